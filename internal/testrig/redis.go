@@ -1,0 +1,57 @@
+package testrig
+
+import (
+	"bytes"
+	"net"
+	"os/exec"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// tether runs a program until stdin closes, as it does however the test
+// process ends.
+const tether = `"$@" & read -r _; kill -9 $!; wait`
+
+// Redis starts an empty redis-server for this test alone.
+func Redis(t testing.TB) *redis.Client {
+	t.Helper()
+	program := Need(t, "redis-server")
+	port := strconv.Itoa(FreePort(t))
+	addr := net.JoinHostPort("127.0.0.1", port)
+
+	var output bytes.Buffer
+	cmd := exec.Command("/bin/sh", "-c", tether, "sh", program, "--bind", "127.0.0.1", "--port", port, "--save", "")
+	cmd.Dir = t.TempDir()
+	cmd.Stdout, cmd.Stderr = &output, &output
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	stop := func() {
+		stdin.Close()
+		_ = cmd.Wait() // the status of a killed server says nothing
+	}
+	t.Cleanup(stop)
+
+	// A bare dial, as the client logs each refused connection.
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		conn, err := net.Dial("tcp", addr)
+		if err == nil {
+			conn.Close()
+			break
+		}
+		if time.Now().After(deadline) {
+			stop()
+			t.Fatalf("redis-server did not start: %v\n%s", err, &output)
+		}
+	}
+	client := redis.NewClient(&redis.Options{Addr: addr})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
