@@ -95,7 +95,11 @@ func (r release) install(ctx context.Context, dir string, log *slog.Logger) (str
 	if err != nil {
 		return "", err
 	}
-	defer work.Remove()
+	defer func() {
+		if err := work.Remove(); err != nil {
+			log.Warn("could not clean up after the download", "error", err)
+		}
+	}()
 
 	log.Info("downloading the ClickHouse engine, once", "package", r.spec(), "size", "about 180 MB, 570 MB unpacked", "to", dir)
 	tarball, err := r.download(ctx, work.Path)

@@ -31,8 +31,9 @@ func Main(m *testing.M) {
 	code := m.Run()
 
 	shared.Lock()
-	defer shared.Unlock()
-	for _, stop := range slices.Backward(shared.stops) {
+	stops := shared.stops
+	shared.Unlock()
+	for _, stop := range slices.Backward(stops) {
 		if err := stop(); err != nil {
 			fmt.Fprintln(os.Stderr, "testrig:", err)
 			code = 1

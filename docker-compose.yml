@@ -1,0 +1,86 @@
+# Kafka, ClickHouse and one worker on this machine: docker compose up --build
+# Kafka has no authentication here, so every port is published on loopback only.
+name: headcount
+
+services:
+  kafka:
+    image: apache/kafka:4.3.1
+    ports:
+      - 127.0.0.1:9092:9092
+    # Setting anything replaces the image's whole default file, so all of it is here.
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      # Clients reconnect to the advertised address, so the host and the
+      # containers each need their own listener.
+      KAFKA_LISTENERS: HOST://:9092,INTERNAL://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,INTERNAL://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_SHARE_COORDINATOR_STATE_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_SHARE_COORDINATOR_STATE_TOPIC_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    volumes:
+      - kafka:/var/lib/kafka/data
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
+      interval: 10s
+      timeout: 20s
+      retries: 12
+
+  create-topic:
+    image: apache/kafka:4.3.1
+    command: >-
+      /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092
+      --create --if-not-exists --topic events --partitions 4 --replication-factor 1
+    depends_on:
+      kafka:
+        condition: service_healthy
+
+  clickhouse:
+    image: clickhouse/clickhouse-server:26.3
+    ports:
+      - 127.0.0.1:8123:8123
+      - 127.0.0.1:9000:9000
+    environment:
+      CLICKHOUSE_USER: headcount
+      CLICKHOUSE_PASSWORD: &password ${HEADCOUNT_CLICKHOUSE_PASSWORD:-headcount}
+    volumes:
+      - clickhouse:/var/lib/clickhouse
+    ulimits:
+      nofile: 262144
+    healthcheck:
+      # By service name, as loopback already answers during initialisation.
+      test: [CMD, wget, --quiet, --output-document=-, "http://clickhouse:8123/ping"]
+      interval: 3s
+      timeout: 5s
+      retries: 40
+
+  worker:
+    build: .
+    ports:
+      - 127.0.0.1:8080:8080
+    environment:
+      HEADCOUNT_KAFKA_BROKERS: kafka:19092
+      HEADCOUNT_CLICKHOUSE_DSN: clickhouse://headcount@clickhouse:9000/headcount
+      HEADCOUNT_CLICKHOUSE_PASSWORD: *password
+      HEADCOUNT_HTTP_ADDR: 0.0.0.0:8080
+    depends_on:
+      create-topic:
+        condition: service_completed_successfully
+      clickhouse:
+        condition: service_healthy
+    restart: unless-stopped
+    # Time for the last flush.
+    stop_grace_period: 1m
+
+volumes:
+  kafka:
+  clickhouse:
