@@ -1,0 +1,79 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// problems gathers every complaint, so that one run shows them all.
+type problems []error
+
+func (p *problems) unless(ok bool, format string, args ...any) {
+	if !ok {
+		*p = append(*p, fmt.Errorf(format, args...))
+	}
+}
+
+var kafkaName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+func (d *document) check() error {
+	var p problems
+	d.Kafka.check(&p)
+	p = append(p, readSecret("clickhouse.password", &d.ClickHouse.Password, d.ClickHouse.PasswordFile))
+	p.unless(d.ClickHouse.Timeout >= time.Second, "clickhouse.timeout: want 1s or more")
+	p.unless(!d.ClickHouse.Replicated || d.ClickHouse.Cluster != "", "clickhouse.replicated needs clickhouse.cluster")
+
+	var err error
+	d.Location, err = time.LoadLocation(d.Timezone)
+	// "Local" would give each machine its own days.
+	p.unless(err == nil && d.Timezone != "" && d.Timezone != "Local",
+		"timezone: want an IANA name such as UTC or Europe/Prague, got %q", d.Timezone)
+	d.DateOrder = strings.ToLower(d.DateOrder)
+	p.unless(slices.Contains([]string{"", "dmy", "mdy"}, d.DateOrder), "date_order: want dmy or mdy, got %q", d.DateOrder)
+	p.unless(d.Flush.Interval >= 10*time.Millisecond, "flush.interval: want 10ms or more, got %v", d.Flush.Interval)
+	p.unless(d.Memory.Limit >= 32<<20, "memory.limit: want 32MiB or more, got %d bytes", d.Memory.Limit)
+	p.unless(d.Limits.WindowKeys >= 2 && d.Limits.WindowKeys <= 1e9, "limits.window_keys: want 2 to 1000000000, got %d", d.Limits.WindowKeys)
+	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
+	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
+	p.unless(d.Log.Format == "text" || d.Log.Format == "json", "log.format: want text or json, got %q", d.Log.Format)
+	if d.HTTP.Addr == "off" {
+		d.HTTP.Addr = ""
+	}
+	p.unless(d.HTTP.Addr == "" || hasPort(d.HTTP.Addr), "http.addr: want host:port or off, got %q", d.HTTP.Addr)
+	return errors.Join(p...)
+}
+
+func (k *Kafka) check(p *problems) {
+	p.unless(len(k.Brokers) > 0, "kafka.brokers: name at least one")
+	for i, broker := range k.Brokers {
+		// The value is not shown: a URL put here by mistake may hold a password.
+		p.unless(hasPort(broker), "kafka.brokers: entry %d is not host:port", i+1)
+	}
+	k.Topics = slices.Compact(slices.Sorted(slices.Values(k.Topics)))
+	p.unless(len(k.Topics) > 0, "kafka.topics: name at least one")
+	for _, topic := range k.Topics {
+		p.unless(kafkaName.MatchString(topic), "kafka.topics: %q is not a topic name", topic)
+	}
+	p.unless(k.Group != "", "kafka.group: must not be empty")
+	p.unless(k.Cluster == "" || kafkaName.MatchString(k.Cluster), "kafka.cluster: want letters, digits, dots, hyphens or underscores")
+	p.unless(k.SessionTimeout >= 100*time.Millisecond, "kafka.session_timeout: want 100ms or more, got %v", k.SessionTimeout)
+
+	sasl := &k.SASL
+	*p = append(*p, readSecret("kafka.sasl.password", &sasl.Password, sasl.PasswordFile))
+	sasl.Mechanism = strings.ReplaceAll(strings.ToUpper(sasl.Mechanism), "_", "-")
+	p.unless(slices.Contains([]string{"", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, sasl.Mechanism),
+		"kafka.sasl.mechanism: want PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, got %q", sasl.Mechanism)
+	off := sasl.Mechanism == ""
+	p.unless(off == (sasl.Username == "") && off == (sasl.Password == ""),
+		"kafka.sasl: mechanism, username and password go together")
+}
+
+func hasPort(addr string) bool {
+	_, port, err := net.SplitHostPort(addr)
+	return err == nil && port != "" && strings.Trim(port, "0123456789") == "" && !strings.ContainsAny(addr, "@/")
+}

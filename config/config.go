@@ -1,0 +1,82 @@
+// Package config turns flags, the environment and a file into checked settings.
+package config
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Config holds every setting. Get one from Load.
+type Config struct {
+	Kafka      Kafka
+	ClickHouse ClickHouse
+	Timezone   string
+	DateOrder  string `mapstructure:"date_order"`
+	Flush      struct{ Interval time.Duration }
+	Memory     struct{ Limit Bytes }
+	Startup    struct{ Timeout time.Duration }
+	Limits     struct {
+		WindowKeys int `mapstructure:"window_keys"`
+	}
+	HTTP struct{ Addr string }
+	Log  struct {
+		Level  slog.Level
+		Format string
+	}
+
+	// Fields gives the paths of each named field, in order of preference.
+	Fields map[string][]string
+
+	// Location is Timezone, loaded.
+	Location *time.Location `mapstructure:"-"`
+	// Metrics are the enabled metrics, by name.
+	Metrics []Metric `mapstructure:"-"`
+	// Warnings name what Load noticed and did not refuse.
+	Warnings []string `mapstructure:"-"`
+
+	given map[string]bool
+}
+
+// Given reports whether a key was set anywhere, even if to its default.
+func (c *Config) Given(key string) bool { return c.given[key] }
+
+// Kafka says where the events are.
+type Kafka struct {
+	Brokers        []string
+	Topics         []string
+	Group          string
+	SessionTimeout time.Duration `mapstructure:"session_timeout"`
+	Cluster        string
+	TLS            TLS
+	SASL           struct {
+		Mechanism    string
+		Username     string
+		Password     Secret
+		PasswordFile string `mapstructure:"password_file"`
+	}
+}
+
+// ClickHouse says where the figures go.
+type ClickHouse struct {
+	DSN          Secret
+	Password     Secret
+	PasswordFile string `mapstructure:"password_file"`
+	Migrate      bool
+	Timeout      time.Duration
+	Cluster      string
+	Replicated   bool
+	TLS          TLS
+}
+
+// Bytes is a size, written like 256MiB.
+type Bytes int64
+
+// Secret is text that prints as a placeholder. Convert it to string to use it.
+type Secret string
+
+const hidden = "[hidden]"
+
+func (Secret) String() string { return hidden }
+
+// MarshalText keeps the value out of JSON logs.
+func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }

@@ -1,0 +1,46 @@
+kafka:
+  brokers: [127.0.0.1:9092]
+  topics: [events]
+  group: headcount
+  session_timeout: 30s
+  cluster: ""
+  tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
+  sasl: {mechanism: "", username: "", password: "", password_file: ""}
+clickhouse:
+  dsn: clickhouse://127.0.0.1:9000/headcount
+  password: ""
+  password_file: ""
+  migrate: true
+  timeout: 2m
+  cluster: ""
+  replicated: false
+  tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
+timezone: UTC
+date_order: ""
+flush: {interval: 5s}
+memory: {limit: 1GiB}
+startup: {timeout: 10s}
+limits: {window_keys: 5000000}
+hll: {precision: 14}
+audit: {sample: 0.0625, pages: []}
+http: {addr: 127.0.0.1:8080}
+log: {level: info, format: text}
+fields:
+  type: [type]
+  ts: [ts]
+  site: [site]
+  user: [user]
+  page: [page]
+  item: [item]
+  count: [count]
+  place: [place]
+types:
+  page_view: [page_view]
+  like: [like]
+  unlike: [unlike]
+  check_in: [check_in]
+metrics:
+  views: {enabled: true, kind: zset, types: [page_view], key: page, optional: [user]}
+  visitors: {enabled: true, kind: hll, types: [page_view], key: page, member: user, optional: [user]}
+  likes: {enabled: true, kind: zset, types: [like], remove_types: [unlike], key: item, amount: count, optional: [count, user]}
+  attendance: {enabled: true, kind: bitmap, types: [check_in], key: place, member: user, optional: [place]}

@@ -1,0 +1,179 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+// Metric is a metric with every alias resolved. Its JSON is the definition stored beside its rows,
+// so it holds all that decides a figure, and a field added later must be omitted when unset.
+type Metric struct {
+	Name        string   `json:"-"`
+	Kind        string   `json:"kind"`
+	Types       []string `json:"types"`
+	RemoveTypes []string `json:"remove_types,omitempty"`
+
+	Type   Field `json:"fields.type"`
+	Time   Field `json:"fields.ts"`
+	Site   Field `json:"fields.site"`
+	Key    Field `json:"key,omitzero"`
+	Member Field `json:"member,omitzero"`
+	Amount Field `json:"amount,omitzero"`
+	// Checked fields feed no figure, but a malformed one rejects the event.
+	Checked []Field `json:"optional,omitempty"`
+
+	Timezone  string `json:"timezone"`
+	DateOrder string `json:"date_order,omitempty"`
+
+	Precision   int      `json:"hll.precision,omitempty"`
+	AuditSample float64  `json:"audit.sample,omitempty"`
+	AuditKeys   []string `json:"audit.pages,omitempty"`
+}
+
+// Field is a value of an event: the first of Paths that is present. With no Paths, it is unused.
+type Field struct {
+	Name     string   `json:"-"`
+	Paths    []string `json:"paths"`
+	Optional bool     `json:"optional,omitempty"`
+}
+
+type metricSpec struct {
+	Enabled     *bool
+	Kind        string
+	Types       []string
+	RemoveTypes []string `mapstructure:"remove_types"`
+	Key         string
+	Member      string
+	Amount      string
+	Optional    []string
+	Precision   int
+	AuditSample *float64 `mapstructure:"audit_sample"`
+	AuditKeys   []string `mapstructure:"audit_keys"`
+}
+
+// kinds lists the settings that each kind needs, and those it may have besides.
+var kinds = map[string]struct{ needs, takes []string }{
+	"hll":    {[]string{"member"}, []string{"precision", "audit_sample", "audit_keys"}},
+	"bitmap": {[]string{"member"}, nil},
+	"zset":   {nil, []string{"amount", "remove_types"}},
+}
+
+func (s metricSpec) given() map[string]bool {
+	return map[string]bool{
+		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
+		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
+	}
+}
+
+var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+
+func (d *document) resolveMetrics() error {
+	var p problems
+	usedFields, usedTypes := map[string]bool{}, map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
+		spec := d.Specs[name]
+		m := d.resolve(name, spec, usedFields, usedTypes)
+		if spec.Enabled == nil || *spec.Enabled {
+			spec.check(&p, m)
+			d.Metrics = append(d.Metrics, m)
+		}
+	}
+	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
+
+	// An alias that nothing reads is a misspelt key.
+	defaults := Defaults()
+	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+		p.unless(usedFields[name] || defaults["fields."+name] != nil, "unknown key fields.%s: no metric reads such a field", name)
+		p.unless(len(d.Fields[name]) > 0, "fields.%s: name at least one path", name)
+		for _, path := range d.Fields[name] {
+			p.unless(!slices.Contains(spelling.Path(path), ""), "fields.%s: path %q has an empty step", name, path)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Types)) {
+		p.unless(usedTypes[name] || defaults["types."+name] != nil, "unknown key types.%s: no metric reads such a type", name)
+	}
+	return errors.Join(p...)
+}
+
+func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[string]bool) Metric {
+	field := func(name string) Field {
+		if name == "" {
+			return Field{}
+		}
+		return Field{Name: name, Paths: expand(d.Fields, name, usedFields), Optional: slices.Contains(s.Optional, name)}
+	}
+	types := func(names []string) (all []string) {
+		for _, name := range names {
+			for _, written := range expand(d.Types, name, usedTypes) {
+				all = append(all, string(spelling.Fold(nil, []byte(written))))
+			}
+		}
+		return sortedSet(all)
+	}
+	m := Metric{
+		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
+		Type: field("type"), Time: field("ts"), Site: field("site"),
+		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount),
+		Timezone: d.Timezone, DateOrder: d.DateOrder,
+	}
+	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
+	for _, name := range sortedSet(s.Optional) {
+		if !slices.Contains([]string{s.Key, s.Member, s.Amount}, name) {
+			m.Checked = append(m.Checked, field(name))
+		}
+	}
+	if m.Kind == "hll" {
+		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)
+		m.AuditSample = *cmp.Or(s.AuditSample, &d.Audit.Sample)
+		m.AuditKeys = sortedSet(s.AuditKeys)
+		if name == "visitors" {
+			m.AuditKeys = sortedSet(slices.Concat(s.AuditKeys, d.Audit.Pages))
+		}
+	}
+	return m
+}
+
+// expand returns what an alias stands for. Any other name stands for itself.
+func expand(aliases map[string][]string, name string, used map[string]bool) []string {
+	key := strings.ToLower(name) // viper folds keys
+	if values, ok := aliases[key]; ok {
+		used[key] = true
+		return values
+	}
+	return []string{name}
+}
+
+func sortedSet(values []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+func (s metricSpec) check(p *problems, m Metric) {
+	at := "metrics." + m.Name
+	p.unless(metricName.MatchString(m.Name), "%s: a name is up to 64 letters, digits and underscores, starting with a letter", at)
+	kind, known := kinds[m.Kind]
+	if !known {
+		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "), s.Kind)
+		return
+	}
+	// The built-in views read these names as these kinds.
+	builtIn := Defaults()[at+".kind"]
+	p.unless(builtIn == nil || builtIn == m.Kind, "%s.kind: this metric is always a %v; give yours another name", at, builtIn)
+	p.unless(len(m.Types) > 0 && !slices.Contains(m.Types, ""), "%s.types: name at least one event type", at)
+	given := s.given()
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		needed := slices.Contains(kind.needs, key)
+		p.unless(given[key] || !needed, "%s.%s: a %s metric needs it", at, key, m.Kind)
+		p.unless(!given[key] || needed || slices.Contains(kind.takes, key), "%s.%s: a %s metric has none", at, key, m.Kind)
+	}
+	for _, t := range m.RemoveTypes {
+		p.unless(!slices.Contains(m.Types, t), "%s: %q is in both types and remove_types", at, t)
+	}
+	p.unless(s.Precision == 0 || s.Precision >= 14 && s.Precision <= 18, "%s.precision: want 14 to 18, got %d", at, s.Precision)
+	p.unless(s.AuditSample == nil || *s.AuditSample >= 0 && *s.AuditSample <= 1, "%s.audit_sample: want 0 to 1", at)
+}

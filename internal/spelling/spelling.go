@@ -1,0 +1,29 @@
+// Package spelling holds the rules by which names in settings match names in events.
+package spelling
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Fold appends name in lower case, without hyphens, underscores or spaces.
+func Fold(dst, name []byte) []byte {
+	for len(name) > 0 {
+		r, size := utf8.DecodeRune(name)
+		if r != '-' && r != '_' && !unicode.IsSpace(r) {
+			dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		}
+		name = name[size:]
+	}
+	return dst
+}
+
+// Path splits a field path at its dots. A dot inside a name is written \.
+func Path(path string) []string {
+	steps := strings.Split(strings.ReplaceAll(path, `\.`, "\x00"), ".")
+	for i, step := range steps {
+		steps[i] = strings.ReplaceAll(step, "\x00", ".")
+	}
+	return steps
+}
