@@ -1,0 +1,170 @@
+package aggregators
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"unsafe"
+)
+
+// MaxKeyBytes is the longest site, key or member that may be counted.
+const MaxKeyBytes = 8 << 10
+
+const (
+	chunkShift  = 13 // a reference is chunk<<13 | offset/8
+	chunkBytes  = 8 << chunkShift
+	entryHeader = 10 // id, group, length
+)
+
+var dictSeed = maphash.MakeSeed()
+
+// dict numbers (group, text) pairs from 0. Unlike a map it holds no pointer an entry, so the
+// collector has nothing to scan, and its size is known.
+type dict struct {
+	entries
+	slots []uint64 // hash<<32 | reference+1
+	free  int      // offset of the unused end of the last chunk
+	held  int      // bytes in chunks
+}
+
+// entries is append-only, so a copy can be read by another goroutine while the dict grows.
+type entries struct {
+	refs   []uint32
+	chunks [][]byte
+}
+
+func (e *entries) len() int { return len(e.refs) }
+
+func (e *entries) entry(ref uint32) (id, group uint32, text []byte) {
+	b := e.chunks[ref>>chunkShift][ref&(1<<chunkShift-1)*8:]
+	n := int(binary.LittleEndian.Uint16(b[8:]))
+	return binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[4:]), b[entryHeader : entryHeader+n]
+}
+
+func (e *entries) at(id uint32) (group uint32, text string) {
+	_, group, b := e.entry(e.refs[id])
+	return group, unsafe.String(unsafe.SliceData(b), len(b)) // the bytes never change
+}
+
+func hashOf(group uint32, text []byte) uint32 {
+	return uint32(maphash.Bytes(dictSeed, text)) + group*0x9e3779b1
+}
+
+func (d *dict) find(hash, group uint32, text []byte) (id uint32, ok bool) {
+	if len(d.slots) == 0 {
+		return 0, false
+	}
+	mask := uint32(len(d.slots) - 1)
+	for i := hash & mask; d.slots[i] != 0; i = (i + 1) & mask {
+		if slot := d.slots[i]; uint32(slot>>32) == hash {
+			if id, g, t := d.entry(uint32(slot) - 1); g == group && string(t) == string(text) {
+				return id, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// intern returns the pair's number, which is the old len when the pair is new.
+func (d *dict) intern(group uint32, text []byte) uint32 {
+	hash := hashOf(group, text)
+	if id, ok := d.find(hash, group, text); ok {
+		return id
+	}
+	if len(d.refs) >= len(d.slots)*3/4 {
+		old := d.slots
+		d.slots = make([]uint64, max(8, 2*len(old)))
+		for _, slot := range old {
+			if slot != 0 {
+				d.place(slot)
+			}
+		}
+	}
+	id := uint32(len(d.refs))
+	ref := d.store(id, group, text)
+	d.refs = push(d.refs, ref)
+	d.place(uint64(hash)<<32 | uint64(ref+1))
+	return id
+}
+
+func (d *dict) place(slot uint64) {
+	mask := uint32(len(d.slots) - 1)
+	i := uint32(slot>>32) & mask
+	for d.slots[i] != 0 {
+		i = (i + 1) & mask
+	}
+	d.slots[i] = slot
+}
+
+func (d *dict) store(id, group uint32, text []byte) (ref uint32) {
+	need := (entryHeader + len(text) + 7) &^ 7
+	if len(d.chunks) == 0 || d.free+need > len(d.chunks[len(d.chunks)-1]) {
+		// Chunks start small because a backfill opens thousands of tiny windows.
+		size := max(need, min(chunkBytes, max(128, d.held)))
+		d.chunks, d.free, d.held = append(d.chunks, make([]byte, size)), 0, d.held+size
+	}
+	last := len(d.chunks) - 1
+	b := d.chunks[last][d.free:]
+	binary.LittleEndian.PutUint32(b, id)
+	binary.LittleEndian.PutUint32(b[4:], group)
+	binary.LittleEndian.PutUint16(b[8:], uint16(len(text)))
+	copy(b[entryHeader:], text)
+	ref = uint32(last<<chunkShift | d.free/8)
+	d.free += need
+	return ref
+}
+
+func (d *dict) size() int { return d.held + 8*len(d.slots) + 4*cap(d.refs) }
+
+// push is append that doubles: append's own 1.25 copies a large slice five times over.
+func push[T any](s []T, v T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, max(4, 2*len(s))), s...)
+	}
+	return append(s, v)
+}
+
+// keys numbers a window's keys. A site's total is (0, site), and its keys are (total+1, key).
+type keys struct {
+	dict
+	lastSite  string
+	lastTotal uint32
+}
+
+func (k *keys) total(site []byte) uint32 {
+	if k.len() == 0 || k.lastSite != string(site) {
+		k.lastTotal = k.intern(0, site)
+		_, k.lastSite = k.at(k.lastTotal)
+	}
+	return k.lastTotal
+}
+
+// key returns total itself for the empty key.
+func (k *keys) key(total uint32, key []byte) uint32 {
+	if len(key) == 0 {
+		return total
+	}
+	return k.intern(total+1, key)
+}
+
+// missing says how many entries counting this key would add.
+func (k *keys) missing(site, key []byte) int {
+	keyed := min(len(key), 1)
+	total, ok := k.find(hashOf(0, site), 0, site)
+	if !ok {
+		return 1 + keyed
+	}
+	if _, ok := k.find(hashOf(total+1, key), total+1, key); ok {
+		return 0
+	}
+	return keyed
+}
+
+// name is the inverse of total and key.
+func (e *entries) name(id uint32) (site, key string) {
+	group, text := e.at(id)
+	if group == 0 {
+		return text, ""
+	}
+	_, site = e.at(group - 1)
+	return site, text
+}

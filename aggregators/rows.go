@@ -1,0 +1,51 @@
+// Package aggregators keeps Redis's statistics types in day windows and hands back what changed.
+// It has no I/O, clock or locks: the caller owns each value.
+package aggregators
+
+import "iter"
+
+// Event is one record as one metric sees it. Its slices are only read during the call they are passed to.
+type Event struct {
+	Position int64  // place in the partition's log; it only grows
+	Time     int64  // microseconds since 1970
+	Day      uint16 // days since 1970, in the configured zone
+	Remove   bool
+	Site     []byte
+	Key      []byte // empty counts toward the total alone
+	Member   []byte
+	Amount   int64
+}
+
+// Shape says which fields of a Row are set, and so how rows merge.
+type Shape int
+
+// The shapes of rows.
+const (
+	Scores   Shape = iota // Score and Position; the highest Position wins
+	Sketches              // Codes, Precision and Audited; merged by OR
+	Bitmaps               // Member, Word and Bits; merged by OR
+)
+
+// Row is a fact that stays true however often and in whatever order it is written.
+type Row struct {
+	Day       uint16
+	Site, Key string
+
+	Score, Position int64
+
+	// Codes holds (r-1)<<Precision | i for each rank r that register i newly reached.
+	Codes     []uint32
+	Precision uint8
+	Audited   bool
+
+	// An integer id is bit id&63 of word id>>6. Any other is Member, with word 0 and bit 0.
+	Member     string
+	Word, Bits uint64
+}
+
+// Rows is the change to one window. All may be ranged over again, and while counting goes on.
+// It reuses the Row and its Codes.
+type Rows struct {
+	Shape Shape
+	All   iter.Seq[*Row]
+}

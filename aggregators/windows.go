@@ -1,0 +1,210 @@
+package aggregators
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/headcount/headcount/config"
+)
+
+// window is one day of one structure.
+type window interface {
+	add(e *Event) error
+	// cut returns what changed since the last cut.
+	cut(day uint16) Rows
+	size() int
+}
+
+// wholeWindow is a window that is only right once its stored rows are in it.
+type wholeWindow interface {
+	restore(row *Row)
+}
+
+// Cost orders windows by the work that dropping one causes, per byte freed.
+type Cost int
+
+// The costs of dropping a window.
+const (
+	Idle     Cost = iota // unused lately
+	Resend               // members are written again
+	Resketch             // registers are written again, several codes each
+	Reload               // its rows are read back
+	Thrash               // the next event will read its rows back
+)
+
+// series is all the days of one structure. An hll metric has two: sketches and exact members.
+type series struct {
+	open func() window
+	cost Cost
+	days map[uint16]*slot
+	last *slot
+}
+
+type slot struct {
+	window
+	day     uint16
+	usedAt  int // in cuts
+	changed bool
+	unacked bool
+	counted int // bytes, as last added to Windows.size
+}
+
+const slotOverhead = 384
+
+// Windows is one metric's state for one Kafka partition.
+type Windows struct {
+	series  []*series
+	stored  map[uint16]int // rule 6: days that have rows, with about how many
+	touched []*slot        // changed since the last cut
+	unacked []*slot
+	cuts    int
+	size    int
+}
+
+// NewWindows starts with no window. Stored gives the row count of each day that has Scores rows,
+// listed after the checkpoint was read.
+func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
+	w := &Windows{stored: map[uint16]int{}}
+	maps.Copy(w.stored, stored)
+	with := func(cost Cost, open func() window) {
+		w.series = append(w.series, &series{open: open, cost: cost, days: map[uint16]*slot{}})
+	}
+	switch def.Kind {
+	case "zset":
+		with(Reload, func() window { return &zsetWindow{maxKeys: maxKeys} })
+	case "bitmap":
+		with(Resend, func() window { return &bitmapWindow{} })
+	case "hll":
+		audit := newAudit(def)
+		with(Resketch, func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} })
+		with(Resend, func() window { return &bitmapWindow{audit: audit} })
+	}
+	return w
+}
+
+// Missing returns about how many stored rows must be restored before an event of this day is added.
+func (w *Windows) Missing(day uint16) int {
+	s := w.series[0]
+	if len(w.stored) == 0 || s.last != nil && s.last.day == day || s.days[day] != nil {
+		return 0
+	}
+	return w.stored[day]
+}
+
+// Restore opens the days, and fills them with the rows that read passes to its argument.
+// If read fails, the days stay missing.
+func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error {
+	s, opened := w.series[0], map[uint16]window{}
+	for _, day := range days {
+		opened[day] = s.open()
+	}
+	if err := read(func(row *Row) { opened[row.Day].(wholeWindow).restore(row) }); err != nil {
+		return err
+	}
+	for day, window := range opened {
+		s.days[day] = &slot{window: window, day: day, usedAt: w.cuts}
+		w.measure(s.days[day])
+	}
+	return nil
+}
+
+// Add counts an event whose day is not Missing. An error says why it was refused.
+func (w *Windows) Add(e *Event) error {
+	for _, s := range w.series {
+		at := s.last
+		if at == nil || at.day != e.Day {
+			if at = s.days[e.Day]; at == nil {
+				at = &slot{window: s.open(), day: e.Day}
+				s.days[e.Day] = at
+			}
+			s.last = at
+		}
+		if !at.changed {
+			at.changed, at.usedAt = true, w.cuts
+			w.touched = append(w.touched, at)
+		}
+		if err := at.add(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Cut returns all that changed since the last cut. Call Ack once it is stored.
+func (w *Windows) Cut() []Rows {
+	changes := make([]Rows, len(w.touched))
+	for i, at := range w.touched {
+		w.measure(at) // what is cut stays in memory, and so counted, until Ack
+		changes[i] = at.cut(at.day)
+		at.changed, at.unacked = false, true
+	}
+	w.unacked, w.touched = append(w.unacked, w.touched...), nil
+	w.cuts++
+	return changes
+}
+
+// Ack says that every cut so far is stored.
+func (w *Windows) Ack() {
+	for _, at := range w.unacked {
+		at.unacked = false
+		w.measure(at)
+	}
+	w.unacked = nil
+}
+
+// Size estimates the bytes held.
+func (w *Windows) Size() int {
+	for _, at := range w.touched {
+		if !at.unacked || at.size()+slotOverhead > at.counted {
+			w.measure(at)
+		}
+	}
+	return w.size
+}
+
+func (w *Windows) measure(at *slot) {
+	size := at.size() + slotOverhead
+	w.size += size - at.counted
+	at.counted = size
+}
+
+// Spare is a window that can be dropped, until the next Add or Restore.
+type Spare struct {
+	Cost Cost
+	Age  int // cuts since it was used
+	Size int
+	Drop func()
+}
+
+// Spares lists the windows whose rows are all stored (rule 4).
+func (w *Windows) Spares() []Spare {
+	var spares []Spare
+	for _, s := range w.series {
+		for _, day := range slices.Sorted(maps.Keys(s.days)) {
+			at := s.days[day]
+			if at.changed || at.unacked {
+				continue
+			}
+			spare := Spare{Cost: s.cost, Age: w.cuts - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
+			if spare.Age > 2 {
+				spare.Cost = Idle
+			} else if s.cost == Reload && at == s.last {
+				spare.Cost = Thrash
+			}
+			spares = append(spares, spare)
+		}
+	}
+	return spares
+}
+
+func (w *Windows) drop(s *series, at *slot) {
+	if _, whole := at.window.(wholeWindow); whole {
+		const bytesPerRow = 80
+		w.stored[at.day] = 1 + at.counted/bytesPerRow // rule 6: our own writes
+	}
+	delete(s.days, at.day)
+	if s.last == at {
+		s.last = nil
+	}
+	w.size -= at.counted
+}
