@@ -1,0 +1,159 @@
+// Package ingest reads committed Kafka records as a consumer group, and decodes them into events.
+package ingest
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/kafkaconn"
+	"github.com/headcount/headcount/internal/retry"
+)
+
+// Client talks to one Kafka cluster.
+type Client struct {
+	cfg  config.Kafka
+	conn *kafkaconn.Conn
+}
+
+// NewClient connects on first use.
+func NewClient(cfg config.Kafka) (*Client, error) {
+	conn, err := kafkaconn.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{cfg: cfg, conn: conn}, nil
+}
+
+// Close drops the connections.
+func (c *Client) Close() { c.conn.Close() }
+
+// Topic is one log. ID is empty on brokers before Kafka 2.8.
+type Topic struct {
+	Name       string
+	ID         string
+	Partitions int
+}
+
+// Partition names one partition.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Index) }
+
+// Topics describes the configured topics, and refuses a compacted one.
+func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
+	var topics []Topic
+	for _, name := range c.cfg.Topics {
+		meta, err := c.conn.Describe(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.refuseCompacted(ctx, name); err != nil {
+			return nil, c.conn.Explain(err)
+		}
+		topics = append(topics, Topic{Name: name, ID: topicID(meta.TopicID), Partitions: len(meta.Partitions)})
+	}
+	return topics, nil
+}
+
+// topicID spells an id as Kafka's own tools do.
+func topicID(id [16]byte) string {
+	if id == [16]byte{} {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+func (c *Client) refuseCompacted(ctx context.Context, topic string) error {
+	const key = "cleanup.policy"
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	req.Resources = []kmsg.DescribeConfigsRequestResource{
+		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{key}}}
+	res, err := c.conn.Ask(ctx, kafkaconn.AnyBroker, req, 1, 4, nil)
+	if err != nil {
+		return err
+	}
+	for _, resource := range res.(*kmsg.DescribeConfigsResponse).Resources {
+		if err := kafkaconn.Code(resource.ErrorCode); err != nil {
+			return fmt.Errorf("read %s of topic %q: %w", key, topic, err)
+		}
+		for _, setting := range resource.Configs {
+			if setting.Name == key && setting.Value != nil && strings.Contains(*setting.Value, "compact") {
+				return retry.Refuse("kafka topic %[1]q is compacted, so records vanish before or between reads; run "+
+					"`kafka-configs.sh --bootstrap-server %[2]s --alter --topic %[1]s --add-config cleanup.policy=delete`", topic, c.cfg.Brokers[0])
+			}
+		}
+	}
+	return nil
+}
+
+// Bounds are a partition's first retained offset, the end of what is committed, and its end.
+type Bounds struct{ Start, Stable, End int64 }
+
+// Bounds returns those of every partition that answered, and an error if any did not.
+func (c *Client) Bounds(ctx context.Context) (map[Partition]Bounds, error) {
+	all := map[Partition]Bounds{}
+	var errs []error
+	for _, topic := range c.cfg.Topics {
+		meta, err := c.conn.Describe(ctx, topic)
+		errs = append(errs, err)
+		led := map[int32][]int32{}
+		for _, p := range meta.Partitions {
+			led[p.Leader] = append(led[p.Leader], p.Partition)
+		}
+		for leader, indexes := range led {
+			bounds, err := c.boundsAt(ctx, leader, topic, indexes)
+			errs = append(errs, c.conn.Explain(err))
+			for index, b := range bounds {
+				all[Partition{topic, index}] = b
+			}
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, indexes []int32) (map[int32]Bounds, error) {
+	const earliest, latest = -2, -1
+	var found [3]map[int32]int64
+	for i, q := range []struct {
+		at        int64
+		isolation int8
+	}{{earliest, 0}, {latest, readCommitted}, {latest, 0}} {
+		req := kmsg.NewPtrListOffsetsRequest()
+		req.IsolationLevel = q.isolation
+		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
+		for _, index := range indexes {
+			req.Topics[0].Partitions = append(req.Topics[0].Partitions,
+				kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: q.at})
+		}
+		res, err := c.conn.Ask(ctx, leader, req, 2, 7, nil)
+		if err != nil {
+			return nil, err
+		}
+		found[i] = map[int32]int64{}
+		for _, t := range res.(*kmsg.ListOffsetsResponse).Topics {
+			for _, p := range t.Partitions {
+				if err := kafkaconn.Code(p.ErrorCode); err != nil {
+					return nil, fmt.Errorf("offsets of %v: %w", Partition{topic, p.Partition}, err)
+				}
+				found[i][p.Partition] = p.Offset
+			}
+		}
+		if len(found[i]) != len(indexes) {
+			return nil, fmt.Errorf("offsets of topic %q: partitions are missing from the answer", topic)
+		}
+	}
+	bounds := map[int32]Bounds{}
+	for _, index := range indexes {
+		bounds[index] = Bounds{found[0][index], found[1][index], found[2][index]}
+	}
+	return bounds, nil
+}

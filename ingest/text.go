@@ -1,0 +1,49 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// readEscape reads the escape at the start of b. Size is 0 when it is not valid.
+func readEscape(b []byte) (r rune, size int) {
+	if len(b) < 2 || b[0] != '\\' {
+		return 0, 0
+	}
+	if i := strings.IndexByte(`/"\bfnrt`, b[1]); i >= 0 {
+		return rune("/\"\\\b\f\n\r\t"[i]), 2
+	}
+	var unit [2]byte
+	if b[1] != 'u' || len(b) < 6 {
+		return 0, 0
+	}
+	if _, err := hex.Decode(unit[:], b[2:6]); err != nil {
+		return 0, 0
+	}
+	return rune(be.Uint16(unit[:])), 6
+}
+
+// unescape returns a scanned string as valid UTF-8. As in encoding/json, half a surrogate pair
+// and each invalid byte become U+FFFD. The result lasts until the scratch is reset.
+func (s *scanner) unescape(b []byte) []byte {
+	if bytes.IndexByte(b, '\\') < 0 && utf8.Valid(b) {
+		return b
+	}
+	start := len(s.scratch)
+	for len(b) > 0 {
+		r, size := readEscape(b)
+		if size == 0 {
+			r, size = utf8.DecodeRune(b)
+		} else if utf16.IsSurrogate(r) {
+			low, lowSize := readEscape(b[size:])
+			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+				size += lowSize
+			}
+		}
+		s.scratch, b = utf8.AppendRune(s.scratch, r), b[size:]
+	}
+	return s.scratch[start:]
+}
