@@ -1,0 +1,118 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+// drain ends a run once the checkpoints, whoever wrote them, cover what the topics held at its start.
+type drain struct {
+	ends map[ingest.Partition]ingest.Bounds
+	look chan struct{}
+}
+
+func (w *Worker) newDrain(ctx context.Context, p *plan) (*drain, error) {
+	ends, err := w.kafka.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A checkpoint past the end of a truncated log must not pass for a finished drain.
+	err = w.verify(ctx, p, func(at ingest.Partition, cut ingest.Truncation) error { return refuseTruncation(at, cut) })
+	if err != nil {
+		return nil, err
+	}
+	for at, b := range ends {
+		if b.End > b.Stable {
+			w.log.Warn("the drain stops at an open transaction", "partition", at, "offset", b.Stable)
+		}
+	}
+	return &drain{ends: ends, look: make(chan struct{}, 1)}, nil
+}
+
+func (d *drain) lookSoon() {
+	select {
+	case d.look <- struct{}{}:
+	default:
+	}
+}
+
+func (d *drain) run(ctx context.Context, w *Worker) error {
+	if done, err := d.done(ctx, w); done || retry.Refused(err) {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	finished := make(chan error, 1)
+	go func() { finished <- w.consume(ctx) }()
+	for {
+		select {
+		case err := <-finished:
+			if err == nil {
+				err = ErrInterrupted
+			}
+			return err
+		case <-d.look:
+		case <-time.After(2 * time.Second): // other members may own the rest
+		}
+		if done, _ := d.done(ctx, w); done { // the sessions report any failure
+			stop()
+			return <-finished
+		}
+	}
+}
+
+func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
+	registry, err := w.store.Registry(ctx)
+	if err != nil {
+		return false, err
+	}
+	p, _ := w.match(registry, nil, false) // with no topics and not starting, it refuses nothing
+	checkpoints, err := w.store.Checkpoints(ctx)
+	if err != nil {
+		return false, err
+	}
+	for at, end := range d.ends {
+		source := registry.Sources[w.sourceName(at.Topic)]
+		for _, m := range p.metrics {
+			offset := end.Start
+			if c, ok := checkpoints[sinks.Stream{Metric: m.id, Source: source.ID, Partition: at.Index}]; ok {
+				offset, _ = source.Resume(c)
+			}
+			if offset < end.Stable {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}
+
+// amnesiac is a store that knows only the checkpoints written through it.
+type amnesiac struct {
+	*sinks.Store
+	mu  sync.Mutex
+	own map[sinks.Stream]sinks.Checkpoint
+}
+
+func (a *amnesiac) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return maps.Clone(a.own), nil
+}
+
+func (a *amnesiac) WriteCheckpoints(ctx context.Context, checkpoints []sinks.Checkpoint) error {
+	if err := a.Store.WriteCheckpoints(ctx, checkpoints); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, c := range checkpoints {
+		a.own[c.Stream] = c
+	}
+	return nil
+}

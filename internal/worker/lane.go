@@ -1,0 +1,197 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/sinks"
+)
+
+const (
+	// stepBytes is how much is counted between looks at the memory budget.
+	stepBytes      = 4 << 20
+	recordOverhead = 32
+	letterOverhead = 192
+	maxRestoreDays = 10_000
+)
+
+// fetch is what a lane needs of ingest.Fetch.
+type fetch interface {
+	Each(from int64, visit func(*ingest.Record) bool)
+	Next() ingest.Place
+}
+
+// lane counts one partition for the metrics that are at about the same offset in it.
+type lane struct {
+	at          ingest.Partition
+	source      *source
+	store       store
+	decoder     *ingest.Decoder
+	lead        bool  // the partition's foremost lane, which speaks for it in lag and outcomes
+	together    int64 // the offset from which every reader counts
+	restoreRows int   // about how many rows may be restored at once
+
+	mu          sync.Mutex // the flusher takes it to cut and to evict
+	readers     []*reader
+	next        ingest.Place
+	cutAt       int64       // next, at the last cut
+	records     uint64      // visited since the last cut
+	outcomes    sinks.Tally // of whole records, since the last cut
+	letters     []sinks.DeadLetter
+	letterBytes int // those in a flush too
+}
+
+// reader is one metric on one lane.
+type reader struct {
+	metric
+	windows *aggregators.Windows
+	from    ingest.Place // records before it are checkpointed already
+	stored  sinks.Checkpoint
+	tally   sinks.Tally // Ignored is brought up to date at each cut
+	taken   uint64      // of the lane's records, those counted, rejected or before from
+}
+
+// count takes the next step through a fetch, and reports whether it reached the end.
+func (l *lane) count(ctx context.Context, f fetch) (done bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	allowance, missing := stepBytes, false
+	f.Each(l.next.Offset, func(r *ingest.Record) bool {
+		readings := l.decoder.Decode(r)
+		for i := range readings {
+			if missing = l.missing(r, &readings[i]) > 0; missing {
+				return false
+			}
+		}
+		l.apply(r, readings)
+		l.next = ingest.Place{Offset: r.Offset + 1, Epoch: r.Epoch}
+		allowance -= recordOverhead + len(r.Value)
+		return allowance > 0
+	})
+	if missing {
+		return false, l.restore(ctx, f)
+	}
+	if allowance <= 0 {
+		return false, nil
+	}
+	l.next = f.Next()
+	return true, nil
+}
+
+func (l *lane) missing(r *ingest.Record, reading *ingest.Reading) int {
+	to := l.readers[reading.Metric]
+	if reading.Err != nil || r.Offset < to.from.Offset {
+		return 0
+	}
+	return to.windows.Missing(reading.Event.Day)
+}
+
+// restore loads the windows that the rest of the fetch needs, in one query a metric.
+// One query a window would make a backfill over thousands of days crawl.
+func (l *lane) restore(ctx context.Context, f fetch) error {
+	wanted, rows, windows := make([]map[uint16]bool, len(l.readers)), 0, 0
+	f.Each(l.next.Offset, func(r *ingest.Record) bool {
+		readings := l.decoder.Decode(r)
+		for i := range readings {
+			m, day := readings[i].Metric, readings[i].Event.Day
+			if n := l.missing(r, &readings[i]); n > 0 && !wanted[m][day] {
+				if wanted[m] == nil {
+					wanted[m] = map[uint16]bool{}
+				}
+				wanted[m][day], rows, windows = true, rows+n, windows+1
+			}
+		}
+		return rows < l.restoreRows && windows < maxRestoreDays
+	})
+	for m, to := range l.readers {
+		if len(wanted[m]) == 0 {
+			continue
+		}
+		days, stream := slices.Sorted(maps.Keys(wanted[m])), to.stored.Stream
+		err := to.windows.Restore(days, func(each func(*aggregators.Row)) error {
+			l.mu.Unlock() // a flush need not wait for the read
+			defer l.mu.Lock()
+			return l.store.ReadScores(ctx, stream, days, each)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply gives the record its outcome in each metric.
+func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
+	position, rejected := l.source.Position(l.at.Index, r.Offset), false
+	for i := range readings {
+		reading := &readings[i]
+		to := l.readers[reading.Metric]
+		if r.Offset < to.from.Offset {
+			reading.Err = nil
+			continue
+		}
+		if reading.Err == nil {
+			reading.Event.Position = position
+			reading.Err = to.windows.Add(&reading.Event)
+		}
+		if to.taken++; reading.Err == nil {
+			to.tally.Counted++
+		} else {
+			to.tally.Rejected++
+			rejected = true
+		}
+	}
+	if rejected {
+		l.reject(r, position, readings)
+	}
+	l.records++
+	if r.Offset < l.together {
+		for _, to := range l.readers {
+			if r.Offset < to.from.Offset {
+				to.taken++
+			}
+		}
+	}
+	switch {
+	case rejected:
+		l.outcomes.Rejected++
+	case len(readings) > 0:
+		l.outcomes.Counted++
+	default:
+		l.outcomes.Ignored++
+	}
+}
+
+// reject makes one dead letter. The reason names the metrics only when others counted the record.
+func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Reading) {
+	letter := sinks.DeadLetter{Source: l.source.ID, Topic: l.at.Topic, Partition: l.at.Index, Position: position,
+		Key: string(r.Key), Payload: string(r.Value)}
+	var names, reasons []string
+	for _, reading := range readings {
+		if to := l.readers[reading.Metric]; reading.Err != nil {
+			letter.Metrics, names, reasons = append(letter.Metrics, to.id), append(names, to.Name), append(reasons, reading.Err.Error())
+		}
+	}
+	slices.Sort(letter.Metrics)
+	slices.Sort(names)
+	slices.Sort(reasons)
+	if letter.Reason = strings.Join(slices.Compact(reasons), "; "); len(names) < len(readings) {
+		letter.Reason = "only for " + strings.Join(names, ", ") + ": " + letter.Reason
+	}
+	l.letters = append(l.letters, letter)
+	l.letterBytes += letterOverhead + len(letter.Reason) + len(letter.Key) + len(letter.Payload)
+}
+
+// size is the bytes held. The caller holds the lock.
+func (l *lane) size() int {
+	size := l.letterBytes
+	for _, r := range l.readers {
+		size += r.windows.Size()
+	}
+	return size
+}

@@ -1,0 +1,182 @@
+package worker
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/sinks"
+)
+
+// warnEvery keeps a long outage from filling the log.
+const warnEvery = 30 * time.Second
+
+// Monitor is what a worker shows of itself: its log, its Prometheus metrics and whether it is ready.
+type Monitor struct {
+	Metrics *prometheus.Registry
+	logger  *slog.Logger
+
+	read, failures, gapRecords prometheus.Counter
+	outcomes                   *prometheus.CounterVec
+	lag                        *prometheus.GaugeVec
+	flushSeconds               prometheus.Histogram
+	heldBytes                  prometheus.Gauge
+
+	mu        sync.Mutex
+	serving   bool
+	troubles  map[string]error // by step
+	warned    map[string]time.Time
+	offsets   map[ingest.Partition]*span
+	lastFlush time.Time
+	total     sinks.Tally
+}
+
+type span struct{ checkpoint, end int64 }
+
+func newMonitor(log *slog.Logger) *Monitor {
+	m := &Monitor{Metrics: prometheus.NewRegistry(), logger: log, lastFlush: time.Now(),
+		troubles: map[string]error{}, warned: map[string]time.Time{}, offsets: map[ingest.Partition]*span{}}
+	m.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics))
+	m.read = with.NewCounter(prometheus.CounterOpts{Name: "records_read_total", Help: "Records read and checkpointed."})
+	m.outcomes = with.NewCounterVec(prometheus.CounterOpts{Name: "records_total", Help: "Records checkpointed, by outcome."}, []string{"outcome"})
+	m.failures = with.NewCounter(prometheus.CounterOpts{Name: "retries_total", Help: "Calls to Kafka or ClickHouse that failed and were tried again."})
+	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total", Help: "Offsets that expired before they were read."})
+	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records", Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
+	m.flushSeconds = with.NewHistogram(prometheus.HistogramOpts{Name: "flush_seconds", Help: "Time that a flush takes."})
+	m.heldBytes = with.NewGauge(prometheus.GaugeOpts{Name: "window_bytes", Help: "Memory in windows after the last flush."})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded."}, func() float64 {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return time.Since(m.lastFlush).Seconds()
+	})
+	m.countOutcomes(sinks.Tally{})
+	return m
+}
+
+// Ready returns why the worker is not counting, or nil.
+func (m *Monitor) Ready() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if steps := slices.Sorted(maps.Keys(m.troubles)); len(steps) > 0 {
+		return m.troubles[steps[0]]
+	}
+	if !m.serving {
+		return errors.New("waiting for partitions")
+	}
+	return nil
+}
+
+// Total returns the outcomes of the records that this worker has checkpointed.
+func (m *Monitor) Total() sinks.Tally {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.total
+}
+
+func (m *Monitor) warn(topic, message string, args ...any) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Since(m.warned[topic]) >= warnEvery {
+		m.warned[topic] = time.Now()
+		m.logger.Warn(message, args...)
+	}
+}
+
+func (m *Monitor) failed(step string, err error) {
+	m.failures.Inc()
+	m.mu.Lock()
+	if len(m.troubles) == 0 {
+		delete(m.warned, "waiting")
+	}
+	m.troubles[step] = err
+	m.mu.Unlock()
+	m.warn("waiting", "waiting to try again", "step", step, "error", err)
+}
+
+// forget clears a step's failure, and reports whether that was the last.
+func (m *Monitor) forget(step string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, had := m.troubles[step]
+	delete(m.troubles, step)
+	return had && len(m.troubles) == 0
+}
+
+func (m *Monitor) recovered(step string) {
+	if m.forget(step) {
+		m.logger.Info("going on", "step", step)
+	}
+}
+
+func (m *Monitor) assigned(partitions []ingest.Partition) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.serving = true
+	for _, at := range partitions {
+		m.offsets[at] = &span{checkpoint: -1, end: -1}
+	}
+}
+
+func (m *Monitor) resign() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.serving = false
+	clear(m.offsets)
+	m.lag.Reset()
+}
+
+func (m *Monitor) sawEnd(at ingest.Partition, end int64) { m.move(at, func(s *span) { s.end = end }) }
+
+func (m *Monitor) checkpointed(at ingest.Partition, offset int64) {
+	m.move(at, func(s *span) { s.checkpoint = offset })
+}
+
+func (m *Monitor) move(at ingest.Partition, change func(*span)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.offsets[at]
+	if change(s); s.checkpoint >= 0 && s.end >= 0 {
+		m.lag.WithLabelValues(at.Topic, strconv.Itoa(int(at.Index))).Set(float64(max(0, s.end-s.checkpoint)))
+	}
+}
+
+func (m *Monitor) countOutcomes(t sinks.Tally) {
+	m.outcomes.WithLabelValues("counted").Add(float64(t.Counted))
+	m.outcomes.WithLabelValues("ignored").Add(float64(t.Ignored))
+	m.outcomes.WithLabelValues("rejected").Add(float64(t.Rejected))
+	m.total.Counted += t.Counted
+	m.total.Ignored += t.Ignored
+	m.total.Rejected += t.Rejected
+}
+
+func (m *Monitor) flushed(snap *snapshot, gaps []sinks.Gap, took time.Duration) {
+	lost := map[ingest.Partition]int64{}
+	for _, gap := range gaps {
+		at := ingest.Partition{Topic: gap.Topic, Index: gap.Partition}
+		lost[at] = max(lost[at], gap.Records)
+	}
+	for at, records := range lost {
+		m.gapRecords.Add(float64(records))
+		m.logger.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
+	}
+	if len(snap.letters) > 0 {
+		m.warn("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
+	}
+	m.logger.Debug("flushed", "records", snap.records, "took", took)
+	m.read.Add(float64(snap.records))
+	m.flushSeconds.Observe(took.Seconds())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.countOutcomes(snap.outcomes)
+	m.lastFlush = time.Now()
+}

@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/sinks"
+)
+
+// joinDistance is how far apart, in offsets, metrics may be and still share a lane.
+// One that is further behind fills itself in on a lane of its own, so that the rest need not wait.
+const joinDistance = 100_000
+
+// open reads the checkpoints and lays out the lanes. Bounds must have been read before.
+func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+	checkpoints, err := w.store.Checkpoints(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var streams []sinks.Stream
+	for _, at := range partitions {
+		for _, m := range p.metrics {
+			streams = append(streams, p.stream(m, at))
+		}
+	}
+	// Rule 6: listed after the checkpoints, so a day that is not listed has no event before them.
+	days, err := w.store.StoredDays(ctx, streams)
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(w, p)
+	for _, at := range partitions {
+		var readers []*reader
+		for _, m := range p.metrics {
+			stream := p.stream(m, at)
+			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, w.cfg.Limits.WindowKeys, days[stream])}
+			checkpoint, found := checkpoints[stream]
+			if !found {
+				checkpoint = sinks.Checkpoint{Stream: stream, Position: -1}
+			}
+			s.gaps = append(s.gaps, r.resume(p.sources[at.Topic], checkpoint, bounds[at].Start)...)
+			readers = append(readers, r)
+		}
+		if err := s.addLanes(at, readers); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// resume sets where the reader starts, and returns the gap before that, if any.
+func (r *reader) resume(from *source, checkpoint sinks.Checkpoint, logStart int64) []sinks.Gap {
+	r.stored, r.tally, r.from = checkpoint, checkpoint.Tally, ingest.Place{Offset: logStart, Epoch: -1}
+	if checkpoint.Position < 0 {
+		return nil
+	}
+	offset, epoch := from.Resume(checkpoint)
+	if offset >= logStart {
+		r.from = ingest.Place{Offset: offset, Epoch: epoch}
+		return nil
+	}
+	return []sinks.Gap{{Stream: checkpoint.Stream, Topic: from.topic.Name,
+		Position: from.Position(checkpoint.Partition, offset), Records: logStart - offset}}
+}
+
+func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
+	slices.SortStableFunc(readers, func(a, b *reader) int { return cmp.Compare(b.from.Offset, a.from.Offset) })
+	for lead := true; len(readers) > 0; lead = false {
+		n := 1
+		for n < len(readers) && readers[0].from.Offset-readers[n].from.Offset <= joinDistance {
+			n++
+		}
+		l := &lane{at: at, source: s.plan.sources[at.Topic], store: s.store, lead: lead,
+			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset, restoreRows: s.budget / 1024}
+		var definitions []config.Metric
+		for _, r := range l.readers {
+			definitions = append(definitions, r.Metric)
+		}
+		var err error
+		if l.decoder, err = ingest.NewDecoder(definitions); err != nil {
+			return err
+		}
+		s.lanes, readers = append(s.lanes, l), readers[n:]
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package sinks
+
+import (
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/aggregators"
+)
+
+// block gathers the rows of one shape as columns, which the driver takes three times as fast.
+type block interface {
+	// target names the table, and its columns after those of head.
+	target() (table, columns string)
+	// add returns the bytes that the row takes beyond its site, key and fixed fields.
+	add(Stream, *aggregators.Row) int
+	// take returns the columns, valid until the next add.
+	take() []any
+}
+
+var blockOf = [...]func() block{
+	aggregators.Scores:   func() block { return new(scoreBlock) },
+	aggregators.Sketches: func() block { return new(sketchBlock) },
+	aggregators.Bitmaps:  func() block { return new(bitmapBlock) },
+}
+
+type column[T any] []T
+
+func (c *column[T]) add(v T) { *c = append(*c, v) }
+
+func (c *column[T]) take() any {
+	values := []T(*c)
+	*c = values[:0]
+	return values
+}
+
+type head struct {
+	metric    column[uint64]
+	day       column[time.Time]
+	site, key column[string]
+}
+
+func (h *head) add(stream Stream, row *aggregators.Row) {
+	h.metric.add(stream.Metric)
+	h.day.add(time.Unix(int64(row.Day)*24*60*60, 0).UTC()) // the driver writes the date of the value's own zone
+	h.site.add(row.Site)
+	h.key.add(row.Key)
+}
+
+func (h *head) take(rest ...any) []any {
+	return slices.Concat([]any{h.metric.take(), h.day.take(), h.site.take(), h.key.take()}, rest)
+}
+
+type scoreBlock struct {
+	head
+	source      column[uint64]
+	partition   column[int32]
+	score, asOf column[int64]
+}
+
+func (*scoreBlock) target() (string, string) { return "scores", "source_id, partition, score, as_of" }
+
+func (b *scoreBlock) add(stream Stream, row *aggregators.Row) int {
+	b.head.add(stream, row)
+	b.source.add(stream.Source)
+	b.partition.add(stream.Partition)
+	b.score.add(row.Score)
+	b.asOf.add(row.Position)
+	return 0
+}
+
+func (b *scoreBlock) take() []any {
+	return b.head.take(b.source.take(), b.partition.take(), b.score.take(), b.asOf.take())
+}
+
+type sketchBlock struct {
+	head
+	precision column[uint8]
+	audited   column[bool]
+	codes     column[[]uint32]
+	flat      []uint32
+}
+
+func (*sketchBlock) target() (string, string) { return "sketches", "precision, audited, new_codes" }
+
+func (b *sketchBlock) add(stream Stream, row *aggregators.Row) int {
+	b.head.add(stream, row)
+	b.precision.add(row.Precision)
+	b.audited.add(row.Audited)
+	b.flat = append(b.flat, row.Codes...)
+	b.codes.add(b.flat[len(b.flat)-len(row.Codes):])
+	return 4 * len(row.Codes)
+}
+
+func (b *sketchBlock) take() []any {
+	b.flat = b.flat[:0]
+	return b.head.take(b.precision.take(), b.audited.take(), b.codes.take())
+}
+
+type bitmapBlock struct {
+	head
+	name       column[string]
+	word, bits column[uint64]
+}
+
+func (*bitmapBlock) target() (string, string) { return "bitmaps", "name, word, bits" }
+
+func (b *bitmapBlock) add(stream Stream, row *aggregators.Row) int {
+	b.head.add(stream, row)
+	b.name.add(row.Member)
+	b.word.add(row.Word)
+	b.bits.add(row.Bits)
+	return len(row.Member)
+}
+
+func (b *bitmapBlock) take() []any { return b.head.take(b.name.take(), b.word.take(), b.bits.take()) }

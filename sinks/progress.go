@@ -1,0 +1,89 @@
+package sinks
+
+import (
+	"context"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// Stream is one metric's reading of one partition.
+type Stream struct {
+	Metric, Source uint64 // their ids
+	Partition      int32
+}
+
+// Tally counts records by outcome.
+type Tally struct{ Counted, Ignored, Rejected uint64 }
+
+// Checkpoint says that all of a stream before Position is stored. The highest wins.
+type Checkpoint struct {
+	Stream
+	Position    int64
+	LeaderEpoch int32  // of the batch before Position, or -1
+	TopicID     string // whose epoch that is
+	Tally              // since the stream's start; like a score, it depends on the log alone
+	WrittenAt   time.Time
+}
+
+// Checkpoints returns the highest of each stream.
+func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) {
+	all := map[Stream]Checkpoint{}
+	return all, s.query(ctx, "read checkpoints", nil, func(rows driver.Rows) error {
+		var c Checkpoint
+		err := rows.Scan(&c.Metric, &c.Source, &c.Partition, &c.Position, &c.LeaderEpoch, &c.TopicID,
+			&c.Counted, &c.Ignored, &c.Rejected, &c.WrittenAt)
+		all[c.Stream] = c
+		return err
+	})
+}
+
+// WriteCheckpoints must follow the writes of all that they cover.
+func (s *Store) WriteCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
+	return insert(ctx, s, "checkpoints", "metric_id, source_id, partition, position, leader_epoch, topic_id, counted, ignored, rejected",
+		checkpoints, func(c Checkpoint) []any {
+			return []any{c.Metric, c.Source, c.Partition, c.Position, c.LeaderEpoch, c.TopicID, c.Counted, c.Ignored, c.Rejected}
+		})
+}
+
+// DeadLetter is a record that Metrics rejected.
+type DeadLetter struct {
+	Source               uint64
+	Topic                string
+	Partition            int32
+	Position             int64
+	Metrics              []uint64
+	Reason, Key, Payload string
+}
+
+// WriteDeadLetters returns once they are durable.
+func (s *Store) WriteDeadLetters(ctx context.Context, letters []DeadLetter) error {
+	for len(letters) > 0 {
+		n := 0
+		for size := 0; n < len(letters) && size < 2*blockBytes; n++ {
+			size += rowOverhead + len(letters[n].Payload) + len(letters[n].Key)
+		}
+		err := insert(ctx, s, "rejections", "source_id, partition, position, metric_ids, topic, reason, key, payload",
+			letters[:n], func(d DeadLetter) []any {
+				return []any{d.Source, d.Partition, d.Position, d.Metrics, d.Topic, d.Reason, d.Key, d.Payload}
+			})
+		if err != nil {
+			return err
+		}
+		letters = letters[n:]
+	}
+	return nil
+}
+
+// Gap is a run of offsets, from Position on, that expired before the stream read them.
+type Gap struct {
+	Stream
+	Topic             string
+	Position, Records int64
+}
+
+// WriteGaps returns once they are durable.
+func (s *Store) WriteGaps(ctx context.Context, gaps []Gap) error {
+	return insert(ctx, s, "expirations", "source_id, partition, position, metric_id, topic, records",
+		gaps, func(g Gap) []any { return []any{g.Source, g.Partition, g.Position, g.Metric, g.Topic, g.Records} })
+}

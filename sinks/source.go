@@ -1,0 +1,46 @@
+package sinks
+
+const (
+	offsetBits = 48
+	offsetMask = 1<<offsetBits - 1
+)
+
+// Source is one log, whatever its topic is called now.
+type Source struct {
+	ID      uint64 `json:"id,string"`
+	TopicID string `json:"topic_id"`
+	Cuts    []Cut  `json:"cuts,omitempty"`
+}
+
+// Cut says that a partition's offsets from At on were used again, for other records.
+type Cut struct {
+	Partition int32 `json:"partition"` // -1 for all
+	At        int64 `json:"at"`
+}
+
+func (c Cut) applies(partition int32) bool { return c.Partition == partition || c.Partition < 0 }
+
+// Position puts the number of the offset's last cut above it, so that positions only grow
+// even where offsets start again.
+func (s *Source) Position(partition int32, offset int64) int64 {
+	for era := len(s.Cuts); era > 0; era-- {
+		if cut := s.Cuts[era-1]; cut.applies(partition) && offset >= cut.At {
+			return int64(era)<<offsetBits | offset
+		}
+	}
+	return offset
+}
+
+// Resume returns the offset to read after a checkpoint, and the leader epoch before it, or -1.
+func (s *Source) Resume(c Checkpoint) (offset int64, leaderEpoch int32) {
+	offset, leaderEpoch = c.Position&offsetMask, c.LeaderEpoch
+	for _, cut := range s.Cuts[min(int(c.Position>>offsetBits), len(s.Cuts)):] {
+		if cut.applies(c.Partition) && cut.At <= offset {
+			offset, leaderEpoch = cut.At, -1
+		}
+	}
+	if c.TopicID != s.TopicID {
+		leaderEpoch = -1
+	}
+	return offset, leaderEpoch
+}

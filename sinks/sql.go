@@ -1,0 +1,102 @@
+package sinks
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"text/template"
+)
+
+//go:embed sql
+var sqlFiles embed.FS
+
+// layout is where the tables are. On a cluster, X is a Distributed table over each node's X_local.
+type layout struct {
+	database, cluster string
+	replicated        bool
+}
+
+func (l layout) String() string {
+	if l.cluster == "" {
+		return "no clickhouse.cluster"
+	}
+	return fmt.Sprintf("clickhouse.cluster: %s and clickhouse.replicated: %t", l.cluster, l.replicated)
+}
+
+func quote(text, mark string) string {
+	return mark + strings.NewReplacer(`\`, `\\`, mark, `\`+mark).Replace(text) + mark
+}
+
+func (l layout) name(table string) string { return quote(l.database, "`") + "." + table }
+
+func (l layout) local(table string) string {
+	if l.cluster != "" {
+		table += "_local"
+	}
+	return l.name(table)
+}
+
+// everywhere reads every replica. Rows can be repeated, so their union is right, and it is never stale.
+func (l layout) everywhere(table string) string {
+	if l.cluster == "" {
+		return l.name(table)
+	}
+	return fmt.Sprintf("clusterAllReplicas(%s, %s)", quote(l.cluster, "'"), l.local(table))
+}
+
+func (l layout) engine(family string, args ...string) string {
+	if l.replicated {
+		family, args = "Replicated"+family, append([]string{"'/clickhouse/tables/{shard}/{database}/{table}'", "'{replica}'"}, args...)
+	}
+	return family + "(" + strings.Join(args, ", ") + ")"
+}
+
+func (l layout) durable() string {
+	settings := "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+	if l.replicated {
+		// Deduplication would swallow a row that is sent again after it was deleted.
+		settings += ", replicated_deduplication_window = 0"
+	}
+	return settings
+}
+
+func (l layout) distribute(table, shardKey string) string {
+	if l.cluster == "" {
+		return ""
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed(%s, %s, %s_local, %s)",
+		l.name(table), l.local(table), quote(l.cluster, "'"), quote(l.database, "'"), table, shardKey)
+}
+
+// templates parses the SQL files. from says how they read a table: by name, or everywhere.
+func (l layout) templates(from func(table string) string) *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"from": from, "name": l.name, "local": l.local, "engine": l.engine, "durable": l.durable, "distribute": l.distribute,
+		"offset": func(position string) string {
+			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)
+		},
+		// A rebuilt or dropped metric's old rows have another id, so no late writer can bring them back.
+		"of": func(metric string) string {
+			return fmt.Sprintf("metric_id = (SELECT max(metric_id) FROM %s WHERE metric = %s)", l.name("metrics"), metric)
+		},
+	}).ParseFS(sqlFiles, "sql/*.sql", "sql/migrations/*.sql"))
+}
+
+func render(t *template.Template, name string, data any) string {
+	var sql strings.Builder
+	if err := t.ExecuteTemplate(&sql, name, data); err != nil {
+		panic(err) // the templates are compiled in, and the tests run each
+	}
+	return sql.String()
+}
+
+// migrations lists the files in order. The first is version 1.
+func migrations() []string {
+	files, _ := fs.Glob(sqlFiles, "sql/migrations/*.sql")
+	for i, file := range files {
+		files[i] = path.Base(file)
+	}
+	return files
+}

@@ -1,0 +1,76 @@
+{{/* Replaced after every migration, so a change here needs a new migration file, even an empty one. */}}
+{{$metric := of "{metric:String}"}}
+{{$range := " AND site = {site:String} AND day BETWEEN {from:Date} AND {to:Date}"}}
+
+CREATE OR REPLACE VIEW {{name "metrics"}} AS
+SELECT metric, JSONExtractString(definition, 'kind') AS kind, definition, metric_id
+FROM (SELECT name AS metric, value AS definition, id AS metric_id FROM ({{template "current"}}) WHERE kind = 'metric' AND value != '');
+
+CREATE OR REPLACE VIEW {{name "metric_scores"}} AS {{template "scores" $metric}};
+
+CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniques FROM ({{template "uniques" $metric}});
+
+CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
+{{template "union" (print $metric $range " AND key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)})")}};
+
+CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{template "errors" $metric}};
+
+CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $metric}};
+
+CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (print $metric " AND key = {key:String}")}};
+
+CREATE OR REPLACE VIEW {{name "top_n"}} AS
+SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score
+FROM (
+    SELECT key, sum(score) AS total FROM ({{template "scores" (print $metric $range " AND key != ''")}})
+    GROUP BY key HAVING total > 0
+    ORDER BY total DESC, key DESC LIMIT {n:UInt64}
+)
+ORDER BY rank;
+
+CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
+SELECT site, day, key AS page, toUInt64(sum(views)) AS pv, sum(visitors) AS uv
+FROM (
+    SELECT site, day, key, score AS views, toUInt64(0) AS visitors FROM ({{template "scores" (of "'views'")}})
+    UNION ALL
+    SELECT site, day, key, 0, uniques FROM ({{template "uniques" (of "'visitors'")}})
+)
+GROUP BY site, day, key;
+
+CREATE OR REPLACE VIEW {{name "uv_range"}} AS
+SELECT uniques AS uv
+FROM ({{template "union" (print (of "'visitors'") $range " AND key IN if(empty({pages:Array(String)}), [''], {pages:Array(String)})")}});
+
+CREATE OR REPLACE VIEW {{name "uv_error"}} AS
+SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" (of "'visitors'")}});
+
+CREATE OR REPLACE VIEW {{name "likes_daily"}} AS
+SELECT site, day, key AS item, score FROM ({{template "scores" (print (of "'likes'") " AND key != ''")}});
+
+CREATE OR REPLACE VIEW {{name "attendance_daily"}} AS
+SELECT site, day, key AS place, members AS users FROM ({{template "members" (of "'attendance'")}});
+
+CREATE OR REPLACE VIEW {{name "attendance_month"}} AS
+SELECT member AS user, days, first_day, longest_streak, full_month FROM ({{template "month" (print (of "'attendance'") " AND key = ''")}});
+
+CREATE OR REPLACE VIEW {{name "dead_letters"}} AS
+SELECT topic, partition, {{offset "position"}} AS offset, reasons AS reason, bytes AS payload, record_key AS key, rejected_at
+FROM (
+    SELECT topic_name AS topic, * FROM (
+        SELECT min(topic) AS topic_name, partition, position, arrayStringConcat(arraySort(groupUniqArray(reason)), '; ') AS reasons,
+            any(payload) AS bytes, any(key) AS record_key, min(written_at) AS rejected_at
+        FROM {{from "rejections"}}
+        WHERE hasAny(metric_ids, (SELECT groupArray(metric_id) FROM {{name "metrics"}}))
+        GROUP BY source_id, partition, position
+    )
+);
+
+CREATE OR REPLACE VIEW {{name "gaps"}} AS
+SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lost AS records, arraySort(groupArray(metric)) AS metrics,
+    min(first_seen) AS noticed_at
+FROM (
+    SELECT min(topic) AS topic_name, source_id, partition, position, metric_id, max(records) AS lost, min(written_at) AS first_seen
+    FROM {{from "expirations"}} GROUP BY source_id, partition, position, metric_id
+) AS e
+JOIN {{name "metrics"}} AS m USING metric_id
+GROUP BY topic_name, source_id, partition, position, lost;

@@ -1,0 +1,125 @@
+// Package sinks owns the ClickHouse schema, and writes and restores the rows in it.
+// Every write may be repeated, so after any error the caller simply tries again.
+package sinks
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"text/template"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/chconn"
+)
+
+// required overrides whatever a profile or the DSN says, as the guarantee rests on it.
+var required = clickhouse.Settings{
+	// Acknowledged must mean stored.
+	"async_insert": 0, "distributed_foreground_insert": 1,
+	// A backfill may span any number of months.
+	"max_partitions_per_insert_block": 0,
+	// A read must be whole and current, or fail.
+	"use_query_cache": 0, "skip_unavailable_shards": 0, "timeout_overflow_mode": "throw",
+	"read_overflow_mode": "throw", "result_overflow_mode": "throw", "group_by_overflow_mode": "throw",
+}
+
+// Store is one headcount database.
+type Store struct {
+	conn    *chconn.Conn
+	layout  layout
+	sql     *template.Template // reads every replica
+	timeout time.Duration
+}
+
+// Open connects on first use. Call Migrate or CheckSchema before anything else.
+func Open(cfg config.ClickHouse) (*Store, error) {
+	options, err := chconn.Options(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if len(options.Addr) > 1 && cfg.Cluster == "" {
+		return nil, errors.New("clickhouse.dsn names several servers, so set clickhouse.cluster: one of them alone may be stale")
+	}
+	maps.Copy(options.Settings, required)
+	conn, err := chconn.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	l := layout{database: options.Auth.Database, cluster: cfg.Cluster, replicated: cfg.Replicated}
+	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout}, nil
+}
+
+// Close drops the connections.
+func (s *Store) Close() error { return s.conn.Close() }
+
+// query runs a named template of sql/reads.sql and calls scan for each row.
+func (s *Store) query(ctx context.Context, name string, data any, scan func(driver.Rows) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	rows, err := s.conn.Query(ctx, render(s.sql, name, data))
+	if err != nil {
+		return s.conn.Explain(name, err)
+	}
+	for err == nil && rows.Next() {
+		err = scan(rows)
+	}
+	// A cancelled read must never pass for a short one.
+	for _, err := range []error{err, rows.Err(), rows.Close(), ctx.Err()} {
+		if err != nil {
+			return s.conn.Explain(name, err)
+		}
+	}
+	return nil
+}
+
+// insert sends a few rows at once. Bulk rows go through WriteRows.
+func insert[T any](ctx context.Context, s *Store, table, columns string, rows []T, values func(T) []any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return s.withBatch(ctx, table, columns, func(batch driver.Batch) error {
+		for _, row := range rows {
+			if err := batch.Append(values(row)...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) withBatch(ctx context.Context, table, columns string, fill func(driver.Batch) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
+	if err == nil {
+		if err = fill(batch); err == nil {
+			err = batch.Send()
+		} else {
+			_ = batch.Abort() // the first error says more
+		}
+	}
+	return s.conn.Explain("insert into "+table, err)
+}
+
+// eachNode runs do on every server of the DSN in turn, outside any database. Unlike ON CLUSTER,
+// this needs no Keeper for a cluster that is only sharded.
+func (s *Store) eachNode(step string, do func(*chconn.Conn) error) error {
+	for _, addr := range s.conn.Options.Addr {
+		options := s.conn.Options
+		options.Addr, options.Auth.Database = []string{addr}, ""
+		node, err := chconn.Open(options)
+		if err != nil {
+			return err
+		}
+		err = node.Explain(step, do(node))
+		_ = node.Close() // nothing is pending on it
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
