@@ -34,7 +34,7 @@ at_least[r] is the number of registers of rank r or more, and the sums are Ertl'
     1 - at_least[65 - p] / m AS open_share,
     empty_share + arraySum(k -> pow(empty_share, exp2(k)) * exp2(k - 1), range(1, 26)) AS sigma,
     (1 - open_share - arraySum(k -> pow(1 - pow(open_share, exp2(-k)), 2) * exp2(-k), range(1, if(open_share = 1, 1, 40)))) / 3 AS tau,
-    arraySum(r -> (at_least[r] - at_least[r + 1]) * exp2(-r), range(1, least(65 - p, countEqual(arrayMap(n -> n > 0, at_least), 1) + 1))) AS ranked,
+    arraySum(r -> (at_least[r] - at_least[r + 1]) * exp2(-r), range(1, toUInt8(least(65 - p, arrayCount(n -> n > 0, at_least) + 1)))) AS ranked,
     m * tau * exp2(p - 64) + ranked + m * sigma AS z,
     if(empty_share = 1 OR z <= 0, 0, toUInt64(floor(m * m / (2 * log(2)) / greatest(z, 1e-8) + 0.5))) AS estimate
 {{end}}
