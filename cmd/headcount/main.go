@@ -1,0 +1,41 @@
+// Headcount turns Kafka events into daily unique visitors, rankings and attendance in ClickHouse.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/stack"
+)
+
+func main() {
+	stack.ServeEngine()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := newRoot().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "headcount:", err)
+		os.Exit(1)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "headcount",
+		Short: "Kafka events in; daily unique visitors, rankings and attendance in ClickHouse",
+		Long: "headcount turns Kafka events into daily unique visitors, rankings and attendance in ClickHouse,\n" +
+			"and never counts a record twice.\n\n" +
+			"Every setting is a flag (--kafka.brokers), a variable (HEADCOUNT_KAFKA_BROKERS) and a key in\n" +
+			"the --config file, in that order of strength.",
+		Example:       "  headcount demo",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	addSettings(root.PersistentFlags())
+	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand())
+	return root
+}

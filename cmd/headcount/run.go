@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/web"
+	"github.com/headcount/headcount/internal/worker"
+	"github.com/headcount/headcount/sinks"
+)
+
+func runCommand() *cobra.Command {
+	var options worker.Options
+	var noMigrate bool
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Count events from Kafka into ClickHouse",
+		Long:  "Run the worker. It creates or upgrades the schema first, and flushes before it exits on SIGTERM.",
+		Example: "  headcount run --kafka.brokers kafka:9092 --clickhouse.dsn clickhouse://clickhouse:9000/headcount\n" +
+			"  headcount run --drain --config headcount.yaml",
+		Args: cobra.NoArgs,
+		RunE: action(func(ctx context.Context, e *env) error {
+			e.cfg.ClickHouse.Migrate = e.cfg.ClickHouse.Migrate && !noMigrate
+			if os.Getenv("GOMEMLIMIT") == "" {
+				debug.SetMemoryLimit(int64(e.cfg.Memory.Limit))
+			}
+			if options.Drain && !e.cfg.Given("http.addr") {
+				e.cfg.HTTP.Addr = "" // a one-off run must not fight a running worker for the port
+			}
+			listener, err := listen(e)
+			if err != nil {
+				return err
+			}
+			return runWorker(ctx, e, listener, options)
+		}),
+	}
+	cmd.Flags().BoolVar(&options.Drain, "drain", false, "exit once all that the topics hold now is checkpointed")
+	cmd.Flags().BoolVar(&noMigrate, "no-migrate", false, "refuse an old schema instead of upgrading it")
+	return cmd
+}
+
+// listen returns nil when HTTP is off.
+func listen(e *env) (net.Listener, error) {
+	if e.cfg.HTTP.Addr == "" {
+		return nil, nil
+	}
+	listener, err := net.Listen("tcp", e.cfg.HTTP.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set http.addr to another address, or to off", err)
+	}
+	return listener, nil
+}
+
+// runWorker runs a worker with all that goes with it. The listener may be nil.
+func runWorker(ctx context.Context, e *env, listener net.Listener, options worker.Options) error {
+	w, err := worker.New(e.cfg, e.log, options)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	// The probes keep answering through the last flush.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	group, ctx := errgroup.WithContext(ctx)
+	if listener != nil {
+		group.Go(func() error { return web.Serve(serving, listener, web.Routes(w.Metrics, w.Ready)) })
+	}
+	group.Go(func() error {
+		defer stop()
+		return w.Run(ctx)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	total := w.Total()
+	e.log.Info("stopped", "counted", total.Counted, "ignored", total.Ignored, "rejected", total.Rejected)
+	return nil
+}
+
+func migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "migrate",
+		Short:   "Create or upgrade the schema in ClickHouse",
+		Example: "  headcount migrate --clickhouse.dsn clickhouse://127.0.0.1:9000/headcount",
+		Args:    cobra.NoArgs,
+		RunE: action(func(ctx context.Context, e *env) error {
+			store, err := sinks.Open(e.cfg.ClickHouse)
+			if err != nil {
+				return err
+			}
+			defer store.Close()
+			if err := retry.Within(ctx, e.cfg.Startup.Timeout, store.Migrate); err != nil {
+				return err
+			}
+			e.printf("The schema is up to date.\n")
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,78 @@
+// Package query asks the views questions. It only reads, so a read-only user is enough.
+package query
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/chconn"
+	"github.com/headcount/headcount/internal/table"
+)
+
+// DB is a headcount database.
+type DB struct{ conn *chconn.Conn }
+
+// Open connects on first use.
+func Open(cfg config.ClickHouse) (*DB, error) {
+	options, err := chconn.Options(cfg)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := chconn.Open(options)
+	return &DB{conn}, err
+}
+
+// Close drops the connections.
+func (db *DB) Close() error { return db.conn.Close() }
+
+// Select returns a query's rows, with dates and times as ISO 8601 text.
+func (db *DB) Select(ctx context.Context, sql string, args ...any) (table.Table, error) {
+	t, err := db.read(ctx, sql, args)
+	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
+		return t, fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
+	}
+	return t, db.conn.Explain("query", err)
+}
+
+func (db *DB) read(ctx context.Context, sql string, args []any) (table.Table, error) {
+	rows, err := db.conn.Query(ctx, sql, args...)
+	if err != nil {
+		return table.Table{}, err
+	}
+	defer rows.Close()
+	t, types := table.Table{Columns: rows.Columns(), Rows: [][]any{}}, rows.ColumnTypes()
+	for rows.Next() {
+		row := make([]any, len(types))
+		for i, column := range types {
+			row[i] = reflect.New(column.ScanType()).Interface()
+		}
+		if err := rows.Scan(row...); err != nil {
+			return t, err
+		}
+		for i, column := range types {
+			row[i] = plain(reflect.ValueOf(row[i]), column.DatabaseTypeName())
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t, rows.Err()
+}
+
+func plain(v reflect.Value, columnType string) any {
+	for ; v.Kind() == reflect.Pointer; v = v.Elem() {
+		if v.IsNil() {
+			return nil
+		}
+	}
+	moment, ok := v.Interface().(time.Time)
+	switch {
+	case !ok:
+		return v.Interface()
+	case strings.Contains(columnType, "DateTime"):
+		return moment.UTC().Format(time.RFC3339Nano)
+	}
+	return moment.Format(time.DateOnly)
+}
