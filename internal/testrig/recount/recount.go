@@ -1,0 +1,104 @@
+// Package recount works out what the views should hold, the plain way: encoding/json and maps.
+// It knows the default metrics in UTC, and times as epoch seconds or RFC 3339.
+package recount
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+type key struct{ site, day, key string }
+
+type members map[string]struct{}
+
+// Recount is the figures of the records added so far.
+type Recount struct {
+	Counted, Ignored, Rejected int
+	// PFCount estimates a set's size. It starts as the Go HLL; a test may put Redis in its place.
+	PFCount func(members []string) uint64
+
+	views, likes         map[key]int64
+	visitors, attendance map[key]members
+}
+
+// New returns an empty recount.
+func New() *Recount {
+	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{},
+		visitors: map[key]members{}, attendance: map[key]members{}}
+}
+
+// text is a JSON string or integer.
+type text string
+
+func (t *text) UnmarshalJSON(b []byte) error {
+	if _, err := strconv.ParseUint(string(bytes.TrimPrefix(b, []byte("-"))), 10, 64); err == nil {
+		*t = text(b)
+		return nil
+	}
+	return json.Unmarshal(b, (*string)(t))
+}
+
+type event struct {
+	Type, Site, TS, User, Page, Item, Place text
+	Count                                   *int64
+}
+
+// Add takes a record's value.
+func (r *Recount) Add(value []byte) {
+	var e event
+	if len(value) == 0 {
+		r.Ignored++
+	} else if json.Unmarshal(value, &e) != nil || e.Type == "" {
+		r.Rejected++
+	} else {
+		*r.count(e)++
+	}
+}
+
+// count returns the counter of the event's outcome.
+func (r *Recount) count(e event) *int {
+	required, known := map[text]text{"page_view": e.Page, "like": e.Item, "unlike": e.Item, "check_in": e.User}[e.Type]
+	if !known {
+		return &r.Ignored
+	}
+	at, err := time.Parse(time.RFC3339, string(e.TS))
+	if seconds, notNumber := strconv.ParseInt(string(e.TS), 10, 64); notNumber == nil {
+		at, err = time.Unix(seconds, 0), nil
+	}
+	if err != nil || required == "" {
+		return &r.Rejected
+	}
+	in := func(k text) key { return key{string(e.Site), at.UTC().Format(time.DateOnly), string(k)} }
+	switch e.Type {
+	case "page_view":
+		r.views[in(e.Page)]++
+		r.views[in("")]++
+		join(r.visitors, e.User, in(e.Page), in(""))
+	case "check_in":
+		join(r.attendance, e.User, in(e.Place), in(""))
+	default:
+		amount := int64(1)
+		if e.Count != nil {
+			amount = *e.Count
+		}
+		if e.Type == "unlike" {
+			amount = -amount
+		}
+		r.likes[in(e.Item)] += amount
+	}
+	return &r.Counted
+}
+
+func join(sets map[key]members, user text, keys ...key) {
+	for _, k := range keys {
+		if user == "" {
+			return
+		}
+		if sets[k] == nil {
+			sets[k] = members{}
+		}
+		sets[k][string(user)] = struct{}{}
+	}
+}
