@@ -55,7 +55,7 @@ func (h *HLL) Count() uint64 {
 		z = (z + histogram[rank]) / 2
 	}
 	z += m * sigma(histogram[0]/m)
-	return uint64(math.Round(m * m / (2 * math.Ln2) / z))
+	return uint64(min(math.Round(m*m/(2*math.Ln2)/z), 9e18)) // a saturated sketch gives infinity
 }
 
 func sigma(x float64) float64 {
@@ -93,7 +93,7 @@ func locate(member []byte, p uint8) (register uint32, rank uint8) {
 
 // raise lifts a register to at least rank, and returns the rank it had.
 func (h *HLL) raise(register uint32, rank uint8) uint8 {
-	if h.dense == nil && int(h.used) >= len(h.sparse)*3/4 {
+	if h.dense == nil && h.sparse == nil {
 		h.grow()
 	}
 	if h.dense != nil {
@@ -107,6 +107,10 @@ func (h *HLL) raise(register uint32, rank uint8) uint8 {
 	for i := register & mask; ; i = (i + 1) & mask {
 		entry := h.sparse[i]
 		if entry == 0 {
+			if int(h.used) >= len(h.sparse)*3/4 {
+				h.grow()
+				return h.raise(register, rank)
+			}
 			h.used++
 		} else if entry>>6 != register {
 			continue

@@ -1,0 +1,267 @@
+package aggregators
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/headcount/headcount/config"
+)
+
+var metrics = []config.Metric{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}}}
+
+var edgeIDs = []string{
+	"0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "63", "64", "/", ":", "4294967295", "4294967296", "4294967303",
+	"18446744073709551615", "18446744073709551616", "18446744073709551623", "99999999999999999999", "100000000000000000000",
+	strings.Repeat("x", MaxKeyBytes),
+}
+
+type cell struct {
+	day       uint16
+	site, key string
+}
+
+type fact struct {
+	cell
+	shape  Shape
+	member string
+	code   uint32
+}
+
+// store merges rows as ClickHouse does.
+type store struct {
+	facts map[fact]int64 // a score, or 1 for a member or a code
+	asOf  map[cell]int64
+}
+
+func newStore() *store { return &store{map[fact]int64{}, map[cell]int64{}} }
+
+func (s *store) write(cut []Rows) {
+	for _, rows := range cut {
+		for row := range rows.All {
+			at := cell{row.Day, row.Site, row.Key}
+			if rows.Shape == Scores && row.Position >= s.asOf[at] {
+				s.facts[fact{cell: at}], s.asOf[at] = row.Score, row.Position
+			}
+			for _, code := range row.Codes {
+				s.facts[fact{at, Sketches, "", code}] = 1
+			}
+			for rest := row.Bits; rest != 0; rest &= rest - 1 {
+				member := row.Member
+				if member == "" {
+					member = strconv.FormatUint(row.Word<<6|uint64(bits.TrailingZeros64(rest)), 10)
+				}
+				s.facts[fact{at, Bitmaps, member, 0}] = 1
+			}
+		}
+	}
+}
+
+func (s *store) days() map[uint16]int {
+	days := map[uint16]int{}
+	for at := range s.asOf {
+		days[at.day]++
+	}
+	return days
+}
+
+func (s *store) restore(w *Windows, day uint16) error {
+	return w.Restore([]uint16{day}, func(each func(*Row)) error {
+		for at, position := range s.asOf {
+			if at.day == day {
+				each(&Row{Day: day, Site: at.site, Key: at.key, Score: s.facts[fact{cell: at}], Position: position})
+				each(&Row{Day: day, Site: at.site, Key: at.key, Score: 99, Position: position - 1}) // not merged away yet
+			}
+		}
+		return nil
+	})
+}
+
+func randomEvents(random *rand.Rand, n int) []Event {
+	events := make([]Event, n)
+	for i := range events {
+		member := strconv.Itoa(random.IntN(1 << random.IntN(34)))
+		if random.IntN(8) == 0 {
+			member = edgeIDs[random.IntN(len(edgeIDs))]
+		}
+		events[i] = Event{
+			Position: int64(i), Day: uint16(random.IntN(3) - 1), Remove: random.IntN(2) == 0, Amount: random.Int64N(3),
+			Site: []byte("1"[:random.IntN(2)]), Key: []byte(strings.TrimLeft(strconv.Itoa(random.IntN(12)), "0")), Member: []byte(member),
+		}
+	}
+	return events
+}
+
+// plain counts the events with a map.
+func plain(def *config.Metric, events []Event) map[fact]int64 {
+	facts := map[fact]int64{}
+	for _, e := range events {
+		for _, key := range slices.Compact([]string{"", string(e.Key)}) {
+			at := cell{e.Day, string(e.Site), key}
+			switch {
+			case def.Kind == "zset" && e.Remove:
+				facts[fact{cell: at}] -= e.Amount
+			case def.Kind == "zset":
+				facts[fact{cell: at}] += e.Amount
+			case def.Kind == "bitmap" || key == "" || slices.Contains(def.AuditKeys, key):
+				facts[fact{at, Bitmaps, string(e.Member), 0}] = 1
+			}
+			if def.Kind == "hll" {
+				register, rank := locate(e.Member, 14)
+				for level := range uint32(rank) {
+					facts[fact{at, Sketches, "", level<<14 | register}] = 1
+				}
+			}
+		}
+	}
+	return facts
+}
+
+func TestWindowsAgainstPlainMaps(t *testing.T) {
+	for _, def := range metrics {
+		for seed := range uint64(60) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			events, s := randomEvents(random, 400), newStore()
+			w := NewWindows(&def, 1000, nil)
+			var pending []Rows
+			var next, cutAt, checkpoint int
+			cut := func() { pending, cutAt = append(pending, w.Cut()...), next }
+			ack := func() { s.write(pending); w.Ack(); pending, checkpoint = nil, cutAt }
+			drop := func(oneIn int) {
+				for _, spare := range w.Spares() {
+					if random.IntN(oneIn) == 0 {
+						spare.Drop()
+					}
+				}
+			}
+			for next < len(events) {
+				switch op := random.IntN(100); {
+				case op < 10:
+					cut()
+				case op < 20:
+					ack()
+				case op < 30:
+					drop(2)
+				case op < 32: // a crash, partway through a flush
+					s.write(pending[:random.IntN(len(pending)+1)])
+					w, pending, next, cutAt = NewWindows(&def, 1000, s.days()), nil, checkpoint, checkpoint
+				default:
+					e := &events[next]
+					if w.Missing(e.Day) > 0 {
+						must(t, s.restore(w, e.Day))
+					}
+					must(t, w.Add(e))
+					w.Size()
+					next++
+				}
+			}
+			cut()
+			ack()
+			if want := plain(&def, events); !maps.Equal(s.facts, want) {
+				t.Fatalf("%s, seed %d: the %d stored facts differ from the %d true ones", def.Kind, seed, len(s.facts), len(want))
+			}
+			if drop(1); w.Size() != 0 {
+				t.Fatalf("%s, seed %d: %d bytes counted with no window", def.Kind, seed, w.Size())
+			}
+		}
+	}
+}
+
+func TestCutsAreReadWhileCounting(t *testing.T) {
+	events := randomEvents(rand.New(rand.NewPCG(1, 0)), 20_000)
+	for _, def := range metrics {
+		w, s := NewWindows(&def, 1000, nil), newStore()
+		var writer sync.WaitGroup
+		for chunk := range slices.Chunk(events, 4000) {
+			for i := range chunk {
+				must(t, w.Add(&chunk[i]))
+			}
+			writer.Wait()
+			w.Ack()
+			cut := w.Cut()
+			writer.Go(func() {
+				newStore().write(cut) // an insert that fails
+				s.write(cut)
+			})
+		}
+		if writer.Wait(); !maps.Equal(s.facts, plain(&def, events)) {
+			t.Errorf("%s: the stored facts differ from the true ones", def.Kind)
+		}
+	}
+}
+
+func TestIntegerIDs(t *testing.T) {
+	for _, id := range append([]string{""}, edgeIDs...) {
+		want, err := strconv.ParseUint(id, 10, 64)
+		canonical := err == nil && strconv.FormatUint(want, 10) == id
+		if n, ok := integerID(id); ok != canonical || ok && n != want {
+			t.Errorf("%.30q: got %d, %t", id, n, ok)
+		}
+	}
+}
+
+func TestKeyLimit(t *testing.T) {
+	w, s := NewWindows(&metrics[0], 4, nil), newStore()
+	for i, c := range []struct {
+		site, key string
+		taken     bool
+	}{{"", "a", true}, {"", "b", true}, {"x", "a", false}, {"", "c", true}, {"", "d", false}, {"x", "", false}, {"", "a", true}, {"", "", true}} {
+		err := w.Add(&Event{Position: int64(i), Site: []byte(c.site), Key: []byte(c.key), Amount: 1})
+		if c.taken != (err == nil) || err != nil && !strings.Contains(err.Error(), "limits.window_keys") {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+	if s.write(w.Cut()); len(s.facts) != 4 || s.facts[fact{}] != 5 {
+		t.Errorf("stored %v, want 4 keys and a total of 5", s.facts)
+	}
+}
+
+func TestRestore(t *testing.T) {
+	w, s := NewWindows(&metrics[0], 9, map[uint16]int{0: 1}), newStore()
+	failure := errors.New("down")
+	if err := w.Restore([]uint16{0}, func(func(*Row)) error { return failure }); !errors.Is(err, failure) || w.Missing(0) != 1 {
+		t.Fatalf("after %v, %d rows are missing", err, w.Missing(0))
+	}
+	must(t, w.Restore([]uint16{0}, func(each func(*Row)) error { each(&Row{Score: 5, Position: 9}); return nil }))
+	must(t, w.Add(&Event{Position: 9, Amount: 1}))
+	if s.write(w.Cut()); s.facts[fact{}] != 5 {
+		t.Errorf("a replayed event must resend the loaded row as it is; stored %v", s.facts)
+	}
+}
+
+func TestSteadyAddAllocatesNothing(t *testing.T) {
+	events := randomEvents(rand.New(rand.NewPCG(1, 0)), 2000)
+	for _, def := range metrics {
+		w := NewWindows(&def, 1000, nil)
+		if n := testing.AllocsPerRun(3, func() { // its first run is not counted
+			for i := range events {
+				events[i].Position += int64(len(events))
+				must(t, w.Add(&events[i]))
+			}
+		}); n != 0 {
+			t.Errorf("%s: %v allocations", def.Kind, n)
+		}
+	}
+}
+
+func TestAuditSample(t *testing.T) {
+	// The middle range is four binomial deviations about 1000.
+	for sample, want := range map[float64][2]int{0: {0, 0}, 0.0625: {878, 1122}, 1: {16000, 16000}} {
+		a, n := newAudit(&config.Metric{AuditSample: sample}), 0
+		for i := range 16000 {
+			if a.covers(fmt.Append(nil, "/page/", i)) {
+				n++
+			}
+		}
+		if n < want[0] || n > want[1] {
+			t.Errorf("a sample of %v took %d keys", sample, n)
+		}
+	}
+}
