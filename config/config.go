@@ -78,5 +78,8 @@ const hidden = "[hidden]"
 
 func (Secret) String() string { return hidden }
 
+// GoString keeps the value out of %#v.
+func (Secret) GoString() string { return hidden }
+
 // MarshalText keeps the value out of JSON logs.
 func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }

@@ -83,13 +83,23 @@ func gather(file string, overrides map[string]any) (*viper.Viper, error) {
 	if file != "" {
 		v.SetConfigFile(file)
 		if err := v.ReadInConfig(); err != nil {
-			return nil, fmt.Errorf("read %s: %w", file, err)
+			return nil, fmt.Errorf("read %s: %w", file, withoutValues(err))
 		}
 	}
 	for key, value := range overrides {
 		v.Set(key, value)
 	}
 	return v, nil
+}
+
+var quotedValue = regexp.MustCompile("(?s)(anchor) '.*'|(!!\\w+) `.*`")
+
+// withoutValues hides what the parser quotes: it takes a bare password that starts with * for an anchor.
+func withoutValues(err error) error {
+	if _, parsing := errors.AsType[viper.ConfigParseError](err); parsing {
+		return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2 "+hidden))
+	}
+	return err
 }
 
 // decode is strict: an unknown key or a value of the wrong type is an error, never a default.

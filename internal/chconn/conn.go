@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,12 +35,16 @@ type Conn struct {
 	Options clickhouse.Options
 }
 
+// lateAt finds an @ in a DSN's fragment, or in the name of its first parameter.
+var lateAt = regexp.MustCompile(`#.*@|\?[^=]*@`)
+
 // Options reads the DSN and the settings that add to it.
 func Options(cfg config.ClickHouse) (clickhouse.Options, error) {
 	dsn := string(cfg.DSN)
 	o, err := clickhouse.ParseDSN(dsn)
 	// An unescaped / ? or # in the password would put the rest of it into the host or the database.
-	if err != nil || strings.Contains(o.Auth.Database, "@") || strings.Contains(dsn, "@") && o.Auth.Username+o.Auth.Password == "" {
+	if err != nil || strings.Contains(o.Auth.Database, "@") || lateAt.MatchString(dsn) ||
+		strings.Contains(dsn, "@") && o.Auth.Username+o.Auth.Password == "" {
 		// The driver's message may quote the DSN.
 		return clickhouse.Options{}, errors.New("clickhouse.dsn: want clickhouse://user:password@host:9000/database " +
 			"or http://…:8123/…; percent-encode the password, or put it in clickhouse.password")
