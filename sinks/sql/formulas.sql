@@ -25,6 +25,7 @@ GROUP BY site, day, key
 {{/*
 Redis's PFCOUNT of the columns merged and p, for a WITH clause. It names the result estimate.
 at_least[r] is the number of registers of rank r or more, and the sums are Ertl's sigma and tau.
+The cap keeps a saturated sketch, whose estimate is infinite, within Int64.
 */}}
 {{define "estimate"}}
     exp2(p) AS m,
@@ -36,7 +37,7 @@ at_least[r] is the number of registers of rank r or more, and the sums are Ertl'
     (1 - open_share - arraySum(k -> pow(1 - pow(open_share, exp2(-k)), 2) * exp2(-k), range(1, if(open_share = 1, 1, 40)))) / 3 AS tau,
     arraySum(r -> (at_least[r] - at_least[r + 1]) * exp2(-r), range(1, toUInt8(least(65 - p, arrayCount(n -> n > 0, at_least) + 1)))) AS ranked,
     m * tau * exp2(p - 64) + ranked + m * sigma AS z,
-    if(empty_share = 1 OR z <= 0, 0, toUInt64(floor(m * m / (2 * log(2)) / greatest(z, 1e-8) + 0.5))) AS estimate
+    if(empty_share = 1, 0, toUInt64(least(floor(m * m / (2 * log(2)) / z + 0.5), 9e18))) AS estimate
 {{end}}
 
 {{define "uniques"}}

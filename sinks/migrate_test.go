@@ -1,0 +1,56 @@
+package sinks
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/testrig"
+)
+
+func TestManyWorkersMigrateAtOnce(t *testing.T) {
+	dsn := testrig.ClickHouse(t)
+	var workers sync.WaitGroup
+	for range 8 {
+		s := open(t, dsn)
+		workers.Go(func() {
+			if err := retry.Within(t.Context(), 2*time.Minute, s.Migrate); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	workers.Wait()
+	must(t, open(t, dsn).CheckSchema(t.Context()))
+	newRig(t, dsn).expect("SELECT count() FROM uv_daily", "[[0]]")
+}
+
+func TestSchemaVersions(t *testing.T) {
+	refused := func(err error, want string) {
+		t.Helper()
+		if !retry.Refused(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a refusal with %q", err, want)
+		}
+	}
+	dsn, ctx := testrig.ClickHouse(t), t.Context()
+	refused(open(t, dsn).CheckSchema(ctx), "headcount migrate")
+
+	r := newRig(t, dsn)
+	must(t, r.Migrate(ctx))
+	// As if a worker died before its last step.
+	testrig.Exec(t, dsn, "TRUNCATE TABLE schema_versions")
+	refused(r.CheckSchema(ctx), "headcount migrate")
+	must(t, r.Migrate(ctx))
+	must(t, r.CheckSchema(ctx))
+	r.expect("SELECT count() FROM metrics", "[[4]]")
+
+	clustered := open(t, dsn)
+	clustered.layout.cluster = "other"
+	refused(clustered.CheckSchema(ctx), "no clickhouse.cluster")
+	refused(clustered.Migrate(ctx), "no clickhouse.cluster")
+
+	testrig.Exec(t, dsn, "INSERT INTO schema_versions (version) SELECT 999")
+	refused(r.CheckSchema(ctx), "upgrade headcount")
+	refused(r.Migrate(ctx), "upgrade headcount")
+}

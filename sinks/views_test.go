@@ -1,0 +1,177 @@
+package sinks
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/testrig"
+)
+
+const feb1 = 19754 // 2024-02-01
+
+const february = "site='', from='2024-02-01', to='2024-02-29'"
+
+var contract = map[string]string{
+	"uv_daily":                             "site day page pv uv",
+	"uv_range(" + february + ", pages=[])": "uv",
+	"uv_error":                             "site day page exact approx error within_bound alarm",
+	"likes_daily":                          "site day item score",
+	"top_n(" + february + ", metric='likes', n=9)": "rank key score",
+	"attendance_daily": "site day place users",
+	"attendance_month(site='', month='2024-02-01')": "user days first_day longest_streak full_month",
+	"dead_letters": "topic partition offset reason payload",
+}
+
+func TestViewColumns(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	for view, want := range contract {
+		rows, err := r.conn.Query(t.Context(), "SELECT * FROM "+view)
+		must(t, err)
+		// Columns may be added at the end.
+		if got := strings.Join(rows.Columns(), " "); !strings.HasPrefix(got+" ", want+" ") {
+			t.Errorf("%s has %s, want %s", view, got, want)
+		}
+		must(t, rows.Close())
+	}
+}
+
+func TestSQLEstimatorEqualsGo(t *testing.T) {
+	for _, p := range []int{14, 18} {
+		t.Run(strconv.Itoa(p), func(t *testing.T) {
+			r := newRig(t, testrig.ClickHouse(t))
+			r.expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[0]]")
+
+			w := aggregators.NewWindows(&config.Metric{Kind: "hll", Precision: p}, 0, nil)
+			sketches := map[[2]int]*aggregators.HLL{} // by day and page
+			var daily [][]any
+			for i, size := 0, 1; size < 1_200_000; i, size = i+1, size*3/2+1 {
+				day, page := i/10, i%10
+				h, _ := aggregators.NewHLL(p)
+				e := aggregators.Event{Day: uint16(feb1 + day), Key: []byte(strconv.Itoa(page))}
+				for n := range size {
+					e.Member = strconv.AppendInt(e.Member[:0], int64(size/2+n), 10) // overlaps the last page's
+					h.Add(e.Member)
+					must(t, w.Add(&e))
+				}
+				sketches[[2]int{day, page}], daily = h, append(daily, []any{page, h.Count()})
+			}
+			must(t, r.WriteRows(t.Context(), []Change{{r.streams["visitors"], w.Cut()}}))
+			r.expect("SELECT page, uv FROM uv_daily WHERE page != '' ORDER BY day, page", fmt.Sprint(daily))
+			r.expect("SELECT count(), countIf(alarm) FROM uv_error WHERE page = ''", "[[4 0]]")
+
+			for _, c := range []struct {
+				from, to int
+				pages    string
+			}{{0, 0, ""}, {0, 3, ""}, {1, 2, "'1','8','9'"}, {0, 2, "'3'"}, {9, 9, ""}, {0, 3, "'none'"}} {
+				union, _ := aggregators.NewHLL(p)
+				for at, h := range sketches {
+					if at[0] >= c.from && at[0] <= c.to && (c.pages == "" || strings.Contains(c.pages, strconv.Itoa(at[1]))) {
+						must(t, union.Merge(h))
+					}
+				}
+				r.expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1, c.to+1, c.pages),
+					fmt.Sprintf("[[%d]]", union.Count()))
+			}
+		})
+	}
+}
+
+// No findable member reaches the highest rank, so the answers come from Ertl's formula.
+func TestSQLEstimatorAtTheHighestRank(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	write := func(page string, p, registers int, rank func(register int) int) string {
+		row := aggregators.Row{Key: page, Precision: uint8(p)}
+		for i := range registers {
+			for level := range rank(i) {
+				row.Codes = append(row.Codes, uint32(level<<p|i))
+			}
+		}
+		r.write(r.streams["visitors"], aggregators.Sketches, &row)
+		return "SELECT uv FROM uv_daily WHERE page = '" + page + "'"
+	}
+	r.expect(write("14", 14, 3, func(int) int { return 51 }), "[[3]]")
+	r.expect(write("18", 18, 3, func(int) int { return 47 }), "[[3]]")
+	r.expect(write("saturated", 14, 1<<14, func(int) int { return 51 }), "[[9000000000000000000]]")
+
+	const m = 1 << 14
+	x, tau := 15.0/16, 1.0/16
+	for weight := 0.5; weight > 0; weight /= 2 {
+		x = math.Sqrt(x)
+		tau -= (1 - x) * (1 - x) * weight
+	}
+	want := m / (2 * math.Ln2) / (tau/3/(1<<50) + 15.0/16/(1<<48))
+	var got uint64
+	must(t, r.conn.QueryRow(t.Context(), write("tau", 14, m, func(i int) int { return 48 + 3*(i%16/15) })).Scan(&got))
+	if math.Abs(float64(got)/want-1) > 1e-9 {
+		t.Errorf("got %d, want %.0f", got, want)
+	}
+}
+
+func TestTopN(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	likes, other := r.streams["likes"], r.streams["likes"]
+	other.Partition = 1
+	for key, score := range map[string]int64{"": 99, "10": 2, "9": 2, "B": 2, "a": 2, "é": 2, "zero": 0, "minus": -1, "sum": 1} {
+		r.write(likes, aggregators.Scores, &aggregators.Row{Day: feb1, Key: key, Score: score})
+	}
+	r.write(other, aggregators.Scores, &aggregators.Row{Day: feb1, Key: "sum", Score: 1}, &aggregators.Row{Day: feb1 + 28, Key: "sum", Score: 1},
+		&aggregators.Row{Day: feb1 + 29, Key: "march", Score: 9}, &aggregators.Row{Day: feb1, Site: "x", Key: "elsewhere", Score: 9})
+	top := "SELECT * FROM top_n(metric='likes', " + february
+	r.expect(top+", n=99)", "[[1 sum 3] [2 é 2] [3 a 2] [4 B 2] [5 9 2] [6 10 2]]")
+	r.expect(top+", n=3)", "[[1 sum 3] [2 é 2] [3 a 2]]")
+
+	must(t, r.Define(t.Context(), r.registry(), "likes", ""))
+	r.expect(top+", n=3)", "[]")
+}
+
+func TestAttendanceMonth(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	var always []int
+	for day := range 60 {
+		always = append(always, day+1)
+	}
+	w := aggregators.NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil)
+	for user, days := range map[string][]int{
+		"0": always, "007": {0, 3, 4, 6, 7, 8, 30}, "7": {29}, "63": {9, 10, 60}, "18446744073709551615": {1, 29},
+	} {
+		for _, day := range days {
+			must(t, w.Add(&aggregators.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
+		}
+	}
+	must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], w.Cut()}}))
+	r.expect("SELECT * FROM attendance_month(site='', month='2024-02-01') ORDER BY user",
+		"[[0 29 1 29 true] [007 5 3 3 false] [18446744073709551615 2 1 1 false] [63 2 9 2 false] [7 1 29 1 false]]")
+	r.expect("SELECT * FROM attendance_month(site='', month='2024-03-01') ORDER BY user",
+		"[[0 31 1 31 true] [007 1 1 1 false] [63 1 31 1 false]]")
+	r.expect("SELECT place, users FROM attendance_daily WHERE day = '2024-02-29' ORDER BY place", "[[ 3] [gym 3]]")
+}
+
+func TestFiltersReachThePrimaryKey(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	const days, pages = 5, 20_000
+	var rows []*aggregators.Row
+	for i := range days * pages {
+		rows = append(rows, &aggregators.Row{Day: uint16(feb1 + i/pages), Key: strconv.Itoa(i % pages), Score: 2, Precision: 14, Codes: []uint32{1}})
+	}
+	r.write(r.streams["views"], aggregators.Scores, rows...)
+	r.write(r.streams["visitors"], aggregators.Sketches, rows...)
+
+	var read atomic.Uint64
+	ctx := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) }))
+	var got []struct {
+		PV uint64 `ch:"pv"`
+		UV uint64 `ch:"uv"`
+	}
+	must(t, r.conn.Select(ctx, &got, "SELECT pv, uv FROM uv_daily WHERE day = '2024-02-03' AND page = '5000'"))
+	if n := read.Load(); fmt.Sprint(got) != "[{2 1}]" || n == 0 || n > pages/2 {
+		t.Errorf("got %v after reading %d of %d rows", got, n, 2*len(rows))
+	}
+}
