@@ -68,9 +68,8 @@ func (k *Kafka) check(p *problems) {
 	sasl.Mechanism = strings.ReplaceAll(strings.ToUpper(sasl.Mechanism), "_", "-")
 	p.unless(slices.Contains([]string{"", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, sasl.Mechanism),
 		"kafka.sasl.mechanism: want PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, got %q", sasl.Mechanism)
-	off := sasl.Mechanism == ""
-	p.unless(off == (sasl.Username == "") && off == (sasl.Password == ""),
-		"kafka.sasl: mechanism, username and password go together")
+	parts := []string{sasl.Mechanism, sasl.Username, string(sasl.Password)}
+	p.unless(!slices.Contains(parts, "") || strings.Join(parts, "") == "", "kafka.sasl: mechanism, username and password go together")
 }
 
 func hasPort(addr string) bool {

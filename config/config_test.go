@@ -121,6 +121,7 @@ func TestErrorsNameTheKey(t *testing.T) {
 		{"", "AUDIT_SAMPLE=NaN", "audit.sample:"},
 		{"", "MEMORY_LIMIT=lots", "memory.limit:"},
 		{"", "LOG_LEVEL=loud", "log.level:"},
+		{"", "KAFKA_SASL_USERNAME=u", "kafka.sasl:"},
 		{"timezone: Local", "", "timezone:"},
 		{"metrics: {mine: {kind: hll, types: [a]}}", "", "metrics.mine.member:"},
 		{"metrics: {mine: {kind: tree, types: [a]}}", "", "metrics.mine.kind:"},

@@ -39,7 +39,12 @@ type rig struct {
 
 func newRig(t *testing.T, dsn string) *rig {
 	t.Helper()
-	r := &rig{open(t, dsn), t, dsn, map[string]Stream{}}
+	return rigOn(t, open(t, dsn), dsn)
+}
+
+func rigOn(t *testing.T, s *Store, dsn string) *rig {
+	t.Helper()
+	r := &rig{s, t, dsn, map[string]Stream{}}
 	must(t, r.Migrate(t.Context()))
 	for name, kind := range map[string]string{"views": "zset", "likes": "zset", "visitors": "hll", "attendance": "bitmap"} {
 		must(t, r.Define(t.Context(), r.registry(), name, `{"kind":"`+kind+`"}`))

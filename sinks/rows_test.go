@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -95,7 +96,7 @@ func scoresRoundTrip(r *rig) {
 	for _, some := range [][]uint16{days[:1], days[1:]} {
 		must(r.t, r.ReadScores(r.t.Context(), stream, some, func(row *aggregators.Row) { got = append(got, new(*row)) }))
 	}
-	slices.SortStableFunc(got, func(a, b *aggregators.Row) int { return int(a.Day) - int(b.Day) })
+	slices.SortFunc(got, func(a, b *aggregators.Row) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Key, b.Key)) })
 	if !reflect.DeepEqual(got, want) {
 		r.t.Errorf("read %d rows that differ from the %d written", len(got), len(want))
 	}
