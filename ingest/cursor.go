@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/segmentio/kafka-go"
@@ -43,6 +44,7 @@ type Cursor struct {
 
 	id           [16]byte
 	leader       *kmsg.MetadataResponseTopicPartition // nil until located, and after any error
+	end          int64
 	badChecksums int
 }
 
@@ -81,7 +83,8 @@ func (c *Cursor) fetch(ctx context.Context, f *Fetch) error {
 	p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = c.partition, c.leader.LeaderEpoch, c.place.Offset, c.maxBytes
 	req := kmsg.NewPtrFetchRequest()
 	req.ReplicaID, req.SessionEpoch, req.IsolationLevel = -1, -1, readCommitted
-	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = fetchWaitMS, 1, c.maxBytes
+	// The partition's limit is enough, and kfake omits the aborted transactions on reaching the request's.
+	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = fetchWaitMS, 1, math.MaxInt32
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: c.topic.Name, TopicID: c.id, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
 	newest := int16(13)
 	if c.topic.ID == "" {
@@ -94,13 +97,14 @@ func (c *Cursor) fetch(ctx context.Context, f *Fetch) error {
 	if err != nil {
 		return err
 	}
+	f.end = c.end // a throttled answer has none, and f may hold an older one
 	if err := f.load(res.(*kmsg.FetchResponse), c.topic.Name, c.place, c.badChecksums+1 >= checksumTries); err != nil {
 		if errors.Is(err, errChecksum) {
 			c.badChecksums++
 		}
 		return err
 	}
-	c.place, c.badChecksums = f.next, 0
+	c.place, c.end, c.badChecksums = f.next, f.end, 0
 	return nil
 }
 

@@ -45,8 +45,11 @@ func (t *cursor) timeOfDay() (micros int64, ok bool) {
 	if t.i == len(t.b) {
 		return 0, true
 	}
-	_ = t.accept('T') || t.accept(' ') || t.accept('t')
+	apart := t.accept('T') || t.accept(' ') || t.accept('t')
 	hour, digits := t.number(2)
+	if digits == 1 && !apart {
+		return 0, false // a digit too many in the day
+	}
 	if digits == 0 {
 		return 0, true // a date with a zone
 	}
@@ -73,7 +76,7 @@ func (t *cursor) timeOfDay() (micros int64, ok bool) {
 // zone reads the rest of the text as seconds ahead of UTC.
 func (t *cursor) zone() (int64, error) {
 	t.accept(' ')
-	if (t.accept('Z') || t.accept('z')) && t.i == len(t.b) {
+	if t.i == len(t.b)-1 && (t.accept('Z') || t.accept('z')) {
 		return 0, nil
 	}
 	sign := int64(1)
@@ -83,9 +86,9 @@ func (t *cursor) zone() (int64, error) {
 		return 0, errTime
 	}
 	hours, digits := t.number(2)
-	t.accept(':')
+	colon := t.accept(':')
 	minutes, minuteDigits := t.number(2)
-	if digits == 0 || minuteDigits == 1 || hours > 18 || minutes > 59 || t.i < len(t.b) {
+	if digits == 0 || minuteDigits == 1 || colon && minuteDigits == 0 || hours > 18 || minutes > 59 || t.i < len(t.b) {
 		return 0, errTime
 	}
 	return sign * int64(hours*3600+minutes*60), nil

@@ -117,7 +117,7 @@ func readBatch(raw []byte, next int64) (batch, error) {
 	if len(raw) < atRecords || be.Uint64(raw) > maxOffset {
 		return batch{}, errors.New("the broker sent a malformed record batch")
 	}
-	first, span := int64(be.Uint64(raw)), int64(be.Uint32(raw[atLastDelta:]))+1
+	first, span := int64(be.Uint64(raw)), int64(int32(be.Uint32(raw[atLastDelta:])))+1
 	b := batch{first: first, last: first + span - 1, raw: raw}
 	if raw[atMagic] != 2 || crc32.Checksum(raw[atFlags:], castagnoli) != be.Uint32(raw[atChecksum:]) {
 		b.damage = errChecksum

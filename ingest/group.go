@@ -70,8 +70,11 @@ func (c *Client) Consume(ctx context.Context, failed func(error), work func(cont
 
 // leave does not wait out a join in progress, which the broker may hold for a whole session timeout.
 func leave(group *kafka.ConsumerGroup) {
-	closed := make(chan error, 1)
-	go func() { closed <- group.Close() }()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		group.Close()
+	}()
 	select {
 	case <-closed:
 	case <-time.After(3 * time.Second):

@@ -38,13 +38,15 @@ func (f *Fetch) Each(from int64, visit func(*Record) bool) {
 				return
 			}
 		}
-		if damage == nil {
+		// No checksum covers a batch's first offset, so the next one may claim the same offsets.
+		wanted := from
+		if from = b.last + 1; damage == nil {
 			continue
 		}
 		// The batch's bytes go with the first record lost, so that they are kept once.
 		*r = Record{Topic: f.topic, Offset: r.Offset + 1, Epoch: r.Epoch, Time: -1, Value: b.raw, damage: damage}
 		for last := min(b.last, r.Offset+maxLost); r.Offset <= last; r.Offset, r.Value = r.Offset+1, nil {
-			if r.Offset >= from && !visit(r) {
+			if r.Offset >= wanted && !visit(r) {
 				return
 			}
 		}
@@ -78,6 +80,9 @@ func (u *unpacker) each(b batch, from int64, visit func(*Record) bool) (more boo
 		if r.Offset >= from && !visit(r) {
 			return false, nil
 		}
+	}
+	if len(data) > 0 {
+		return true, errFraming
 	}
 	return true, nil
 }
