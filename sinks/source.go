@@ -5,6 +5,9 @@ const (
 	offsetMask = 1<<offsetBits - 1
 )
 
+// MaxCuts is how many cuts a position has room for.
+const MaxCuts = 1<<11 - 1
+
 // Source is one log, whatever its topic is called now.
 type Source struct {
 	ID      uint64 `json:"id,string"`

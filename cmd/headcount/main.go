@@ -36,6 +36,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	addSettings(root.PersistentFlags())
-	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand())
+	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(),
+		statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand())
 	return root
 }

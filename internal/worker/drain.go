@@ -23,8 +23,7 @@ func (w *Worker) newDrain(ctx context.Context, p *plan) (*drain, error) {
 		return nil, err
 	}
 	// A checkpoint past the end of a truncated log must not pass for a finished drain.
-	err = w.verify(ctx, p, func(at ingest.Partition, cut ingest.Truncation) error { return refuseTruncation(at, cut) })
-	if err != nil {
+	if err := w.verify(ctx, p, refuseCut); err != nil {
 		return nil, err
 	}
 	for at, b := range ends {

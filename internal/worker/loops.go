@@ -22,7 +22,11 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 		}
 		moved := false
 		err := s.persist(ctx, step, func() error {
-			err := refuseTruncation(l.at, cursor.Fetch(ctx, f))
+			var cut ingest.Truncation
+			err := cursor.Fetch(ctx, f)
+			if errors.As(err, &cut) {
+				return refuseCut(l.at, cut)
+			}
 			if moved = errors.Is(err, ingest.ErrMoved); moved {
 				return nil
 			}
@@ -45,15 +49,6 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 			retry.Sleep(ctx, caughtUpPause)
 		}
 	}
-}
-
-func refuseTruncation(at ingest.Partition, err error) error {
-	var cut ingest.Truncation
-	if errors.As(err, &cut) {
-		return retry.Refuse("kafka lost records of %v that were counted: %w; run `headcount source resume %s` to keep them and count what replaces them",
-			at, err, at.Topic)
-	}
-	return err
 }
 
 func (s *session) countLoop(ctx context.Context, l *lane, filled <-chan *ingest.Fetch, empty chan<- *ingest.Fetch) error {

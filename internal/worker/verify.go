@@ -5,7 +5,13 @@ import (
 	"errors"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/retry"
 )
+
+func refuseCut(at ingest.Partition, cut ingest.Truncation) error {
+	return retry.Refuse("kafka lost records of %v that were counted: %w; run `headcount source resume %s` to keep them and count what replaces them",
+		at, cut, at.Topic)
+}
 
 // verify holds every checkpoint against its log, and calls truncated for each partition that was cut below one.
 func (w *Worker) verify(ctx context.Context, p *plan, truncated func(ingest.Partition, ingest.Truncation) error) error {

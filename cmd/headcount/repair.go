@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/worker"
+)
+
+// operate is action for a command that uses the worker's connections without counting.
+func operate(run func(context.Context, *env, *worker.Worker) error) func(*cobra.Command, []string) error {
+	return action(func(ctx context.Context, e *env) error {
+		w, err := worker.New(e.cfg, e.log, worker.Options{})
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		return run(ctx, e, w)
+	})
+}
+
+// done prints a message about the command's argument unless err is set.
+func (e *env) done(err error, format string) error {
+	if err == nil {
+		e.printf(format+"\n", e.args[0])
+	}
+	return err
+}
+
+// group is a command that only holds others. Unlike cobra's default, a mistyped one is an error.
+func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func metricCommand() *cobra.Command {
+	var force bool
+	rebuild := &cobra.Command{
+		Use:     "rebuild NAME",
+		Short:   "Discard a metric's figures, and count it again with the present settings",
+		Example: "  headcount metric rebuild visitors --hll.precision 18",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.RebuildMetric(ctx, e.args[0], force), "Workers that have these settings now count %s from the earliest record.")
+		}),
+	}
+	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka no longer holds all that was counted")
+	return group("metric", "Drop or rebuild a metric while the others run", rebuild.Example, rebuild, &cobra.Command{
+		Use:     "drop NAME",
+		Short:   "Delete a metric's figures for good, and stop counting it",
+		Example: "  headcount metric drop searches",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
+		}),
+	})
+}
+
+func sourceCommand() *cobra.Command {
+	var as string
+	same := &cobra.Command{
+		Use:     "same TOPIC",
+		Short:   "The topic holds the events already counted, at the same offsets",
+		Example: "  headcount source same events\n  headcount source same primary.events --as events",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.SameSource(ctx, e.args[0], as), "Workers will read %s from the checkpoints on.")
+		}),
+	}
+	same.Flags().StringVar(&as, "as", "", "name under which the events were counted, if it was another")
+	return group("source", "Say what a re-created, mirrored or truncated topic holds", "  headcount source new events", same, &cobra.Command{
+		Use:     "new TOPIC",
+		Short:   "The re-created topic holds new events, to be added to the figures",
+		Example: "  headcount source new events",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.NewSource(ctx, e.args[0]), "Workers will read %s from its start, and add to the figures.")
+		}),
+	}, &cobra.Command{
+		Use:     "resume TOPIC",
+		Short:   "Keep what was counted from a truncated topic, and count what replaces it",
+		Example: "  headcount source resume events",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			cuts, err := w.ResumeSource(ctx, e.args[0])
+			if len(cuts) == 0 || err != nil {
+				return e.done(err, "No checkpoint of %s is past a truncation, so the worker can simply be started.")
+			}
+			for _, cut := range cuts {
+				e.printf("Workers will read %s/%d from offset %d.\n", e.args[0], cut.Partition, cut.At)
+			}
+			return nil
+		}),
+	})
+}
