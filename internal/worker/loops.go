@@ -137,7 +137,7 @@ func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int
 // lanesMet reports whether a metric that was filling itself in can join the others.
 func (s *session) lanesMet() bool {
 	for i, l := range s.lanes {
-		if !l.lead && s.lanes[i-1].cutAt-l.cutAt <= joinDistance/2 {
+		if !l.lead && s.lanes[i-1].cutAt-l.cutAt <= s.join/2 {
 			return true
 		}
 	}

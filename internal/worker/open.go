@@ -71,7 +71,7 @@ func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
 	slices.SortStableFunc(readers, func(a, b *reader) int { return cmp.Compare(b.from.Offset, a.from.Offset) })
 	for lead := true; len(readers) > 0; lead = false {
 		n := 1
-		for n < len(readers) && readers[0].from.Offset-readers[n].from.Offset <= joinDistance {
+		for n < len(readers) && readers[0].from.Offset-readers[n].from.Offset <= s.join {
 			n++
 		}
 		l := &lane{at: at, source: s.plan.sources[at.Topic], store: s.store, lead: lead,

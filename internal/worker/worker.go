@@ -45,6 +45,7 @@ type Worker struct {
 	store   store
 	drain   *drain // nil unless draining
 	topics  []ingest.Topic
+	join    int64 // joinDistance, but for the simulation
 }
 
 // New does no I/O. Close the worker after use.
@@ -57,7 +58,7 @@ func New(cfg *config.Config, log *slog.Logger, options Options) (*Worker, error)
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{Monitor: newMonitor(log), cfg: cfg, log: log, options: options, kafka: kafka, db: db, store: db}
+	w := &Worker{Monitor: newMonitor(log), cfg: cfg, log: log, options: options, kafka: kafka, db: db, store: db, join: joinDistance}
 	if options.Recount {
 		w.store = &amnesiac{Store: db, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}

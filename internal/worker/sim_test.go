@@ -1,0 +1,325 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"iter"
+	"log/slog"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/sinks"
+)
+
+var (
+	schedules = flag.Uint64("schedules", 3000, "how many schedules to simulate")
+	onlySeed  = flag.Uint64("seed", 0, "replay this schedule alone")
+)
+
+const firstDay = 19_800
+
+// The simulation runs the worker's own open, count, flush and evict as coroutines, which give way at
+// every call to the store. One seeded source picks who goes next and what fails, so a seed replays.
+func TestSimulation(t *testing.T) {
+	first, last := uint64(1), *schedules
+	if *onlySeed != 0 {
+		first, last = *onlySeed, *onlySeed
+	}
+	base := simBase(t)
+	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
+		for seed := first; seed <= last; seed++ {
+			if _, err := simulate(base, seed); err != nil {
+				t.Fatalf("%v\nreplay: go test ./internal/worker -run TestSimulation -seed %d", err, seed)
+			}
+		}
+	})
+}
+
+func TestASeedReplays(t *testing.T) {
+	base := simBase(t)
+	synctest.Test(t, func(t *testing.T) {
+		for seed := range uint64(20) {
+			first, _ := simulate(base, seed)
+			if again, _ := simulate(base, seed); len(first) == 0 || !reflect.DeepEqual(first, again) {
+				t.Fatalf("seed %d wrote %d rows, and then %d others", seed, len(first), len(again))
+			}
+		}
+	})
+}
+
+func simBase(t *testing.T) Worker {
+	cfg, err := config.Load("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := slog.New(slog.DiscardHandler)
+	return Worker{Monitor: newMonitor(log), cfg: cfg, log: log, join: 6}
+}
+
+type simEvent struct {
+	metric, key string
+	day         uint16
+	amount      int64
+	value       []byte
+}
+
+type world struct {
+	base    Worker
+	random  *rand.Rand
+	store   *simStore
+	logs    [][]simEvent
+	starts  []int64 // each log's first retained offset
+	plan    *plan
+	writers []*writer
+	written []fact
+	wrong   error
+}
+
+// writer is a process. All of them read every partition, as rival groups and zombies do.
+type writer struct {
+	*Worker
+	session *session
+	tasks   []task
+}
+
+type task struct {
+	resume func() (struct{}, bool)
+	stop   func()
+}
+
+func newWorld(base Worker, seed uint64) *world {
+	cfg := *base.cfg
+	w := &world{base: base, random: rand.New(rand.NewPCG(seed, 0))}
+	if w.base.cfg = &cfg; seed%5 == 0 {
+		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
+	}
+	w.store = &simStore{random: w.random, wrote: w.checkRow}
+	w.plan = &plan{sources: map[string]*source{"events": {topic: ingest.Topic{Name: "events"}}}}
+	for i, m := range cfg.Metrics {
+		w.plan.metrics = append(w.plan.metrics, metric{m, uint64(i)})
+	}
+	for range 1 + w.random.IntN(2) {
+		log := make([]simEvent, 20+w.random.IntN(30))
+		for i := range log {
+			log[i] = w.event()
+		}
+		w.logs, w.starts = append(w.logs, log), append(w.starts, 0)
+	}
+	return w
+}
+
+func (w *world) event() simEvent {
+	n := w.random.IntN
+	e := simEvent{key: string(rune('a' + n(3))), day: uint16(firstDay + n(3))}
+	name := []string{"like", "like", "unlike", "unlike", "page_view", "page_view", "check_in", "other", ""}[n(9)]
+	switch name {
+	case "like":
+		e.metric, e.amount = "likes", 1
+	case "unlike":
+		e.metric, e.amount = "likes", -1
+	case "page_view":
+		e.metric, e.amount = "views", 1
+	}
+	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%d,"item":%[4]q,"page":%[4]q}`, name, int(e.day)*86400, n(5), e.key)
+	return e
+}
+
+// checkRow holds every score that anyone sends against the log up to its as_of.
+func (w *world) checkRow(f fact) {
+	w.written = append(w.written, f)
+	if f.key.table != "scores" {
+		return
+	}
+	var sum int64
+	var admitted []string
+	for _, e := range w.logs[f.key.Partition][:f.version+1] {
+		if e.metric != w.plan.metrics[f.key.Metric].Name || e.day != f.key.day {
+			continue
+		}
+		if !slices.Contains(admitted, e.key) && len(admitted)+1 < w.base.cfg.Limits.WindowKeys {
+			admitted = append(admitted, e.key)
+		}
+		if slices.Contains(admitted, e.key) && (f.key.key == "" || f.key.key == e.key) {
+			sum += e.amount
+		}
+	}
+	if sum != f.score && w.wrong == nil {
+		w.wrong = fmt.Errorf("wrote %+v, but the log sums to %d there", f, sum)
+	}
+}
+
+// spawn starts a coroutine. When it returns, the writer's session is over.
+func (w *world) spawn(owner *writer, body func(pause func() bool)) {
+	resume, stop := iter.Pull(func(yield func(struct{}) bool) {
+		var pause func() bool
+		pause = func() bool {
+			alive := yield(struct{}{})
+			w.store.pause = pause
+			return alive
+		}
+		w.store.pause = pause
+		body(pause)
+	})
+	owner.tasks = append(owner.tasks, task{resume, stop})
+}
+
+func (owner *writer) crash() {
+	for _, t := range owner.tasks {
+		t.stop()
+	}
+	owner.tasks, owner.session = nil, nil
+}
+
+func (w *world) open(worker *Worker) (*session, error) {
+	var partitions []ingest.Partition
+	bounds := map[ingest.Partition]ingest.Bounds{}
+	for i, start := range w.starts {
+		at := ingest.Partition{Topic: "events", Index: int32(i)}
+		partitions, bounds[at] = append(partitions, at), ingest.Bounds{Start: start}
+	}
+	return worker.open(context.Background(), w.plan, partitions, bounds)
+}
+
+func (w *world) assign(owner *writer) {
+	w.spawn(owner, func(pause func() bool) {
+		s, err := w.open(owner.Worker)
+		if err != nil {
+			return
+		}
+		owner.session = s
+		for _, l := range s.lanes {
+			w.spawn(owner, func(pause func() bool) {
+				for pause() && l.next.Offset >= w.starts[l.at.Index] {
+					w.count(l, int64(1+w.random.IntN(8)), pause)
+				}
+			})
+		}
+		for pause() && s.flush(context.Background()) == nil && !s.lanesMet() {
+			continue
+		}
+	})
+}
+
+type simFetch struct {
+	log []simEvent
+	end int64
+}
+
+func (f simFetch) Next() ingest.Place { return ingest.Place{Offset: f.end} }
+
+func (f simFetch) Each(from int64, visit func(*ingest.Record) bool) {
+	for from < f.end && visit(&ingest.Record{Offset: from, Time: -1, Value: f.log[from].value}) {
+		from++
+	}
+}
+
+func (w *world) count(l *lane, records int64, pause func() bool) {
+	log := w.logs[l.at.Index]
+	f := simFetch{log, min(l.next.Offset+records, int64(len(log)))}
+	for done := false; !done && pause(); {
+		done, _ = l.count(context.Background(), f) // a failed restore is tried again
+	}
+}
+
+// expire drops the records that every metric has checkpointed. A writer that is behind loses its place.
+func (w *world) expire(partition int) {
+	start := int64(len(w.logs[partition]))
+	for _, m := range w.plan.metrics {
+		i, ok := w.store.durable.index[factKey{table: "checkpoints", Stream: sinks.Stream{Metric: m.id, Partition: int32(partition)}}]
+		if !ok {
+			return
+		}
+		start = min(start, w.store.durable.rows[i].version)
+	}
+	w.starts[partition] = start
+}
+
+func (w *world) step(owner *writer) {
+	switch roll := w.random.IntN(200); {
+	case len(owner.tasks) == 0:
+		w.assign(owner)
+	case roll < 4:
+		owner.crash()
+	case roll < 6:
+		w.store.visible = nil // ClickHouse restarts
+	case roll < 9:
+		w.store.landLate()
+	case roll < 11:
+		w.expire(w.random.IntN(len(w.logs)))
+	case roll < 30 && owner.session != nil:
+		owner.session.evict(0, w.random.IntN(4000), aggregators.Thrash)
+	default:
+		if _, alive := owner.tasks[w.random.IntN(len(owner.tasks))].resume(); !alive {
+			owner.crash()
+		}
+	}
+}
+
+// finish lets one healthy writer count what is left, and returns all that is stored.
+func (w *world) finish() (map[factKey]fact, error) {
+	w.store.faulty, w.store.visible, w.store.pause = false, nil, func() bool { return true }
+	worker := w.base
+	worker.store = w.store
+	s, err := w.open(&worker)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range s.lanes {
+		w.count(l, 1000, w.store.pause)
+	}
+	err = s.flush(context.Background())
+	for range w.random.IntN(1 + len(w.store.late)) {
+		w.store.landLate()
+	}
+	stored := map[factKey]fact{}
+	for _, f := range w.store.durable.rows {
+		stored[f.key] = f
+	}
+	return stored, err
+}
+
+// simulate returns the rows that a schedule wrote, and an error if they differ from a run with no fault.
+func simulate(base Worker, seed uint64) ([]fact, error) {
+	want, err := newWorld(base, seed).finish()
+	if err != nil {
+		return nil, err
+	}
+	w := newWorld(base, seed)
+	w.store.faulty = true
+	for range 3 {
+		worker := w.base
+		worker.store = w.store
+		w.writers = append(w.writers, &writer{Worker: &worker})
+	}
+	for range 5 + w.random.IntN(40) {
+		// In bursts, so that the others stand still for long, as frozen workers do.
+		owner := w.writers[w.random.IntN(len(w.writers))]
+		for range 1 + w.random.IntN(25) {
+			w.step(owner)
+		}
+	}
+	for _, owner := range w.writers {
+		owner.crash()
+	}
+	got, err := w.finish()
+	if err != nil || w.wrong != nil {
+		return w.written, errors.Join(err, w.wrong)
+	}
+	for key, f := range want {
+		if got[key] != f {
+			return w.written, fmt.Errorf("stored %+v, want %+v", got[key], f)
+		}
+	}
+	if len(got) != len(want) {
+		return w.written, fmt.Errorf("stored %d rows, want %d", len(got), len(want))
+	}
+	return w.written, nil
+}

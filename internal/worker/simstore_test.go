@@ -1,0 +1,221 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+// fact is one stored row of any table. Rows with one key merge to the highest version.
+type fact struct {
+	key     factKey
+	version int64
+	score   int64
+	tally   sinks.Tally
+}
+
+type factKey struct {
+	table string
+	sinks.Stream
+	day       uint16
+	site, key string
+	member    string
+	number    uint64
+}
+
+// simStore is a ClickHouse that does all that a real one may. An insert that is not acknowledged
+// may land in part, land much later, or be visible and then lost in a restart.
+type simStore struct {
+	random  *rand.Rand
+	faulty  bool
+	pause   func() bool // lets others run; false means that the caller has crashed
+	wrote   func(fact)
+	durable facts
+	visible []fact
+	late    [][]fact
+}
+
+// facts keeps the order of arrival, since a map's would not replay.
+type facts struct {
+	rows  []fact
+	index map[factKey]int
+}
+
+func (f *facts) merge(rows []fact) {
+	if f.index == nil {
+		f.index = map[factKey]int{}
+	}
+	for _, row := range rows {
+		if i, ok := f.index[row.key]; !ok {
+			f.index[row.key], f.rows = len(f.rows), append(f.rows, row)
+		} else if row.version > f.rows[i].version {
+			f.rows[i] = row
+		}
+	}
+}
+
+var (
+	errCrashed = retry.Refuse("crashed")
+	errTimeout = errors.New("timeout")
+)
+
+func (s *simStore) insert(rows []fact) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	for _, row := range rows {
+		s.wrote(row)
+	}
+	if !s.pause() {
+		return errCrashed
+	}
+	if !s.faulty || s.random.IntN(4) > 0 {
+		s.durable.merge(rows)
+		if !s.pause() {
+			return errCrashed
+		}
+		return nil
+	}
+	var some []fact
+	for _, row := range rows {
+		if s.random.IntN(3) > 0 {
+			some = append(some, row)
+		}
+	}
+	switch s.random.IntN(3) {
+	case 0:
+		s.durable.merge(some)
+	case 1:
+		s.late = append(s.late, some)
+	default:
+		s.visible = append(s.visible, some...)
+	}
+	return errTimeout
+}
+
+func (s *simStore) landLate() {
+	if len(s.late) > 0 {
+		i := s.random.IntN(len(s.late))
+		s.durable.merge(s.late[i])
+		s.late = append(s.late[:i], s.late[i+1:]...)
+	}
+}
+
+// read answers from one moment, and the answer may be stale by the time it arrives.
+func (s *simStore) read(table string, each func(fact)) error {
+	if !s.pause() {
+		return errCrashed
+	}
+	for _, rows := range [][]fact{s.durable.rows, s.visible} {
+		for _, row := range rows {
+			if row.key.table == table {
+				each(row)
+			}
+			if s.faulty && s.random.IntN(2000) == 0 {
+				return errTimeout
+			}
+		}
+	}
+	if !s.pause() {
+		return errCrashed
+	}
+	return nil
+}
+
+func (s *simStore) Registry(context.Context) (*sinks.Registry, error) { return &sinks.Registry{}, nil }
+
+func (s *simStore) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error) {
+	all := map[sinks.Stream]sinks.Checkpoint{}
+	return all, s.read("checkpoints", func(f fact) {
+		if f.version >= all[f.key.Stream].Position {
+			all[f.key.Stream] = sinks.Checkpoint{Stream: f.key.Stream, Position: f.version, Tally: f.tally}
+		}
+	})
+}
+
+func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error) {
+	all := map[sinks.Stream]map[uint16]int{}
+	return all, s.read("scores", func(f fact) {
+		if all[f.key.Stream] == nil {
+			all[f.key.Stream] = map[uint16]int{}
+		}
+		all[f.key.Stream][f.key.day]++
+	})
+}
+
+func (s *simStore) ReadScores(_ context.Context, stream sinks.Stream, days []uint16, each func(*aggregators.Row)) error {
+	return s.read("scores", func(f fact) {
+		for _, day := range days {
+			if f.key.Stream == stream && f.key.day == day {
+				each(&aggregators.Row{Day: day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version})
+			}
+		}
+	})
+}
+
+// WriteRows makes one insert a shape, as the real one does.
+func (s *simStore) WriteRows(_ context.Context, changes []sinks.Change) error {
+	var inserts [8][]fact
+	for _, change := range changes {
+		for _, rows := range change.Rows {
+			for row := range rows.All {
+				inserts[rows.Shape] = append(inserts[rows.Shape], factsOf(change.Stream, rows.Shape, row)...)
+			}
+		}
+	}
+	for _, rows := range inserts {
+		if err := s.insert(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
+	key := factKey{table: "scores", Stream: stream, day: row.Day, site: row.Site, key: row.Key, member: row.Member}
+	if shape == aggregators.Scores {
+		return []fact{{key: key, version: row.Position, score: row.Score}}
+	}
+	key.table, key.Partition = fmt.Sprint("shape ", shape), 0
+	for _, code := range row.Codes {
+		key.number = uint64(code)
+		all = append(all, fact{key: key})
+	}
+	for bit := uint64(0); row.Bits>>bit != 0; bit++ {
+		if key.number = row.Word<<6 | bit; row.Bits>>bit&1 == 1 {
+			all = append(all, fact{key: key})
+		}
+	}
+	return all
+}
+
+func (s *simStore) WriteDeadLetters(_ context.Context, letters []sinks.DeadLetter) error {
+	var rows []fact
+	for _, d := range letters {
+		for _, id := range d.Metrics {
+			rows = append(rows, fact{key: factKey{table: "letters", Stream: sinks.Stream{Metric: id, Partition: d.Partition}, number: uint64(d.Position)}})
+		}
+	}
+	return s.insert(rows)
+}
+
+func (s *simStore) WriteGaps(_ context.Context, gaps []sinks.Gap) error {
+	var rows []fact
+	for _, g := range gaps {
+		rows = append(rows, fact{key: factKey{table: "gaps", Stream: g.Stream, number: uint64(g.Position)}, version: g.Records})
+	}
+	return s.insert(rows)
+}
+
+func (s *simStore) WriteCheckpoints(_ context.Context, checkpoints []sinks.Checkpoint) error {
+	var rows []fact
+	for _, c := range checkpoints {
+		rows = append(rows, fact{key: factKey{table: "checkpoints", Stream: c.Stream}, version: c.Position, tally: c.Tally})
+	}
+	return s.insert(rows)
+}
