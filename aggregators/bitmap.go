@@ -81,7 +81,7 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 	}
 	names, sorted, others, from := w.keys.entries, w.fresh.take(), w.others.entries, w.othersSent
 	w.othersSent = others.len()
-	return Rows{Bitmaps, func(yield func(*Row) bool) {
+	return Rows{Bitmaps, day, func(yield func(*Row) bool) {
 		row := Row{Day: day}
 		for pairs := sorted(); len(pairs) > 0; {
 			first := pairs[0]

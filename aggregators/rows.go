@@ -47,5 +47,6 @@ type Row struct {
 // It reuses the Row and its Codes.
 type Rows struct {
 	Shape Shape
+	Day   uint16
 	All   iter.Seq[*Row]
 }

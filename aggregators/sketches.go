@@ -41,7 +41,7 @@ func (w *sketchWindow) raise(id, register uint32, rank uint8) {
 
 func (w *sketchWindow) cut(day uint16) Rows {
 	names, sorted := w.keys.entries, w.fresh.take()
-	return Rows{Sketches, func(yield func(*Row) bool) {
+	return Rows{Sketches, day, func(yield func(*Row) bool) {
 		row := Row{Day: day, Precision: w.p}
 		for pairs := sorted(); len(pairs) > 0; {
 			id := uint32(pairs[0] >> 32)

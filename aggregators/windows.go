@@ -46,7 +46,8 @@ type slot struct {
 	usedAt  int // in cuts
 	changed bool
 	unacked bool
-	counted int // bytes, as last added to Windows.size
+	awaited bool // restored for an event that has not been added yet
+	counted int  // bytes, as last added to Windows.size
 }
 
 const slotOverhead = 384
@@ -102,7 +103,7 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 		return err
 	}
 	for day, window := range opened {
-		s.days[day] = &slot{window: window, day: day, usedAt: w.cuts}
+		s.days[day] = &slot{window: window, day: day, usedAt: w.cuts, awaited: true}
 		w.measure(s.days[day])
 	}
 	return nil
@@ -120,7 +121,7 @@ func (w *Windows) Add(e *Event) error {
 			s.last = at
 		}
 		if !at.changed {
-			at.changed, at.usedAt = true, w.cuts
+			at.changed, at.awaited, at.usedAt = true, false, w.cuts
 			w.touched = append(w.touched, at)
 		}
 		if err := at.add(e); err != nil {
@@ -186,10 +187,10 @@ func (w *Windows) Spares() []Spare {
 				continue
 			}
 			spare := Spare{Cost: s.cost, Age: w.cuts - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
-			if spare.Age > 2 {
-				spare.Cost = Idle
-			} else if s.cost == Reload && at == s.last {
+			if recent := spare.Age <= 2; at.awaited || recent && s.cost == Reload && at == s.last {
 				spare.Cost = Thrash
+			} else if !recent {
+				spare.Cost = Idle
 			}
 			spares = append(spares, spare)
 		}

@@ -69,7 +69,7 @@ func (w *zsetWindow) cut(day uint16) Rows {
 		scores[i] = w.scores[id] // rule 3: zeros too
 	}
 	w.changed = nil
-	return Rows{Scores, func(yield func(*Row) bool) {
+	return Rows{Scores, day, func(yield func(*Row) bool) {
 		row := Row{Day: day}
 		for i, id := range ids {
 			row.Site, row.Key = names.name(id)

@@ -72,11 +72,11 @@ func TestDefaults(t *testing.T) {
 	// These are stored. If one changes, every existing database refuses the release.
 	for name, want := range map[string]string{
 		"views": `{"kind":"zset","types":["pageview"],` + common +
-			`"key":{"paths":["page"]},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC"}`,
+			`"key":{"paths":["page"]},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC","limits.window_keys":5000000}`,
 		"visitors": `{"kind":"hll","types":["pageview"],` + common +
 			`"key":{"paths":["page"]},"member":{"paths":["user"],"optional":true},"timezone":"UTC","hll.precision":14,"audit.sample":0.0625}`,
 		"likes": `{"kind":"zset","types":["like"],"remove_types":["unlike"],` + common +
-			`"key":{"paths":["item"]},"amount":{"paths":["count"],"optional":true},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC"}`,
+			`"key":{"paths":["item"]},"amount":{"paths":["count"],"optional":true},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC","limits.window_keys":5000000}`,
 		"attendance": `{"kind":"bitmap","types":["checkin"],` + common +
 			`"key":{"paths":["place"],"optional":true},"member":{"paths":["user"]},"timezone":"UTC"}`,
 	} {

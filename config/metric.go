@@ -31,6 +31,8 @@ type Metric struct {
 	Timezone  string `json:"timezone"`
 	DateOrder string `json:"date_order,omitempty"`
 
+	WindowKeys int `json:"limits.window_keys,omitempty"`
+
 	Precision   int      `json:"hll.precision,omitempty"`
 	AuditSample float64  `json:"audit.sample,omitempty"`
 	AuditKeys   []string `json:"audit.pages,omitempty"`
@@ -127,6 +129,9 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		if !slices.Contains([]string{s.Key, s.Member, s.Amount}, name) {
 			m.Checked = append(m.Checked, field(name))
 		}
+	}
+	if m.Kind == "zset" {
+		m.WindowKeys = d.Limits.WindowKeys
 	}
 	if m.Kind == "hll" {
 		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)

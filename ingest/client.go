@@ -122,8 +122,8 @@ func (c *Client) Bounds(ctx context.Context) (map[Partition]Bounds, error) {
 
 func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, indexes []int32) (map[int32]Bounds, error) {
 	const earliest, latest = -2, -1
-	var found [3]map[int32]int64
-	for i, q := range []struct {
+	offsets, failure := map[int32][]int64{}, errors.New("no answer")
+	for _, q := range []struct {
 		at        int64
 		isolation int8
 	}{{earliest, 0}, {latest, readCommitted}, {latest, 0}} {
@@ -138,22 +138,24 @@ func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, index
 		if err != nil {
 			return nil, err
 		}
-		found[i] = map[int32]int64{}
 		for _, t := range res.(*kmsg.ListOffsetsResponse).Topics {
 			for _, p := range t.Partitions {
 				if err := kafkaconn.Code(p.ErrorCode); err != nil {
-					return nil, fmt.Errorf("offsets of %v: %w", Partition{topic, p.Partition}, err)
+					failure = err
+				} else {
+					offsets[p.Partition] = append(offsets[p.Partition], p.Offset)
 				}
-				found[i][p.Partition] = p.Offset
 			}
-		}
-		if len(found[i]) != len(indexes) {
-			return nil, fmt.Errorf("offsets of topic %q: partitions are missing from the answer", topic)
 		}
 	}
 	bounds := map[int32]Bounds{}
+	var err error
 	for _, index := range indexes {
-		bounds[index] = Bounds{found[0][index], found[1][index], found[2][index]}
+		if o := offsets[index]; len(o) == 3 {
+			bounds[index] = Bounds{o[0], o[1], o[2]}
+		} else {
+			err = fmt.Errorf("offsets of %v: %w", Partition{topic, index}, failure)
+		}
 	}
-	return bounds, nil
+	return bounds, err
 }

@@ -62,7 +62,11 @@ func (r *rig) registry() *Registry {
 
 func (r *rig) write(stream Stream, shape aggregators.Shape, rows ...*aggregators.Row) {
 	r.t.Helper()
-	must(r.t, r.WriteRows(r.t.Context(), []Change{{stream, []aggregators.Rows{{Shape: shape, All: slices.Values(rows)}}}}))
+	change := Change{Stream: stream}
+	for i, row := range rows {
+		change.Rows = append(change.Rows, aggregators.Rows{Shape: shape, Day: row.Day, All: slices.Values(rows[i : i+1])})
+	}
+	must(r.t, r.WriteRows(r.t.Context(), []Change{change}))
 }
 
 func (r *rig) ask(sql string) string {

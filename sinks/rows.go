@@ -23,11 +23,25 @@ const (
 	rowOverhead     = 96
 )
 
+// daysPerInsert keeps an insert within the 100 monthly partitions that ClickHouse allows it.
+const daysPerInsert = 3000
+
 // WriteRows returns once all the rows are durable.
 func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
-	for shape, newBlock := range blockOf {
-		b := newBlock()
-		next, stop := iter.Pull(blocks(changes, aggregators.Shape(shape), b))
+	type group struct {
+		shape aggregators.Shape
+		era   uint16
+	}
+	groups := map[group][]Change{}
+	for _, change := range changes {
+		for i, rows := range change.Rows {
+			g := group{rows.Shape, rows.Day / daysPerInsert}
+			groups[g] = append(groups[g], Change{change.Stream, change.Rows[i : i+1]})
+		}
+	}
+	for g, changes := range groups {
+		b := blockOf[g.shape]()
+		next, stop := iter.Pull(blocks(changes, b))
 		err := s.writeBlocks(ctx, b, next)
 		stop()
 		if err != nil {
@@ -38,14 +52,11 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 }
 
 // blocks fills b again and again.
-func blocks(changes []Change, shape aggregators.Shape, b block) iter.Seq[block] {
+func blocks(changes []Change, b block) iter.Seq[block] {
 	return func(yield func(block) bool) {
 		size := 0
 		for _, change := range changes {
 			for _, rows := range change.Rows {
-				if rows.Shape != shape {
-					continue
-				}
 				for row := range rows.All {
 					if size += rowOverhead + len(row.Site) + len(row.Key) + b.add(change.Stream, row); size >= blockBytes {
 						if size = 0; !yield(b) {

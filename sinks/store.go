@@ -20,8 +20,6 @@ import (
 var required = clickhouse.Settings{
 	// Acknowledged must mean stored.
 	"async_insert": 0, "distributed_foreground_insert": 1,
-	// A backfill may span any number of months.
-	"max_partitions_per_insert_block": 0,
 	// A read must be whole and current, or fail.
 	"use_query_cache": 0, "skip_unavailable_shards": 0, "timeout_overflow_mode": "throw",
 	"read_overflow_mode": "throw", "result_overflow_mode": "throw", "group_by_overflow_mode": "throw",

@@ -52,7 +52,7 @@ func send(ctx context.Context, e *env, topic string, ambiguous bool) error {
 	acked, err := p.Close()
 	e.printf("Sent %d events to %s.\n", acked, topic)
 	if err != nil {
-		return fmt.Errorf("%w; events past that count may or may not have arrived", err)
+		return fmt.Errorf("%w; those acknowledged need not be the first ones, and others may have arrived too", err)
 	}
 	if readErr == nil && skipped > 0 {
 		return fmt.Errorf("%d events were too large to send", skipped)

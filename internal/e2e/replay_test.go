@@ -102,3 +102,16 @@ metrics:
 	s.want("SELECT sum(pv) FROM uv_daily WHERE page = ''", "3")
 	s.want("SELECT reason FROM dead_letters", "only for by_country: country (geo.country) is missing or empty")
 }
+
+func TestAWindowLargerThanTheBudgetStillCounts(t *testing.T) {
+	t.Parallel()
+	s, likes := newSite(t, 1), make([]string, 20_000)
+	for i := range likes {
+		likes[i] = fmt.Sprintf(`{"type":"like","ts":"2024-03-07","item":"%01000d"}`, i)
+	}
+	for _, batch := range [][]string{likes, likes[:1]} {
+		s.send(batch...)
+		s.drain("--memory.limit=32MiB")
+	}
+	s.want("SELECT count(), sum(score) FROM likes_daily", "20000|20001")
+}

@@ -32,8 +32,11 @@ func Read(r io.Reader, each func(line int, value []byte) error) error {
 func readLines(r io.Reader, each func(line int, value []byte) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
+	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		return bufio.ScanLines(data, atEnd && lines.Err() == nil) // after a read error, the last line is cut off
+	})
 	line := 1
-	for ; lines.Scan() && lines.Err() == nil; line++ { // after a read error, the last line is cut off
+	for ; lines.Scan(); line++ {
 		if value := bytes.TrimSpace(lines.Bytes()); len(value) > 0 {
 			if err := each(line, value); err != nil {
 				return err

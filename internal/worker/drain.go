@@ -15,6 +15,9 @@ import (
 type drain struct {
 	ends map[ingest.Partition]ingest.Bounds
 	look chan struct{}
+
+	left    int64 // offsets, over all metrics, at the last look
+	movedAt time.Time
 }
 
 func (w *Worker) newDrain(ctx context.Context, p *plan) (*drain, error) {
@@ -76,6 +79,8 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	var left int64
+	var awaited string
 	for at, end := range d.ends {
 		source := registry.Sources[w.sourceName(at.Topic)]
 		for _, m := range p.metrics {
@@ -84,11 +89,17 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 				offset, _ = source.Resume(c)
 			}
 			if offset < end.Stable {
-				return false, nil
+				left, awaited = left+end.Stable-offset, m.Name+" on "+at.String()
 			}
 		}
 	}
-	return true, nil
+	if left != d.left {
+		d.left, d.movedAt = left, time.Now()
+	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Ready() == nil {
+		w.warn("drain", "the drain waits for another member of the group; if that one lacks the metric, "+
+			"restart it with these settings, or drain under another kafka.group", "waiting_for", awaited)
+	}
+	return left == 0, nil
 }
 
 // amnesiac is a store that knows only the checkpoints written through it.

@@ -34,6 +34,12 @@ func (g *gate) update(change func()) {
 
 func (g *gate) stall(stalled bool) { g.update(func() { g.stalled = stalled }) }
 
+func (g *gate) isStalled() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.stalled
+}
+
 // weigh notes a lane's size. The caller holds the lane's lock.
 func (g *gate) weigh(l *lane) {
 	size := l.size()

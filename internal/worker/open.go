@@ -37,12 +37,16 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 		var readers []*reader
 		for _, m := range p.metrics {
 			stream := p.stream(m, at)
-			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, w.cfg.Limits.WindowKeys, days[stream])}
+			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, m.WindowKeys, days[stream])}
 			checkpoint, found := checkpoints[stream]
 			if !found {
 				checkpoint = sinks.Checkpoint{Stream: stream, Position: -1}
 			}
 			s.gaps = append(s.gaps, r.resume(p.sources[at.Topic], checkpoint, bounds[at].Start)...)
+			if _, known := bounds[at]; !found && !known {
+				// Offset 0 is a guess. Checkpointed, it would make a gap of all that expired before our time.
+				r.stored.Position = p.sources[at.Topic].Position(at.Index, 0)
+			}
 			readers = append(readers, r)
 		}
 		if err := s.addLanes(at, readers); err != nil {

@@ -76,8 +76,10 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	writing, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(counting, func() {
-		if retry.Sleep(writing, flushGrace) {
-			abandon()
+		for pause := flushGrace; retry.Sleep(writing, pause); pause = time.Second {
+			if s.gate.isStalled() {
+				abandon()
+			}
 		}
 	})()
 	err := s.flushLoop(writing, a, stopped)

@@ -104,6 +104,7 @@ func newWorld(base Worker, seed uint64) *world {
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
 	w.plan = &plan{sources: map[string]*source{"events": {topic: ingest.Topic{Name: "events"}}}}
 	for i, m := range cfg.Metrics {
+		m.WindowKeys = cfg.Limits.WindowKeys
 		w.plan.metrics = append(w.plan.metrics, metric{m, uint64(i)})
 	}
 	for range 1 + w.random.IntN(2) {
