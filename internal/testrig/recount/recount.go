@@ -48,11 +48,12 @@ type event struct {
 // Add takes a record's value.
 func (r *Recount) Add(value []byte) {
 	var e event
-	if len(value) == 0 {
+	switch {
+	case len(value) == 0:
 		r.Ignored++
-	} else if json.Unmarshal(value, &e) != nil || e.Type == "" {
+	case json.Unmarshal(value, &e) != nil || e.Type == "":
 		r.Rejected++
-	} else {
+	default:
 		*r.count(e)++
 	}
 }
