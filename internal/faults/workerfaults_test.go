@@ -1,0 +1,106 @@
+package faults
+
+import (
+	"slices"
+	"syscall"
+)
+
+func workerFlags(group string, small bool) []string {
+	flags := []string{"--kafka.group", group, "--kafka.session_timeout", "2s", "--flush.interval", "400ms"}
+	if small {
+		flags = append(flags, "--memory.limit", "32MiB") // the least allowed, so that windows are evicted
+	}
+	return flags
+}
+
+func (r *round) hire(small bool) error {
+	w, err := r.startWorker(workerFlags(group, small)...)
+	if err == nil {
+		r.workers = append(r.workers, w)
+	}
+	return err
+}
+
+func (r *round) dismiss(w *worker) {
+	r.workers = slices.DeleteFunc(r.workers, func(other *worker) bool { return other == w })
+}
+
+// victim picks a worker once all are in the group, which also shows that they got over the last fault.
+func (r *round) victim(t turn) (*worker, error) {
+	return r.workers[t.IntN(len(r.workers))], r.kafka.awaitMembers(r.ctx, group, len(r.workers))
+}
+
+// killWorker strikes by turns at the worst moment, between scores and their checkpoint, and at any.
+func (r *round) killWorker(t turn) error {
+	w, err := r.victim(t)
+	if err != nil {
+		return err
+	}
+	if t.nth%2 == 0 {
+		err = w.proxy.loseAck(r.ctx, "scores", w.kill)
+	} else {
+		err = w.awaitWork(r.ctx)
+		w.kill()
+	}
+	if err != nil {
+		return err
+	}
+	r.dismiss(w)
+	return r.hire(t.IntN(2) == 0)
+}
+
+// freezeWorker makes a zombie, which wakes with stale windows after the others have taken over.
+func (r *round) freezeWorker(t turn) error {
+	w, err := r.victim(t)
+	if err != nil {
+		return err
+	}
+	if err := w.awaitWork(r.ctx); err != nil {
+		return err
+	}
+	w.Signal(syscall.SIGSTOP)
+	defer w.Signal(syscall.SIGCONT)
+	if err := r.kafka.awaitMembers(r.ctx, group, len(r.workers)-1); err != nil {
+		return err
+	}
+	return r.awaitProgress()
+}
+
+func (r *round) addWorker(t turn) error {
+	if err := r.hire(t.IntN(2) == 0); err != nil {
+		return err
+	}
+	return r.kafka.awaitMembers(r.ctx, group, len(r.workers))
+}
+
+func (r *round) removeWorker(t turn) error {
+	w, err := r.victim(t)
+	if err != nil {
+		return err
+	}
+	r.dismiss(w)
+	return w.terminate(r.ctx)
+}
+
+func (r *round) loseAck(t turn) error {
+	w, err := r.victim(t)
+	if err != nil {
+		return err
+	}
+	tables := []string{"scores", "checkpoints", "sketches", "rejections", "bitmaps"}
+	return w.proxy.loseAck(r.ctx, tables[t.nth%len(tables)], func() {})
+}
+
+// runSecondGroup has every partition counted by two workers at once.
+func (r *round) runSecondGroup(turn) error {
+	w, err := r.startWorker(workerFlags("rival", true)...)
+	if err != nil {
+		return err
+	}
+	for range 3 {
+		if err := w.awaitWork(r.ctx); err != nil {
+			return err
+		}
+	}
+	return w.terminate(r.ctx)
+}
