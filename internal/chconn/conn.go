@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,10 +39,20 @@ type Conn struct {
 // lateAt finds an @ in a DSN's fragment, or in the name of its first parameter.
 var lateAt = regexp.MustCompile(`#.*@|\?[^=]*@`)
 
+// impliedTLS adds the secure=true without which the driver refuses https://.
+func impliedTLS(dsn string) string {
+	u, err := url.Parse(dsn)
+	if err != nil || u.Scheme != "https" || u.Query().Has("secure") {
+		return dsn
+	}
+	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&secure=true", "&")
+	return u.String()
+}
+
 // Options reads the DSN and the settings that add to it.
 func Options(cfg config.ClickHouse) (clickhouse.Options, error) {
 	dsn := string(cfg.DSN)
-	o, err := clickhouse.ParseDSN(dsn)
+	o, err := clickhouse.ParseDSN(impliedTLS(dsn))
 	// An unescaped / ? or # in the password would put the rest of it into the host or the database.
 	if err != nil || strings.Contains(o.Auth.Database, "@") || lateAt.MatchString(dsn) ||
 		strings.Contains(dsn, "@") && o.Auth.Username+o.Auth.Password == "" {
@@ -81,6 +92,9 @@ func Is(err error, codes ...int32) bool {
 	return errors.As(err, &e) && slices.Contains(codes, e.Code)
 }
 
+// noGreeting finds the driver's words for a first exchange that failed, as it has no type for that.
+var noGreeting = regexp.MustCompile(`^(\[handshake\]|handshake:|failed to query server hello|tls: first record)`)
+
 // Explain names the server and the step in an error, and makes a refusal of one that waiting cannot cure.
 func (c *Conn) Explain(step string, err error) error {
 	if err == nil || retry.Refused(err) {
@@ -98,6 +112,11 @@ func (c *Conn) Explain(step string, err error) error {
 		return retry.Refuse("%s: %w; check clickhouse.tls.ca_file and clickhouse.tls.server_name", at, err)
 	case errors.As(err, &op) && op.Op == "dial":
 		return fmt.Errorf("cannot reach %s (clickhouse.dsn): %w", at, op)
+	case errors.As(err, &op) && op.Op == "remote error":
+		return fmt.Errorf("%s: %w; check clickhouse.tls.cert_file and clickhouse.tls.key_file", at, op)
+	case noGreeting.MatchString(err.Error()) && !errors.As(err, new(*clickhouse.Exception)):
+		// A server that is restarting does this too, so it is no refusal.
+		return fmt.Errorf("%s: %s: %w; if this lasts, check the scheme and port in clickhouse.dsn, and clickhouse.tls", at, step, err)
 	}
 	return fmt.Errorf("%s: %s: %w", at, step, err)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ type Conn struct {
 	Dialer    *kafka.Dialer
 
 	cfg      config.Kafka
+	login    *login
 	versions sync.Map // broker id to map[int16]int16
 }
 
@@ -54,9 +56,14 @@ func New(cfg config.Kafka) (*Conn, error) {
 		// The library's own message quotes the password.
 		return nil, errors.New("kafka.sasl: the username or password has a character that SCRAM forbids")
 	}
+	watched := &login{Mechanism: mechanism}
+	if mechanism != nil {
+		mechanism = watched
+	}
 	return &Conn{
-		cfg:  cfg,
-		Addr: kafka.TCP(cfg.Brokers...),
+		cfg:   cfg,
+		login: watched,
+		Addr:  kafka.TCP(cfg.Brokers...),
 		Transport: &kafka.Transport{
 			ClientID: clientID, TLS: secure, SASL: mechanism, DialTimeout: dialTimeout,
 			MetadataTTL: 3 * time.Second, MetadataTopics: cfg.Topics,
@@ -76,6 +83,7 @@ func (c *Conn) Explain(err error) error {
 	at := "kafka at " + strings.Join(c.cfg.Brokers, ",")
 	var code kafka.Error
 	var network net.Error
+	var op *net.OpError
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return retry.Refuse("%s: %w; check kafka.tls.ca_file and kafka.tls.server_name", at, err)
@@ -93,8 +101,13 @@ func (c *Conn) Explain(err error) error {
 		return fmt.Errorf("%s: %w", at, err)
 	case errors.As(err, &network) && (network.Timeout() || isDial(err)):
 		return fmt.Errorf("cannot reach %s (kafka.brokers): %w", at, err)
+	case c.login.unanswered.Load() && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)):
+		// Some brokers answer a wrong password so. One that is stopping does too, so it is no refusal.
+		return fmt.Errorf("%s hung up at the login of %q; check kafka.sasl.username and kafka.sasl.password", at, c.cfg.SASL.Username)
+	case errors.As(err, &op) && op.Op == "remote error":
+		return fmt.Errorf("%s: %w; check kafka.tls.cert_file and kafka.tls.key_file", at, err)
 	}
-	// A broker answers a wrong protocol, and some answer a wrong password, by hanging up.
+	// A broker answers a wrong protocol, or a missing login, by hanging up.
 	return fmt.Errorf("%s: %w; if this lasts, check kafka.tls and the login in kafka.sasl", at, err)
 }
 

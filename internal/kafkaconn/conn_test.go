@@ -90,7 +90,7 @@ func TestBadAnswers(t *testing.T) {
 func TestTooOldABroker(t *testing.T) {
 	k := testrig.Kafka(t, 1, kfake.MaxVersions(kversion.V2_0_0()))
 	_, err := connect(t, config.Kafka{Brokers: k.Brokers}).Describe(t.Context(), "events")
-	if !retry.Refused(err) || !strings.Contains(err.Error(), "Kafka 2.1") {
+	if !retry.Refused(err) || !strings.Contains(err.Error(), "Kafka 2.3") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -75,7 +75,7 @@ func (c *Conn) Ask(ctx context.Context, broker int32, req kmsg.Request, oldest, 
 		return nil, err
 	}
 	if known < oldest {
-		return nil, retry.Refuse("the broker is too old for %s v%d; Kafka 2.1 or later is needed", kmsg.NameForKey(req.Key()), oldest)
+		return nil, retry.Refuse("the broker is too old for %s v%d; Kafka 2.3 or later is needed", kmsg.NameForKey(req.Key()), oldest)
 	}
 	req.SetVersion(min(known, newest))
 	res, err := c.roundTrip(ctx, broker, req, buf)
