@@ -40,6 +40,7 @@ type Cursor struct {
 	topic     Topic
 	partition int32
 	place     Place
+	ahead     []Place
 	maxBytes  int32
 
 	id           [16]byte
@@ -48,9 +49,10 @@ type Cursor struct {
 	badChecksums int
 }
 
-// Cursor starts reading a partition at from, about maxBytes at a time.
-func (c *Client) Cursor(topic Topic, partition int32, from Place, maxBytes int) *Cursor {
-	return &Cursor{client: c, topic: topic, partition: partition, place: from, maxBytes: int32(maxBytes)}
+// Cursor starts reading a partition at from, about maxBytes at a time. Ahead are places that other
+// readers have reached: a truncation below one of them stops this cursor too.
+func (c *Client) Cursor(topic Topic, partition int32, from Place, maxBytes int, ahead ...Place) *Cursor {
+	return &Cursor{client: c, topic: topic, partition: partition, place: from, ahead: ahead, maxBytes: int32(maxBytes)}
 }
 
 // Fetch fills f with the next records, perhaps none, reusing its memory.
@@ -122,12 +124,15 @@ func (c *Cursor) Verify(ctx context.Context) error {
 		return kafka.LeaderNotAvailable
 	}
 	leader := &meta.Partitions[i]
-	end, err := c.endOfEpoch(ctx, leader)
-	if err != nil {
-		return err
-	}
-	if end < c.place.Offset {
-		return Truncation{At: end}
+	c.ahead = slices.DeleteFunc(c.ahead, func(p Place) bool { return p.Offset < c.place.Offset || p == c.place })
+	for _, place := range append([]Place{c.place}, c.ahead...) {
+		end, err := c.endOfEpoch(ctx, leader, place)
+		if err != nil {
+			return err
+		}
+		if end < place.Offset {
+			return Truncation{At: end}
+		}
 	}
 	c.id, c.leader = meta.TopicID, leader
 	return nil
@@ -135,9 +140,9 @@ func (c *Cursor) Verify(ctx context.Context) error {
 
 // endOfEpoch asks where the epoch last read ends in the leader's log. For an epoch that the leader
 // cannot place, the end of its own epoch, which is the end of the log, is the only bound there is.
-func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition) (int64, error) {
-	for _, epoch := range []int32{c.place.Epoch, leader.LeaderEpoch} {
-		if epoch < 0 || c.place.Offset == 0 {
+func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition, place Place) (int64, error) {
+	for _, epoch := range []int32{place.Epoch, leader.LeaderEpoch} {
+		if epoch < 0 || place.Offset == 0 {
 			continue
 		}
 		req := kmsg.NewPtrOffsetForLeaderEpochRequest()
@@ -156,5 +161,5 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 			}
 		}
 	}
-	return c.place.Offset, nil
+	return place.Offset, nil
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
@@ -62,6 +64,14 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 				return nil, fmt.Errorf("the stored source %q: %w", e.name, err)
 			}
 			r.Sources[e.name] = source
+		}
+	}
+	// A log's checkpoints are shared by all its names, so its cuts must be too.
+	for _, name := range slices.Sorted(maps.Keys(r.Sources)) {
+		for other, behind := range r.Sources {
+			if latest := r.Sources[name]; behind.ID == latest.ID && len(behind.Cuts) < len(latest.Cuts) {
+				r.Sources[other] = latest
+			}
 		}
 	}
 	return r, nil

@@ -13,6 +13,8 @@ type Source struct {
 	ID      uint64 `json:"id,string"`
 	TopicID string `json:"topic_id"`
 	Cuts    []Cut  `json:"cuts,omitempty"`
+	// Partitions is how many it had when it was first read.
+	Partitions int `json:"partitions"`
 }
 
 // Cut says that a partition's offsets from At on were used again, for other records.

@@ -54,6 +54,11 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 // Close drops the connections.
 func (s *Store) Close() error { return s.conn.Close() }
 
+// Ping checks that every server of the DSN answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return s.eachNode("connect", func(node *chconn.Conn) error { return node.Ping(ctx) })
+}
+
 // query runs a named template of sql/reads.sql and calls scan for each row.
 func (s *Store) query(ctx context.Context, name string, data any, scan func(driver.Rows) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)

@@ -95,7 +95,10 @@ func migrateCommand() *cobra.Command {
 				return err
 			}
 			defer store.Close()
-			if err := retry.Within(ctx, e.cfg.Startup.Timeout, store.Migrate); err != nil {
+			if err := retry.Within(ctx, e.cfg.Startup.Timeout, store.Ping); err != nil {
+				return err
+			}
+			if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, store.Migrate); err != nil {
 				return err
 			}
 			e.printf("The schema is up to date.\n")

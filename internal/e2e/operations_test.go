@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headcount/headcount/internal/testrig"
 	"github.com/headcount/headcount/internal/testrig/recount"
 )
@@ -51,21 +53,39 @@ func TestEveryRecordHasOneOutcome(t *testing.T) {
 		fmt.Sprintf("headcount_records_total{outcome=\"ignored\"} %d\n", want.Ignored),
 		fmt.Sprintf("headcount_records_total{outcome=\"rejected\"} %d\n", want.Rejected),
 		"headcount_flush_seconds_count", "headcount_flush_age_seconds", "headcount_window_bytes", "headcount_gap_records_total 0")
+	s.run("metric", "rebuild", "attendance")
+	s.awaitCell("SELECT count() > 0 FROM attendance_daily", "1")
+	s.like(1)
+	awaitPage(t, url+"/metrics", "headcount_records_read_total 5001\n")
 	for _, probe := range []string{"/healthz", "/readyz"} {
 		if status, body := get(url + probe); status != http.StatusOK {
 			t.Errorf("%s: %d %s", probe, status, body)
 		}
 	}
 
+	s.drain("--http.addr=off")
 	var rows []struct{ Lag, Read, Counted, Ignored, Rejected int }
 	if err := json.Unmarshal([]byte(s.run("status", "--format=json")), &rows); err != nil || len(rows) == 0 {
 		t.Fatal(rows, err)
 	}
 	for _, r := range rows {
-		if r.Lag != 0 || r.Read != 5000 || r.Counted+r.Ignored+r.Rejected != 5000 {
-			t.Errorf("status: %+v, want 5000 read and no lag", r)
+		if r.Lag != 0 || r.Read != 5001 || r.Counted+r.Ignored+r.Rejected != 5001 {
+			t.Errorf("status: %+v, want 5001 read and no lag", r)
 		}
 	}
+}
+
+func TestTheFlushAgeGrowsWhileFetchesFail(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	url := s.serve()
+	s.kafka.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+		s.kafka.KeepControl()
+		return nil, io.EOF, true
+	})
+	s.start("run", "--flush.interval=50ms")
+	awaitPage(t, url+"/readyz", "fetch events/0")
+	awaitPage(t, url+"/metrics", "headcount_flush_age_seconds 2.")
 }
 
 func TestDeadLettersStayText(t *testing.T) {

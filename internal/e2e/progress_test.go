@@ -13,10 +13,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/internal/stack"
-	"github.com/headcount/headcount/internal/testrig"
 )
 
-const totalLikes = "SELECT sum(score) FROM likes_daily"
+const (
+	totalLikes   = "SELECT sum(score) FROM likes_daily"
+	withNewcomer = "metrics: {again: {kind: zset, types: [like], key: item}}"
+	newcomer     = "SELECT sum(score) FROM metric_scores(metric = 'again') WHERE key = ''"
+)
 
 func (s *site) like(n int) {
 	s.send(slices.Repeat([]string{`{"type":"like","item":"a","ts":"2024-03-07"}`}, n)...)
@@ -27,9 +30,11 @@ func (s *site) awaitCell(sql, value string) {
 	eventually(s.t, sql+" to be "+value, func() bool { return s.cell(sql) == value })
 }
 
-func (s *site) expire(before int64) {
+func (s *site) expire(before int64) { s.expireIn(0, before) }
+
+func (s *site) expireIn(partition int32, before int64) {
 	var offsets kadm.Offsets
-	offsets.AddOffset("events", 0, before, -1)
+	offsets.AddOffset("events", partition, before, -1)
 	if res, err := s.admin().DeleteRecords(s.t.Context(), offsets); err != nil || res.Error() != nil {
 		s.t.Fatal(err, res.Error())
 	}
@@ -54,6 +59,22 @@ func TestAGapIsReportedWithItsSize(t *testing.T) {
 	s.want(totalLikes, "11")
 	s.want("SELECT topic, partition, first_offset, records, has(metrics, 'likes') FROM gaps", "events|0|10|25|1")
 	contains(t, s.run("status"), "expired", " 25 ")
+}
+
+func TestAGapOnAnAddedPartition(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.like(4)
+	s.drain()
+	_, err := s.admin().CreatePartitions(t.Context(), 1, "events")
+	noError(t, err)
+	s.like(20)
+	s.expireIn(1, 7)
+	s.drain()
+	s.configure(withNewcomer)
+	s.drain()
+	s.want(totalLikes, "17")
+	s.want("SELECT partition, first_offset, records, has(metrics, 'likes'), has(metrics, 'again') FROM gaps", "1|0|7|1|0")
 }
 
 // The frozen worker's windows stop at 10. Were it to go on with them, its next total would undo the rival's.
@@ -83,109 +104,6 @@ func TestACompactedTopicIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.refused([]string{"run", "--kafka.topics=kept"}, "compacted", "cleanup.policy=delete")
-}
-
-func TestAChangedTopicID(t *testing.T) {
-	t.Parallel()
-	for answer, want := range map[string]string{"new": "25", "same": "15"} {
-		t.Run(answer, func(t *testing.T) {
-			s := newSite(t, 2)
-			s.like(10)
-			s.drain()
-			s.refused([]string{"source", "new", "events"}, "nothing was changed")
-			s.use(testrig.Kafka(t, 2))
-			s.like(15)
-			s.refused(drain, "headcount source new events", "headcount source same events")
-			s.refused([]string{"status"}, "headcount source new events")
-			s.run("source", answer, "events")
-			s.drain()
-			s.want(totalLikes, want)
-			testrig.Exec(t, s.dsn, "TRUNCATE TABLE checkpoints")
-			s.drain()
-			s.want(totalLikes, want)
-		})
-	}
-}
-
-func TestATopicMadeAgainUnderARunningWorker(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.run("migrate")
-	s.like(3)
-	p := s.start("run", "--flush.interval=50ms")
-	s.awaitCell(totalLikes, "3")
-	_ = p.cmd.Process.Signal(syscall.SIGSTOP)
-	admin := s.admin()
-	if _, err := admin.DeleteTopic(t.Context(), "events"); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := admin.CreateTopic(t.Context(), 1, 1, nil, "events"); err != nil {
-		t.Fatal(err)
-	}
-	s.like(10)
-	_ = p.cmd.Process.Signal(syscall.SIGCONT)
-	p.await("headcount source new events")
-	s.want(totalLikes, "3")
-}
-
-func TestOneLogUnderAnotherNameIsNotCountedAgain(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(5)
-	s.drain()
-	s.drain("--kafka.cluster=renamed")
-	s.want(totalLikes, "5")
-
-	s.use(testrig.Kafka(t, 1))
-	s.like(7)
-	s.run("source", "same", "events", "--as=events", "--kafka.cluster=mirror")
-	s.drain("--kafka.cluster=mirror")
-	s.want(totalLikes, "7")
-
-	s.use(testrig.Kafka(t, 1))
-	s.like(100)
-	s.drain("--kafka.cluster=elsewhere")
-	s.want(totalLikes, "107")
-}
-
-// The broker comes back from a copy of its disk that lacks the last 10 records, and takes new ones
-// under a new leader epoch. With 25 of those, only the epoch shows that the log has changed.
-func TestTruncation(t *testing.T) {
-	t.Parallel()
-	for fresh, want := range map[int]string{3: "23", 25: "45"} {
-		s, disk, backup := newSite(t, 1), t.TempDir(), t.TempDir()
-		boot := func(dir string) {
-			s.kafka.Close()
-			kafka, err := stack.StartKafka(stack.KafkaOptions{Dir: dir, Topics: []string{"events"}, Partitions: 1})
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(kafka.Close)
-			s.use(kafka)
-		}
-		boot(disk)
-		s.like(10)
-		s.kafka.Close()
-		if err := os.CopyFS(backup, os.DirFS(disk)); err != nil {
-			t.Fatal(err)
-		}
-		boot(disk)
-		s.like(10)
-		s.drain()
-		boot(backup)
-		s.kafka.ShufflePartitionLeaders()
-		s.like(fresh)
-		for _, args := range [][]string{drain, {"run"}, {"status"}} {
-			s.refused(args, "truncated at offset 10", "headcount source resume events")
-		}
-		contains(t, s.run("source", "resume", "events"), "events/0 from offset 10")
-		contains(t, s.run("source", "resume", "events"), "No checkpoint")
-		s.drain()
-		s.want(totalLikes, want)
-		testrig.Exec(t, s.dsn, "TRUNCATE TABLE checkpoints")
-		s.drain()
-		s.want(totalLikes, want)
-	}
 }
 
 func TestAChangedDefinitionIsRefusedUntilRebuilt(t *testing.T) {
@@ -245,7 +163,7 @@ func TestDropAndRebuildWhileOthersRun(t *testing.T) {
 
 func TestANewMetricFillsInWithoutHoldingUpTheRest(t *testing.T) {
 	t.Parallel()
-	const history, newcomer = 150_000, "SELECT sum(score) FROM metric_scores(metric = 'again') WHERE key = ''"
+	const history = 150_000
 	s := newSite(t, 1)
 	s.like(history)
 	s.drain()
@@ -259,7 +177,7 @@ func TestANewMetricFillsInWithoutHoldingUpTheRest(t *testing.T) {
 		s.kafka.KeepControl()
 		return nil, os.ErrDeadlineExceeded, true
 	})
-	s.configure("metrics: {again: {kind: zset, types: [like], key: item}}")
+	s.configure(withNewcomer)
 	s.start("run", "--flush.interval=50ms")
 	s.like(1)
 	s.awaitCell(totalLikes, "150001")

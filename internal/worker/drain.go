@@ -26,7 +26,7 @@ func (w *Worker) newDrain(ctx context.Context, p *plan) (*drain, error) {
 		return nil, err
 	}
 	// A checkpoint past the end of a truncated log must not pass for a finished drain.
-	if err := w.verify(ctx, p, refuseCut); err != nil {
+	if err := w.verify(ctx, p); err != nil {
 		return nil, err
 	}
 	for at, b := range ends {

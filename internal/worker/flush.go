@@ -81,13 +81,13 @@ func (l *lane) cut(snap *snapshot) {
 		}
 	}
 	if l.lead {
-		snap.records += l.records
+		snap.records += l.fresh
 		snap.outcomes.Counted += l.outcomes.Counted
 		snap.outcomes.Ignored += l.outcomes.Ignored
 		snap.outcomes.Rejected += l.outcomes.Rejected
 	}
 	snap.letters, snap.letterBytes = append(snap.letters, l.letters...), append(snap.letterBytes, l.letterBytes)
-	l.letters, l.records, l.outcomes, l.cutAt = nil, 0, sinks.Tally{}, l.next.Offset
+	l.letters, l.records, l.fresh, l.outcomes, l.cutAt = nil, 0, 0, sinks.Tally{}, l.next.Offset
 }
 
 func (l *lane) ack(letterBytes int) {

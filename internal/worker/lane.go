@@ -32,7 +32,7 @@ type lane struct {
 	source      *source
 	store       store
 	decoder     *ingest.Decoder
-	lead        bool  // the partition's foremost lane, which speaks for it in lag and outcomes
+	lead        bool  // the partition's foremost lane, which speaks for it in outcomes
 	together    int64 // the offset from which every reader counts
 	restoreRows int   // about how many rows may be restored at once
 
@@ -41,7 +41,8 @@ type lane struct {
 	next        ingest.Place
 	cutAt       int64       // next, at the last cut
 	records     uint64      // visited since the last cut
-	outcomes    sinks.Tally // of whole records, since the last cut
+	fresh       uint64      // of those, the ones from together on
+	outcomes    sinks.Tally // of the fresh records
 	letters     []sinks.DeadLetter
 	letterBytes int // those in a flush too
 }
@@ -156,7 +157,9 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
 				to.taken++
 			}
 		}
+		return // it had its outcome when the foremost metric read it
 	}
+	l.fresh++
 	switch {
 	case rejected:
 		l.outcomes.Rejected++

@@ -41,9 +41,7 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 			return errReopen
 		}
 		caughtUp := f.Next().Offset >= f.End()
-		if l.lead {
-			s.sawEnd(l.at, f.End())
-		}
+		s.sawEnd(l.at, f.End())
 		filled <- f
 		if caughtUp {
 			retry.Sleep(ctx, caughtUpPause)
@@ -120,8 +118,8 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int64) {
 	offsets := map[ingest.Partition]int64{}
 	for _, l := range s.lanes {
+		s.checkpointed(l.at, l.cutAt) // a partition's last lane is its slowest
 		if l.lead {
-			s.checkpointed(l.at, l.cutAt)
 			if last, ok := committed[l.at]; !ok || last != l.cutAt {
 				offsets[l.at] = l.cutAt
 			}

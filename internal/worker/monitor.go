@@ -54,7 +54,7 @@ func newMonitor(log *slog.Logger) *Monitor {
 	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records", Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
 	m.flushSeconds = with.NewHistogram(prometheus.HistogramOpts{Name: "flush_seconds", Help: "Time that a flush takes."})
 	m.heldBytes = with.NewGauge(prometheus.GaugeOpts{Name: "window_bytes", Help: "Memory in windows after the last flush."})
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded."}, func() float64 {
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded with no call failing."}, func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		return time.Since(m.lastFlush).Seconds()
@@ -178,5 +178,7 @@ func (m *Monitor) flushed(snap *snapshot, gaps []sinks.Gap, took time.Duration) 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.countOutcomes(snap.outcomes)
-	m.lastFlush = time.Now()
+	if len(m.troubles) == 0 { // a flush of nothing, behind a failing fetch, is no progress
+		m.lastFlush = time.Now()
+	}
 }

@@ -32,20 +32,30 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 	if err != nil {
 		return nil, err
 	}
+	read, running := map[sinks.Stream]bool{}, map[[2]uint64]bool{}
+	for c := range checkpoints {
+		read[sinks.Stream{Source: c.Source, Partition: c.Partition}], running[[2]uint64{c.Metric, c.Source}] = true, true
+	}
 	s := newSession(w, p)
 	for _, at := range partitions {
 		var readers []*reader
+		from := p.sources[at.Topic]
+		// What expired on an added partition is a gap, unlike what expired before the topic was first read.
+		unread := int(at.Index) >= from.Partitions && !read[sinks.Stream{Source: from.ID, Partition: at.Index}]
 		for _, m := range p.metrics {
 			stream := p.stream(m, at)
 			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, m.WindowKeys, days[stream])}
 			checkpoint, found := checkpoints[stream]
+			if !found && unread && running[[2]uint64{m.id, stream.Source}] {
+				checkpoint, found = sinks.Checkpoint{Stream: stream, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true
+			}
 			if !found {
 				checkpoint = sinks.Checkpoint{Stream: stream, Position: -1}
 			}
-			s.gaps = append(s.gaps, r.resume(p.sources[at.Topic], checkpoint, bounds[at].Start)...)
+			s.gaps = append(s.gaps, r.resume(from, checkpoint, bounds[at].Start)...)
 			if _, known := bounds[at]; !found && !known {
 				// Offset 0 is a guess. Checkpointed, it would make a gap of all that expired before our time.
-				r.stored.Position = p.sources[at.Topic].Position(at.Index, 0)
+				r.stored.Position = from.Position(at.Index, 0)
 			}
 			readers = append(readers, r)
 		}

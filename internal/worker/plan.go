@@ -44,6 +44,8 @@ func definition(m config.Metric) string {
 
 func (w *Worker) sourceName(topic string) string { return path.Join(w.cfg.Kafka.Cluster, topic) }
 
+var errNoMetric = retry.Refuse("every configured metric was dropped or redefined; run `headcount metric rebuild NAME`, or update the settings")
+
 // bind registers what is new, and returns the plan.
 func (w *Worker) bind(ctx context.Context, topics []ingest.Topic, starting bool) (*plan, error) {
 	for {
@@ -64,7 +66,7 @@ func (w *Worker) bind(ctx context.Context, topics []ingest.Topic, starting bool)
 			w.warnOfIdle(registry, p)
 		}
 		if len(p.metrics) == 0 {
-			return nil, retry.Refuse("every configured metric was dropped or redefined; run `headcount metric rebuild NAME`, or update the settings")
+			return nil, errNoMetric
 		}
 		return p, nil
 	}
@@ -112,7 +114,7 @@ func (w *Worker) register(ctx context.Context, registry *sinks.Registry, topics 
 		if _, ok := registry.Sources[w.sourceName(topic.Name)]; ok || err != nil {
 			continue
 		}
-		bound := sinks.Source{TopicID: topic.ID}
+		bound := sinks.Source{TopicID: topic.ID, Partitions: topic.Partitions}
 		for _, other := range registry.Sources {
 			// The same log under another kafka.cluster must not be counted again.
 			if topic.ID != "" && other.TopicID == topic.ID && len(other.Cuts) >= len(bound.Cuts) {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -110,7 +111,7 @@ func (w *Worker) NewSource(ctx context.Context, topic string) error {
 	if s.TopicID == s.topic.ID {
 		return fmt.Errorf("topic %q is the one that is being counted, so nothing was changed", topic)
 	}
-	s.TopicID, s.Cuts = s.topic.ID, append(s.Cuts, sinks.Cut{Partition: -1})
+	s.TopicID, s.Partitions, s.Cuts = s.topic.ID, s.topic.Partitions, append(s.Cuts, sinks.Cut{Partition: -1})
 	return w.db.Bind(ctx, registry, w.sourceName(topic), s.Source)
 }
 
@@ -128,6 +129,15 @@ func (w *Worker) SameSource(ctx context.Context, topic, as string) error {
 		return fmt.Errorf("topic %q was already counted as a log of its own, so its events are in the figures twice; rebuild the metrics", topic)
 	}
 	s.TopicID = s.topic.ID
+	all, err := w.hold(ctx, s, names(registry))
+	if err != nil {
+		return err
+	}
+	for at, checkpoints := range all {
+		if i := slices.IndexFunc(checkpoints, held.truncated); i >= 0 {
+			return fmt.Errorf("%v ends at offset %d, and %d was counted; let the copy catch up, and run this again", at, checkpoints[i].intact, checkpoints[i].offset)
+		}
+	}
 	return w.db.Bind(ctx, registry, name, s.Source)
 }
 
@@ -137,20 +147,44 @@ func (w *Worker) ResumeSource(ctx context.Context, topic string) ([]sinks.Cut, e
 	if err != nil {
 		return nil, err
 	}
-	p, err := w.match(registry, []ingest.Topic{s.topic}, false)
+	if _, err := w.match(registry, []ingest.Topic{s.topic}, false); err != nil {
+		return nil, err
+	}
+	// A cut rewinds every metric, so those that other workers count have their say too.
+	all, err := w.hold(ctx, s, names(registry))
 	if err != nil {
 		return nil, err
 	}
 	var cuts []sinks.Cut
-	err = w.verify(ctx, p, func(at ingest.Partition, cut ingest.Truncation) error {
-		cuts = append(cuts, sinks.Cut{Partition: at.Index, At: cut.At})
-		return nil
-	})
-	if err != nil || len(cuts) == 0 {
-		return nil, err
+	for at, checkpoints := range all {
+		stale := slices.DeleteFunc(slices.Clone(checkpoints), func(h held) bool { return !h.truncated() })
+		if len(stale) == 0 {
+			continue
+		}
+		first := slices.MinFunc(stale, func(a, b held) int { return cmp.Compare(a.intact, b.intact) })
+		if i := slices.IndexFunc(checkpoints, func(h held) bool { return h.intact > first.intact }); i >= 0 {
+			return nil, fmt.Errorf("metric %q has counted the records that replace those lost from %v, and would count them twice; "+
+				"run `headcount metric rebuild %s` instead", checkpoints[i].metric, at, first.metric)
+		}
+		cuts = append(cuts, sinks.Cut{Partition: at.Index, At: first.intact})
 	}
+	if len(cuts) == 0 {
+		return nil, nil
+	}
+	slices.SortFunc(cuts, func(a, b sinks.Cut) int { return cmp.Compare(a.Partition, b.Partition) })
 	if s.Cuts = append(s.Cuts, cuts...); len(s.Cuts) > sinks.MaxCuts {
 		return nil, fmt.Errorf("topic %q has been truncated over %d times; move to a new topic", topic, sinks.MaxCuts)
 	}
 	return cuts, w.db.Bind(ctx, registry, w.sourceName(topic), s.Source)
+}
+
+// names gives every metric that was not dropped, by id.
+func names(registry *sinks.Registry) map[uint64]string {
+	byID := map[uint64]string{}
+	for name, m := range registry.Metrics {
+		if m.Definition != "" {
+			byID[m.ID] = name
+		}
+	}
+	return byID
 }

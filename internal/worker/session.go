@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	// flushGrace is how long the last flush may go on failing after a stop or a rebalance.
+	// flushGrace is how long the last flush may take after a stop or a rebalance, and may go on failing otherwise.
 	flushGrace = 20 * time.Second
 	// A lane that has caught up lets records gather, as a fetch has a cost of its own.
 	caughtUpPause = 100 * time.Millisecond
@@ -47,8 +48,21 @@ func (s *session) flushSoon() {
 	}
 }
 
+// starts returns where the partition's readers began.
+func (s *session) starts(at ingest.Partition) (places []ingest.Place) {
+	for _, l := range s.lanes {
+		for _, r := range l.readers {
+			if l.at == at && !slices.Contains(places, r.from) {
+				places = append(places, r.from)
+			}
+		}
+	}
+	return places
+}
+
 // run counts until ctx ends or a lane cannot go on, and then flushes what it has.
 func (s *session) run(ctx context.Context, a ingest.Assignment) error {
+	assigned := ctx
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s.assigned(a.Partitions)
@@ -61,7 +75,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 		empty, filled := make(chan *ingest.Fetch, 2), make(chan *ingest.Fetch, 2)
 		empty <- new(ingest.Fetch)
 		empty <- new(ingest.Fetch)
-		cursor := s.kafka.Cursor(l.source.topic, l.at.Index, l.next, fetchBytes)
+		cursor := s.kafka.Cursor(l.source.topic, l.at.Index, l.next, fetchBytes, s.starts(l.at)...)
 		group.Go(func() error { return s.fetchLoop(counting, l, cursor, empty, filled) })
 		group.Go(func() error { return s.countLoop(counting, l, filled, empty) })
 	}
@@ -77,7 +91,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	defer abandon()
 	defer context.AfterFunc(counting, func() {
 		for pause := flushGrace; retry.Sleep(writing, pause); pause = time.Second {
-			if s.gate.isStalled() {
+			if assigned.Err() != nil || s.gate.isStalled() {
 				abandon()
 			}
 		}

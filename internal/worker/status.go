@@ -71,12 +71,15 @@ func (w *Worker) Status(ctx context.Context, byPartition bool) (table.Table, err
 			}
 		}
 	}
+	if len(t.Rows) == 0 {
+		return t, errNoMetric
+	}
 	if byPartition {
 		t.Columns[2] = "partition"
 	}
 	p, err := w.match(registry, topics, true)
 	if err == nil {
-		err = w.verify(ctx, p, refuseCut)
+		err = w.verify(ctx, p)
 	}
 	return t, err
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/retry"
@@ -13,29 +14,60 @@ func refuseCut(at ingest.Partition, cut ingest.Truncation) error {
 		at, cut, at.Topic)
 }
 
-// verify holds every checkpoint against its log, and calls truncated for each partition that was cut below one.
-func (w *Worker) verify(ctx context.Context, p *plan, truncated func(ingest.Partition, ingest.Truncation) error) error {
+// held is a checkpoint, and how much of the log before it is still what was counted.
+type held struct {
+	metric         string
+	offset, intact int64
+}
+
+// hold compares the checkpoints of the metrics, given by id, with a log.
+func (w *Worker) hold(ctx context.Context, from *source, metrics map[uint64]string) (map[ingest.Partition][]held, error) {
 	checkpoints, err := w.store.Checkpoints(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for name, from := range p.sources {
-		for index := range int32(from.topic.Partitions) {
-			at, furthest := ingest.Partition{Topic: name, Index: index}, ingest.Place{Epoch: -1}
-			for _, m := range p.metrics {
-				if offset, epoch := from.Resume(checkpoints[p.stream(m, at)]); offset > furthest.Offset {
-					furthest = ingest.Place{Offset: offset, Epoch: epoch}
-				}
+	type spot struct {
+		partition int32
+		place     ingest.Place
+	}
+	all, intact := map[ingest.Partition][]held{}, map[spot]int64{}
+	for _, c := range checkpoints {
+		offset, epoch := from.Resume(c)
+		if c.Source != from.ID || metrics[c.Metric] == "" || offset == 0 {
+			continue
+		}
+		s := spot{c.Partition, ingest.Place{Offset: offset, Epoch: epoch}}
+		if _, asked := intact[s]; !asked && int(c.Partition) < from.topic.Partitions {
+			cut := ingest.Truncation{At: offset}
+			if err := w.kafka.Cursor(from.topic, c.Partition, s.place, 0).Verify(ctx); err != nil && !errors.As(err, &cut) {
+				return nil, err
 			}
-			var cut ingest.Truncation
-			err := w.kafka.Cursor(from.topic, index, furthest, 0).Verify(ctx)
-			if errors.As(err, &cut) {
-				err = truncated(at, cut)
-			}
-			if err != nil {
-				return err
+			intact[s] = cut.At
+		}
+		at := ingest.Partition{Topic: from.topic.Name, Index: c.Partition}
+		all[at] = append(all[at], held{metrics[c.Metric], offset, intact[s]})
+	}
+	return all, nil
+}
+
+// verify refuses a log that was cut below a checkpoint of the plan.
+func (w *Worker) verify(ctx context.Context, p *plan) error {
+	metrics := map[uint64]string{}
+	for _, m := range p.metrics {
+		metrics[m.id] = m.Name
+	}
+	for _, from := range p.sources {
+		all, err := w.hold(ctx, from, metrics)
+		if err != nil {
+			return err
+		}
+		for at, checkpoints := range all {
+			if i := slices.IndexFunc(checkpoints, held.truncated); i >= 0 {
+				return refuseCut(at, ingest.Truncation{At: checkpoints[i].intact})
 			}
 		}
 	}
 	return nil
 }
+
+func (h held) truncated() bool { return h.intact < h.offset }

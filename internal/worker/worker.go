@@ -77,7 +77,11 @@ var ErrInterrupted = errors.New("stopped before the drain was complete; run it a
 // Run counts until ctx ends, and flushes before it returns. A server that is down at the start
 // is an error after startup.timeout. Later it is waited for.
 func (w *Worker) Run(ctx context.Context) error {
-	if err := retry.Within(ctx, w.cfg.Startup.Timeout, w.prepare); err != nil {
+	err := retry.Within(ctx, w.cfg.Startup.Timeout, w.reach)
+	if err == nil {
+		err = retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.prepare)
+	}
+	if err != nil {
 		if ctx.Err() != nil && !w.options.Drain {
 			return nil
 		}
@@ -89,10 +93,14 @@ func (w *Worker) Run(ctx context.Context) error {
 	return w.drain.run(ctx, w)
 }
 
-func (w *Worker) prepare(ctx context.Context) (err error) {
+func (w *Worker) reach(ctx context.Context) (err error) {
 	if w.topics, err = w.kafka.Topics(ctx); err != nil {
 		return err
 	}
+	return w.db.Ping(ctx)
+}
+
+func (w *Worker) prepare(ctx context.Context) (err error) {
 	if w.cfg.ClickHouse.Migrate {
 		err = w.db.Migrate(ctx)
 	} else {
