@@ -121,32 +121,48 @@ func startZooKeeper(t *testing.T) int {
 	return port
 }
 
-// Parts never copy between embedded engines, so each replica has only the rows that were sent to it.
-func TestAStaleReplica(t *testing.T) {
-	t.Parallel()
-	keeper, nowhere := startZooKeeper(t), closedPort(t)
-	nodes := startPair(t, func(node int, ports [2]int) string {
+// startReplicas starts the two servers of one shard. more is given a server's number.
+func startReplicas(t *testing.T, more func(node int) string) [2]*stack.ClickHouse {
+	return startPair(t, func(node int, ports [2]int) string {
 		// Each server prefers itself, as one that knows its own port would.
 		const replica = "<replica><host>127.0.0.1</host><port>%d</port><priority>%d</priority></replica>"
-		return fmt.Sprintf(`<zookeeper><node><host>127.0.0.1</host><port>%d</port></node></zookeeper>
-<macros><shard>1</shard><replica>r%d</replica></macros>
-<interserver_http_host>127.0.0.1</interserver_http_host><interserver_http_port>%d</interserver_http_port>
-<remote_servers><pair><shard><internal_replication>true</internal_replication>`+replica+replica+`</shard></pair></remote_servers>`,
-			keeper, node, nowhere, ports[0], 1+node, ports[1], 2-node)
+		return more(node) + fmt.Sprintf("<remote_servers><pair><shard><internal_replication>true</internal_replication>"+
+			replica+replica+"</shard></pair></remote_servers>", ports[0], 1+node, ports[1], 2-node)
 	})
-	s, want, events := newSite(t, 1).with(t, "clickhouse.replicated=true"), recount.New(), recount.NewEvents(7, 3, 500, 20)
+}
+
+// The embedded engine has no interserver port, so its Replicated tables stay read-only.
+func TestTheReplicatedSchema(t *testing.T) {
+	t.Parallel()
+	keeper := startZooKeeper(t)
+	nodes := startReplicas(t, func(node int) string {
+		return fmt.Sprintf("<zookeeper><node><host>127.0.0.1</host><port>%d</port></node></zookeeper>"+
+			"<macros><shard>1</shard><replica>r%d</replica></macros>", keeper, node)
+	})
+	s := newSite(t, 1).with(t, "clickhouse.replicated=true").through(nodes[1], nodes[0])
+	s.run("migrate")
+	s.want("SELECT DISTINCT startsWith(engine, 'Replicated') FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')", "1")
+	s.want("SELECT zookeeper_path, replica_name FROM clusterAllReplicas('pair', system.replicas) WHERE table = 'scores_local'",
+		"/clickhouse/tables/1/db/scores_local|r0", "/clickhouse/tables/1/db/scores_local|r1")
+	s.want("SELECT count() FROM uv_daily", "0")
+}
+
+// The replicas' tables do not replicate, so each has only the rows that were sent to it.
+func TestAStaleReplica(t *testing.T) {
+	t.Parallel()
+	nodes := startReplicas(t, func(int) string { return "" })
+	s, want, events := newSite(t, 1), recount.New(), recount.NewEvents(7, 3, 500, 20)
 	fresh, stale := s.through(nodes[0], nodes[1]), s.through(nodes[1], nodes[0])
 
 	s.produce(events.Take(2000, want))
 	fresh.drain()
 	var tables []string
-	for _, row := range testrig.Query(t, stale.dsn, "SELECT name, engine FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')") {
-		contains(t, row[1], "Replicated")
+	for _, row := range testrig.Query(t, stale.dsn, "SELECT name FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')") {
 		tables = append(tables, strings.TrimSuffix(row[0], "_local"))
 	}
 	stale.want("SELECT count() FROM scores", "0")
 	// The views of a plain database that holds both replicas' rows show what they would once the parts had copied.
-	union := s.with(t, "clickhouse.replicated=false", "clickhouse.dsn="+nodes[1].DSN("joined"))
+	union := s.with(t, "clickhouse.dsn="+nodes[1].DSN("joined"))
 	union.dsn = nodes[1].DSN("joined")
 	union.run("migrate")
 	check := func() {
