@@ -54,3 +54,16 @@ func (f *feed) run(ctx context.Context, over <-chan struct{}) error {
 	}
 	return nil
 }
+
+// sendBallast overfills the small workers with long keys, as a short round would otherwise evict
+// nothing. They have a day of their own, so that later sessions need not restore them.
+func (f *feed) sendBallast() {
+	values := make([][]byte, 28_000)
+	for i := range values {
+		values[i] = fmt.Appendf(nil, `{"ts":"2024-02-01T00:00:00Z","type":"page_view","user":%d,"page":"/%01000d"}`, i, i)
+	}
+	p := f.producers[0]
+	p.send(f.ledger.enter(values))
+	f.sent.Add(int64(len(values)))
+	f.shares[p.name] += len(values)
+}

@@ -111,6 +111,7 @@ func (r *rig) audit(l *ledger) map[string]int {
 	if log != l.digest {
 		r.t.Fatalf("the broker or a producer is at fault, not the worker: the log holds %+v, but %+v was sent", log, l.digest)
 	}
+	r.note("the log holds what was sent")
 	dsn := r.house.DSN(database)
 	recount.Same(r.t, dsn, nil, "SELECT * FROM gaps")
 	recount.Same(r.t, dsn, [][]string{{fmt.Sprint(log.records)}},

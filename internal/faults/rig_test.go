@@ -74,6 +74,12 @@ func (r *rig) must(err error) {
 	}
 }
 
+// note logs with the time of day, to be read beside the workers' logs.
+func (r *rig) note(format string, args ...any) {
+	r.t.Helper()
+	r.t.Log(time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
 func (r *rig) addresses(clickHouse string) []string {
 	return []string{"--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn", "clickhouse://" + clickHouse + "/" + database}
 }

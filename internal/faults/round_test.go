@@ -67,6 +67,8 @@ func TestRound(t *testing.T) {
 	for i := range firstWorkers {
 		r.must(r.hire(i%2 == 0))
 	}
+	r.must(r.kafka.awaitMembers(r.ctx, group, firstWorkers))
+	f.sendBallast()
 
 	var feeding sync.WaitGroup
 	over := make(chan struct{})
@@ -88,9 +90,12 @@ func TestRound(t *testing.T) {
 		r.play(deck, cycle, random, func() { f.due.Add(share) })
 	}
 	close(over)
+	r.note("the faults are over, with %d events sent", f.sent.Load())
 	feeding.Wait()
+	r.note("the producers are done")
 
 	r.must(r.awaitEnd())
+	r.note("the workers have reached the end")
 	for _, w := range r.workers {
 		r.must(w.terminate(r.ctx))
 	}
@@ -123,7 +128,7 @@ func (r *round) play(deck []fault, cycle int, random *rand.Rand, starting func()
 				r.fail(fmt.Errorf("cycle %d, %s: %w", cycle, kind.name, err))
 				return
 			}
-			r.t.Logf("%s cycle %d: %s, in %.1fs", began.Format(time.TimeOnly), cycle, kind.name, time.Since(began).Seconds())
+			r.note("cycle %d: %s, in %.1fs", cycle, kind.name, time.Since(began).Seconds())
 		})
 	}
 	var running sync.WaitGroup
