@@ -2,7 +2,6 @@ package aggregators
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
@@ -25,6 +24,7 @@ type bitmapWindow struct {
 
 	// Ids past 32 bits go with the text ids: scattered ones make roaring64's inserts quadratic.
 	others     dict
+	queue      queue[struct{}]
 	othersSent int
 }
 
@@ -47,7 +47,9 @@ func (w *bitmapWindow) add(e *Event) error {
 
 func (w *bitmapWindow) insert(id uint32, small bool, n uint32, member []byte) {
 	if !small {
-		w.others.intern(id, member)
+		if w.queue.add(id, member, struct{}{}) {
+			w.queue.settle(&w.others)
+		}
 		return
 	}
 	for int(id) >= len(w.small) {
@@ -79,7 +81,8 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 			b.grown = false
 		}
 	}
-	names, sorted, others, from := w.keys.entries, w.fresh.take(), w.others.entries, w.othersSent
+	w.queue.settle(&w.others)
+	names, sorted, others, from := w.keys.entries, w.fresh.take(6), w.others.entries, w.othersSent
 	w.othersSent = others.len()
 	return Rows{Bitmaps, day, func(yield func(*Row) bool) {
 		row := Row{Day: day}
@@ -109,7 +112,7 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 }
 
 func (w *bitmapWindow) size() int {
-	return w.keys.size() + 16*cap(w.small) + w.held + w.fresh.size() + w.others.size()
+	return w.keys.size() + 16*cap(w.small) + w.held + w.fresh.size() + w.others.size() + w.queue.size()
 }
 
 // integerID accepts only canonical decimals below 2^64, so that "007" stays apart from 7.
@@ -118,11 +121,11 @@ func integerID[T string | []byte](id T) (n uint64, ok bool) {
 		return 0, false
 	}
 	for i := range len(id) {
-		digit := uint64(id[i] - '0')
-		high, low := bits.Mul64(n, 10)
-		if n = low + digit; digit > 9 || high != 0 || n < low {
+		digit := id[i] - '0'
+		if digit > 9 {
 			return 0, false
 		}
+		n = n*10 + uint64(digit)
 	}
-	return n, true
+	return n, len(id) < 20 || string(id) <= "18446744073709551615"
 }

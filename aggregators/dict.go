@@ -66,7 +66,10 @@ func (d *dict) find(hash, group uint32, text []byte) (id uint32, ok bool) {
 
 // intern returns the pair's number, which is the old len when the pair is new.
 func (d *dict) intern(group uint32, text []byte) uint32 {
-	hash := hashOf(group, text)
+	return d.internHashed(hashOf(group, text), group, text)
+}
+
+func (d *dict) internHashed(hash, group uint32, text []byte) uint32 {
 	if id, ok := d.find(hash, group, text); ok {
 		return id
 	}

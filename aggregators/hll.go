@@ -120,9 +120,20 @@ func (h *HLL) raise(register uint32, rank uint8) uint8 {
 	}
 }
 
+// peek loads the memory that raising a register will need.
+func (h *HLL) peek(register uint32) byte {
+	if len(h.sparse) > 0 {
+		return byte(h.sparse[register&uint32(len(h.sparse)-1)])
+	}
+	if int(register) < len(h.dense) {
+		return h.dense[register]
+	}
+	return 0
+}
+
 func (h *HLL) grow() {
 	old := h.sparse
-	if slots := max(8, 2*len(old)); slots*4 < 1<<h.p {
+	if slots := max(8, 4*len(old)); slots*4 < 1<<h.p {
 		h.sparse, h.used = make([]uint32, slots), 0
 	} else {
 		h.sparse, h.dense = nil, make([]uint8, 1<<h.p)

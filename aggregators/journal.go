@@ -13,15 +13,16 @@ func (j *journal) add(key, value uint32) { *j = push(*j, uint64(key)<<32|uint64(
 
 func (j journal) size() int { return 8 * cap(j) }
 
-// take empties the journal. The result sorts the pairs on first use, off the counting goroutine.
-func (j *journal) take() func() []uint64 {
+// take empties the journal. The result sorts the pairs on first use, off the counting goroutine,
+// by all but so many low bits.
+func (j *journal) take(ignored uint) func() []uint64 {
 	pairs := *j
 	*j = nil
-	return sync.OnceValue(func() []uint64 { return radixSort(pairs) })
+	return sync.OnceValue(func() []uint64 { return radixSort(pairs, ignored) })
 }
 
 // radixSort is several times faster than slices.Sort here, since most digits never vary.
-func radixSort(a []uint64) []uint64 {
+func radixSort(a []uint64, ignored uint) []uint64 {
 	const width, mask = 11, 1<<11 - 1
 	if len(a) < 512 {
 		slices.Sort(a)
@@ -32,7 +33,7 @@ func radixSort(a []uint64) []uint64 {
 		varying |= v ^ a[0]
 	}
 	b := make([]uint64, len(a))
-	for shift := uint(0); shift < 64 && varying>>shift != 0; shift += width {
+	for shift := ignored; shift < 64 && varying>>shift != 0; shift += width {
 		for varying>>shift&1 == 0 {
 			shift++
 		}

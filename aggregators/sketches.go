@@ -1,6 +1,7 @@
 package aggregators
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/headcount/headcount/config"
@@ -9,9 +10,10 @@ import (
 // sketchWindow holds one HLL a key. It only saves writes, so it may start empty at any time.
 type sketchWindow struct {
 	keys     keys
+	queue    queue[uint32] // register<<6 | rank
 	sketches []HLL
 	held     int
-	fresh    journal
+	fresh    journal // register<<12 | old rank<<6 | new rank
 	p        uint8
 	audit    *audit
 }
@@ -19,35 +21,55 @@ type sketchWindow struct {
 func (w *sketchWindow) add(e *Event) error {
 	register, rank := locate(e.Member, w.p)
 	total := w.keys.total(e.Site)
+	w.extend()
 	w.raise(total, register, rank)
-	if len(e.Key) > 0 {
-		w.raise(w.keys.key(total, e.Key), register, rank)
+	if len(e.Key) > 0 && w.queue.add(total+1, e.Key, register<<6|uint32(rank)) {
+		w.settle()
 	}
 	return nil
 }
 
-func (w *sketchWindow) raise(id, register uint32, rank uint8) {
-	if int(id) == len(w.sketches) {
+func (w *sketchWindow) settle() {
+	items, loaded := w.queue.settle(&w.keys.dict), byte(0)
+	w.extend()
+	for i := range items {
+		loaded += w.sketches[items[i].id].p
+	}
+	for i := range items {
+		loaded += w.sketches[items[i].id].peek(items[i].value >> 6)
+	}
+	keep(loaded)
+	for i := range items {
+		w.raise(items[i].id, items[i].value>>6, uint8(items[i].value&63))
+	}
+}
+
+func (w *sketchWindow) extend() {
+	for len(w.sketches) < w.keys.len() {
 		w.sketches = push(w.sketches, HLL{p: w.p})
 	}
+}
+
+func (w *sketchWindow) raise(id, register uint32, rank uint8) {
 	h := &w.sketches[id]
 	before := h.size()
-	// One code a rank makes OR over stored bitmaps the same as max over registers.
-	for level := h.raise(register, rank); level < rank; level++ {
-		w.fresh.add(id, uint32(level)<<w.p|register)
+	if old := h.raise(register, rank); old < rank {
+		w.fresh.add(id, register<<12|uint32(old)<<6|uint32(rank))
+		w.held += h.size() - before
 	}
-	w.held += h.size() - before
 }
 
 func (w *sketchWindow) cut(day uint16) Rows {
-	names, sorted := w.keys.entries, w.fresh.take()
+	w.settle()
+	names, sorted := w.keys.entries, w.fresh.take(12)
 	return Rows{Sketches, day, func(yield func(*Row) bool) {
 		row := Row{Day: day, Precision: w.p}
-		for pairs := sorted(); len(pairs) > 0; {
-			id := uint32(pairs[0] >> 32)
-			for row.Codes = row.Codes[:0]; len(pairs) > 0 && uint32(pairs[0]>>32) == id; pairs = pairs[1:] {
-				row.Codes = append(row.Codes, uint32(pairs[0]))
+		for raises := sorted(); len(raises) > 0; {
+			id, n := uint32(raises[0]>>32), 1
+			for n < len(raises) && uint32(raises[n]>>32) == id {
+				n++
 			}
+			row.Codes, raises = w.codes(row.Codes, raises[:n]), raises[n:]
 			row.Site, row.Key = names.name(id)
 			row.Audited = w.audit.covers([]byte(row.Key))
 			if !yield(&row) {
@@ -57,8 +79,33 @@ func (w *sketchWindow) cut(day uint16) Rows {
 	}}
 }
 
+// codes gives one code for each rank that a register newly reached, in ascending order.
+// That makes OR over stored bitmaps the same as max over registers.
+func (w *sketchWindow) codes(buf []uint32, raises []uint64) []uint32 {
+	var next [64]int32 // first as the change in the number of codes from one rank to the next
+	var top uint64
+	for _, r := range raises {
+		next[r>>6&63]++
+		next[r&63]--
+		top = max(top, r&63)
+	}
+	var count, sum int32
+	for level := range top {
+		count += next[level]
+		next[level], sum = sum, sum+count
+	}
+	buf = slices.Grow(buf[:0], int(sum))[:sum]
+	for _, r := range raises {
+		for level := uint32(r >> 6 & 63); level < uint32(r&63); level++ {
+			buf[next[level]] = level<<(w.p&31) | uint32(r)>>12
+			next[level]++
+		}
+	}
+	return buf
+}
+
 func (w *sketchWindow) size() int {
-	return w.keys.size() + cap(w.sketches)*int(unsafe.Sizeof(HLL{})) + w.held + w.fresh.size()
+	return w.keys.size() + w.queue.size() + cap(w.sketches)*int(unsafe.Sizeof(HLL{})) + w.held + w.fresh.size()
 }
 
 // audit chooses the keys that are also counted exactly. Every worker makes the same choice.

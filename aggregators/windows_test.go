@@ -240,12 +240,16 @@ func TestSteadyAddAllocatesNothing(t *testing.T) {
 	events := randomEvents(rand.New(rand.NewPCG(1, 0)), 2000)
 	for _, def := range metrics {
 		w := NewWindows(&def, 1000, nil)
-		if n := testing.AllocsPerRun(3, func() { // its first run is not counted
+		again := func() {
 			for i := range events {
 				events[i].Position += int64(len(events))
 				must(t, w.Add(&events[i]))
 			}
-		}); n != 0 {
+		}
+		for range queueLength { // until every queue has been full
+			again()
+		}
+		if n := testing.AllocsPerRun(3, again); n != 0 {
 			t.Errorf("%s: %v allocations", def.Kind, n)
 		}
 	}

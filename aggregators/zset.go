@@ -7,10 +7,13 @@ import "fmt"
 // The rule numbers are those of docs/design.md.
 type zsetWindow struct {
 	keys    keys
+	queue   queue[increment]
 	scores  []score
 	changed []uint32
 	maxKeys int
 }
+
+type increment struct{ amount, position int64 }
 
 type score struct {
 	value   int64
@@ -19,34 +22,47 @@ type score struct {
 }
 
 func (w *zsetWindow) add(e *Event) error {
-	if held := w.keys.len(); held+2 > w.maxKeys {
-		if n := w.keys.missing(e.Site, e.Key); n > 0 && held+n > w.maxKeys {
+	if w.keys.len()+queueLength+2 > w.maxKeys {
+		w.settle()
+		if n := w.keys.missing(e.Site, e.Key); n > 0 && w.keys.len()+n > w.maxKeys {
 			return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
 		}
 	}
-	amount := e.Amount
+	by := increment{e.Amount, e.Position}
 	if e.Remove {
-		amount = -amount
+		by.amount = -by.amount
 	}
-	total, key := w.slots(e.Site, e.Key)
-	w.increment(total, amount, e.Position)
-	w.increment(key, amount, e.Position) // skipped by position when it is the total
+	total := w.keys.total(e.Site)
+	w.extend()
+	w.increment(total, by)
+	if len(e.Key) > 0 && w.queue.add(total+1, e.Key, by) {
+		w.settle()
+	}
 	return nil
 }
 
-func (w *zsetWindow) slots(site, key []byte) (totalID, keyID uint32) {
-	totalID = w.keys.total(site)
-	keyID = w.keys.key(totalID, key)
+func (w *zsetWindow) settle() {
+	items, loaded := w.queue.settle(&w.keys.dict), byte(0)
+	w.extend()
+	for i := range items {
+		loaded += byte(w.scores[items[i].id].asOf)
+	}
+	keep(loaded)
+	for i := range items {
+		w.increment(items[i].id, items[i].value)
+	}
+}
+
+func (w *zsetWindow) extend() {
 	for len(w.scores) < w.keys.len() {
 		w.scores = push(w.scores, score{asOf: -1})
 	}
-	return totalID, keyID
 }
 
-func (w *zsetWindow) increment(id uint32, amount, position int64) {
+func (w *zsetWindow) increment(id uint32, by increment) {
 	s := &w.scores[id]
-	if s.asOf < position { // rule 1
-		s.value, s.asOf = s.value+amount, position
+	if s.asOf < by.position { // rule 1
+		s.value, s.asOf = s.value+by.amount, by.position
 	}
 	if !s.changed { // rule 2: also when skipped, as the loaded row may not be durable yet
 		s.changed = true
@@ -55,13 +71,15 @@ func (w *zsetWindow) increment(id uint32, amount, position int64) {
 }
 
 func (w *zsetWindow) restore(row *Row) {
-	_, id := w.slots([]byte(row.Site), []byte(row.Key))
+	id := w.keys.key(w.keys.total([]byte(row.Site)), []byte(row.Key))
+	w.extend()
 	if s := &w.scores[id]; row.Position > s.asOf {
 		s.value, s.asOf = row.Score, row.Position
 	}
 }
 
 func (w *zsetWindow) cut(day uint16) Rows {
+	w.settle()
 	names, ids := w.keys.entries, w.changed
 	scores := make([]score, len(ids))
 	for i, id := range ids {
@@ -81,4 +99,6 @@ func (w *zsetWindow) cut(day uint16) Rows {
 	}}
 }
 
-func (w *zsetWindow) size() int { return w.keys.size() + 24*cap(w.scores) + 4*cap(w.changed) }
+func (w *zsetWindow) size() int {
+	return w.keys.size() + w.queue.size() + 24*cap(w.scores) + 4*cap(w.changed)
+}

@@ -140,7 +140,14 @@ func (t *cursor) accept(c byte) bool {
 // number reads up to limit digits.
 func (t *cursor) number(limit int) (n uint64, digits int) {
 	rest := t.b[t.i:]
-	for _, c := range rest[:min(limit, len(rest))] {
+	if rest = rest[:min(limit, len(rest))]; len(rest) >= 8 && digitBytes(le.Uint64(rest)) == 8 {
+		// Neighbours join into pairs, the pairs into fours, and those into one number.
+		n = le.Uint64(rest) - '0'*ones
+		n = (n*10 + n>>8) & 0x00ff00ff00ff00ff
+		n = (n*100 + n>>16) & 0x0000ffff0000ffff
+		n, digits, rest = (n*10000+n>>32)&0xffffffff, 8, rest[8:]
+	}
+	for _, c := range rest {
 		if c-'0' > 9 {
 			break
 		}

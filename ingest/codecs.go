@@ -10,7 +10,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
 )
 
 // maxBatchBytes caps a decompressed batch. Producers' batches are about 1 MiB at most.
@@ -28,10 +27,9 @@ type unpacker struct {
 	out    []byte
 	in     bytes.Reader
 	gzip   gzip.Reader
-	lz4    *lz4.Reader
 }
 
-var unpackers = sync.Pool{New: func() any { return &unpacker{lz4: lz4.NewReader(nil)} }}
+var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBatchBytes), zstd.WithDecoderConcurrency(0))
@@ -60,8 +58,7 @@ func (u *unpacker) unpack(codec uint16, packed []byte) ([]byte, error) {
 	case 2:
 		err = u.unsnappy(packed)
 	case 3:
-		u.lz4.Reset(&u.in)
-		err = u.drain(u.lz4)
+		err = u.unlz4(packed)
 	case 4:
 		err = u.unzstd(packed)
 	default:

@@ -50,7 +50,18 @@ func (d *Decoder) lookup(f *field) *value {
 // id returns a string's or an integer's text, which is empty for an optional field that is absent.
 // The first fault of a reading goes to d.fault.
 func (d *Decoder) id(f *field) []byte {
-	v := d.lookup(f)
+	if len(f.nodes) == 0 {
+		return nil
+	}
+	return d.readID(f)
+}
+
+func (d *Decoder) readID(f *field) []byte {
+	v := &d.values[f.nodes[0].index]
+	if (v.kind == plainString || v.kind == integer) && uint(len(v.text)-1) < aggregators.MaxKeyBytes {
+		return v.text
+	}
+	v = d.lookup(f)
 	if v == nil {
 		if f.required {
 			d.fail("%s is missing or empty", f.label)

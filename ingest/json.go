@@ -1,10 +1,8 @@
 package ingest
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 )
 
 // This scanner validates a JSON text and picks out the wanted fields in one pass with no
@@ -84,37 +82,71 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 		if i >= len(b) || b[i] != '"' {
 			return ^i
 		}
-		end, kind := scanString(b, i)
-		if end < 0 {
-			return end
-		}
 		var child *node
-		name := b[i+1 : end-1]
-		if n != nil {
-			if kind == rawString {
-				name = s.unescape(name)
+		var name []byte
+		var known bool // child is a leaf with no twin, named exactly so
+		if word, size := shortString(b, i); size >= 0 {
+			if name, i = b[i+1:i+1+size], i+size+2; n != nil {
+				if child = n.leaves[leafSlot(word)]; child != nil && child.word == word {
+					known = true
+				} else {
+					child = n.child(name)
+				}
 			}
-			child = n.child(name)
+		} else {
+			end, kind := scanString(b, i)
+			if end < 0 {
+				return end
+			}
+			if name, i = b[i+1:end-1], end; n != nil {
+				if kind == rawString {
+					name = s.unescape(name)
+				}
+				child = n.child(name)
+			}
 		}
-		if i = skipSpace(b, end); i >= len(b) || b[i] != ':' {
+		if i = skipSpace(b, i); i >= len(b) || b[i] != ':' {
 			return ^i
 		}
-		if i = skipSpace(b, i+1); child == nil {
-			i, _ = s.value(b, i, nil, depth)
-		} else {
+		if i = skipSpace(b, i+1); i >= len(b) {
+			return ^i
+		}
+		if child != nil && !known {
 			i = s.member(b, i, name, child, depth)
+		} else {
+			start, kind := i, absent
+			if b[i] == '"' {
+				i, kind = scanString(b, i)
+			} else if b[i]-'0' <= 9 {
+				i, kind = scanNumber(b, i)
+			} else {
+				i, kind = s.value(b, i, nil, depth)
+			}
+			if known && i >= 0 {
+				s.values[child.index].set(b[start:i], kind, true)
+			}
 		}
 		if i < 0 {
 			return i
 		}
-		if i = skipSpace(b, i); i < len(b) && b[i] == '}' {
-			return i + 1
+		if i = skipSpace(b, i); i >= len(b) {
+			return ^i
 		}
-		if i >= len(b) || b[i] != ',' {
+		if b[i] != ',' {
+			if b[i] == '}' {
+				return i + 1
+			}
 			return ^i
 		}
 		i = skipSpace(b, i+1)
 	}
+}
+
+func (v *value) set(token []byte, kind valueKind, exact bool) {
+	if kind == plainString || kind == rawString {
+		token = token[1 : len(token)-1]
+	}
+	v.text, v.kind, v.exact = token, kind, exact
 }
 
 // member stores a value under n and its twins. A name in the configured case beats any other; else the last wins.
@@ -134,10 +166,7 @@ func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end 
 		if end, kind = s.value(b, i, inner, depth); end < 0 {
 			break
 		}
-		v.text, v.kind, v.exact = b[i:end], kind, exact
-		if kind == plainString || kind == rawString {
-			v.text = b[i+1 : end-1]
-		}
+		v.set(b[i:end], kind, exact)
 	}
 	return end
 }
@@ -184,83 +213,4 @@ func (s *scanner) array(b []byte, i, depth int) int {
 		}
 		i = skipSpace(b, i+1)
 	}
-}
-
-func scanWord(b []byte, i int, word string) int {
-	if len(b)-i < len(word) || string(b[i:i+len(word)]) != word {
-		return ^i
-	}
-	return i + len(word)
-}
-
-func scanNumber(b []byte, i int) (int, valueKind) {
-	kind := integer
-	if b[i] == '-' {
-		i++
-	}
-	if i < len(b) && b[i] == '0' {
-		i++
-	} else if i = scanDigits(b, i); i < 0 {
-		return i, absent
-	}
-	if i < len(b) && b[i] == '.' {
-		if i, kind = scanDigits(b, i+1), fraction; i < 0 {
-			return i, absent
-		}
-	}
-	if i < len(b) && b[i]|0x20 == 'e' {
-		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
-			i++
-		}
-		return scanDigits(b, i), fraction
-	}
-	return i, kind
-}
-
-// scanDigits wants at least one.
-func scanDigits(b []byte, start int) int {
-	i := start
-	for i < len(b) && b[i]-'0' <= 9 {
-		i++
-	}
-	if i == start {
-		return ^i
-	}
-	return i
-}
-
-func scanString(b []byte, i int) (int, valueKind) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	kind := plainString
-	for i++; i < len(b); {
-		if i+8 <= len(b) {
-			// The lowest high bit marks the first quote, backslash, control or non-ASCII byte.
-			w := binary.LittleEndian.Uint64(b[i:])
-			stop := (((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones) | (w - ' '*ones) | w) & highs
-			if stop == 0 {
-				i += 8
-				continue
-			}
-			i += bits.TrailingZeros64(stop) / 8
-		}
-		switch c := b[i]; {
-		case c == '"':
-			return i + 1, kind
-		case c == '\\':
-			_, size := readEscape(b[i:])
-			if size == 0 {
-				return ^i, absent
-			}
-			i, kind = i+size, rawString
-		case c < ' ':
-			return ^i, absent
-		case c >= 0x80:
-			for kind = rawString; i < len(b) && b[i] >= 0x80; {
-				i++
-			}
-		default:
-			i++
-		}
-	}
-	return ^i, absent
 }

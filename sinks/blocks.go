@@ -1,8 +1,13 @@
 package sinks
 
 import (
+	"bytes"
+	"encoding/binary"
 	"slices"
 	"time"
+	"unsafe"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/headcount/headcount/aggregators"
 )
@@ -76,24 +81,42 @@ type sketchBlock struct {
 	head
 	precision column[uint8]
 	audited   column[bool]
-	codes     column[[]uint32]
-	flat      []uint32
+	states    column[string]
+	flat      bytes.Buffer
+	bitmap    roaring.Bitmap
 }
 
-func (*sketchBlock) target() (string, string) { return "sketches", "precision, audited, new_codes" }
+func (*sketchBlock) target() (string, string) { return "sketches", "precision, audited, state" }
 
+// smallSet is how many values ClickHouse's bitmap keeps as a plain list.
+const smallSet = 32
+
+// add writes the codes as ClickHouse stores a groupBitmap. As an array, the driver would box each one.
 func (b *sketchBlock) add(stream Stream, row *aggregators.Row) int {
 	b.head.add(stream, row)
 	b.precision.add(row.Precision)
 	b.audited.add(row.Audited)
-	b.flat = append(b.flat, row.Codes...)
-	b.codes.add(b.flat[len(b.flat)-len(row.Codes):])
-	return 4 * len(row.Codes)
+	start := b.flat.Len()
+	if len(row.Codes) <= smallSet {
+		state := append(b.flat.AvailableBuffer(), 0, byte(len(row.Codes)))
+		for _, code := range row.Codes {
+			state = binary.LittleEndian.AppendUint32(state, code)
+		}
+		b.flat.Write(state)
+	} else {
+		b.bitmap.Clear()
+		b.bitmap.AddMany(row.Codes)
+		b.flat.Write(binary.AppendUvarint(append(b.flat.AvailableBuffer(), 1), b.bitmap.GetSerializedSizeInBytes()))
+		_, _ = b.bitmap.WriteTo(&b.flat) // a Buffer cannot fail
+	}
+	state := b.flat.Bytes()[start:]
+	b.states.add(unsafe.String(&state[0], len(state))) // unchanged until after take
+	return len(state)
 }
 
 func (b *sketchBlock) take() []any {
-	b.flat = b.flat[:0]
-	return b.head.take(b.precision.take(), b.audited.take(), b.codes.take())
+	b.flat.Reset()
+	return b.head.take(b.precision.take(), b.audited.take(), b.states.take())
 }
 
 type bitmapBlock struct {

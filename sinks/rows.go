@@ -6,6 +6,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/aggregators"
 )
@@ -39,16 +40,17 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 			groups[g] = append(groups[g], Change{change.Stream, change.Rows[i : i+1]})
 		}
 	}
+	var inserts errgroup.Group
+	inserts.SetLimit(len(blockOf))
 	for g, changes := range groups {
-		b := blockOf[g.shape]()
-		next, stop := iter.Pull(blocks(changes, b))
-		err := s.writeBlocks(ctx, b, next)
-		stop()
-		if err != nil {
-			return err
-		}
+		inserts.Go(func() error {
+			b := blockOf[g.shape]()
+			next, stop := iter.Pull(blocks(changes, b))
+			defer stop()
+			return s.writeBlocks(ctx, b, next)
+		})
 	}
-	return nil
+	return inserts.Wait()
 }
 
 // blocks fills b again and again.

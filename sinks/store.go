@@ -20,6 +20,8 @@ import (
 var required = clickhouse.Settings{
 	// Acknowledged must mean stored.
 	"async_insert": 0, "distributed_foreground_insert": 1,
+	// Rows are merged when parts are, and views group them anyway.
+	"optimize_on_insert": 0,
 	// A read must be whole and current, or fail.
 	"use_query_cache": 0, "skip_unavailable_shards": 0, "timeout_overflow_mode": "throw",
 	"read_overflow_mode": "throw", "result_overflow_mode": "throw", "group_by_overflow_mode": "throw",

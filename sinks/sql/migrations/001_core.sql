@@ -48,8 +48,8 @@ CREATE TABLE IF NOT EXISTS {{local "sketches"}} (
     key String,
     precision SimpleAggregateFunction(max, UInt8),
     audited SimpleAggregateFunction(min, Bool),
-    new_codes Array(UInt32) EPHEMERAL,
-    codes AggregateFunction(groupBitmap, UInt32) DEFAULT bitmapBuild(new_codes)
+    state String EPHEMERAL unhex('0000'), -- an empty bitmap
+    codes AggregateFunction(groupBitmap, UInt32) DEFAULT CAST(state, 'AggregateFunction(groupBitmap, UInt32)')
 ) ENGINE = {{engine "AggregatingMergeTree"}}
 PARTITION BY toYYYYMM(day)
 ORDER BY (metric_id, day, site, key)
