@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+//go:embed engine.sql
+var engineSQL string
+
+// runEngine counts the topic with ClickHouse's Kafka engine and materialized views.
+func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, err error) {
+	s, err := newServer(ctx)
+	if err != nil {
+		return c, nil, err
+	}
+	defer s.close()
+	var script strings.Builder
+	err = template.Must(template.New("").Parse(engineSQL)).Execute(&script, map[string]any{
+		"Broker": t.kafka.Brokers[0], "Nested": w.style == nested, "User": map[bool]string{true: "String", false: "UInt64"}[w.style == uuids]})
+	if err != nil {
+		return c, nil, err
+	}
+	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{s.Native}})
+	if err != nil {
+		return c, nil, err
+	}
+	defer conn.Close()
+	for statement := range strings.SplitSeq(script.String(), ";\n") {
+		if err := s.begin(); err != nil {
+			return c, nil, err
+		}
+		if err := conn.Exec(ctx, statement); err != nil {
+			return c, nil, err
+		}
+	}
+	started := time.Now()
+	if _, err := t.reach(ctx, "engine", t.sent); err != nil {
+		return c, nil, err
+	}
+	c.wall = time.Since(started)
+	if err := s.end(ctx, &c); err != nil {
+		return c, nil, err
+	}
+	f, err := s.figures(ctx, "SELECT * FROM figures")
+	return c, f, err
+}

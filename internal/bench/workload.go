@@ -1,0 +1,94 @@
+package main
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+type style int
+
+const (
+	integers style = iota
+	uuids
+	nested // about 600 bytes, with integer ids
+)
+
+// workload is 80% page views, 15% likes and 5% check-ins, in order of time.
+type workload struct {
+	style                     style
+	events, users, keys, days int
+}
+
+var firstDay = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
+
+func standard(s style) workload { return workload{s, scaled(5_000_000), 1_000_000, 20_000, 3} }
+
+// source appends the next record's key and then its value, and returns the key's length.
+type source func(b []byte) (_ []byte, keyBytes int)
+
+// settings are what headcount needs beyond its defaults.
+func (w workload) settings() []string {
+	if w.style != nested {
+		return nil
+	}
+	return []string{"--fields.user=actor.id", "--fields.page=properties.page", "--fields.item=properties.item"}
+}
+
+func (w workload) source() source {
+	random := rand.New(rand.NewPCG(1, 2))
+	popular, i := rand.NewZipf(random, 1.1, 1, uint64(w.keys-1)), 0
+	return func(b []byte) ([]byte, int) {
+		start := len(b)
+		if id := random.Uint64N(uint64(w.users)); w.style == uuids {
+			b = append(b, uuidOf(id)...)
+		} else {
+			b = strconv.AppendUint(b, id, 10)
+		}
+		user := b[start:]
+		kind, field := "page_view", `"page":"/articles/`
+		if roll := random.IntN(100); roll >= 95 {
+			kind, field = "check_in", `"via":"door-`
+		} else if roll >= 80 {
+			kind, field = "like", `"item":"post:`
+		}
+		b = append(append(append(b, `{"type":"`...), kind...), `","ts":`...)
+		b = strconv.AppendInt(b, firstDay.UnixMilli()+int64(w.days)*86_400_000*int64(i)/int64(w.events), 10)
+		i++
+		switch w.style {
+		case integers:
+			b = append(append(append(b, `,"user":`...), user...), ',')
+		case uuids:
+			b = append(append(append(b, `,"user":"`...), user...), `",`...)
+		case nested:
+			b = append(append(append(b, `,"message_id":"`...), uuidOf(random.Uint64())...), `","actor":{"id":`...)
+			b = append(append(append(b, user...), `,"plan":"free","verified":true},"context":`...), contexts[random.IntN(len(contexts))]...)
+			b = append(b, `,"properties":{"title":"An article that was worth reading","scroll":0.75,"tags":["news","tech"],`...)
+		}
+		b = append(strconv.AppendUint(append(b, field...), popular.Uint64(), 10), `"}`...)
+		if w.style == nested {
+			b = append(b, '}')
+		}
+		return b, len(user)
+	}
+}
+
+func uuidOf(n uint64) string {
+	var id uuid.UUID
+	random := rand.NewPCG(n, n*0x9e3779b97f4a7c15)
+	binary.BigEndian.PutUint64(id[:], random.Uint64())
+	binary.BigEndian.PutUint64(id[8:], random.Uint64())
+	return id.String()
+}
+
+var contexts = []string{
+	`{"locale":"en-GB","timezone":"Europe/London","ip":"192.0.2.17","screen":{"width":1920,"height":1080,"density":2},` +
+		`"agent":"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/122.0 Safari/537.36",` +
+		`"campaign":{"source":"newsletter","medium":"email","name":"spring"},"library":{"name":"web","version":"4.1.0"}}`,
+	`{"locale":"pt-BR","timezone":"America/Sao_Paulo","ip":"198.51.100.203","screen":{"width":390,"height":844,"density":3},` +
+		`"agent":"Mozilla/5.0 (iPhone; CPU iPhone OS 17_3 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Mobile/15E148",` +
+		`"campaign":{"source":"search","medium":"organic","name":null},"library":{"name":"ios","version":"2.12.3"}}`,
+}
