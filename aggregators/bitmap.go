@@ -82,31 +82,28 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 		}
 	}
 	w.queue.settle(&w.others)
-	names, sorted, others, from := w.keys.entries, w.fresh.take(6), w.others.entries, w.othersSent
+	names, fresh, others, from := w.keys.entries, w.fresh.take(), w.others.entries, w.othersSent
 	w.othersSent = others.len()
 	return Rows{Bitmaps, day, func(yield func(*Row) bool) {
-		row := Row{Day: day}
-		for pairs := sorted(); len(pairs) > 0; {
-			first := pairs[0]
-			for row.Bits = 0; len(pairs) > 0 && pairs[0]>>6 == first>>6; pairs = pairs[1:] {
-				row.Bits |= 1 << (pairs[0] & 63)
+		row, more := Row{Day: day}, true
+		fresh.sorted(6, func(pairs []uint64) {
+			for ; more && len(pairs) > 0; more = yield(&row) {
+				first := pairs[0]
+				for row.Bits = 0; len(pairs) > 0 && pairs[0]>>6 == first>>6; pairs = pairs[1:] {
+					row.Bits |= 1 << (pairs[0] & 63)
+				}
+				row.Site, row.Key = names.name(uint32(first >> 32))
+				row.Word = uint64(uint32(first) >> 6)
 			}
-			row.Site, row.Key = names.name(uint32(first >> 32))
-			row.Word = uint64(uint32(first) >> 6)
-			if !yield(&row) {
-				return
-			}
-		}
-		for i := from; i < others.len(); i++ {
+		})
+		for i := from; more && i < others.len(); i++ {
 			id, member := others.at(uint32(i))
 			row.Site, row.Key = names.name(id)
 			row.Member, row.Word, row.Bits = member, 0, 1
 			if n, integer := integerID(member); integer {
 				row.Member, row.Word, row.Bits = "", n>>6, 1<<(n&63)
 			}
-			if !yield(&row) {
-				return
-			}
+			more = yield(&row)
 		}
 	}}
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"unsafe"
 )
 
 // HLL is Redis's HyperLogLog: MurmurHash64A of the member, its low p bits as the register, and the
@@ -14,10 +15,15 @@ import (
 //
 // A small sketch is an open-addressed table of register<<6 | rank. A large one has a byte a register.
 type HLL struct {
-	sparse []uint32
-	dense  []uint8
-	used   uint32
-	p      uint8
+	words   []uint32
+	used    uint32
+	p       uint8
+	isDense bool
+}
+
+// dense views the words as registers, which keeps a sketch to half a cache line.
+func (h *HLL) dense() []uint8 {
+	return unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(h.words))), 4*len(h.words))
 }
 
 // NewHLL returns an empty sketch with 2^precision registers.
@@ -93,21 +99,22 @@ func locate(member []byte, p uint8) (register uint32, rank uint8) {
 
 // raise lifts a register to at least rank, and returns the rank it had.
 func (h *HLL) raise(register uint32, rank uint8) uint8 {
-	if h.dense == nil && h.sparse == nil {
-		h.grow()
-	}
-	if h.dense != nil {
-		old := h.dense[register]
+	if h.isDense {
+		at := &h.dense()[register]
+		old := *at
 		if rank > old {
-			h.dense[register] = rank
+			*at = rank
 		}
 		return old
 	}
-	mask := uint32(len(h.sparse) - 1)
+	if h.words == nil {
+		h.grow()
+	}
+	mask := uint32(len(h.words) - 1)
 	for i := register & mask; ; i = (i + 1) & mask {
-		entry := h.sparse[i]
+		entry := h.words[i]
 		if entry == 0 {
-			if int(h.used) >= len(h.sparse)*3/4 {
+			if int(h.used) >= len(h.words)*3/4 {
 				h.grow()
 				return h.raise(register, rank)
 			}
@@ -115,29 +122,26 @@ func (h *HLL) raise(register uint32, rank uint8) uint8 {
 		} else if entry>>6 != register {
 			continue
 		}
-		h.sparse[i] = max(entry, register<<6|uint32(rank))
+		h.words[i] = max(entry, register<<6|uint32(rank))
 		return uint8(entry & 63)
 	}
 }
 
 // peek loads the memory that raising a register will need.
 func (h *HLL) peek(register uint32) byte {
-	if len(h.sparse) > 0 {
-		return byte(h.sparse[register&uint32(len(h.sparse)-1)])
+	if len(h.words) == 0 {
+		return 0
 	}
-	if int(register) < len(h.dense) {
-		return h.dense[register]
+	if h.isDense {
+		register /= 4
 	}
-	return 0
+	return byte(h.words[register&uint32(len(h.words)-1)])
 }
 
 func (h *HLL) grow() {
-	old := h.sparse
-	if slots := max(8, 4*len(old)); slots*4 < 1<<h.p {
-		h.sparse, h.used = make([]uint32, slots), 0
-	} else {
-		h.sparse, h.dense = nil, make([]uint8, 1<<h.p)
-	}
+	old, whole := h.words, 1<<h.p/4
+	h.words, h.used = table[uint32](min(max(8, 4*len(old)), whole)), 0
+	h.isDense = len(h.words) == whole
 	for _, entry := range old {
 		if entry != 0 {
 			h.raise(entry>>6, uint8(entry&63))
@@ -148,12 +152,15 @@ func (h *HLL) grow() {
 // registers yields those above zero.
 func (h *HLL) registers() iter.Seq2[uint32, uint8] {
 	return func(yield func(uint32, uint8) bool) {
-		for register, rank := range h.dense {
-			if rank != 0 && !yield(uint32(register), rank) {
-				return
+		if h.isDense {
+			for register, rank := range h.dense() {
+				if rank != 0 && !yield(uint32(register), rank) {
+					break
+				}
 			}
+			return
 		}
-		for _, entry := range h.sparse {
+		for _, entry := range h.words {
 			if entry != 0 && !yield(entry>>6, uint8(entry&63)) {
 				return
 			}
@@ -161,7 +168,7 @@ func (h *HLL) registers() iter.Seq2[uint32, uint8] {
 	}
 }
 
-func (h *HLL) size() int { return 4*len(h.sparse) + len(h.dense) }
+func (h *HLL) size() int { return 4 * len(h.words) }
 
 // murmur64A uses Redis's seed. Stored sketches and the audit's choice of keys depend on every bit of it.
 func murmur64A(data []byte) uint64 {
@@ -171,11 +178,11 @@ func murmur64A(data []byte) uint64 {
 		k := binary.LittleEndian.Uint64(data) * m
 		h = (h ^ (k^k>>r)*m) * m
 	}
-	if len(data) > 0 {
-		for i, b := range data {
-			h ^= uint64(b) << (8 * i & 63)
-		}
-		h *= m
+	// The tail is read as two overlapping halves, as a loop over its bytes mispredicts.
+	if n := uint(len(data)); n >= 4 {
+		h = (h ^ (uint64(binary.LittleEndian.Uint32(data)) | uint64(binary.LittleEndian.Uint32(data[n-4:]))<<(8*(n-4)&63))) * m
+	} else if n > 0 {
+		h = (h ^ (uint64(data[0]) | uint64(data[n/2])<<(8*(n/2)&63) | uint64(data[n-1])<<(8*(n-1)&63))) * m
 	}
 	h = (h ^ h>>r) * m
 	return h ^ h>>r

@@ -51,7 +51,7 @@ func TestHLLEqualsRedis(t *testing.T) {
 			must(t, union.Merge(h))
 			compare(key, h)
 			compare(kind, union)
-			if dense := h.dense != nil; dense != (size > 1500) {
+			if dense := h.isDense; dense != (size > 1500) {
 				t.Errorf("%s: dense is %t", key, dense)
 			}
 		}

@@ -6,23 +6,45 @@ import (
 )
 
 // journal lists the (key, value) pairs that are new since the last cut, so that a flush costs
-// as much as the change and not as much as the window.
-type journal []uint64
+// as much as the change and not as much as the window. It grows by pages, which are never copied.
+type journal struct {
+	full [][]uint64
+	last []uint64
+}
 
-func (j *journal) add(key, value uint32) { *j = push(*j, uint64(key)<<32|uint64(value)) }
+const journalPage = 2048
 
-func (j journal) size() int { return 8 * cap(j) }
+func (j *journal) add(key, value uint32) {
+	if len(j.last) == journalPage {
+		j.full, j.last = append(j.full, j.last), make([]uint64, 0, journalPage)
+	}
+	j.last = push(j.last, uint64(key)<<32|uint64(value))
+}
 
-// take empties the journal. The result sorts the pairs on first use, off the counting goroutine,
-// by all but so many low bits.
-func (j *journal) take(ignored uint) func() []uint64 {
-	pairs := *j
-	*j = nil
-	return sync.OnceValue(func() []uint64 { return radixSort(pairs, ignored) })
+func (j *journal) size() int { return 8 * (len(j.full)*journalPage + cap(j.last)) }
+
+func (j *journal) take() journal {
+	taken := *j
+	*j = journal{}
+	return taken
+}
+
+var sortSpace = sync.Pool{New: func() any { return new([]uint64) }}
+
+// sorted lends use the pairs, in order of all but so many low bits. It runs off the counting goroutine.
+func (j journal) sorted(ignored uint, use func([]uint64)) {
+	space, n := sortSpace.Get().(*[]uint64), len(j.full)*journalPage+len(j.last)
+	defer sortSpace.Put(space)
+	*space = slices.Grow((*space)[:0], 2*n)
+	pairs := *space
+	for _, page := range j.full {
+		pairs = append(pairs, page...)
+	}
+	use(radixSort(append(pairs, j.last...), (*space)[n:2*n], ignored))
 }
 
 // radixSort is several times faster than slices.Sort here, since most digits never vary.
-func radixSort(a []uint64, ignored uint) []uint64 {
+func radixSort(a, b []uint64, ignored uint) []uint64 {
 	const width, mask = 11, 1<<11 - 1
 	if len(a) < 512 {
 		slices.Sort(a)
@@ -32,7 +54,6 @@ func radixSort(a []uint64, ignored uint) []uint64 {
 	for _, v := range a {
 		varying |= v ^ a[0]
 	}
-	b := make([]uint64, len(a))
 	for shift := ignored; shift < 64 && varying>>shift != 0; shift += width {
 		for varying>>shift&1 == 0 {
 			shift++

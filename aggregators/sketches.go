@@ -61,21 +61,20 @@ func (w *sketchWindow) raise(id, register uint32, rank uint8) {
 
 func (w *sketchWindow) cut(day uint16) Rows {
 	w.settle()
-	names, sorted := w.keys.entries, w.fresh.take(12)
+	names, fresh := w.keys.entries, w.fresh.take()
 	return Rows{Sketches, day, func(yield func(*Row) bool) {
 		row := Row{Day: day, Precision: w.p}
-		for raises := sorted(); len(raises) > 0; {
-			id, n := uint32(raises[0]>>32), 1
-			for n < len(raises) && uint32(raises[n]>>32) == id {
-				n++
+		fresh.sorted(12, func(raises []uint64) {
+			for more := true; more && len(raises) > 0; more = yield(&row) {
+				id, n := uint32(raises[0]>>32), 1
+				for n < len(raises) && uint32(raises[n]>>32) == id {
+					n++
+				}
+				row.Codes, raises = w.codes(row.Codes, raises[:n]), raises[n:]
+				row.Site, row.Key = names.name(id)
+				row.Audited = w.audit.covers([]byte(row.Key))
 			}
-			row.Codes, raises = w.codes(row.Codes, raises[:n]), raises[n:]
-			row.Site, row.Key = names.name(id)
-			row.Audited = w.audit.covers([]byte(row.Key))
-			if !yield(&row) {
-				return
-			}
-		}
+		})
 	}}
 }
 

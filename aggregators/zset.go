@@ -16,10 +16,11 @@ type zsetWindow struct {
 type increment struct{ amount, position int64 }
 
 type score struct {
-	value   int64
-	asOf    int64
-	changed bool
+	value int64
+	mark  int64 // the last event's position<<1, and 1 if changed since the last cut
 }
+
+func (s score) asOf() int64 { return s.mark >> 1 }
 
 func (w *zsetWindow) add(e *Event) error {
 	if w.keys.len()+queueLength+2 > w.maxKeys {
@@ -45,7 +46,7 @@ func (w *zsetWindow) settle() {
 	items, loaded := w.queue.settle(&w.keys.dict), byte(0)
 	w.extend()
 	for i := range items {
-		loaded += byte(w.scores[items[i].id].asOf)
+		loaded += byte(w.scores[items[i].id].mark)
 	}
 	keep(loaded)
 	for i := range items {
@@ -55,17 +56,17 @@ func (w *zsetWindow) settle() {
 
 func (w *zsetWindow) extend() {
 	for len(w.scores) < w.keys.len() {
-		w.scores = push(w.scores, score{asOf: -1})
+		w.scores = push(w.scores, score{mark: -1 << 1})
 	}
 }
 
 func (w *zsetWindow) increment(id uint32, by increment) {
 	s := &w.scores[id]
-	if s.asOf < by.position { // rule 1
-		s.value, s.asOf = s.value+by.amount, by.position
+	if s.asOf() < by.position { // rule 1
+		s.value, s.mark = s.value+by.amount, by.position<<1|s.mark&1
 	}
-	if !s.changed { // rule 2: also when skipped, as the loaded row may not be durable yet
-		s.changed = true
+	if s.mark&1 == 0 { // rule 2: also when skipped, as the loaded row may not be durable yet
+		s.mark |= 1
 		w.changed = push(w.changed, id)
 	}
 }
@@ -73,8 +74,8 @@ func (w *zsetWindow) increment(id uint32, by increment) {
 func (w *zsetWindow) restore(row *Row) {
 	id := w.keys.key(w.keys.total([]byte(row.Site)), []byte(row.Key))
 	w.extend()
-	if s := &w.scores[id]; row.Position > s.asOf {
-		s.value, s.asOf = row.Score, row.Position
+	if s := &w.scores[id]; row.Position > s.asOf() {
+		s.value, s.mark = row.Score, row.Position<<1
 	}
 }
 
@@ -83,7 +84,7 @@ func (w *zsetWindow) cut(day uint16) Rows {
 	names, ids := w.keys.entries, w.changed
 	scores := make([]score, len(ids))
 	for i, id := range ids {
-		w.scores[id].changed = false
+		w.scores[id].mark &^= 1
 		scores[i] = w.scores[id] // rule 3: zeros too
 	}
 	w.changed = nil
@@ -91,7 +92,7 @@ func (w *zsetWindow) cut(day uint16) Rows {
 		row := Row{Day: day}
 		for i, id := range ids {
 			row.Site, row.Key = names.name(id)
-			row.Score, row.Position = scores[i].value, scores[i].asOf
+			row.Score, row.Position = scores[i].value, scores[i].asOf()
 			if !yield(&row) {
 				return
 			}
@@ -100,5 +101,5 @@ func (w *zsetWindow) cut(day uint16) Rows {
 }
 
 func (w *zsetWindow) size() int {
-	return w.keys.size() + w.queue.size() + 24*cap(w.scores) + 4*cap(w.changed)
+	return w.keys.size() + w.queue.size() + 16*cap(w.scores) + 4*cap(w.changed)
 }

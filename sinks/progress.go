@@ -60,7 +60,7 @@ type DeadLetter struct {
 func (s *Store) WriteDeadLetters(ctx context.Context, letters []DeadLetter) error {
 	for len(letters) > 0 {
 		n := 0
-		for size := 0; n < len(letters) && size < 2*blockBytes; n++ {
+		for size := 0; n < len(letters) && size < 16*blockBytes; n++ {
 			size += rowOverhead + len(letters[n].Payload) + len(letters[n].Key)
 		}
 		err := insert(ctx, s, "rejections", "source_id, partition, position, metric_ids, topic, reason, key, payload",

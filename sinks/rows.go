@@ -19,8 +19,8 @@ type Change struct {
 
 // A block bounds the client's memory. An insert bounds the server's, and the time that one may take.
 const (
-	blockBytes      = 4 << 20
-	blocksPerInsert = 32
+	blockBytes      = 512 << 10
+	blocksPerInsert = 256
 	rowOverhead     = 96
 )
 
@@ -77,7 +77,7 @@ func blocks(changes []Change, b block) iter.Seq[block] {
 func (s *Store) writeBlocks(ctx context.Context, b block, next func() (block, bool)) error {
 	limit := blocksPerInsert
 	if s.conn.Options.Protocol == clickhouse.HTTP {
-		limit = 4 // the driver holds a whole HTTP insert in memory
+		limit /= 8 // the driver holds a whole HTTP insert in memory
 	}
 	table, columns := b.target()
 	for _, more := next(); more; {

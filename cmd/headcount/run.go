@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"runtime/debug"
+	"runtime/pprof"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ import (
 func runCommand() *cobra.Command {
 	var options worker.Options
 	var noMigrate bool
+	var profile string
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Count events from Kafka into ClickHouse",
@@ -30,6 +32,17 @@ func runCommand() *cobra.Command {
 			e.cfg.ClickHouse.Migrate = e.cfg.ClickHouse.Migrate && !noMigrate
 			if os.Getenv("GOMEMLIMIT") == "" {
 				debug.SetMemoryLimit(int64(e.cfg.Memory.Limit))
+			}
+			if profile != "" {
+				file, err := os.Create(profile)
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				if err := pprof.StartCPUProfile(file); err != nil {
+					return err
+				}
+				defer pprof.StopCPUProfile()
 			}
 			if options.Drain && !e.cfg.Given("http.addr") {
 				e.cfg.HTTP.Addr = "" // a one-off run must not fight a running worker for the port
@@ -43,6 +56,7 @@ func runCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&options.Drain, "drain", false, "exit once all that the topics hold now is checkpointed")
 	cmd.Flags().BoolVar(&noMigrate, "no-migrate", false, "refuse an old schema instead of upgrading it")
+	cmd.Flags().StringVar(&profile, "cpu-profile", "", "write a pprof profile to this file")
 	return cmd
 }
 

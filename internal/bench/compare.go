@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/headcount/headcount/internal/table"
@@ -55,32 +57,41 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		return out, err
 	}
 	defer t.close()
-	ours, answers, err := runHeadcount(ctx, t, w)
-	if err != nil {
-		return out, err
+	contenders := []contender{{"headcount", func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }, 0}}
+	if *peers {
+		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1}, contender{"Redis", runRedis, 0})
 	}
-	add := func(name string, c cost) {
-		out.Rows = append(out.Rows, append([]any{name, fmt.Sprintf("%.1f", c.cpu()/ours.cpu())}, c.cells(w.events)...))
-	}
-	if add("headcount", ours); !*peers {
-		return out, nil
-	}
-	for _, peer := range []struct {
-		name    string
-		run     func(context.Context, *topic, workload) (cost, figures, error)
-		uvShare float64 // the engine has a sketch of its own
-	}{{"Kafka engine", runEngine, 0.1}, {"Redis", runRedis, 0}} {
-		c, theirs, err := peer.run(ctx, t, w)
-		if err == nil {
-			err = answers.agree(theirs, peer.uvShare)
+	var first figures
+	costs := make([][]cost, len(contenders))
+	for range *rounds {
+		for i, c := range contenders {
+			took, answers, err := c.run(ctx, t, w)
+			if first == nil {
+				first = answers
+			}
+			if err := cmp.Or(err, first.agree(answers, c.uvShare)); err != nil {
+				return out, fmt.Errorf("%s: %w", c.name, err)
+			}
+			costs[i] = append(costs[i], took)
 		}
-		if err != nil {
-			return out, fmt.Errorf("%s: %w", peer.name, err)
-		}
-		add(peer.name, c)
 	}
-	fmt.Printf("Both peers agree on all %d figures.\n", len(answers))
+	for i, c := range contenders {
+		took := median(costs[i])
+		out.Rows = append(out.Rows, append([]any{c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(w.events)...))
+	}
+	fmt.Printf("Every run agrees on all %d figures.\n", len(first))
 	return out, nil
+}
+
+type contender struct {
+	name    string
+	run     func(context.Context, *topic, workload) (cost, figures, error)
+	uvShare float64 // how far its own kind of sketch may be from ours
+}
+
+func median(costs []cost) cost {
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.cpu(), b.cpu()) })
+	return costs[len(costs)/2]
 }
 
 // memory holds a load that overflows 256 MiB against a tenth of it.
@@ -92,11 +103,14 @@ func memory(ctx context.Context) (table.Table, error) {
 		if err != nil {
 			return out, err
 		}
-		c, _, err := runHeadcount(ctx, t, w, "--memory.limit=256MiB")
+		costs := make([]cost, *rounds)
+		for i := 0; i < len(costs) && err == nil; i++ {
+			costs[i], _, err = runHeadcount(ctx, t, w, "--memory.limit=256MiB")
+		}
 		if t.close(); err != nil {
 			return out, err
 		}
-		out.Rows = append(out.Rows, append([]any{w.events}, c.cells(w.events)...))
+		out.Rows = append(out.Rows, append([]any{w.events}, median(costs).cells(w.events)...))
 	}
 	return out, nil
 }

@@ -21,8 +21,9 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 	}
 	defer s.close()
 	var script strings.Builder
+	group := "engine " + s.Native // a group that has read nothing
 	err = template.Must(template.New("").Parse(engineSQL)).Execute(&script, map[string]any{
-		"Broker": t.kafka.Brokers[0], "Nested": w.style == nested, "User": map[bool]string{true: "String", false: "UInt64"}[w.style == uuids]})
+		"Group": group, "Broker": t.kafka.Brokers[0], "Nested": w.style == nested, "User": map[bool]string{true: "String", false: "UInt64"}[w.style == uuids]})
 	if err != nil {
 		return c, nil, err
 	}
@@ -40,7 +41,7 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 		}
 	}
 	started := time.Now()
-	if _, err := t.reach(ctx, "engine", t.sent); err != nil {
+	if _, err := t.reach(ctx, group, t.sent); err != nil {
 		return c, nil, err
 	}
 	c.wall = time.Since(started)

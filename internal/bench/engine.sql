@@ -1,6 +1,6 @@
 -- ClickHouse's Kafka engine at its cheapest: one parse, totals left to read time, and no audit.
 CREATE TABLE queue (raw String) ENGINE = Kafka
-SETTINGS kafka_broker_list = '{{.Broker}}', kafka_topic_list = 'events', kafka_group_name = 'engine', kafka_format = 'RawBLOB';
+SETTINGS kafka_broker_list = '{{.Broker}}', kafka_topic_list = 'events', kafka_group_name = '{{.Group}}', kafka_format = 'RawBLOB';
 
 CREATE TABLE events (type LowCardinality(String), day Date, user {{.User}}, page String, item String) ENGINE = Null;
 

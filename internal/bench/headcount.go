@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -17,6 +18,9 @@ func (s *server) worker(ctx context.Context, t *topic, args []string, feed func(
 	}
 	if err := s.begin(); err != nil {
 		return c, err
+	}
+	if *profiles != "" {
+		args = append(args, "--cpu-profile", filepath.Join(*profiles, fmt.Sprint(time.Now().Unix(), ".pprof")))
 	}
 	var log bytes.Buffer
 	cmd := exec.CommandContext(ctx, *program, append([]string{"run", fmt.Sprint("--drain=", feed == nil)}, args...)...)

@@ -19,8 +19,10 @@ import (
 
 var (
 	share    = flag.Float64("share", 1, "run this share of each scenario's events")
+	rounds   = flag.Int("rounds", 3, "times that each contender counts a topic; the median by CPU is shown")
 	peers    = flag.Bool("peers", true, "run the Kafka engine and Redis too")
 	duration = flag.Duration("duration", 10*time.Minute, "length of the steady scenario")
+	profiles = flag.String("profiles", "", "directory for a CPU profile of each run of the worker")
 	program  = flag.String("program", "", "headcount program to measure; by default it is built")
 )
 
@@ -55,7 +57,7 @@ func run(ctx context.Context, names []string) error {
 		}
 		defer func() { _ = dir.Remove() }()
 		*program = filepath.Join(dir.Path, "headcount")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", *program, "github.com/headcount/headcount/cmd/headcount").CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", *program, "github.com/headcount/headcount/cmd/headcount").CombinedOutput(); err != nil {
 			return fmt.Errorf("build: %w\n%s", err, out)
 		}
 	}

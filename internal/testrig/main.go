@@ -77,7 +77,8 @@ var binary = lazy(func() (string, func() error, error) {
 		return "", nil, err
 	}
 	path := filepath.Join(dir.Path, "headcount")
-	build := exec.Command("go", "build", "-o", path, "github.com/headcount/headcount/cmd/headcount")
+	// With its profile, every package would be compiled a second time.
+	build := exec.Command("go", "build", "-pgo=off", "-o", path, "github.com/headcount/headcount/cmd/headcount")
 	build.Dir = startDir
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, errors.Join(fmt.Errorf("build headcount: %w\n%s", err, out), dir.Remove())
