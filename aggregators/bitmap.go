@@ -1,37 +1,21 @@
 package aggregators
 
-import (
-	"math"
-
-	"github.com/RoaringBitmap/roaring/v2"
-)
-
-// Estimates of Roaring's heap use beyond what it reports.
-const (
-	bitmapOverhead    = 192
-	containerOverhead = 56
-	bytesPerNewID     = 4
-)
+import "math"
 
 // bitmapWindow holds each key's exact members. It only saves writes, so it may start empty at any time.
 type bitmapWindow struct {
 	keys  keys
 	audit *audit // nil keeps every key
 
-	small []sizedBitmap // by key
-	held  int
-	fresh journal
+	small   []*idSet    // by key
+	waiting [][2]uint32 // key and id
+	held    int
+	fresh   journal
 
 	// Ids past 32 bits go with the text ids: scattered ones make roaring64's inserts quadratic.
 	others     dict
 	queue      queue[struct{}]
 	othersSent int
-}
-
-type sizedBitmap struct {
-	*roaring.Bitmap
-	size  int32
-	grown bool
 }
 
 func (w *bitmapWindow) add(e *Event) error {
@@ -52,33 +36,44 @@ func (w *bitmapWindow) insert(id uint32, small bool, n uint32, member []byte) {
 		}
 		return
 	}
-	for int(id) >= len(w.small) {
-		w.small = push(w.small, sizedBitmap{})
-	}
-	b := &w.small[id]
-	if b.Bitmap == nil {
-		b.Bitmap = roaring.New()
-		w.resize(b, bitmapOverhead)
-	}
-	if b.CheckedAdd(n) {
-		w.fresh.add(id, n)
-		w.resize(b, int(b.size)+bytesPerNewID)
-		b.grown = true
+	if w.waiting = append(w.waiting, [2]uint32{id, n}); len(w.waiting) == queueLength {
+		w.settle()
 	}
 }
 
-func (w *bitmapWindow) resize(b *sizedBitmap, size int) {
-	size = min(size, math.MaxInt32)
-	w.held += size - int(b.size)
-	b.size = int32(size)
+// settle adds the waiting ids in one tight loop, so that their cache misses overlap.
+func (w *bitmapWindow) settle() {
+	for _, pair := range w.waiting {
+		if id, n := pair[0], pair[1]; int(id) >= len(w.small) || w.small[id] == nil || !w.small[id].addFlat(n) {
+			w.addSparse(id, n)
+		}
+	}
+	w.waiting = w.waiting[:0]
+}
+
+func (w *bitmapWindow) addSparse(id, n uint32) {
+	for int(id) >= len(w.small) {
+		w.small = push(w.small, nil)
+	}
+	s := w.small[id]
+	if s == nil {
+		s = new(idSet)
+		w.small[id], w.held = s, w.held+s.size()
+	}
+	if before := s.size(); s.addSparse(n) {
+		w.fresh.add(id, n)
+		w.held += s.size() - before
+	}
 }
 
 func (w *bitmapWindow) cut(day uint16) Rows {
-	for i := range w.small {
-		if b := &w.small[i]; b.grown {
-			s := b.Stats()
-			w.resize(b, bitmapOverhead+int(s.Containers*containerOverhead+s.BitmapContainerBytes+s.ArrayContainerBytes*3/2))
-			b.grown = false
+	w.settle()
+	var words []word
+	w.held = 0
+	for id, s := range w.small {
+		if s != nil {
+			words = s.cut(words, uint32(id))
+			w.held += s.size()
 		}
 	}
 	w.queue.settle(&w.others)
@@ -96,6 +91,11 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 				row.Word = uint64(uint32(first) >> 6)
 			}
 		})
+		for i := 0; more && i < len(words); i++ {
+			row.Site, row.Key = names.name(words[i].key)
+			row.Word, row.Bits = uint64(words[i].index), words[i].bits
+			more = yield(&row)
+		}
 		for i := from; more && i < others.len(); i++ {
 			id, member := others.at(uint32(i))
 			row.Site, row.Key = names.name(id)
@@ -109,7 +109,7 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 }
 
 func (w *bitmapWindow) size() int {
-	return w.keys.size() + 16*cap(w.small) + w.held + w.fresh.size() + w.others.size() + w.queue.size()
+	return w.keys.size() + 8*(cap(w.small)+cap(w.waiting)) + w.held + w.fresh.size() + w.others.size() + w.queue.size()
 }
 
 // integerID accepts only canonical decimals below 2^64, so that "007" stays apart from 7.

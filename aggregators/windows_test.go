@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -267,5 +268,33 @@ func TestAuditSample(t *testing.T) {
 		if n < want[0] || n > want[1] {
 			t.Errorf("a sample of %v took %d keys", sample, n)
 		}
+	}
+}
+
+func TestDenseIDsAgainstAPlainMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	w, got, want := NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil), map[uint64]uint64{}, map[uint64]uint64{}
+	for round := range 40 {
+		for range 3000 {
+			id := uint64(random.IntN(10_000 * (1 + round))) // the range keeps outgrowing the flat part
+			if round > 30 && id%100 == 0 {
+				id = math.MaxUint32 - id
+			}
+			want[id>>6] |= 1 << (id & 63)
+			_ = w.Add(&Event{Member: strconv.AppendUint(nil, id, 10)})
+		}
+		for row := range w.Cut()[0].All {
+			got[row.Word] |= row.Bits
+		}
+		if w.Ack(); !maps.Equal(got, want) {
+			t.Fatalf("round %d: the rows differ from the ids", round)
+		}
+	}
+	if words := len(w.series[0].last.window.(*bitmapWindow).small[0].words); words < 300_000/64 || w.Size() > 1<<20 {
+		t.Errorf("%d flat words, and %d bytes in all", words, w.Size())
+	}
+	_ = w.Add(&Event{Member: strconv.AppendInt(nil, int64(bits.TrailingZeros64(want[0])), 10)})
+	for row := range w.Cut()[0].All {
+		t.Errorf("a known id was written again: %+v", row)
 	}
 }

@@ -141,11 +141,13 @@ func (t *cursor) accept(c byte) bool {
 func (t *cursor) number(limit int) (n uint64, digits int) {
 	rest := t.b[t.i:]
 	if rest = rest[:min(limit, len(rest))]; len(rest) >= 8 && digitBytes(le.Uint64(rest)) == 8 {
-		// Neighbours join into pairs, the pairs into fours, and those into one number.
-		n = le.Uint64(rest) - '0'*ones
-		n = (n*10 + n>>8) & 0x00ff00ff00ff00ff
-		n = (n*100 + n>>16) & 0x0000ffff0000ffff
-		n, digits, rest = (n*10000+n>>32)&0xffffffff, 8, rest[8:]
+		n, digits = eightDigits(le.Uint64(rest)-'0'*ones), 8
+		// The last eight overlap the first, which are masked out.
+		if extra := uint(len(rest) - 8); extra <= 8 && digitBytes(le.Uint64(rest[extra:])) == 8 {
+			t.i += len(rest)
+			return n*powersOfTen[extra] + eightDigits((le.Uint64(rest[extra:])-'0'*ones)&^(^uint64(0)>>(8*extra))), len(rest)
+		}
+		rest = rest[8:]
 	}
 	for _, c := range rest {
 		if c-'0' > 9 {
@@ -155,6 +157,15 @@ func (t *cursor) number(limit int) (n uint64, digits int) {
 	}
 	t.i += digits
 	return n, digits
+}
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// eightDigits joins neighbouring bytes into pairs, the pairs into fours, and those into one number.
+func eightDigits(n uint64) uint64 {
+	n = (n*10 + n>>8) & 0x00ff00ff00ff00ff
+	n = (n*100 + n>>16) & 0x0000ffff0000ffff
+	return (n*10000 + n>>32) & 0xffffffff
 }
 
 // nanos reads the digits after a decimal point as billionths.

@@ -34,6 +34,7 @@ type Decoder struct {
 	scanner
 	root                node
 	eventType, ts, site field
+	fields              []*field
 	clock               clock
 	metrics             []metricFields
 	routes              map[string][]route // by folded type
@@ -71,18 +72,25 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{routes: map[string][]route{}, clock: clock{zone: zone, order: common.DateOrder}}
-	d.eventType, d.ts, d.site = d.compile(common.Type), d.compile(common.Time), d.compile(common.Site)
+	d.compile(&d.eventType, common.Type)
+	d.compile(&d.ts, common.Time)
+	d.compile(&d.site, common.Site)
+	d.metrics = make([]metricFields, len(metrics))
 	for i, m := range metrics {
-		fields := metricFields{key: d.compile(m.Key), member: d.compile(m.Member), amount: d.compile(m.Amount)}
-		for _, f := range m.Checked {
-			fields.checked = append(fields.checked, d.compile(f))
+		fields := &d.metrics[i]
+		d.compile(&fields.key, m.Key)
+		d.compile(&fields.member, m.Member)
+		d.compile(&fields.amount, m.Amount)
+		fields.checked = make([]field, len(m.Checked))
+		for j, f := range m.Checked {
+			d.compile(&fields.checked[j], f)
 		}
-		d.metrics = append(d.metrics, fields)
 		for j, name := range slices.Concat(m.Types, m.RemoveTypes) {
 			d.routes[name] = append(d.routes[name], route{metric: i, remove: j >= len(m.Types)})
 		}
 	}
-	d.values, d.readings = make([]value, d.root.number(0)), make([]Reading, len(metrics))
+	d.bind()
+	d.readings = make([]Reading, len(metrics))
 	return d, nil
 }
 

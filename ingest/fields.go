@@ -19,18 +19,29 @@ const maxAmount = 10_000_000_000
 type field struct {
 	label    string
 	nodes    []*node
+	first    *value // of nodes[0], set by bind
 	required bool
 }
 
-func (d *Decoder) compile(f config.Field) field {
-	c := field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional}
+func (d *Decoder) compile(c *field, f config.Field) {
+	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		c.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
 	for _, path := range f.Paths {
 		c.nodes = append(c.nodes, d.root.add(spelling.Path(path)))
 	}
-	return c
+	d.fields = append(d.fields, c)
+}
+
+// bind makes room for the values, once every field is compiled.
+func (d *Decoder) bind() {
+	d.values = make([]value, d.root.number(0))
+	for _, f := range d.fields {
+		if len(f.nodes) > 0 {
+			f.first = &d.values[f.nodes[0].index]
+		}
+	}
 }
 
 // lookup returns the value at the first path that is neither absent, null nor empty, or else nil.
@@ -50,14 +61,14 @@ func (d *Decoder) lookup(f *field) *value {
 // id returns a string's or an integer's text, which is empty for an optional field that is absent.
 // The first fault of a reading goes to d.fault.
 func (d *Decoder) id(f *field) []byte {
-	if len(f.nodes) == 0 {
+	if f.first == nil {
 		return nil
 	}
 	return d.readID(f)
 }
 
 func (d *Decoder) readID(f *field) []byte {
-	v := &d.values[f.nodes[0].index]
+	v := f.first
 	if (v.kind == plainString || v.kind == integer) && uint(len(v.text)-1) < aggregators.MaxKeyBytes {
 		return v.text
 	}
@@ -98,8 +109,9 @@ func (d *Decoder) fail(format string, args ...any) {
 // The result is valid until the next call.
 func Picker(paths []string) func(record []byte) []byte {
 	d := new(Decoder)
-	f := d.compile(config.Field{Paths: paths, Optional: true})
-	d.values = make([]value, d.root.number(0))
+	var f field
+	d.compile(&f, config.Field{Paths: paths, Optional: true})
+	d.bind()
 	return func(record []byte) []byte {
 		if d.load(&Record{Value: record}) != nil {
 			return nil
