@@ -1,4 +1,4 @@
-# Kafka, ClickHouse and one worker on this machine: docker compose up --build
+# Kafka, ClickHouse, one worker and Grafana on this machine: docker compose up --build
 # Kafka has no authentication here, so every port is published on loopback only.
 name: headcount
 
@@ -52,8 +52,10 @@ services:
     environment:
       CLICKHOUSE_USER: headcount
       CLICKHOUSE_PASSWORD: &password ${HEADCOUNT_CLICKHOUSE_PASSWORD:-headcount}
+      READER_PASSWORD: &reader ${READER_PASSWORD:-reader}
     volumes:
       - clickhouse:/var/lib/clickhouse
+      - ./deploy/clickhouse/reader.xml:/etc/clickhouse-server/users.d/reader.xml:ro
     ulimits:
       nofile: 262144
     healthcheck:
@@ -72,6 +74,7 @@ services:
       HEADCOUNT_CLICKHOUSE_DSN: clickhouse://headcount@clickhouse:9000/headcount
       HEADCOUNT_CLICKHOUSE_PASSWORD: *password
       HEADCOUNT_HTTP_ADDR: 0.0.0.0:8080
+      HEADCOUNT_ROLLUP_SCHEDULE: "@every 1m"
     depends_on:
       create-topic:
         condition: service_completed_successfully
@@ -80,6 +83,22 @@ services:
     restart: unless-stopped
     # Time for the last flush.
     stop_grace_period: 1m
+
+  grafana:
+    image: grafana/grafana:12.2.0
+    ports:
+      - 127.0.0.1:3000:3000
+    environment:
+      GF_PLUGINS_PREINSTALL_SYNC: grafana-clickhouse-datasource@4.20.0
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/headcount.json
+      READER_PASSWORD: *reader
+    volumes:
+      - ./deploy/grafana/datasources:/etc/grafana/provisioning/datasources:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/provisioning/dashboards:ro
+    depends_on:
+      clickhouse:
+        condition: service_healthy
 
 volumes:
   kafka:

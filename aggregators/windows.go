@@ -1,6 +1,7 @@
 package aggregators
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -58,6 +59,7 @@ type Windows struct {
 	stored  map[uint16]int // rule 6: days that have rows, with about how many
 	touched []*slot        // changed since the last cut
 	unacked []*slot
+	closed  uint16
 	cuts    int
 	size    int
 }
@@ -82,6 +84,14 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	}
 	return w
 }
+
+// Close makes Add refuse the days before one.
+func (w *Windows) Close(before uint16) {
+	w.closed = before
+	maps.DeleteFunc(w.stored, func(day uint16, _ int) bool { return day < before })
+}
+
+var errClosed = errors.New("the day is past retention.days, and its rollup is final")
 
 // Missing returns about how many stored rows must be restored before an event of this day is added.
 func (w *Windows) Missing(day uint16) int {
@@ -111,6 +121,9 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 
 // Add counts an event whose day is not Missing. An error says why it was refused.
 func (w *Windows) Add(e *Event) error {
+	if e.Day < w.closed {
+		return errClosed
+	}
 	for _, s := range w.series {
 		at := s.last
 		if at == nil || at.day != e.Day {

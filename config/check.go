@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // problems gathers every complaint, so that one run shows them all.
@@ -41,6 +43,15 @@ func (d *document) check() error {
 	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
 	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
 	p.unless(d.Log.Format == "text" || d.Log.Format == "json", "log.format: want text or json, got %q", d.Log.Format)
+	if d.Rollup.Schedule == "off" {
+		d.Rollup.Schedule = ""
+	}
+	_, err = calendar.Schedule(d.Rollup.Schedule)
+	p.unless(err == nil || d.Rollup.Schedule == "", "rollup.schedule: %v", err)
+	p.unless(d.Rollup.Top >= 1 && d.Rollup.Top <= 100_000, "rollup.top: want 1 to 100000, got %d", d.Rollup.Top)
+	p.unless(d.Retention.Days >= 0, "retention.days: want 0, for good, or more; got %d", d.Retention.Days)
+	_, err = calendar.NewWorkdays(d.Calendar.Workdays, d.Calendar.Holidays)
+	p.unless(err == nil, "calendar.%v", err)
 	if d.HTTP.Addr == "off" {
 		d.HTTP.Addr = ""
 	}

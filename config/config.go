@@ -18,8 +18,17 @@ type Config struct {
 	Limits     struct {
 		WindowKeys int `mapstructure:"window_keys"`
 	}
-	HTTP struct{ Addr string }
-	Log  struct {
+	Rollup struct {
+		Schedule string
+		Top      int
+	}
+	Retention struct{ Days int }
+	Calendar  struct{ Workdays, Holidays []string }
+	HTTP      struct {
+		Addr      string
+		Dashboard bool
+	}
+	Log struct {
 		Level  slog.Level
 		Format string
 	}

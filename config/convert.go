@@ -18,6 +18,13 @@ import (
 func convert(_, to reflect.Type, value any) (any, error) {
 	text, isText := value.(string)
 	switch to {
+	case reflect.TypeFor[string]():
+		if day, ok := value.(time.Time); ok { // YAML and TOML take a bare date for a time
+			return day.Format(time.DateOnly), nil
+		}
+		if day, ok := value.(fmt.Stringer); ok {
+			return day.String(), nil
+		}
 	case reflect.TypeFor[time.Duration]():
 		d, err := time.ParseDuration(fmt.Sprint(value))
 		if err != nil || d < 0 {

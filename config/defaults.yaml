@@ -23,7 +23,10 @@ startup: {timeout: 10s}
 limits: {window_keys: 5000000}
 hll: {precision: 14}
 audit: {sample: 0.0625, pages: []}
-http: {addr: 127.0.0.1:8080}
+rollup: {schedule: "", top: 100}
+retention: {days: 0}
+calendar: {workdays: [mon-fri], holidays: []}
+http: {addr: 127.0.0.1:8080, dashboard: true}
 log: {level: info, format: text}
 fields:
   type: [type]

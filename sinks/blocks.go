@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // block gathers the rows of one shape as columns, which the driver takes three times as fast.
@@ -38,6 +39,9 @@ func (c *column[T]) take() any {
 	return values
 }
 
+// date is in UTC, as the driver writes the date of the value's own zone.
+func date(day uint16) time.Time { return calendar.Day(day).Time() }
+
 type head struct {
 	metric    column[uint64]
 	day       column[time.Time]
@@ -46,7 +50,7 @@ type head struct {
 
 func (h *head) add(stream Stream, row *aggregators.Row) {
 	h.metric.add(stream.Metric)
-	h.day.add(time.Unix(int64(row.Day)*24*60*60, 0).UTC()) // the driver writes the date of the value's own zone
+	h.day.add(date(row.Day))
 	h.site.add(row.Site)
 	h.key.add(row.Key)
 }

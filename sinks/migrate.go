@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -24,7 +25,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 			return err
 		}
 		schema := s.layout.templates(s.layout.name)
-		for _, file := range append(append([]string{"schema_versions"}, files[version:]...), "views.sql") {
+		for _, file := range slices.Concat([]string{"schema_versions"}, files[version:], filesIn("views")) {
 			if err := execAll(ctx, node, render(schema, file, nil)); err != nil {
 				return fmt.Errorf("%s: %w", file, err)
 			}

@@ -19,6 +19,10 @@ type Registry struct {
 	// Version differs between any two states of the registry.
 	Version uint64
 
+	// Closed is the first day whose events are still counted, as days since 1970.
+	Closed uint16
+
+	sealed  uint16 // the days before it have their final rollups, and no view shows their state
 	epochs  map[[2]string]uint64
 	retired []uint64 // ids of metrics that were dropped or rebuilt
 }
@@ -66,6 +70,7 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 			r.Sources[e.name] = source
 		}
 	}
+	r.Closed, r.sealed = uint16(r.epochs[[2]string{"retention", "closed"}]), uint16(r.epochs[[2]string{"retention", "sealed"}])
 	// A log's checkpoints are shared by all its names, so its cuts must be too.
 	for _, name := range slices.Sorted(maps.Keys(r.Sources)) {
 		for other, behind := range r.Sources {
@@ -96,7 +101,10 @@ func (s *Store) Bind(ctx context.Context, seen *Registry, name string, source So
 }
 
 func (s *Store) register(ctx context.Context, seen *Registry, kind, name, value string) error {
-	epoch := seen.epochs[[2]string{kind, name}] + 1
+	return s.registerAt(ctx, seen.epochs[[2]string{kind, name}]+1, kind, name, value)
+}
+
+func (s *Store) registerAt(ctx context.Context, epoch uint64, kind, name, value string) error {
 	// The id covers the value, so two rival definitions never share rows.
 	e := entry{kind, name, epoch, idOf(kind, name, fmt.Sprint(epoch), value), value}
 	return insert(ctx, s, "registry", "kind, name, epoch, id, value", []entry{e},

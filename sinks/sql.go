@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"text/template"
+
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 //go:embed sql
@@ -72,16 +74,28 @@ func (l layout) distribute(table, shardKey string) string {
 
 // templates parses the SQL files. from says how they read a table: by name, or everywhere.
 func (l layout) templates(from func(table string) string) *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"from": from, "name": l.name, "local": l.local, "engine": l.engine, "durable": l.durable, "distribute": l.distribute,
+	t := template.New("")
+	return template.Must(t.Funcs(template.FuncMap{
+		"include": func(name string) string { return render(t, name, nil) },
+		"from":    from, "name": l.name, "local": l.local, "engine": l.engine, "durable": l.durable, "distribute": l.distribute,
 		"offset": func(position string) string {
 			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)
 		},
-		// A rebuilt or dropped metric's old rows have another id, so no late writer can bring them back.
-		"of": func(metric string) string {
-			return fmt.Sprintf("metric_id = (SELECT max(metric_id) FROM %s WHERE metric = %s)", l.name("metrics"), metric)
-		},
-	}).ParseFS(sqlFiles, "sql/*.sql", "sql/migrations/*.sql"))
+		"named": l.named, "tables": strings.Fields, "sealed": l.sealed,
+		"of":   func(metric string) string { return l.named(metric) + " AND day >= " + l.sealed() },
+		"date": func(day uint16) string { return quote(calendar.Day(day).String(), "'") },
+		"list": func(numbers any) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") },
+	}).ParseFS(sqlFiles, "sql/*.sql", "sql/*/*.sql"))
+}
+
+// named chooses a metric's rows. A rebuilt or dropped one's have another id, so no late writer can bring them back.
+func (l layout) named(metric string) string {
+	return fmt.Sprintf("metric_id = (SELECT max(metric_id) FROM %s WHERE metric = %s)", l.name("metrics"), metric)
+}
+
+// sealed is the first day whose state is whole. What is left of earlier ones must not be read.
+func (l layout) sealed() string {
+	return fmt.Sprintf("(SELECT toDate(toUInt16(max(epoch))) FROM %s WHERE kind = 'retention' AND name = 'sealed')", l.name("registry"))
 }
 
 func render(t *template.Template, name string, data any) string {
@@ -93,8 +107,10 @@ func render(t *template.Template, name string, data any) string {
 }
 
 // migrations lists the files in order. The first is version 1.
-func migrations() []string {
-	files, _ := fs.Glob(sqlFiles, "sql/migrations/*.sql")
+func migrations() []string { return filesIn("migrations") }
+
+func filesIn(dir string) []string {
+	files, _ := fs.Glob(sqlFiles, "sql/"+dir+"/*.sql")
 	for i, file := range files {
 		files[i] = path.Base(file)
 	}

@@ -19,7 +19,7 @@ import (
 // required overrides whatever a profile or the DSN says, as the guarantee rests on it.
 var required = clickhouse.Settings{
 	// Acknowledged must mean stored.
-	"async_insert": 0, "distributed_foreground_insert": 1,
+	"async_insert": 0, "distributed_foreground_insert": 1, "parallel_distributed_insert_select": 0,
 	// Rows are merged when parts are, and views group them anyway.
 	"optimize_on_insert": 0,
 	// A read must be whole and current, or fail.
@@ -79,6 +79,12 @@ func (s *Store) query(ctx context.Context, name string, data any, scan func(driv
 		}
 	}
 	return nil
+}
+
+func (s *Store) exec(ctx context.Context, name string, data any) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return s.conn.Explain(name, s.conn.Exec(ctx, render(s.sql, name, data)))
 }
 
 // insert sends a few rows at once. Bulk rows go through WriteRows.

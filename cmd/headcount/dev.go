@@ -2,14 +2,20 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/producer"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/sample"
 	"github.com/headcount/headcount/internal/stack"
 	"github.com/headcount/headcount/internal/worker"
 )
@@ -18,6 +24,7 @@ const localPartitions = 4
 
 type devOptions struct {
 	dir                             string
+	sample                          bool
 	kafkaPort, nativePort, httpPort int
 }
 
@@ -28,11 +35,12 @@ func devCommand() *cobra.Command {
 		Short: "Keep a local Kafka, ClickHouse and worker running",
 		Long: "Run Kafka, ClickHouse and a worker on loopback, on the ports that the other commands use by default.\n" +
 			"When kafka.brokers or clickhouse.dsn is set, that server is used instead of a local one.",
-		Example: "  headcount dev\n  headcount dev --dir /tmp/trial --kafka-port 19092",
+		Example: "  headcount dev --sample\n  headcount dev --dir /tmp/trial --kafka-port 19092",
 		Args:    cobra.NoArgs,
 		RunE:    action(o.run),
 	}
 	cmd.Flags().StringVar(&o.dir, "dir", ".headcount", "directory that keeps the data")
+	cmd.Flags().BoolVar(&o.sample, "sample", false, "fill the local Kafka with a month of made-up traffic, and keep sending more")
 	cmd.Flags().IntVar(&o.kafkaPort, "kafka-port", 9092, "port of the local Kafka; 0 is any")
 	cmd.Flags().IntVar(&o.nativePort, "clickhouse-port", 9000, "native port of the local ClickHouse; 0 is any")
 	cmd.Flags().IntVar(&o.httpPort, "clickhouse-http-port", 8123, "HTTP port of the local ClickHouse; 0 is any")
@@ -40,6 +48,12 @@ func devCommand() *cobra.Command {
 }
 
 func (o *devOptions) run(ctx context.Context, e *env) error {
+	if o.sample && (e.cfg.Given("kafka.brokers") || e.cfg.Given("clickhouse.dsn")) {
+		return errors.New("--sample would put made-up events into your own servers; unset kafka.brokers and clickhouse.dsn")
+	}
+	if !e.cfg.Given("rollup.schedule") {
+		e.cfg.Rollup.Schedule = "@every 20s"
+	}
 	listener, err := listen(e)
 	if err != nil {
 		return err
@@ -68,8 +82,32 @@ func (o *devOptions) run(ctx context.Context, e *env) error {
 		e.printf("ClickHouse  %s and http://%s\n", server.DSN("headcount"), server.HTTP)
 	}
 	if listener != nil {
-		e.printf("Worker      http://%s/metrics\n", listener.Addr())
+		e.printf("Dashboard   http://%s/\n", listener.Addr())
 	}
 	e.printf("Send events with `headcount send FILE`. Ctrl-C stops; the data stays in %s.\n", o.dir)
-	return runWorker(ctx, e, listener, worker.Options{})
+	group, ctx := errgroup.WithContext(ctx)
+	if o.sample {
+		group.Go(func() error { return o.sendSample(ctx, e) })
+	}
+	group.Go(func() error { return runWorker(ctx, e, listener, worker.Options{}) })
+	return group.Wait()
+}
+
+// sendSample sends the past month only once for a directory.
+func (o *devOptions) sendSample(ctx context.Context, e *env) error {
+	p, err := producer.New(ctx, e.cfg, e.cfg.Kafka.Topics[0])
+	if err != nil {
+		return err
+	}
+	const perDay = 30_000
+	now, sent := time.Now().In(e.cfg.Location), filepath.Join(o.dir, "sampled")
+	traffic := sample.New(uint64(now.Unix()))
+	if _, missing := os.Stat(sent); missing != nil {
+		err = errors.Join(traffic.Days(now, 30, perDay, p.Send), traffic.Today(now, perDay, p.Send), os.WriteFile(sent, nil, 0o600))
+	}
+	for err == nil && retry.Sleep(ctx, 24*time.Hour/perDay) {
+		err = p.Send(traffic.Event(time.Now()))
+	}
+	_, closeErr := p.Close()
+	return errors.Join(err, closeErr)
 }

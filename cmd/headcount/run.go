@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"
 	"github.com/headcount/headcount/sinks"
@@ -31,7 +33,7 @@ func runCommand() *cobra.Command {
 		RunE: action(func(ctx context.Context, e *env) error {
 			e.cfg.ClickHouse.Migrate = e.cfg.ClickHouse.Migrate && !noMigrate
 			if os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(int64(e.cfg.Memory.Limit))
+				debug.SetMemoryLimit(int64(e.cfg.Memory.Limit) / 10 * 9) // the collector does not see the program itself
 			}
 			if profile != "" {
 				file, err := os.Create(profile)
@@ -83,7 +85,21 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	if listener != nil {
-		group.Go(func() error { return web.Serve(serving, listener, web.Routes(w.Metrics, w.Ready)) })
+		db, err := query.Open(e.cfg.ClickHouse)
+		if err != nil {
+			stop()
+			return err
+		}
+		defer db.Close()
+		w.Metrics.MustRegister(&query.Gauges{DB: db, Failed: func(err error) { e.log.Warn("cannot read the audit for /metrics", "error", err) }})
+		routes := web.Routes(w.Metrics, w.Ready)
+		if e.cfg.HTTP.Dashboard {
+			web.AddDashboard(routes, db, func(ctx context.Context) (table.Table, error) { return w.Status(ctx, false) })
+		}
+		group.Go(func() error { return web.Serve(serving, listener, routes) })
+	}
+	if e.cfg.Rollup.Schedule != "" && !options.Drain {
+		group.Go(func() error { return rollUpOnSchedule(ctx, e) })
 	}
 	group.Go(func() error {
 		defer stop()
@@ -103,15 +119,7 @@ func migrateCommand() *cobra.Command {
 		Short:   "Create or upgrade the schema in ClickHouse",
 		Example: "  headcount migrate --clickhouse.dsn clickhouse://127.0.0.1:9000/headcount",
 		Args:    cobra.NoArgs,
-		RunE: action(func(ctx context.Context, e *env) error {
-			store, err := sinks.Open(e.cfg.ClickHouse)
-			if err != nil {
-				return err
-			}
-			defer store.Close()
-			if err := retry.Within(ctx, e.cfg.Startup.Timeout, store.Ping); err != nil {
-				return err
-			}
+		RunE: withStore(func(ctx context.Context, e *env, store *sinks.Store) error {
 			if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, store.Migrate); err != nil {
 				return err
 			}

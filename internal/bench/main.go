@@ -1,6 +1,6 @@
 // Bench measures headcount beside its peers, on real servers on loopback. It needs Linux.
 //
-//	go run ./internal/bench [flags] [integers] [uuids] [nested] [scale] [memory] [steady]
+//	go run ./internal/bench [flags] [integers] [uuids] [nested] [scale] [memory] [steady] [panels] [accuracy]
 package main
 
 import (
@@ -33,6 +33,8 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"scale":    scale,
 	"memory":   memory,
 	"steady":   steady,
+	"panels":   panels,
+	"accuracy": accuracy,
 }
 
 func main() {

@@ -66,7 +66,7 @@ func scale(ctx context.Context) (table.Table, error) {
 		if err != nil {
 			return out, err
 		}
-		out.Rows = append(out.Rows, []any{sql, t.Rows[0][0], fmt.Sprintf("%.2f", time.Since(started).Seconds())})
+		out.Rows = append(out.Rows, []any{sql, t.Rows[0][0], seconds(time.Since(started))})
 	}
 	if out.Rows[0][1] != uint64(users) || out.Rows[1][1] != uint64(users) {
 		return out, fmt.Errorf("the exact counts are not %d", users)

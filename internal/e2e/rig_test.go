@@ -107,11 +107,14 @@ func (s *site) send(values ...string) {
 // want holds a query's rows, in any order, against lines of cells with | between them.
 func (s *site) want(sql string, rows ...string) {
 	s.t.Helper()
-	var cells [][]string
+	recount.Same(s.t, s.dsn, cells(rows), sql)
+}
+
+func cells(rows []string) (all [][]string) {
 	for _, row := range rows {
-		cells = append(cells, strings.Split(row, "|"))
+		all = append(all, strings.Split(row, "|"))
 	}
-	recount.Same(s.t, s.dsn, cells, sql)
+	return all
 }
 
 func (s *site) cell(sql string) string {

@@ -2,6 +2,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -31,12 +32,17 @@ func (db *DB) Close() error { return db.conn.Close() }
 
 // Select returns a query's rows, with dates and times as ISO 8601 text.
 func (db *DB) Select(ctx context.Context, sql string, args ...any) (table.Table, error) {
-	t, err := db.read(ctx, sql, args)
+	t, err := db.read(hiddenDeadline{ctx}, sql, args)
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
 		return t, fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
 	}
 	return t, db.conn.Explain("query", err)
 }
+
+// hiddenDeadline keeps the driver from sending max_execution_time, which a read-only user may not set.
+type hiddenDeadline struct{ context.Context }
+
+func (hiddenDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (db *DB) read(ctx context.Context, sql string, args []any) (table.Table, error) {
 	rows, err := db.conn.Query(ctx, sql, args...)
@@ -58,7 +64,7 @@ func (db *DB) read(ctx context.Context, sql string, args []any) (table.Table, er
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	return t, rows.Err()
+	return t, cmp.Or(rows.Err(), ctx.Err()) // a cancelled read must not pass for a short one
 }
 
 func plain(v reflect.Value, columnType string) any {

@@ -73,6 +73,15 @@ func (t *Traffic) Days(end time.Time, days, perDay int, send func([]byte) error)
 	return nil
 }
 
+// Today sends the part of a day's perDay events that comes before now.
+func (t *Traffic) Today(now time.Time, perDay int, send func([]byte) error) (err error) {
+	at := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	for ; at.Before(now) && err == nil; at = at.Add(24 * time.Hour / time.Duration(perDay)) {
+		err = send(t.Event(at))
+	}
+	return err
+}
+
 func (t *Traffic) print(format string, args ...any) []byte {
 	t.buf = fmt.Appendf(t.buf[:0], format, args...)
 	return t.buf

@@ -45,6 +45,7 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 		for _, m := range p.metrics {
 			stream := p.stream(m, at)
 			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, m.WindowKeys, days[stream])}
+			r.windows.Close(p.closed)
 			checkpoint, found := checkpoints[stream]
 			if !found && unread && running[[2]uint64{m.id, stream.Source}] {
 				checkpoint, found = sinks.Checkpoint{Stream: stream, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true

@@ -19,6 +19,7 @@ import (
 // plan is the settings and the topics, bound to the ids in the registry.
 type plan struct {
 	version uint64
+	closed  uint16 // events of earlier days are rejected
 	metrics []metric
 	sources map[string]*source // by topic
 }
@@ -75,7 +76,7 @@ func (w *Worker) bind(ctx context.Context, topics []ingest.Topic, starting bool)
 // match leaves out what is not registered. A changed definition is refused at the start. Later it
 // means that someone rebuilt the metric, and this worker goes on with the others.
 func (w *Worker) match(registry *sinks.Registry, topics []ingest.Topic, starting bool) (*plan, error) {
-	p := &plan{version: registry.Version, sources: map[string]*source{}}
+	p := &plan{version: registry.Version, closed: registry.Closed, sources: map[string]*source{}}
 	var refusals []error
 	for _, m := range w.cfg.Metrics {
 		stored := registry.Metrics[m.Name]

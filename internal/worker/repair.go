@@ -10,6 +10,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -64,6 +65,9 @@ func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) err
 
 func (w *Worker) checkWhole(ctx context.Context, registry *sinks.Registry) error {
 	const advice = "so a rebuild would lose figures for good; add --force to accept that, or count under a new metric name"
+	if registry.Closed > 0 {
+		return fmt.Errorf("the days before %v are past retention.days and cannot be counted again, %s", calendar.Day(registry.Closed), advice)
+	}
 	bounds, err := w.kafka.Bounds(ctx)
 	if err != nil {
 		return err

@@ -5,15 +5,15 @@ SELECT kind, name, latest.1 AS epoch, latest.2 AS id, latest.3 AS value
 FROM (SELECT kind, name, max((epoch, id, value)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
 {{end}}
 
-{{/* The latest running total of each partition, summed. */}}
+{{/* The latest running total of each partition. */}}
+{{define "totals"}}
+SELECT site, day, key, argMax(score, as_of) AS total, max(as_of) AS latest
+FROM {{from "scores"}} WHERE {{.}}
+GROUP BY day, source_id, partition, site, key
+{{end}}
+
 {{define "scores"}}
-SELECT site, day, key, sum(total) AS score
-FROM (
-    SELECT site, day, key, argMax(score, as_of) AS total
-    FROM {{from "scores"}} WHERE {{.}}
-    GROUP BY day, source_id, partition, site, key
-)
-GROUP BY site, day, key
+SELECT site, day, key, sum(total) AS score FROM ({{template "totals" .}}) GROUP BY site, day, key
 {{end}}
 
 {{define "sketches"}}
@@ -58,6 +58,12 @@ SELECT site, day, key, sum(bitCount(merged_bits)) AS members FROM ({{template "w
 {{/* The member that a bit of a word stands for. */}}
 {{define "member"}}if(name = '', toString(word * 64 + bit), name){{end}}
 
+{{/* Chooses the word that holds the parameter member. */}}
+{{define "holds member"}}
+{{$n := "if(toString(toUInt64OrZero({member:String})) = {member:String}, toUInt64OrZero({member:String}), 0)"}}
+(name = if(toString({{$n}}) = {member:String}, '', {member:String}) AND word = intDiv({{$n}}, 64))
+{{end}}
+
 {{/* From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error. */}}
 {{define "verdict"}}
     (toInt64(approx) - toInt64(exact)) / exact AS error,
@@ -78,6 +84,38 @@ FROM (
     GROUP BY site, day, key
     HAVING exact > 0 AND precision > 0
 )
+{{end}}
+
+{{/*
+Aggregates over the rows of "errors". Theory's spread is that of linear counting while that is
+below 1.04/sqrt(m). The half in the share is because an estimate is a whole number.
+*/}}
+{{define "accuracy"}}
+{{$spread := "least(1.04, sqrt(exp(least(exact / exp2(precision), 9)) - least(exact / exp2(precision), 9) - 1) / least(exact / exp2(precision), 9)) / sqrt(exp2(precision))"}}
+    count() AS audited,
+    sqrt(avg(error * error)) AS rms_error,
+    sqrt(avg(pow({{$spread}}, 2))) AS expected_rms,
+    argMax(error, (abs(error), error)) AS worst_error,
+    avg(within_bound) AS share_within_bound,
+    avg(erf((floor(0.0081 * exact) + 0.5) / ({{$spread}} * exact * sqrt(2)))) AS expected_share,
+    countIf(alarm) AS alarms
+{{end}}
+
+{{define "rollups"}}
+SELECT site, day, key, argMax(r.score, mass) AS score, max(r.members) AS members,
+    argMax(r.uniques, mass) AS uniques, argMax(audited_precision, mass) AS precision
+FROM {{from "rollups"}} AS r WHERE {{.}}
+GROUP BY site, day, key
+{{end}}
+
+{{define "rollup errors"}}
+SELECT site, day, key, members AS exact, uniques AS approx, {{template "verdict"}}, precision
+FROM ({{template "rollups" (print . " AND r.members > 0")}}) WHERE precision > 0
+{{end}}
+
+{{define "rolled"}}
+SELECT metric_id, day, latest.1 AS last_mass, latest.3 AS last_parts, latest.4 AS last_top, latest.5 AS last_ended, latest.6 AS last_rolled_at
+FROM (SELECT metric_id, day, max((mass, checked_at, parts, top, ended, rolled_at)) AS latest FROM {{from "rolled"}} GROUP BY metric_id, day)
 {{end}}
 
 {{/* PFCOUNT over the union of all the rows that match. */}}
@@ -106,3 +144,5 @@ FROM (
     ARRAY JOIN bitPositionsToArray(any_day) AS bit
 )
 {{end}}
+
+{{define "known op"}}NOT throwIf({op:String} NOT IN ('intersection', 'difference', 'union'), 'op is intersection, difference or union'){{end}}

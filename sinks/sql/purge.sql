@@ -1,7 +1,5 @@
-{{define "ids"}}[{{range $i, $id := .}}{{if $i}}, {{end}}{{$id}}{{end}}]::Array(UInt64){{end}}
-ALTER TABLE {{local "scores"}} DELETE WHERE has({{template "ids" .}}, metric_id);
-ALTER TABLE {{local "sketches"}} DELETE WHERE has({{template "ids" .}}, metric_id);
-ALTER TABLE {{local "bitmaps"}} DELETE WHERE has({{template "ids" .}}, metric_id);
-ALTER TABLE {{local "checkpoints"}} DELETE WHERE has({{template "ids" .}}, metric_id);
-ALTER TABLE {{local "expirations"}} DELETE WHERE has({{template "ids" .}}, metric_id);
-ALTER TABLE {{local "rejections"}} DELETE WHERE hasAll({{template "ids" .}}, metric_ids);
+{{$ids := print (list .) "::Array(UInt64)"}}
+{{range $table := tables "scores sketches bitmaps rollups rankings rolled checkpoints expirations"}}
+ALTER TABLE {{local $table}} DELETE WHERE has({{$ids}}, metric_id);
+{{end}}
+ALTER TABLE {{local "rejections"}} DELETE WHERE hasAll({{$ids}}, metric_ids);

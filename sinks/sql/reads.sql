@@ -31,5 +31,5 @@ GROUP BY metric_id, day, source_id, partition
 SELECT toUInt16(day), site, key, score, as_of
 FROM {{from "scores"}}
 WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND partition = {{.Partition}}
-    AND day IN ({{range $i, $d := .Days}}{{if $i}},{{end}}{{$d}}{{end}})
+    AND day IN {{list .Days}}
 {{end}}

@@ -15,6 +15,9 @@ CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
 
 CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{template "errors" $metric}};
 
+CREATE OR REPLACE VIEW {{name "metric_accuracy"}} AS
+SELECT site, day, {{template "accuracy"}} FROM ({{template "errors" $metric}}) GROUP BY site, day;
+
 CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $metric}};
 
 CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (print $metric " AND key = {key:String}")}};
@@ -44,6 +47,9 @@ FROM ({{template "union" (print (of "'visitors'") $range " AND key IN if(empty({
 CREATE OR REPLACE VIEW {{name "uv_error"}} AS
 SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" (of "'visitors'")}});
 
+CREATE OR REPLACE VIEW {{name "uv_accuracy"}} AS
+SELECT site, day, {{template "accuracy"}} FROM ({{template "errors" (of "'visitors'")}}) GROUP BY site, day;
+
 CREATE OR REPLACE VIEW {{name "likes_daily"}} AS
 SELECT site, day, key AS item, score FROM ({{template "scores" (print (of "'likes'") " AND key != ''")}});
 
@@ -52,25 +58,3 @@ SELECT site, day, key AS place, members AS users FROM ({{template "members" (of 
 
 CREATE OR REPLACE VIEW {{name "attendance_month"}} AS
 SELECT member AS user, days, first_day, longest_streak, full_month FROM ({{template "month" (print (of "'attendance'") " AND key = ''")}});
-
-CREATE OR REPLACE VIEW {{name "dead_letters"}} AS
-SELECT topic, partition, {{offset "position"}} AS offset, reasons AS reason, bytes AS payload, record_key AS key, rejected_at
-FROM (
-    SELECT topic_name AS topic, * FROM (
-        SELECT min(topic) AS topic_name, partition, position, arrayStringConcat(arraySort(groupUniqArray(reason)), '; ') AS reasons,
-            any(payload) AS bytes, any(key) AS record_key, min(written_at) AS rejected_at
-        FROM {{from "rejections"}}
-        WHERE hasAny(metric_ids, (SELECT groupArray(metric_id) FROM {{name "metrics"}}))
-        GROUP BY source_id, partition, position
-    )
-);
-
-CREATE OR REPLACE VIEW {{name "gaps"}} AS
-SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lost AS records, arraySort(groupArray(metric)) AS metrics,
-    min(first_seen) AS noticed_at
-FROM (
-    SELECT min(topic) AS topic_name, source_id, partition, position, metric_id, max(records) AS lost, min(written_at) AS first_seen
-    FROM {{from "expirations"}} GROUP BY source_id, partition, position, metric_id
-) AS e
-JOIN {{name "metrics"}} AS m USING metric_id
-GROUP BY topic_name, source_id, partition, position, lost;

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/table"
+)
+
+func queryCommand() *cobra.Command {
+	var commands []*cobra.Command
+	for _, q := range []question{uvQuestion, uniquesQuestion, topQuestion, rankQuestion, scoresQuestion, errorQuestion,
+		attendanceQuestion, calendarQuestion, fullAttendanceQuestion, streaksQuestion, retentionQuestion, growthQuestion} {
+		commands = append(commands, q.command())
+	}
+	return group("query", "Ask the figures a question", "  headcount query uv --month 2024-03\n  headcount query top --metric likes --format csv", commands...)
+}
+
+// reach says which days a question can be asked about.
+type reach int
+
+const (
+	anyDay   reach = iota // rollups answer for days past retention
+	keptDays              // it needs the detailed state
+	noDays
+)
+
+// question is a command under query.
+type question struct {
+	use, short, example string
+	args                cobra.PositionalArgs // none if nil
+	metric              string               // the default; "" if there is no choice
+	kinds               []string
+	reach               reach
+	// setup adds the question's own flags, and returns what answers it.
+	setup func(*pflag.FlagSet) answer
+}
+
+type answer func(context.Context, *asked) error
+
+// asked is a question with its common flags read.
+type asked struct {
+	*env
+	query.Scope
+	db     *query.DB
+	stored query.Stored
+	days   *dayFlags
+	format string
+}
+
+func (q question) command() *cobra.Command {
+	cmd := &cobra.Command{Use: q.use, Short: q.short, Args: cobra.NoArgs,
+		Example: "  headcount query " + strings.ReplaceAll(q.example, "\n", "\n  headcount query ")}
+	if q.args != nil {
+		cmd.Args = q.args
+	}
+	a, flags := &asked{days: new(dayFlags)}, cmd.Flags()
+	flags.StringVar(&a.Site, "site", "", "site of the events")
+	if q.metric != "" {
+		flags.StringVar(&a.Metric, "metric", q.metric, "a metric of kind "+strings.Join(q.kinds, " or "))
+	}
+	if q.reach != noDays {
+		a.days = addDays(flags)
+	}
+	f, answer := addFormat(flags), q.setup(flags)
+	cmd.RunE = ask(func(ctx context.Context, e *env, db *query.DB) (err error) {
+		a.env, a.db, a.format = e, db, f.String()
+		if a.stored, err = db.Stored(ctx); err != nil {
+			return err
+		}
+		all := a.stored.Span
+		if q.reach == keptDays {
+			all = calendar.Span{From: max(all.From, a.stored.DetailFrom), To: max(all.To, a.stored.DetailFrom)}
+		}
+		if a.Span, err = a.days.span(e, all); err == nil && q.reach == keptDays {
+			err = a.checkKept(a.From)
+		}
+		if err == nil && q.metric != "" {
+			err = db.CheckMetric(ctx, a.Metric, q.kinds...)
+		}
+		if err != nil {
+			return err
+		}
+		return answer(ctx, a)
+	})
+	return cmd
+}
+
+func (a *asked) checkKept(day calendar.Day) error {
+	if day < a.stored.DetailFrom {
+		return fmt.Errorf("%v is past retention.days; this question needs the detailed state, which starts on %v", day, a.stored.DetailFrom)
+	}
+	return nil
+}
+
+func (a *asked) ask(ctx context.Context, name string, args query.Args) (table.Table, error) {
+	return a.db.Ask(ctx, name, a.Scope, args)
+}
+
+func (a *asked) print(ctx context.Context, name string, args query.Args) error {
+	t, err := a.ask(ctx, name, args)
+	if err != nil {
+		return err
+	}
+	return t.Write(a.out, a.format)
+}
+
+// addLimit adds --limit, and returns its value for SQL.
+func addLimit(flags *pflag.FlagSet, rows uint64) func() uint64 {
+	flags.Uint64VarP(&rows, "limit", "n", rows, "rows at most; 0 is all")
+	return func() uint64 {
+		if rows == 0 || rows > math.MaxInt64 {
+			return math.MaxInt64
+		}
+		return rows
+	}
+}

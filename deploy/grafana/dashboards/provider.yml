@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: headcount
+    options:
+      path: /etc/grafana/provisioning/dashboards

@@ -1,0 +1,95 @@
+package query
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/table"
+)
+
+//go:embed sql
+var sqlFiles embed.FS
+
+var questions = template.Must(template.ParseFS(sqlFiles, "sql/*.sql"))
+
+// Args are a question's own parameters. Like a Scope's, they are bound, never pasted into SQL.
+type Args map[string]any
+
+// Scope is what a question is about.
+type Scope struct {
+	Metric, Site string
+	calendar.Span
+	// Quick takes a day from its rollup if it has one that was made after it ended. Late events then
+	// show after the next rollup. Otherwise only days past retention come from rollups.
+	Quick bool
+}
+
+// Ask runs a template of the sql folder.
+func (db *DB) Ask(ctx context.Context, question string, s Scope, args Args) (table.Table, error) {
+	all := Args{"metric": s.Metric, "site": s.Site, "from": s.From.String(), "to": s.To.String(), "quick": s.Quick}
+	maps.Copy(all, args)
+	var sql strings.Builder
+	if err := questions.ExecuteTemplate(&sql, question, all); err != nil {
+		return table.Table{}, err
+	}
+	var named []any
+	for name, value := range all {
+		named = append(named, clickhouse.Named(name, value))
+	}
+	return db.Select(ctx, sql.String(), named...)
+}
+
+// Stored says which days have figures.
+type Stored struct {
+	calendar.Span              // zero when there are none
+	DetailFrom    calendar.Day // earlier days have only rollups
+}
+
+// Stored covers every site and metric.
+func (db *DB) Stored(ctx context.Context) (Stored, error) {
+	t, err := db.Select(ctx, "SELECT toUInt16(first_day), toUInt16(last_day), toUInt16(detail_from) FROM stored_days")
+	if err != nil {
+		return Stored{}, err
+	}
+	day := func(i int) calendar.Day { return calendar.Day(t.Rows[0][i].(uint16)) }
+	return Stored{calendar.Span{From: day(0), To: day(1)}, day(2)}, nil
+}
+
+// Metrics returns the stored metrics of some kinds, sorted.
+func (db *DB) Metrics(ctx context.Context, kinds ...string) ([]string, error) {
+	t, err := db.Select(ctx, "SELECT metric FROM metrics WHERE has(@kinds, kind) ORDER BY metric", clickhouse.Named("kinds", kinds))
+	names := []string{}
+	for _, row := range t.Rows {
+		names = append(names, row[0].(string))
+	}
+	return names, err
+}
+
+// CheckMetric refuses a metric that the views would answer for with no rows.
+func (db *DB) CheckMetric(ctx context.Context, name string, kinds ...string) error {
+	names, err := db.Metrics(ctx, kinds...)
+	switch {
+	case err != nil || slices.Contains(names, name):
+		return err
+	case len(names) == 0:
+		return fmt.Errorf("no %s metric is stored; has a worker run on this database?", strings.Join(kinds, " or "))
+	}
+	return fmt.Errorf("%q is not a stored %s metric; there are: %s", name, strings.Join(kinds, " or "), strings.Join(names, ", "))
+}
+
+// Dates is days as a question's parameter.
+func Dates(days []calendar.Day) []string {
+	dates := make([]string, len(days))
+	for i, day := range days {
+		dates[i] = day.String()
+	}
+	return dates
+}

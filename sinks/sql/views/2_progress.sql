@@ -1,0 +1,48 @@
+CREATE OR REPLACE VIEW {{name "dead_letters"}} AS
+SELECT topic, partition, {{offset "position"}} AS offset, reasons AS reason, bytes AS payload, record_key AS key, rejected_at
+FROM (
+    SELECT topic_name AS topic, * FROM (
+        SELECT min(topic) AS topic_name, partition, position, arrayStringConcat(arraySort(groupUniqArray(reason)), '; ') AS reasons,
+            any(payload) AS bytes, any(key) AS record_key, min(written_at) AS rejected_at
+        FROM {{from "rejections"}}
+        WHERE hasAny(metric_ids, (SELECT groupArray(metric_id) FROM {{name "metrics"}}))
+        GROUP BY source_id, partition, position
+    )
+);
+
+CREATE OR REPLACE VIEW {{name "gaps"}} AS
+SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lost AS records, arraySort(groupArray(metric)) AS metrics,
+    min(first_seen) AS noticed_at
+FROM (
+    SELECT min(topic) AS topic_name, source_id, partition, position, metric_id, max(records) AS lost, min(written_at) AS first_seen
+    FROM {{from "expirations"}} GROUP BY source_id, partition, position, metric_id
+) AS e
+JOIN {{name "metrics"}} AS m USING metric_id
+GROUP BY topic_name, source_id, partition, position, lost;
+
+CREATE OR REPLACE VIEW {{name "progress"}} AS
+SELECT metric, sum(tally.2) AS counted, sum(tally.3) AS ignored, sum(tally.4) AS rejected, max(tally.5) AS checkpointed_at
+FROM (
+    SELECT metric_id, max((position, counted, ignored, rejected, written_at)) AS tally
+    FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
+) AS c
+JOIN {{name "metrics"}} AS m USING metric_id
+GROUP BY metric;
+
+CREATE OR REPLACE VIEW {{name "stored_days"}} AS
+SELECT min(low) AS first_day, max(high) AS last_day, assumeNotNull({{sealed}}) AS detail_from
+FROM (
+    {{range $i, $table := tables "scores sketches bitmaps rolled"}}{{if $i}} UNION ALL {{end}}
+    SELECT min(day) AS low, max(day) AS high, count() AS size FROM {{from $table}}
+    {{end}}
+)
+WHERE size > 0;
+
+CREATE OR REPLACE VIEW {{name "sites"}} AS
+SELECT DISTINCT site
+FROM (
+    {{range $i, $table := tables "scores sketches bitmaps rollups"}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT metric_id, day, site FROM {{from $table}} WHERE day BETWEEN {from:Date} AND {to:Date}
+    {{end}}
+)
+WHERE metric_id IN (SELECT metric_id FROM {{name "metrics"}});

@@ -1,0 +1,66 @@
+{{/* These work on 64 integer ids at a time for as long as they can. An hll metric has members for its audited keys. */}}
+{{$site := print (of "{metric:String}") " AND site = {site:String}"}}
+{{$key := print $site " AND key = {key:String}"}}
+
+CREATE OR REPLACE VIEW {{name "member_days"}} AS
+SELECT day FROM ({{template "words" (print $key " AND " (include "holds member"))}})
+ARRAY JOIN bitPositionsToArray(merged_bits) AS bit
+WHERE {{template "member"}} = {member:String};
+
+CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
+WITH
+    arraySort(arrayFilter((d, b) -> bitTest(b, bit), word_days, day_bits)) AS present,
+    arraySplit((d, step) -> step != 1, present, arrayDifference(arrayMap(d -> toInt32(d), present))) AS runs,
+    arraySort(run -> -length(run), runs)[1] AS longest
+SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
+    longest[-1] AS streak_to, if(present[-1] = {to:Date}, length(runs[-1]), 0) AS current_streak
+FROM (
+    SELECT name, word, groupArray(day) AS word_days, groupArray(merged_bits) AS day_bits, groupBitOr(merged_bits) AS any_day
+    FROM ({{template "words" (print $key " AND day BETWEEN {from:Date} AND {to:Date} AND ({member:String} = '' OR " (include "holds member") ")")}})
+    GROUP BY name, word
+)
+ARRAY JOIN bitPositionsToArray(any_day) AS bit
+WHERE {member:String} IN ('', member);
+
+{{define "arrivals"}}
+SELECT name, word, day, merged_bits AS seen,
+    bitAnd(seen, bitNot(groupBitOr(seen) OVER (PARTITION BY name, word ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))) AS first_seen
+FROM ({{template "words" .}})
+{{end}}
+
+CREATE OR REPLACE VIEW {{name "member_growth"}} AS
+SELECT day, sum(bitCount(seen)) AS members, sum(bitCount(first_seen)) AS new, toUInt64(members - new) AS returning
+FROM ({{template "arrivals" (print $key " AND day <= {to:Date}")}})
+WHERE day >= {from:Date}
+GROUP BY day;
+
+{{/* Each word is filed under its own day as the cohort, and under the day n before as those who came back. */}}
+CREATE OR REPLACE VIEW {{name "member_retention"}} AS
+SELECT toDate(toUInt16(start)) AS day, n AS after_days, sum(bitCount(arrived)) AS new, sum(bitCount(bitAnd(arrived, back))) AS new_retained,
+    sum(bitCount(present)) AS active, sum(bitCount(bitAnd(present, back))) AS active_retained
+FROM (
+    SELECT toInt32(day) - later * n AS start, n, groupBitOrIf(first_seen, NOT later) AS arrived, groupBitOrIf(seen, NOT later) AS present,
+        groupBitOrIf(seen, later) AS back
+    FROM ({{template "arrivals" (print $key " AND toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)})")}})
+    ARRAY JOIN arrayDistinct({after:Array(UInt16)}) AS n
+    ARRAY JOIN [0, 1] AS later
+    WHERE start BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
+    GROUP BY start, n, name, word
+)
+GROUP BY start, n
+HAVING active > 0;
+
+{{/* The operands are the pairs (days[i], keys[i]). A difference is the first less the rest. */}}
+CREATE OR REPLACE VIEW {{name "member_algebra"}} AS
+SELECT {{template "member"}} AS member
+FROM (
+    WITH arrayZip({days:Array(Date)}, {keys:Array(String)}) AS operands
+    SELECT name, word, CASE {op:String}
+        WHEN 'union' THEN groupBitOr(merged_bits)
+        WHEN 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
+        ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]), bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
+    END AS result
+    FROM ({{template "words" (print $site " AND (day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}) AND " (include "known op"))}})
+    GROUP BY name, word
+)
+ARRAY JOIN bitPositionsToArray(result) AS bit;
