@@ -9,6 +9,7 @@ import (
 
 const (
 	visitors = 150_000
+	regulars = 2_000
 	staff    = 400
 )
 
@@ -33,6 +34,9 @@ func New(seed uint64) *Traffic {
 // Event returns a page view or a like at a time. The bytes are reused.
 func (t *Traffic) Event(at time.Time) []byte {
 	user, rank := 1+t.random.IntN(visitors), t.popular.Uint64()
+	if t.random.IntN(5) < 3 {
+		user = 1 + user%regulars
+	}
 	if t.random.IntN(10) == 0 {
 		return t.print(`{"type":"like","ts":%d,"user":%d,"item":"article:%d"}`, at.Unix(), user, 100+rank*37%300)
 	}

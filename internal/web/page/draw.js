@@ -12,7 +12,7 @@ export const whole = n => Math.round(n).toLocaleString("en");
 /** @type {(share: number) => string} */
 export const percent = share => (100 * share).toFixed(2) + "%";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 /** @type {(time: number, parts: Intl.DateTimeFormatOptions) => string} */
 const dayName = (time, parts) => new Date(time * 1000).toLocaleDateString("en", { ...parts, timeZone: "UTC" });
 /** @type {(name: string) => string} */
@@ -66,7 +66,11 @@ function chart(box, rows, values, { series, label, range, hooks = {} }) {
   return new uPlot({
     width: box.clientWidth, height: 220, hooks, cursor: { y: false, drag: { x: false } }, padding: [8, 16, 0, 0],
     scales: { x: { time: false, range: (_, low, high) => [low - DAY / 2, high + DAY / 2] }, y: { range } },
-    series: [{ label: "Day", value: (_, time) => time == null ? "" : dateOf(time) }, ...series],
+    // With no pointer over the chart, the legend gives the last day.
+    series: [{ label: "Day", text: dateOf }, ...series].map(({ text, ...one }) => ({ ...one, value(plot, _, i, at) {
+      const value = plot.data[i][at ?? days.length - 1];
+      return value == null ? "–" : text(value);
+    } })),
     axes: [
       { ...axis, size: 28, space: 64, incrs: steps, grid: { show: false },
         values: (_, times) => times.map(time => dayName(time, days.length > 365 ? { month: "short", year: "numeric" } : { month: "short", day: "numeric" })) },
@@ -79,7 +83,7 @@ function chart(box, rows, values, { series, label, range, hooks = {} }) {
 export function traffic(rows, box) {
   /** @type {(label: string, name: string) => Row} */
   const line = (label, name) => ({ label, stroke: color(name), fill: color(name) + "18", width: 2,
-    points: { show: rows.length < 15 }, value: (_, n) => n == null ? "" : whole(n) });
+    points: { show: rows.length < 15 }, text: whole });
   return chart(box, rows, [row => row?.pv ?? 0, row => row?.uv ?? 0],
     { series: [line("Page views", "second"), line("Visitors", "main")], label: n => n % 1 ? "" : compact(n), range: (_, low, high) => [0, high * 1.1] });
 }
@@ -91,7 +95,7 @@ export function errors(rows, box) {
   const reach = 1.15 * Math.max(2 * BOUND, ...rows.map(row => Math.abs(row.error)));
   /** @type {(label: string, name: string) => Row} */
   const dots = (label, name) => ({ label, stroke: color(name), paths: () => null,
-    points: { show: true, size: 7, fill: color(name) }, value: (_, share) => share == null ? "" : percent(share) });
+    points: { show: true, size: 7, fill: color(name) }, text: percent });
   /** @type {(inside: boolean) => (row?: Row) => number|null} */
   const where = inside => row => row && Math.abs(row.error) <= BOUND === inside ? row.error : null;
   /** @type {(plot: any) => void} */

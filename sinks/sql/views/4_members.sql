@@ -11,7 +11,7 @@ CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
 WITH
     arraySort(arrayFilter((d, b) -> bitTest(b, bit), word_days, day_bits)) AS present,
     arraySplit((d, step) -> step != 1, present, arrayDifference(arrayMap(d -> toInt32(d), present))) AS runs,
-    arraySort(run -> -length(run), runs)[1] AS longest
+    arraySort(run -> (-length(run), run[1]), runs)[1] AS longest
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
     longest[-1] AS streak_to, if(present[-1] = {to:Date}, length(runs[-1]), 0) AS current_streak
 FROM (
