@@ -6,14 +6,15 @@ import "iter"
 
 // Event is one record as one metric sees it. Its slices are only read during the call they are passed to.
 type Event struct {
-	Position int64  // place in the partition's log; it only grows
-	Time     int64  // microseconds since 1970
-	Day      uint16 // days since 1970, in the configured zone
-	Remove   bool
-	Site     []byte
-	Key      []byte // empty counts toward the total alone
-	Member   []byte
-	Amount   int64
+	Position     int64  // place in the partition's log; it only grows
+	Time         int64  // microseconds since 1970
+	Day          uint16 // days since 1970, in the configured zone
+	Remove       bool
+	Site         []byte
+	Key          []byte // empty counts toward the total alone
+	Member       []byte
+	Amount       int64
+	Author, Text []byte // of a list's item
 }
 
 // Shape says which fields of a Row are set, and so how rows merge.
@@ -21,9 +22,11 @@ type Shape int
 
 // The shapes of rows.
 const (
-	Scores   Shape = iota // Score and Position; the highest Position wins
-	Sketches              // Codes, Precision and Audited; merged by OR
-	Bitmaps               // Member, Word and Bits; merged by OR
+	Scores      Shape = iota // Score and Position; the highest Position wins
+	Sketches                 // Codes, Precision and Audited; merged by OR
+	Bitmaps                  // Member, Word and Bits; merged by OR
+	Memberships              // Member, Removed, Time and Position; the latest wins
+	Items                    // Member, Author, Text, Time and Position; the earliest Time stands, with the latest Author and Text
 )
 
 // Row is a fact that stays true however often and in whatever order it is written.
@@ -41,6 +44,10 @@ type Row struct {
 	// An integer id is bit id&63 of word id>>6. Any other is Member, with word 0 and bit 0.
 	Member     string
 	Word, Bits uint64
+
+	Time         int64
+	Removed      bool
+	Author, Text string
 }
 
 // Rows is the change to one window. All may be ranged over again, and while counting goes on.

@@ -59,6 +59,7 @@ type Windows struct {
 	stored  map[uint16]int // rule 6: days that have rows, with about how many
 	touched []*slot        // changed since the last cut
 	unacked []*slot
+	daily   bool // else one window takes every day
 	closed  uint16
 	cuts    int
 	size    int
@@ -67,7 +68,7 @@ type Windows struct {
 // NewWindows starts with no window. Stored gives the row count of each day that has Scores rows,
 // listed after the checkpoint was read.
 func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
-	w := &Windows{stored: map[uint16]int{}}
+	w := &Windows{stored: map[uint16]int{}, daily: true}
 	maps.Copy(w.stored, stored)
 	with := func(cost Cost, open func() window) {
 		w.series = append(w.series, &series{open: open, cost: cost, days: map[uint16]*slot{}})
@@ -81,11 +82,16 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 		audit := newAudit(def)
 		with(Resketch, func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} })
 		with(Resend, func() window { return &bitmapWindow{audit: audit} })
+	case "set", "list":
+		w.daily = false
+		with(Idle, func() window {
+			return &eventWindow{shape: map[string]Shape{"set": Memberships, "list": Items}[def.Kind]}
+		})
 	}
 	return w
 }
 
-// Close makes Add refuse the days before one.
+// Close makes Add refuse the days before one, if the metric has days.
 func (w *Windows) Close(before uint16) {
 	w.closed = before
 	maps.DeleteFunc(w.stored, func(day uint16, _ int) bool { return day < before })
@@ -121,15 +127,18 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 
 // Add counts an event whose day is not Missing. An error says why it was refused.
 func (w *Windows) Add(e *Event) error {
-	if e.Day < w.closed {
+	day := e.Day
+	if !w.daily {
+		day = 0
+	} else if day < w.closed {
 		return errClosed
 	}
 	for _, s := range w.series {
 		at := s.last
-		if at == nil || at.day != e.Day {
-			if at = s.days[e.Day]; at == nil {
-				at = &slot{window: s.open(), day: e.Day}
-				s.days[e.Day] = at
+		if at == nil || at.day != day {
+			if at = s.days[day]; at == nil {
+				at = &slot{window: s.open(), day: day}
+				s.days[day] = at
 			}
 			s.last = at
 		}

@@ -27,6 +27,7 @@ func (d *document) check() error {
 	var p problems
 	d.Kafka.check(&p)
 	p = append(p, readSecret("clickhouse.password", &d.ClickHouse.Password, d.ClickHouse.PasswordFile))
+	p = append(p, readSecret("redis.password", &d.Redis.Password, d.Redis.PasswordFile))
 	p.unless(d.ClickHouse.Timeout >= time.Second, "clickhouse.timeout: want 1s or more")
 	p.unless(!d.ClickHouse.Replicated || d.ClickHouse.Cluster != "", "clickhouse.replicated needs clickhouse.cluster")
 

@@ -10,6 +10,7 @@ import (
 type Config struct {
 	Kafka      Kafka
 	ClickHouse ClickHouse
+	Redis      Redis
 	Timezone   string
 	DateOrder  string `mapstructure:"date_order"`
 	Flush      struct{ Interval time.Duration }
@@ -75,6 +76,13 @@ type ClickHouse struct {
 	Cluster      string
 	Replicated   bool
 	TLS          TLS
+}
+
+// Redis is the server that `headcount redis` reads or writes.
+type Redis struct {
+	URL          Secret
+	Password     Secret
+	PasswordFile string `mapstructure:"password_file"`
 }
 
 // Bytes is a size, written like 256MiB.

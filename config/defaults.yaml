@@ -15,6 +15,7 @@ clickhouse:
   cluster: ""
   replicated: false
   tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
+redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
 timezone: UTC
 date_order: ""
 flush: {interval: 5s}
@@ -37,13 +38,24 @@ fields:
   item: [item]
   count: [count]
   place: [place]
+  target: [target]
+  id: [id]
+  text: [text]
 types:
   page_view: [page_view]
   like: [like]
   unlike: [unlike]
   check_in: [check_in]
+  follow: [follow]
+  unfollow: [unfollow]
+  online: [online]
+  offline: [offline]
+  comment: [comment]
 metrics:
   views: {enabled: true, kind: zset, types: [page_view], key: page, optional: [user]}
   visitors: {enabled: true, kind: hll, types: [page_view], key: page, member: user, optional: [user]}
   likes: {enabled: true, kind: zset, types: [like], remove_types: [unlike], key: item, amount: count, optional: [count, user]}
   attendance: {enabled: true, kind: bitmap, types: [check_in], key: place, member: user, optional: [place]}
+  followers: {enabled: true, kind: set, types: [follow], remove_types: [unfollow], key: target, member: user}
+  online: {enabled: true, kind: set, types: [online], remove_types: [offline], member: user}
+  comments: {enabled: true, kind: list, types: [comment], key: item, member: id, author: user, text: text, optional: [user, text]}

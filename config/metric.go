@@ -25,6 +25,8 @@ type Metric struct {
 	Key    Field `json:"key,omitzero"`
 	Member Field `json:"member,omitzero"`
 	Amount Field `json:"amount,omitzero"`
+	Author Field `json:"author,omitzero"`
+	Text   Field `json:"text,omitzero"`
 	// Checked fields feed no figure, but a malformed one rejects the event.
 	Checked []Field `json:"optional,omitempty"`
 
@@ -53,6 +55,8 @@ type metricSpec struct {
 	Key         string
 	Member      string
 	Amount      string
+	Author      string
+	Text        string
 	Optional    []string
 	Precision   int
 	AuditSample *float64 `mapstructure:"audit_sample"`
@@ -64,11 +68,13 @@ var kinds = map[string]struct{ needs, takes []string }{
 	"hll":    {[]string{"member"}, []string{"precision", "audit_sample", "audit_keys"}},
 	"bitmap": {[]string{"member"}, nil},
 	"zset":   {nil, []string{"amount", "remove_types"}},
+	"set":    {[]string{"member"}, []string{"remove_types"}},
+	"list":   {[]string{"member"}, []string{"author", "text"}},
 }
 
 func (s metricSpec) given() map[string]bool {
 	return map[string]bool{
-		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
+		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0, "author": s.Author != "", "text": s.Text != "",
 		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
 	}
 }
@@ -121,12 +127,12 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 	m := Metric{
 		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
 		Type: field("type"), Time: field("ts"), Site: field("site"),
-		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount),
+		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
 		Timezone: d.Timezone, DateOrder: d.DateOrder,
 	}
 	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
 	for _, name := range sortedSet(s.Optional) {
-		if !slices.Contains([]string{s.Key, s.Member, s.Amount}, name) {
+		if !slices.Contains([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, name) {
 			m.Checked = append(m.Checked, field(name))
 		}
 	}

@@ -45,6 +45,7 @@ type Decoder struct {
 
 type metricFields struct {
 	key, member, amount field
+	author, text        field
 	checked             []field
 }
 
@@ -81,6 +82,9 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 		d.compile(&fields.key, m.Key)
 		d.compile(&fields.member, m.Member)
 		d.compile(&fields.amount, m.Amount)
+		d.compile(&fields.author, m.Author)
+		d.compile(&fields.text, m.Text)
+		fields.text.limit = maxRecordBytes
 		fields.checked = make([]field, len(m.Checked))
 		for j, f := range m.Checked {
 			d.compile(&fields.checked[j], f)
@@ -114,6 +118,7 @@ func (d *Decoder) Decode(r *Record) []Reading {
 		d.fault = shared
 		e.Time, e.Day, e.Site, e.Remove = at, day, site, route.remove
 		e.Key, e.Member, e.Amount = d.id(&m.key), d.id(&m.member), d.amount(&m.amount)
+		e.Author, e.Text = d.id(&m.author), d.id(&m.text)
 		for i := range m.checked {
 			d.id(&m.checked[i])
 		}

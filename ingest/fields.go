@@ -21,10 +21,11 @@ type field struct {
 	nodes    []*node
 	first    *value // of nodes[0], set by bind
 	required bool
+	limit    int // in bytes
 }
 
 func (d *Decoder) compile(c *field, f config.Field) {
-	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional}
+	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		c.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
@@ -81,8 +82,8 @@ func (d *Decoder) readID(f *field) []byte {
 	}
 	if v.kind > integer {
 		d.fail("%s is %s, not a string or an integer", f.label, kindNames[v.kind])
-	} else if len(v.text) > aggregators.MaxKeyBytes {
-		d.fail("%s is over %d bytes", f.label, aggregators.MaxKeyBytes)
+	} else if len(v.text) > f.limit {
+		d.fail("%s is over %d bytes", f.label, f.limit)
 	}
 	return v.text
 }

@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -44,4 +45,27 @@ func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, ea
 		}
 		return err
 	})
+}
+
+// ReadMerged passes to each a metric's rows of some days, as the views would merge them. Scores come
+// in order of site and day, and Bitmaps in order of site, key, member and word.
+func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators.Shape, from, to uint16, each func(*aggregators.Row) error) error {
+	var row aggregators.Row
+	name, fields := "read merged scores", []any{&row.Score}
+	switch shape {
+	case aggregators.Sketches:
+		name, fields = "read merged sketches", []any{&row.Codes}
+	case aggregators.Bitmaps:
+		name, fields = "read merged bitmaps", []any{&row.Member, &row.Word, &row.Bits}
+	}
+	fields = append([]any{&row.Day, &row.Site, &row.Key}, fields...)
+	var refused error // not ClickHouse's fault
+	err := s.query(ctx, name, map[string]any{"Metric": metric, "From": from, "To": to}, func(rows driver.Rows) error {
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		refused = each(&row)
+		return refused
+	})
+	return cmp.Or(refused, err)
 }

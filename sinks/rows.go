@@ -81,7 +81,7 @@ func (s *Store) writeBlocks(ctx context.Context, b block, next func() (block, bo
 	}
 	table, columns := b.target()
 	for _, more := next(); more; {
-		err := s.withBatch(ctx, table, "metric_id, day, site, key, "+columns, func(batch driver.Batch) error {
+		err := s.withBatch(ctx, table, "metric_id, site, key, "+columns, func(batch driver.Batch) error {
 			for sent := 0; more && sent < limit; sent++ {
 				if sent > 0 {
 					if err := batch.Flush(); err != nil {

@@ -76,7 +76,7 @@ func (l layout) distribute(table, shardKey string) string {
 func (l layout) templates(from func(table string) string) *template.Template {
 	t := template.New("")
 	return template.Must(t.Funcs(template.FuncMap{
-		"include": func(name string) string { return render(t, name, nil) },
+		"include": func(name string, data any) string { return render(t, name, data) },
 		"from":    from, "name": l.name, "local": l.local, "engine": l.engine, "durable": l.durable, "distribute": l.distribute,
 		"offset": func(position string) string {
 			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)

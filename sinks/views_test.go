@@ -27,6 +27,8 @@ var contract = map[string]string{
 	"top_n(" + february + ", metric='likes', n=9)": "rank key score",
 	"attendance_daily": "site day place users",
 	"attendance_month(site='', month='2024-02-01')": "user days first_day longest_streak full_month",
+	"followers": "site target user", "online_users": "site user", "comments": "site item id ts user text",
+	"rollup_uv": "site day page pv uv", "rollup_attendance": "site day place users", "rollup_top": "metric site day rank key score",
 	"dead_letters": "topic partition offset reason payload",
 }
 

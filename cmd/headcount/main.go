@@ -37,6 +37,6 @@ func newRoot() *cobra.Command {
 	}
 	addSettings(root.PersistentFlags())
 	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(),
-		rollupCommand(), queryCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand())
+		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand())
 	return root
 }

@@ -17,7 +17,10 @@ import (
 func queryCommand() *cobra.Command {
 	var commands []*cobra.Command
 	for _, q := range []question{uvQuestion, uniquesQuestion, topQuestion, rankQuestion, scoresQuestion, errorQuestion,
-		attendanceQuestion, calendarQuestion, fullAttendanceQuestion, streaksQuestion, retentionQuestion, growthQuestion} {
+		attendanceQuestion, calendarQuestion, fullAttendanceQuestion, streaksQuestion, retentionQuestion, growthQuestion,
+		membersQuestion, isMemberQuestion, onlineQuestion, commentsQuestion,
+		algebraQuestion("intersect", "intersection", "Members of all the sets"), algebraQuestion("union", "union", "Members of any of the sets"),
+		algebraQuestion("diff", "difference", "Members of the first set and of no other")} {
 		commands = append(commands, q.command())
 	}
 	return group("query", "Ask the figures a question", "  headcount query uv --month 2024-03\n  headcount query top --metric likes --format csv", commands...)

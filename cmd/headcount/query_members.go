@@ -99,10 +99,13 @@ func asWeeks(days table.Table, first calendar.Day) table.Table {
 	return t
 }
 
-// addListing adds the flags of a list of members, and returns its parameters.
-func addListing(flags *pflag.FlagSet) func() query.Args {
+// addListing adds the flags of a list of members, and returns what adds them to a question's parameters.
+func addListing(flags *pflag.FlagSet) func(query.Args) query.Args {
 	count, limit := flags.Bool("count", false, "only say how many"), addLimit(flags, 0)
-	return func() query.Args { return query.Args{"count": *count, "limit": limit()} }
+	return func(args query.Args) query.Args {
+		args["count"], args["limit"] = *count, limit()
+		return args
+	}
 }
 
 var fullAttendanceQuestion = question{
@@ -122,11 +125,11 @@ var fullAttendanceQuestion = question{
 				return nil, fmt.Errorf("--%w", err)
 			}
 			a.latestMonth()
-			days, args := workdays.In(calendar.Span{From: a.From, To: min(a.To, a.today())}), listing()
-			if args["days"] = query.Dates(days); len(days) == 0 {
+			days := workdays.In(calendar.Span{From: a.From, To: min(a.To, a.today())})
+			if len(days) == 0 {
 				return nil, fmt.Errorf("no working day from %v to %v has come yet", a.From, a.To)
 			}
-			return args, nil
+			return listing(query.Args{"days": query.Dates(days)}), nil
 		})
 	},
 }

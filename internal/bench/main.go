@@ -1,6 +1,6 @@
 // Bench measures headcount beside its peers, on real servers on loopback. It needs Linux.
 //
-//	go run ./internal/bench [flags] [integers] [uuids] [nested] [scale] [memory] [steady] [panels] [accuracy]
+//	go run ./internal/bench [flags] [integers] [uuids] [nested] [scale] [memory] [steady] [panels] [accuracy] [followers]
 package main
 
 import (
@@ -27,14 +27,15 @@ var (
 )
 
 var scenarios = map[string]func(context.Context) (table.Table, error){
-	"integers": func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
-	"uuids":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
-	"nested":   func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
-	"scale":    scale,
-	"memory":   memory,
-	"steady":   steady,
-	"panels":   panels,
-	"accuracy": accuracy,
+	"integers":  func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
+	"uuids":     func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
+	"nested":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
+	"scale":     scale,
+	"memory":    memory,
+	"steady":    steady,
+	"panels":    panels,
+	"accuracy":  accuracy,
+	"followers": followers,
 }
 
 func main() {

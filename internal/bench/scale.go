@@ -10,9 +10,11 @@ import (
 	"github.com/headcount/headcount/internal/table"
 )
 
+// stride is a prime, so a walk by it meets every user once.
+const stride = 2_654_435_761
+
 // everyone has each of the users view a page and check in, on one day, in scattered order.
 func everyone(users int) source {
-	const stride = 2_654_435_761 // a prime, so the walk meets every user once
 	popular, i := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 19_999), 0
 	return func(b []byte) ([]byte, int) {
 		start := len(b)

@@ -18,10 +18,10 @@ func TestCases(t *testing.T) {
 	}
 	for _, file := range files {
 		var cases []struct {
-			Name, Kinds string
-			Settings    map[string]string
-			Records     []json.RawMessage
-			Right       map[string][][]any
+			Name     string
+			Settings map[string]string
+			Records  []json.RawMessage
+			Right    map[string][][]any
 		}
 		content, _ := os.ReadFile(file)
 		decoder := json.NewDecoder(bytes.NewReader(content))
@@ -30,9 +30,6 @@ func TestCases(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, c := range cases {
-			if c.Kinds != "core" {
-				continue
-			}
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
 				s := newSite(t, 2)

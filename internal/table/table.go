@@ -32,6 +32,9 @@ func (t Table) Write(w io.Writer, format string) error {
 	case "csv":
 		return t.writeCSV(w)
 	}
+	if len(t.Rows) > maxRuledRows {
+		return t.writePlain(w)
+	}
 	out := pretty.NewWriter()
 	out.SetStyle(pretty.StyleLight)
 	out.Style().Format.Header = text.FormatDefault
@@ -52,6 +55,21 @@ func (t Table) Write(w io.Writer, format string) error {
 		out.AppendRow(row)
 	}
 	_, err := fmt.Fprintln(w, out.Render())
+	return err
+}
+
+// Nobody reads more rows than this, and drawing the rules around them would take long.
+const maxRuledRows = 10_000
+
+func (t Table) writePlain(w io.Writer) error {
+	out := []byte(strings.Join(t.Columns, "\t") + "\n")
+	for _, row := range t.Rows {
+		for _, cell := range row {
+			out = append(append(out, Printable(fmt.Sprint(cell))...), '\t')
+		}
+		out[len(out)-1] = '\n'
+	}
+	_, err := w.Write(out)
 	return err
 }
 

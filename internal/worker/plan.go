@@ -83,8 +83,7 @@ func (w *Worker) match(registry *sinks.Registry, topics []ingest.Topic, starting
 		if stored.Definition == definition(m) {
 			p.metrics = append(p.metrics, metric{m, stored.ID})
 		} else if stored.Definition != "" && starting {
-			refusals = append(refusals, retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+
-				"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds", m.Name, differences(stored.Definition, definition(m))))
+			refusals = append(refusals, refuseChange(m, stored))
 		}
 	}
 	read := map[uint64]string{}
@@ -103,6 +102,32 @@ func (w *Worker) match(registry *sinks.Registry, topics []ingest.Topic, starting
 		p.sources[topic.Name], read[stored.ID] = &source{stored, topic}, topic.Name
 	}
 	return p, errors.Join(refusals...)
+}
+
+func refuseChange(m config.Metric, stored sinks.StoredMetric) error {
+	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+
+		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds", m.Name, differences(stored.Definition, definition(m)))
+}
+
+// Register binds one metric as a worker would, for a writer that has no Kafka.
+func Register(ctx context.Context, db *sinks.Store, m config.Metric) (*sinks.Registry, error) {
+	for {
+		registry, err := db.Registry(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch stored, known := registry.Metrics[m.Name]; {
+		case stored.Definition == definition(m):
+			return registry, nil
+		case known && stored.Definition == "":
+			return nil, retry.Refuse("metric %q was dropped; run `headcount metric rebuild %[1]s`", m.Name)
+		case known:
+			return nil, refuseChange(m, stored)
+		}
+		if err := db.Define(ctx, registry, m.Name, definition(m)); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (w *Worker) register(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic) (wrote bool, err error) {

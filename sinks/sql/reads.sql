@@ -33,3 +33,13 @@ FROM {{from "scores"}}
 WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND partition = {{.Partition}}
     AND day IN {{list .Days}}
 {{end}}
+
+{{define "these days"}}metric_id = {{.Metric}} AND day BETWEEN {{date .From}} AND {{date .To}} AND day >= {{sealed}}{{end}}
+
+{{define "read merged scores"}}SELECT toUInt16(day), site, key, score FROM ({{template "scores" (include "these days" .)}}) ORDER BY site, day{{end}}
+
+{{define "read merged sketches"}}SELECT toUInt16(day), site, key, bitmapToArray(merged) FROM ({{template "sketches" (include "these days" .)}}){{end}}
+
+{{define "read merged bitmaps"}}
+SELECT toUInt16(day), site, key, name, word, merged_bits FROM ({{template "words" (include "these days" .)}}) ORDER BY site, key, name, word
+{{end}}

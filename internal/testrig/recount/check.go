@@ -88,6 +88,23 @@ func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 	same("uv_error", audited, "SELECT site, day, page, exact, approx, toInt64(round(error * exact)), within_bound, alarm FROM uv_error")
 	same("likes_daily", likes, "SELECT site, day, item, score FROM likes_daily")
 	same("attendance_daily", attendance, "SELECT site, day, place, users FROM attendance_daily")
+	var followers, online, comments [][]string
+	for m, h := range r.followers {
+		if h.Type == "follow" {
+			followers = append(followers, row(m.site, m.key, m.id))
+		}
+	}
+	for m, h := range r.online {
+		if h.Type == "online" {
+			online = append(online, row(m.site, m.id))
+		}
+	}
+	for m, h := range r.comments {
+		comments = append(comments, row(m.site, m.key, m.id, h.first.UnixMicro(), h.User, h.Text))
+	}
+	same("followers", followers, "SELECT site, target, user FROM followers")
+	same("online_users", online, "SELECT site, user FROM online_users")
+	same("comments", comments, "SELECT site, item, id, toUnixTimestamp64Micro(ts), user, text FROM comments")
 	Same(t, dsn, [][]string{row(r.Rejected)}, "SELECT count() FROM dead_letters")
 	compared["dead_letters"] = r.Rejected
 

@@ -10,11 +10,12 @@ import (
 type Events struct {
 	Days, Users, Keys int
 	Random            *rand.Rand
+	made              int
 }
 
 // NewEvents spreads events over the days before March 2024.
 func NewEvents(seed uint64, days, users, keys int) *Events {
-	return &Events{days, users, keys, rand.New(rand.NewPCG(seed, 0))}
+	return &Events{days, users, keys, rand.New(rand.NewPCG(seed, 0)), 0}
 }
 
 // Next returns a new record value.
@@ -33,8 +34,20 @@ func (g *Events) Next() []byte {
 	default:
 		user = fmt.Sprint(id)
 	}
-	head := fmt.Sprintf(`{"ts":%d,"site":"%s","user":%s,"type":`, ts, []string{"", "", "", "shop"}[n(4)], user)
+	rest := fmt.Sprintf(`"site":"%s","user":%s,"type":`, []string{"", "", "", "shop"}[n(4)], user)
+	head := fmt.Sprintf(`{"ts":%d,%s`, ts, rest)
+	// These times do not tie, as the recount knows no partitions or offsets.
+	g.made++
+	timed := func(kinds ...string) []byte {
+		return fmt.Appendf(nil, `{"ts":"%s",%s"%s"`, time.Unix(ts, int64(g.made%1e6)*1000).UTC().Format(time.RFC3339Nano), rest, kinds[n(len(kinds))])
+	}
 	switch roll := n(1000); {
+	case roll < 50:
+		return fmt.Appendf(timed("follow", "follow", "unfollow"), `,"target":%d}`, key%5)
+	case roll < 80:
+		return append(timed("online", "offline"), '}')
+	case roll < 100:
+		return fmt.Appendf(timed("comment"), `,"item":%d,"id":%d,"text":"no. %d"}`, key%5, n(g.Users), g.made)
 	case roll < 600:
 		return fmt.Appendf(nil, `%s"page_view","page":"/p/%d"}`, head, key)
 	case roll < 800:

@@ -19,14 +19,35 @@ type Recount struct {
 	// PFCount estimates a set's size. It starts as the Go HLL; a test may put Redis in its place.
 	PFCount func(members []string) uint64
 
-	views, likes         map[key]int64
-	visitors, attendance map[key]members
+	views, likes                map[key]int64
+	visitors, attendance        map[key]members
+	followers, online, comments map[member]*history
+}
+
+type member struct{ site, key, id text }
+
+// history is the times of a member's first and last events, and the last one.
+type history struct {
+	first, last time.Time
+	event
+}
+
+func note(all map[member]*history, m member, at time.Time, e event) {
+	if all[m] == nil {
+		all[m] = &history{at, at, e}
+	}
+	if h := all[m]; at.Before(h.first) {
+		h.first = at
+	} else if at.After(h.last) {
+		h.last, h.event = at, e
+	}
 }
 
 // New returns an empty recount.
 func New() *Recount {
 	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{},
-		visitors: map[key]members{}, attendance: map[key]members{}}
+		visitors: map[key]members{}, attendance: map[key]members{},
+		followers: map[member]*history{}, online: map[member]*history{}, comments: map[member]*history{}}
 }
 
 // text is a JSON string or integer.
@@ -41,8 +62,8 @@ func (t *text) UnmarshalJSON(b []byte) error {
 }
 
 type event struct {
-	Type, Site, TS, User, Page, Item, Place text
-	Count                                   *int64
+	Type, Site, TS, User, Page, Item, Place, Target, ID, Text text
+	Count                                                     *int64
 }
 
 // Add takes a record's value.
@@ -60,7 +81,8 @@ func (r *Recount) Add(value []byte) {
 
 // count returns the counter of the event's outcome.
 func (r *Recount) count(e event) *int {
-	required, known := map[text]text{"page_view": e.Page, "like": e.Item, "unlike": e.Item, "check_in": e.User}[e.Type]
+	required, known := map[text]text{"page_view": e.Page, "like": e.Item, "unlike": e.Item, "check_in": e.User,
+		"follow": e.Target, "unfollow": e.Target, "online": e.User, "offline": e.User, "comment": e.ID}[e.Type]
 	if !known {
 		return &r.Ignored
 	}
@@ -79,6 +101,12 @@ func (r *Recount) count(e event) *int {
 		join(r.visitors, e.User, in(e.Page), in(""))
 	case "check_in":
 		join(r.attendance, e.User, in(e.Place), in(""))
+	case "follow", "unfollow":
+		note(r.followers, member{e.Site, e.Target, e.User}, at, e)
+	case "online", "offline":
+		note(r.online, member{e.Site, "", e.User}, at, e)
+	case "comment":
+		note(r.comments, member{e.Site, e.Item, e.ID}, at, e)
 	default:
 		amount := int64(1)
 		if e.Count != nil {

@@ -3,7 +3,7 @@
 {{$key := print $site " AND key = {key:String}"}}
 
 CREATE OR REPLACE VIEW {{name "member_days"}} AS
-SELECT day FROM ({{template "words" (print $key " AND " (include "holds member"))}})
+SELECT day FROM ({{template "words" (print $key " AND " (include "holds member" .))}})
 ARRAY JOIN bitPositionsToArray(merged_bits) AS bit
 WHERE {{template "member"}} = {member:String};
 
@@ -16,7 +16,7 @@ SELECT {{template "member"}} AS member, length(present) AS days, length(longest)
     longest[-1] AS streak_to, if(present[-1] = {to:Date}, length(runs[-1]), 0) AS current_streak
 FROM (
     SELECT name, word, groupArray(day) AS word_days, groupArray(merged_bits) AS day_bits, groupBitOr(merged_bits) AS any_day
-    FROM ({{template "words" (print $key " AND day BETWEEN {from:Date} AND {to:Date} AND ({member:String} = '' OR " (include "holds member") ")")}})
+    FROM ({{template "words" (print $key " AND day BETWEEN {from:Date} AND {to:Date} AND ({member:String} = '' OR " (include "holds member" .) ")")}})
     GROUP BY name, word
 )
 ARRAY JOIN bitPositionsToArray(any_day) AS bit
@@ -60,7 +60,7 @@ FROM (
         WHEN 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
         ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]), bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
     END AS result
-    FROM ({{template "words" (print $site " AND (day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}) AND " (include "known op"))}})
+    FROM ({{template "words" (print $site " AND (day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}) AND " (include "known op" .))}})
     GROUP BY name, word
 )
 ARRAY JOIN bitPositionsToArray(result) AS bit;

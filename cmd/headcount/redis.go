@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/redismove"
+	"github.com/headcount/headcount/internal/worker"
+	"github.com/headcount/headcount/sinks"
+)
+
+const patternHelp = `PATTERN is the keys' names, with placeholders: {site}, {key} (a page or place), {day}, {member} and {month}.
+  hll      {key}:{day}                      without {key}, the site's total
+  zset     likes:{day}                      its members are the items
+  bitmap   uid:dateSign:{member}:{month}    bit n is day n
+  bitmap   sign:{day}                       bit n is user n
+A day is read as 20230921 or 2023-09-21. It is written the first way, or the second for {day:-}.
+The server is redis.url.`
+
+// skipsLogged keeps a wrong pattern on a large Redis from filling the terminal.
+const skipsLogged = 100
+
+func redisCommand() *cobra.Command {
+	var in, out redismove.Options
+	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice",
+		"visitors '{key}:{day}'", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
+			return move(ctx, e, j, store, "Imported", j.Import)
+		})
+	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
+	exporting := moveCommand(&out, "export", "Write a metric as Redis keys",
+		"attendance 'uid:dateSign:{member}:{month}' --replace", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
+			db, err := query.Open(e.cfg.ClickHouse)
+			if err != nil {
+				return err
+			}
+			defer db.Close()
+			stored, err := db.Stored(ctx)
+			if err != nil {
+				return err
+			}
+			j.Days = calendar.Span{From: max(j.Days.From, stored.From, stored.DetailFrom), To: min(j.Days.To, stored.To)}
+			return move(ctx, e, j, store, "Exported", j.Export)
+		})
+	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")
+	return group("redis", "Move HyperLogLogs, sorted sets and bitmaps from or to Redis", importing.Example+"\n"+exporting.Example, importing, exporting)
+}
+
+func moveCommand(o *redismove.Options, verb, short, example string, run func(context.Context, *env, *redismove.Job, *sinks.Store) error) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " METRIC PATTERN", Short: short, Long: short + ".\n\n" + patternHelp,
+		Example: "  headcount redis " + verb + " " + example, Args: cobra.ExactArgs(2)}
+	days := addDays(cmd.Flags())
+	cmd.Flags().StringVar(&o.Site, "site", "", "site, when the pattern has no {site}")
+	cmd.Flags().IntVar(&o.FirstBit, "first-bit", 1, "the bit of a month's first day")
+	cmd.RunE = withStore(func(ctx context.Context, e *env, store *sinks.Store) (err error) {
+		i := slices.IndexFunc(e.cfg.Metrics, func(m config.Metric) bool { return m.Name == e.args[0] })
+		if i < 0 {
+			return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", e.args[0])
+		}
+		o.Metric, o.Pattern = e.cfg.Metrics[i], e.args[1]
+		if o.Days, err = days.span(e, calendar.Always); err != nil {
+			return err
+		}
+		j, err := redismove.New(e.cfg.Redis, *o)
+		if err != nil {
+			return err
+		}
+		defer j.Close()
+		prepare := store.CheckSchema
+		if e.cfg.ClickHouse.Migrate {
+			prepare = store.Migrate
+		}
+		if err := j.Ping(ctx); err != nil {
+			return err
+		}
+		if err := prepare(ctx); err != nil {
+			return err
+		}
+		return run(ctx, e, j, store)
+	})
+	return cmd
+}
+
+func move(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, did string, run func(context.Context, *sinks.Store, *sinks.Registry) error) error {
+	registry, err := worker.Register(ctx, store, j.Metric)
+	if err != nil {
+		return err
+	}
+	bar := e.progress("keys", -1, progressbar.OptionShowCount())
+	j.Progress = func() { _ = bar.Add(1) }
+	j.Skipped = func(key string, why error) {
+		if _ = bar.Clear(); j.Failed <= skipsLogged {
+			e.log.Warn("skipped", "key", key, "reason", why)
+		} else {
+			e.log.Debug("skipped", "key", key, "reason", why)
+		}
+	}
+	err = run(ctx, store, registry)
+	if _ = bar.Close(); err != nil {
+		return fmt.Errorf("%w; it is safe to run this again", err)
+	}
+	if e.printf("%s %d keys, and skipped %d.\n", did, j.Moved, j.Failed); j.Failed > skipsLogged {
+		e.printf("With --log.level debug, all that are skipped are listed.\n")
+	}
+	if j.Moved == 0 {
+		return errors.New("no key was moved; check the pattern, the site and the days")
+	}
+	return nil
+}
