@@ -44,8 +44,12 @@ type Config struct {
 	// Warnings name what Load noticed and did not refuse.
 	Warnings []string `mapstructure:"-"`
 
-	given map[string]bool
+	given     map[string]bool
+	effective map[string]any
 }
+
+// Effective returns the settings as a file would have them, with secrets hidden.
+func (c *Config) Effective() map[string]any { return c.effective }
 
 // Given reports whether a key was set anywhere, even if to its default.
 func (c *Config) Given(key string) bool { return c.given[key] }

@@ -41,6 +41,10 @@ func convert(_, to reflect.Type, value any) (any, error) {
 		if isText {
 			return splitList(text), nil
 		}
+	case reflect.TypeFor[[]any]():
+		if reflect.ValueOf(value).Kind() != reflect.Slice {
+			return []any{value}, nil
+		}
 	case reflect.TypeFor[int]():
 		if f, ok := value.(float64); ok && f != math.Trunc(f) {
 			return nil, fmt.Errorf("want a whole number, got %v", f)

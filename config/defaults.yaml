@@ -18,6 +18,7 @@ clickhouse:
 redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
 timezone: UTC
 date_order: ""
+urls: {normalize: false, fields: [page], keep_host: false, keep_query: [], keep_fragment: false, keep_slash: false}
 flush: {interval: 5s}
 memory: {limit: 1GiB}
 startup: {timeout: 10s}

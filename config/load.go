@@ -28,8 +28,10 @@ type document struct {
 		Sample float64
 		Pages  []string
 	}
-	Types map[string][]string
-	Specs map[string]metricSpec `mapstructure:"metrics"`
+	URLs   urlSpec
+	Ignore map[string]filterSpec
+	Types  map[string][]string
+	Specs  map[string]metricSpec `mapstructure:"metrics"`
 }
 
 // Defaults returns every built-in key, such as "kafka.brokers", with its default.
@@ -67,7 +69,29 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 	for _, key := range v.AllKeys() {
 		doc.given[key] = v.InConfig(key) || overrides[key] != nil || os.Getenv(envPrefix+envName(key)) != ""
 	}
+	doc.effective = withoutSecrets(v)
 	return &doc.Config, nil
+}
+
+var (
+	// These take too much rather than too little, as a password may hold any character.
+	login           = regexp.MustCompile(`(?s)^([a-z]+://)?.*@`)
+	secretParameter = regexp.MustCompile(`(?is)((password|proxy|token|jwt)\w*=).*`)
+)
+
+func withoutSecrets(v *viper.Viper) map[string]any {
+	for _, key := range v.AllKeys() {
+		switch text := v.GetString(key); {
+		case strings.HasSuffix(key, ".password") && text != "":
+			v.Set(key, hidden)
+		case key == "clickhouse.dsn" || key == "redis.url":
+			if at := secretParameter.FindStringIndex(text); at != nil && strings.Contains(text[at[0]:], "@") {
+				text = hidden // the two overlap
+			}
+			v.Set(key, secretParameter.ReplaceAllString(login.ReplaceAllString(text, "${1}"+hidden+"@"), "${1}"+hidden))
+		}
+	}
+	return v.AllSettings()
 }
 
 func envName(key string) string { return strings.ToUpper(strings.ReplaceAll(key, ".", "_")) }

@@ -30,6 +30,9 @@ type Metric struct {
 	// Checked fields feed no figure, but a malformed one rejects the event.
 	Checked []Field `json:"optional,omitempty"`
 
+	// Ignore is not stored, as lists of bots change and their past visits may stay counted.
+	Ignore []Filter `json:"-"`
+
 	Timezone  string `json:"timezone"`
 	DateOrder string `json:"date_order,omitempty"`
 
@@ -42,9 +45,10 @@ type Metric struct {
 
 // Field is a value of an event: the first of Paths that is present. With no Paths, it is unused.
 type Field struct {
-	Name     string   `json:"-"`
-	Paths    []string `json:"paths"`
-	Optional bool     `json:"optional,omitempty"`
+	Name     string    `json:"-"`
+	Paths    []string  `json:"paths"`
+	Optional bool      `json:"optional,omitempty"`
+	URL      *URLRules `json:"urls,omitempty"` // nil unless it is an address to normalise
 }
 
 type metricSpec struct {
@@ -84,10 +88,11 @@ var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 func (d *document) resolveMetrics() error {
 	var p problems
 	usedFields, usedTypes := map[string]bool{}, map[string]bool{}
+	filters := d.resolveFilters(&p, usedFields)
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		spec := d.Specs[name]
 		m := d.resolve(name, spec, usedFields, usedTypes)
-		if spec.Enabled == nil || *spec.Enabled {
+		if m.Ignore = filters; spec.Enabled == nil || *spec.Enabled {
 			spec.check(&p, m)
 			d.Metrics = append(d.Metrics, m)
 		}
@@ -101,7 +106,16 @@ func (d *document) resolveMetrics() error {
 		p.unless(len(d.Fields[name]) > 0, "fields.%s: name at least one path", name)
 		for _, path := range d.Fields[name] {
 			p.unless(!slices.Contains(spelling.Path(path), ""), "fields.%s: path %q has an empty step", name, path)
+			first := spelling.Path(path)[0]
+			p.unless(first != spelling.HeaderPrefix && (!strings.HasPrefix(first, "kafka:") || first == spelling.KeyPath || first == spelling.TopicPath),
+				"fields.%s: want kafka:key, kafka:topic or header:NAME, got %q", name, path)
 		}
+	}
+	for _, name := range d.URLs.Fields {
+		p.unless(slices.ContainsFunc(d.Metrics, func(m Metric) bool {
+			return strings.EqualFold(m.Key.Name, name) || strings.EqualFold(m.Member.Name, name)
+		}) || name == "page",
+			"urls.fields: no metric counts by %q", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Types)) {
 		p.unless(usedTypes[name] || defaults["types."+name] != nil, "unknown key types.%s: no metric reads such a type", name)
@@ -111,10 +125,9 @@ func (d *document) resolveMetrics() error {
 
 func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[string]bool) Metric {
 	field := func(name string) Field {
-		if name == "" {
-			return Field{}
-		}
-		return Field{Name: name, Paths: expand(d.Fields, name, usedFields), Optional: slices.Contains(s.Optional, name)}
+		f := d.field(name, usedFields)
+		f.Optional = name != "" && slices.Contains(s.Optional, name)
+		return f
 	}
 	types := func(names []string) (all []string) {
 		for _, name := range names {
@@ -148,6 +161,13 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		}
 	}
 	return m
+}
+
+func (d *document) field(name string, used map[string]bool) Field {
+	if name == "" {
+		return Field{}
+	}
+	return Field{Name: name, Paths: expand(d.Fields, name, used), URL: d.URLs.rulesFor(name)}
 }
 
 // expand returns what an alias stands for. Any other name stands for itself.

@@ -16,14 +16,15 @@ const (
 
 // These complete a sentence that starts with the field's name.
 var (
-	errTime      = errors.New("is not an epoch or an ISO 8601 time")
+	errTime      = errors.New("is not an epoch or a date, such as 2024-03-07T10:00:00Z")
 	errTimeRange = errors.New("is outside 1970-01-01 to 2149-06-06")
 )
 
 // clock reads times and puts them into the days of one zone.
 type clock struct {
-	zone  *time.Location
-	order string
+	zone   *time.Location
+	order  string
+	others map[string]*clock // by zone
 
 	// The zone is offset seconds ahead of UTC from one second up to another.
 	from, to, offset int64
@@ -69,7 +70,10 @@ func (c *clock) parse(b []byte) (int64, error) {
 			return micros, err
 		}
 	}
-	return c.parseDate(b)
+	if micros, err := c.parseDate(b); err == nil {
+		return micros, nil
+	}
+	return c.parseWritten(string(b))
 }
 
 // parseEpoch tells the unit from the size: each unit's range of dates is apart from the next one's.

@@ -33,6 +33,8 @@ type Reading struct {
 type Decoder struct {
 	scanner
 	root                node
+	envelope            envelope
+	filters             []filter
 	eventType, ts, site field
 	fields              []*field
 	clock               clock
@@ -76,6 +78,11 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 	d.compile(&d.eventType, common.Type)
 	d.compile(&d.ts, common.Time)
 	d.compile(&d.site, common.Site)
+	d.filters = make([]filter, len(common.Ignore))
+	for i, f := range common.Ignore {
+		d.filters[i].Filter = f
+		d.compile(&d.filters[i].field, f.Field)
+	}
 	d.metrics = make([]metricFields, len(metrics))
 	for i, m := range metrics {
 		fields := &d.metrics[i]
@@ -107,7 +114,7 @@ func (d *Decoder) Decode(r *Record) []Reading {
 		}
 		return d.readings
 	}
-	if len(routes) == 0 {
+	if len(routes) == 0 || len(d.filters) > 0 && d.ignores() {
 		return nil
 	}
 	at, day := d.when(r)
@@ -134,6 +141,9 @@ func (d *Decoder) Decode(r *Record) []Reading {
 func (d *Decoder) load(r *Record) error {
 	clear(d.values)
 	d.scratch, d.fault = d.scratch[:0], nil
+	if d.envelope.headers.last > d.root.last+2 { // past the two roots
+		d.loadEnvelope(r)
+	}
 	return d.scan(bytes.TrimPrefix(r.Value, byteOrderMark), &d.root)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/spelling"
 )
 
 // maxAmount keeps any real day's sum far inside 64 bits.
@@ -21,26 +20,30 @@ type field struct {
 	nodes    []*node
 	first    *value // of nodes[0], set by bind
 	required bool
+	url      *config.URLRules
 	limit    int // in bytes
 }
 
 func (d *Decoder) compile(c *field, f config.Field) {
-	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes}
+	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes, url: f.URL}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		c.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
 	for _, path := range f.Paths {
-		c.nodes = append(c.nodes, d.root.add(spelling.Path(path)))
+		c.nodes = append(c.nodes, d.nodeAt(path))
 	}
 	d.fields = append(d.fields, c)
 }
 
 // bind makes room for the values, once every field is compiled.
 func (d *Decoder) bind() {
-	d.values = make([]value, d.root.number(0))
+	d.values = make([]value, d.envelope.headers.number(d.envelope.own.number(d.root.number(0))))
 	for _, f := range d.fields {
 		if len(f.nodes) > 0 {
 			f.first = &d.values[f.nodes[0].index]
+		}
+		if f.url != nil {
+			f.first = new(value) // never plain, so it is always shaped
 		}
 	}
 }
@@ -80,12 +83,22 @@ func (d *Decoder) readID(f *field) []byte {
 		}
 		return nil
 	}
+	text := d.shape(f, v.text)
 	if v.kind > integer {
 		d.fail("%s is %s, not a string or an integer", f.label, kindNames[v.kind])
-	} else if len(v.text) > f.limit {
+	} else if len(text) > f.limit {
 		d.fail("%s is over %d bytes", f.label, f.limit)
 	}
-	return v.text
+	return text
+}
+
+func (d *Decoder) shape(f *field, text []byte) []byte {
+	if f.url == nil {
+		return text
+	}
+	start := len(d.scratch)
+	d.scratch = appendURL(d.scratch, text, f.url)
+	return d.scratch[start:]
 }
 
 func (d *Decoder) amount(f *field) int64 {

@@ -166,9 +166,24 @@ func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end 
 		if end, kind = s.value(b, i, inner, depth); end < 0 {
 			break
 		}
-		v.set(b[i:end], kind, exact)
+		if v.set(b[i:end], kind, exact); inner != nil && kind == rawString {
+			s.embedded(s.unescape(v.text), n, depth)
+		}
 	}
 	return end
+}
+
+// embedded follows paths into text that holds a JSON object. If it holds none they are absent,
+// as the record itself is sound.
+func (s *scanner) embedded(b []byte, n *node, depth int) {
+	below := s.values[n.index+1 : n.last+1]
+	clear(below)
+	if i := skipSpace(b, 0); i < len(b) && b[i] == '{' {
+		if i = s.object(b, i, n, depth+1); i < 0 || skipSpace(b, i) < len(b) {
+			clear(below)
+		}
+	}
+	s.tooDeep = false
 }
 
 func (s *scanner) value(b []byte, i int, n *node, depth int) (int, valueKind) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -46,4 +47,12 @@ func (s *scanner) unescape(b []byte) []byte {
 		s.scratch, b = utf8.AppendRune(s.scratch, r), b[size:]
 	}
 	return s.scratch[start:]
+}
+
+func appendLower(dst, text []byte) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[size:]
+	}
+	return dst
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -42,6 +44,18 @@ func findFiles(e *env) (files, error) {
 	return f, nil
 }
 
+// proof reads the files that can be read twice. A fault found halfway through sending would leave
+// a choice between losing the rest and counting the start again.
+func (f files) proof(ctx context.Context) error {
+	quietly := *f.env
+	quietly.log = slog.New(slog.DiscardHandler)
+	quietly.args = slices.DeleteFunc(slices.Clone(f.args), func(name string) bool {
+		info, err := os.Stat(name)
+		return name == "-" || err != nil || !info.Mode().IsRegular()
+	})
+	return files{&quietly, f.bytes}.read(ctx, "reading", func(string, int, []byte) error { return nil })
+}
+
 func (f files) read(ctx context.Context, doing string, each func(file string, line int, value []byte) error) error {
 	bar := f.progress(doing, f.bytes, progressbar.OptionShowBytes(true))
 	defer bar.Close()
@@ -71,7 +85,10 @@ func (f files) readOne(ctx context.Context, name string, bar *progressbar.Progre
 		_, err := io.Copy(io.MultiWriter(w, quiet{bar}), in)
 		w.CloseWithError(err)
 	}()
-	return eventfile.Read(r, func(line int, value []byte) error { return each(name, line, value) })
+	return eventfile.Reader{
+		Config: f.cfg, Warn: func(message string) { f.log.Warn(message, "file", name) },
+		Each: func(line int, value []byte) error { return each(name, line, value) },
+	}.Read(name, r)
 }
 
 // quiet keeps a bar's complaints, such as a file that grew, from failing the read.

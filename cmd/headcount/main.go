@@ -32,11 +32,13 @@ func newRoot() *cobra.Command {
 			"Every setting is a flag (--kafka.brokers), a variable (HEADCOUNT_KAFKA_BROKERS) and a key in\n" +
 			"the --config file, in that order of strength.",
 		Example:       "  headcount demo",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	addSettings(root.PersistentFlags())
-	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(),
-		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand())
+	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(),
+		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand(), configCommand(), versionCommand())
+	completeFormats(root)
 	return root
 }

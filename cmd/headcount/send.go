@@ -16,9 +16,9 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send FILE...",
 		Short: "Publish files of events to Kafka",
-		Long: "Publish JSON Lines, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
+		Long: "Publish JSON Lines or CSV, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
 			"A file that is sent twice is counted twice.",
-		Example: "  headcount send events.jsonl.gz\n  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
+		Example: "  headcount send events.jsonl.gz\n  headcount send export.csv --date_order dmy\n  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: action(func(ctx context.Context, e *env) error {
 			return send(ctx, e, cmp.Or(topic, e.cfg.Kafka.Topics[0]), topic == "" && len(e.cfg.Kafka.Topics) > 1)
@@ -35,6 +35,9 @@ func send(ctx context.Context, e *env, topic string, ambiguous bool) error {
 	files, err := findFiles(e)
 	if err != nil {
 		return err
+	}
+	if err := files.proof(ctx); err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
 	}
 	p, err := producer.New(ctx, e.cfg, topic)
 	if err != nil {

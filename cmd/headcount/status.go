@@ -4,35 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"io"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/internal/worker"
 )
-
-// format is the --format flag.
-type format string
-
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return strings.Join(table.Formats, "|") }
-
-func (f *format) Set(value string) error {
-	if *f = format(strings.ToLower(value)); !slices.Contains(table.Formats, string(*f)) {
-		return fmt.Errorf("want one of %s", strings.Join(table.Formats, ", "))
-	}
-	return nil
-}
-
-func addFormat(flags *pflag.FlagSet) *format {
-	f := format("table")
-	flags.Var(&f, "format", "how to print the answer")
-	return &f
-}
 
 // ask is action for a command that only reads the views.
 func ask(run func(context.Context, *env, *query.DB) error) func(*cobra.Command, []string) error {
@@ -60,13 +38,12 @@ func statusCommand() *cobra.Command {
 		if len(t.Rows) == 0 {
 			return refusal
 		}
-		return errors.Join(t.Write(e.out, f.String()), showGaps(ctx, e, *f == "table"), refusal)
+		return errors.Join(t.Write(e.out, f.String()), showGaps(ctx, e, e.aside(*f)), refusal)
 	})
 	return cmd
 }
 
-// showGaps keeps standard output to one table when a program reads it.
-func showGaps(ctx context.Context, e *env, forPeople bool) error {
+func showGaps(ctx context.Context, e *env, out io.Writer) error {
 	db, err := query.Open(e.cfg.ClickHouse)
 	if err != nil {
 		return err
@@ -75,10 +52,6 @@ func showGaps(ctx context.Context, e *env, forPeople bool) error {
 	gaps, err := db.Select(ctx, "SELECT * FROM gaps ORDER BY noticed_at DESC, topic, partition LIMIT 50")
 	if err != nil || len(gaps.Rows) == 0 {
 		return err
-	}
-	out := e.err
-	if forPeople {
-		out = e.out
 	}
 	_, _ = fmt.Fprintln(out, "Gaps: records that expired before they were read")
 	return gaps.Write(out, "table")

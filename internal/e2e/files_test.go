@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/eventfile"
 	"github.com/headcount/headcount/internal/testrig"
 	"github.com/headcount/headcount/internal/testrig/recount"
@@ -22,10 +23,11 @@ var (
 // sendFiles counts the files of -events, and returns their recount.
 func sendFiles(s *site) *recount.Recount {
 	files, want := strings.Split(*eventFiles, ","), recount.New()
+	cfg, _ := config.Load("", nil)
 	for _, name := range files {
 		file, err := os.Open(name)
 		if err == nil {
-			err = eventfile.Read(file, func(_ int, value []byte) error { want.Add(value); return nil })
+			err = eventfile.Reader{Config: cfg, Warn: func(string) {}, Each: func(_ int, value []byte) error { want.Add(value); return nil }}.Read(name, file)
 			_ = file.Close()
 		}
 		if err != nil {

@@ -19,6 +19,18 @@ func Fold(dst, name []byte) []byte {
 	return dst
 }
 
+// A path may start in the Kafka record instead of its value.
+const (
+	KeyPath      = "kafka:key"
+	TopicPath    = "kafka:topic"
+	HeaderPrefix = "header:"
+)
+
+// InValue reports whether a path leads into the record's value.
+func InValue(path string) bool {
+	return !strings.HasPrefix(path, "kafka:") && !strings.HasPrefix(path, HeaderPrefix)
+}
+
 // Path splits a field path at its dots. A dot inside a name is written \.
 func Path(path string) []string {
 	steps := strings.Split(strings.ReplaceAll(path, `\.`, "\x00"), ".")

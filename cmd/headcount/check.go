@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/dryrun"
+	"github.com/headcount/headcount/internal/table"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILE...",
+		Short: "Show what files of events would count, with no server",
+		Long: "Read files as `send` does, and print what a worker with these settings would count, ignore and reject.\n" +
+			"The numbers of keys and members are estimates. It exits 1 if records are rejected and none is counted.",
+		Example: "  headcount check events.jsonl\n  headcount check --config segment.yaml --events sample.jsonl",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	flags := cmd.Flags()
+	f, topic := addFormat(flags), flags.String("topic", "", "topic that the events would be in (default: the first of kafka.topics)")
+	list, strict := flags.Bool("events", false, "list each event as it was understood"), flags.Bool("strict", false, "exit 1 if any record is rejected")
+	cmd.RunE = action(func(ctx context.Context, e *env) error {
+		files, err := findFiles(e)
+		if err != nil {
+			return err
+		}
+		run, err := dryrun.New(e.cfg, cmp.Or(*topic, e.cfg.Kafka.Topics[0]), *list)
+		if err != nil {
+			return err
+		}
+		if err := files.read(ctx, "checking", func(file string, line int, value []byte) error { run.Add(file, line, value); return nil }); err != nil {
+			return err
+		}
+		counted := run.Events
+		if !*list {
+			counted = run.Days()
+		}
+		err = counted.Write(e.out, f.String())
+		for _, t := range []table.Table{run.Types(), run.Rejections, run.Reasons()} {
+			if len(t.Rows) > 0 {
+				err = cmp.Or(err, t.Write(e.aside(*f), "table"))
+			}
+		}
+		_, _ = fmt.Fprintf(e.aside(*f), "%d counted, %d ignored, %d rejected.\n", run.Counted, run.Ignored, run.Rejected)
+		if err == nil && run.Rejected > 0 && (*strict || run.Counted == 0) {
+			return errors.New("records would be rejected")
+		}
+		return err
+	})
+	return cmd
+}

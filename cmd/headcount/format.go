@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/headcount/headcount/internal/table"
+)
+
+// format is the --format flag.
+type format string
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return strings.Join(table.Formats, "|") }
+
+func (f *format) Set(value string) error {
+	if *f = format(strings.ToLower(value)); !slices.Contains(table.Formats, string(*f)) {
+		return fmt.Errorf("want one of %s", strings.Join(table.Formats, ", "))
+	}
+	return nil
+}
+
+func addFormat(flags *pflag.FlagSet) *format {
+	f := format("table")
+	flags.Var(&f, "format", "how to print the answer")
+	return &f
+}
+
+// aside is where remarks go. Standard output is kept to one table when a program reads it.
+func (e *env) aside(f format) io.Writer {
+	if f == "table" {
+		return e.out
+	}
+	return e.err
+}

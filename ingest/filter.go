@@ -1,0 +1,38 @@
+package ingest
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/headcount/headcount/config"
+)
+
+type filter struct {
+	config.Filter
+	field field
+}
+
+// ignores reports whether a filter chooses the record. A field that is absent, an array or an object passes no test.
+func (d *Decoder) ignores() bool {
+	for i := range d.filters {
+		f := &d.filters[i]
+		v := d.lookup(&f.field)
+		if v == nil || v.kind > boolean {
+			continue
+		}
+		shaped := d.shape(&f.field, v.text)
+		start := len(d.scratch)
+		d.scratch = appendLower(d.scratch, shaped)
+		text := unsafe.String(&d.scratch[start], len(d.scratch)-start)
+		some := func(values []string, test func(string, string) bool) bool {
+			return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })
+		}
+		if slices.Contains(f.Equals, text) || some(f.Contains, strings.Contains) || some(f.Prefix, strings.HasPrefix) ||
+			some(f.Suffix, strings.HasSuffix) || f.Matches != nil && f.Matches.MatchString(text) {
+			return true
+		}
+		d.scratch = d.scratch[:start]
+	}
+	return false
+}

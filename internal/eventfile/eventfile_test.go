@@ -1,0 +1,100 @@
+package eventfile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/headcount/headcount/config"
+)
+
+func read(cfg *config.Config, name, content string) (values []string, err error) {
+	err = Reader{Config: cfg, Warn: func(string) {}, Each: func(_ int, value []byte) error {
+		values = append(values, string(value))
+		return nil
+	}}.Read(name, strings.NewReader(content))
+	return values, err
+}
+
+func load(t testing.TB, overrides map[string]any) *config.Config {
+	cfg, err := config.Load("", overrides)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func zipped(text string) string {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return b.String()
+}
+
+func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
+	const one, two = `{"place":"café","type":"check_in","user":"007"}`, `{"type":"check_in","user":"8"}`
+	const table = "type,user,place\ncheck_in,007,café\ncheck_in,8,\n"
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(table, ",", "\t"))
+	cfg := load(t, nil)
+	for _, content := range []string{
+		one + "\n" + two, "\uFEFF\r\n" + one + "\r\n\r\n" + two + "\r\n", zipped(one + "\n" + two), "[\n " + one + ",\n " + two + "\n]\n",
+		strings.ReplaceAll(one+two, "{", "{\n  "),
+		table, zipped(table), wide, strings.ReplaceAll(table, "\n", "\r"),
+		"\uFEFFsep=;\r\nCheck-ins, by \"type\";;\r\n;;\r\n Type ;USER;\"Place\";\r\ncheck_in; 007 ;café;\r\n;;;\r\n\r\ncheck_in;8\r\n",
+		"type|user|place\ncheck_in|\"=\"\"007\"\"\"|café\ntype|user|place\ncheck_in|8.0|NULL",
+	} {
+		if got, err := read(cfg, "-", content); err != nil || fmt.Sprint(got) != fmt.Sprint([]string{one, two}) {
+			t.Errorf("%q gives %q, %v", content, got, err)
+		}
+	}
+}
+
+func TestColumnsFollowTheFields(t *testing.T) {
+	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "a.csv", "Event Name,user,geo.city\nx,7,y")
+	if want := `[{"actor":{"userId":"7"},"eventName":"x","geo":{"city":"y"}}]`; err != nil || fmt.Sprint(got) != want {
+		t.Error(got, err)
+	}
+}
+
+func TestDoubtfulFilesNameTheCause(t *testing.T) {
+	cfg := load(t, nil)
+	for content, cause := range map[string]string{
+		"title\ntype,ts\nlike,03/04/2024":                          `line 3: ts "03/04/2024" could have the day or the month first; set date_order`,
+		"type,ts\nlike,45358.5":                                    "format the column as a date",
+		"type,user\nlike,1.23457E+15":                              "rounded",
+		"type;user\nlike;1,001":                                    "thousands",
+		"type,page\npage_view,/caf\xe9":                            "CSV UTF-8",
+		"type,page\npage_view,/a,b":                                "3 cells",
+		"type,page\npage_view,\"/a\nlike,b":                        "line 2",
+		"type,page\nx,\"" + strings.Repeat("x", maxLineBytes+9999): "left open",
+		"type,user,User\n":                                         "two columns",
+		"page_view,/a":                                             "no header",
+		"PK\x03\x04":                                               "workbook",
+		"[\n{},\n{}":                                               "does not end",
+		zipped("type,page\nx,y\n")[:25]:                            "unexpected EOF",
+	} {
+		if _, err := read(cfg, "a.csv", content); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.60q gives %v, want %q", content, err, cause)
+		}
+	}
+}
+
+func FuzzCSV(f *testing.F) {
+	f.Add("a.b,a\nlike,13/04/2024,7.0,\"x\"\"\",y\n")
+	cfg := load(f, nil)
+	f.Fuzz(func(t *testing.T, rest string) {
+		_, _ = read(cfg, "a.json", rest)
+		values, _ := read(cfg, "a.csv", "type,ts,user\ntype,"+rest)
+		for _, value := range values {
+			if !json.Valid([]byte(value)) {
+				t.Errorf("%q is not JSON", value)
+			}
+		}
+	})
+}
