@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -46,7 +47,8 @@ func rigOn(t *testing.T, s *Store, dsn string) *rig {
 	t.Helper()
 	r := &rig{s, t, dsn, map[string]Stream{}}
 	must(t, r.Migrate(t.Context()))
-	for name, kind := range map[string]string{"views": "zset", "likes": "zset", "visitors": "hll", "attendance": "bitmap"} {
+	for name, kind := range map[string]string{"views": "zset", "likes": "zset", "visitors": "hll", "attendance": "bitmap",
+		"followers": "set", "online": "set", "comments": "list"} {
 		must(t, r.Define(t.Context(), r.registry(), name, `{"kind":"`+kind+`"}`))
 		r.streams[name] = Stream{Metric: r.registry().Metrics[name].ID, Source: 1}
 	}
@@ -79,4 +81,10 @@ func (r *rig) expect(sql, want string) {
 	if got := r.ask(sql); got != want {
 		r.t.Errorf("%s\n got %s\nwant %s", sql, got, want)
 	}
+}
+
+func (r *rig) rollUp() {
+	r.t.Helper()
+	_, err := r.Rollup(r.t.Context(), RollupOptions{To: math.MaxUint16, Top: 3})
+	must(r.t, err)
 }

@@ -23,12 +23,13 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 	var changes []Change
 	for _, def := range []config.Metric{
 		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"},
-		{Name: "visitors", Kind: "hll", Precision: 14, AuditSample: 1},
+		{Name: "visitors", Kind: "hll", Precision: 14, AuditSample: 1}, {Name: "followers", Kind: "set"}, {Name: "online", Kind: "set"}, {Name: "comments", Kind: "list"},
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 600 {
 			must(t, w.Add(&aggregators.Event{
-				Position: int64(i), Day: uint16(feb1 + random.IntN(3)), Amount: 1, Remove: def.Name == "likes" && i > 400,
+				Position: int64(i), Day: uint16(feb1 + random.IntN(3)), Amount: 1, Remove: def.Name != "views" && i > 400,
+				Time: int64(random.IntN(3)), Text: fmt.Append(nil, i),
 				Key: fmt.Append(nil, random.IntN(5)), Member: fmt.Appendf(nil, "%03d", random.IntN(300)),
 			}))
 			if i%200 == 199 {
@@ -46,9 +47,14 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 	for range 2 {
 		for _, i := range random.Perm(len(changes)) {
 			must(t, messy.WriteRows(t.Context(), changes[i:i+1]))
+			if i%5 == 0 {
+				messy.rollUp()
+			}
 		}
 		must(t, messy.WriteDeadLetters(t.Context(), letters))
 	}
+	once.rollUp()
+	messy.rollUp()
 	for view, columns := range contract {
 		sql := "SELECT " + strings.ReplaceAll(columns, " ", ", ") + " FROM " + view + " ORDER BY ALL"
 		want := once.ask(sql)

@@ -79,6 +79,15 @@ func TestTwoShardsAndTwoWorkers(t *testing.T) {
 	contains(t, string(out), fmt.Sprintf("counted=%d ", want.Counted))
 	check()
 
+	a.run("rollup")
+	want.CheckRollups(t, b.dsn, 100)
+	contains(t, b.run("rollup"), "No day")
+	for _, answer := range want.Answers()[:16] {
+		b.answers(answer.Rows, answer.Args...)
+	}
+	b.answers(a.ask("members", "0"), "intersect", "0", "0")
+	contains(t, b.run("query", "comments", "0"), "no. ")
+
 	const likesID = "SELECT metric_id FROM metrics WHERE metric = 'likes'"
 	old := a.cell(likesID)
 	a.run("metric", "rebuild", "likes")
@@ -89,6 +98,10 @@ func TestTwoShardsAndTwoWorkers(t *testing.T) {
 	a.want("SELECT count() FROM attendance_daily", "0")
 	a.awaitCell("SELECT count() FROM bitmaps WHERE metric_id NOT IN (SELECT metric_id FROM metrics WHERE metric != 'attendance')", "0")
 	a.awaitCell("SELECT count() FROM scores WHERE metric_id = "+old, "0")
+
+	a.run("rollup", "--retention.days=1")
+	b.want("SELECT count() FROM scores", "0")
+	b.want("SELECT uniqExact(day) FROM rollup_uv", "3")
 }
 
 // startZooKeeper returns the port of a server that ends when this process does.

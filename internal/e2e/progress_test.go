@@ -120,6 +120,7 @@ func TestAChangedDefinitionIsRefusedUntilRebuilt(t *testing.T) {
 	s.set("fields.item", "item,sku")
 	s.refused(drain, "headcount metric rebuild likes")
 	s.run("metric", "rebuild", "likes")
+	s.run("metric", "rebuild", "comments")
 	s.drain()
 	s.want("SELECT item, score FROM likes_daily", "a|1", "b|1")
 	s.want("SELECT count() FROM dead_letters", "0")

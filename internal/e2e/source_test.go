@@ -124,7 +124,7 @@ func TestACutIsRefusedOnceAnotherMetricHasPassedIt(t *testing.T) {
 	const off = "{enabled: false}"
 	s := truncated(t, func(s *site) {
 		s.drain("--config=" + s.file("alone.yaml", "metrics: {again: {kind: zset, types: [like], key: item}, likes: "+off+
-			", views: "+off+", visitors: "+off+", attendance: "+off+"}"))
+			", views: "+off+", visitors: "+off+", attendance: "+off+", followers: "+off+", online: "+off+", comments: "+off+"}"))
 	})
 	s.like(25)
 	s.drain()

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/spelling"
 )
@@ -173,6 +175,9 @@ var (
 func (f Reader) clean(field, cell string) (string, error) {
 	if field == "" || field == "text" {
 		return cell, nil
+	}
+	if narrow := width.Narrow.String(cell); field == "ts" || slices.Contains(numeric, field) && strings.Trim(narrow, "0123456789 ") == "" {
+		cell = narrow // East Asian keyboards have full-width digits
 	}
 	switch cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1"); {
 	case slices.Contains(noValue, cell):

@@ -46,7 +46,7 @@ func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
 		one + "\n" + two, "\uFEFF\r\n" + one + "\r\n\r\n" + two + "\r\n", zipped(one + "\n" + two), "[\n " + one + ",\n " + two + "\n]\n",
 		strings.ReplaceAll(one+two, "{", "{\n  "),
 		table, zipped(table), wide, strings.ReplaceAll(table, "\n", "\r"),
-		"\uFEFFsep=;\r\nCheck-ins, by \"type\";;\r\n;;\r\n Type ;USER;\"Place\";\r\ncheck_in; 007 ;café;\r\n;;;\r\n\r\ncheck_in;8\r\n",
+		"\uFEFFsep=;\r\nCheck-ins, by \"type\";;\r\n;;\r\n Type ;USER;\"Place\";\r\ncheck_in; 007 ;café;\r\n;;;\r\n\r\ncheck_in;８\r\n",
 		"type|user|place\ncheck_in|\"=\"\"007\"\"\"|café\ntype|user|place\ncheck_in|8.0|NULL",
 	} {
 		if got, err := read(cfg, "-", content); err != nil || fmt.Sprint(got) != fmt.Sprint([]string{one, two}) {
