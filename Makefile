@@ -1,5 +1,6 @@
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+EXTRAS := LICENSE README.md docs deploy examples testdata config/defaults.yaml $(wildcard internal/web/page/third_party/*/LICENSE)
 
 .PHONY: dist $(PLATFORMS)
 
@@ -11,6 +12,6 @@ $(PLATFORMS):
 	mkdir -p dist/$(name)
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) \
 		go build -trimpath -ldflags=-s -o dist/$(name)/headcount ./cmd/headcount
-	cp -R LICENSE README.md docs deploy examples testdata dist/$(name)
+	tar -cf - $(EXTRAS) | tar -xf - -C dist/$(name)
 	tar -C dist -czf dist/$(name).tar.gz $(name)
 	rm -r dist/$(name)

@@ -26,9 +26,9 @@ type Cost int
 
 // The costs of dropping a window.
 const (
-	Idle     Cost = iota // unused lately
-	Resend               // members are written again
-	Resketch             // registers are written again, several codes each
+	idle     Cost = iota // unused lately
+	resend               // members are written again
+	resketch             // registers are written again, several codes each
 	Reload               // its rows are read back
 	Thrash               // the next event will read its rows back
 )
@@ -48,6 +48,7 @@ type slot struct {
 	changed bool
 	unacked bool
 	awaited bool // restored for an event that has not been added yet
+	cutSize int  // bytes that cuts took out of the window, and hold until Ack
 	counted int  // bytes, as last added to Windows.size
 }
 
@@ -77,14 +78,14 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	case "zset":
 		with(Reload, func() window { return &zsetWindow{maxKeys: maxKeys} })
 	case "bitmap":
-		with(Resend, func() window { return &bitmapWindow{} })
+		with(resend, func() window { return &bitmapWindow{} })
 	case "hll":
 		audit := newAudit(def)
-		with(Resketch, func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} })
-		with(Resend, func() window { return &bitmapWindow{audit: audit} })
+		with(resketch, func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} })
+		with(resend, func() window { return &bitmapWindow{audit: audit} })
 	case "set", "list":
 		w.daily = false
-		with(Idle, func() window {
+		with(idle, func() window {
 			return &eventWindow{shape: map[string]Shape{"set": Memberships, "list": Items}[def.Kind]}
 		})
 	}
@@ -157,8 +158,10 @@ func (w *Windows) Add(e *Event) error {
 func (w *Windows) Cut() []Rows {
 	changes := make([]Rows, len(w.touched))
 	for i, at := range w.touched {
-		w.measure(at) // what is cut stays in memory, and so counted, until Ack
+		before := at.size()
 		changes[i] = at.cut(at.day)
+		at.cutSize += max(0, before-at.size())
+		w.measure(at)
 		at.changed, at.unacked = false, true
 	}
 	w.unacked, w.touched = append(w.unacked, w.touched...), nil
@@ -169,7 +172,7 @@ func (w *Windows) Cut() []Rows {
 // Ack says that every cut so far is stored.
 func (w *Windows) Ack() {
 	for _, at := range w.unacked {
-		at.unacked = false
+		at.unacked, at.cutSize = false, 0
 		w.measure(at)
 	}
 	w.unacked = nil
@@ -178,15 +181,13 @@ func (w *Windows) Ack() {
 // Size estimates the bytes held.
 func (w *Windows) Size() int {
 	for _, at := range w.touched {
-		if !at.unacked || at.size()+slotOverhead > at.counted {
-			w.measure(at)
-		}
+		w.measure(at)
 	}
 	return w.size
 }
 
 func (w *Windows) measure(at *slot) {
-	size := at.size() + slotOverhead
+	size := at.size() + at.cutSize + slotOverhead
 	w.size += size - at.counted
 	at.counted = size
 }
@@ -212,7 +213,7 @@ func (w *Windows) Spares() []Spare {
 			if recent := spare.Age <= 2; at.awaited || recent && s.cost == Reload && at == s.last {
 				spare.Cost = Thrash
 			} else if !recent {
-				spare.Cost = Idle
+				spare.Cost = idle
 			}
 			spares = append(spares, spare)
 		}

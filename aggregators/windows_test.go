@@ -298,3 +298,14 @@ func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 		t.Errorf("a known id was written again: %+v", row)
 	}
 }
+
+func TestACutCountsUntilItIsStored(t *testing.T) {
+	w, e := NewWindows(&config.Metric{Kind: "list"}, 0, nil), &Event{Text: make([]byte, 1<<20)}
+	_ = w.Add(e)
+	w.Cut()
+	_ = w.Add(e)
+	during := w.Size() >> 20
+	if w.Ack(); during != 2 || w.Size()>>20 != 1 {
+		t.Errorf("%d MiB during the flush, and %d after", during, w.Size()>>20)
+	}
+}

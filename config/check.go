@@ -36,6 +36,10 @@ func (d *document) check() error {
 	// "Local" would give each machine its own days.
 	p.unless(err == nil && d.Timezone != "" && d.Timezone != "Local",
 		"timezone: want an IANA name such as UTC or Europe/Prague, got %q", d.Timezone)
+	_, err = time.LoadLocation(d.TSTimezone)
+	p.unless(err == nil && d.TSTimezone != "Local", "ts_timezone: want an IANA name such as UTC, got %q", d.TSTimezone)
+	u := d.URLs
+	p.unless(u.Normalize || !u.KeepHost && !u.KeepFragment && !u.KeepSlash && len(u.KeepQuery) == 0, "urls: the keep_ keys need urls.normalize")
 	d.DateOrder = strings.ToLower(d.DateOrder)
 	p.unless(slices.Contains([]string{"", "dmy", "mdy"}, d.DateOrder), "date_order: want dmy or mdy, got %q", d.DateOrder)
 	p.unless(d.Flush.Interval >= 10*time.Millisecond, "flush.interval: want 10ms or more, got %v", d.Flush.Interval)

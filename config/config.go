@@ -12,6 +12,7 @@ type Config struct {
 	ClickHouse ClickHouse
 	Redis      Redis
 	Timezone   string
+	TSTimezone string `mapstructure:"ts_timezone"`
 	DateOrder  string `mapstructure:"date_order"`
 	Flush      struct{ Interval time.Duration }
 	Memory     struct{ Limit Bytes }
@@ -91,16 +92,3 @@ type Redis struct {
 
 // Bytes is a size, written like 256MiB.
 type Bytes int64
-
-// Secret is text that prints as a placeholder. Convert it to string to use it.
-type Secret string
-
-const hidden = "[hidden]"
-
-func (Secret) String() string { return hidden }
-
-// GoString keeps the value out of %#v.
-func (Secret) GoString() string { return hidden }
-
-// MarshalText keeps the value out of JSON logs.
-func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }

@@ -1,12 +1,8 @@
 package config
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"reflect"
 	"strings"
 	"time"
@@ -61,55 +57,4 @@ func splitList(text string) []string {
 		}
 	}
 	return list
-}
-
-// TLS names the files for a TLS connection. Setting any of them turns it on.
-type TLS struct {
-	Enabled    bool
-	CAFile     string `mapstructure:"ca_file"`
-	CertFile   string `mapstructure:"cert_file"`
-	KeyFile    string `mapstructure:"key_file"`
-	ServerName string `mapstructure:"server_name"`
-}
-
-// Client reads the files. It returns nil when TLS is off.
-func (t TLS) Client() (*tls.Config, error) {
-	if t == (TLS{}) {
-		return nil, nil
-	}
-	c := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.ServerName}
-	if t.CAFile != "" {
-		pem, err := os.ReadFile(t.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls.ca_file: %w", err)
-		}
-		c.RootCAs = x509.NewCertPool()
-		if !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls.ca_file: %s holds no PEM certificate", t.CAFile)
-		}
-	}
-	if t.CertFile != "" || t.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
-		}
-		c.Certificates = []tls.Certificate{pair}
-	}
-	return c, nil
-}
-
-// readSecret fills secret from file, when one is named.
-func readSecret(key string, secret *Secret, file string) error {
-	if file == "" {
-		return nil
-	}
-	if *secret != "" {
-		return errors.New("set " + key + " or " + key + "_file, not both")
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return fmt.Errorf("%s_file: %w", key, err)
-	}
-	*secret = Secret(strings.TrimRight(string(content), "\r\n"))
-	return nil
 }

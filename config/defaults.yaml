@@ -17,6 +17,7 @@ clickhouse:
   tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
 redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
 timezone: UTC
+ts_timezone: ""
 date_order: ""
 urls: {normalize: false, fields: [page], keep_host: false, keep_query: [], keep_fragment: false, keep_slash: false}
 flush: {interval: 5s}

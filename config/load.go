@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -59,6 +60,9 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 		return nil, err
 	}
 	var doc document
+	if err := checkEmptyKeys(v); err != nil {
+		return nil, fmt.Errorf("settings: %w", err)
+	}
 	if err := decode(v.AllSettings(), &doc); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
@@ -71,27 +75,6 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 	}
 	doc.effective = withoutSecrets(v)
 	return &doc.Config, nil
-}
-
-var (
-	// These take too much rather than too little, as a password may hold any character.
-	login           = regexp.MustCompile(`(?s)^([a-z]+://)?.*@`)
-	secretParameter = regexp.MustCompile(`(?is)((password|proxy|token|jwt)\w*=).*`)
-)
-
-func withoutSecrets(v *viper.Viper) map[string]any {
-	for _, key := range v.AllKeys() {
-		switch text := v.GetString(key); {
-		case strings.HasSuffix(key, ".password") && text != "":
-			v.Set(key, hidden)
-		case key == "clickhouse.dsn" || key == "redis.url":
-			if at := secretParameter.FindStringIndex(text); at != nil && strings.Contains(text[at[0]:], "@") {
-				text = hidden // the two overlap
-			}
-			v.Set(key, secretParameter.ReplaceAllString(login.ReplaceAllString(text, "${1}"+hidden+"@"), "${1}"+hidden))
-		}
-	}
-	return v.AllSettings()
 }
 
 func envName(key string) string { return strings.ToUpper(strings.ReplaceAll(key, ".", "_")) }
@@ -124,6 +107,19 @@ func withoutValues(err error) error {
 		return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2 "+hidden))
 	}
 	return err
+}
+
+// checkEmptyKeys finds unknown keys with no value, which viper drops. They are not shown, as YAML
+// makes one of {password:x}, and of what follows a comma in a password.
+func checkEmptyKeys(v *viper.Viper) error {
+	known := slices.Collect(maps.Keys(Defaults()))
+	for _, key := range v.AllKeys() {
+		section, _, _ := strings.Cut(key, ".")
+		if v.Get(key) == nil && key != "ignore" && !slices.ContainsFunc(known, func(k string) bool { return k == key || strings.HasPrefix(k, key+".") }) {
+			return fmt.Errorf("an unknown key in %s has no value; look for a misspelling, a colon with no space after it, or a comma outside quotes", section)
+		}
+	}
+	return nil
 }
 
 // decode is strict: an unknown key or a value of the wrong type is an error, never a default.

@@ -33,8 +33,9 @@ type Metric struct {
 	// Ignore is not stored, as lists of bots change and their past visits may stay counted.
 	Ignore []Filter `json:"-"`
 
-	Timezone  string `json:"timezone"`
-	DateOrder string `json:"date_order,omitempty"`
+	Timezone   string `json:"timezone"`
+	TSTimezone string `json:"ts_timezone,omitempty"`
+	DateOrder  string `json:"date_order,omitempty"`
 
 	WindowKeys int `json:"limits.window_keys,omitempty"`
 
@@ -105,8 +106,9 @@ func (d *document) resolveMetrics() error {
 		p.unless(usedFields[name] || defaults["fields."+name] != nil, "unknown key fields.%s: no metric reads such a field", name)
 		p.unless(len(d.Fields[name]) > 0, "fields.%s: name at least one path", name)
 		for _, path := range d.Fields[name] {
-			p.unless(!slices.Contains(spelling.Path(path), ""), "fields.%s: path %q has an empty step", name, path)
-			first := spelling.Path(path)[0]
+			steps := spelling.Path(path)
+			p.unless(!slices.Contains(steps, ""), "fields.%s: path %q has an empty step", name, path)
+			first := steps[0]
 			p.unless(first != spelling.HeaderPrefix && (!strings.HasPrefix(first, "kafka:") || first == spelling.KeyPath || first == spelling.TopicPath),
 				"fields.%s: want kafka:key, kafka:topic or header:NAME, got %q", name, path)
 		}
@@ -141,7 +143,7 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
 		Type: field("type"), Time: field("ts"), Site: field("site"),
 		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
-		Timezone: d.Timezone, DateOrder: d.DateOrder,
+		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder,
 	}
 	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
 	for _, name := range sortedSet(s.Optional) {

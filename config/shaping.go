@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -49,6 +50,9 @@ func (d *document) resolveFilters(p *problems, usedFields map[string]bool) (filt
 		lower := func(values []any) (texts []string) {
 			for _, value := range values {
 				p.unless(value != nil && value != "", "ignore.%s: a value is empty", name)
+				if number, ok := value.(float64); ok { // a JSON file has no integers
+					value = strconv.FormatFloat(number, 'f', -1, 64)
+				}
 				texts, tests = append(texts, strings.ToLower(fmt.Sprint(value))), tests+1
 			}
 			return texts

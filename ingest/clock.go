@@ -22,9 +22,10 @@ var (
 
 // clock reads times and puts them into the days of one zone.
 type clock struct {
-	zone   *time.Location
-	order  string
-	others map[string]*clock // by zone
+	zone     *time.Location
+	zoneless *clock // for times of day with no zone, unless they are in this one
+	order    string
+	others   map[string]*clock // by zone
 
 	// The zone is offset seconds ahead of UTC from one second up to another.
 	from, to, offset int64

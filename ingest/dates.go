@@ -29,12 +29,16 @@ func (c *clock) finish(t *cursor, year, month, day int) (int64, error) {
 	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
 		return 0, errTime
 	}
+	dateOnly := t.i == len(t.b)
 	micros, ok := t.timeOfDay()
 	if !ok {
 		return 0, errTime
 	}
 	wall := midnight.UnixMicro() + micros
 	if t.i == len(t.b) {
+		if c.zoneless != nil && !dateOnly {
+			c = c.zoneless
+		}
 		return c.instant(wall), nil
 	}
 	offset, err := t.zone()
@@ -88,7 +92,7 @@ func (t *cursor) zone() (int64, error) {
 	hours, digits := t.number(2)
 	colon := t.accept(':')
 	minutes, minuteDigits := t.number(2)
-	if digits == 0 || minuteDigits == 1 || colon && minuteDigits == 0 || hours > 18 || minutes > 59 || t.i < len(t.b) {
+	if digits == 0 || minuteDigits == 1 || colon && minuteDigits == 0 || hours > 18 || sign < 0 && hours > 12 || minutes > 59 || t.i < len(t.b) {
 		return 0, errTime
 	}
 	return sign * int64(hours*3600+minutes*60), nil

@@ -75,6 +75,7 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{routes: map[string][]route{}, clock: clock{zone: zone, order: common.DateOrder}}
+	d.clock.zoneless = d.clock.named(common.TSTimezone)
 	d.compile(&d.eventType, common.Type)
 	d.compile(&d.ts, common.Time)
 	d.compile(&d.site, common.Site)
@@ -141,7 +142,7 @@ func (d *Decoder) Decode(r *Record) []Reading {
 func (d *Decoder) load(r *Record) error {
 	clear(d.values)
 	d.scratch, d.fault = d.scratch[:0], nil
-	if d.envelope.headers.last > d.root.last+2 { // past the two roots
+	if d.envelope.used {
 		d.loadEnvelope(r)
 	}
 	return d.scan(bytes.TrimPrefix(r.Value, byteOrderMark), &d.root)

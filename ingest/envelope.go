@@ -12,10 +12,14 @@ import (
 )
 
 // envelope holds the paths that start in a record's key, topic or headers.
-type envelope struct{ own, headers node }
+type envelope struct {
+	own, headers node
+	used         bool
+}
 
 // nodeAt returns the node for a path, making it if need be.
 func (d *Decoder) nodeAt(path string) *node {
+	d.envelope.used = d.envelope.used || !spelling.InValue(path)
 	if name, ok := strings.CutPrefix(path, spelling.HeaderPrefix); ok {
 		return d.envelope.headers.add(spelling.Path(name))
 	}

@@ -114,12 +114,14 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 		if child != nil && !known {
 			i = s.member(b, i, name, child, depth)
 		} else {
-			start, kind := i, absent
-			if b[i] == '"' {
+			var kind valueKind
+			start := i
+			switch {
+			case b[i] == '"':
 				i, kind = scanString(b, i)
-			} else if b[i]-'0' <= 9 {
+			case b[i]-'0' <= 9:
 				i, kind = scanNumber(b, i)
-			} else {
+			default:
 				i, kind = s.value(b, i, nil, depth)
 			}
 			if known && i >= 0 {

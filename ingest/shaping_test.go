@@ -32,7 +32,7 @@ func TestURLs(t *testing.T) {
 	for want, pages := range map[string][]string{
 		"/a":   {"/a", "/a/", "/a?utm_source=x", "/a#top", "/a/?x=http://b/#c?d", "HTTPS://Example.com:443/a//", "/a?" + strings.Repeat("x", 9000)},
 		"/":    {"/", "/?x", "#top", "https://example.com", "https://example.com?x=/y"},
-		"/A/b": {"/A/b/"}, "Home": {"Home"}, "/to/http://b": {"/to/http://b"},
+		"/A/b": {"/A/b/"}, "Home": {"Home"}, "/café x": {"/caf%C3%a9%20x"}, "/%E9%2F%": {"/%E9%2F%"}, "app://home": {"app://home/"}, "/to/http://b": {"/to/http://b"},
 	} {
 		for _, page := range pages {
 			equal(t, outcome(plain, view(page)), want)
@@ -76,6 +76,14 @@ func TestDateOrder(t *testing.T) {
 	for order, want := range map[string]string{"dmy": "2024-04-03 <nil>", "mdy": "2024-03-04 <nil>", "": "1970-01-01 could have the day or the month first; set date_order to dmy or mdy"} {
 		micros, err := (&clock{zone: time.UTC, order: order}).parse([]byte("03/04/2024"))
 		equal(t, fmt.Sprint(time.UnixMicro(micros).UTC().Format(time.DateOnly), " ", err), want)
+	}
+}
+
+func TestTimesWithNoZoneMayHaveTheirOwn(t *testing.T) {
+	d := decoder(t, settings{"timezone": "America/New_York", "ts_timezone": "UTC"})
+	for ts, want := range map[string]string{"2024-03-07 02:00": "03-07 02:00", "2024/03/07 02:00": "03-07 02:00", "2024-03-07": "03-07 05:00", "7 Mar 2024": "03-07 05:00"} {
+		e := d.Decode(&Record{Time: -1, Value: []byte(`{"type":"like","item":1,"ts":"` + ts + `"}`)})[0].Event
+		equal(t, time.UnixMicro(e.Time).UTC().Format("01-02 15:04"), want)
 	}
 }
 

@@ -2,6 +2,9 @@ package ingest
 
 import (
 	"bytes"
+	"encoding/hex"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/headcount/headcount/config"
 )
@@ -11,7 +14,7 @@ import (
 func appendURL(dst, address []byte, rules *config.URLRules) []byte {
 	address, fragment, _ := bytes.Cut(bytes.TrimSpace(address), []byte("#"))
 	path, query, _ := bytes.Cut(address, []byte("?"))
-	if scheme, rest, ok := bytes.Cut(path, []byte("://")); ok && bytes.IndexByte(scheme, '/') < 0 {
+	if scheme, rest, ok := bytes.Cut(path, []byte("://")); ok && (bytes.EqualFold(scheme, []byte("https")) || bytes.EqualFold(scheme, []byte("http"))) {
 		host, _, _ := bytes.Cut(rest, []byte("/"))
 		if path = rest[len(host):]; rules.KeepHost {
 			host = host[bytes.LastIndexByte(host, '@')+1:]
@@ -21,7 +24,7 @@ func appendURL(dst, address []byte, rules *config.URLRules) []byte {
 	if !rules.KeepSlash {
 		path = bytes.TrimRight(path, "/")
 	}
-	if dst = append(dst, path...); len(path) == 0 {
+	if dst = appendUnescaped(dst, path); len(path) == 0 {
 		dst = append(dst, '/')
 	}
 	separator := byte('?')
@@ -34,6 +37,29 @@ func appendURL(dst, address []byte, rules *config.URLRules) []byte {
 	}
 	if rules.KeepFragment && len(fragment) > 0 {
 		dst = append(append(dst, '#'), fragment...)
+	}
+	return dst
+}
+
+// appendUnescaped makes /caf%C3%A9 and /café one page. An escape stays if its character would mean something else.
+func appendUnescaped(dst, path []byte) []byte {
+	if bytes.IndexByte(path, '%') < 0 {
+		return append(dst, path...)
+	}
+	start := len(dst)
+	for i := 0; i < len(path); i++ {
+		var c [1]byte
+		if path[i] == '%' && i+2 < len(path) {
+			_, _ = hex.Decode(c[:], path[i+1:i+3]) // a bad escape leaves 0
+		}
+		if c[0] >= ' ' && !strings.ContainsRune("%/?#\x7f", rune(c[0])) {
+			dst, i = append(dst, c[0]), i+2
+		} else {
+			dst = append(dst, path[i])
+		}
+	}
+	if !utf8.Valid(dst[start:]) {
+		return append(dst[:start], path...)
 	}
 	return dst
 }

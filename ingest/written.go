@@ -24,7 +24,7 @@ var (
 		regexp.MustCompile(`^(?P<m>[A-Z]{3}) (?P<d>\d\d?)(?P<rest> .*) (?P<y>\d{4})$`),
 	}
 	clockShape = regexp.MustCompile(`^(?:(?:[T:]|,? (?:AT )?)(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)?(?: ?([AP])\.?M\b\.?)?)?` +
-		` ?(Z|UTC?|GMT)? ?([+-]\d\d?(?::?\d\d)?)?(?::00)?( [A-Z]{2,5}| [+-]\d+)?(?: \(.*\))?(?: M=[+-][\d.]+)?$`)
+		` ?(Z|UTC?|GMT)? ?([+-]\d\d?(?::?\d\d)?)?(?::00)?( [A-Z]{2,5}| [+-]\d+)?( \(.*\))?(?: M=[+-][\d.]+)?$`)
 	zoneName = regexp.MustCompile(`(?: |\[)([A-Z][A-Za-z]+(?:/[A-Za-z][\w+-]*)+)\]?$|\[(UTC|GMT)\]$`)
 
 	errZone = errors.New("has a zone that is unknown or ambiguous; give an offset, UTC, or a name such as Asia/Kolkata")
@@ -46,14 +46,14 @@ func (c *clock) parseWritten(text string) (int64, error) {
 		return 0, errTime
 	}
 	hour, _ := strconv.Atoi(found[1])
-	half, utc, offset, abbreviation := found[3], found[4], found[5], found[6]
+	half, utc, offset, abbreviation := found[3], found[4], found[5], found[6]+found[7]
 	if half != "" {
 		if hour < 1 || hour > 12 {
 			return 0, errTime
 		}
 		hour = hour%12 + map[string]int{"P": 12}[half]
 	}
-	if offset == "" && utc != "" {
+	if offset == "" && (utc != "" || abbreviation == " (UTC)" || abbreviation == " (GMT)") {
 		offset = "Z"
 	}
 	in := c
@@ -62,6 +62,9 @@ func (c *clock) parseWritten(text string) (int64, error) {
 			return 0, errZone
 		}
 	}
+	if found[1]+offset == "" {
+		return in.parseDate([]byte(date))
+	}
 	return in.parseDate(fmt.Appendf(nil, "%sT%02d%s%s", date, hour, cmp.Or(found[2], ":00"), offset))
 }
 
@@ -69,6 +72,9 @@ func splitDate(text string) (date, rest string) {
 	for _, shape := range dateShapes {
 		if found := shape.FindStringSubmatch(text); found != nil {
 			part := func(name string) string { return found[shape.SubexpIndex(name)] }
+			if len(part("y")) == 2 && strings.HasPrefix(part("rest"), ":") {
+				continue // that is the hour, and there is no year
+			}
 			month := part("m")
 			for m := time.January; m <= time.December; m++ {
 				if strings.HasPrefix(strings.ToUpper(m.String()), month) {

@@ -43,7 +43,7 @@ func TestSchemaVersions(t *testing.T) {
 	refused(r.CheckSchema(ctx), "headcount migrate")
 	must(t, r.Migrate(ctx))
 	must(t, r.CheckSchema(ctx))
-	r.expect("SELECT count() FROM metrics", "[[4]]")
+	r.expect("SELECT count() FROM metrics", "[[7]]")
 
 	clustered := open(t, dsn)
 	clustered.layout.cluster = "other"

@@ -81,7 +81,7 @@ func (l layout) templates(from func(table string) string) *template.Template {
 		"offset": func(position string) string {
 			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)
 		},
-		"named": l.named, "tables": strings.Fields, "sealed": l.sealed,
+		"named": l.named, "words": strings.Fields, "sealed": l.sealed,
 		"of":   func(metric string) string { return l.named(metric) + " AND day >= " + l.sealed() },
 		"date": func(day uint16) string { return quote(calendar.Day(day).String(), "'") },
 		"list": func(numbers any) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") },

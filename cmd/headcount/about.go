@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
-
-	"github.com/headcount/headcount/internal/table"
 )
 
 func configCommand() *cobra.Command {
@@ -45,14 +43,5 @@ func versionCommand() *cobra.Command {
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "headcount version", version())
 			return err
 		},
-	}
-}
-
-func completeFormats(cmd *cobra.Command) {
-	if cmd.Flags().Lookup("format") != nil {
-		_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(table.Formats, cobra.ShellCompDirectiveNoFileComp))
-	}
-	for _, child := range cmd.Commands() {
-		completeFormats(child)
 	}
 }

@@ -46,6 +46,9 @@ func checkCommand() *cobra.Command {
 				err = cmp.Or(err, t.Write(e.aside(*f), "table"))
 			}
 		}
+		for _, doubt := range run.Doubts() {
+			e.log.Warn(doubt)
+		}
 		_, _ = fmt.Fprintf(e.aside(*f), "%d counted, %d ignored, %d rejected.\n", run.Counted, run.Ignored, run.Rejected)
 		if err == nil && run.Rejected > 0 && (*strict || run.Counted == 0) {
 			return errors.New("records would be rejected")

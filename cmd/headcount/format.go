@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/headcount/headcount/internal/table"
@@ -36,4 +37,13 @@ func (e *env) aside(f format) io.Writer {
 		return e.out
 	}
 	return e.err
+}
+
+func completeFormats(cmd *cobra.Command) {
+	if cmd.Flags().Lookup("format") != nil {
+		_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(table.Formats, cobra.ShellCompDirectiveNoFileComp))
+	}
+	for _, child := range cmd.Commands() {
+		completeFormats(child)
+	}
 }

@@ -3,12 +3,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/headcount/headcount/internal/stack"
 )
@@ -29,8 +32,8 @@ func newRoot() *cobra.Command {
 		Short: "Kafka events in; daily unique visitors, rankings and attendance in ClickHouse",
 		Long: "headcount turns Kafka events into daily unique visitors, rankings and attendance in ClickHouse,\n" +
 			"and never counts a record twice.\n\n" +
-			"Every setting is a flag (--kafka.brokers), a variable (HEADCOUNT_KAFKA_BROKERS) and a key in\n" +
-			"the --config file, in that order of strength.",
+			"A setting is a flag (--kafka.brokers), a variable (HEADCOUNT_KAFKA_BROKERS) and a key in\n" +
+			"the --config file, in that order of strength. Your own metrics, fields and filters go in the file.",
 		Example:       "  headcount demo",
 		Version:       version(),
 		SilenceUsage:  true,
@@ -40,5 +43,12 @@ func newRoot() *cobra.Command {
 	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(),
 		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand(), configCommand(), versionCommand())
 	completeFormats(root)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			message, _, _ := strings.Cut(err.Error(), "=") // the value may be a password
+			return errors.New(message)
+		}
+		return err
+	})
 	return root
 }

@@ -108,11 +108,11 @@ func (a *asked) ask(ctx context.Context, name string, args query.Args) (table.Ta
 }
 
 func (a *asked) print(ctx context.Context, name string, args query.Args) error {
-	t, err := a.ask(ctx, name, args)
-	if err != nil {
+	out := table.NewWriter(a.out, a.format)
+	if err := a.db.Stream(ctx, out, name, a.Scope, args); err != nil {
 		return err
 	}
-	return t.Write(a.out, a.format)
+	return out.Close()
 }
 
 // addLimit adds --limit, and returns its value for SQL.

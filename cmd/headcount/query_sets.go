@@ -91,7 +91,7 @@ func (a *asked) operands(ctx context.Context) (days, places []string, err error)
 	return days, places, err
 }
 
-var cursorPattern = regexp.MustCompile(`^(([0-9a-f]{2}){8,})?$`)
+var cursorPattern = regexp.MustCompile(`^(([0-9a-f]{2}){10,})?$`)
 
 var commentsQuestion = question{
 	use: "comments ITEM", short: "A page of a list, newest first", example: "comments article:100 -n 5",

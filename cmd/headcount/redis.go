@@ -23,6 +23,7 @@ const patternHelp = `PATTERN is the keys' names, with placeholders: {site}, {key
   bitmap   uid:dateSign:{member}:{month}    bit n is day n
   bitmap   sign:{day}                       bit n is user n
 A day is read as 20230921 or 2023-09-21. It is written the first way, or the second for {day:-}.
+A brace of the name itself is written \{.
 The server is redis.url.`
 
 // skipsLogged keeps a wrong pattern on a large Redis from filling the terminal.
@@ -31,7 +32,7 @@ const skipsLogged = 100
 func redisCommand() *cobra.Command {
 	var in, out redismove.Options
 	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice",
-		"visitors '{key}:{day}'", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
+		"visitors 'uv:{key}:{day}'", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
 			return move(ctx, e, j, store, "Imported", j.Import)
 		})
 	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
@@ -42,12 +43,13 @@ func redisCommand() *cobra.Command {
 				return err
 			}
 			defer db.Close()
-			stored, err := db.Stored(ctx)
+			stored, err := db.Days(ctx, j.Metric.Name)
 			if err != nil {
 				return err
 			}
-			j.Days = calendar.Span{From: max(j.Days.From, stored.From, stored.DetailFrom), To: min(j.Days.To, stored.To)}
-			return move(ctx, e, j, store, "Exported", j.Export)
+			return move(ctx, e, j, store, "Exported", func(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
+				return j.Export(ctx, store, registry, stored)
+			})
 		})
 	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")
 	return group("redis", "Move HyperLogLogs, sorted sets and bitmaps from or to Redis", importing.Example+"\n"+exporting.Example, importing, exporting)
@@ -64,7 +66,7 @@ func moveCommand(o *redismove.Options, verb, short, example string, run func(con
 		if i < 0 {
 			return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", e.args[0])
 		}
-		o.Metric, o.Pattern = e.cfg.Metrics[i], e.args[1]
+		o.Metric, o.Pattern, o.FirstBitGiven = e.cfg.Metrics[i], e.args[1], cmd.Flags().Changed("first-bit")
 		if o.Days, err = days.span(e, calendar.Always); err != nil {
 			return err
 		}

@@ -7,6 +7,10 @@ fields:
   item: [header:ce_subject, subject]
   count: [data.count, count]
   place: [data.place, place]
+  site: [data.site, site]
+  target: [header:ce_subject, subject]
+  text: [data.text, text]
+  id: [header:ce_id, id] # a comment is known by its event's id
 types:
   page_view: [com.example.page.viewed]
   like: [com.example.item.liked]

@@ -7,6 +7,10 @@ fields:
   item: [payload.item]
   count: [payload.count]
   place: [payload.place]
+  site: [payload.site]
+  target: [payload.target]
+  id: [payload.id]
+  text: [payload.text]
 types:
   page_view: [page_view, db.page_views]
   like: [like, db.likes]

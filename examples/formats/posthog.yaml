@@ -10,4 +10,4 @@ fields:
 types:
   page_view: [$pageview]
 urls: {normalize: true}
-# Its topic has times in UTC with no zone, which are read in `timezone`. So keep that at UTC.
+ts_timezone: UTC # its topic has times with no zone

@@ -6,7 +6,7 @@ import (
 )
 
 func TestDays(t *testing.T) {
-	for text, want := range map[string]string{"2024-03-07": "2024-03-07", " 2024/3/7": "2024-03-07", "2024.03.07": "2024-03-07", "20240307": "2024-03-07",
+	for text, want := range map[string]string{"2024-03-07": "2024-03-07", "2024/3/7": "2024-03-07", "2024.03.07": "2024-03-07", "20240307": "2024-03-07",
 		"2149-06-06": "2149-06-06", "2149-06-07": "", "1969-12-31": "", "07/03/2024": "", "2024-02-30": "", "": ""} {
 		if day, err := ParseDay(text); (err == nil) != (want != "") || err == nil && day.String() != want {
 			t.Errorf("%q gives %v, %v", text, day, err)

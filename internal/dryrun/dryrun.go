@@ -3,6 +3,7 @@ package dryrun
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/producer"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -28,6 +30,8 @@ type Run struct {
 	Events table.Table
 	// Rejections has the first few records of each reason.
 	Rejections table.Table
+
+	undated, ancient int
 
 	cfg        *config.Config
 	topic      string
@@ -64,8 +68,12 @@ var bytePosition = regexp.MustCompile(` at byte \d+`)
 
 // Add takes a record's value.
 func (r *Run) Add(file string, line int, value []byte) {
-	readings := r.decoder.Decode(&ingest.Record{Topic: r.topic, Time: time.Now().UnixMilli(), Key: r.user(value), Value: value})
+	now := time.Now().UnixMilli()
+	readings := r.decoder.Decode(&ingest.Record{Topic: r.topic, Time: now, Key: r.user(value), Value: value})
 	var refused error
+	if len(value) > producer.MaxValueBytes {
+		readings, refused = nil, producer.ErrTooLarge
+	}
 	for _, reading := range readings {
 		if refused = cmp.Or(refused, reading.Err); reading.Err == nil {
 			r.count(&r.cfg.Metrics[reading.Metric], reading.Event)
@@ -80,6 +88,11 @@ func (r *Run) Add(file string, line int, value []byte) {
 		}
 	case len(readings) > 0:
 		r.Counted++
+		if at := readings[0].Event.Time; at == now*1000 {
+			r.undated++
+		} else if time.UnixMicro(at).Year() < 1980 {
+			r.ancient++
+		}
 	default:
 		r.Ignored++
 		if kind := string(r.kind(value)); r.types[kind] > 0 || len(r.types) < ignoredTypes {
@@ -127,11 +140,22 @@ func (r *Run) Days() table.Table {
 	return out
 }
 
+// Doubts are about events that would be counted, but perhaps on the wrong day.
+func (r *Run) Doubts() (doubts []string) {
+	if r.undated > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; if theirs has another name, set fields.ts", r.undated))
+	}
+	if r.ancient > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d events fall before 1980; a ts that is a number is read as an epoch", r.ancient))
+	}
+	return doubts
+}
+
 // Reasons counts the rejected records.
 func (r *Run) Reasons() table.Table { return counts("rejected because", r.reasons) }
 
 // Types counts the ignored records.
-func (r *Run) Types() table.Table { return counts("ignored type", r.types) }
+func (r *Run) Types() table.Table { return counts("ignored or filtered, by type", r.types) }
 
 func counts(title string, all map[string]int) table.Table {
 	out := table.Table{Columns: []string{title, "records"}}

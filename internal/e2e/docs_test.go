@@ -53,7 +53,8 @@ func (s *site) runLines(script string) {
 			continue
 		}
 		cmd := exec.CommandContext(s.t.Context(), "sh", "-c", line)
-		cmd.Dir, cmd.Env = "../..", append(s.command().Env, "PATH="+filepath.Dir(testrig.Binary(s.t))+":"+os.Getenv("PATH"))
+		cmd.Dir, cmd.Env = "../..", s.command().Env
+		cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(testrig.Binary(s.t))+":"+os.Getenv("PATH"))
 		if out, err := cmd.CombinedOutput(); err != nil {
 			s.t.Errorf("%s: %v\n%s", line, err, out)
 		}

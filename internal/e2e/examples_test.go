@@ -99,8 +99,13 @@ func TestCheckAndConfigNeedNoServer(t *testing.T) {
 
 	s.configure(s.run("config", "--timezone=Asia/Tokyo", "--kafka.topics=a,b"))
 	contains(t, s.run("config"), "timezone: Asia/Tokyo", "a,b")
+	for _, yaml := range []string{"clickhouse: {password:hunter2}", "clickhouse: {password: a,hunter2}"} {
+		if out := s.refused([]string{"config", "--config", s.file("typo.yaml", yaml)}, "clickhouse has no value"); strings.Contains(out, "hunter2") {
+			t.Error(out)
+		}
+	}
 	s.set("redis.password", "hunter2")
-	for _, dsn := range []string{"clickhouse://u:hunter2@h/db", "http://h/db?password=hunter2", "http://h/?password=x@hunter2", "u:hun/ter2#hunter2@h"} {
+	for _, dsn := range []string{"clickhouse://u:hunter2@h/db", "http://h/db?password=hunter2", "http://h/?password=x@hunter2", "u:hun/ter2#hunter2@h", "clickhouse://u:hunter2/db", "redis://h?auth=hunter2"} {
 		if out := s.run("config", "--clickhouse.dsn", dsn, "--redis.url", dsn); strings.Contains(out, "hunter2") {
 			t.Errorf("%s shows:\n%s", dsn, out)
 		}

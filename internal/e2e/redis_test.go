@@ -217,9 +217,12 @@ func TestSortedSetsAndBitmapsMoveBothWays(t *testing.T) {
 	r.do("SETBIT sign:20230921 70000 1")
 	s.send(vote("like", "2023-09-21", "b", 4), `{"type":"check_in","ts":"2023-09-02","user":1001}`)
 	s.drain()
+	s.refused([]string{"redis", "import", "attendance", "uid:dateSign:{user}:{month}"}, "--first-bit 0")
+	s.want("SELECT count() FROM attendance_daily", "1")
+	r.do("SET sign:20230922 1234")
 	for range 2 {
 		contains(t, s.run("redis", "import", "likes", "likes:{day}"), "1 keys, and skipped 1")
-		contains(t, s.run("redis", "import", "attendance", "uid:dateSign:{user}:{month}"), "3 keys, and skipped 2")
+		contains(t, s.run("redis", "import", "attendance", "uid:dateSign:{user}:{month}", "--first-bit=1"), "3 keys, and skipped 2")
 		s.run("redis", "import", "attendance", "sign:{day}")
 		s.says("scores", "1|b|7", "2|a|5", "3|c|-1")
 		s.want("SELECT user, days, first_day FROM attendance_month(site = '', month = '2023-09-01')", "1001|3|1", "ann|1|21", "70000|1|21")
@@ -231,8 +234,10 @@ func TestSortedSetsAndBitmapsMoveBothWays(t *testing.T) {
 	s.run("rollup")
 	s.want("SELECT key, score FROM rollup_top", "b|7", "c|2")
 
+	s.refused([]string{"redis", "import", "likes", "likes:20230921", "--day=today"}, "was imported for 2023-09-21")
 	s.run("redis", "export", "likes", "likes:{day}", "--replace")
 	contains(t, s.run("redis", "export", "attendance", "u:{member}:{month}"), "4 keys")
+	s.run("redis", "export", "attendance", "u:{member}:{month}", "--day=2023-09-02", "--replace")
 	contains(t, s.run("redis", "export", "attendance", "d:{day}"), "4 keys, and skipped 1")
 	got := fmt.Sprint(r.do("ZREVRANGE likes:20230921 0 -1 WITHSCORES"), r.do("BITCOUNT u:1001:202309"), r.do("GETBIT u:1001:202309 2"),
 		r.do("BITPOS u:ann:202309 1"), r.do("BITPOS u:1001:202310 1"), r.do("BITPOS d:20230930 1"))

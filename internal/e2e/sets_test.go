@@ -37,6 +37,11 @@ func TestPagesNeitherRepeatNorSkip(t *testing.T) {
 			t.Errorf("%s: the pages are %q, %q and %q", name, first, second, third)
 		}
 		s.want("SELECT text FROM comments WHERE id = '1'", long)
+		s.send(comment(9, 99, ""), comment(10, 99, ""))
+		s.drain()
+		if newest, _ := s.page(""); newest != "109876" {
+			t.Errorf("%s: the first page is now %q", name, newest)
+		}
 		s.refused([]string{"query", "comments", "a", "--after", "5"}, "cursor")
 	}
 }

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/width"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/spelling"
@@ -27,7 +24,9 @@ type column struct {
 // columns are by folded header.
 type columns map[string]column
 
-func fold(header string) string { return string(spelling.Fold(nil, []byte(header))) }
+func fold(header string) string {
+	return string(spelling.Fold(nil, []byte(strings.TrimPrefix(header, "\uFEFF"))))
+}
 
 // knownColumns lets a header give a field's name, or any of its paths.
 func (f Reader) knownColumns() columns {
@@ -76,6 +75,7 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 	rows := newCSV(limited, separator)
 	var header []string
 	var all []column
+	cleaner, warned := &cleaner{f.Config.DateOrder, map[string]bool{}}, false
 	for ; ; limited.N = maxLineBytes {
 		cells, err := rows.Read()
 		if limited.N == 0 {
@@ -92,11 +92,14 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 		switch line += above; {
 		case !utf8.ValidString(strings.Join(cells, "")):
 			err = errors.New("it is not UTF-8; save the file as CSV UTF-8")
-		case header == nil:
-			header = cells
-			all, err = f.columnsOf(header, known)
-		case !slices.EqualFunc(cells, header, func(a, b string) bool { return strings.TrimPrefix(a, "\uFEFF") == b }): // files joined end to end repeat it
-			value, err = f.event(all, cells)
+		case header == nil || slices.Equal(names(cells), header): // files joined end to end repeat it
+			header = names(cells)
+			all, err = f.columnsOf(cells, known)
+		default:
+			if value, err = cleaner.event(all, cells); value != nil && len(cells) < len(all) && !warned {
+				f.Warn(fmt.Sprintf("line %d has fewer cells than the header; is it cut off?", line))
+				warned = true
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
@@ -109,6 +112,16 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 	}
 }
 
+// names is what a header has in common with one of the same columns in another order.
+func names(cells []string) []string {
+	folded := make([]string, len(cells))
+	for i, cell := range cells {
+		folded[i] = fold(cell)
+	}
+	slices.Sort(folded)
+	return folded
+}
+
 func (f Reader) columnsOf(header []string, known columns) (all []column, _ error) {
 	var unread []string
 	for _, name := range header {
@@ -116,24 +129,27 @@ func (f Reader) columnsOf(header []string, known columns) (all []column, _ error
 		if c.field == "" {
 			c.path, unread = spelling.Path(strings.TrimSpace(name)), append(unread, name)
 		} else if slices.ContainsFunc(all, func(other column) bool { return slices.Equal(other.path, c.path) }) {
-			return nil, fmt.Errorf("two columns are named %q", name)
+			return nil, fmt.Errorf("two columns give %s", c.field)
 		}
 		all = append(all, c)
 	}
+	if unread = slices.DeleteFunc(unread, func(name string) bool { return fold(name) == "" }); len(unread) > 0 {
+		f.Warn(fmt.Sprintf("no field is read from the columns %q; if one should be, name it in a setting such as fields.user", unread))
+	}
 	if !slices.ContainsFunc(all, func(c column) bool { return c.field == "ts" }) {
-		f.Warn(fmt.Sprintf("no column is ts, so the events take the time at which they are sent; if it is among %q, set fields.ts", unread))
+		f.Warn("no column is ts, so the events take the time at which they are sent")
 	}
 	return all, nil
 }
 
 // event returns nil for an empty row.
-func (f Reader) event(all []column, cells []string) ([]byte, error) {
+func (c *cleaner) event(all []column, cells []string) ([]byte, error) {
 	if len(cells) > len(all) && strings.TrimSpace(strings.Join(cells[len(all):], "")) != "" {
 		return nil, fmt.Errorf("it has %d cells, and the header has %d; quote a cell that holds the separator", len(cells), len(all))
 	}
 	event := map[string]any{}
 	for i, cell := range cells[:min(len(cells), len(all))] {
-		text, err := f.clean(all[i].field, cell)
+		text, err := c.clean(all[i].field, cell)
 		if err != nil {
 			return nil, fmt.Errorf("%s %q %w", all[i].field, cell, err)
 		}
@@ -158,41 +174,4 @@ func place(object map[string]any, path []string, text string) {
 	} else if !nested {
 		object[path[0]] = text
 	}
-}
-
-// What spreadsheets and data frames make of numbers.
-var (
-	keptAsText = regexp.MustCompile(`^="(.*)"$`)
-	rounded    = regexp.MustCompile(`^\d([.,]\d+)?[Ee]\+\d+$`)
-	serialDay  = regexp.MustCompile(`^[1-9]\d{4}([.,]\d+)?$`)
-	asFloat    = regexp.MustCompile(`^(-?\d+)[.,]00?$`)
-	grouped    = regexp.MustCompile(`^\d{1,3}([,' \x{a0}\x{202f}]\d{3})+$`)
-
-	noValue = []string{"NULL", "null", `\N`, "NaN", "N/A", "#N/A"}
-	numeric = []string{"user", "target", "id", "count"}
-)
-
-func (f Reader) clean(field, cell string) (string, error) {
-	if field == "" || field == "text" {
-		return cell, nil
-	}
-	if narrow := width.Narrow.String(cell); field == "ts" || slices.Contains(numeric, field) && strings.Trim(narrow, "0123456789 ") == "" {
-		cell = narrow // East Asian keyboards have full-width digits
-	}
-	switch cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1"); {
-	case slices.Contains(noValue, cell):
-		return "", nil
-	case rounded.MatchString(cell):
-		return "", errors.New("was rounded by a spreadsheet; format the column as text, and save it again")
-	case field == "ts" && serialDay.MatchString(cell):
-		return "", errors.New("is a spreadsheet's number for a day; format the column as a date, and save it again")
-	case field == "ts":
-		// Settled here, so that the worker needs no date_order of its own.
-		return spelling.YearFirst(cell, f.Config.DateOrder)
-	case !slices.Contains(numeric, field):
-		return cell, nil
-	case grouped.MatchString(cell):
-		return "", errors.New("has a thousands separator; format the column without one, and save it again")
-	}
-	return asFloat.ReplaceAllString(cell, "$1"), nil
 }

@@ -39,6 +39,22 @@ type Reader struct {
 
 // Read tells the format from the content. The name only settles what that leaves open.
 func (f Reader) Read(name string, r io.Reader) error {
+	each, events, warned := f.Each, 0, false
+	f.Each = func(line int, value []byte) error {
+		if events++; !warned && !utf8.Valid(value) {
+			f.Warn(fmt.Sprintf("line %d is not UTF-8, so some of its letters become U+FFFD; save the file as UTF-8", line))
+			warned = true
+		}
+		return each(line, value)
+	}
+	err := f.read(name, r)
+	if err == nil && events == 0 {
+		f.Warn("there are no events in it")
+	}
+	return err
+}
+
+func (f Reader) read(name string, r io.Reader) error {
 	raw := bufio.NewReader(r)
 	r = raw
 	switch magic, _ := raw.Peek(4); {
@@ -53,14 +69,15 @@ func (f Reader) Read(name string, r io.Reader) error {
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
 	peeked, _ := text.Peek(headBytes) // the error comes again, after these bytes
 	head := string(peeked)
-	if r = text; !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
+	r = text
+	if end := strings.IndexAny(head, "\r\n"); end >= 0 && !strings.HasPrefix(strings.TrimLeft(head[end:], "\r"), "\n") {
 		r, head = returnsAsNewlines{text}, strings.ReplaceAll(head, "\r", "\n")
 	}
 	extension := path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 	start := strings.TrimSpace(head)
-	first, _, _ := strings.Cut(start, "\n")
-	if first = strings.TrimSpace(first); spreadJSON.MatchString(start) || extension == ".json" && strings.HasPrefix(first, "[") {
-		return f.readJSON(r, first[0] == '[')
+	// An array that is a whole line among others is a bad event of JSON Lines.
+	if first, rest, _ := strings.Cut(start, "\n"); wholeJSON.MatchString(start) && (rest == "" || !json.Valid([]byte(first))) {
+		return f.readJSON(r, start[0] == '[')
 	}
 	known, skip, line := f.knownColumns(), 0, 0
 	for row := range strings.Lines(head) {
@@ -90,8 +107,8 @@ func (r returnsAsNewlines) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// spreadJSON starts an array or an object that is printed over several lines.
-var spreadJSON = regexp.MustCompile(`^(\[\s*\n\s*\{|\{\s*\n\s*")`)
+// wholeJSON starts an array of objects, or an object that is printed over several lines.
+var wholeJSON = regexp.MustCompile(`^(\[\s*\{|\{\s*\n\s*")`)
 
 func (f Reader) readJSON(r io.Reader, array bool) error {
 	limited := &io.LimitedReader{R: r, N: maxLineBytes}
@@ -128,13 +145,9 @@ func (f Reader) readLines(r io.Reader) error {
 	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
 		return bufio.ScanLines(data, atEnd && lines.Err() == nil) // after a read error, the last line is cut off
 	})
-	line, warned := 1, false
+	line := 1
 	for ; lines.Scan(); line++ {
 		if value := bytes.TrimSpace(lines.Bytes()); len(value) > 0 {
-			if !warned && !utf8.Valid(value) {
-				f.Warn(fmt.Sprintf("line %d is not UTF-8, so some of its letters become U+FFFD; save the file as UTF-8", line))
-				warned = true
-			}
 			if err := f.Each(line, value); err != nil {
 				return err
 			}

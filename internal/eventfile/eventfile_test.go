@@ -45,6 +45,7 @@ func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
 	for _, content := range []string{
 		one + "\n" + two, "\uFEFF\r\n" + one + "\r\n\r\n" + two + "\r\n", zipped(one + "\n" + two), "[\n " + one + ",\n " + two + "\n]\n",
 		strings.ReplaceAll(one+two, "{", "{\n  "),
+		"[" + one + "," + two + "]", "type,user,place\rcheck_in,007,café\rPlace,type,user\r,check_in,8\n",
 		table, zipped(table), wide, strings.ReplaceAll(table, "\n", "\r"),
 		"\uFEFFsep=;\r\nCheck-ins, by \"type\";;\r\n;;\r\n Type ;USER;\"Place\";\r\ncheck_in; 007 ;café;\r\n;;;\r\n\r\ncheck_in;８\r\n",
 		"type|user|place\ncheck_in|\"=\"\"007\"\"\"|café\ntype|user|place\ncheck_in|8.0|NULL",
@@ -68,6 +69,9 @@ func TestDoubtfulFilesNameTheCause(t *testing.T) {
 		"title\ntype,ts\nlike,03/04/2024":                          `line 3: ts "03/04/2024" could have the day or the month first; set date_order`,
 		"type,ts\nlike,45358.5":                                    "format the column as a date",
 		"type,user\nlike,1.23457E+15":                              "rounded",
+		"type,user\nlike,#REF!":                                    "error",
+		"type,ts\nlike,03072024":                                   "too small",
+		"type,ts\nlike,13/03/2024\nlike,03/14/2024":                "another order",
 		"type;user\nlike;1,001":                                    "thousands",
 		"type,page\npage_view,/caf\xe9":                            "CSV UTF-8",
 		"type,page\npage_view,/a,b":                                "3 cells",

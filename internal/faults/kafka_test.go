@@ -94,7 +94,7 @@ func (k *kafka) ends(ctx context.Context) (map[int32]int64, error) {
 }
 
 // awaitMembers waits for a group to come to rest with n members.
-func (k *kafka) awaitMembers(ctx context.Context, group string, n int) error {
+func (k *kafka) awaitMembers(ctx context.Context, n int) error {
 	return await(ctx, fmt.Sprintf("%d members in group %s", n, group), func(ctx context.Context) error {
 		groups, err := k.admin.DescribeGroups(ctx, group)
 		if g := groups[group]; err == nil && (g.State != "Stable" || len(g.Members) != n) {

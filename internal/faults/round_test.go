@@ -67,7 +67,7 @@ func TestRound(t *testing.T) {
 	for i := range firstWorkers {
 		r.must(r.hire(i%2 == 0))
 	}
-	r.must(r.kafka.awaitMembers(r.ctx, group, firstWorkers))
+	r.must(r.kafka.awaitMembers(r.ctx, firstWorkers))
 	f.sendBallast()
 
 	var feeding sync.WaitGroup

@@ -27,7 +27,7 @@ func (r *round) dismiss(w *worker) {
 
 // victim picks a worker once all are in the group, which also shows that they got over the last fault.
 func (r *round) victim(t turn) (*worker, error) {
-	return r.workers[t.IntN(len(r.workers))], r.kafka.awaitMembers(r.ctx, group, len(r.workers))
+	return r.workers[t.IntN(len(r.workers))], r.kafka.awaitMembers(r.ctx, len(r.workers))
 }
 
 // killWorker strikes by turns at the worst moment, between scores and their checkpoint, and at any.
@@ -60,7 +60,7 @@ func (r *round) freezeWorker(t turn) error {
 	}
 	w.Signal(syscall.SIGSTOP)
 	defer w.Signal(syscall.SIGCONT)
-	if err := r.kafka.awaitMembers(r.ctx, group, len(r.workers)-1); err != nil {
+	if err := r.kafka.awaitMembers(r.ctx, len(r.workers)-1); err != nil {
 		return err
 	}
 	return r.awaitProgress()
@@ -70,7 +70,7 @@ func (r *round) addWorker(t turn) error {
 	if err := r.hire(t.IntN(2) == 0); err != nil {
 		return err
 	}
-	return r.kafka.awaitMembers(r.ctx, group, len(r.workers))
+	return r.kafka.awaitMembers(r.ctx, len(r.workers))
 }
 
 func (r *round) removeWorker(t turn) error {

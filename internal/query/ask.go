@@ -33,18 +33,24 @@ type Scope struct {
 }
 
 // Ask runs a template of the sql folder.
-func (db *DB) Ask(ctx context.Context, question string, s Scope, args Args) (table.Table, error) {
+func (db *DB) Ask(ctx context.Context, question string, s Scope, args Args) (t table.Table, err error) {
+	err = db.Stream(ctx, &t, question, s, args)
+	return t, err
+}
+
+// Stream is Ask for an answer of any length.
+func (db *DB) Stream(ctx context.Context, out Rows, question string, s Scope, args Args) error {
 	all := Args{"metric": s.Metric, "site": s.Site, "from": s.From.String(), "to": s.To.String(), "quick": s.Quick}
 	maps.Copy(all, args)
 	var sql strings.Builder
 	if err := questions.ExecuteTemplate(&sql, question, all); err != nil {
-		return table.Table{}, err
+		return err
 	}
 	var named []any
 	for name, value := range all {
 		named = append(named, clickhouse.Named(name, value))
 	}
-	return db.Select(ctx, sql.String(), named...)
+	return db.stream(ctx, out, sql.String(), named)
 }
 
 // Stored says which days have figures.
@@ -61,6 +67,15 @@ func (db *DB) Stored(ctx context.Context) (Stored, error) {
 	}
 	day := func(i int) calendar.Day { return calendar.Day(t.Rows[0][i].(uint16)) }
 	return Stored{calendar.Span{From: day(0), To: day(1)}, day(2)}, nil
+}
+
+// Days lists the days for which a metric has state.
+func (db *DB) Days(ctx context.Context, metric string) (days []calendar.Day, _ error) {
+	t, err := db.Select(ctx, "SELECT toUInt16(day) FROM metric_days(metric = @metric) ORDER BY day", clickhouse.Named("metric", metric))
+	for _, row := range t.Rows {
+		days = append(days, calendar.Day(row[0].(uint16)))
+	}
+	return days, err
 }
 
 // Metrics returns the stored metrics of some kinds, sorted.

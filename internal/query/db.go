@@ -30,13 +30,24 @@ func Open(cfg config.ClickHouse) (*DB, error) {
 // Close drops the connections.
 func (db *DB) Close() error { return db.conn.Close() }
 
-// Select returns a query's rows, with dates and times as ISO 8601 text.
-func (db *DB) Select(ctx context.Context, sql string, args ...any) (table.Table, error) {
-	t, err := db.read(hiddenDeadline{ctx}, sql, args)
+// Rows takes an answer as it comes, with dates and times as ISO 8601 text.
+type Rows interface {
+	Start(columns []string)
+	Add(row []any) error
+}
+
+// Select returns a query's rows.
+func (db *DB) Select(ctx context.Context, sql string, args ...any) (t table.Table, err error) {
+	err = db.stream(ctx, &t, sql, args)
+	return t, err
+}
+
+func (db *DB) stream(ctx context.Context, out Rows, sql string, args []any) error {
+	err := db.read(hiddenDeadline{ctx}, out, sql, args)
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
-		return t, fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
+		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
 	}
-	return t, db.conn.Explain("query", err)
+	return db.conn.Explain("query", err)
 }
 
 // hiddenDeadline keeps the driver from sending max_execution_time, which a read-only user may not set.
@@ -44,27 +55,30 @@ type hiddenDeadline struct{ context.Context }
 
 func (hiddenDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
-func (db *DB) read(ctx context.Context, sql string, args []any) (table.Table, error) {
+func (db *DB) read(ctx context.Context, out Rows, sql string, args []any) error {
 	rows, err := db.conn.Query(ctx, sql, args...)
 	if err != nil {
-		return table.Table{}, err
+		return err
 	}
 	defer rows.Close()
-	t, types := table.Table{Columns: rows.Columns(), Rows: [][]any{}}, rows.ColumnTypes()
+	out.Start(rows.Columns())
+	types := rows.ColumnTypes()
 	for rows.Next() {
 		row := make([]any, len(types))
 		for i, column := range types {
 			row[i] = reflect.New(column.ScanType()).Interface()
 		}
 		if err := rows.Scan(row...); err != nil {
-			return t, err
+			return err
 		}
 		for i, column := range types {
 			row[i] = plain(reflect.ValueOf(row[i]), column.DatabaseTypeName())
 		}
-		t.Rows = append(t.Rows, row)
+		if err := out.Add(row); err != nil {
+			return err
+		}
 	}
-	return t, cmp.Or(rows.Err(), ctx.Err()) // a cancelled read must not pass for a short one
+	return cmp.Or(rows.Err(), ctx.Err()) // a cancelled read must not pass for a short one
 }
 
 func plain(v reflect.Value, columnType string) any {

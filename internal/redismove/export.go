@@ -33,22 +33,30 @@ type exporter struct {
 	held  int
 }
 
-// Export writes each key whole. Days must be days that are stored, as each is a query.
-func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
+// Export writes each key whole, so a month's has all its days. Stored lists the metric's days in order.
+func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Registry, stored []calendar.Day) error {
 	out := &exporter{Job: j, open: map[name]*value{}}
 	shape := map[string]aggregators.Shape{"hll": aggregators.Sketches, "zset": aggregators.Scores, "bitmap": aggregators.Bitmaps}[j.Metric.Kind]
-	for from := int(j.Days.From); from <= int(j.Days.To); {
-		to := calendar.Day(from)
+	next := 0
+	for _, day := range stored {
+		span := calendar.Span{From: day, To: day}
 		if j.pattern.has("month") {
-			to = min(to.Month().To, j.Days.To)
+			span = day.Month()
 		}
-		err := store.ReadMerged(ctx, streamOf(registry, j.Metric).Metric, shape, uint16(from), uint16(to), func(row *aggregators.Row) error {
+		if int(day) < next || span.To < j.Days.From || span.From > j.Days.To {
+			continue
+		}
+		if next = int(span.To) + 1; uint16(span.From) < registry.Closed {
+			j.done(j.pattern.write(name{"*", "*", "*", day}), errors.New("some of its days are past retention.days"))
+			continue
+		}
+		err := store.ReadMerged(ctx, streamOf(registry, j.Metric).Metric, shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
 			return out.take(ctx, row)
 		})
 		if err == nil {
 			err = out.flush(ctx)
 		}
-		if from = int(to) + 1; err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -2,16 +2,12 @@ package redismove
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -23,6 +19,8 @@ import (
 const (
 	keysAtOnce = 1000
 	heldBytes  = 64 << 20
+	// No HyperLogLog or month is longer, and a key that matches by chance may be huge.
+	smallValueBytes = 40 << 10
 )
 
 // importer gathers rows until they are worth an insert.
@@ -41,16 +39,47 @@ type importer struct {
 func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
 	in := &importer{Job: j, store: store, stream: streamOf(registry, j.Metric), closed: calendar.Day(registry.Closed)}
 	in.reset()
+	if j.pattern.has("month") && !j.FirstBitGiven {
+		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
+			return err
+		}
+	}
+	if err := j.scan(ctx, func(keys []string) error { return in.take(ctx, keys) }); err != nil {
+		return err
+	}
+	return in.flush(ctx)
+}
+
+func (j *Job) scan(ctx context.Context, each func(keys []string) error) error {
 	for cursor, more := uint64(0), true; more; more = cursor != 0 {
 		keys, next, err := j.redis.Scan(ctx, cursor, j.pattern.glob, keysAtOnce).Result()
 		if cursor = next; err != nil {
 			return j.explain(err)
 		}
-		if err := in.take(ctx, keys); err != nil {
+		if err := each(keys); err != nil {
 			return err
 		}
 	}
-	return in.flush(ctx)
+	return nil
+}
+
+// checkFirstBit runs before any write, as check-ins on the wrong day cannot be taken back.
+func (j *Job) checkFirstBit(ctx context.Context, keys []string) error {
+	pipe, first := j.redis.Pipeline(), map[string]*redis.IntCmd{}
+	for _, key := range keys {
+		if _, err := j.pattern.read(key, name{}); err == nil {
+			first[key] = pipe.GetBit(ctx, key, 0)
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !answered(err) {
+		return j.explain(err)
+	}
+	for key, bit := range first {
+		if bit.Val() == 1 {
+			return fmt.Errorf("%q has bit 0 set, so nothing was imported; give --first-bit 0 if that is the month's first day, or --first-bit 1 to skip such keys", key)
+		}
+	}
+	return nil
 }
 
 func (in *importer) reset() {
@@ -84,22 +113,22 @@ func (in *importer) take(ctx context.Context, keys []string) error {
 	if in.Metric.Kind == "zset" {
 		return in.takeSortedSets(ctx, all)
 	}
-	size := keysAtOnce
+	size, last := keysAtOnce, int64(smallValueBytes)
 	if in.Metric.Kind == "bitmap" && !in.pattern.has("member") {
-		size = 1 // each has a bit for every user
+		size, last = 1, -1 // each has a bit for every user
 	}
 	for some := range slices.Chunk(all, size) {
-		if err := in.takeStrings(ctx, some); err != nil {
+		if err := in.takeStrings(ctx, some, last); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (in *importer) takeStrings(ctx context.Context, all []found) error {
+func (in *importer) takeStrings(ctx context.Context, all []found, lastByte int64) error {
 	pipe, values := in.redis.Pipeline(), make([]*redis.StringCmd, len(all))
 	for i, f := range all {
-		values[i] = pipe.Get(ctx, f.redisKey)
+		values[i] = pipe.GetRange(ctx, f.redisKey, 0, lastByte)
 	}
 	if _, err := pipe.Exec(ctx); err != nil && !answered(err) {
 		return in.explain(err)
@@ -107,12 +136,12 @@ func (in *importer) takeStrings(ctx context.Context, all []found) error {
 	for i, f := range all {
 		value, err := values[i].Result()
 		switch {
-		case errors.Is(err, redis.Nil):
-			err = errors.New("it is gone")
 		case answered(err):
 			err = errors.New("it is not a string")
 		case err != nil:
 			return in.explain(err)
+		case lastByte > 0 && len(value) > smallValueBytes:
+			err = errors.New("it is too long")
 		case in.Metric.Kind == "hll":
 			err = in.addSketch(f.name, value)
 		default:
@@ -155,6 +184,9 @@ func (in *importer) addBitmap(n name, value string) error {
 	if strings.HasPrefix(value, magic) {
 		return errors.New("it is a HyperLogLog, not a bitmap")
 	}
+	if _, err := strconv.ParseInt(value[:min(len(value), 24)], 10, 64); err == nil && !in.pattern.has("member") {
+		return errors.New("it looks like a counter, not a bitmap")
+	}
 	e := aggregators.Event{Day: uint16(n.day), Site: []byte(n.site), Key: []byte(n.key), Member: []byte(n.member)}
 	if !in.pattern.has("member") {
 		for user := range setBits(value) {
@@ -165,7 +197,7 @@ func (in *importer) addBitmap(n name, value string) error {
 	}
 	for bit := range setBits(value) {
 		if bit < in.FirstBit || bit-in.FirstBit > int(n.day.Month().To-n.day) {
-			return fmt.Errorf("bit %d is no day of that month; if bit 0 is the first day, give --first-bit 0", bit)
+			return fmt.Errorf("bit %d is no day of that month, with --first-bit %d", bit, in.FirstBit)
 		}
 	}
 	for bit := range setBits(value) {
@@ -175,77 +207,6 @@ func (in *importer) addBitmap(n name, value string) error {
 		}
 	}
 	return nil
-}
-
-// takeSortedSets makes each a source of its own, as of now. So its scores add to those of events,
-// and a later import of the same key replaces them.
-func (in *importer) takeSortedSets(ctx context.Context, all []found) error {
-	streams := make([]sinks.Stream, len(all))
-	for i, f := range all {
-		hash := sha256.Sum256([]byte("redis\x00" + in.Source + "\x00" + f.redisKey + "\x00" + f.site))
-		streams[i] = sinks.Stream{Metric: in.stream.Metric, Source: binary.BigEndian.Uint64(hash[:])}
-	}
-	before, err := in.store.StoredDays(ctx, streams)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = in.takeSortedSet(ctx, all[i], streams[i], before[streams[i]][uint16(all[i].day)] > 0)
-	}
-	return err
-}
-
-func (in *importer) takeSortedSet(ctx context.Context, f found, stream sinks.Stream, again bool) error {
-	scores, asOf := map[string]int64{}, time.Now().UnixMicro()
-	if again {
-		// Members that have left go to zero. The clock may have been ahead last time.
-		err := in.store.ReadScores(ctx, stream, []uint16{uint16(f.day)}, func(row *aggregators.Row) {
-			scores[row.Key], asOf = 0, max(asOf, row.Position+1)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	var unfit error
-	for pairs := in.redis.ZScan(ctx, f.redisKey, 0, "", keysAtOnce).Iterator(); unfit == nil; {
-		if !pairs.Next(ctx) {
-			if unfit = pairs.Err(); answered(unfit) {
-				unfit = errors.New("it is not a sorted set")
-			} else if unfit != nil {
-				return in.explain(unfit)
-			}
-			break
-		}
-		if member := pairs.Val(); pairs.Next(ctx) {
-			scores[member], unfit = wholeScore(member, pairs.Val())
-		}
-	}
-	if in.done(f.redisKey, unfit); unfit != nil {
-		return nil
-	}
-	var total int64
-	for member, score := range scores {
-		total, in.held = total+score, in.held+len(member)+64
-	}
-	scores[""] = total
-	in.scores = append(in.scores, sinks.Change{Stream: stream, Rows: []aggregators.Rows{{Shape: aggregators.Scores, Day: uint16(f.day),
-		All: func(yield func(*aggregators.Row) bool) {
-			row := aggregators.Row{Day: uint16(f.day), Site: f.site, Position: asOf}
-			for row.Key, row.Score = range scores {
-				if !yield(&row) {
-					return
-				}
-			}
-		}}}})
-	return in.flushIfFull(ctx)
-}
-
-func wholeScore(member, text string) (int64, error) {
-	score, err := strconv.ParseFloat(text, 64)
-	if err != nil || score != math.Trunc(score) || math.Abs(score) > 1<<53 {
-		return 0, fmt.Errorf("%.40q has the score %s, which is not a whole number within 2^53", member, text)
-	}
-	if member == "" {
-		return 0, errors.New("it has an empty member")
-	}
-	return int64(score), checkText(member)
 }
 
 func (in *importer) flushIfFull(ctx context.Context) error {

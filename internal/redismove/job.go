@@ -26,8 +26,9 @@ type Options struct {
 	// Site and Days stand in for placeholders that the pattern lacks. Days outside Days are left out.
 	Site string
 	Days calendar.Span
-	// FirstBit is the bit of a month's first day.
-	FirstBit int
+	// FirstBit is the bit of a month's first day. Unless it was given, an import checks it first.
+	FirstBit      int
+	FirstBitGiven bool
 	// Source tells one Redis's sorted sets from another's of the same names.
 	Source string
 	// Replace lets an export overwrite keys.
@@ -111,7 +112,7 @@ func (j *Job) done(redisKey string, why error) {
 
 // answered reports whether an error is Redis's answer about one key, which need not end the job.
 func answered(err error) bool {
-	return errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "WRONGTYPE")
+	return redis.HasErrorPrefix(err, "WRONGTYPE")
 }
 
 func streamOf(registry *sinks.Registry, m config.Metric) sinks.Stream {

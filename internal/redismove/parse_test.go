@@ -42,7 +42,7 @@ func TestPatterns(t *testing.T) {
 	}{
 		{"{page}:{day}", "*:*", "a:b:20230921", name{key: "a:b", day: day}},
 		{"uid:dateSign:{user}:{month}", "uid:dateSign:*:*", "uid:dateSign:1001:202309", name{member: "1001", day: day - 20}},
-		{"{tag}[*]{site}:{key}:{day:-}", `{tag}\[\*\]*:*:*`, "{tag}[*]s:a:b:2023-09-21", name{site: "s", key: "a:b", day: day}},
+		{`\{tag}[*]{site}:{key}:{day:-}`, `{tag}\[\*\]*:*:*`, "{tag}[*]s:a:b:2023-09-21", name{site: "s", key: "a:b", day: day}},
 	} {
 		p, err := parsePattern(c.pattern)
 		if err != nil {

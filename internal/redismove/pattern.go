@@ -26,7 +26,7 @@ type pattern struct {
 }
 
 var (
-	placeholder = regexp.MustCompile(`\{([a-z]+)(:[^{}]*)?\}`)
+	placeholder = regexp.MustCompile(`\\?\{([a-z]+)(:[^{}]*)?\}`)
 	globSpecial = regexp.MustCompile(`[][*?\\]`)
 	aliases     = strings.NewReplacer("{page}", "{key}", "{place}", "{key}", "{user}", "{member}", "{date}", "{day}")
 	matchers    = map[string]string{"site": `.*?`, "key": `.+`, "member": `.+`, "day": `\d{4}[-/.]?\d\d[-/.]?\d\d`, "month": `\d{4}[-/.]?\d\d`}
@@ -36,12 +36,16 @@ func parsePattern(text string) (*pattern, error) {
 	p := &pattern{text: aliases.Replace(text)}
 	expression, seen, at := "(?s)^", map[string]bool{}, 0
 	literal := func(s string) {
+		s = strings.ReplaceAll(s, `\{`, "{")
 		expression, p.glob = expression+regexp.QuoteMeta(s), p.glob+globSpecial.ReplaceAllString(s, `\$0`)
 	}
 	for _, found := range placeholder.FindAllStringSubmatchIndex(p.text, -1) {
 		field := p.text[found[2]:found[3]]
+		if p.text[found[0]] == '\\' {
+			continue
+		}
 		if matchers[field] == "" {
-			continue // a hash tag; a misspelt placeholder shows as a pattern that matches nothing
+			return nil, fmt.Errorf(`{%s} is not one of {site}, {key}, {day}, {member} and {month}; write a hash tag as \{%[1]s}`, field)
 		}
 		if seen[field] {
 			return nil, fmt.Errorf("the pattern has {%s} twice", field)
@@ -112,6 +116,6 @@ func (p *pattern) write(n name) string {
 		if value, known := values[field]; known {
 			return value
 		}
-		return written
+		return written[1:] // less its backslash
 	})
 }

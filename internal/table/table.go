@@ -2,6 +2,7 @@
 package table
 
 import (
+	"bufio"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -24,17 +25,94 @@ type Table struct {
 	Rows    [][]any  `json:"rows"`
 }
 
+// Start is for a table that is being filled.
+func (t *Table) Start(columns []string) { t.Columns, t.Rows = columns, [][]any{} }
+
+// Add never fails.
+func (t *Table) Add(row []any) error {
+	t.Rows = append(t.Rows, row)
+	return nil
+}
+
 // Write prints the table in one of Formats.
 func (t Table) Write(w io.Writer, format string) error {
-	switch format {
-	case "json":
-		return t.writeJSON(w)
+	out := NewWriter(w, format)
+	out.Start(t.Columns)
+	for _, row := range t.Rows {
+		if err := out.Add(row); err != nil {
+			return err
+		}
+	}
+	return out.Close()
+}
+
+// Nobody reads more rows than this, and to rule them all they would have to be held.
+const maxRuledRows = 10_000
+
+// Writer prints rows as they come.
+type Writer struct {
+	out    *bufio.Writer
+	csv    *csv.Writer
+	format string
+	held   Table
+	rows   int
+}
+
+// NewWriter takes one of Formats. Call Start, then Add, then Close.
+func NewWriter(w io.Writer, format string) *Writer {
+	out := bufio.NewWriter(w)
+	return &Writer{out: out, csv: csv.NewWriter(out), format: format}
+}
+
+// Start names the columns. Here and below, the buffer keeps a write's error for the next.
+func (w *Writer) Start(columns []string) {
+	switch w.held.Columns = columns; w.format {
 	case "csv":
-		return t.writeCSV(w)
+		_ = w.csv.Write(columns)
+	case "json":
+		_ = w.out.WriteByte('[')
 	}
-	if len(t.Rows) > maxRuledRows {
-		return t.writePlain(w)
+}
+
+// Add keeps the row, or prints it.
+func (w *Writer) Add(row []any) (err error) {
+	switch w.rows++; w.format {
+	case "csv":
+		return w.addCSV(row)
+	case "json":
+		return w.addJSON(row)
 	}
+	if w.held.Rows = append(w.held.Rows, row); w.rows <= maxRuledRows {
+		return nil
+	}
+	if len(w.held.Rows) > 1 {
+		_, _ = fmt.Fprintln(w.out, strings.Join(w.held.Columns, "\t"))
+	}
+	for _, row := range w.held.Rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Printable(fmt.Sprint(cell))
+		}
+		_, err = fmt.Fprintln(w.out, strings.Join(cells, "\t"))
+	}
+	w.held.Rows = nil
+	return err
+}
+
+// Close prints what is left.
+func (w *Writer) Close() error {
+	switch {
+	case w.format == "csv":
+		w.csv.Flush()
+	case w.format == "json":
+		_, _ = w.out.WriteString("\n]\n")
+	case w.rows <= maxRuledRows:
+		_, _ = fmt.Fprintln(w.out, w.held.ruled())
+	}
+	return w.out.Flush()
+}
+
+func (t Table) ruled() string {
 	out := pretty.NewWriter()
 	out.SetStyle(pretty.StyleLight)
 	out.Style().Format.Header = text.FormatDefault
@@ -54,23 +132,7 @@ func (t Table) Write(w io.Writer, format string) error {
 		}
 		out.AppendRow(row)
 	}
-	_, err := fmt.Fprintln(w, out.Render())
-	return err
-}
-
-// Nobody reads more rows than this, and drawing the rules around them would take long.
-const maxRuledRows = 10_000
-
-func (t Table) writePlain(w io.Writer) error {
-	out := []byte(strings.Join(t.Columns, "\t") + "\n")
-	for _, row := range t.Rows {
-		for _, cell := range row {
-			out = append(append(out, Printable(fmt.Sprint(cell))...), '\t')
-		}
-		out[len(out)-1] = '\n'
-	}
-	_, err := w.Write(out)
-	return err
+	return out.Render()
 }
 
 // Printable quotes text that could steer a terminal.
@@ -81,44 +143,37 @@ func Printable(s string) string {
 	return s
 }
 
-// writeJSON prints an array of objects, keeping the columns' order.
-func (t Table) writeJSON(w io.Writer) error {
-	out := []byte("[")
-	for i, row := range t.Rows {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, "\n {"...)
-		for j, cell := range row {
-			value, err := json.Marshal(cell)
-			if err != nil {
-				return err
-			}
-			if j > 0 {
-				out = append(out, ", "...)
-			}
-			out = fmt.Appendf(out, "%q: %s", t.Columns[j], value)
-		}
-		out = append(out, '}')
+// addJSON prints an object, keeping the columns' order.
+func (w *Writer) addJSON(row []any) error {
+	out := w.out.AvailableBuffer()
+	if w.rows > 1 {
+		out = append(out, ',')
 	}
-	_, err := w.Write(append(out, "\n]\n"...))
+	out = append(out, "\n {"...)
+	for i, cell := range row {
+		value, err := json.Marshal(cell)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			out = append(out, ", "...)
+		}
+		out = fmt.Appendf(out, "%q: %s", w.held.Columns[i], value)
+	}
+	_, err := w.out.Write(append(out, '}'))
 	return err
 }
 
-func (t Table) writeCSV(w io.Writer) error {
-	records := [][]string{t.Columns}
-	for _, row := range t.Rows {
-		record := make([]string, len(row))
-		for i, cell := range row {
-			if s, ok := cell.(string); ok && looksLikeFormula(s) {
-				record[i] = "'" + s
-			} else if cell != nil {
-				record[i] = fmt.Sprint(cell)
-			}
+func (w *Writer) addCSV(row []any) error {
+	record := make([]string, len(row))
+	for i, cell := range row {
+		if s, ok := cell.(string); ok && looksLikeFormula(s) {
+			record[i] = "'" + s
+		} else if cell != nil {
+			record[i] = fmt.Sprint(cell)
 		}
-		records = append(records, record)
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return w.csv.Write(record)
 }
 
 // looksLikeFormula reports whether a spreadsheet would run the text. A negative id is only a number.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,5 +22,13 @@ func TestUsersTextStaysText(t *testing.T) {
 		if err := answer.Write(&got, format); err != nil || !strings.Contains(got.String(), want) {
 			t.Errorf("%s: %v\n got %s\nwant %s", format, err, &got, want)
 		}
+	}
+}
+
+func TestALongTableIsNotRuled(t *testing.T) {
+	var out strings.Builder
+	err := Table{Columns: []string{"a", "b"}, Rows: slices.Repeat([][]any{{1, "x\ty"}}, maxRuledRows+2)}.Write(&out, "table")
+	if want := "a\tb\n" + strings.Repeat("1\t\"x\\ty\"\n", maxRuledRows+2); err != nil || out.String() != want {
+		t.Errorf("%v, %.50q", err, out.String())
 	}
 }

@@ -2,7 +2,7 @@
 {{define "list parts"}}
 SELECT metric_id, toUInt16(day), sum(hash), sum(size)
 FROM (
-    {{range $i, $table := tables "scores sketches bitmaps"}}{{if $i}} UNION ALL {{end}}
+    {{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION ALL {{end}}
     SELECT metric_id, day, cityHash64('{{$table}}', hostName(), _part, count()) AS hash, count() AS size
     FROM {{from $table}} WHERE day BETWEEN {{date $.From}} AND {{date $.To}} GROUP BY metric_id, day, hostName(), _part
     {{end}}
@@ -44,11 +44,11 @@ GROUP BY day, site
 {{end}}
 
 {{define "count expired rows"}}
-SELECT toBool(ifNull(0{{range tables "scores sketches bitmaps"}} + (SELECT count() FROM {{from .}} WHERE day < {{date $}}){{end}}, 0) > 0)
+SELECT toBool(ifNull(0{{range words "scores sketches bitmaps"}} + (SELECT count() FROM {{from .}} WHERE day < {{date $}}){{end}}, 0) > 0)
 {{end}}
 
 {{define "delete expired rows"}}
-{{range tables "scores sketches bitmaps"}}
+{{range words "scores sketches bitmaps"}}
 ALTER TABLE {{local .}} DELETE WHERE day < {{date $}} SETTINGS mutations_sync = 1;
 {{end}}
 {{end}}

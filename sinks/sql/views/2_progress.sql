@@ -32,16 +32,21 @@ GROUP BY metric;
 CREATE OR REPLACE VIEW {{name "stored_days"}} AS
 SELECT min(low) AS first_day, max(high) AS last_day, assumeNotNull({{sealed}}) AS detail_from
 FROM (
-    {{range $i, $table := tables "scores sketches bitmaps rolled"}}{{if $i}} UNION ALL {{end}}
+    {{range $i, $table := words "scores sketches bitmaps rolled"}}{{if $i}} UNION ALL {{end}}
     SELECT min(day) AS low, max(day) AS high, count() AS size FROM {{from $table}}
     {{end}}
 )
 WHERE size > 0;
 
+CREATE OR REPLACE VIEW {{name "metric_days"}} AS
+{{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION DISTINCT {{end}}
+SELECT DISTINCT day FROM {{from $table}} WHERE {{of "{metric:String}"}}
+{{end}};
+
 CREATE OR REPLACE VIEW {{name "sites"}} AS
 SELECT DISTINCT site
 FROM (
-    {{range $i, $table := tables "scores sketches bitmaps rollups"}}{{if $i}} UNION ALL {{end}}
+    {{range $i, $table := words "scores sketches bitmaps rollups"}}{{if $i}} UNION ALL {{end}}
     SELECT DISTINCT metric_id, day, site FROM {{from $table}} WHERE day BETWEEN {from:Date} AND {to:Date}
     {{end}}
 )

@@ -35,10 +35,16 @@ CREATE OR REPLACE VIEW {{name "list_items"}} AS {{template "items" $metric}};
 CREATE OR REPLACE VIEW {{name "comments"}} AS
 SELECT site, key AS item, id, ts, author AS user, text FROM ({{template "items" (named "'comments'")}});
 
-{{/* A cursor is an item's place in the order, as text that sorts the same way. New items cannot shift it. */}}
-CREATE OR REPLACE VIEW {{name "list_page"}} AS
-SELECT id, ts, author, text, lower(concat(leftPad(hex(toUnixTimestamp64Micro(ts) + 86400000000), 14, '0'), hex(id))) AS cursor
-FROM ({{template "items" (print $metric " AND site = {site:String} AND key = {key:String}")}})
+{{/* A cursor is an item's place in the order, as text that sorts the same way. New items cannot shift it.
+Of one time, the longer id is the newer, so that 10 follows 9. Texts are read only for the page. */}}
+{{$list := print $metric " AND site = {site:String} AND key = {key:String}"}}
+{{define "cursor"}}lower(concat(leftPad(hex({{index . 0}} + 86400000000), 14, '0'), leftPad(hex(length({{index . 1}})), 4, '0'), hex({{index . 1}}))) AS cursor{{end}}
+{{define "page"}}
+SELECT member FROM (SELECT member, {{template "cursor" (words "min(micros) member")}} FROM {{from "items"}} WHERE {{.}} GROUP BY member)
 WHERE {after:String} = '' OR cursor < {after:String}
-ORDER BY ts DESC, id DESC
-LIMIT {n:UInt64};
+ORDER BY cursor DESC LIMIT {n:UInt64}
+{{end}}
+CREATE OR REPLACE VIEW {{name "list_page"}} AS
+SELECT id, ts, author, text, {{template "cursor" (words "toUnixTimestamp64Micro(ts) id")}}
+FROM ({{template "items" (print $list " AND member GLOBAL IN (" (include "page" $list) ")")}})
+ORDER BY cursor DESC;
