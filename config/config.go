@@ -29,6 +29,7 @@ type Config struct {
 	HTTP      struct {
 		Addr      string
 		Dashboard bool
+		Hosts     []string
 	}
 	Log struct {
 		Level  slog.Level

@@ -29,7 +29,7 @@ audit: {sample: 0.0625, pages: []}
 rollup: {schedule: "", top: 100}
 retention: {days: 0}
 calendar: {workdays: [mon-fri], holidays: []}
-http: {addr: 127.0.0.1:8080, dashboard: true}
+http: {addr: 127.0.0.1:8080, dashboard: true, hosts: []}
 log: {level: info, format: text}
 fields:
   type: [type]

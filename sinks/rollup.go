@@ -151,7 +151,7 @@ func (s *Store) rollStep(ctx context.Context, marks []*mark, last map[metricDay]
 			}
 			m := days[day]
 			m.mass, m.rolledAt, job.Top = mass, time.Now(), m.top
-			if old := last[m.metricDay]; old != nil && old.mass.Cmp(&mass) == 0 && old.top == m.top {
+			if old := last[m.metricDay]; old != nil && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
 				m.rolledAt = old.rolledAt
 			} else {
 				stale, rewritten[day] = append(stale, day), true

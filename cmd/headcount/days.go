@@ -25,6 +25,13 @@ func addDays(flags *pflag.FlagSet) *dayFlags {
 
 func (d *dayFlags) given() bool { return *d != dayFlags{} }
 
+// useZone puts today in the zone of the stored figures, for a command that was not given the worker's settings.
+func (e *env) useZone(name string) {
+	if zone, err := time.LoadLocation(name); err == nil && name != "" {
+		e.cfg.Location = zone
+	}
+}
+
 func (e *env) today() calendar.Day { return calendar.Of(time.Now().In(e.cfg.Location)) }
 
 func (e *env) parseDay(text string) (calendar.Day, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,9 +79,16 @@ func (q question) command() *cobra.Command {
 		if a.stored, err = db.Stored(ctx); err != nil {
 			return err
 		}
+		e.useZone(a.stored.Timezone)
 		all := a.stored.Span
 		if q.reach == keptDays {
-			all = calendar.Span{From: max(all.From, a.stored.DetailFrom), To: max(all.To, a.stored.DetailFrom)}
+			days, err := db.Days(ctx, a.Metric)
+			if err != nil {
+				return err
+			}
+			if all = (calendar.Span{From: a.stored.DetailFrom, To: a.stored.DetailFrom}); len(days) > 0 {
+				all = calendar.Span{From: days[0], To: days[len(days)-1]}
+			}
 		}
 		if a.Span, err = a.days.span(e, all); err == nil && q.reach == keptDays {
 			err = a.checkKept(a.From)
@@ -112,7 +120,17 @@ func (a *asked) print(ctx context.Context, name string, args query.Args) error {
 	if err := a.db.Stream(ctx, out, name, a.Scope, args); err != nil {
 		return err
 	}
+	if out.Empty() {
+		a.hintAtSites(ctx)
+	}
 	return out.Close()
+}
+
+func (a *asked) hintAtSites(ctx context.Context) {
+	sites, err := a.ask(ctx, "sites", nil)
+	if err == nil && len(sites.Rows) > 0 && !slices.ContainsFunc(sites.Rows, func(row []any) bool { return row[0] == a.Site }) {
+		a.log.Warn("this site has no daily figures; name another with --site", "site", a.Site, "others", fmt.Sprint(slices.Concat(sites.Rows[:min(10, len(sites.Rows))]...)))
+	}
 }
 
 // addLimit adds --limit, and returns its value for SQL.

@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
@@ -22,6 +26,18 @@ func rollupCommand() *cobra.Command {
 	}
 	days := addDays(cmd.Flags())
 	cmd.RunE = withStore(func(ctx context.Context, e *env, store *sinks.Store) error {
+		if err := store.CheckSchema(ctx); err != nil {
+			return err
+		}
+		registry, err := store.Registry(ctx)
+		if err != nil {
+			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(registry.Metrics)) {
+			var stored config.Metric
+			_ = json.Unmarshal([]byte(registry.Metrics[name].Definition), &stored) // a dropped one has none
+			e.useZone(stored.Timezone)
+		}
 		span, err := days.span(e, calendar.Always)
 		if err != nil {
 			return err
@@ -56,9 +72,6 @@ func withStore(run func(context.Context, *env, *sinks.Store) error) func(*cobra.
 }
 
 func rollUp(ctx context.Context, e *env, store *sinks.Store, span calendar.Span, expire bool) ([]uint16, error) {
-	if err := store.CheckSchema(ctx); err != nil {
-		return nil, err
-	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(e.today()), Top: uint32(e.cfg.Rollup.Top)}
 	if expire && e.cfg.Retention.Days > 0 {
 		o.KeepFrom = uint16(e.today().Plus(-e.cfg.Retention.Days))

@@ -94,7 +94,7 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 		w.Metrics.MustRegister(&query.Gauges{DB: db, Failed: func(err error) { e.log.Warn("cannot read the audit for /metrics", "error", err) }})
 		routes := web.Routes(w.Metrics, w.Ready)
 		if e.cfg.HTTP.Dashboard {
-			web.AddDashboard(routes, db, func(ctx context.Context) (table.Table, error) { return w.Status(ctx, false) })
+			web.AddDashboard(routes, db, e.cfg.HTTP.Hosts, func(ctx context.Context) (table.Table, error) { return w.Status(ctx, false) })
 		}
 		group.Go(func() error { return web.Serve(serving, listener, routes) })
 	}

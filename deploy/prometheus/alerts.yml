@@ -12,6 +12,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has stored nothing for five minutes; see its /readyz"
       - alert: HeadcountGap
-        expr: increase(headcount_gap_records_total[1h]) > 0
+        # A worker finds a gap as it starts, so the series may never have been 0.
+        expr: headcount_gap_records_total > 0 unless headcount_gap_records_total == headcount_gap_records_total offset 1h
         annotations:
           summary: "Records expired before they were read; run `headcount status`"
+      - alert: HeadcountAbsent
+        expr: absent(headcount_flush_age_seconds)
+        for: 5m
+        annotations:
+          summary: "No worker is being scraped"

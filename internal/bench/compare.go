@@ -79,7 +79,7 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		took := median(costs[i])
 		out.Rows = append(out.Rows, append([]any{c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(w.events)...))
 	}
-	fmt.Printf("Every run agrees on all %d figures.\n", len(first))
+	fmt.Printf("Every run agrees on all %d figures: exactly, but for the Kafka engine's UV, which is within 10%% and 3 visitors.\n", len(first))
 	return out, nil
 }
 
@@ -98,14 +98,17 @@ func median(costs []cost) cost {
 func memory(ctx context.Context) (table.Table, error) {
 	out := table.Table{Columns: append([]string{"events"}, costColumns...)}
 	for _, times := range []int{1, 10} {
-		w := workload{uuids, times * scaled(2_000_000), times * 1_000_000, times * 20_000, 3}
+		w := workload{uuids, times * scaled(2_000_000), times * 1_000_000, times * 20_000, 3, true}
 		t, err := filled(ctx, w)
 		if err != nil {
 			return out, err
 		}
 		costs := make([]cost, *rounds)
+		_, roomy, err := runHeadcount(ctx, t, w, "--memory.limit=8GiB")
 		for i := 0; i < len(costs) && err == nil; i++ {
-			costs[i], _, err = runHeadcount(ctx, t, w, "--memory.limit=256MiB")
+			var tight figures
+			costs[i], tight, err = runHeadcount(ctx, t, w, "--memory.limit=256MiB")
+			err = cmp.Or(err, roomy.agree(tight, 0))
 		}
 		if t.close(); err != nil {
 			return out, err

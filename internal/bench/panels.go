@@ -53,7 +53,7 @@ var panelNames = []string{"days", "sites", "uv", "error", "accuracy", "pages", "
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
 func panels(ctx context.Context) (table.Table, error) {
-	w, out := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30}, table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
+	w, out := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30, false}, table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
 	err := counted(ctx, w.source(), w.events, nil, func(t *topic, s *server) error {
 		cfg, err := config.Load("", map[string]any{"kafka.brokers": t.kafka.Brokers, "clickhouse.dsn": s.DSN("default")})
 		if err != nil {
@@ -65,7 +65,7 @@ func panels(ctx context.Context) (table.Table, error) {
 		}
 		defer status.Close()
 		routes := web.Routes(status.Metrics, status.Ready)
-		web.AddDashboard(routes, s.DB, func(ctx context.Context) (table.Table, error) { return status.Status(ctx, false) })
+		web.AddDashboard(routes, s.DB, nil, func(ctx context.Context) (table.Table, error) { return status.Status(ctx, false) })
 		for _, name := range panelNames {
 			out.Rows = append(out.Rows, []any{name})
 		}

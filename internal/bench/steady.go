@@ -22,7 +22,7 @@ const (
 func steady(ctx context.Context) (table.Table, error) {
 	const step, perMinute = rate * int(tick) / int(time.Second), int(time.Minute / tick)
 	ticks, out := int(*duration/tick), table.Table{Columns: []string{"minute", "median delay s", "worst delay s", "parts"}}
-	w := workload{integers, ticks * step, 1_000_000, 20_000, 1}
+	w := workload{integers, ticks * step, 1_000_000, 20_000, 1, false}
 	s, c, err := stream(ctx, func(ctx context.Context, t *topic, s *server) error {
 		sentAt := make(chan time.Time, ticks)
 		group, ctx := errgroup.WithContext(ctx)

@@ -21,11 +21,12 @@ const (
 type workload struct {
 	style                     style
 	events, users, keys, days int
+	inTurn                    bool // every user comes, instead of users at random
 }
 
 var firstDay = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
 
-func standard(s style) workload { return workload{s, scaled(5_000_000), 1_000_000, 20_000, 3} }
+func standard(s style) workload { return workload{s, scaled(5_000_000), 1_000_000, 20_000, 3, false} }
 
 // source appends the next record's key and then its value, and returns the key's length.
 type source func(b []byte) (_ []byte, keyBytes int)
@@ -43,7 +44,11 @@ func (w workload) source() source {
 	popular, i := rand.NewZipf(random, 1.1, 1, uint64(w.keys-1)), 0
 	return func(b []byte) ([]byte, int) {
 		start := len(b)
-		if id := random.Uint64N(uint64(w.users)); w.style == uuids {
+		id := random.Uint64N(uint64(w.users))
+		if w.inTurn {
+			id = uint64(i * stride % w.users)
+		}
+		if w.style == uuids {
 			b = append(b, uuidOf(id)...)
 		} else {
 			b = strconv.AppendUint(b, id, 10)

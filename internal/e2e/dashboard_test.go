@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -87,6 +88,13 @@ func TestDashboard(t *testing.T) {
 	if got := b.value(`[document.querySelectorAll("canvas").length, document.querySelectorAll(".heat i[title]").length,
 		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))]`); got != "2,30,true" {
 		t.Errorf("charts, days in the heat map, and whether all is local: %s", got)
+	}
+	s.run("metric", "rebuild", "likes")
+	awaitPage(t, url+"/panels/likes?to=2024-03-10", "article:100")
+	foreign, _ := http.NewRequestWithContext(t.Context(), "GET", url+"/panels/uv", nil)
+	foreign.Host = "elsewhere.example"
+	if answer, err := http.DefaultClient.Do(foreign); err != nil || answer.Body.Close() != nil || answer.StatusCode != http.StatusForbidden {
+		t.Error("another site's name was served:", answer, err)
 	}
 	b.look("week", chromedp.Click(chromedp.CSS(`button[value="7"]`)))
 	s.want("SELECT sum(pv) FROM uv_daily WHERE site = '' AND page = '' AND day >= '2024-03-25'",

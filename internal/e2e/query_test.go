@@ -118,4 +118,24 @@ func TestAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
 	s.run("rollup")
 	s.want("SELECT page, exact FROM rollup_uv WHERE alarm", "/7|3000")
 	s.want("SELECT alarms FROM rollup_accuracy", "1")
+
+	testrig.Exec(t, s.dsn, "TRUNCATE TABLE sketches")
+	s.want("SELECT page, approx FROM uv_error WHERE alarm", "|0")
+	contains(t, s.run("rollup"), "No day") // what is left must not replace a whole rollup
+}
+
+func TestTodayIsInTheStoredZone(t *testing.T) {
+	t.Parallel()
+	for _, zone := range []string{"Pacific/Kiritimati", "Pacific/Pago_Pago"} { // one of them is never on UTC's day
+		s := newSite(t, 1)
+		s.send(`{"type":"like","item":"a","site":"shop"}`)
+		s.drain("--timezone", zone)
+		today := s.cell("SELECT toDate(now(), '" + zone + "')")
+		s.run("rollup")
+		got := fmt.Sprint(s.ask("top", "--site=shop", "--day=today"), s.cell("SELECT ended FROM rollup_days"))
+		if got != "[[1 a 1]]false" && today == s.cell("SELECT day FROM likes_daily") && today == s.cell("SELECT toDate(now(), '"+zone+"')") {
+			t.Errorf("%s: %s", zone, got)
+		}
+		s.start("query", "top").await("others=[shop]")
+	}
 }

@@ -57,16 +57,18 @@ func (db *DB) Stream(ctx context.Context, out Rows, question string, s Scope, ar
 type Stored struct {
 	calendar.Span              // zero when there are none
 	DetailFrom    calendar.Day // earlier days have only rollups
+	Timezone      string       // in which they were counted
 }
 
 // Stored covers every site and metric.
 func (db *DB) Stored(ctx context.Context) (Stored, error) {
-	t, err := db.Select(ctx, "SELECT toUInt16(first_day), toUInt16(last_day), toUInt16(detail_from) FROM stored_days")
+	t, err := db.Select(ctx, "SELECT toUInt16(first_day), toUInt16(last_day), toUInt16(detail_from), "+
+		"ifNull((SELECT max(JSONExtractString(definition, 'timezone')) FROM metrics), '') FROM stored_days")
 	if err != nil {
 		return Stored{}, err
 	}
 	day := func(i int) calendar.Day { return calendar.Day(t.Rows[0][i].(uint16)) }
-	return Stored{calendar.Span{From: day(0), To: day(1)}, day(2)}, nil
+	return Stored{calendar.Span{From: day(0), To: day(1)}, day(2), t.Rows[0][3].(string)}, nil
 }
 
 // Days lists the days for which a metric has state.

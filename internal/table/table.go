@@ -99,6 +99,9 @@ func (w *Writer) Add(row []any) (err error) {
 	return err
 }
 
+// Empty reports whether no row has come.
+func (w *Writer) Empty() bool { return w.rows == 0 }
+
 // Close prints what is left.
 func (w *Writer) Close() error {
 	switch {

@@ -6,7 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -27,8 +31,9 @@ const (
 
 type panel func(context.Context, query.Scope) (table.Table, error)
 
-// AddDashboard serves the page at /, and its figures. Lag gives the rows of `headcount status`.
-func AddDashboard(mux *http.ServeMux, db *query.DB, lag func(context.Context) (table.Table, error)) {
+// AddDashboard serves the page at /, and its figures. Hosts are names that it answers to on loopback,
+// and lag gives the rows of `headcount status`.
+func AddDashboard(mux *http.ServeMux, db *query.DB, hosts []string, lag func(context.Context) (table.Table, error)) {
 	ask := func(question, metric string, args query.Args) panel {
 		return func(ctx context.Context, s query.Scope) (table.Table, error) {
 			s.Metric = metric
@@ -51,14 +56,25 @@ func AddDashboard(mux *http.ServeMux, db *query.DB, lag func(context.Context) (t
 	}
 	turns := semaphore.NewWeighted(panelsAtOnce)
 	for name, read := range panels {
-		mux.Handle("GET /panels/"+name, guard(servePanel(turns, read)))
+		mux.Handle("GET /panels/"+name, guard(hosts, servePanel(turns, read)))
 	}
 	files, _ := fs.Sub(page, "page")
-	mux.Handle("GET /", guard(http.FileServerFS(files)))
+	mux.Handle("GET /", guard(hosts, http.FileServerFS(files)))
 }
 
-func guard(next http.Handler) http.HandlerFunc {
+// foreign reports a request to loopback under a name, which any web site could have pointed there.
+func foreign(r *http.Request, hosts []string) bool {
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	name := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+	return local != nil && local.IP.IsLoopback() && name != "localhost" && net.ParseIP(name) == nil && !slices.Contains(hosts, name)
+}
+
+func guard(hosts []string, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if foreign(r, hosts) {
+			http.Error(w, "to serve the dashboard under this name, add it to http.hosts", http.StatusForbidden)
+			return
+		}
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")

@@ -66,7 +66,8 @@ func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) err
 func (w *Worker) checkWhole(ctx context.Context, registry *sinks.Registry) error {
 	const advice = "so a rebuild would lose figures for good; add --force to accept that, or count under a new metric name"
 	if registry.Closed > 0 {
-		return fmt.Errorf("the days before %v are past retention.days and cannot be counted again, %s", calendar.Day(registry.Closed), advice)
+		return fmt.Errorf("a rebuild discards any rollups of the days before %v, which are past retention.days and cannot be counted again; "+
+			"add --force to accept that, or count under a new metric name", calendar.Day(registry.Closed))
 	}
 	bounds, err := w.kafka.Bounds(ctx)
 	if err != nil {

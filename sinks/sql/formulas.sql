@@ -75,14 +75,16 @@ SELECT site, day, key, sum(bitCount(merged_bits)) AS members FROM ({{template "w
 {{define "errors"}}
 SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
 FROM (
-    SELECT site, day, key, sum(e) AS exact, sum(a) AS approx, max(bits) AS precision
+    SELECT site, day, key, sum(e) AS exact, sum(a) AS approx, greatest(max(bits), 14) AS precision
     FROM (
-        SELECT site, day, key, members AS e, toUInt64(0) AS a, toUInt8(0) AS bits FROM ({{template "members" .}})
+        SELECT site, day, key, members AS e, toUInt64(0) AS a, toUInt8(0) AS bits, 0 AS imported FROM ({{template "members" .}})
         UNION ALL
-        SELECT site, day, key, 0, uniques, precision FROM ({{template "uniques" .}}) WHERE audited
+        SELECT site, day, key, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
+        UNION ALL
+        SELECT site, day, key, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND key = '' AND NOT audited
     )
     GROUP BY site, day, key
-    HAVING exact > 0 AND precision > 0
+    HAVING exact > 0 AND (max(bits) > 0 OR key = '' AND max(imported) = 0) -- a total with no sketch has lost it
 )
 {{end}}
 

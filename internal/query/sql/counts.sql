@@ -1,6 +1,7 @@
 {{/* Each day comes from the rollups or from the live views, never both. */}}
 {{define "rollup days"}}
-(SELECT day FROM rollup_days GROUP BY day HAVING max(final){{if .quick}} OR min(ended){{end}})
+(SELECT day FROM rollup_days GROUP BY day HAVING max(final)
+{{if .quick}} OR min(ended) AND hasAll(groupArray(metric), {{if .metric}}[@metric]{{else}}['views', 'visitors']{{end}}){{end}})
 {{end}}
 
 {{define "in scope"}}{{if not .everySite}}site = @site AND {{end}}day BETWEEN @from AND @to{{end}}

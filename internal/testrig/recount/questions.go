@@ -34,6 +34,13 @@ func totalsOf[T any](all map[key]T) map[string]T {
 
 func sorted[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
 
+func lastDay(all map[key]members) (last string) {
+	for k := range all {
+		last = max(last, k.day)
+	}
+	return last
+}
+
 // Answers asks the default site each question, over all days and over all but the first and last.
 func (r *Recount) Answers() (answers []Answer) {
 	views, visitors, attendance := totalsOf(r.views), totalsOf(r.visitors), totalsOf(r.attendance)
@@ -67,8 +74,8 @@ func (r *Recount) Answers() (answers []Answer) {
 			maps.Copy(both, r.visitors[key{"", day, top[1][1]}])
 		}
 		add([][]string{row(r.uv(both))}, "uv-range", "--page", top[0][1], "--page", top[1][1])
-		askCohorts("visitors", visitors, within(sorted(visitors)), last, add)
-		askCohorts("attendance", attendance, within(sorted(attendance)), last, add)
+		askCohorts("visitors", visitors, within(sorted(visitors)), lastDay(r.visitors), add)
+		askCohorts("attendance", attendance, within(sorted(attendance)), lastDay(r.attendance), add)
 		askStreaks(attendance, from, to, add)
 	}
 	for _, day := range sorted(attendance)[:min(8, len(attendance))] {
@@ -168,7 +175,7 @@ func askStreaks(byDay map[string]members, from, to string, add func([][]string, 
 	for _, s := range slices.SortedFunc(maps.Values(users), func(a, b *streak) int {
 		return cmp.Or(b.longest-a.longest, b.days-a.days, cmp.Compare(a.user, b.user))
 	}) {
-		if s.last != to {
+		if s.last < plus(to, -1) {
 			s.run = 0
 		}
 		rows = append(rows, row(s.user, s.days, s.longest, plus(s.end, 1-s.longest), s.end, s.run))

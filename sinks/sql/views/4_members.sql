@@ -13,7 +13,7 @@ WITH
     arraySplit((d, step) -> step != 1, present, arrayDifference(arrayMap(d -> toInt32(d), present))) AS runs,
     arraySort(run -> (-length(run), run[1]), runs)[1] AS longest
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
-    longest[-1] AS streak_to, if(present[-1] = {to:Date}, length(runs[-1]), 0) AS current_streak
+    longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
 FROM (
     SELECT name, word, groupArray(day) AS word_days, groupArray(merged_bits) AS day_bits, groupBitOr(merged_bits) AS any_day
     FROM ({{template "words" (print $key " AND day BETWEEN {from:Date} AND {to:Date} AND ({member:String} = '' OR " (include "holds member" .) ")")}})
