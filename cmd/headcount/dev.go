@@ -35,7 +35,7 @@ func devCommand() *cobra.Command {
 		Short: "Keep a local Kafka, ClickHouse and worker running",
 		Long: "Run Kafka, ClickHouse and a worker on loopback, on the ports that the other commands use by default.\n" +
 			"When kafka.brokers or clickhouse.dsn is set, that server is used instead of a local one.",
-		Example: "  headcount dev --sample\n  headcount dev --dir /tmp/trial --kafka-port 19092",
+		Example: "  headcount dev --sample\n  headcount dev --dir trial --kafka-port 19092",
 		Args:    cobra.NoArgs,
 		RunE:    action(o.run),
 	}
