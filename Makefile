@@ -11,7 +11,7 @@ $(PLATFORMS): name = headcount-$(VERSION)-$@
 $(PLATFORMS):
 	mkdir -p dist/$(name)
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) \
-		go build -trimpath -ldflags=-s -o dist/$(name)/headcount ./cmd/headcount
+		go build -trimpath -buildvcs=auto -ldflags=-s -o dist/$(name)/headcount ./cmd/headcount
 	tar -cf - $(EXTRAS) | tar -xf - -C dist/$(name)
 	tar -C dist -czf dist/$(name).tar.gz $(name)
 	rm -r dist/$(name)
