@@ -4,6 +4,7 @@ package testrig
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -86,9 +87,14 @@ var binary = lazy(func() (string, func() error, error) {
 	return path, dir.Remove, nil
 })
 
+var otherBinary = flag.String("binary", "", "absolute path of a headcount program to test, instead of building this one")
+
 // Binary returns the path of the headcount program, built once per test binary.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if *otherBinary != "" {
+		return *otherBinary
+	}
 	return binary(t)
 }
 
