@@ -40,6 +40,12 @@ func ClickHouse(t testing.TB) string {
 	return ch.DSN(name)
 }
 
+// ClickHouseHTTP returns the host:port of the shared server's HTTP interface.
+func ClickHouseHTTP(t testing.TB) string {
+	t.Helper()
+	return server(t).HTTP
+}
+
 // Exec runs a statement, and fails the test on error.
 func Exec(t testing.TB, dsn, sql string, args ...any) {
 	t.Helper()

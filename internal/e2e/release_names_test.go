@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/viper"
+)
+
+func TestReleasedNamesStay(t *testing.T) {
+	t.Parallel()
+	eachRelease(t, func(t *testing.T, f fixture) {
+		s := f.site()
+		s.run("migrate")
+		today := s.names()
+		for _, name := range f.readLines("names.txt") {
+			if !slices.Contains(today, name) {
+				t.Errorf("the release had this, and today's program does not: %s", name)
+			}
+		}
+	})
+}
+
+// names lists all that a program outside Go can be written against. The site holds the scenario.
+func (s *site) names() []string {
+	all := slices.Concat(s.commandNames("headcount"), s.settingNames(), s.viewNames(), s.routeNames())
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+var (
+	helpCommands = regexp.MustCompile(`(?s)\nAvailable Commands:\n(.*?)\n\n`)
+	helpFlags    = regexp.MustCompile(`(?s)\nFlags:\n(.*?)(\n\n|$)`)
+	helpCommand  = regexp.MustCompile(`(?m)^  (\S+)`)
+	helpFlag     = regexp.MustCompile(`(?m)^ +((?:-\w, )?--\S+)`)
+)
+
+func (s *site) commandNames(command string) []string {
+	help := s.run(append(strings.Fields(command)[1:], "--help")...)
+	names := []string{"command " + command}
+	for _, flag := range helpFlag.FindAllStringSubmatch(helpFlags.FindStringSubmatch(help)[1], -1) {
+		for spelling := range strings.SplitSeq(flag[1], ", ") {
+			names = append(names, "flag "+command+" "+spelling)
+		}
+	}
+	if section := helpCommands.FindStringSubmatch(help); section != nil {
+		for _, child := range helpCommand.FindAllStringSubmatch(section[1], -1) {
+			names = append(names, s.commandNames(command+" "+child[1])...)
+		}
+	}
+	return names
+}
+
+// settingNames gives each key with its default, and shows that each is a flag too.
+func (s *site) settingNames() (names []string) {
+	bare := &site{t: s.t}
+	defaults := viper.New()
+	defaults.SetConfigType("yaml")
+	noError(s.t, defaults.ReadConfig(strings.NewReader(bare.run("config"))))
+	flags := []string{"version"}
+	for _, key := range defaults.AllKeys() {
+		names = append(names, strings.TrimSpace(fmt.Sprintf("setting %s = %v", key, defaults.Get(key))))
+		flags = append(flags, "--"+key+"=x")
+	}
+	bare.run(flags...)
+	return names
+}
+
+func (s *site) viewNames() (names []string) {
+	asked := map[string]bool{}
+	for _, call := range scenarioViews() {
+		view, _, _ := strings.Cut(call, "(")
+		if asked[view] {
+			continue
+		}
+		asked[view] = true
+		for i, column := range s.columns(call) {
+			names = append(names, fmt.Sprintf("view %s %d %s %s", view, i+1, column[0], column[1]))
+		}
+	}
+	for _, view := range s.inquire("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'") {
+		if !asked[view] {
+			s.t.Errorf("scenarioViews lacks %s, so the next release would not pin it", view)
+		}
+	}
+	return names
+}
+
+var (
+	seriesType  = regexp.MustCompile(`(?m)^# TYPE (headcount_\w+ \w+)`)
+	seriesValue = regexp.MustCompile(`(?m)^(headcount_\w+)\{(.*)\}`)
+	labelValue  = regexp.MustCompile(`="[^"]*"`)
+)
+
+func (s *site) routeNames() (names []string) {
+	url := s.work("--flush.interval=50ms")
+	awaitPage(s.t, url+"/metrics", "headcount_hll_alarms{")
+	scrape := awaitPage(s.t, url+"/metrics", "headcount_lag_records{")
+	for _, series := range seriesType.FindAllStringSubmatch(scrape, -1) {
+		names = append(names, "series "+series[1])
+	}
+	for _, series := range seriesValue.FindAllStringSubmatch(scrape, -1) {
+		for label := range strings.SplitSeq(labelValue.ReplaceAllString(series[2], ""), ",") {
+			names = append(names, "label "+series[1]+" "+label)
+		}
+	}
+	for route := range strings.FieldsSeq(`/ /healthz /readyz /metrics /panels/days /panels/sites /panels/uv /panels/error
+		/panels/accuracy /panels/pages /panels/likes /panels/attendance /panels/letters /panels/lag`) {
+		status, body := get(url + route)
+		names = append(names, fmt.Sprintf("route %s %d", route, status))
+		if !strings.HasPrefix(route, "/panels/") {
+			continue
+		}
+		var panel struct{ Columns []string }
+		if err := json.Unmarshal([]byte(body), &panel); err != nil {
+			s.t.Errorf("%s: %s", route, body)
+		}
+		for i, column := range panel.Columns {
+			names = append(names, fmt.Sprintf("route %s column %d %s", route, i+1, column))
+		}
+	}
+	return names
+}
