@@ -13,6 +13,7 @@ const (
 	lz4BlockSums   = 0x10
 	lz4HasSize     = 0x08
 	lz4ContentSum  = 0x04
+	lz4HasDict     = 0x01
 	lz4Stored      = 1 << 31
 )
 
@@ -20,35 +21,50 @@ var errLZ4 = errors.New("bad LZ4 frame")
 
 // unlz4 walks the frames itself. The library's reader copies each block twice and checks sums
 // that the batch's CRC has made needless, which doubles the cost.
-func (u *unpacker) unlz4(b []byte) error {
-	for u.out = u.out[:0]; len(b) > 0; {
-		if len(b) < 7 || string(b[:4]) != lz4Magic || b[4]>>6 != 1 {
-			return errLZ4
-		}
-		flags, largest, start := int(b[4]), 1<<(8+2*(b[5]>>4&7)), len(u.out)
-		for b = b[min(len(b), 7+flags&lz4HasSize):]; ; {
-			if len(b) < 4 {
-				return errLZ4
-			}
-			header := le.Uint32(b)
-			size := int(header &^ lz4Stored)
-			if header == 0 {
-				b = b[min(len(b), 4+flags&lz4ContentSum):]
-				break
-			}
-			if size > len(b)-4 {
-				return errLZ4
-			}
-			if flags&lz4Independent != 0 {
-				start = len(u.out)
-			}
-			if err := u.lz4Block(b[4:4+size], header&lz4Stored != 0, start, largest); err != nil {
-				return err
-			}
-			b = b[min(len(b), 4+size+flags&lz4BlockSums/4):]
-		}
+func (u *unpacker) unlz4(b []byte) (err error) {
+	u.out = u.out[:0]
+	for len(b) > 0 && err == nil {
+		b, err = u.lz4Frame(b)
 	}
-	return nil
+	return err
+}
+
+// lz4Frame appends the content of one frame, and returns what follows it.
+func (u *unpacker) lz4Frame(b []byte) (rest []byte, _ error) {
+	if len(b) < 7 || string(b[:4]) != lz4Magic {
+		return nil, errLZ4
+	}
+	flags, sizeCode := int(b[4]), b[5]>>4&7
+	if flags>>6 != 1 || flags&lz4HasDict != 0 || sizeCode < 4 {
+		return nil, errLZ4
+	}
+	// Each of these flags happens to be a multiple of the bytes that it adds.
+	sizeBytes, blockSumBytes, contentSumBytes := flags&lz4HasSize, flags&lz4BlockSums/4, flags&lz4ContentSum
+	largest, start := 1<<(8+2*sizeCode), len(u.out)
+	for at := 7 + sizeBytes; at+4 <= len(b); {
+		header := le.Uint32(b[at:])
+		at += 4
+		if header == 0 && at+contentSumBytes <= len(b) {
+			return b[at+contentSumBytes:], nil
+		}
+		size := int(header &^ lz4Stored)
+		if header == 0 || size > len(b)-at {
+			break
+		}
+		if flags&lz4Independent != 0 {
+			start = len(u.out)
+		}
+		before := len(u.out)
+		if err := u.lz4Block(b[at:at+size], header&lz4Stored != 0, start, largest); err != nil {
+			return nil, err
+		}
+		// Or the verdict would depend on how much room earlier batches had left.
+		if len(u.out)-before > largest {
+			break
+		}
+		at += size + blockSumBytes
+	}
+	return nil, errLZ4
 }
 
 // lz4Block appends one block, which may refer to the output from start on.

@@ -2,14 +2,16 @@ package ingest
 
 import (
 	"bytes"
-	"io"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/pierrec/lz4/v4"
 )
 
-func lz4Frame(t testing.TB, content []byte, options ...lz4.Option) []byte {
+// linkedBlocks is a frame of "abcd", and then a match of it and "e".
+const linkedBlocks = lz4Magic + "\x40\x40\xc0" + "\x04\x00\x00\x80abcd" + "\x05\x00\x00\x00\x00\x04\x00\x10e" + "\x00\x00\x00\x00"
+
+func packLZ4(t testing.TB, content []byte, options ...lz4.Option) []byte {
 	var frame bytes.Buffer
 	w := lz4.NewWriter(&frame)
 	if err := w.Apply(options...); err != nil {
@@ -30,7 +32,7 @@ func TestLZ4Frames(t *testing.T) {
 		{lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)},
 		{lz4.BlockSizeOption(lz4.Block64Kb), lz4.BlockChecksumOption(true), lz4.SizeOption(uint64(len(content)))},
 	} {
-		frame, u := lz4Frame(t, content, options...), new(unpacker)
+		frame, u := packLZ4(t, content, options...), new(unpacker)
 		if err := u.unlz4(bytes.Repeat(frame, 2)); err != nil || !bytes.Equal(u.out, bytes.Repeat(content, 2)) {
 			t.Errorf("options %d: %d bytes, %v", i, len(u.out), err)
 		}
@@ -38,24 +40,34 @@ func TestLZ4Frames(t *testing.T) {
 			t.Errorf("options %d: half a frame passed", i)
 		}
 	}
-	// Two linked blocks: "abcd", then a match of it and "e".
 	u := new(unpacker)
-	err := u.unlz4([]byte(lz4Magic + "\x40\x40\xc0" + "\x04\x00\x00\x80abcd" + "\x05\x00\x00\x00\x00\x04\x00\x10e" + "\x00\x00\x00\x00"))
+	err := u.unlz4([]byte(linkedBlocks))
 	if err != nil || string(u.out) != "abcdabcde" {
 		t.Errorf("linked blocks: %q, %v", u.out, err)
 	}
 }
 
 func FuzzLZ4(f *testing.F) {
-	f.Add(lz4Frame(f, bytes.Repeat([]byte(plainView), 3)))
-	f.Add(lz4Frame(f, []byte("x"), lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)))
+	views := bytes.Repeat([]byte(plainView), 3)
+	f.Add(packLZ4(f, views))
+	f.Add(packLZ4(f, []byte("x"), lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false)))
+	f.Add(packLZ4(f, views, lz4.BlockChecksumOption(true), lz4.SizeOption(uint64(len(views)))))
+	f.Add([]byte(linkedBlocks + linkedBlocks))
+	f.Add(bytes.TrimSuffix(packLZ4(f, nil), []byte{0x02}))                                // its checksum is cut short
+	f.Add([]byte(lz4Magic + "\x61\x40\x01" + "\x00\x00\x00\x00"))                         // it claims a dictionary
+	f.Add(bytes.Replace(packLZ4(f, make([]byte, 70_000)), []byte{0x70}, []byte{0x40}, 1)) // a block is over the size it states
 	u := new(unpacker)
-	f.Fuzz(func(t *testing.T, frame []byte) {
-		if u.unlz4(frame) != nil {
-			return
+	f.Fuzz(func(t *testing.T, frames []byte) {
+		want, valid := plainLZ4(frames)
+		err := u.unlz4(frames)
+		if len(want) > 16<<20 {
+			t.Skip("the limit on a batch has its own test")
 		}
-		if want, err := io.ReadAll(lz4.NewReader(bytes.NewReader(frame))); err == nil && !bytes.HasPrefix(u.out, want) {
-			t.Errorf("got %q, and the library %q", u.out, want)
+		if valid != (err == nil) || valid && !bytes.Equal(u.out, want) {
+			t.Errorf("got %.200q and %v; by the format, %.200q and valid is %t", u.out, err, want, valid)
+		}
+		if err := u.unlz4(packLZ4(t, frames, lz4.BlockSizeOption(lz4.Block64Kb))); err != nil || !bytes.Equal(u.out, frames) {
+			t.Errorf("the library's frame of the input came back as %.200q: %v", u.out, err)
 		}
 	})
 }

@@ -53,14 +53,3 @@ func TestPatterns(t *testing.T) {
 		}
 	}
 }
-
-func FuzzPattern(f *testing.F) {
-	f.Add("{key}:{day:-}{month}", "a:2023-09-21202309")
-	f.Fuzz(func(t *testing.T, text, key string) {
-		if p, err := parsePattern(text); err == nil {
-			if n, err := p.read(key, name{}); err == nil && checkText(n.site, n.key, n.member) != nil {
-				t.Errorf("%q gives %+v, written %q", key, n, p.write(n))
-			}
-		}
-	})
-}

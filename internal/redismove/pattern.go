@@ -1,9 +1,11 @@
 package redismove
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,53 +21,66 @@ type name struct {
 
 // pattern is names with placeholders, such as {key}:{day}.
 type pattern struct {
-	text    string
-	layout  string // of the day or month, in a name that is written
+	parts   []part
 	glob    string
 	matcher *regexp.Regexp
 }
 
+// part is some literal text, or else a placeholder.
+type part struct {
+	literal, field string
+	layout         string // of a day or month, in a name that is written
+}
+
 var (
-	placeholder = regexp.MustCompile(`\\?\{([a-z]+)(:[^{}]*)?\}`)
+	// marker finds an escaped brace or a placeholder.
+	marker      = regexp.MustCompile(`\\\{|\{([a-z]+)(?::([^{}]*))?\}`)
 	globSpecial = regexp.MustCompile(`[][*?\\]`)
-	aliases     = strings.NewReplacer("{page}", "{key}", "{place}", "{key}", "{user}", "{member}", "{date}", "{day}")
+	aliases     = map[string]string{"page": "key", "place": "key", "user": "member", "date": "day"}
 	matchers    = map[string]string{"site": `.*?`, "key": `.+`, "member": `.+`, "day": `\d{4}[-/.]?\d\d[-/.]?\d\d`, "month": `\d{4}[-/.]?\d\d`}
+	dateParts   = map[string][]string{"day": {"2006", "01", "02"}, "month": {"2006", "01"}}
 )
 
 func parsePattern(text string) (*pattern, error) {
-	p := &pattern{text: aliases.Replace(text)}
-	expression, seen, at := "(?s)^", map[string]bool{}, 0
-	literal := func(s string) {
-		s = strings.ReplaceAll(s, `\{`, "{")
-		expression, p.glob = expression+regexp.QuoteMeta(s), p.glob+globSpecial.ReplaceAllString(s, `\$0`)
+	parts, err := splitPattern(text)
+	if err != nil {
+		return nil, err
 	}
-	for _, found := range placeholder.FindAllStringSubmatchIndex(p.text, -1) {
-		field := p.text[found[2]:found[3]]
-		if p.text[found[0]] == '\\' {
-			continue
+	p, expression := &pattern{parts: parts}, "(?s)^"
+	for _, part := range parts {
+		if part.field == "" {
+			expression += regexp.QuoteMeta(part.literal)
+			p.glob += globSpecial.ReplaceAllString(part.literal, `\$0`)
+		} else {
+			expression += "(?P<" + part.field + ">" + matchers[part.field] + ")"
+			p.glob += "*"
 		}
-		if matchers[field] == "" {
-			return nil, fmt.Errorf(`{%s} is not one of {site}, {key}, {day}, {member} and {month}; write a hash tag as \{%[1]s}`, field)
-		}
-		if seen[field] {
-			return nil, fmt.Errorf("the pattern has {%s} twice", field)
-		}
-		if field == "day" || field == "month" {
-			parts := map[string][]string{"day": {"2006", "01", "02"}, "month": {"2006", "01"}}[field]
-			separator := strings.TrimPrefix(p.text[found[3]:found[1]-1], ":")
-			if p.layout = strings.Join(parts, separator); len(separator) > 1 || strings.Trim(separator, "-/.") != "" {
-				return nil, fmt.Errorf("write {%s} for 20230921, or {%[1]s:-} for 2023-09-21", field)
-			}
-		}
-		literal(p.text[at:found[0]])
-		expression, p.glob, seen[field], at = expression+"(?P<"+field+">"+matchers[field]+")", p.glob+"*", true, found[1]
 	}
-	literal(p.text[at:])
-	var err error
 	if p.matcher, err = regexp.Compile(expression + "$"); err != nil || text == "" {
 		return nil, errors.New("want a pattern such as {key}:{day}")
 	}
 	return p, nil
+}
+
+func splitPattern(text string) (parts []part, _ error) {
+	literals := marker.Split(text, -1)
+	for i, found := range marker.FindAllStringSubmatch(text, -1) {
+		parts = append(parts, part{literal: literals[i]})
+		field, separator := cmp.Or(aliases[found[1]], found[1]), found[2]
+		switch {
+		case field == "":
+			parts = append(parts, part{literal: "{"})
+		case matchers[field] == "":
+			return nil, fmt.Errorf(`{%s} is not one of {site}, {key}, {day}, {member} and {month}; write a hash tag as \{%[1]s}`, field)
+		case slices.ContainsFunc(parts, func(p part) bool { return p.field == field }):
+			return nil, fmt.Errorf("the pattern has {%s} twice", field)
+		case dateParts[field] != nil && !slices.Contains([]string{"", "-", "/", "."}, separator):
+			return nil, fmt.Errorf("write {%s} for 20230921, or {%[1]s:-} for 2023-09-21", field)
+		default:
+			parts = append(parts, part{field: field, layout: strings.Join(dateParts[field], separator)})
+		}
+	}
+	return append(parts, part{literal: literals[len(literals)-1]}), nil
 }
 
 func (p *pattern) has(field string) bool { return p.matcher.SubexpIndex(field) > 0 }
@@ -109,13 +124,20 @@ func checkText(texts ...string) error {
 }
 
 func (p *pattern) write(n name) string {
-	date := n.day.Time().Format(p.layout)
-	values := map[string]string{"site": n.site, "key": n.key, "member": n.member, "day": date, "month": date}
-	return placeholder.ReplaceAllStringFunc(p.text, func(written string) string {
-		field, _, _ := strings.Cut(strings.Trim(written, "{}"), ":")
-		if value, known := values[field]; known {
-			return value
+	var key strings.Builder
+	for _, part := range p.parts {
+		switch part.field {
+		case "site":
+			key.WriteString(n.site)
+		case "key":
+			key.WriteString(n.key)
+		case "member":
+			key.WriteString(n.member)
+		case "day", "month":
+			key.WriteString(n.day.Time().Format(part.layout))
+		default:
+			key.WriteString(part.literal)
 		}
-		return written[1:] // less its backslash
-	})
+	}
+	return key.String()
 }
