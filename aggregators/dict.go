@@ -13,6 +13,8 @@ const (
 	chunkShift  = 13 // a reference is chunk<<13 | offset/8
 	chunkBytes  = 8 << chunkShift
 	entryHeader = 10 // id, group, length
+	// maxTextBytes is what an entry's length can hold. Windows refuses more, even from a caller that does not keep to MaxKeyBytes.
+	maxTextBytes = 1<<16 - 1
 )
 
 var dictSeed = maphash.MakeSeed()

@@ -1,7 +1,9 @@
 package aggregators
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -98,7 +100,10 @@ func (w *Windows) Close(before uint16) {
 	maps.DeleteFunc(w.stored, func(day uint16, _ int) bool { return day < before })
 }
 
-var errClosed = errors.New("the day is past retention.days, and its rollup is final")
+var (
+	errClosed  = errors.New("the day is past retention.days, and its rollup is final")
+	errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
+)
 
 // Missing returns about how many stored rows must be restored before an event of this day is added.
 func (w *Windows) Missing(day uint16) int {
@@ -116,7 +121,15 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 	for _, day := range days {
 		opened[day] = s.open()
 	}
-	if err := read(func(row *Row) { opened[row.Day].(wholeWindow).restore(row) }); err != nil {
+	var unfit error
+	err := read(func(row *Row) {
+		if max(len(row.Site), len(row.Key)) > maxTextBytes {
+			unfit = errTooLong
+			return
+		}
+		opened[row.Day].(wholeWindow).restore(row)
+	})
+	if err := cmp.Or(err, unfit); err != nil {
 		return err
 	}
 	for day, window := range opened {
@@ -133,6 +146,8 @@ func (w *Windows) Add(e *Event) error {
 		day = 0
 	} else if day < w.closed {
 		return errClosed
+	} else if max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes {
+		return errTooLong
 	}
 	for _, s := range w.series {
 		at := s.last

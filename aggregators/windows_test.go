@@ -309,3 +309,33 @@ func TestACutCountsUntilItIsStored(t *testing.T) {
 		t.Errorf("%d MiB during the flush, and %d after", during, w.Size()>>20)
 	}
 }
+
+func TestLongTextIsWholeOrRefused(t *testing.T) {
+	for _, def := range metrics {
+		for size, fits := range map[int]bool{math.MaxUint16: true, math.MaxUint16 + 1: false, 200_000: false} {
+			long, short := []byte(strings.Repeat("x", size)), []byte("a")
+			for _, e := range []Event{{Site: long, Key: short, Member: short}, {Key: long, Member: short}, {Key: short, Member: long}} {
+				w := NewWindows(&def, 10, nil)
+				if err := w.Add(&e); (err == nil) != fits {
+					t.Fatalf("%s, %d bytes: %v", def.Kind, size, err)
+				}
+				for _, rows := range w.Cut() {
+					for row := range rows.All {
+						if !fits || row.Site != string(e.Site) || row.Key != "" && row.Key != string(e.Key) ||
+							row.Member != "" && row.Member != string(e.Member) {
+							t.Fatalf("%s, %d bytes: a row has %d, %d and %d", def.Kind, size, len(row.Site), len(row.Key), len(row.Member))
+						}
+					}
+				}
+			}
+		}
+	}
+	w := NewWindows(&metrics[0], 10, map[uint16]int{0: 1})
+	err := w.Restore([]uint16{0}, func(each func(*Row)) error {
+		each(&Row{Key: strings.Repeat("x", 70_000)})
+		return nil
+	})
+	if err == nil {
+		t.Error("a key of 70,000 bytes was restored")
+	}
+}

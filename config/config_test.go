@@ -96,6 +96,16 @@ func TestPrecedence(t *testing.T) {
 	expect(t, "[unknown environment variable HEADCOUNT_COLOR]", c.Warnings)
 }
 
+func TestAStrayOptionalNameIsTold(t *testing.T) {
+	for optional, want := range map[string]int{"user": 0, "shop, user": 0, "place": 0, "usr": 1, "User": 1, "shops, user, geo.city": 2} {
+		c, err := load(t, "metrics: {buyers: {kind: hll, types: [order], key: shop, member: user, optional: ["+optional+"]}}", nil)
+		must(t, err)
+		if got := strings.Count(strings.Join(c.Warnings, "\n"), "metrics.buyers.optional"); got != want {
+			t.Errorf("%s: %q", optional, c.Warnings)
+		}
+	}
+}
+
 func TestErrorsNameTheKey(t *testing.T) {
 	for _, c := range [][3]string{ // file, variable, part of the error
 		{"kafka: {brokerz: a}", "", "unknown key kafka.brokerz"},

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -95,6 +96,7 @@ func (d *document) resolveMetrics() error {
 		m := d.resolve(name, spec, usedFields, usedTypes)
 		if m.Ignore = filters; spec.Enabled == nil || *spec.Enabled {
 			spec.check(&p, m)
+			d.warnOfStrayOptional(spec, m)
 			d.Metrics = append(d.Metrics, m)
 		}
 	}
@@ -163,6 +165,19 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		}
 	}
 	return m
+}
+
+// warnOfStrayOptional cannot refuse, as a field that feeds no figure may be listed so that its form is checked.
+func (d *document) warnOfStrayOptional(s metricSpec, m Metric) {
+	read := slices.DeleteFunc([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, func(name string) bool { return name == "" })
+	for _, f := range m.Checked {
+		_, declared := d.Fields[strings.ToLower(f.Name)]
+		otherCase := slices.ContainsFunc(read, func(name string) bool { return strings.EqualFold(name, f.Name) })
+		if !declared || otherCase {
+			d.Warnings = append(d.Warnings, fmt.Sprintf("metrics.%s.optional: %q makes no field optional, as the metric reads only %q; "+
+				"correct it, or name it under fields to have its form checked", m.Name, f.Name, read))
+		}
+	}
 }
 
 func (d *document) field(name string, used map[string]bool) Field {
