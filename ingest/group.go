@@ -4,88 +4,52 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
-	"github.com/segmentio/kafka-go"
-
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/group"
 )
 
 // Assignment is this member's share of the partitions, until the next rebalance.
 type Assignment struct {
 	Partitions []Partition
-	generation *kafka.Generation
+	// Cards has what each member of the group showed as it joined, in an order that all members see alike.
+	Cards []string
+
+	generation *group.Generation
 }
 
 // Commit tells the group how far each partition is checkpointed. Only lag tools read it.
 func (a Assignment) Commit(next map[Partition]int64) error {
-	offsets := map[string]map[int]int64{}
+	offsets := map[string]map[int32]int64{}
 	for p, offset := range next {
 		if offsets[p.Topic] == nil {
-			offsets[p.Topic] = map[int]int64{}
+			offsets[p.Topic] = map[int32]int64{}
 		}
-		offsets[p.Topic][int(p.Index)] = offset
+		offsets[p.Topic][p.Index] = offset
 	}
-	return a.generation.CommitOffsets(offsets)
+	return a.generation.Commit(offsets)
 }
 
 // Consume joins the group and calls work for each assignment, with a context that ends when it is
 // revoked. When work returns nil the member rejoins. Failures to join go to failed, and are retried.
 func (c *Client) Consume(ctx context.Context, failed func(error), work func(context.Context, Assignment) error) error {
-	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: c.cfg.Group, Brokers: c.cfg.Brokers, Topics: c.cfg.Topics, Dialer: c.conn.Dialer,
-		SessionTimeout:        c.cfg.SessionTimeout,
-		RebalanceTimeout:      c.cfg.SessionTimeout,
-		HeartbeatInterval:     min(time.Second, c.cfg.SessionTimeout/6),
-		JoinGroupBackoff:      500 * time.Millisecond,
-		WatchPartitionChanges: true,
+	return c.ConsumeAs(ctx, nil, failed, work)
+}
+
+// ConsumeAs is Consume for a member that shows the others a card, which is asked for before each join.
+func (c *Client) ConsumeAs(ctx context.Context, card func(context.Context) (string, error), failed func(error),
+	work func(context.Context, Assignment) error) error {
+	return group.Run(ctx, c.conn, c.cfg, group.Member{
+		Card:   card,
+		Failed: failed,
+		Work:   func(ctx context.Context, g *group.Generation) error { return work(ctx, assignment(g)) },
 	})
-	if err != nil {
-		return err
-	}
-	defer leave(group)
-	for {
-		generation, err := group.Next(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err = c.conn.Explain(err); retry.Refused(err) {
-			return err
-		} else if err != nil {
-			failed(err)
-			continue
-		}
-		done := make(chan error, 1)
-		generation.Start(func(revoked context.Context) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(revoked, cancel)()
-			done <- work(ctx, assignment(generation))
-		})
-		if err := <-done; err != nil || ctx.Err() != nil {
-			return err
-		}
-	}
 }
 
-// leave does not wait out a join in progress, which the broker may hold for a whole session timeout.
-func leave(group *kafka.ConsumerGroup) {
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		group.Close()
-	}()
-	select {
-	case <-closed:
-	case <-time.After(3 * time.Second):
-	}
-}
-
-func assignment(generation *kafka.Generation) Assignment {
-	a := Assignment{generation: generation}
-	for topic, assigned := range generation.Assignments {
-		for _, p := range assigned {
-			a.Partitions = append(a.Partitions, Partition{topic, int32(p.ID)})
+func assignment(generation *group.Generation) Assignment {
+	a := Assignment{Cards: generation.Cards, generation: generation}
+	for _, topic := range generation.Assigned {
+		for _, index := range topic.Partitions {
+			a.Partitions = append(a.Partitions, Partition{topic.Topic, index})
 		}
 	}
 	slices.SortFunc(a.Partitions, func(a, b Partition) int {

@@ -54,3 +54,26 @@ func TestSchemaVersions(t *testing.T) {
 	refused(r.CheckSchema(ctx), "upgrade headcount")
 	refused(r.Migrate(ctx), "upgrade headcount")
 }
+
+// Raise viewsVersion with any change to the views, and then put the new digest here.
+func TestViewsVersionFollowsTheViews(t *testing.T) {
+	digests := map[int]uint64{1: 18318899412959939689}
+	l := layout{database: "headcount"}
+	views := &schema{layout: l, sql: l.templates(l.name)}
+	if got := idOf(strings.Fields(views.viewScript())...); got != digests[viewsVersion] {
+		t.Errorf("the views of version %d have the digest %d", viewsVersion, got)
+	}
+}
+
+// A released database has run these files as they were.
+func TestReleasedMigrationsAreUnchanged(t *testing.T) {
+	var texts []string
+	for _, file := range migrations()[:3] {
+		text, err := sqlFiles.ReadFile("sql/migrations/" + file)
+		must(t, err)
+		texts = append(texts, string(text))
+	}
+	if got := idOf(texts...); got != 545985928532807790 {
+		t.Errorf("the first three migrations have the digest %d; change the schema with a new file", got)
+	}
+}

@@ -26,6 +26,13 @@ type Checkpoint struct {
 	WrittenAt   time.Time
 }
 
+var checkpointColumns = structure{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
+	"leader_epoch Int32", "topic_id String", "counted UInt64", "ignored UInt64", "rejected UInt64"}
+
+func (c Checkpoint) values() []any {
+	return []any{c.Metric, c.Source, c.Partition, c.Position, c.LeaderEpoch, c.TopicID, c.Counted, c.Ignored, c.Rejected}
+}
+
 // Checkpoints returns the highest of each stream.
 func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) {
 	all := map[Stream]Checkpoint{}
@@ -40,10 +47,7 @@ func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) 
 
 // WriteCheckpoints must follow the writes of all that they cover.
 func (s *Store) WriteCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
-	return insert(ctx, s, "checkpoints", "metric_id, source_id, partition, position, leader_epoch, topic_id, counted, ignored, rejected",
-		checkpoints, func(c Checkpoint) []any {
-			return []any{c.Metric, c.Source, c.Partition, c.Position, c.LeaderEpoch, c.TopicID, c.Counted, c.Ignored, c.Rejected}
-		})
+	return insert(ctx, s, "checkpoints", checkpointColumns.names(), checkpoints, Checkpoint.values)
 }
 
 // DeadLetter is a record that Metrics rejected.

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/retention"
 )
 
 // Registry is the stored state that decides how records are counted.
@@ -21,10 +24,16 @@ type Registry struct {
 
 	// Closed is the first day whose events are still counted, as days since 1970.
 	Closed uint16
+	// Closing, unless 0, is the id of a request to close more days. It waits for WriteLogEnds.
+	Closing uint64
+	// Retired has the ids of the metrics and sources that nobody counts any more. Retention does not wait for them.
+	Retired map[uint64]bool
 
-	sealed  uint16 // the days before it have their final rollups, and no view shows their state
-	epochs  map[[2]string]uint64
-	retired []uint64 // ids of metrics that were dropped or rebuilt
+	sealed    uint16 // the days before it have their final rollups, and no view shows their state
+	request   retention.Request
+	entries   map[[2]string]entry // the current ones, by kind and name
+	outlines  map[uint64]outline  // of the current metrics, by id
+	discarded []uint64            // ids of metrics that were dropped or rebuilt
 }
 
 // StoredMetric is a metric's current definition, as JSON, and the id on its rows.
@@ -33,44 +42,59 @@ type StoredMetric struct {
 	Definition string // empty once dropped
 }
 
-type entry struct {
-	kind, name string
-	epoch, id  uint64
-	value      string
+// outline is what this package needs of a definition.
+type outline struct {
+	name           string
+	Kind, Timezone string
 }
 
-// Registry reads the current state.
+func (o outline) daily() bool { return o.Kind != "set" && o.Kind != "list" }
+
+var registryColumns = structure{"kind String", "name String", "epoch UInt64", "id UInt64", "body String", "schema_version UInt32"}
+
+type entry struct {
+	kind, name    string
+	epoch, id     uint64
+	body          string
+	schemaVersion uint32 // of the release that wrote it
+}
+
+// newEntry makes an id that covers the body, so two rival definitions never share rows.
+func newEntry(kind, name string, epoch uint64, body string) entry {
+	return entry{kind, name, epoch, idOf(kind, name, fmt.Sprint(epoch), body), body, uint32(len(migrations()))}
+}
+
+func (e entry) values() []any { return []any{e.kind, e.name, e.epoch, e.id, e.body, e.schemaVersion} }
+
+// Registry reads the current state. It fails if the schema is no longer this release's.
 func (s *Store) Registry(ctx context.Context) (*Registry, error) {
-	r := &Registry{Metrics: map[string]StoredMetric{}, Sources: map[string]Source{}, epochs: map[[2]string]uint64{}}
-	current := map[[2]string]entry{}
+	if err := s.checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	r := &Registry{Metrics: map[string]StoredMetric{}, Sources: map[string]Source{}, Retired: map[uint64]bool{},
+		entries: map[[2]string]entry{}, outlines: map[uint64]outline{}}
 	err := s.query(ctx, "read the registry", nil, func(rows driver.Rows) error {
 		var e entry
-		err := rows.Scan(&e.kind, &e.name, &e.epoch, &e.id, &e.value)
+		err := rows.Scan(&e.kind, &e.name, &e.epoch, &e.id, &e.body, &e.schemaVersion)
 		key := [2]string{e.kind, e.name}
-		if old, ok := current[key]; ok && old.id != e.id && e.kind == "metric" {
-			r.retired = append(r.retired, old.id)
+		if old, ok := r.entries[key]; ok && old.id != e.id && e.kind == "metric" {
+			r.discarded = append(r.discarded, old.id)
 		}
-		current[key] = e
+		r.entries[key] = e
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for key, e := range current {
-		r.epochs[key] = e.epoch
+	for _, e := range r.entries {
 		r.Version += e.id
-		switch e.kind {
-		case "metric":
-			r.Metrics[e.name] = StoredMetric{ID: e.id, Definition: e.value}
-		case "source":
-			var source Source
-			if err := json.Unmarshal([]byte(e.value), &source); err != nil {
-				return nil, fmt.Errorf("the stored source %q: %w", e.name, err)
-			}
-			r.Sources[e.name] = source
+		if err := r.take(e); err != nil {
+			return nil, fmt.Errorf("the stored %s %q: %w", e.kind, e.name, err)
 		}
 	}
-	r.Closed, r.sealed = uint16(r.epochs[[2]string{"retention", "closed"}]), uint16(r.epochs[[2]string{"retention", "sealed"}])
+	if r.request.Before > r.Closed {
+		r.Closing = r.request.ID
+	}
 	// A log's checkpoints are shared by all its names, so its cuts must be too.
 	for _, name := range slices.Sorted(maps.Keys(r.Sources)) {
 		for other, behind := range r.Sources {
@@ -80,6 +104,34 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 		}
 	}
 	return r, nil
+}
+
+func (r *Registry) take(e entry) (err error) {
+	switch {
+	case e.kind == "metric":
+		r.Metrics[e.name] = StoredMetric{ID: e.id, Definition: e.body}
+		// Define takes any text, and one that is not JSON has no rollups.
+		o := outline{name: e.name}
+		if json.Unmarshal([]byte(e.body), &o) == nil {
+			r.outlines[e.id] = o
+		}
+	case e.kind == "source":
+		var source Source
+		err = json.Unmarshal([]byte(e.body), &source)
+		r.Sources[e.name] = source
+	case e.kind == "retired":
+		var id uint64
+		id, err = strconv.ParseUint(e.name, 10, 64)
+		r.Retired[id] = e.body == "true"
+	case e.kind == "retention" && e.name == "request":
+		r.request.ID = e.id
+		_, err = fmt.Sscan(e.body, &r.request.Before)
+	case e.kind == "retention" && e.name == "closed":
+		r.Closed = uint16(e.epoch)
+	case e.kind == "retention" && e.name == "sealed":
+		r.sealed = uint16(e.epoch)
+	}
+	return err
 }
 
 // Define starts a metric afresh under a new id, or drops it if definition is empty.
@@ -93,22 +145,21 @@ func (s *Store) Bind(ctx context.Context, seen *Registry, name string, source So
 	if source.ID == 0 {
 		source.ID = idOf("source", name)
 	}
-	value, err := json.Marshal(source)
+	body, err := json.Marshal(source)
 	if err != nil {
 		return err
 	}
-	return s.register(ctx, seen, "source", name, string(value))
+	return s.register(ctx, seen, "source", name, string(body))
 }
 
-func (s *Store) register(ctx context.Context, seen *Registry, kind, name, value string) error {
-	return s.registerAt(ctx, seen.epochs[[2]string{kind, name}]+1, kind, name, value)
+// SetRetired stores whether the metric or source with an id is in Registry.Retired.
+func (s *Store) SetRetired(ctx context.Context, seen *Registry, id uint64, retired bool) error {
+	return s.register(ctx, seen, "retired", fmt.Sprint(id), strconv.FormatBool(retired))
 }
 
-func (s *Store) registerAt(ctx context.Context, epoch uint64, kind, name, value string) error {
-	// The id covers the value, so two rival definitions never share rows.
-	e := entry{kind, name, epoch, idOf(kind, name, fmt.Sprint(epoch), value), value}
-	return insert(ctx, s, "registry", "kind, name, epoch, id, value", []entry{e},
-		func(e entry) []any { return []any{e.kind, e.name, e.epoch, e.id, e.value} })
+func (s *Store) register(ctx context.Context, seen *Registry, kind, name, body string) error {
+	e := newEntry(kind, name, seen.entries[[2]string{kind, name}].epoch+1, body)
+	return insert(ctx, s, "registry", registryColumns.names(), []entry{e}, entry.values)
 }
 
 func idOf(parts ...string) uint64 {

@@ -1,8 +1,9 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"log/slog"
 	"maps"
 	"math/big"
 	"slices"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/chconn"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // A step of a rollup is whole days, up to these sizes. It bounds the server's memory, and what a kill wastes.
@@ -25,12 +26,31 @@ type RollupOptions struct {
 	Today    uint16
 	Top      uint32 // length of a ranking
 	// KeepFrom, unless 0, is the first day whose state is kept. Earlier days get a final rollup, whatever From says.
+	// That waits for a later call until every source is read up to where it ends now; see Registry.Closing.
 	KeepFrom uint16
+	// ExpectWorkers makes KeepFrom wait even before any source is bound.
+	ExpectWorkers bool
+	// Log hears what retention waits for, and of days that have lost rows. Nil is slog's default.
+	Log *slog.Logger
+}
+
+// rollup is one call of Rollup.
+type rollup struct {
+	RollupOptions
+	store     *Store
+	ticket    Ticket
+	registry  *Registry
+	rewritten []uint16
+	lighter   []metricDay // those that hold less than at their last rollup
 }
 
 type metricDay struct {
 	metric uint64
 	day    uint16
+}
+
+var markColumns = structure{
+	"metric_id UInt64", "day Date", "mass UInt128", "parts UInt64", "top UInt32", "ended Bool", "rolled_at DateTime64(3, 'UTC')",
 }
 
 // mark is a row of the table rolled.
@@ -46,89 +66,107 @@ type mark struct {
 // Rollup rewrites the days whose state changed since their last rollup, and returns them.
 // Like every write it may be repeated, interrupted, or run by many at once.
 func (s *Store) Rollup(ctx context.Context, o RollupOptions) (days []uint16, err error) {
-	registry, err := s.Registry(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A worker reads the registry between its rows and its checkpoint. So all that will ever be
-	// checkpointed as counted on a closed day is stored before the rollup below reads it.
-	// The day is the entry's epoch, so that it never moves back.
-	closed := max(registry.Closed, o.KeepFrom)
-	if closed > registry.Closed {
-		if err := s.registerAt(ctx, uint64(closed), "retention", "closed", ""); err != nil {
-			return nil, err
-		}
-		if registry, err = s.Registry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
-			return nil, err
-		}
-	}
-	if closed > registry.sealed {
-		final := o
-		final.From, final.To = registry.sealed, closed-1
-		if days, err = s.rollUp(ctx, registry, final); err != nil {
-			return days, err
-		}
-		if err := s.registerAt(ctx, uint64(closed), "retention", "sealed", ""); err != nil {
-			return days, err
-		}
-	}
-	o.From = max(o.From, closed)
-	more, err := s.rollUp(ctx, registry, o)
-	if days = append(days, more...); err != nil || closed == 0 {
-		return days, err
-	}
-	return days, s.expire(ctx, closed)
+	o.Log = cmp.Or(o.Log, slog.Default())
+	r := &rollup{RollupOptions: o, store: s}
+	err = r.run(ctx)
+	return r.rewritten, err
 }
 
-func (s *Store) rollUp(ctx context.Context, registry *Registry, o RollupOptions) (days []uint16, err error) {
-	ranked := map[uint64]bool{} // of each current metric
-	for _, m := range registry.Metrics {
-		var definition struct{ Kind string }
-		if json.Unmarshal([]byte(m.Definition), &definition) == nil {
-			ranked[m.ID] = definition.Kind == "zset"
+func (r *rollup) run(ctx context.Context) (err error) {
+	// First, so that it vouches for all that is read.
+	if r.ticket, err = r.store.NewTicket(ctx); err != nil {
+		return err
+	}
+	if err := r.readRegistry(ctx); err != nil {
+		return err
+	}
+	if err := r.heedClock(ctx); err != nil {
+		return err
+	}
+	if err := r.applyRetention(ctx); err != nil {
+		return err
+	}
+	if err := r.rollUp(ctx, max(r.From, r.registry.Closed), r.To); err != nil {
+		return err
+	}
+	return r.reportLosses(ctx)
+}
+
+func (r *rollup) readRegistry(ctx context.Context) (err error) {
+	r.registry, err = r.store.Registry(ctx)
+	return err
+}
+
+func (r *rollup) rollUp(ctx context.Context, from, to uint16) error {
+	last, err := r.lastMarks(ctx)
+	if err != nil {
+		return err
+	}
+	steps, err := r.plan(ctx, from, to, last)
+	if err != nil {
+		return err
+	}
+	for _, marks := range steps {
+		if err := r.rollStep(ctx, marks, last); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (r *rollup) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
 	last := map[metricDay]*mark{}
-	err = s.query(ctx, "list rollups", nil, func(rows driver.Rows) error {
+	return last, r.store.query(ctx, "list rollups", nil, func(rows driver.Rows) error {
 		m := new(mark)
 		err := rows.Scan(&m.metric, &m.day, &m.mass, &m.parts, &m.top, &m.ended, &m.rolledAt)
 		last[m.metricDay] = m
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	var steps [][]*mark
-	var size, count, day uint64
-	err = s.query(ctx, "list parts", o, func(rows driver.Rows) error {
-		m, n := &mark{top: o.Top}, uint64(0)
-		err := rows.Scan(&m.metric, &m.day, &m.parts, &n)
-		m.ended = m.day < o.Today
-		isRanked, current := ranked[m.metric]
-		if !isRanked {
-			m.top = 0
-		}
-		if old := last[m.metricDay]; !current || old != nil && old.parts == m.parts && old.top == m.top && old.ended == m.ended {
+}
+
+// plan puts the days that may have changed into steps.
+func (r *rollup) plan(ctx context.Context, from, to uint16, last map[metricDay]*mark) (steps [][]*mark, err error) {
+	gone := maps.Clone(last)
+	var size, days uint64 // of the last step
+	var day uint16
+	err = r.store.query(ctx, "list parts", RollupOptions{From: from, To: to}, func(rows driver.Rows) error {
+		m := new(mark)
+		var count uint64
+		if err := rows.Scan(&m.metric, &m.day, &m.parts, &count); err != nil {
 			return err
 		}
-		if steps == nil || day != uint64(m.day) {
-			if count, day = count+1, uint64(m.day); steps == nil || size >= rowsPerStep || count >= daysPerStep {
-				steps, size, count = append(steps, nil), 0, 0
+		delete(gone, m.metricDay)
+		m.ended = m.day < r.Today
+		metric, current := r.registry.outlines[m.metric]
+		if metric.Kind == "zset" {
+			m.top = r.Top
+		}
+		old := last[m.metricDay]
+		unchanged := old != nil && old.parts == m.parts && old.top == m.top && old.ended == m.ended
+		if !current || unchanged {
+			return nil
+		}
+		if steps == nil || day != m.day {
+			day = m.day
+			days++
+			if steps == nil || size >= rowsPerStep || days >= daysPerStep {
+				steps, size, days = append(steps, nil), 0, 0
 			}
 		}
-		steps[len(steps)-1], size = append(steps[len(steps)-1], m), size+n
-		return err
+		steps[len(steps)-1] = append(steps[len(steps)-1], m)
+		size += count
+		return nil
 	})
-	for i := 0; i < len(steps) && err == nil; i++ {
-		var done []uint16
-		done, err = s.rollStep(ctx, steps[i], last)
-		days = append(days, done...)
+	for at := range gone {
+		if at.day >= from && at.day <= to {
+			r.lighter = append(r.lighter, at)
+		}
 	}
-	return days, err
+	return steps, err
 }
 
 // rollStep weighs the days before it reads their figures, so a row that lands in between makes them stale again.
-func (s *Store) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark) ([]uint16, error) {
+func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark) error {
 	byMetric, rewritten := map[uint64]map[uint16]*mark{}, map[uint16]bool{}
 	for _, m := range marks {
 		if byMetric[m.metric] == nil {
@@ -143,7 +181,7 @@ func (s *Store) rollStep(ctx context.Context, marks []*mark, last map[metricDay]
 			Top    uint32
 		}{Metric: metric, Days: slices.Collect(maps.Keys(days))}
 		var stale []uint16
-		err := s.query(ctx, "weigh days", job, func(rows driver.Rows) error {
+		err := r.store.query(ctx, "weigh days", job, func(rows driver.Rows) error {
 			var day uint16
 			var mass big.Int
 			if err := rows.Scan(&day, &mass); err != nil {
@@ -151,40 +189,59 @@ func (s *Store) rollStep(ctx context.Context, marks []*mark, last map[metricDay]
 			}
 			m := days[day]
 			m.mass, m.rolledAt, job.Top = mass, time.Now(), m.top
-			if old := last[m.metricDay]; old != nil && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
+			old := last[m.metricDay]
+			if old != nil && old.mass.Cmp(&mass) > 0 {
+				r.lighter = append(r.lighter, m.metricDay)
+			}
+			if old != nil && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
 				m.rolledAt = old.rolledAt
 			} else {
 				stale, rewritten[day] = append(stale, day), true
 			}
 			return nil
 		})
-		if job.Days = stale; err == nil && len(stale) > 0 {
-			if err = s.exec(ctx, "roll up figures", job); err == nil && job.Top > 0 {
-				err = s.exec(ctx, "roll up rankings", job)
-			}
+		job.Days = stale
+		if err == nil && len(stale) > 0 {
+			err = r.store.exec(ctx, "roll up figures", job)
+		}
+		if err == nil && len(stale) > 0 && job.Top > 0 {
+			err = r.store.exec(ctx, "roll up rankings", job)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	marks = slices.DeleteFunc(marks, func(m *mark) bool { return m.rolledAt.IsZero() }) // a rival sealed the day
-	err := insert(ctx, s, "rolled", "metric_id, day, mass, parts, top, ended, rolled_at", marks, func(m *mark) []any {
-		return []any{m.metric, date(m.day), &m.mass, m.parts, m.top, m.ended, m.rolledAt}
-	})
-	if err != nil {
-		return nil, err
+	var rows [][]any
+	for _, m := range marks {
+		if !m.rolledAt.IsZero() { // else a rival sealed the day
+			rows = append(rows, []any{m.metric, date(m.day), &m.mass, m.parts, m.top, m.ended, m.rolledAt})
+		}
 	}
-	return slices.Sorted(maps.Keys(rewritten)), nil
-}
-
-// expire deletes the state of sealed days, with any rows that a late writer has added to them.
-func (s *Store) expire(ctx context.Context, before uint16) error {
-	var some bool
-	err := s.query(ctx, "count expired rows", before, func(rows driver.Rows) error { return rows.Scan(&some) })
-	if err != nil || !some {
+	if err := r.store.insertUnder(ctx, r.ticket, "rolled", markColumns, rows); err != nil {
 		return err
 	}
-	return s.eachNode("delete expired rows", func(node *chconn.Conn) error {
-		return execAll(ctx, node, render(s.sql, "delete expired rows", before))
-	})
+	r.rewritten = append(r.rewritten, slices.Sorted(maps.Keys(rewritten))...)
+	return nil
+}
+
+// reportLosses tells of days whose state has shrunk. Only a seal, a drop or a rebuild has the right to do that.
+func (r *rollup) reportLosses(ctx context.Context) error {
+	if len(r.lighter) == 0 {
+		return nil
+	}
+	if err := r.readRegistry(ctx); err != nil {
+		return err
+	}
+	lost := map[string][]calendar.Day{}
+	for _, at := range r.lighter {
+		if metric, current := r.registry.outlines[at.metric]; current && at.day >= r.registry.sealed {
+			lost[metric.name] = append(lost[metric.name], calendar.Day(at.day))
+		}
+	}
+	for _, metric := range slices.Sorted(maps.Keys(lost)) {
+		days := lost[metric]
+		r.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; restore it, or run `headcount metric rebuild NAME`",
+			"metric", metric, "days", len(days), "first", slices.Min(days).String(), "last", slices.Max(days).String())
+	}
+	return nil
 }

@@ -15,6 +15,8 @@ type Source struct {
 	Cuts    []Cut  `json:"cuts,omitempty"`
 	// Partitions is how many it had when it was first read.
 	Partitions int `json:"partitions"`
+	// IDCameLater says that it was first read with no topic id, so a broker that is not upgraded yet may give none.
+	IDCameLater bool `json:"id_came_later,omitempty"`
 }
 
 // Cut says that a partition's offsets from At on were used again, for other records.

@@ -56,12 +56,8 @@ func (l layout) engine(family string, args ...string) string {
 }
 
 func (l layout) durable() string {
-	settings := "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
-	if l.replicated {
-		// Deduplication would swallow a row that is sent again after it was deleted.
-		settings += ", replicated_deduplication_window = 0"
-	}
-	return settings
+	// Deduplication would swallow a row that is sent again after it was deleted.
+	return "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, replicated_deduplication_window = 0"
 }
 
 func (l layout) distribute(table, shardKey string) string {
@@ -81,7 +77,8 @@ func (l layout) templates(from func(table string) string) *template.Template {
 		"offset": func(position string) string {
 			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)
 		},
-		"named": l.named, "words": strings.Fields, "sealed": l.sealed,
+		"named": l.named, "namedHLL": l.namedHLL, "words": strings.Fields, "sealed": l.sealed, "alias": l.alias,
+		"text": func(text string) string { return quote(text, "'") },
 		"of":   func(metric string) string { return l.named(metric) + " AND day >= " + l.sealed() },
 		"date": func(day uint16) string { return quote(calendar.Day(day).String(), "'") },
 		"list": func(numbers any) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") },
@@ -92,6 +89,12 @@ func (l layout) templates(from func(table string) string) *template.Template {
 func (l layout) named(metric string) string {
 	return fmt.Sprintf("metric_id = (SELECT max(metric_id) FROM %s WHERE metric = %s)", l.name("metrics"), metric)
 }
+
+// namedHLL chooses no rows for a metric of another kind, whose members would seem to have lost their sketches.
+func (l layout) namedHLL(metric string) string { return l.named(metric + " AND kind = 'hll'") }
+
+// alias names a table within a query. ClickHouse would take any fixed word for the database of that name.
+func (l layout) alias() string { return quote(l.database+"_rows", "`") }
 
 // sealed is the first day whose state is whole. What is left of earlier ones must not be read.
 func (l layout) sealed() string {

@@ -3,8 +3,10 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"text/template"
 	"time"
@@ -45,6 +47,11 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 		return nil, errors.New("clickhouse.dsn names several servers, so set clickhouse.cluster: one of them alone may be stale")
 	}
 	maps.Copy(options.Settings, required)
+	if cfg.Cluster == "" {
+		// ClickHouse Cloud has several replicas behind one name, and without this a read may miss an acknowledged row.
+		// On a cluster every replica is read instead: there the setting hides rows that were inserted without a quorum.
+		options.Settings["select_sequential_consistency"] = 1
+	}
 	conn, err := chconn.Open(options)
 	if err != nil {
 		return nil, err
@@ -61,30 +68,41 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.eachNode("connect", func(node *chconn.Conn) error { return node.Ping(ctx) })
 }
 
-// query runs a named template of sql/reads.sql and calls scan for each row.
+// query runs a named template and calls scan for each row.
 func (s *Store) query(ctx context.Context, name string, data any, scan func(driver.Rows) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	rows, err := s.conn.Query(ctx, render(s.sql, name, data))
+	return s.explain(name, scanAll(ctx, s.conn, render(s.sql, name, data), scan))
+}
+
+func scanAll(ctx context.Context, conn *chconn.Conn, sql string, scan func(driver.Rows) error) error {
+	rows, err := conn.Query(ctx, sql)
 	if err != nil {
-		return s.conn.Explain(name, err)
+		return err
 	}
 	for err == nil && rows.Next() {
 		err = scan(rows)
 	}
 	// A cancelled read must never pass for a short one.
-	for _, err := range []error{err, rows.Err(), rows.Close(), ctx.Err()} {
-		if err != nil {
-			return s.conn.Explain(name, err)
-		}
+	return cmp.Or(err, rows.Err(), rows.Close(), ctx.Err())
+}
+
+func (s *Store) explain(step string, err error) error {
+	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
+		err = fmt.Errorf("%w; if it was dropped, restore it or run `headcount migrate`", err)
 	}
-	return nil
+	return s.conn.Explain(step, err)
 }
 
 func (s *Store) exec(ctx context.Context, name string, data any) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	return s.conn.Explain(name, s.conn.Exec(ctx, render(s.sql, name, data)))
+	return s.explain(name, s.conn.Exec(ctx, render(s.sql, name, data)))
+}
+
+// execEverywhere runs a named script on every server.
+func (s *Store) execEverywhere(ctx context.Context, name string, data any) error {
+	return s.eachNode(name, func(node *chconn.Conn) error { return execAll(ctx, node, render(s.sql, name, data)) })
 }
 
 // insert sends a few rows at once. Bulk rows go through WriteRows.
@@ -113,7 +131,7 @@ func (s *Store) withBatch(ctx context.Context, table, columns string, fill func(
 			_ = batch.Abort() // the first error says more
 		}
 	}
-	return s.conn.Explain("insert into "+table, err)
+	return s.explain("insert into "+table, err)
 }
 
 // eachNode runs do on every server of the DSN in turn, outside any database. Unlike ON CLUSTER,

@@ -25,6 +25,10 @@ func addDays(flags *pflag.FlagSet) *dayFlags {
 
 func (d *dayFlags) given() bool { return *d != dayFlags{} }
 
+func (d *dayFlags) givenStart() bool { return d.from+d.day+d.month != "" }
+
+func (d *dayFlags) givenEnd() bool { return d.to+d.day+d.month != "" }
+
 // useZone puts today in the zone of the stored figures, for a command that was not given the worker's settings.
 func (e *env) useZone(name string) {
 	if zone, err := time.LoadLocation(name); err == nil && name != "" {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/table"
 )
@@ -27,20 +26,12 @@ func queryCommand() *cobra.Command {
 	return group("query", "Ask the figures a question", "  headcount query uv --month 2024-03\n  headcount query top --metric likes --format csv", commands...)
 }
 
-// reach says which days a question can be asked about.
-type reach int
-
-const (
-	anyDay   reach = iota // rollups answer for days past retention
-	keptDays              // it needs the detailed state
-	noDays
-)
-
 // question is a command under query.
 type question struct {
 	use, short, example string
 	args                cobra.PositionalArgs // none if nil
-	metric              string               // the default; "" if there is no choice
+	metric              string               // the default
+	optional            bool                 // whether it answers where the default metric is not stored
 	kinds               []string
 	reach               reach
 	// setup adds the question's own flags, and returns what answers it.
@@ -67,9 +58,7 @@ func (q question) command() *cobra.Command {
 	}
 	a, flags := &asked{days: new(dayFlags)}, cmd.Flags()
 	flags.StringVar(&a.Site, "site", "", "site of the events")
-	if q.metric != "" {
-		flags.StringVar(&a.Metric, "metric", q.metric, "a metric of kind "+strings.Join(q.kinds, " or "))
-	}
+	flags.StringVar(&a.Metric, "metric", q.metric, "a metric of kind "+strings.Join(q.kinds, " or "))
 	if q.reach != noDays {
 		a.days = addDays(flags)
 	}
@@ -80,35 +69,17 @@ func (q question) command() *cobra.Command {
 			return err
 		}
 		e.useZone(a.stored.Timezone)
-		all := a.stored.Span
-		if q.reach == keptDays {
-			days, err := db.Days(ctx, a.Metric)
-			if err != nil {
+		if !q.optional || a.Metric != q.metric {
+			if err := db.CheckMetric(ctx, a.Metric, q.kinds...); err != nil {
 				return err
 			}
-			if all = (calendar.Span{From: a.stored.DetailFrom, To: a.stored.DetailFrom}); len(days) > 0 {
-				all = calendar.Span{From: days[0], To: days[len(days)-1]}
-			}
 		}
-		if a.Span, err = a.days.span(e, all); err == nil && q.reach == keptDays {
-			err = a.checkKept(a.From)
-		}
-		if err == nil && q.metric != "" {
-			err = db.CheckMetric(ctx, a.Metric, q.kinds...)
-		}
-		if err != nil {
+		if err := a.settleDays(ctx, q.reach); err != nil {
 			return err
 		}
 		return answer(ctx, a)
 	})
 	return cmd
-}
-
-func (a *asked) checkKept(day calendar.Day) error {
-	if day < a.stored.DetailFrom {
-		return fmt.Errorf("%v is past retention.days; this question needs the detailed state, which starts on %v", day, a.stored.DetailFrom)
-	}
-	return nil
 }
 
 func (a *asked) ask(ctx context.Context, name string, args query.Args) (table.Table, error) {

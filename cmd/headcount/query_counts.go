@@ -18,11 +18,12 @@ import (
 
 var uvQuestion = question{
 	use: "uv", short: "Page views and unique visitors by day", example: "uv\nuv --page /pricing --from 2024-03-01",
+	metric: "visitors", kinds: []string{"hll"}, optional: true,
 	setup: func(flags *pflag.FlagSet) answer {
 		pages := flags.StringArray("page", nil, "a page, instead of the whole site; may be repeated")
 		every := flags.Bool("all-pages", false, "one row for each page and day")
 		return func(ctx context.Context, a *asked) error {
-			return a.print(ctx, "uv", query.Args{"pages": *pages, "everyPage": *every})
+			return a.print(ctx, "uv", query.Args{"pages": *pages, "everyPage": *every, "withoutViews": a.Metric != "visitors"})
 		}
 	},
 }
@@ -102,7 +103,7 @@ var errorQuestion = question{
 			if err := t.Write(a.out, a.format); err != nil || raised == 0 {
 				return err
 			}
-			return fmt.Errorf("alarm: %d counts are past four standard errors; `headcount query error --alarms` lists them", raised)
+			return fmt.Errorf("alarm: %d counts are past four standard errors, or have lost a side; `headcount query error --alarms` lists them", raised)
 		}
 	},
 }

@@ -52,21 +52,12 @@ var attendanceQuestion = question{
 	},
 }
 
-// latestMonth is the scope of a question about a month when no day was named.
-func (a *asked) latestMonth() {
-	if !a.days.given() {
-		month := a.To.Month()
-		a.Span = calendar.Span{From: max(month.From, a.stored.DetailFrom), To: month.To}
-	}
-}
-
 var calendarQuestion = question{
 	use: "calendar USER", short: "One user's month, day by day", example: "calendar 1001 --month 2024-03",
-	args: cobra.ExactArgs(1), metric: "attendance", kinds: withMembers, reach: keptDays,
+	args: cobra.ExactArgs(1), metric: "attendance", kinds: withMembers, reach: keptMonth,
 	setup: func(flags *pflag.FlagSet) answer {
 		place := addPlace(flags)
 		return func(ctx context.Context, a *asked) error {
-			a.latestMonth()
 			args, err := place(ctx, a, query.Args{"member": a.args[0]})
 			if err != nil {
 				return err
@@ -111,7 +102,7 @@ func addListing(flags *pflag.FlagSet) func(query.Args) query.Args {
 var fullAttendanceQuestion = question{
 	use: "full-attendance", short: "Users who checked in on every working day so far",
 	example: "full-attendance --month 2024-03\nfull-attendance --month 2024-03 --workdays sun-thu --holidays 2024-03-11",
-	metric:  "attendance", kinds: withMembers, reach: keptDays,
+	metric:  "attendance", kinds: withMembers, reach: keptMonth,
 	setup: func(flags *pflag.FlagSet) answer {
 		week := flags.StringSlice("workdays", nil, "working week, such as mon-fri or mon-sun (default: calendar.workdays)")
 		holidays := flags.StringSlice("holidays", nil, "days off, besides calendar.holidays")
@@ -124,7 +115,6 @@ var fullAttendanceQuestion = question{
 			if err != nil {
 				return nil, fmt.Errorf("--%w", err)
 			}
-			a.latestMonth()
 			days := workdays.In(calendar.Span{From: a.From, To: min(a.To, a.today())})
 			if len(days) == 0 {
 				return nil, fmt.Errorf("no working day from %v to %v has come yet", a.From, a.To)
@@ -147,22 +137,22 @@ var streaksQuestion = question{
 
 var retentionQuestion = question{
 	use: "retention", short: "How many of each day's new users came back N days later",
-	example: "retention --after 1,7,30\nretention --metric attendance --active", metric: "visitors", kinds: withMembers, reach: keptDays,
+	example: "retention --after 1,7,30\nretention --metric attendance --active", metric: "visitors", kinds: withMembers, reach: keptHistory,
 	setup: func(flags *pflag.FlagSet) answer {
 		after := flags.IntSlice("after", []int{1, 7, 30}, "the numbers of days")
 		active := flags.Bool("active", false, "follow all of a day's users, not only the new ones")
-		return atPlace(flags, "retention", func(*asked) (query.Args, error) {
+		return atPlace(flags, "retention", func(a *asked) (query.Args, error) {
 			if len(*after) == 0 || len(*after) > 100 || slices.Min(*after) < 1 || slices.Max(*after) > int(calendar.Last) {
 				return nil, errors.New("--after: want up to 100 numbers of days, each from 1 to 65535")
 			}
-			return query.Args{"after": *after, "active": *active}, nil
+			return query.Args{"after": *after, "active": *active, "today": a.stored.Today.String()}, nil
 		})
 	},
 }
 
 var growthQuestion = question{
 	use: "new-users", short: "New against returning users, by day", example: "new-users --month 2024-03",
-	metric: "visitors", kinds: withMembers, reach: keptDays,
+	metric: "visitors", kinds: withMembers, reach: keptHistory,
 	setup: func(flags *pflag.FlagSet) answer {
 		return atPlace(flags, "growth", func(*asked) (query.Args, error) { return query.Args{}, nil })
 	},

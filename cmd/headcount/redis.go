@@ -43,12 +43,19 @@ func redisCommand() *cobra.Command {
 				return err
 			}
 			defer db.Close()
-			stored, err := db.Days(ctx, j.Metric.Name)
+			stored, err := db.Stored(ctx)
+			if err != nil {
+				return err
+			}
+			if stored.Expired() && j.Days.From < stored.DetailFrom {
+				e.log.Warn("the export leaves out earlier days, which are past retention.days", "detail_from", stored.DetailFrom.String())
+			}
+			days, err := db.Days(ctx, j.Metric.Name)
 			if err != nil {
 				return err
 			}
 			return move(ctx, e, j, store, "Exported", func(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-				return j.Export(ctx, store, registry, stored)
+				return j.Export(ctx, store, registry, days)
 			})
 		})
 	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")

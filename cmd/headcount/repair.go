@@ -47,8 +47,17 @@ func metricCommand() *cobra.Command {
 			return e.done(w.RebuildMetric(ctx, e.args[0], force), "Workers that have these settings now count %s from the earliest record.")
 		}),
 	}
-	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka no longer holds all that was counted")
-	return group("metric", "Drop or rebuild a metric while the others run", rebuild.Example, rebuild, &cobra.Command{
+	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka cannot give back all of the figures")
+	retire := &cobra.Command{
+		Use:     "retire NAME",
+		Short:   "Keep the figures of a metric that nobody counts any more, and let retention go on without it",
+		Example: "  headcount metric retire searches",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
+		}),
+	}
+	return group("metric", "Drop, rebuild or retire a metric while the others run", rebuild.Example, rebuild, retire, &cobra.Command{
 		Use:     "drop NAME",
 		Short:   "Delete a metric's figures for good, and stop counting it",
 		Example: "  headcount metric drop searches",
@@ -71,7 +80,16 @@ func sourceCommand() *cobra.Command {
 		}),
 	}
 	same.Flags().StringVar(&as, "as", "", "name under which the events were counted, if it was another")
-	return group("source", "Say what a re-created, mirrored or truncated topic holds", "  headcount source new events", same, &cobra.Command{
+	retire := &cobra.Command{
+		Use:     "retire TOPIC",
+		Short:   "Nobody reads the topic any more, so retention need not wait for it",
+		Example: "  headcount source retire old-events",
+		Args:    cobra.ExactArgs(1),
+		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
+			return e.done(w.RetireSource(ctx, e.args[0]), "Retired %s. A worker that has it in kafka.topics takes it up again.")
+		}),
+	}
+	return group("source", "Say what became of a re-created, mirrored, truncated or abandoned topic", "  headcount source new events", same, retire, &cobra.Command{
 		Use:     "new TOPIC",
 		Short:   "The re-created topic holds new events, to be added to the figures",
 		Example: "  headcount source new events",

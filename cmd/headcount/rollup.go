@@ -20,7 +20,8 @@ func rollupCommand() *cobra.Command {
 		Use:   "rollup",
 		Short: "Write final daily rows for the days that changed",
 		Long: "Fill rollup_uv, rollup_attendance and rollup_top for each day that changed since its last rollup.\n" +
-			"It may be repeated, killed, or run twice at once. Unless days are named, it also applies retention.days.",
+			"It may be repeated, killed, or run twice at once. Unless days are named, it also applies retention.days:\n" +
+			"old days are sealed by a later rollup, once the workers have read all that Kafka holds now.",
 		Example: "  headcount rollup\n  headcount rollup --from 2024-03-01 --to 2024-03-31",
 		Args:    cobra.NoArgs,
 	}
@@ -72,7 +73,8 @@ func withStore(run func(context.Context, *env, *sinks.Store) error) func(*cobra.
 }
 
 func rollUp(ctx context.Context, e *env, store *sinks.Store, span calendar.Span, expire bool) ([]uint16, error) {
-	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(e.today()), Top: uint32(e.cfg.Rollup.Top)}
+	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(e.today()), Top: uint32(e.cfg.Rollup.Top),
+		ExpectWorkers: true, Log: e.log}
 	if expire && e.cfg.Retention.Days > 0 {
 		o.KeepFrom = uint16(e.today().Plus(-e.cfg.Retention.Days))
 	}

@@ -12,11 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"
-	"github.com/headcount/headcount/sinks"
 )
 
 func runCommand() *cobra.Command {
@@ -111,20 +109,4 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 	total := w.Total()
 	e.log.Info("stopped", "counted", total.Counted, "ignored", total.Ignored, "rejected", total.Rejected)
 	return nil
-}
-
-func migrateCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "migrate",
-		Short:   "Create or upgrade the schema in ClickHouse",
-		Example: "  headcount migrate --clickhouse.dsn clickhouse://127.0.0.1:9000/headcount",
-		Args:    cobra.NoArgs,
-		RunE: withStore(func(ctx context.Context, e *env, store *sinks.Store) error {
-			if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, store.Migrate); err != nil {
-				return err
-			}
-			e.printf("The schema is up to date.\n")
-			return nil
-		}),
-	}
 }

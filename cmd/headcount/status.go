@@ -20,6 +20,9 @@ func ask(run func(context.Context, *env, *query.DB) error) func(*cobra.Command, 
 			return err
 		}
 		defer db.Close()
+		if err := db.CheckVersion(); err != nil {
+			return err
+		}
 		return run(ctx, e, db)
 	})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http/httptest"
 	"os/exec"
 	"slices"
@@ -59,7 +60,7 @@ func panels(ctx context.Context) (table.Table, error) {
 		if err != nil {
 			return err
 		}
-		status, err := worker.New(cfg, nil, worker.Options{})
+		status, err := worker.New(cfg, slog.Default(), worker.Options{})
 		if err != nil {
 			return err
 		}

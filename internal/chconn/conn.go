@@ -23,7 +23,11 @@ import (
 const (
 	UnknownTable    = 60
 	UnknownDatabase = 81
+	ThrowIf         = 395
 )
+
+// The oldest release of ClickHouse that the tests run on.
+const oldestMajor, oldestMinor = 24, 8
 
 var (
 	loginCodes  = []int32{192, 193, 194, 516}
@@ -84,6 +88,20 @@ func Open(o clickhouse.Options) (*Conn, error) {
 		return nil, err
 	}
 	return &Conn{conn, o}, nil
+}
+
+// CheckVersion refuses a server that is too old. Its statements might fail, or worse, answer otherwise.
+func (c *Conn) CheckVersion() error {
+	server, err := c.ServerVersion()
+	if err != nil {
+		return err
+	}
+	v := server.Version
+	if v.Major < oldestMajor || v.Major == oldestMajor && v.Minor < oldestMinor {
+		return retry.Refuse("clickhouse at %s is version %d.%d; headcount needs %d.%d or later",
+			strings.Join(c.Options.Addr, ","), v.Major, v.Minor, oldestMajor, oldestMinor)
+	}
+	return nil
 }
 
 // Is reports whether the server answered with one of the codes.

@@ -99,7 +99,7 @@ func TestTwoShardsAndTwoWorkers(t *testing.T) {
 	a.awaitCell("SELECT count() FROM bitmaps WHERE metric_id NOT IN (SELECT metric_id FROM metrics WHERE metric != 'attendance')", "0")
 	a.awaitCell("SELECT count() FROM scores WHERE metric_id = "+old, "0")
 
-	a.run("rollup", "--retention.days=1")
+	a.seal("2024-04-01")
 	b.want("SELECT count() FROM scores", "0")
 	b.want("SELECT uniqExact(day) FROM rollup_uv", "3")
 }

@@ -120,7 +120,7 @@ func TestAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
 	s.want("SELECT alarms FROM rollup_accuracy", "1")
 
 	testrig.Exec(t, s.dsn, "TRUNCATE TABLE sketches")
-	s.want("SELECT page, approx FROM uv_error WHERE alarm", "|0")
+	s.want("SELECT count(), max(approx) FROM uv_error WHERE alarm", "101|0")
 	contains(t, s.run("rollup"), "No day") // what is left must not replace a whole rollup
 }
 

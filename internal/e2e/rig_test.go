@@ -76,12 +76,22 @@ func (s *site) run(args ...string) string {
 	return string(out)
 }
 
+// told returns both streams of a command that must succeed.
+func (s *site) told(args ...string) string {
+	s.t.Helper()
+	out, err := s.command(args...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("headcount %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
 // refused runs a command that must fail with the given words, and returns its output.
 func (s *site) refused(args []string, words ...string) string {
 	s.t.Helper()
 	out, err := s.command(args...).CombinedOutput()
-	if err == nil {
-		s.t.Fatalf("headcount %v succeeded:\n%s", args, out)
+	if err == nil || bytes.Contains(out, []byte("DATA RACE")) {
+		s.t.Fatalf("headcount %v was not refused:\n%s", args, out)
 	}
 	contains(s.t, string(out), words...)
 	return string(out)
@@ -156,6 +166,9 @@ func (s *site) start(args ...string) *process {
 	}
 	s.t.Cleanup(func() {
 		p.kill()
+		if strings.Contains(p.String(), "DATA RACE") {
+			s.t.Fail()
+		}
 		if s.t.Failed() {
 			s.t.Logf("headcount %v:\n%s", args, p)
 		}

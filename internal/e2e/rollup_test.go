@@ -83,9 +83,11 @@ func TestRollupsOutliveRetention(t *testing.T) {
 	worker := s.start("run", "--flush.interval=50ms")
 	worker.await("assigned")
 
-	kept := int(time.Since(time.Date(2024, 2, 20, 0, 0, 0, 0, time.UTC)).Hours() / 24)
-	s.run("rollup", fmt.Sprint("--retention.days=", kept))
-	from := s.cell("SELECT detail_from FROM stored_days")
+	eventually(t, "the running worker to let retention go on", func() bool {
+		s.run("rollup", keepFrom("2024-02-20"))
+		return s.cell(detailFrom) != unsealed
+	})
+	from := s.cell(detailFrom)
 	if from != "2024-02-20" && from != "2024-02-21" { // midnight may have passed
 		t.Fatalf("the state starts on %s", from)
 	}

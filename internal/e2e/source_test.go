@@ -5,6 +5,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
 	"github.com/headcount/headcount/internal/stack"
 	"github.com/headcount/headcount/internal/testrig"
 )
@@ -147,4 +151,42 @@ func TestACutHoldsUnderEveryNameOfItsLog(t *testing.T) {
 	s.like(5)
 	s.drain()
 	s.want(totalLikes, "28")
+}
+
+func TestABrokerThatBeginsToGiveTopicIDs(t *testing.T) {
+	t.Parallel()
+	s, disk := newSite(t, 2), t.TempDir()
+	boot := func(dir string, withIDs bool) {
+		s.kafka.Close()
+		versions := kversion.Tip()
+		if !withIDs {
+			versions.SetMaxKeyVersion(int16(kmsg.Metadata), 9)
+			versions.SetMaxKeyVersion(int16(kmsg.Fetch), 11)
+			versions.SetMaxKeyVersion(int16(kmsg.Produce), 8)
+		}
+		kafka, err := stack.StartKafka(stack.KafkaOptions{Dir: dir, Topics: []string{"events"}, Partitions: 2}, kfake.MaxVersions(versions))
+		noError(t, err)
+		t.Cleanup(kafka.Close)
+		s.use(kafka)
+	}
+	boot(disk, false)
+	s.like(10)
+	s.drain()
+
+	boot(t.TempDir(), true)
+	s.like(2)
+	s.refused(drain, "headcount source new events")
+
+	// A rolling upgrade has brokers of both kinds.
+	for _, withIDs := range []bool{true, false, true} {
+		boot(disk, withIDs)
+		s.like(2)
+		s.run("status")
+		s.drain()
+	}
+	s.want(totalLikes, "16")
+
+	boot(t.TempDir(), true)
+	s.like(100)
+	s.refused(drain, "has id", "headcount source new events")
 }

@@ -41,6 +41,16 @@ func (l *ledger) enter(values [][]byte) [][]byte {
 	return values
 }
 
+// enterUncounted is for values that the recount knows nothing of.
+func (l *ledger) enterUncounted(values [][]byte) [][]byte {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, value := range values {
+		l.digest.add(value)
+	}
+	return values
+}
+
 func take(events *recount.Events, n int) [][]byte {
 	values := make([][]byte, n)
 	for i := range values {

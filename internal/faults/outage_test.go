@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/testrig"
 	"github.com/headcount/headcount/internal/testrig/recount"
 )
 
@@ -119,7 +120,7 @@ func (o *outage) watch(server string) map[string]float64 {
 	if bound := (outagePartitions + 2) * (10 + seconds); tries > bound {
 		o.t.Errorf("%s down: want at most %.0f retries", server, bound)
 	}
-	if resident > residentBound {
+	if resident > residentBound && !testrig.Race {
 		o.t.Errorf("%s down: want at most %d MiB resident", server, residentBound>>20)
 	}
 	return last

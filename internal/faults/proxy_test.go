@@ -77,6 +77,10 @@ func (p *proxy) forward(client net.Conn) {
 			} else if t := p.armed.Load(); t != nil && bytes.Contains(chunk, t.query) {
 				asked = t
 			}
+			// An insert under a ticket brings its rows along, and waits for nothing.
+			if asked != nil && bytes.Contains(chunk, []byte("sent_rows")) {
+				muted.Store(asked)
+			}
 			_, err := server.Write(chunk)
 			return err == nil
 		})

@@ -87,9 +87,24 @@ func (r *rig) addresses(clickHouse string) []string {
 // run runs a command to its end.
 func (r *rig) run(args ...string) {
 	r.t.Helper()
-	p, err := testrig.Start([]string{"HEADCOUNT_STARTUP_TIMEOUT=1m"}, r.binary, append(args, r.addresses(r.house.Native)...)...)
-	r.must(err)
-	r.must(finish(r.ctx, fmt.Sprint("headcount ", args), p))
+	r.must(r.try(args...))
+}
+
+// try is run for a command that another fault may rightly fail.
+func (r *rig) try(args ...string) error {
+	p, err := r.start(args...)
+	if err != nil {
+		return err
+	}
+	err = finish(r.ctx, fmt.Sprint("headcount ", args), p)
+	if strings.Contains(p.Output(), "DATA RACE") {
+		r.fail(err)
+	}
+	return err
+}
+
+func (r *rig) start(args ...string) (*testrig.Process, error) {
+	return testrig.Start([]string{"HEADCOUNT_STARTUP_TIMEOUT=1m"}, r.binary, append(args, r.addresses(r.house.Native)...)...)
 }
 
 // finish waits for a program to end well.

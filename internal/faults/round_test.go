@@ -24,6 +24,9 @@ type round struct {
 	*rig
 	ledger  *ledger
 	workers []*worker // of the main group; only their own track touches them
+	archive archive
+	// A worker that starts while the database is half dropped rightly refuses, so the two take turns.
+	starting sync.Mutex
 }
 
 // fault is one kind. Those of a track take turns, while the tracks overlap.
@@ -46,6 +49,9 @@ var kinds = []fault{
 	{"worker joined", "workers", 1, (*round).addWorker},
 	{"worker left", "workers", 1, (*round).removeWorker},
 	{"acknowledgement lost", "workers", 1, (*round).loseAck},
+	{"database made again", "workers", 2, (*round).remakeDatabase},
+	{"rollups raced and killed", "rollups", 1, (*round).raceRollups},
+	{"days closed and sealed", "rollups", 1, (*round).sealDays},
 	{"second group", "rival", 1, (*round).runSecondGroup},
 	{"partition added", "kafka", 1, (*round).addPartition},
 	{"leader moved", "kafka", 1, (*round).moveLeader},
@@ -96,10 +102,13 @@ func TestRound(t *testing.T) {
 
 	r.must(r.awaitEnd())
 	r.note("the workers have reached the end")
+	r.must(r.awaitSeal()) // again, as the database may be younger than the last seal
 	for _, w := range r.workers {
 		r.must(w.terminate(r.ctx))
 	}
 	r.run("run", "--drain")
+	r.run("rollup")
+	r.auditRollups()
 	compared := r.audit(r.ledger)
 	for _, kind := range kinds {
 		t.Logf("%4d %s", injected[kind.name], kind.name)

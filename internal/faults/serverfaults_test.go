@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,6 +20,25 @@ func (r *round) killClickHouse(t turn) error {
 	retry.Sleep(r.ctx, time.Duration(t.IntN(400))*time.Millisecond)
 	r.house.Kill()
 	return r.house.Restart(r.ctx)
+}
+
+// remakeDatabase drops it under the workers, which must then count the whole log again.
+func (r *round) remakeDatabase(turn) error {
+	if err := r.kafka.awaitMembers(r.ctx, len(r.workers)); err != nil {
+		return err
+	}
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	server, err := clickhouse.Open(&clickhouse.Options{Addr: []string{r.house.Native}})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	err = await(r.ctx, "the drop", func(ctx context.Context) error { return server.Exec(ctx, "DROP DATABASE IF EXISTS "+database+" SYNC") })
+	if err != nil {
+		return err
+	}
+	return await(r.ctx, "the new schema", func(context.Context) error { return r.try("migrate") })
 }
 
 // restartBroker takes Apache's plain broker and its controller by turns.

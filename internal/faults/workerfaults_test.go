@@ -87,17 +87,22 @@ func (r *round) loseAck(t turn) error {
 	if err != nil {
 		return err
 	}
-	tables := []string{"scores", "checkpoints", "sketches", "rejections", "bitmaps"}
+	tables := []string{"scores", "checkpoints", "sketches", "rejections", "bitmaps", "tickets"}
 	return w.proxy.loseAck(r.ctx, tables[t.nth%len(tables)], func() {})
 }
 
 // runSecondGroup has every partition counted by two workers at once.
 func (r *round) runSecondGroup(turn) error {
+	r.starting.Lock()
 	w, err := r.startWorker(workerFlags("rival", true)...)
+	if err == nil {
+		err = w.awaitWork(r.ctx)
+	}
+	r.starting.Unlock()
 	if err != nil {
 		return err
 	}
-	for range 3 {
+	for range 2 {
 		if err := w.awaitWork(r.ctx); err != nil {
 			return err
 		}

@@ -29,7 +29,6 @@ const (
 type Conn struct {
 	Addr      net.Addr
 	Transport *kafka.Transport
-	Dialer    *kafka.Dialer
 
 	cfg      config.Kafka
 	login    *login
@@ -68,7 +67,6 @@ func New(cfg config.Kafka) (*Conn, error) {
 			ClientID: clientID, TLS: secure, SASL: mechanism, DialTimeout: dialTimeout,
 			MetadataTTL: 3 * time.Second, MetadataTopics: cfg.Topics,
 		},
-		Dialer: &kafka.Dialer{ClientID: clientID, TLS: secure, SASLMechanism: mechanism, Timeout: dialTimeout},
 	}, nil
 }
 

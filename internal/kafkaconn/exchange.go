@@ -102,7 +102,11 @@ func (c *Conn) newestVersion(ctx context.Context, broker int32, key int16) (int1
 }
 
 func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	timeout := requestTimeout
+	if key := kmsg.Key(req.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup {
+		timeout += c.cfg.SessionTimeout // the broker holds these until the other members have answered
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if buf == nil {
 		buf = new([]byte)

@@ -53,33 +53,6 @@ func (db *DB) Stream(ctx context.Context, out Rows, question string, s Scope, ar
 	return db.stream(ctx, out, sql.String(), named)
 }
 
-// Stored says which days have figures.
-type Stored struct {
-	calendar.Span              // zero when there are none
-	DetailFrom    calendar.Day // earlier days have only rollups
-	Timezone      string       // in which they were counted
-}
-
-// Stored covers every site and metric.
-func (db *DB) Stored(ctx context.Context) (Stored, error) {
-	t, err := db.Select(ctx, "SELECT toUInt16(first_day), toUInt16(last_day), toUInt16(detail_from), "+
-		"ifNull((SELECT max(JSONExtractString(definition, 'timezone')) FROM metrics), '') FROM stored_days")
-	if err != nil {
-		return Stored{}, err
-	}
-	day := func(i int) calendar.Day { return calendar.Day(t.Rows[0][i].(uint16)) }
-	return Stored{calendar.Span{From: day(0), To: day(1)}, day(2), t.Rows[0][3].(string)}, nil
-}
-
-// Days lists the days for which a metric has state.
-func (db *DB) Days(ctx context.Context, metric string) (days []calendar.Day, _ error) {
-	t, err := db.Select(ctx, "SELECT toUInt16(day) FROM metric_days(metric = @metric) ORDER BY day", clickhouse.Named("metric", metric))
-	for _, row := range t.Rows {
-		days = append(days, calendar.Day(row[0].(uint16)))
-	}
-	return days, err
-}
-
 // Metrics returns the stored metrics of some kinds, sorted.
 func (db *DB) Metrics(ctx context.Context, kinds ...string) ([]string, error) {
 	t, err := db.Select(ctx, "SELECT metric FROM metrics WHERE has(@kinds, kind) ORDER BY metric", clickhouse.Named("kinds", kinds))

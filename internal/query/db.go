@@ -30,6 +30,9 @@ func Open(cfg config.ClickHouse) (*DB, error) {
 // Close drops the connections.
 func (db *DB) Close() error { return db.conn.Close() }
 
+// CheckVersion refuses a server that is too old.
+func (db *DB) CheckVersion() error { return db.explain(db.conn.CheckVersion()) }
+
 // Rows takes an answer as it comes, with dates and times as ISO 8601 text.
 type Rows interface {
 	Start(columns []string)
@@ -43,7 +46,10 @@ func (db *DB) Select(ctx context.Context, sql string, args ...any) (t table.Tabl
 }
 
 func (db *DB) stream(ctx context.Context, out Rows, sql string, args []any) error {
-	err := db.read(hiddenDeadline{ctx}, out, sql, args)
+	return db.explain(db.read(hiddenDeadline{ctx}, out, sql, args))
+}
+
+func (db *DB) explain(err error) error {
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
 		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
 	}

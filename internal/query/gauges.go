@@ -25,14 +25,14 @@ var gauges = func() (all []*prometheus.Desc) {
 		{"worst_error", "The largest relative error, without its sign."},
 		{"within_bound_ratio", "Share of them within 0.81%."},
 		{"expected_within_bound_ratio", "What theory predicts for it."},
-		{"alarms", "Counts past four standard errors and four visitors."},
+		{"alarms", "Counts past four standard errors and four visitors, or with a side lost."},
 	} {
 		all = append(all, prometheus.NewDesc("headcount_hll_"+g[0], g[1], []string{"metric", "day"}, nil))
 	}
 	return all
 }()
 
-// Gauges gives Prometheus the accuracy of each hll metric on the two latest days.
+// Gauges gives Prometheus the accuracy of each hll metric on its two latest days.
 type Gauges struct {
 	DB     *DB
 	Failed func(error)
@@ -97,17 +97,43 @@ func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err erro
 		return nil, err
 	}
 	metrics, err := g.DB.Metrics(ctx, "hll")
+	if err != nil {
+		return nil, err
+	}
 	for _, metric := range metrics {
-		t, err := g.DB.Ask(ctx, "accuracy by day", Scope{Metric: metric, Span: calendar.Span{From: stored.To.Plus(-1), To: stored.To}}, Args{"everySite": true})
+		days, err := g.latestDays(ctx, stored, metric)
+		if err != nil {
+			return nil, err
+		}
+		t, err := g.DB.Ask(ctx, "accuracy by day", Scope{Metric: metric, Span: days}, Args{"everySite": true})
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range t.Rows {
-			day := map[bool]string{true: "latest", false: "previous"}[row[0] == stored.To.String()]
+			day := map[bool]string{true: "latest", false: "previous"}[row[0] == days.To.String()]
 			for i, desc := range gauges {
 				values = append(values, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, row[i+1].(float64), metric, day))
 			}
 		}
 	}
-	return values, err
+	return values, nil
+}
+
+// latestDays spans the metric's last two days that have begun. Listing every day is slow, so it tries the last month first.
+func (g *Gauges) latestDays(ctx context.Context, stored Stored, metric string) (calendar.Span, error) {
+	var days []calendar.Day
+	for _, first := range []calendar.Day{stored.Today.Plus(-31), 0} {
+		found, err := g.DB.daysFrom(ctx, metric, first)
+		if err != nil {
+			return calendar.Span{}, err
+		}
+		days = stored.Begun(found)
+		if len(days) >= 2 && days[1] <= stored.Today {
+			break
+		}
+	}
+	if len(days) == 0 {
+		return calendar.Span{From: stored.DetailFrom, To: stored.DetailFrom}, nil
+	}
+	return calendar.Span{From: days[max(0, len(days)-2)], To: days[len(days)-1]}, nil
 }

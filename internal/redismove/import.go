@@ -27,6 +27,7 @@ const (
 type importer struct {
 	*Job
 	store    *sinks.Store
+	registry *sinks.Registry
 	stream   sinks.Stream
 	closed   calendar.Day
 	sketches map[name]*registers
@@ -37,17 +38,38 @@ type importer struct {
 
 // Import writes rows that merge with those of events, and that a second run leaves as they are.
 func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-	in := &importer{Job: j, store: store, stream: streamOf(registry, j.Metric), closed: calendar.Day(registry.Closed)}
+	in := &importer{Job: j, store: store, registry: registry, stream: streamOf(registry, j.Metric), closed: calendar.Day(registry.Closed)}
 	in.reset()
 	if j.pattern.has("month") && !j.FirstBitGiven {
 		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
 			return err
 		}
 	}
+	ticket, err := store.NewTicket(ctx)
+	if err != nil {
+		return err
+	}
 	if err := j.scan(ctx, func(keys []string) error { return in.take(ctx, keys) }); err != nil {
 		return err
 	}
-	return in.flush(ctx)
+	if err := in.flush(ctx); err != nil {
+		return err
+	}
+	return in.confirm(ctx, ticket)
+}
+
+// confirm checks that nothing has happened meanwhile that would hide the rows.
+func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
+	now, err := in.store.Registry(ctx)
+	switch {
+	case err != nil:
+		return err
+	case streamOf(now, in.Metric) != in.stream:
+		return errors.New("the metric was dropped or rebuilt during the import")
+	case calendar.Day(now.Closed) != in.closed:
+		return errors.New("retention closed some days during the import, so keys of those days may be missing")
+	}
+	return in.store.CheckTicket(ctx, ticket)
 }
 
 func (j *Job) scan(ctx context.Context, each func(keys []string) error) error {
@@ -227,5 +249,10 @@ func (in *importer) flush(ctx context.Context) error {
 		}})
 	}
 	defer in.reset()
+	if in.Moved > 0 {
+		if err := in.store.RecordImport(ctx, in.registry, in.Metric.Name); err != nil {
+			return err
+		}
+	}
 	return in.store.WriteRows(ctx, append(in.scores, change))
 }

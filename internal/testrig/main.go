@@ -10,12 +10,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
 
 	"github.com/headcount/headcount/internal/stack"
 )
+
+// Race says that the tests were built with the race detector. The program that they run is then too.
+var Race = func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
 
 // shared tracks what the tests of one binary have started between them.
 var shared struct {
@@ -29,6 +36,10 @@ var shared struct {
 func Main(m *testing.M) {
 	stack.ServeEngine()
 	shared.inMain = true
+	if Race {
+		// So that a race ends the built program at once, even one that a test is going to kill.
+		_ = os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+	}
 	code := m.Run()
 
 	shared.Lock()
@@ -79,7 +90,7 @@ var binary = lazy(func() (string, func() error, error) {
 	}
 	path := filepath.Join(dir.Path, "headcount")
 	// With its profile, every package would be compiled a second time.
-	build := exec.Command("go", "build", "-pgo=off", "-o", path, "github.com/headcount/headcount/cmd/headcount")
+	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", Race), "-o", path, "github.com/headcount/headcount/cmd/headcount")
 	build.Dir = startDir
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, errors.Join(fmt.Errorf("build headcount: %w\n%s", err, out), dir.Remove())

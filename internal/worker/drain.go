@@ -96,8 +96,7 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	if left != d.left {
 		d.left, d.movedAt = left, time.Now()
 	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Ready() == nil {
-		w.warn("drain", "the drain waits for another member of the group; if that one lacks the metric, "+
-			"restart it with these settings, or drain under another kafka.group", "waiting_for", awaited)
+		w.warn("drain", "the drain waits for another member of the group", "waiting_for", awaited)
 	}
 	return left == 0, nil
 }
@@ -115,8 +114,8 @@ func (a *amnesiac) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoi
 	return maps.Clone(a.own), nil
 }
 
-func (a *amnesiac) WriteCheckpoints(ctx context.Context, checkpoints []sinks.Checkpoint) error {
-	if err := a.Store.WriteCheckpoints(ctx, checkpoints); err != nil {
+func (a *amnesiac) WriteCheckpointsUnder(ctx context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
+	if err := a.Store.WriteCheckpointsUnder(ctx, t, checkpoints); err != nil {
 		return err
 	}
 	a.mu.Lock()

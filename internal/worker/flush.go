@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/headcount/headcount/sinks"
@@ -12,52 +13,106 @@ type snapshot struct {
 	changes     []sinks.Change
 	letters     []sinks.DeadLetter
 	letterBytes []int // by lane
+	gaps        []sinks.Gap
 	checkpoints []sinks.Checkpoint
-	records     uint64
-	outcomes    sinks.Tally
+	fresh       sinks.Tally
+	refilled    sinks.Tally
+	newest      int64 // the latest Kafka time, in milliseconds
+
+	written int // how many of its writes have been acknowledged
+}
+
+func (snap *snapshot) empty() bool {
+	return len(snap.changes)+len(snap.letters)+len(snap.gaps)+len(snap.checkpoints) == 0
 }
 
 // flush makes what is counted durable. It retries until ctx ends, and after an error the session is over.
 func (s *session) flush(ctx context.Context) error {
 	started := time.Now()
-	var snap snapshot
+	snap := &snapshot{gaps: s.gaps}
 	for _, l := range s.lanes {
-		l.cut(&snap)
+		l.cut(snap)
 	}
-	changed := false
-	for _, write := range []func() error{
-		func() error { return s.store.WriteRows(ctx, snap.changes) },
-		func() error { return s.store.WriteDeadLetters(ctx, snap.letters) },
-		func() error { return s.store.WriteGaps(ctx, s.gaps) },
-		func() error {
-			registry, err := s.store.Registry(ctx)
-			changed = err == nil && registry.Version != s.plan.version
-			return err
-		},
-		func() error {
-			if changed {
-				return nil // the records were judged by a state that is gone
-			}
-			return s.store.WriteCheckpoints(ctx, snap.checkpoints) // rule 7: last
-		},
-	} {
-		err := s.persist(ctx, "flush", func() error {
-			err := write()
-			s.gate.stall(err != nil)
-			return err
-		})
-		if err != nil {
-			return err
+	outdated := false
+	err := s.persist(ctx, "flush", func() error {
+		err := s.write(ctx, snap)
+		// The records were judged by a state that is gone, or rest on rows that are.
+		outdated = errors.Is(err, errReopen) || errors.Is(err, sinks.ErrLost)
+		if outdated {
+			err = nil
 		}
+		s.gate.stall(err != nil)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	if changed {
+	if outdated {
 		return errReopen
 	}
 	for i, l := range s.lanes {
 		l.ack(snap.letterBytes[i])
 	}
-	s.flushed(&snap, s.gaps, time.Since(started))
+	s.flushed(snap, time.Since(started))
 	s.gaps = nil
+	return nil
+}
+
+// write is one attempt at a flush. It skips the rows that an earlier one stored.
+func (s *session) write(ctx context.Context, snap *snapshot) error {
+	if snap.empty() {
+		if err := s.store.CheckTicket(ctx, s.ticket); err != nil {
+			return err
+		}
+		return s.checkRegistry(ctx)
+	}
+	// Both come before the rows, as a window that was restored after a loss or a seal has wrong scores.
+	if err := s.renewTicket(ctx); err != nil {
+		return err
+	}
+	if err := s.checkRegistry(ctx); err != nil {
+		return err
+	}
+	writes := []func() error{
+		func() error { return s.store.WriteRows(ctx, snap.changes) },
+		func() error { return s.store.WriteDeadLetters(ctx, snap.letters) },
+		func() error { return s.store.WriteGaps(ctx, snap.gaps) },
+	}
+	for ; snap.written < len(writes); snap.written++ {
+		if err := writes[snap.written](); err != nil {
+			return err
+		}
+	}
+	// Again, so that all that is checkpointed as counted was stored before retention closed its day.
+	if err := s.checkRegistry(ctx); err != nil {
+		return err
+	}
+	if err := s.store.WriteCheckpointsUnder(ctx, s.ticket, snap.checkpoints); err != nil { // rule 7: last
+		return err
+	}
+	for _, c := range snap.checkpoints {
+		if c.Position > 0 {
+			s.ticket.Last = c
+		}
+	}
+	return nil
+}
+
+func (s *session) checkRegistry(ctx context.Context) error {
+	registry, err := s.store.Registry(ctx)
+	if err == nil && registry.Version != s.plan.version {
+		return errReopen
+	}
+	return err
+}
+
+// renewTicket checks the ticket, and makes sure that no backup taken so far will pass the next check.
+func (w *Worker) renewTicket(ctx context.Context) error {
+	w.renewals++
+	if err := w.store.RenewTicket(ctx, w.ticket, w.renewals); err != nil {
+		return err
+	}
+	w.ticket.Sequence = w.renewals
 	return nil
 }
 
@@ -80,14 +135,18 @@ func (l *lane) cut(snap *snapshot) {
 			snap.checkpoints = append(snap.checkpoints, r.stored)
 		}
 	}
-	if l.lead {
-		snap.records += l.fresh
-		snap.outcomes.Counted += l.outcomes.Counted
-		snap.outcomes.Ignored += l.outcomes.Ignored
-		snap.outcomes.Rejected += l.outcomes.Rejected
-	}
+	addTally(&snap.fresh, l.fresh)
+	addTally(&snap.refilled, l.refilled)
+	snap.newest = max(snap.newest, l.newest)
 	snap.letters, snap.letterBytes = append(snap.letters, l.letters...), append(snap.letterBytes, l.letterBytes)
-	l.letters, l.records, l.fresh, l.outcomes, l.cutAt = nil, 0, 0, sinks.Tally{}, l.next.Offset
+	l.letters, l.records, l.newest, l.cutAt = nil, 0, 0, l.next.Offset
+	l.fresh, l.refilled = sinks.Tally{}, sinks.Tally{}
+}
+
+func addTally(sum *sinks.Tally, t sinks.Tally) {
+	sum.Counted += t.Counted
+	sum.Ignored += t.Ignored
+	sum.Rejected += t.Rejected
 }
 
 func (l *lane) ack(letterBytes int) {

@@ -34,6 +34,7 @@ type lane struct {
 	decoder     *ingest.Decoder
 	lead        bool  // the partition's foremost lane, which speaks for it in outcomes
 	together    int64 // the offset from which every reader counts
+	refillBelow int64 // the records before it are read in this run only for metrics that were behind
 	restoreRows int   // about how many rows may be restored at once
 
 	mu          sync.Mutex // the flusher takes it to cut and to evict
@@ -41,8 +42,9 @@ type lane struct {
 	next        ingest.Place
 	cutAt       int64       // next, at the last cut
 	records     uint64      // visited since the last cut
-	fresh       uint64      // of those, the ones from together on
-	outcomes    sinks.Tally // of the fresh records
+	fresh       sinks.Tally // of those, the ones that no metric had read
+	refilled    sinks.Tally // and the ones before refillBelow
+	newest      int64       // their latest Kafka time
 	letters     []sinks.DeadLetter
 	letterBytes int // those in a flush too
 }
@@ -128,7 +130,8 @@ func (l *lane) restore(ctx context.Context, f fetch) error {
 
 // apply gives the record its outcome in each metric.
 func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
-	position, rejected := l.source.Position(l.at.Index, r.Offset), false
+	position := l.source.Position(l.at.Index, r.Offset)
+	counted, rejected := false, false
 	for i := range readings {
 		reading := &readings[i]
 		to := l.readers[reading.Metric]
@@ -140,8 +143,10 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
 			reading.Event.Position = position
 			reading.Err = to.windows.Add(&reading.Event)
 		}
-		if to.taken++; reading.Err == nil {
+		to.taken++
+		if reading.Err == nil {
 			to.tally.Counted++
+			counted = true
 		} else {
 			to.tally.Rejected++
 			rejected = true
@@ -151,22 +156,29 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
 		l.reject(r, position, readings)
 	}
 	l.records++
+	l.newest = max(l.newest, r.Time)
 	if r.Offset < l.together {
 		for _, to := range l.readers {
 			if r.Offset < to.from.Offset {
 				to.taken++
 			}
 		}
-		return // it had its outcome when the foremost metric read it
 	}
-	l.fresh++
+	if l.lead && r.Offset >= l.together {
+		addOutcome(&l.fresh, counted, rejected)
+	} else if r.Offset < l.refillBelow {
+		addOutcome(&l.refilled, counted, rejected)
+	}
+}
+
+func addOutcome(t *sinks.Tally, counted, rejected bool) {
 	switch {
 	case rejected:
-		l.outcomes.Rejected++
-	case len(readings) > 0:
-		l.outcomes.Counted++
+		t.Rejected++
+	case counted:
+		t.Counted++
 	default:
-		l.outcomes.Ignored++
+		t.Ignored++
 	}
 }
 

@@ -149,7 +149,7 @@ func (s *session) watchTopics(ctx context.Context) error {
 		if retry.Refused(err) {
 			return err
 		}
-		if err == nil && !slices.Equal(topics, s.topics) {
+		if err == nil && !slices.Equal(topics, s.plan.topics) {
 			return errReopen
 		}
 	}

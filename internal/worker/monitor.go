@@ -17,8 +17,12 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-// warnEvery keeps a long outage from filling the log.
-const warnEvery = 30 * time.Second
+const (
+	// warnEvery keeps a long outage from filling the log.
+	warnEvery = 30 * time.Second
+	// clockSlack is how far a record's Kafka time may be ahead of this host's clock without a warning.
+	clockSlack = time.Hour
+)
 
 // Monitor is what a worker shows of itself: its log, its Prometheus metrics and whether it is ready.
 type Monitor struct {
@@ -26,6 +30,7 @@ type Monitor struct {
 	logger  *slog.Logger
 
 	read, failures, gapRecords prometheus.Counter
+	losses                     prometheus.Counter
 	outcomes                   *prometheus.CounterVec
 	lag                        *prometheus.GaugeVec
 	flushSeconds               prometheus.Histogram
@@ -36,6 +41,7 @@ type Monitor struct {
 	troubles  map[string]error // by step
 	warned    map[string]time.Time
 	offsets   map[ingest.Partition]*span
+	began     map[ingest.Partition]int64 // where this run first took up each partition
 	lastFlush time.Time
 	total     sinks.Tally
 }
@@ -44,13 +50,16 @@ type span struct{ checkpoint, end int64 }
 
 func newMonitor(log *slog.Logger) *Monitor {
 	m := &Monitor{Metrics: prometheus.NewRegistry(), logger: log, lastFlush: time.Now(),
-		troubles: map[string]error{}, warned: map[string]time.Time{}, offsets: map[ingest.Partition]*span{}}
+		troubles: map[string]error{}, warned: map[string]time.Time{}, offsets: map[ingest.Partition]*span{},
+		began: map[ingest.Partition]int64{}}
 	m.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics))
 	m.read = with.NewCounter(prometheus.CounterOpts{Name: "records_read_total", Help: "Records read and checkpointed."})
 	m.outcomes = with.NewCounterVec(prometheus.CounterOpts{Name: "records_total", Help: "Records checkpointed, by outcome."}, []string{"outcome"})
 	m.failures = with.NewCounter(prometheus.CounterOpts{Name: "retries_total", Help: "Calls to Kafka or ClickHouse that failed and were tried again."})
 	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total", Help: "Offsets that expired before they were read."})
+	m.losses = with.NewCounter(prometheus.CounterOpts{Name: "database_losses_total",
+		Help: "Times that ClickHouse was found to lack what this worker had written."})
 	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records", Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
 	m.flushSeconds = with.NewHistogram(prometheus.HistogramOpts{Name: "flush_seconds", Help: "Time that a flush takes."})
 	m.heldBytes = with.NewGauge(prometheus.GaugeOpts{Name: "window_bytes", Help: "Memory in windows after the last flush."})
@@ -76,7 +85,7 @@ func (m *Monitor) Ready() error {
 	return nil
 }
 
-// Total returns the outcomes of the records that this worker has checkpointed.
+// Total returns the outcomes of the records that this worker has checkpointed, even if only for a metric that was behind.
 func (m *Monitor) Total() sinks.Tally {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -87,6 +96,15 @@ func (m *Monitor) warn(topic, message string, args ...any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if time.Since(m.warned[topic]) >= warnEvery {
+		m.warned[topic] = time.Now()
+		m.logger.Warn(message, args...)
+	}
+}
+
+func (m *Monitor) warnOnce(topic, message string, args ...any) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, done := m.warned[topic]; !done {
 		m.warned[topic] = time.Now()
 		m.logger.Warn(message, args...)
 	}
@@ -121,10 +139,23 @@ func (m *Monitor) recovered(step string) {
 func (m *Monitor) assigned(partitions []ingest.Partition) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !m.serving || len(partitions) != len(m.offsets) {
+		m.logger.Info("assigned", "partitions", partitions)
+	}
 	m.serving = true
 	for _, at := range partitions {
 		m.offsets[at] = &span{checkpoint: -1, end: -1}
 	}
+}
+
+// firstOffset returns the offset that it was first given for a partition.
+func (m *Monitor) firstOffset(at ingest.Partition, offset int64) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, known := m.began[at]; !known {
+		m.began[at] = offset
+	}
+	return m.began[at]
 }
 
 func (m *Monitor) resign() {
@@ -154,14 +185,12 @@ func (m *Monitor) countOutcomes(t sinks.Tally) {
 	m.outcomes.WithLabelValues("counted").Add(float64(t.Counted))
 	m.outcomes.WithLabelValues("ignored").Add(float64(t.Ignored))
 	m.outcomes.WithLabelValues("rejected").Add(float64(t.Rejected))
-	m.total.Counted += t.Counted
-	m.total.Ignored += t.Ignored
-	m.total.Rejected += t.Rejected
+	m.read.Add(float64(t.Counted + t.Ignored + t.Rejected))
 }
 
-func (m *Monitor) flushed(snap *snapshot, gaps []sinks.Gap, took time.Duration) {
+func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 	lost := map[ingest.Partition]int64{}
-	for _, gap := range gaps {
+	for _, gap := range snap.gaps {
 		at := ingest.Partition{Topic: gap.Topic, Index: gap.Partition}
 		lost[at] = max(lost[at], gap.Records)
 	}
@@ -172,12 +201,16 @@ func (m *Monitor) flushed(snap *snapshot, gaps []sinks.Gap, took time.Duration) 
 	if len(snap.letters) > 0 {
 		m.warn("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
 	}
-	m.logger.Debug("flushed", "records", snap.records, "took", took)
-	m.read.Add(float64(snap.records))
+	if newest := time.UnixMilli(snap.newest); time.Until(newest) > clockSlack {
+		m.warn("future", "a record's Kafka time is in the future; check the producers' clocks", "record_time", newest.UTC().Format(time.DateTime))
+	}
+	m.logger.Debug("flushed", "records", snap.fresh.Counted+snap.fresh.Ignored+snap.fresh.Rejected, "took", took)
 	m.flushSeconds.Observe(took.Seconds())
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.countOutcomes(snap.outcomes)
+	m.countOutcomes(snap.fresh)
+	addTally(&m.total, snap.fresh)
+	addTally(&m.total, snap.refilled)
 	if len(m.troubles) == 0 { // a flush of nothing, behind a failing fetch, is no progress
 		m.lastFlush = time.Now()
 	}

@@ -17,6 +17,9 @@ const joinDistance = 100_000
 
 // open reads the checkpoints and lays out the lanes. Bounds must have been read before.
 func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+	if err := w.store.CheckTicket(ctx, w.ticket); err != nil {
+		return nil, err
+	}
 	checkpoints, err := w.store.Checkpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -25,6 +28,11 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 	for _, at := range partitions {
 		for _, m := range p.metrics {
 			streams = append(streams, p.stream(m, at))
+		}
+	}
+	for _, stream := range streams {
+		if c, found := checkpoints[stream]; found && !c.WrittenAt.Before(w.ticket.Last.WrittenAt) {
+			w.ticket.Last = c
 		}
 	}
 	// Rule 6: listed after the checkpoints, so a day that is not listed has no event before them.
@@ -84,13 +92,15 @@ func (r *reader) resume(from *source, checkpoint sinks.Checkpoint, logStart int6
 
 func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
 	slices.SortStableFunc(readers, func(a, b *reader) int { return cmp.Compare(b.from.Offset, a.from.Offset) })
+	refillBelow := s.firstOffset(at, readers[0].from.Offset)
 	for lead := true; len(readers) > 0; lead = false {
 		n := 1
 		for n < len(readers) && readers[0].from.Offset-readers[n].from.Offset <= s.join {
 			n++
 		}
 		l := &lane{at: at, source: s.plan.sources[at.Topic], store: s.store, lead: lead,
-			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset, restoreRows: s.budget / 1024}
+			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset, refillBelow: refillBelow, restoreRows: s.budget / 1024}
+		refillBelow = min(refillBelow, l.next.Offset)
 		var definitions []config.Metric
 		for _, r := range l.readers {
 			definitions = append(definitions, r.Metric)

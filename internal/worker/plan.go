@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"maps"
 	"path"
 	"slices"
@@ -20,7 +21,9 @@ import (
 type plan struct {
 	version uint64
 	closed  uint16 // events of earlier days are rejected
+	closing uint64 // retention's request, or 0
 	metrics []metric
+	topics  []ingest.Topic
 	sources map[string]*source // by topic
 }
 
@@ -36,6 +39,23 @@ type source struct {
 
 func (p *plan) stream(m metric, at ingest.Partition) sinks.Stream {
 	return sinks.Stream{Metric: m.id, Source: p.sources[at.Topic].ID, Partition: at.Index}
+}
+
+// scope is the same for any two workers that count the same metrics from the same topics.
+func (p *plan) scope() uint64 {
+	hash := fnv.New64a()
+	for _, m := range p.metrics {
+		fmt.Fprintln(hash, m.Name)
+	}
+	for _, topic := range p.topics {
+		fmt.Fprintln(hash, topic.Name, p.sources[topic.Name].ID)
+	}
+	return hash.Sum64()
+}
+
+// sameLog reports whether the topic's id allows it to be what was counted.
+func (s *source) sameLog() bool {
+	return s.TopicID == s.topic.ID || s.TopicID == "" || s.topic.ID == "" && s.IDCameLater
 }
 
 func definition(m config.Metric) string {
@@ -63,9 +83,8 @@ func (w *Worker) bind(ctx context.Context, topics []ingest.Topic, starting bool)
 		} else if wrote {
 			continue // a rival may have registered something else
 		}
-		if !starting {
-			w.warnOfIdle(registry, p)
-		}
+		w.warnOfIdle(registry, p)
+		w.warnOfOthers(registry)
 		if len(p.metrics) == 0 {
 			return nil, errNoMetric
 		}
@@ -76,7 +95,7 @@ func (w *Worker) bind(ctx context.Context, topics []ingest.Topic, starting bool)
 // match leaves out what is not registered. A changed definition is refused at the start. Later it
 // means that someone rebuilt the metric, and this worker goes on with the others.
 func (w *Worker) match(registry *sinks.Registry, topics []ingest.Topic, starting bool) (*plan, error) {
-	p := &plan{version: registry.Version, closed: registry.Closed, sources: map[string]*source{}}
+	p := &plan{version: registry.Version, closed: registry.Closed, closing: registry.Closing, topics: topics, sources: map[string]*source{}}
 	var refusals []error
 	for _, m := range w.cfg.Metrics {
 		stored := registry.Metrics[m.Name]
@@ -92,14 +111,15 @@ func (w *Worker) match(registry *sinks.Registry, topics []ingest.Topic, starting
 		if !ok {
 			continue
 		}
-		if stored.TopicID != topic.ID {
+		from := &source{stored, topic}
+		if !from.sameLog() {
 			refusals = append(refusals, retry.Refuse("topic %q has id %q, but %q was counted; if it holds new events run `headcount source new %[1]s`, "+
 				"and if it holds the same events at the same offsets run `headcount source same %[1]s`", topic.Name, topic.ID, stored.TopicID))
 		}
 		if other, twice := read[stored.ID]; twice {
 			refusals = append(refusals, retry.Refuse("topics %q and %q are bound to one log; take one out of kafka.topics", other, topic.Name))
 		}
-		p.sources[topic.Name], read[stored.ID] = &source{stored, topic}, topic.Name
+		p.sources[topic.Name], read[stored.ID] = from, topic.Name
 	}
 	return p, errors.Join(refusals...)
 }
@@ -109,59 +129,46 @@ func refuseChange(m config.Metric, stored sinks.StoredMetric) error {
 		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds", m.Name, differences(stored.Definition, definition(m)))
 }
 
-// Register binds one metric as a worker would, for a writer that has no Kafka.
-func Register(ctx context.Context, db *sinks.Store, m config.Metric) (*sinks.Registry, error) {
-	for {
-		registry, err := db.Registry(ctx)
-		if err != nil {
-			return nil, err
-		}
-		switch stored, known := registry.Metrics[m.Name]; {
-		case stored.Definition == definition(m):
-			return registry, nil
-		case known && stored.Definition == "":
-			return nil, retry.Refuse("metric %q was dropped; run `headcount metric rebuild %[1]s`", m.Name)
-		case known:
-			return nil, refuseChange(m, stored)
-		}
-		if err := db.Define(ctx, registry, m.Name, definition(m)); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (w *Worker) register(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic) (wrote bool, err error) {
-	for _, m := range w.cfg.Metrics {
-		if _, ok := registry.Metrics[m.Name]; !ok && err == nil {
-			wrote, err = true, w.db.Define(ctx, registry, m.Name, definition(m))
-		}
-	}
-	for _, topic := range topics {
-		if _, ok := registry.Sources[w.sourceName(topic.Name)]; ok || err != nil {
-			continue
-		}
-		bound := sinks.Source{TopicID: topic.ID, Partitions: topic.Partitions}
-		for _, other := range registry.Sources {
-			// The same log under another kafka.cluster must not be counted again.
-			if topic.ID != "" && other.TopicID == topic.ID && len(other.Cuts) >= len(bound.Cuts) {
-				bound = other
-			}
-		}
-		wrote, err = true, w.db.Bind(ctx, registry, w.sourceName(topic.Name), bound)
-	}
-	return wrote, err
-}
-
 func (w *Worker) warnOfIdle(registry *sinks.Registry, p *plan) {
 	for _, m := range w.cfg.Metrics {
 		switch {
 		case slices.ContainsFunc(p.metrics, func(active metric) bool { return active.Name == m.Name }):
 		case registry.Metrics[m.Name].Definition == "":
-			w.log.Warn("not counting a dropped metric; disable it in the settings, or run `headcount metric rebuild NAME`", "metric", m.Name)
+			w.warn("dropped "+m.Name, "not counting a dropped metric; disable it in the settings, or run `headcount metric rebuild NAME`",
+				"metric", m.Name)
 		default:
-			w.log.Warn("not counting a metric that was rebuilt with other settings; restart this worker with them", "metric", m.Name)
+			w.warn("rebuilt "+m.Name, "not counting a metric that was rebuilt with other settings; restart this worker with them",
+				"metric", m.Name)
 		}
 	}
+}
+
+// warnOfOthers names the stored metrics and topics that these settings lack, as their figures may be standing still.
+func (w *Worker) warnOfOthers(registry *sinks.Registry) {
+	const unlessCounted = "is not in these settings, so its figures stand still unless other workers count it; if none does, run "
+	for id, name := range names(registry) {
+		if _, configured := w.configured(name); !configured && !registry.Retired[id] {
+			w.warnOnce("metric "+name, "a stored metric "+unlessCounted+"`headcount metric retire NAME`", "metric", name)
+		}
+	}
+	for name, source := range registry.Sources {
+		if !w.reads(registry, source) && !registry.Retired[source.ID] {
+			w.warnOnce("topic "+name, "a stored topic "+unlessCounted+"`headcount source retire TOPIC`", "topic", name)
+		}
+	}
+}
+
+func (w *Worker) configured(name string) (config.Metric, bool) {
+	i := slices.IndexFunc(w.cfg.Metrics, func(m config.Metric) bool { return m.Name == name })
+	if i < 0 {
+		return config.Metric{}, false
+	}
+	return w.cfg.Metrics[i], true
+}
+
+// reads reports whether the settings have a source, under any of its names.
+func (w *Worker) reads(registry *sinks.Registry, source sinks.Source) bool {
+	return slices.ContainsFunc(w.cfg.Kafka.Topics, func(topic string) bool { return registry.Sources[w.sourceName(topic)].ID == source.ID })
 }
 
 // differences lists the settings in which two definitions differ.

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -21,69 +19,6 @@ func (w *Worker) registry(ctx context.Context) (*sinks.Registry, error) {
 		return nil, err
 	}
 	return w.db.Registry(ctx)
-}
-
-// DropMetric hides a metric's rows at once, and starts deleting them.
-func (w *Worker) DropMetric(ctx context.Context, name string) error {
-	registry, err := w.registry(ctx)
-	if err != nil {
-		return err
-	}
-	stored, known := registry.Metrics[name]
-	if !known {
-		return fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(slices.Sorted(maps.Keys(registry.Metrics)), ", "))
-	}
-	if stored.Definition != "" {
-		if err := w.db.Define(ctx, registry, name, ""); err != nil {
-			return err
-		}
-	}
-	return w.db.Purge(ctx)
-}
-
-// RebuildMetric starts a metric afresh with its configured definition. Unless forced, it refuses
-// to discard figures that Kafka can no longer give back.
-func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) error {
-	i := slices.IndexFunc(w.cfg.Metrics, func(m config.Metric) bool { return m.Name == name })
-	if i < 0 {
-		return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", name)
-	}
-	registry, err := w.registry(ctx)
-	if err != nil {
-		return err
-	}
-	if !force && registry.Metrics[name].Definition != "" {
-		if err := w.checkWhole(ctx, registry); err != nil {
-			return err
-		}
-	}
-	if err := w.db.Define(ctx, registry, name, definition(w.cfg.Metrics[i])); err != nil {
-		return err
-	}
-	return w.db.Purge(ctx)
-}
-
-func (w *Worker) checkWhole(ctx context.Context, registry *sinks.Registry) error {
-	const advice = "so a rebuild would lose figures for good; add --force to accept that, or count under a new metric name"
-	if registry.Closed > 0 {
-		return fmt.Errorf("a rebuild discards any rollups of the days before %v, which are past retention.days and cannot be counted again; "+
-			"add --force to accept that, or count under a new metric name", calendar.Day(registry.Closed))
-	}
-	bounds, err := w.kafka.Bounds(ctx)
-	if err != nil {
-		return err
-	}
-	for at, b := range bounds {
-		if b.Start > 0 {
-			return fmt.Errorf("records of %v before offset %d have expired, %s", at, b.Start, advice)
-		}
-	}
-	for name, source := range registry.Sources {
-		if len(source.Cuts) > 0 || !slices.ContainsFunc(w.cfg.Kafka.Topics, func(topic string) bool { return w.sourceName(topic) == name }) {
-			return fmt.Errorf("%s is no longer read, or has lost records, %s", name, advice)
-		}
-	}
-	return nil
 }
 
 // binding returns a configured topic, and the log stored under a name.
@@ -100,11 +35,36 @@ func (w *Worker) binding(ctx context.Context, topic, storedAs string) (*sinks.Re
 	if err != nil {
 		return nil, nil, err
 	}
-	stored, known := registry.Sources[storedAs]
+	stored, err := storedSource(registry, storedAs)
+	return registry, &source{stored, topics[i]}, err
+}
+
+func storedSource(registry *sinks.Registry, name string) (sinks.Source, error) {
+	stored, known := registry.Sources[name]
 	if !known {
-		return nil, nil, fmt.Errorf("%q was never counted; these were: %s", storedAs, strings.Join(slices.Sorted(maps.Keys(registry.Sources)), ", "))
+		return stored, fmt.Errorf("%q was never counted; these were: %s", name, strings.Join(slices.Sorted(maps.Keys(registry.Sources)), ", "))
 	}
-	return registry, &source{stored, topics[i]}, nil
+	return stored, nil
+}
+
+// RetireSource says that nobody reads a topic any more, so that retention need not wait for it.
+// The name is the stored one, or a topic of kafka.cluster.
+func (w *Worker) RetireSource(ctx context.Context, name string) error {
+	registry, err := w.registry(ctx)
+	if err != nil {
+		return err
+	}
+	if _, known := registry.Sources[name]; !known {
+		name = w.sourceName(name)
+	}
+	stored, err := storedSource(registry, name)
+	if err != nil {
+		return err
+	}
+	if w.reads(registry, stored) {
+		return fmt.Errorf("these settings still read %q; take it out of kafka.topics, and pass the workers' --config", name)
+	}
+	return w.db.SetRetired(ctx, registry, stored.ID, true)
 }
 
 // NewSource says that a re-created topic holds new events, to be added to the figures.
@@ -116,7 +76,8 @@ func (w *Worker) NewSource(ctx context.Context, topic string) error {
 	if s.TopicID == s.topic.ID {
 		return fmt.Errorf("topic %q is the one that is being counted, so nothing was changed", topic)
 	}
-	s.TopicID, s.Partitions, s.Cuts = s.topic.ID, s.topic.Partitions, append(s.Cuts, sinks.Cut{Partition: -1})
+	s.TopicID, s.IDCameLater, s.Partitions = s.topic.ID, false, s.topic.Partitions
+	s.Cuts = append(s.Cuts, sinks.Cut{Partition: -1})
 	return w.db.Bind(ctx, registry, w.sourceName(topic), s.Source)
 }
 
@@ -133,7 +94,7 @@ func (w *Worker) SameSource(ctx context.Context, topic, as string) error {
 	if own, counted := registry.Sources[name]; counted && own.ID != s.ID {
 		return fmt.Errorf("topic %q was already counted as a log of its own, so its events are in the figures twice; rebuild the metrics", topic)
 	}
-	s.TopicID = s.topic.ID
+	s.TopicID, s.IDCameLater = s.topic.ID, false
 	all, err := w.hold(ctx, s, names(registry))
 	if err != nil {
 		return err

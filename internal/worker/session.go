@@ -69,6 +69,10 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	s.short.Store(int64(len(s.lanes)))
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
+	group.Go(func() error {
+		s.keepReportingEnds(counting)
+		return nil
+	})
 	fetchBytes := min(1<<20, max(64<<10, s.budget/8/max(1, len(s.lanes))))
 	for _, l := range s.lanes {
 		// Two buffers: one is counted while the other is fetched.

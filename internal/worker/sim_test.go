@@ -26,7 +26,7 @@ var (
 
 const firstDay = 19_800
 
-// The simulation runs the worker's own open, count, flush and evict as coroutines, which give way at
+// The simulation runs the worker's own open, count, flush and evict, and retention's own steps, as coroutines, which give way at
 // every call to the store. One seeded source picks who goes next and what fails, so a seed replays.
 func TestSimulation(t *testing.T) {
 	first, last := uint64(1), *schedules
@@ -35,10 +35,19 @@ func TestSimulation(t *testing.T) {
 	}
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
+		var sealed uint64
 		for seed := first; seed <= last; seed++ {
-			if _, err := simulate(base, seed); err != nil {
+			w, err := simulate(base, seed)
+			if err != nil {
 				t.Fatalf("%v\nreplay: go test ./internal/worker -run TestSimulation -seed %d", err, seed)
 			}
+			if w.store.retention().Sealed > 0 {
+				sealed++
+			}
+		}
+		t.Logf("%d schedules sealed a day", sealed)
+		if sealed < (last-first)/20 {
+			t.Error("that is too few to test retention")
 		}
 	})
 }
@@ -48,8 +57,9 @@ func TestASeedReplays(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for seed := range uint64(20) {
 			first, _ := simulate(base, seed)
-			if again, _ := simulate(base, seed); len(first) == 0 || !reflect.DeepEqual(first, again) {
-				t.Fatalf("seed %d wrote %d rows, and then %d others", seed, len(first), len(again))
+			again, _ := simulate(base, seed)
+			if len(first.written) == 0 || !reflect.DeepEqual(first.written, again.written) {
+				t.Fatalf("seed %d wrote %d rows, and then %d others", seed, len(first.written), len(again.written))
 			}
 		}
 	})
@@ -72,15 +82,20 @@ type simEvent struct {
 }
 
 type world struct {
-	base    Worker
-	random  *rand.Rand
-	store   *simStore
-	logs    [][]simEvent
-	starts  []int64 // each log's first retained offset
-	plan    *plan
-	writers []*writer
-	written []fact
-	wrong   error
+	base     Worker
+	random   *rand.Rand
+	store    *simStore
+	logs     [][]simEvent
+	starts   []int64 // each log's first retained offset
+	ends     []int64 // how much of each log has been produced
+	plan     *plan
+	writers  []*writer
+	rollups  []*writer // none in most worlds
+	promises promises
+	losing   bool // the database gets emptied and restored, so Kafka must keep everything
+	backup   facts
+	written  []fact
+	wrong    error
 }
 
 // writer is a process. All of them read every partition, as rival groups and zombies do.
@@ -102,17 +117,18 @@ func newWorld(base Worker, seed uint64) *world {
 		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
 	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
-	w.plan = &plan{sources: map[string]*source{"events": {topic: ingest.Topic{Name: "events"}}}}
+	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(2)}
+	w.plan = &plan{topics: []ingest.Topic{topic}, sources: map[string]*source{"events": {topic: topic}}}
 	for i, m := range cfg.Metrics {
 		m.WindowKeys = cfg.Limits.WindowKeys
 		w.plan.metrics = append(w.plan.metrics, metric{m, uint64(i)})
 	}
-	for range 1 + w.random.IntN(2) {
+	for range topic.Partitions {
 		log := make([]simEvent, 20+w.random.IntN(30))
 		for i := range log {
 			log[i] = w.event()
 		}
-		w.logs, w.starts = append(w.logs, log), append(w.starts, 0)
+		w.logs, w.starts, w.ends = append(w.logs, log), append(w.starts, 0), append(w.ends, int64(len(log)))
 	}
 	return w
 }
@@ -136,6 +152,9 @@ func (w *world) event() simEvent {
 // checkRow holds every score that anyone sends against the log up to its as_of.
 func (w *world) checkRow(f fact) {
 	w.written = append(w.written, f)
+	if f.key.table == lateLetters {
+		w.checkLateLetter(f)
+	}
 	if f.key.table != "scores" {
 		return
 	}
@@ -179,14 +198,33 @@ func (owner *writer) crash() {
 	owner.tasks, owner.session = nil, nil
 }
 
-func (w *world) open(worker *Worker) (*session, error) {
-	var partitions []ingest.Partition
-	bounds := map[ingest.Partition]ingest.Bounds{}
+func (w *world) bounds() (partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) {
+	bounds = map[ingest.Partition]ingest.Bounds{}
 	for i, start := range w.starts {
 		at := ingest.Partition{Topic: "events", Index: int32(i)}
-		partitions, bounds[at] = append(partitions, at), ingest.Bounds{Start: start}
+		partitions, bounds[at] = append(partitions, at), ingest.Bounds{Start: start, End: w.ends[i]}
 	}
-	return worker.open(context.Background(), w.plan, partitions, bounds)
+	return partitions, bounds
+}
+
+// open keeps the worker's ticket for as long as that holds.
+func (w *world) open(worker *Worker) (*session, error) {
+	ctx := context.Background()
+	if worker.ticket.ID == 0 || !w.store.holds(worker.ticket) {
+		ticket, err := w.store.NewTicket(ctx)
+		if err != nil {
+			return nil, err
+		}
+		worker.ticket = ticket
+	}
+	registry, err := w.store.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := *w.plan
+	p.version, p.closed, p.closing = registry.Version, registry.Closed, registry.Closing
+	partitions, bounds := w.bounds()
+	return worker.open(ctx, &p, partitions, bounds)
 }
 
 func (w *world) assign(owner *writer) {
@@ -194,6 +232,12 @@ func (w *world) assign(owner *writer) {
 		s, err := w.open(owner.Worker)
 		if err != nil {
 			return
+		}
+		if s.plan.closing != 0 {
+			_, bounds := w.bounds()
+			if w.store.WriteLogEnds(context.Background(), s.plan.closing, s.plan.logEnds(bounds)) != nil {
+				return
+			}
 		}
 		owner.session = s
 		for _, l := range s.lanes {
@@ -224,7 +268,7 @@ func (f simFetch) Each(from int64, visit func(*ingest.Record) bool) {
 
 func (w *world) count(l *lane, records int64, pause func() bool) {
 	log := w.logs[l.at.Index]
-	f := simFetch{log, min(l.next.Offset+records, int64(len(log)))}
+	f := simFetch{log, max(l.next.Offset, min(l.next.Offset+records, w.ends[l.at.Index]))}
 	for done := false; !done && pause(); {
 		done, _ = l.count(context.Background(), f) // a failed restore is tried again
 	}
@@ -243,18 +287,43 @@ func (w *world) expire(partition int) {
 	w.starts[partition] = start
 }
 
+// loseOrBackUp empties the database, takes a backup, or restores one.
+func (w *world) loseOrBackUp() {
+	// A backup that is taken and restored within one flush or rollup leaves no trace, and the guarantee says so.
+	inBackup := func(owner *writer) bool { return w.backup.hasTicket(owner.ticket) }
+	switch w.random.IntN(4) {
+	case 0:
+		w.store.durable, w.store.visible = facts{}, nil
+	case 1:
+		w.backup = w.store.durable.without(func(fact) bool { return false })
+	default:
+		if len(w.backup.rows) > 0 && !slices.ContainsFunc(slices.Concat(w.writers, w.rollups), inBackup) {
+			w.store.durable, w.store.visible = w.backup, nil
+			w.store.late = slices.DeleteFunc(w.store.late, func(late statement) bool { return w.backup.hasTicket(late.ticket) })
+			w.backup = facts{}
+		}
+	}
+}
+
 func (w *world) step(owner *writer) {
 	switch roll := w.random.IntN(200); {
+	case len(owner.tasks) == 0 && slices.Contains(w.rollups, owner):
+		w.startRollup(owner)
 	case len(owner.tasks) == 0:
 		w.assign(owner)
-	case roll < 4:
+	case roll < 2:
 		owner.crash()
 	case roll < 6:
 		w.store.visible = nil // ClickHouse restarts
 	case roll < 9:
 		w.store.landLate()
+	case roll < 11 && w.losing:
+		w.loseOrBackUp()
 	case roll < 11:
 		w.expire(w.random.IntN(len(w.logs)))
+	case roll < 14:
+		i := w.random.IntN(len(w.logs))
+		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), int64(len(w.logs[i])))
 	case roll < 30 && owner.session != nil:
 		owner.session.evict(0, w.random.IntN(4000), aggregators.Thrash)
 	default:
@@ -267,19 +336,24 @@ func (w *world) step(owner *writer) {
 // finish lets one healthy writer count what is left, and returns all that is stored.
 func (w *world) finish() (map[factKey]fact, error) {
 	w.store.faulty, w.store.visible, w.store.pause = false, nil, func() bool { return true }
-	worker := w.base
-	worker.store = w.store
-	s, err := w.open(&worker)
+	for i, log := range w.logs {
+		w.ends[i] = int64(len(log))
+	}
+	worker := w.newWriter().Worker
+	s, err := w.open(worker)
 	if err != nil {
 		return nil, err
 	}
 	for _, l := range s.lanes {
 		w.count(l, 1000, w.store.pause)
 	}
-	err = s.flush(context.Background())
+	if err := s.flush(context.Background()); err != nil {
+		return nil, err
+	}
 	for range w.random.IntN(1 + len(w.store.late)) {
 		w.store.landLate()
 	}
+	err = w.rollUp(w.newWriter(), 0)
 	stored := map[factKey]fact{}
 	for _, f := range w.store.durable.rows {
 		stored[f.key] = f
@@ -287,40 +361,60 @@ func (w *world) finish() (map[factKey]fact, error) {
 	return stored, err
 }
 
-// simulate returns the rows that a schedule wrote, and an error if they differ from a run with no fault.
-func simulate(base Worker, seed uint64) ([]fact, error) {
+func (w *world) newWriter() *writer {
+	worker := w.base
+	worker.store = w.store
+	return &writer{Worker: &worker}
+}
+
+// play runs a seed's schedule.
+func (w *world) play(seed uint64) {
+	w.store.faulty, w.losing = true, seed%4 == 0
+	w.writers = []*writer{w.newWriter(), w.newWriter(), w.newWriter()}
+	bursts := 5 + w.random.IntN(60)
+	if seed%3 == 0 {
+		w.rollups = []*writer{w.newWriter(), w.newWriter()}
+		bursts *= 3
+		for i := range w.ends {
+			w.ends[i] = w.random.Int64N(12)
+		}
+	}
+	actors := slices.Concat(w.writers, w.rollups)
+	for range bursts {
+		// In bursts, so that the others stand still for long, as frozen workers do.
+		owner := actors[w.random.IntN(len(actors))]
+		for range 1 + w.random.IntN(40) {
+			w.step(owner)
+		}
+	}
+	for _, owner := range actors {
+		owner.crash()
+	}
+}
+
+// simulate returns the world after a schedule, and an error if what it stored differs from a run with no fault.
+func simulate(base Worker, seed uint64) (*world, error) {
 	want, err := newWorld(base, seed).finish()
 	if err != nil {
 		return nil, err
 	}
 	w := newWorld(base, seed)
-	w.store.faulty = true
-	for range 3 {
-		worker := w.base
-		worker.store = w.store
-		w.writers = append(w.writers, &writer{Worker: &worker})
-	}
-	for range 5 + w.random.IntN(40) {
-		// In bursts, so that the others stand still for long, as frozen workers do.
-		owner := w.writers[w.random.IntN(len(w.writers))]
-		for range 1 + w.random.IntN(25) {
-			w.step(owner)
-		}
-	}
-	for _, owner := range w.writers {
-		owner.crash()
-	}
+	w.play(seed)
 	got, err := w.finish()
 	if err != nil || w.wrong != nil {
-		return w.written, errors.Join(err, w.wrong)
+		return w, errors.Join(err, w.wrong)
 	}
+	if err := w.checkFinalRollups(got); err != nil {
+		return w, err
+	}
+	got, want = w.comparable(got), w.comparable(want)
 	for key, f := range want {
 		if got[key] != f {
-			return w.written, fmt.Errorf("stored %+v, want %+v", got[key], f)
+			return w, fmt.Errorf("stored %+v, want %+v", got[key], f)
 		}
 	}
 	if len(got) != len(want) {
-		return w.written, fmt.Errorf("stored %d rows, want %d", len(got), len(want))
+		return w, fmt.Errorf("stored %d rows, want %d", len(got), len(want))
 	}
-	return w.written, nil
+	return w, nil
 }

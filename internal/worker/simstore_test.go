@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/retry"
@@ -37,7 +39,14 @@ type simStore struct {
 	wrote   func(fact)
 	durable facts
 	visible []fact
-	late    [][]fact
+	late    []statement
+	tickets uint64 // issued so far
+}
+
+// statement is an insert. One that has a ticket stores nothing unless that holds as it lands.
+type statement struct {
+	rows   []fact
+	ticket sinks.Ticket
 }
 
 // facts keeps the order of arrival, since a map's would not replay.
@@ -59,12 +68,27 @@ func (f *facts) merge(rows []fact) {
 	}
 }
 
+func (f *facts) version(key factKey) int64 {
+	if i, ok := f.index[key]; ok {
+		return f.rows[i].version
+	}
+	return -1
+}
+
+// without returns a copy that lacks some rows.
+func (f *facts) without(unwanted func(fact) bool) (rest facts) {
+	rest.merge(slices.DeleteFunc(slices.Clone(f.rows), unwanted))
+	return rest
+}
+
 var (
 	errCrashed = retry.Refuse("crashed")
 	errTimeout = errors.New("timeout")
 )
 
-func (s *simStore) insert(rows []fact) error {
+func (s *simStore) insert(rows []fact) error { return s.insertUnder(sinks.Ticket{}, rows) }
+
+func (s *simStore) insertUnder(ticket sinks.Ticket, rows []fact) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -74,7 +98,10 @@ func (s *simStore) insert(rows []fact) error {
 	if !s.pause() {
 		return errCrashed
 	}
-	if !s.faulty || s.random.IntN(4) > 0 {
+	if !s.holds(ticket) {
+		return sinks.ErrLost
+	}
+	if !s.faulty || s.random.IntN(5) > 0 {
 		s.durable.merge(rows)
 		if !s.pause() {
 			return errCrashed
@@ -87,11 +114,11 @@ func (s *simStore) insert(rows []fact) error {
 			some = append(some, row)
 		}
 	}
-	switch s.random.IntN(3) {
-	case 0:
+	switch roll := s.random.IntN(3); {
+	case roll == 0, roll == 2 && rows[0].key.table == "registry": // a step of retention that was seen is never taken back
 		s.durable.merge(some)
-	case 1:
-		s.late = append(s.late, some)
+	case roll == 1:
+		s.late = append(s.late, statement{some, ticket})
 	default:
 		s.visible = append(s.visible, some...)
 	}
@@ -101,7 +128,9 @@ func (s *simStore) insert(rows []fact) error {
 func (s *simStore) landLate() {
 	if len(s.late) > 0 {
 		i := s.random.IntN(len(s.late))
-		s.durable.merge(s.late[i])
+		if s.holds(s.late[i].ticket) {
+			s.durable.merge(s.late[i].rows)
+		}
 		s.late = append(s.late[:i], s.late[i+1:]...)
 	}
 }
@@ -127,7 +156,35 @@ func (s *simStore) read(table string, each func(fact)) error {
 	return nil
 }
 
-func (s *simStore) Registry(context.Context) (*sinks.Registry, error) { return &sinks.Registry{}, nil }
+func ticketKey(id uint64) factKey { return factKey{table: "tickets", number: id} }
+
+func (f *facts) hasTicket(t sinks.Ticket) bool {
+	return f.version(ticketKey(t.ID)) >= int64(t.Sequence)
+}
+
+func (s *simStore) holds(t sinks.Ticket) bool {
+	last := factKey{table: "checkpoints", Stream: t.Last.Stream}
+	hasLast := t.Last.Position == 0 || s.durable.version(last) >= t.Last.Position ||
+		slices.ContainsFunc(s.visible, func(f fact) bool { return f.key == last && f.version >= t.Last.Position })
+	return t.ID == 0 || s.durable.hasTicket(t) && hasLast
+}
+
+func (s *simStore) NewTicket(context.Context) (sinks.Ticket, error) {
+	s.tickets++
+	t := sinks.Ticket{ID: s.tickets}
+	return t, s.insert([]fact{{key: ticketKey(t.ID)}})
+}
+
+func (s *simStore) CheckTicket(_ context.Context, t sinks.Ticket) error {
+	if !s.holds(t) {
+		return sinks.ErrLost
+	}
+	return nil
+}
+
+func (s *simStore) RenewTicket(_ context.Context, t sinks.Ticket, sequence uint64) error {
+	return s.insertUnder(t, []fact{{key: ticketKey(t.ID), version: int64(sequence)}})
+}
 
 func (s *simStore) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error) {
 	all := map[sinks.Stream]sinks.Checkpoint{}
@@ -198,7 +255,11 @@ func (s *simStore) WriteDeadLetters(_ context.Context, letters []sinks.DeadLette
 	var rows []fact
 	for _, d := range letters {
 		for _, id := range d.Metrics {
-			rows = append(rows, fact{key: factKey{table: "letters", Stream: sinks.Stream{Metric: id, Partition: d.Partition}, number: uint64(d.Position)}})
+			table := "letters"
+			if strings.Contains(d.Reason, "retention.days") {
+				table = lateLetters
+			}
+			rows = append(rows, fact{key: factKey{table: table, Stream: sinks.Stream{Metric: id, Partition: d.Partition}, number: uint64(d.Position)}})
 		}
 	}
 	return s.insert(rows)
@@ -212,10 +273,10 @@ func (s *simStore) WriteGaps(_ context.Context, gaps []sinks.Gap) error {
 	return s.insert(rows)
 }
 
-func (s *simStore) WriteCheckpoints(_ context.Context, checkpoints []sinks.Checkpoint) error {
+func (s *simStore) WriteCheckpointsUnder(_ context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
 	var rows []fact
 	for _, c := range checkpoints {
 		rows = append(rows, fact{key: factKey{table: "checkpoints", Stream: c.Stream}, version: c.Position, tally: c.Tally})
 	}
-	return s.insert(rows)
+	return s.insertUnder(t, rows)
 }

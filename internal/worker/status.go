@@ -53,7 +53,7 @@ func (w *Worker) Status(ctx context.Context, byPartition bool) (table.Table, err
 	for _, m := range w.cfg.Metrics {
 		stored, known := registry.Metrics[m.Name]
 		if known && stored.Definition == "" {
-			w.log.Warn("a configured metric was dropped", "metric", m.Name)
+			w.warnOnce("dropped "+m.Name, "a configured metric was dropped", "metric", m.Name)
 			continue
 		}
 		for _, topic := range topics {
@@ -71,6 +71,7 @@ func (w *Worker) Status(ctx context.Context, byPartition bool) (table.Table, err
 			}
 		}
 	}
+	w.warnOfOthers(registry)
 	if len(t.Rows) == 0 {
 		return t, errNoMetric
 	}

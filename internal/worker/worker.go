@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
@@ -23,7 +22,11 @@ type store interface {
 	WriteRows(context.Context, []sinks.Change) error
 	WriteDeadLetters(context.Context, []sinks.DeadLetter) error
 	WriteGaps(context.Context, []sinks.Gap) error
-	WriteCheckpoints(context.Context, []sinks.Checkpoint) error
+	WriteLogEnds(context.Context, uint64, []sinks.LogEnds) error
+	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
+	NewTicket(context.Context) (sinks.Ticket, error)
+	CheckTicket(context.Context, sinks.Ticket) error
+	RenewTicket(context.Context, sinks.Ticket, uint64) error
 }
 
 // Options say how a run differs from the endless one.
@@ -44,8 +47,12 @@ type Worker struct {
 	db      *sinks.Store
 	store   store
 	drain   *drain // nil unless draining
-	topics  []ingest.Topic
-	join    int64 // joinDistance, but for the simulation
+	join    int64  // joinDistance, but for the simulation
+
+	card            card
+	ticket          sinks.Ticket
+	renewals        uint64 // tried, whether or not they were acknowledged
+	reportedVersion uint64 // of the last plan whose logs' ends were reported
 }
 
 // New does no I/O. Close the worker after use.
@@ -93,8 +100,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	return w.drain.run(ctx, w)
 }
 
-func (w *Worker) reach(ctx context.Context) (err error) {
-	if w.topics, err = w.kafka.Topics(ctx); err != nil {
+func (w *Worker) reach(ctx context.Context) error {
+	if _, err := w.kafka.Topics(ctx); err != nil {
 		return err
 	}
 	return w.db.Ping(ctx)
@@ -109,8 +116,16 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p, err := w.bind(ctx, w.topics, true)
+	topics, err := w.kafka.Topics(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := w.bind(ctx, topics, true)
 	if err != nil || !w.options.Drain {
+		return err
+	}
+	// Before the drain fixes its own ends, so that it reaches these. It may also finish with no session.
+	if err := w.reportEnds(ctx, p); err != nil {
 		return err
 	}
 	w.drain, err = w.newDrain(ctx, p)
@@ -118,14 +133,14 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 }
 
 func (w *Worker) consume(ctx context.Context) error {
-	return w.kafka.Consume(ctx, func(err error) { w.failed("group", err) }, func(assigned context.Context, a ingest.Assignment) error {
+	failed := func(err error) { w.failed("group", err) }
+	return w.kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
 		w.recovered("group")
-		w.log.Info("assigned", "partitions", a.Partitions)
 		defer w.resign()
 		for assigned.Err() == nil {
 			err := w.serve(assigned, a)
 			switch {
-			case errors.Is(err, errRejoin):
+			case errors.Is(err, errRejoin), errors.Is(err, sinks.ErrLost):
 				return nil
 			case retry.Refused(err), errors.Is(err, errUnflushed) && ctx.Err() != nil:
 				return err
@@ -140,36 +155,31 @@ func (w *Worker) consume(ctx context.Context) error {
 // These end a session, not the worker.
 var (
 	errReopen    = errors.New("the checkpoints must be read again")
-	errRejoin    = errors.New("the partitions have changed")
+	errRejoin    = retry.Refuse("the worker's card is out of date")
 	errUnflushed = errors.New("the last flush failed, so its records will be read again")
 )
 
 // serve runs one session. Each starts with no window and reads the checkpoints again (rule 5).
 func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 	var s *session
-	joinedWith := w.topics
 	err := w.persist(ctx, "open", func() error {
-		topics, err := w.kafka.Topics(ctx)
+		p, err := w.replan(ctx)
 		if err != nil {
 			return err
 		}
-		p, err := w.bind(ctx, topics, false)
-		if err != nil {
+		if p.scope() != w.card.scope {
+			return errRejoin
+		}
+		if a.Partitions, err = w.share(ctx, p, a.Cards); err != nil {
 			return err
 		}
 		// A partition with no leader must not hold up the rest. It fails in its own lane.
 		bounds, _ := w.kafka.Bounds(ctx)
-		if s, err = w.open(ctx, p, a.Partitions, bounds); err == nil {
-			w.topics = topics
-		}
+		s, err = w.open(ctx, p, a.Partitions, bounds)
 		return err
 	})
 	if err != nil {
 		return err
-	}
-	// kafka-go's own watch misses partitions added while the group is forming.
-	if !slices.EqualFunc(joinedWith, w.topics, func(a, b ingest.Topic) bool { return a.Partitions == b.Partitions }) {
-		return errRejoin
 	}
 	return s.run(ctx, a)
 }

@@ -1,8 +1,8 @@
 {{/* Each formula stands here once. A dot is a SQL condition on metric_id, which `of` makes. */}}
 
 {{define "current"}}
-SELECT kind, name, latest.1 AS epoch, latest.2 AS id, latest.3 AS value
-FROM (SELECT kind, name, max((epoch, id, value)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
+SELECT kind, name, latest.1 AS epoch, latest.2 AS id, latest.3 AS body
+FROM (SELECT kind, name, max((epoch, id, body)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
 {{end}}
 
 {{/* The latest running total of each partition. */}}
@@ -64,27 +64,33 @@ SELECT site, day, key, sum(bitCount(merged_bits)) AS members FROM ({{template "w
 (name = if(toString({{$n}}) = {member:String}, '', {member:String}) AND word = intDiv({{$n}}, 64))
 {{end}}
 
-{{/* From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error. */}}
+{{/*
+From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error.
+Chance never makes a side 0, so that is a loss and an alarm at any size. It counts as an error of 100%.
+*/}}
 {{define "verdict"}}
-    (toInt64(approx) - toInt64(exact)) / exact AS error,
+    (toInt64(approx) - toInt64(exact)) / if(exact = 0, approx, exact) AS error,
     toBool(abs(error) <= 0.0081) AS within_bound,
-    toBool(abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
+    toBool(sign(exact) != sign(approx) OR abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
 {{end}}
 
-{{/* A UNION ALL lets a filter reach both tables' indexes, where a JOIN reads them whole. */}}
+{{/*
+A key is audited if it has either side, unless its sketch says that it is not.
+A UNION ALL lets a filter reach both tables' indexes, where a JOIN reads them whole.
+*/}}
 {{define "errors"}}
 SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
 FROM (
     SELECT site, day, key, sum(e) AS exact, sum(a) AS approx, greatest(max(bits), 14) AS precision
     FROM (
-        SELECT site, day, key, members AS e, toUInt64(0) AS a, toUInt8(0) AS bits, 0 AS imported FROM ({{template "members" .}})
+        SELECT site, day, key, members AS e, toUInt64(0) AS a, toUInt8(0) AS bits, 0 AS unaudited FROM ({{template "members" .}})
         UNION ALL
         SELECT site, day, key, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
         UNION ALL
-        SELECT site, day, key, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND key = '' AND NOT audited
+        SELECT site, day, key, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
     )
     GROUP BY site, day, key
-    HAVING exact > 0 AND (max(bits) > 0 OR key = '' AND max(imported) = 0) -- a total with no sketch has lost it
+    HAVING max(unaudited) = 0
 )
 {{end}}
 
@@ -93,26 +99,35 @@ Aggregates over the rows of "errors". Theory's spread is that of linear counting
 below 1.04/sqrt(m). The half in the share is because an estimate is a whole number.
 */}}
 {{define "accuracy"}}
-{{$spread := "least(1.04, sqrt(exp(least(exact / exp2(precision), 9)) - least(exact / exp2(precision), 9) - 1) / least(exact / exp2(precision), 9)) / sqrt(exp2(precision))"}}
+{{$size := "if(exact = 0, approx, exact)"}}
+{{$load := printf "least(%s / exp2(precision), 9)" $size}}
+{{$spread := printf "least(1.04, sqrt(exp(%[1]s) - %[1]s - 1) / %[1]s) / sqrt(exp2(precision))" $load}}
     count() AS audited,
     sqrt(avg(error * error)) AS rms_error,
     sqrt(avg(pow({{$spread}}, 2))) AS expected_rms,
     argMax(error, (abs(error), error)) AS worst_error,
     avg(within_bound) AS share_within_bound,
-    avg(erf((floor(0.0081 * exact) + 0.5) / ({{$spread}} * exact * sqrt(2)))) AS expected_share,
+    avg(erf((floor(0.0081 * {{$size}}) + 0.5) / ({{$spread}} * {{$size}} * sqrt(2)))) AS expected_share,
     countIf(alarm) AS alarms
 {{end}}
 
 {{define "rollups"}}
-SELECT site, day, key, argMax(r.score, mass) AS score, max(r.members) AS members,
-    argMax(r.uniques, mass) AS uniques, argMax(audited_precision, mass) AS precision
-FROM {{from "rollups"}} AS r WHERE {{.}}
+SELECT site, day, key, argMax({{alias}}.score, mass) AS score, max({{alias}}.members) AS members,
+    argMax({{alias}}.uniques, mass) AS uniques, argMax(audited_precision, mass) AS sketch_precision
+FROM {{from "rollups"}} AS {{alias}} WHERE {{.}}
 GROUP BY site, day, key
 {{end}}
 
+{{/* The precision of an hll metric's rollup, or 0 if the key is not audited. Members with no sketch have lost it. */}}
+{{define "audit precision"}}if(uniques = 0 AND members > 0, 14, sketch_precision){{end}}
+
 {{define "rollup errors"}}
-SELECT site, day, key, members AS exact, uniques AS approx, {{template "verdict"}}, precision
-FROM ({{template "rollups" (print . " AND r.members > 0")}}) WHERE precision > 0
+SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
+FROM (
+    SELECT site, day, key, members AS exact, uniques AS approx, {{template "audit precision"}} AS precision
+    FROM ({{template "rollups" (print . " AND (" alias ".members > 0 OR audited_precision > 0)")}})
+)
+WHERE precision > 0
 {{end}}
 
 {{define "rolled"}}
@@ -133,7 +148,7 @@ SELECT
     {{template "member"}} AS member,
     bitCount(mask) AS days,
     toUInt8(bitPositionsToArray(mask)[1] + 1) AS first_day,
-    toUInt8(arrayMax(run -> length(run), splitByChar('0', bin(mask)))) AS longest_streak,
+    toUInt8(arrayMax(arrayMap(run -> length(run), splitByChar('0', bin(mask))))) AS longest_streak,
     toBool(days = toDayOfMonth(toLastDayOfMonth({month:Date}))) AS full_month
 FROM (
     SELECT name, word, bit, toUInt32(arraySum((d, b) -> bitShiftLeft(bitAnd(bitShiftRight(b, bit), 1), d), month_days, day_bits)) AS mask

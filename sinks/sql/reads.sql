@@ -1,16 +1,4 @@
-{{/* Each node keeps its own schema version, as each is migrated by itself. */}}
-{{define "schema_versions"}}
-CREATE TABLE IF NOT EXISTS {{name "schema_versions"}} (version UInt32, layout String, applied_at DateTime('UTC') DEFAULT now())
-ENGINE = ReplacingMergeTree ORDER BY version
-{{end}}
-
-{{define "read version"}}SELECT max(version), argMax(layout, version) FROM {{name "schema_versions"}}{{end}}
-
-{{define "record version"}}INSERT INTO {{name "schema_versions"}} (version, layout) SELECT {{index . 0}}, {{index . 1}}{{end}}
-
-{{define "count nodes"}}SELECT uniqExact(host_name, port) FROM system.clusters WHERE cluster = {{.}}{{end}}
-
-{{define "read the registry"}}SELECT kind, name, epoch, id, value FROM {{from "registry"}} ORDER BY epoch, id{{end}}
+{{define "read the registry"}}SELECT kind, name, epoch, id, body, schema_version FROM {{from "registry"}} ORDER BY epoch, id{{end}}
 
 {{define "read checkpoints"}}
 SELECT metric_id, source_id, partition, position, leader_epoch, topic_id, counted, ignored, rejected, written_at
@@ -43,3 +31,18 @@ WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND partition = {{.Par
 {{define "read merged bitmaps"}}
 SELECT toUInt16(day), site, key, name, word, merged_bits FROM ({{template "words" (include "these days" .)}}) ORDER BY site, key, name, word
 {{end}}
+
+{{/* An import leaves a total's sketch that is not audited, or scores of a source that is no topic. */}}
+{{define "find imported rows"}}
+SELECT count() FROM (
+    (SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1)
+    UNION ALL
+    (SELECT 1 FROM {{from "scores"}} WHERE metric_id = {{.Metric}} AND NOT has({{list .Sources}}::Array(UInt64), source_id) LIMIT 1)
+)
+{{end}}
+
+{{define "read the logs' ends"}}
+SELECT metric_id, source_id, argMax(positions, written_at) FROM {{from "log_ends"}} WHERE request_id = {{.}} GROUP BY metric_id, source_id
+{{end}}
+
+{{define "read the clock"}}SELECT now(){{end}}

@@ -44,11 +44,12 @@ GROUP BY day, site
 {{end}}
 
 {{define "count expired rows"}}
-SELECT toBool(ifNull(0{{range words "scores sketches bitmaps"}} + (SELECT count() FROM {{from .}} WHERE day < {{date $}}){{end}}, 0) > 0)
+SELECT toBool(ifNull(0{{range words "scores sketches bitmaps"}} + (SELECT count() FROM {{from .}} WHERE day < {{sealed}}){{end}}, 0) > 0)
 {{end}}
 
+{{/* The statement reads the sealed day itself, as the database may have been made again since the rollup looked. */}}
 {{define "delete expired rows"}}
 {{range words "scores sketches bitmaps"}}
-ALTER TABLE {{local .}} DELETE WHERE day < {{date $}} SETTINGS mutations_sync = 1;
+ALTER TABLE {{local .}} DELETE WHERE day < {{sealed}} SETTINGS mutations_sync = 1, mutations_execute_subqueries_on_initiator = 1;
 {{end}}
 {{end}}

@@ -10,10 +10,15 @@
 
 {{define "uv"}}
 {{$pages := or (and .pages "AND page IN @pages") (and .everyPage "AND page != ''") "AND page = ''"}}
+{{$live := "uv_daily"}}{{$rolled := "rollup_uv"}}
+{{if .withoutViews}}{{/* The metric views goes only with visitors, so any other has no pv. */}}
+{{$columns := "(SELECT site, day, key AS page, CAST(NULL, 'Nullable(UInt64)') AS pv, uniques AS uv FROM "}}
+{{$live = print $columns "metric_uniques(metric = @metric))"}}{{$rolled = print $columns "metric_rollup(metric = @metric))"}}
+{{end}}
 SELECT day, {{if or .pages .everyPage}}page,{{end}} pv, uv FROM (
-    SELECT day, page, pv, uv FROM uv_daily WHERE {{template "live" .}} {{$pages}}
+    SELECT day, page, pv, uv FROM {{$live}} WHERE {{template "live" .}} {{$pages}}
     UNION ALL
-    SELECT day, page, pv, uv FROM rollup_uv WHERE {{template "rolled" .}} {{$pages}}
+    SELECT day, page, pv, uv FROM {{$rolled}} WHERE {{template "rolled" .}} {{$pages}}
 )
 ORDER BY day, pv DESC, page
 {{end}}

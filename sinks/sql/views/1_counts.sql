@@ -1,10 +1,11 @@
-{{/* Replaced after every migration, so a change here needs a new migration file, even an empty one. */}}
+{{/* After a change to any view, or to a formula that one uses, raise viewsVersion. */}}
 {{$metric := of "{metric:String}"}}
+{{$audited := print (namedHLL "{metric:String}") " AND day >= " sealed}}
 {{$range := " AND site = {site:String} AND day BETWEEN {from:Date} AND {to:Date}"}}
 
 CREATE OR REPLACE VIEW {{name "metrics"}} AS
 SELECT metric, JSONExtractString(definition, 'kind') AS kind, definition, metric_id
-FROM (SELECT name AS metric, value AS definition, id AS metric_id FROM ({{template "current"}}) WHERE kind = 'metric' AND value != '');
+FROM (SELECT name AS metric, body AS definition, id AS metric_id FROM ({{template "current"}}) WHERE kind = 'metric' AND body != '');
 
 CREATE OR REPLACE VIEW {{name "metric_scores"}} AS {{template "scores" $metric}};
 
@@ -13,19 +14,26 @@ CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniqu
 CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
 {{template "union" (print $metric $range " AND key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)})")}};
 
-CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{template "errors" $metric}};
+CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{template "errors" $audited}};
 
 CREATE OR REPLACE VIEW {{name "metric_accuracy"}} AS
-SELECT site, day, {{template "accuracy"}} FROM ({{template "errors" $metric}}) GROUP BY site, day;
+SELECT site, day, {{template "accuracy"}} FROM ({{template "errors" $audited}}) GROUP BY site, day;
 
 CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $metric}};
 
 CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (print $metric " AND key = {key:String}")}};
 
+{{/* Days past retention come from their final rollups. */}}
+{{$keys := print $range " AND key != ''"}}
 CREATE OR REPLACE VIEW {{name "top_n"}} AS
 SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score
 FROM (
-    SELECT key, sum(score) AS total FROM ({{template "scores" (print $metric $range " AND key != ''")}})
+    SELECT key, sum(score) AS total
+    FROM (
+        SELECT key, score FROM ({{template "scores" (print $metric $keys)}})
+        UNION ALL
+        SELECT key, score FROM ({{template "rollups" (print (named "{metric:String}") " AND day < " sealed $keys)}})
+    )
     GROUP BY key HAVING total > 0
     ORDER BY total DESC, key DESC LIMIT {n:UInt64}
 )

@@ -16,8 +16,8 @@ SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lo
 FROM (
     SELECT min(topic) AS topic_name, source_id, partition, position, metric_id, max(records) AS lost, min(written_at) AS first_seen
     FROM {{from "expirations"}} GROUP BY source_id, partition, position, metric_id
-) AS e
-JOIN {{name "metrics"}} AS m USING metric_id
+) AS {{alias}}
+JOIN {{name "metrics"}} USING metric_id
 GROUP BY topic_name, source_id, partition, position, lost;
 
 CREATE OR REPLACE VIEW {{name "progress"}} AS
@@ -25,18 +25,25 @@ SELECT metric, sum(tally.2) AS counted, sum(tally.3) AS ignored, sum(tally.4) AS
 FROM (
     SELECT metric_id, max((position, counted, ignored, rejected, written_at)) AS tally
     FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
-) AS c
-JOIN {{name "metrics"}} AS m USING metric_id
+) AS {{alias}}
+JOIN {{name "metrics"}} USING metric_id
 GROUP BY metric;
 
+{{/*
+A producer with a wrong clock can fill a day years ahead, so last_day is one that has begun somewhere on Earth, if any has.
+ClickHouse knows the ends of each month without reading its rows.
+*/}}
 CREATE OR REPLACE VIEW {{name "stored_days"}} AS
-SELECT min(low) AS first_day, max(high) AS last_day, assumeNotNull({{sealed}}) AS detail_from
+WITH toDate(now() + INTERVAL 14 HOUR, 'UTC') AS begun
+SELECT min(low) AS first_day, if(first_day > begun, max(high), maxIf(least(high, begun), low <= begun)) AS last_day,
+    assumeNotNull({{sealed}}) AS detail_from
 FROM (
-    {{range $i, $table := words "scores sketches bitmaps rolled"}}{{if $i}} UNION ALL {{end}}
-    SELECT min(day) AS low, max(day) AS high, count() AS size FROM {{from $table}}
+    {{range words "scores sketches bitmaps"}}
+    SELECT min(day) AS low, max(day) AS high FROM {{from .}} GROUP BY toYYYYMM(day)
+    UNION ALL
     {{end}}
-)
-WHERE size > 0;
+    SELECT day AS low, day AS high FROM {{from "rolled"}}
+);
 
 CREATE OR REPLACE VIEW {{name "metric_days"}} AS
 {{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION DISTINCT {{end}}

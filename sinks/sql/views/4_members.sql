@@ -20,7 +20,7 @@ FROM (
     GROUP BY name, word
 )
 ARRAY JOIN bitPositionsToArray(any_day) AS bit
-WHERE {member:String} IN ('', member);
+WHERE {member:String} = '' OR {member:String} = member;
 
 {{define "arrivals"}}
 SELECT name, word, day, merged_bits AS seen,
@@ -42,8 +42,9 @@ FROM (
     SELECT toInt32(day) - later * n AS start, n, groupBitOrIf(first_seen, NOT later) AS arrived, groupBitOrIf(seen, NOT later) AS present,
         groupBitOrIf(seen, later) AS back
     FROM ({{template "arrivals" (print $key " AND toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)})")}})
-    ARRAY JOIN arrayDistinct({after:Array(UInt16)}) AS n
-    ARRAY JOIN [0, 1] AS later
+    ARRAY JOIN
+        arrayFlatten(arrayMap(days -> [days, days], arrayDistinct({after:Array(UInt16)}))) AS n,
+        arrayFlatten(arrayMap(days -> [0, 1], arrayDistinct({after:Array(UInt16)}))) AS later
     WHERE start BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
     GROUP BY start, n, name, word
 )
@@ -55,9 +56,9 @@ CREATE OR REPLACE VIEW {{name "member_algebra"}} AS
 SELECT {{template "member"}} AS member
 FROM (
     WITH arrayZip({days:Array(Date)}, {keys:Array(String)}) AS operands
-    SELECT name, word, CASE {op:String}
-        WHEN 'union' THEN groupBitOr(merged_bits)
-        WHEN 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
+    SELECT name, word, CASE
+        WHEN {op:String} = 'union' THEN groupBitOr(merged_bits)
+        WHEN {op:String} = 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
         ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]), bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
     END AS result
     FROM ({{template "words" (print $site " AND (day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}) AND " (include "known op" .))}})

@@ -22,7 +22,11 @@ FROM (
     WHERE {{$metric}} AND site = {site:String} AND key IN {keys:Array(String)} AND {{template "known op"}}
     GROUP BY member
 )
-WHERE CASE {op:String} WHEN 'union' THEN has(within, 1) WHEN 'intersection' THEN NOT has(within, 0) ELSE within[1] AND arraySum(within) = 1 END;
+WHERE CASE
+    WHEN {op:String} = 'union' THEN has(within, 1)
+    WHEN {op:String} = 'intersection' THEN NOT has(within, 0)
+    ELSE within[1] AND arraySum(within) = 1
+END;
 
 {{define "items"}}
 SELECT site, key, member AS id, fromUnixTimestamp64Micro(min(micros), 'UTC') AS ts, max(latest).2 AS author, max(latest).3 AS text

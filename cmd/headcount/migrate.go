@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+func migrateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "migrate",
+		Short:   "Create or upgrade the schema in ClickHouse",
+		Example: "  headcount migrate --clickhouse.dsn clickhouse://127.0.0.1:9000/headcount",
+		Args:    cobra.NoArgs,
+	}
+	force := cmd.Flags().Bool("force", false, "make any table that is missing again, empty")
+	cmd.RunE = withStore(func(ctx context.Context, e *env, store *sinks.Store) error {
+		if *force {
+			remade, err := store.ForceMigrate(ctx)
+			if len(remade) > 0 {
+				e.printf("Made again, empty: %s. The figures that they held are wrong until you run `headcount metric rebuild NAME`.\n",
+					strings.Join(remade, ", "))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, store.Migrate); err != nil {
+			return err
+		}
+		e.printf("The schema is up to date.\n")
+		return nil
+	})
+	return cmd
+}

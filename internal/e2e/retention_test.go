@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	detailFrom  = "SELECT detail_from FROM stored_days"
+	rolledLikes = "SELECT sum(score) FROM metric_rollup(metric = 'likes') WHERE key = ''"
+	letters     = "SELECT count() FROM dead_letters"
+	unsealed    = "1970-01-01"
+)
+
+// retain runs a rollup that wants the day of site.like sealed, with no way to reach Kafka, and returns what it said.
+func (s *site) retain() string {
+	s.t.Helper()
+	return s.told("rollup", keepFrom("2024-04-01"), "--kafka.brokers=127.0.0.1:1")
+}
+
+func TestRetentionWaitsForWhatKafkaHolds(t *testing.T) {
+	t.Parallel()
+	for name, before := range map[string]func(*site){
+		"a first backfill": func(s *site) {
+			s.run("migrate")
+			s.like(10)
+		},
+		"records after the workers caught up": func(s *site) {
+			s.like(4)
+			s.drain()
+			s.like(6)
+		},
+		"an added partition": func(s *site) {
+			s.like(4)
+			s.drain()
+			_, err := s.admin().CreatePartitions(s.t.Context(), 1, "events")
+			noError(s.t, err)
+			s.like(6)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, 2)
+			before(s)
+			contains(t, s.retain()+s.retain(), "retention waits", "no worker has")
+			s.want(detailFrom, unsealed)
+			s.drain()
+			s.want(letters, "0")
+			s.retain()
+			s.want(rolledLikes, "10")
+			s.want("SELECT count() FROM scores", "0")
+
+			s.like(1)
+			s.drain()
+			s.want("SELECT reason LIKE '%retention.days%' FROM dead_letters", "1")
+		})
+	}
+}
+
+func TestRetentionWaitsForAnOpenTransaction(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.run("migrate")
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Brokers...), kgo.TransactionalID("open"), kgo.DefaultProduceTopic("events"))
+	noError(t, err)
+	defer client.Close()
+	noError(t, client.BeginTransaction())
+	noError(t, client.ProduceSync(t.Context(), kgo.StringRecord(vote("like", "2024-03-07", "a", 5))).FirstErr())
+	s.retain()
+	s.drain()
+	contains(t, s.retain(), "metric likes on topic events is 1 offsets behind")
+	noError(t, client.EndTransaction(t.Context(), kgo.TryCommit))
+	s.drain()
+	s.retain()
+	s.want(rolledLikes, "5")
+}
+
+func TestRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	_, err := s.admin().CreateTopic(t.Context(), 1, 1, nil, "more")
+	noError(t, err)
+	everything := []string{"--kafka.topics=events,more", "--config=" + s.file("more.yaml", withNewcomer)}
+	s.like(3)
+	s.drain(everything...)
+	s.retain()
+	s.drain()
+	contains(t, s.retain(), "no worker has reported on metric again, topic more", "retire")
+
+	s.refused([]string{"metric", "retire", "likes"}, "still count")
+	s.refused([]string{"source", "retire", "events"}, "still read")
+	s.run("metric", "retire", "again")
+	s.drain(everything[1]) // which takes it up again
+	s.run("source", "retire", "more")
+	s.run("metric", "rebuild", "likes", "--force")
+	contains(t, s.retain(), "no worker has reported on metric likes")
+	s.want(detailFrom, unsealed)
+	s.drain()
+	s.retain()
+	s.want(rolledLikes, "3")
+	s.want("SELECT score FROM metric_rollup(metric = 'again') WHERE key = ''", "3")
+	s.want("SELECT count() FROM scores", "0")
+}
+
+func TestACorrectedSettingTakesRetentionBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.like(1)
+	s.drain()
+	s.retain()
+	s.drain()
+	s.run("rollup", keepFrom("2024-01-01"))
+	// The report that the first request got must not pass for an answer to this one.
+	s.like(1)
+	s.retain()
+	s.drain()
+	s.want(totalLikes, "2")
+}
+
+func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	for day := 1; day <= 20; day++ {
+		head := fmt.Sprintf(`{"ts":"2024-03-%02d","user":1,"type":`, day)
+		s.send(head+`"check_in"}`, head+`"page_view","page":"/"}`, head+fmt.Sprintf(`"like","item":"%c"}`, 'a'+day/13))
+	}
+	s.drain()
+	questions := []string{"streaks", "streaks 1 --to 2024-03-20", "uv-range", "calendar 1", "full-attendance",
+		"new-users --from 2024-03-15", "retention --from 2024-03-15"}
+	quiet := func(questions ...string) {
+		t.Helper()
+		for _, question := range questions {
+			if out := s.told(strings.Fields("query " + question)...); strings.Contains(out, "retention.days") {
+				t.Errorf("query %s: %s", question, out)
+			}
+		}
+	}
+	quiet(questions...)
+
+	s.seal("2024-03-11")
+	from := s.cell(detailFrom)
+	for _, question := range questions {
+		contains(t, s.told(strings.Fields("query "+question)...), "retention.days", from)
+	}
+	quiet("uv", "top", "attendance", "streaks --from 2024-03-15", "calendar 1 --day 2024-03-15")
+	s.redis()
+	contains(t, s.told("redis", "export", "likes", "likes:{day}"), "retention.days", from)
+
+	s.says("rank a", "1|a|12")
+	s.want("SELECT * FROM top_n(metric = 'likes', site = '', from = '2024-03-01', to = '2024-03-31', n = 5)", "1|a|12", "2|b|8")
+	s.says("uv --metric visitors --day 2024-03-01", "2024-03-01|1|1")
+}

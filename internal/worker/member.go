@@ -1,0 +1,116 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/group"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+// Anyone can join a consumer group: another installation, or a worker with other metrics. So the group only says who
+// is there. A worker shares the partitions with its peers alone, and each set of peers reads every partition.
+
+// lossPause lets whoever is emptying the database finish, as tables go one at a time.
+const lossPause = 3 * time.Second
+
+// card is what a worker shows the group. Its peers have the same scope, and tickets that its own database issued.
+type card struct{ ticket, scope uint64 }
+
+func (c card) String() string { return fmt.Sprintf("%x %x", c.ticket, c.scope) }
+
+func parseCard(text string) (c card, ok bool) {
+	_, err := fmt.Sscanf(text, "%x %x", &c.ticket, &c.scope)
+	return c, err == nil
+}
+
+// enlist comes before each join. Its ticket is new, so that no copy of the database has it.
+func (w *Worker) enlist(ctx context.Context) (string, error) {
+	err := w.persist(ctx, "open", func() error {
+		p, err := w.replan(ctx)
+		if err != nil {
+			return err
+		}
+		if err := w.noticeLoss(ctx); err != nil {
+			return err
+		}
+		ticket, err := w.store.NewTicket(ctx)
+		if err == nil {
+			w.ticket, w.card = ticket, card{ticket.ID, p.scope()}
+		}
+		return err
+	})
+	return w.card.String(), err
+}
+
+// noticeLoss tells the operator if the last ticket was lost. The next session mends it, by reading the checkpoints that are left.
+func (w *Worker) noticeLoss(ctx context.Context) error {
+	if w.ticket.ID == 0 {
+		return nil
+	}
+	err := w.store.CheckTicket(ctx, w.ticket)
+	if !errors.Is(err, sinks.ErrLost) {
+		return err
+	}
+	w.ticket = sinks.Ticket{}
+	w.losses.Inc()
+	w.log.Warn("rows that this worker wrote are gone, so it counts again from the database's checkpoints; "+
+		"what Kafka no longer holds is lost", "cause", err)
+	retry.Sleep(ctx, lossPause)
+	return nil
+}
+
+// replan binds the settings to the topics and the registry as they are now.
+func (w *Worker) replan(ctx context.Context) (*plan, error) {
+	topics, err := w.kafka.Topics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := w.bind(ctx, topics, false)
+	if err != nil {
+		return nil, err
+	}
+	// A drop or a rebuild deletes the metric's checkpoints, which is no loss.
+	if !slices.ContainsFunc(p.metrics, func(m metric) bool { return m.id == w.ticket.Last.Metric }) {
+		w.ticket.Last = sinks.Checkpoint{}
+	}
+	return p, nil
+}
+
+// share returns this worker's partitions, given the cards of the group's members.
+func (w *Worker) share(ctx context.Context, p *plan, cards []string) ([]ingest.Partition, error) {
+	var alike []uint64
+	for _, text := range cards {
+		if c, ok := parseCard(text); ok && c.scope == w.card.scope {
+			alike = append(alike, c.ticket)
+		}
+	}
+	issued, err := w.db.FindTickets(ctx, alike)
+	if err != nil {
+		return nil, err
+	}
+	peers := slices.DeleteFunc(alike, func(ticket uint64) bool { return !slices.Contains(issued, ticket) })
+	place := slices.Index(peers, w.card.ticket)
+	if place < 0 {
+		return nil, errRejoin
+	}
+	if len(peers) < len(cards) {
+		w.warn("strangers", "some members of the group have another database, other metrics or topics, or an older release, "+
+			"so the partitions are read more than once; give each installation its own kafka.group",
+			"group", w.cfg.Kafka.Group, "members", len(cards), "like_this_one", len(peers))
+	}
+	var own []ingest.Partition
+	for nth, topic := range p.topics {
+		for index := range int32(topic.Partitions) {
+			if group.Owner(nth, index, len(peers)) == place {
+				own = append(own, ingest.Partition{Topic: topic.Name, Index: index})
+			}
+		}
+	}
+	return own, nil
+}

@@ -1,0 +1,125 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/sinks"
+)
+
+func storedMetric(registry *sinks.Registry, name string) (sinks.StoredMetric, error) {
+	stored, known := registry.Metrics[name]
+	if !known {
+		return stored, fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(slices.Sorted(maps.Keys(registry.Metrics)), ", "))
+	}
+	return stored, nil
+}
+
+// DropMetric hides a metric's rows at once, and starts deleting them.
+func (w *Worker) DropMetric(ctx context.Context, name string) error {
+	registry, err := w.registry(ctx)
+	if err != nil {
+		return err
+	}
+	stored, err := storedMetric(registry, name)
+	if err != nil {
+		return err
+	}
+	if stored.Definition != "" {
+		if err := w.db.Define(ctx, registry, name, ""); err != nil {
+			return err
+		}
+	}
+	return w.db.Purge(ctx)
+}
+
+// RetireMetric says that nobody counts a metric any more, so that retention need not wait for it.
+func (w *Worker) RetireMetric(ctx context.Context, name string) error {
+	if _, configured := w.configured(name); configured {
+		return fmt.Errorf("these settings still count %q; take it out or disable it, and pass the workers' --config", name)
+	}
+	registry, err := w.registry(ctx)
+	if err != nil {
+		return err
+	}
+	stored, err := storedMetric(registry, name)
+	if err != nil {
+		return err
+	}
+	return w.db.SetRetired(ctx, registry, stored.ID, true)
+}
+
+// RebuildMetric starts a metric afresh with its configured definition. Unless forced, it refuses
+// to discard figures that Kafka can no longer give back.
+func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) error {
+	m, configured := w.configured(name)
+	if !configured {
+		return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", name)
+	}
+	registry, err := w.registry(ctx)
+	if err != nil {
+		return err
+	}
+	if !force && registry.Metrics[name].Definition != "" {
+		losses, err := w.rebuildLosses(ctx, registry, name)
+		if err != nil {
+			return err
+		}
+		if len(losses) > 0 {
+			return fmt.Errorf("a rebuild of %q would lose figures for good: %s; add --force to accept that, or count under a new metric name",
+				name, strings.Join(losses, "; "))
+		}
+	}
+	if err := w.db.Define(ctx, registry, name, definition(m)); err != nil {
+		return err
+	}
+	return w.db.Purge(ctx)
+}
+
+// rebuildLosses lists every reason, so that --force accepts none unseen.
+func (w *Worker) rebuildLosses(ctx context.Context, registry *sinks.Registry, metric string) (losses []string, err error) {
+	imported, known, err := w.db.Imported(ctx, registry, metric)
+	switch {
+	case err != nil:
+		return nil, err
+	case imported:
+		losses = append(losses, "it holds what `headcount redis import` brought")
+	case !known:
+		losses = append(losses, "it may hold what `headcount redis import` brought, as the release that made it kept no record of that")
+	}
+	if registry.Closed > 0 {
+		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", calendar.Day(registry.Closed)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(registry.Sources)) {
+		if source := registry.Sources[name]; len(source.Cuts) > 0 || !w.reads(registry, source) {
+			losses = append(losses, name+" is no longer read, or has lost records")
+		}
+	}
+	lost, err := w.lostFromKafka(ctx, registry)
+	return append(losses, lost...), err
+}
+
+// lostFromKafka says what the configured topics no longer hold.
+func (w *Worker) lostFromKafka(ctx context.Context, registry *sinks.Registry) (losses []string, err error) {
+	topics, err := w.kafka.Topics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range topics {
+		stored, known := registry.Sources[w.sourceName(topic.Name)]
+		if from := (source{stored, topic}); known && !from.sameLog() {
+			losses = append(losses, topic.Name+" is not the topic that was counted")
+		}
+	}
+	bounds, err := w.kafka.Bounds(ctx)
+	for at, b := range bounds {
+		if b.Start > 0 {
+			return append(losses, fmt.Sprintf("records of %v before offset %d have expired", at, b.Start)), err
+		}
+	}
+	return losses, err
+}

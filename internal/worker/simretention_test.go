@@ -1,0 +1,217 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/headcount/headcount/internal/retention"
+	"github.com/headcount/headcount/sinks"
+)
+
+// lateLetters is the table of the records that were rejected as past retention.
+const lateLetters = "late letters"
+
+func registryKey(name string) factKey { return factKey{table: "registry", key: name} }
+
+// retention reads the registry. A request's version is its epoch, its number, and last its day.
+func (s *simStore) retention() retention.State {
+	version := func(name string) uint64 { return uint64(max(0, s.durable.version(registryKey(name)))) }
+	request := retention.Request{ID: version("request"), Before: uint16(version("request"))}
+	return retention.State{Request: request, Closed: uint16(version("closed")), Sealed: uint16(version("sealed"))}
+}
+
+func (s *simStore) Registry(context.Context) (*sinks.Registry, error) {
+	state := s.retention()
+	registry := &sinks.Registry{Version: state.Request.ID + uint64(state.Closed) + uint64(state.Sealed), Closed: state.Closed}
+	if state.Request.Before > state.Closed {
+		registry.Closing = state.Request.ID
+	}
+	if !s.pause() {
+		return nil, errCrashed
+	}
+	return registry, nil
+}
+
+// WriteLogEnds writes each report whole or not at all, as it is one row. There are two partitions at most.
+func (s *simStore) WriteLogEnds(_ context.Context, closing uint64, all []sinks.LogEnds) error {
+	var rows []fact
+	for _, ends := range all {
+		key := factKey{table: "ends", Stream: sinks.Stream{Metric: ends.Metric}, number: closing}
+		rows = append(rows, fact{key: key, version: ends.Positions[0], score: append(ends.Positions, 0)[1]})
+	}
+	return s.insert(rows)
+}
+
+// promises is what retention may not reject.
+type promises struct {
+	began   map[uint64][]int64 // by request, the logs' ends as its rollup began
+	closing []retention.Request
+}
+
+// simRollup is one rollup as retention.Store.
+type simRollup struct {
+	*world
+	ticket sinks.Ticket
+	began  []int64
+	seen   retention.State
+}
+
+func (w *world) startRollup(owner *writer) {
+	keepFrom := uint16(firstDay + 1 + w.random.IntN(10)/9)
+	w.spawn(owner, func(pause func() bool) {
+		_ = w.rollUp(owner, keepFrom) // the next one takes over
+		for range w.random.IntN(60) {
+			if !pause() {
+				return
+			}
+		}
+	})
+}
+
+func (w *world) rollUp(owner *writer, keepFrom uint16) (err error) {
+	ctx := context.Background()
+	r := &simRollup{world: w, began: slices.Clone(w.ends)}
+	if r.ticket, err = w.store.NewTicket(ctx); err != nil {
+		return err
+	}
+	owner.ticket = r.ticket
+	if _, err := retention.Apply(ctx, r, keepFrom); err != nil || len(w.rollups) == 0 {
+		return err
+	}
+	return r.RollUp(ctx, firstDay, firstDay+2)
+}
+
+func (r *simRollup) State(context.Context) (retention.State, error) {
+	r.seen = r.store.retention()
+	if !r.store.pause() {
+		return r.seen, errCrashed
+	}
+	return r.seen, nil
+}
+
+func (r *simRollup) Request(_ context.Context, before uint16) error {
+	epoch := r.seen.Request.ID>>32 + 1
+	id := epoch<<32 | r.ticket.ID<<16 | uint64(before)
+	if r.promises.began == nil {
+		r.promises.began = map[uint64][]int64{}
+	}
+	r.promises.began[id] = r.began
+	return r.store.insert([]fact{{key: registryKey("request"), version: int64(id)}})
+}
+
+func (r *simRollup) Progress(_ context.Context, request retention.Request) (retention.Progress, error) {
+	p := retention.Progress{Metrics: map[uint64]string{}, Sources: map[uint64]string{0: "events"},
+		Checkpoints: map[retention.Reading]map[int32]int64{}, Ends: map[retention.Reading]map[int32]int64{}}
+	for _, m := range r.plan.metrics {
+		p.Metrics[m.id] = m.Name
+	}
+	for _, f := range r.store.durable.rows {
+		reading := retention.Reading{Metric: f.key.Metric}
+		switch {
+		case f.key.table == "ends" && f.key.number == request.ID:
+			p.Ends[reading] = map[int32]int64{0: f.version, 1: f.score}
+		case f.key.table == "checkpoints":
+			if p.Checkpoints[reading] == nil {
+				p.Checkpoints[reading] = map[int32]int64{}
+			}
+			p.Checkpoints[reading][f.key.Partition] = f.version
+		}
+	}
+	if !r.store.pause() {
+		return p, errCrashed
+	}
+	return p, nil
+}
+
+func (r *simRollup) Close(_ context.Context, before uint16) error {
+	r.promises.closing = append(r.promises.closing, r.seen.Request)
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("closed"), version: int64(before)}})
+}
+
+func (r *simRollup) Seal(_ context.Context, before uint16) error {
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("sealed"), version: int64(before)}})
+}
+
+// RollUp copies the scores. The heaviest copy wins, and the sealed days are not read.
+func (r *simRollup) RollUp(_ context.Context, from, to uint16) error {
+	var rows []fact
+	for _, f := range r.store.durable.rows {
+		if f.key.table == "scores" && f.key.day >= max(from, r.store.retention().Sealed) && f.key.day <= to {
+			f.key.table = "rollups"
+			rows = append(rows, f)
+		}
+	}
+	return r.store.insert(rows)
+}
+
+func (r *simRollup) DeleteSealed(context.Context) error {
+	if !r.store.pause() {
+		return errCrashed
+	}
+	sealed := r.store.retention().Sealed
+	r.store.durable = r.store.durable.without(func(f fact) bool { return f.key.table != "rollups" && f.key.day > 0 && f.key.day < sealed })
+	return nil
+}
+
+// checkLateLetter fails unless the record came after the start of a rollup that has closed its day.
+func (w *world) checkLateLetter(f fact) {
+	offset := int64(f.key.number)
+	day := w.logs[f.key.Partition][offset].day
+	allowed := slices.ContainsFunc(w.promises.closing, func(request retention.Request) bool {
+		return day < request.Before && offset >= w.promises.began[request.ID][f.key.Partition]
+	})
+	if !allowed && w.wrong == nil {
+		w.wrong = fmt.Errorf("retention rejected %+v, which was in Kafka before", f.key)
+	}
+}
+
+// checkFinalRollups wants each event of a sealed day in its rollup, or else in a dead letter.
+func (w *world) checkFinalRollups(stored map[factKey]fact) error {
+	for partition, log := range w.logs {
+		for offset, e := range log {
+			i := slices.IndexFunc(w.plan.metrics, func(m metric) bool { return m.Name == e.metric })
+			if i < 0 || e.day >= w.store.retention().Sealed {
+				continue
+			}
+			stream := sinks.Stream{Metric: w.plan.metrics[i].id, Partition: int32(partition)}
+			rolled, found := stored[factKey{table: "rollups", Stream: stream, day: e.day, key: e.key}]
+			_, late := stored[factKey{table: lateLetters, Stream: stream, number: uint64(offset)}]
+			_, rejected := stored[factKey{table: "letters", Stream: stream, number: uint64(offset)}]
+			inRollup := found && rolled.version >= int64(offset)
+			if !inRollup && !late && !rejected {
+				return fmt.Errorf("record %d of partition %d is in no rollup and no dead letter", offset, partition)
+			}
+		}
+	}
+	return nil
+}
+
+// comparable leaves out what depends on the schedule: the bookkeeping, and all that retention has touched.
+func (w *world) comparable(stored map[factKey]fact) map[factKey]fact {
+	var closed uint16
+	for _, request := range w.promises.closing {
+		closed = max(closed, request.Before)
+	}
+	kept := map[factKey]fact{}
+	for key, f := range stored {
+		switch key.table {
+		case "tickets", "registry", "ends", "rollups", lateLetters:
+			continue
+		case "letters":
+			if w.logs[key.Partition][key.number].day < closed {
+				continue
+			}
+		case "checkpoints":
+			if closed > 0 {
+				f.tally = sinks.Tally{}
+			}
+		default:
+			if key.day > 0 && key.day < w.store.retention().Closed {
+				continue
+			}
+		}
+		kept[key] = f
+	}
+	return kept
+}

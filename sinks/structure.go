@@ -1,0 +1,29 @@
+package sinks
+
+import (
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
+)
+
+// structure is the columns of an insert, each a name and then a type.
+type structure []string
+
+func (s structure) names() string {
+	names := make([]string, len(s))
+	for i, declaration := range s {
+		names[i], _, _ = strings.Cut(declaration, " ")
+	}
+	return strings.Join(names, ", ")
+}
+
+// table makes an empty one that can be sent along with a statement.
+func (s structure) table(name string) (*ext.Table, error) {
+	var columns []func(*ext.Table) error
+	for _, declaration := range s {
+		name, kind, _ := strings.Cut(declaration, " ")
+		columns = append(columns, ext.Column(name, chcolumn.Type(kind)))
+	}
+	return ext.NewTable(name, columns...)
+}
