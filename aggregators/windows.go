@@ -142,11 +142,12 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 // Add counts an event whose day is not Missing. An error says why it was refused.
 func (w *Windows) Add(e *Event) error {
 	day := e.Day
-	if !w.daily {
+	switch {
+	case !w.daily:
 		day = 0
-	} else if day < w.closed {
+	case day < w.closed:
 		return errClosed
-	} else if max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes {
+	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
 		return errTooLong
 	}
 	for _, s := range w.series {

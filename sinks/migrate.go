@@ -52,7 +52,8 @@ func (s *schema) migrate(ctx context.Context, after int) error {
 	if err := s.updateViews(ctx); err != nil {
 		return err
 	}
-	return s.node.Exec(ctx, render(s.sql, "record the schema version", map[string]any{"Version": len(files), "Layout": s.layout.String()}))
+	record := map[string]any{"Version": len(files), "Layout": fmt.Sprint(s.layout)}
+	return s.node.Exec(ctx, render(s.sql, "record the schema version", record))
 }
 
 // migration is what a migration's template knows of the database as it was before.

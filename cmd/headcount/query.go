@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/table"
 )
@@ -47,6 +48,7 @@ type asked struct {
 	db     *query.DB
 	stored query.Stored
 	days   *dayFlags
+	latest calendar.Day // the last that has begun and has the metric's state
 	format string
 }
 

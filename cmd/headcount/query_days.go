@@ -35,6 +35,7 @@ func (a *asked) settleDays(ctx context.Context, r reach) (err error) {
 	if len(begun) > 0 {
 		kept = calendar.Span{From: begun[0], To: begun[len(begun)-1]}
 	}
+	a.latest = kept.To
 	if r == keptMonth && !a.days.given() {
 		month := kept.To.Month()
 		wantedFrom = month.From

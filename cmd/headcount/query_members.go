@@ -145,7 +145,7 @@ var retentionQuestion = question{
 			if len(*after) == 0 || len(*after) > 100 || slices.Min(*after) < 1 || slices.Max(*after) > int(calendar.Last) {
 				return nil, errors.New("--after: want up to 100 numbers of days, each from 1 to 65535")
 			}
-			return query.Args{"after": *after, "active": *active, "today": a.stored.Today.String()}, nil
+			return query.Args{"after": *after, "active": *active, "latest": a.latest.String()}, nil
 		})
 	},
 }

@@ -56,6 +56,15 @@ func TestInstallationsInOneGroupEachCountAll(t *testing.T) {
 	awaitPage(t, peer+"/metrics", "headcount_records_read_total 20\n")
 }
 
+func TestMembersWithOtherIgnoreRulesAreToldOf(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	first := s.start("run")
+	first.await("assigned")
+	s.start("run", "--config="+s.file("bots.yaml", "ignore: {bots: {field: agent, matches: bot}}"))
+	first.await("other ignore rules")
+}
+
 func TestAMemberThatLacksAMetricTakesNothingFromIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 4)

@@ -50,7 +50,7 @@ func TestAGapIsReportedWithItsSize(t *testing.T) {
 	s := newSite(t, 1)
 	s.like(10)
 	s.expire(4) // before the first start, so no gap
-	s.drain()
+	contains(t, s.told(drain...), "first day may be partial", "first_offset=4")
 	s.like(30)
 	s.expire(35)
 	contains(t, s.run("status", "--format=csv"), "likes,events,1,5,6,6,0,0")

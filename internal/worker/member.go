@@ -2,8 +2,10 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -20,12 +22,20 @@ import (
 const lossPause = 3 * time.Second
 
 // card is what a worker shows the group. Its peers have the same scope, and tickets that its own database issued.
-type card struct{ ticket, scope uint64 }
+type card struct {
+	ticket, scope uint64
+	rules         uint32 // a hash of its ignore rules
+}
 
-func (c card) String() string { return fmt.Sprintf("%x %x", c.ticket, c.scope) }
+func (c card) String() string { return fmt.Sprintf("%x %x %x", c.ticket, c.scope, c.rules) }
+
+func (w *Worker) hashRules() uint32 {
+	text, _ := json.Marshal(w.cfg.Metrics[0].Ignore) // they hold only text, and every metric has the same
+	return crc32.ChecksumIEEE(text)
+}
 
 func parseCard(text string) (c card, ok bool) {
-	_, err := fmt.Sscanf(text, "%x %x", &c.ticket, &c.scope)
+	_, err := fmt.Sscanf(text, "%x %x %x", &c.ticket, &c.scope, &c.rules)
 	return c, err == nil
 }
 
@@ -41,7 +51,7 @@ func (w *Worker) enlist(ctx context.Context) (string, error) {
 		}
 		ticket, err := w.store.NewTicket(ctx)
 		if err == nil {
-			w.ticket, w.card = ticket, card{ticket.ID, p.scope()}
+			w.ticket, w.card = ticket, card{ticket.ID, p.scope(), w.hashRules()}
 		}
 		return err
 	})
@@ -86,8 +96,13 @@ func (w *Worker) replan(ctx context.Context) (*plan, error) {
 func (w *Worker) share(ctx context.Context, p *plan, cards []string) ([]ingest.Partition, error) {
 	var alike []uint64
 	for _, text := range cards {
-		if c, ok := parseCard(text); ok && c.scope == w.card.scope {
-			alike = append(alike, c.ticket)
+		c, ok := parseCard(text)
+		if !ok || c.scope != w.card.scope {
+			continue
+		}
+		alike = append(alike, c.ticket)
+		if c.rules != w.card.rules {
+			w.warn("rules", "a member of the group has other ignore rules, so what is counted depends on who reads a partition")
 		}
 	}
 	issued, err := w.db.FindTickets(ctx, alike)

@@ -58,6 +58,10 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 			if !found && unread && running[[2]uint64{m.id, stream.Source}] {
 				checkpoint, found = sinks.Checkpoint{Stream: stream, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true
 			}
+			if !found && bounds[at].Start > 0 {
+				w.warnOnce("late start "+m.Name, "the topic's first records have expired, so the metric's first day may be partial",
+					"metric", m.Name, "partition", at, "first_offset", bounds[at].Start)
+			}
 			if !found {
 				checkpoint = sinks.Checkpoint{Stream: stream, Position: -1}
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/testrig"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -30,6 +31,9 @@ const firstDay = 19_800
 // every call to the store. One seeded source picks who goes next and what fails, so a seed replays.
 func TestSimulation(t *testing.T) {
 	first, last := uint64(1), *schedules
+	if testrig.Race {
+		last /= 20 // its coroutines never run at once, so the detector has little to find
+	}
 	if *onlySeed != 0 {
 		first, last = *onlySeed, *onlySeed
 	}

@@ -15,7 +15,7 @@ ORDER BY longest_streak DESC, days DESC, user LIMIT @limit
 {{define "retention"}}
 SELECT day, after_days, {{if .active}}active AS users, active_retained{{else}}new AS users, new_retained{{end}} AS retained, round(retained / users, 4) AS rate
 FROM member_retention({{template "key"}}, from = @from, to = @to, after = @after)
-WHERE users > 0 AND toInt32(day) + after_days <= (SELECT toInt32(max(day)) FROM metric_days(metric = @metric) WHERE day <= @today)
+WHERE users > 0 AND toInt32(day) + after_days <= toInt32(toDate(@latest))
 ORDER BY day, after_days
 {{end}}
 

@@ -46,9 +46,12 @@ FROM (
 );
 
 CREATE OR REPLACE VIEW {{name "metric_days"}} AS
-{{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION DISTINCT {{end}}
-SELECT DISTINCT day FROM {{from $table}} WHERE {{of "{metric:String}"}}
-{{end}};
+SELECT DISTINCT day
+FROM (
+    {{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT day FROM {{from $table}} WHERE {{of "{metric:String}"}}
+    {{end}}
+);
 
 CREATE OR REPLACE VIEW {{name "sites"}} AS
 SELECT DISTINCT site
