@@ -6,7 +6,7 @@ groups:
         # The gauge is read every five minutes, and one reading may fall in the middle of a flush.
         for: 12m
         annotations:
-          summary: "Unique counts of {{ $labels.metric }} are past four standard errors; run `headcount query error --alarms`"
+          summary: "Unique counts of {{ $labels.metric }} are past four standard errors, or have lost rows; run `headcount query error --alarms`"
       - alert: HeadcountNotFlushing
         expr: headcount_flush_age_seconds > 300
         annotations:
@@ -16,6 +16,10 @@ groups:
         expr: headcount_gap_records_total > 0 unless headcount_gap_records_total == headcount_gap_records_total offset 1h
         annotations:
           summary: "Records expired before they were read; run `headcount status`"
+      - alert: HeadcountDatabaseLostRows
+        expr: increase(headcount_database_losses_total[1h]) > 0
+        annotations:
+          summary: "ClickHouse was emptied or restored under {{ $labels.instance }}, which is counting again from what Kafka holds"
       - alert: HeadcountAbsent
         expr: absent(headcount_flush_age_seconds)
         for: 5m
