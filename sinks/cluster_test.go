@@ -30,7 +30,9 @@ func TestTwoShards(t *testing.T) {
 		return s
 	}
 	dsn := fmt.Sprintf("clickhouse://127.0.0.1:%d,127.0.0.1:%d/sharded", ports...)
+	makeSchema3(t, connect(dsn))
 	r := rigOn(t, connect(dsn), dsn)
+	r.expect("SELECT kind, metric_id FROM metrics WHERE metric = 'old'", "[[zset 7]]")
 	if err := connect(fmt.Sprintf("clickhouse://127.0.0.1:%d/sharded", ports[0])).CheckSchema(t.Context()); !retry.Refused(err) {
 		t.Errorf("naming one server of two: %v", err)
 	}

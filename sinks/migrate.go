@@ -40,11 +40,11 @@ func (s *schema) migrate(ctx context.Context, after int) error {
 	if err := s.createDatabase(ctx); err != nil {
 		return err
 	}
-	state, err := s.describe(ctx)
-	if err != nil {
-		return err
-	}
 	for _, file := range slices.Concat([]string{"start"}, files[after:]) {
+		state, err := s.describe(ctx)
+		if err != nil {
+			return err
+		}
 		if err := execAll(ctx, s.node, render(s.sql, file, state)); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}

@@ -10,8 +10,30 @@ import (
 	"github.com/headcount/headcount/internal/testrig"
 )
 
+// makeSchema3 runs the released migrations alone, and stores a metric as that release did.
+func makeSchema3(t *testing.T, s *Store) {
+	ctx := t.Context()
+	must(t, s.eachSchema(ctx, "make schema 3", func(found *schema) error {
+		must(t, found.createDatabase(ctx))
+		script := statements(render(found.sql, "start", nil))[0] + ";\n"
+		for _, file := range migrations()[:3] {
+			script += render(found.sql, file, nil)
+		}
+		script += render(found.sql, "record the schema version", map[string]any{"Version": 3, "Layout": s.layout.String()})
+		return execAll(ctx, found.node, script)
+	}))
+	must(t, s.conn.Exec(ctx, `INSERT INTO registry (kind, name, epoch, id, value) SELECT 'metric', 'old', 1, 7, '{"kind":"zset"}'`))
+}
+
 func TestManyWorkersMigrateAtOnce(t *testing.T) {
+	migrateAtOnce(t, testrig.ClickHouse(t)).expect("SELECT count() FROM uv_daily", "[[0]]")
+
 	dsn := testrig.ClickHouse(t)
+	makeSchema3(t, open(t, dsn))
+	migrateAtOnce(t, dsn).expect("SELECT kind, metric_id FROM metrics WHERE metric = 'old'", "[[zset 7]]")
+}
+
+func migrateAtOnce(t *testing.T, dsn string) *rig {
 	var workers sync.WaitGroup
 	for range 8 {
 		s := open(t, dsn)
@@ -23,7 +45,7 @@ func TestManyWorkersMigrateAtOnce(t *testing.T) {
 	}
 	workers.Wait()
 	must(t, open(t, dsn).CheckSchema(t.Context()))
-	newRig(t, dsn).expect("SELECT count() FROM uv_daily", "[[0]]")
+	return newRig(t, dsn)
 }
 
 func TestSchemaVersions(t *testing.T) {

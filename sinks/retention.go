@@ -55,11 +55,16 @@ func (r *rollup) heedClock(ctx context.Context) error {
 }
 
 func (r *rollup) applyRetention(ctx context.Context) error {
-	waiting, err := retention.Apply(ctx, retentionStore{r}, r.KeepFrom)
-	if len(waiting) > 0 {
-		r.Log.Warn("retention waits until the workers have read what Kafka holds, and a later rollup will finish it; "+
-			"what nobody counts any more needs `headcount metric retire` or `headcount source retire`",
-			"keep_from", calendar.Day(r.KeepFrom).String(), "because", strings.Join(waiting, "; "))
+	wait, err := retention.Apply(ctx, retentionStore{r}, r.KeepFrom)
+	const message = "retention waits until the workers have read what Kafka holds, and a later rollup will finish it"
+	log := r.Log.With("keep_from", calendar.Day(r.KeepFrom).String())
+	switch {
+	case len(wait.Reasons) == 0:
+	case wait.Overdue:
+		log.Warn(message+"; what nobody counts any more needs `headcount metric retire` or `headcount source retire`",
+			"because", strings.Join(wait.Reasons, "; "))
+	default:
+		log.Info(message)
 	}
 	return err
 }

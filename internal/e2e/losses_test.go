@@ -57,6 +57,13 @@ func TestADatabaseThatLosesRowsIsCountedAgain(t *testing.T) {
 				s.makeAgain()
 			}
 		},
+		"restored, and counted again by another": func(s *site) func() {
+			restore := s.backUp()
+			return func() {
+				restore()
+				s.drain("--kafka.group=other", "--http.addr=off")
+			}
+		},
 		"restored":                  func(s *site) func() { return s.backUp() },
 		"restored, but for tickets": func(s *site) func() { return s.backUp("tickets") },
 	} {

@@ -30,37 +30,49 @@ type Store interface {
 	DeleteSealed(context.Context) error
 }
 
-// Apply goes as far as it safely can toward keeping only the days from keepFrom on, and says what it waits for.
+// Wait says why some days are not closed yet.
+type Wait struct {
+	Reasons []string
+	// Overdue says that an earlier rollup's request is still not granted. A new request always has to wait.
+	Overdue bool
+}
+
+// Apply goes as far as it safely can toward keeping only the days from keepFrom on.
 // With a keepFrom of 0 it only finishes what an earlier call began. Any number may run at once.
-func Apply(ctx context.Context, store Store, keepFrom uint16) (waiting []string, err error) {
-	state, waiting, err := closeIfRead(ctx, store, keepFrom)
+func Apply(ctx context.Context, store Store, keepFrom uint16) (Wait, error) {
+	state, reasons, err := closeIfRead(ctx, store, keepFrom)
 	if err != nil {
-		return nil, err
+		return Wait{}, err
 	}
+	wait := Wait{Reasons: reasons, Overdue: len(reasons) > 0}
 	// A request that goes further than keepFrom is replaced too, so that a corrected setting or clock takes it back.
 	pending := max(keepFrom, state.Request.Before) > state.Closed
 	if keepFrom > 0 && keepFrom != state.Request.Before && pending {
 		if err := store.Request(ctx, keepFrom); err != nil {
-			return nil, err
+			return wait, err
 		}
-		if state, waiting, err = closeIfRead(ctx, store, keepFrom); err != nil {
-			return nil, err
+		if state, wait.Reasons, err = closeIfRead(ctx, store, keepFrom); err != nil {
+			return wait, err
 		}
 	}
-	// A worker reads the registry between its rows and its checkpoint. So all that will ever be
-	// checkpointed as counted on a closed day is stored before this rollup reads it.
+	return wait, finish(ctx, store, state)
+}
+
+// finish rolls up, seals and deletes the closed days. A worker reads the registry between its rows and its checkpoint.
+// So all that will ever be checkpointed as counted on a closed day is stored by now.
+func finish(ctx context.Context, store Store, state State) error {
+	if state.Closed == 0 {
+		return nil
+	}
 	if state.Closed > state.Sealed {
 		if err := store.RollUp(ctx, state.Sealed, state.Closed-1); err != nil {
-			return nil, err
+			return err
 		}
 		if err := store.Seal(ctx, state.Closed); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if state.Closed == 0 {
-		return waiting, nil
-	}
-	return waiting, store.DeleteSealed(ctx)
+	return store.DeleteSealed(ctx)
 }
 
 // closeIfRead grants the stored request, unless Kafka still holds records for it or keepFrom no longer allows it.

@@ -107,6 +107,7 @@ type writer struct {
 	*Worker
 	session *session
 	tasks   []task
+	flushes int // that wrote a checkpoint, since the last backup
 }
 
 type task struct {
@@ -251,8 +252,10 @@ func (w *world) assign(owner *writer) {
 				}
 			})
 		}
-		for pause() && s.flush(context.Background()) == nil && !s.lanesMet() {
-			continue
+		for last := s.ticket.Last; pause() && s.flush(context.Background()) == nil && !s.lanesMet(); last = s.ticket.Last {
+			if s.ticket.Last != last {
+				owner.flushes++
+			}
 		}
 	})
 }
@@ -294,12 +297,17 @@ func (w *world) expire(partition int) {
 // loseOrBackUp empties the database, takes a backup, or restores one.
 func (w *world) loseOrBackUp() {
 	// A backup that is taken and restored within one flush or rollup leaves no trace, and the guarantee says so.
-	inBackup := func(owner *writer) bool { return w.backup.hasTicket(owner.ticket) }
+	inBackup := func(owner *writer) bool {
+		return w.backup.hasTicket(sinks.Ticket{ID: owner.ticket.ID}) && owner.flushes < 2
+	}
 	switch w.random.IntN(4) {
 	case 0:
 		w.store.durable, w.store.visible = facts{}, nil
 	case 1:
 		w.backup = w.store.durable.without(func(fact) bool { return false })
+		for _, owner := range w.writers {
+			owner.flushes = 0
+		}
 	default:
 		if len(w.backup.rows) > 0 && !slices.ContainsFunc(slices.Concat(w.writers, w.rollups), inBackup) {
 			w.store.durable, w.store.visible = w.backup, nil
