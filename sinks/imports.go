@@ -25,11 +25,8 @@ func (s *Store) Imported(ctx context.Context, seen *Registry, metric string) (im
 	if _, recorded := seen.entries[[2]string{"import", fmt.Sprint(id)}]; recorded {
 		return true, true, nil
 	}
-	if seen.entries[[2]string{"metric", metric}].schemaVersion >= importsRecordedSince {
-		return false, true, nil
-	}
-	if seen.outlines[id].Kind == "bitmap" {
-		return false, false, nil // imported bits look like any others
+	if seen.outlines[id].Kind == "bitmap" { // imported bits look like any others
+		return false, seen.entries[[2]string{"metric", metric}].schemaVersion >= importsRecordedSince, nil
 	}
 	var sources []uint64
 	for _, source := range seen.Sources {

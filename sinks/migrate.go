@@ -15,7 +15,7 @@ import (
 // workers may run it at once with no lock, and one that dies halfway leaves nothing to repair.
 func (s *Store) Migrate(ctx context.Context) error {
 	return s.eachSchema(ctx, "migrate", func(found *schema) error {
-		if err := found.checkTables(); err != nil {
+		if err := found.checkTables(ctx); err != nil {
 			return err
 		}
 		return found.migrate(ctx, found.version)
@@ -25,7 +25,11 @@ func (s *Store) Migrate(ctx context.Context) error {
 // ForceMigrate is Migrate, but makes lost tables again, empty, where that refuses. It returns their names.
 func (s *Store) ForceMigrate(ctx context.Context) (remade []string, err error) {
 	err = s.eachSchema(ctx, "migrate", func(found *schema) error {
-		remade = append(remade, found.lostTables()...)
+		lost, err := found.lostTables(ctx)
+		if err != nil {
+			return err
+		}
+		remade = append(remade, lost...)
 		return found.migrate(ctx, 0)
 	})
 	return slices.Compact(slices.Sorted(slices.Values(remade))), err

@@ -24,7 +24,7 @@ type Registry struct {
 
 	// Closed is the first day whose events are still counted, as days since 1970.
 	Closed uint16
-	// Closing, unless 0, is the id of a request to close more days. It waits for WriteLogEnds.
+	// Closing, unless 0, is the id of a request to close more days. It waits for WriteLogEnds and CloseIfRead.
 	Closing uint64
 	// Retired has the ids of the metrics and sources that nobody counts any more. Retention does not wait for them.
 	Retired map[uint64]bool

@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -54,17 +55,44 @@ func (r *rollup) heedClock(ctx context.Context) error {
 	return nil
 }
 
+// CloseIfRead grants Registry.Closing, if the checkpoints have passed the ends that WriteLogEnds reported.
+func (s *Store) CloseIfRead(ctx context.Context) error {
+	store := retentionStore{&rollup{store: s}}
+	// The first look only saves a ticket, which must be older than the reads that it vouches for.
+	waiting, reasons, err := retention.Unread(ctx, store)
+	if err != nil || waiting == nil || len(reasons) > 0 {
+		return err
+	}
+	if store.ticket, err = s.NewTicket(ctx); err != nil {
+		return err
+	}
+	return retention.Grant(ctx, store)
+}
+
 func (r *rollup) applyRetention(ctx context.Context) error {
-	wait, err := retention.Apply(ctx, retentionStore{r}, r.KeepFrom)
+	store := retentionStore{r}
+	overdue := r.registry.Closing != 0
+	err := retention.Apply(ctx, store, r.KeepFrom)
+	if err != nil || r.KeepFrom == 0 {
+		return err
+	}
+	waiting, reasons, err := retention.Unread(ctx, store)
+	if err != nil || waiting == nil {
+		return err
+	}
 	const message = "retention waits until the workers have read what Kafka holds, and a later rollup will finish it"
-	log := r.Log.With("keep_from", calendar.Day(r.KeepFrom).String())
+	log := r.Log.With("keep_from", calendar.Day(waiting.Before).String())
 	switch {
-	case len(wait.Reasons) == 0:
-	case wait.Overdue:
-		log.Warn(message+"; what nobody counts any more needs `headcount metric retire` or `headcount source retire`",
-			"because", strings.Join(wait.Reasons, "; "))
-	default:
+	case len(r.registry.Sources) == 0 && !r.ExpectWorkers: // so there is no Kafka to wait for
+		if err := store.Close(ctx, waiting.Before); err != nil {
+			return err
+		}
+		err = retention.Apply(ctx, store, 0)
+	case !overdue:
 		log.Info(message)
+	default:
+		log.Warn(message+"; what nobody counts any more needs `headcount metric retire` or `headcount source retire`",
+			"because", cmp.Or(strings.Join(reasons, "; "), "no worker has looked yet"))
 	}
 	return err
 }
@@ -85,7 +113,7 @@ func (r retentionStore) Request(ctx context.Context, before uint16) error {
 
 func (r retentionStore) Progress(ctx context.Context, request retention.Request) (retention.Progress, error) {
 	p := retention.Progress{
-		Metrics: map[uint64]string{}, Sources: map[uint64]string{}, NoWorkerYet: r.ExpectWorkers && len(r.registry.Sources) == 0,
+		Metrics: map[uint64]string{}, Sources: map[uint64]string{},
 		Checkpoints: map[retention.Reading]map[int32]int64{}, Ends: map[retention.Reading]map[int32]int64{},
 	}
 	for id, m := range r.registry.outlines {
@@ -145,7 +173,7 @@ func (r retentionStore) RollUp(ctx context.Context, from, to uint16) error {
 	if err := r.readRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
 		return err
 	}
-	return r.rollUp(ctx, from, to)
+	return r.rollUp(ctx, span{from: from, to: to, final: true})
 }
 
 // DeleteSealed also takes any rows that a late writer has added to sealed days.

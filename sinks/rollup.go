@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
-	"github.com/headcount/headcount/internal/calendar"
 )
 
 // A step of a rollup is whole days, up to these sizes. It bounds the server's memory, and what a kill wastes.
@@ -26,7 +24,7 @@ type RollupOptions struct {
 	Today    uint16
 	Top      uint32 // length of a ranking
 	// KeepFrom, unless 0, is the first day whose state is kept. Earlier days get a final rollup, whatever From says.
-	// That waits for a later call until every source is read up to where it ends now; see Registry.Closing.
+	// That is left to a later call, once every source is read up to where it ends now; see Registry.Closing.
 	KeepFrom uint16
 	// ExpectWorkers makes KeepFrom wait even before any source is bound.
 	ExpectWorkers bool
@@ -61,6 +59,7 @@ type mark struct {
 	top      uint32
 	ended    bool
 	rolledAt time.Time
+	backed   bool // the rows that it speaks for are there
 }
 
 // Rollup rewrites the days whose state changed since their last rollup, and returns them.
@@ -86,10 +85,7 @@ func (r *rollup) run(ctx context.Context) (err error) {
 	if err := r.applyRetention(ctx); err != nil {
 		return err
 	}
-	if err := r.rollUp(ctx, max(r.From, r.registry.Closed), r.To); err != nil {
-		return err
-	}
-	return r.reportLosses(ctx)
+	return r.rollUp(ctx, span{from: max(r.From, r.registry.Closed), to: r.To})
 }
 
 func (r *rollup) readRegistry(ctx context.Context) (err error) {
@@ -97,39 +93,45 @@ func (r *rollup) readRegistry(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *rollup) rollUp(ctx context.Context, from, to uint16) error {
+// span is some days to roll up. A final rollup trusts no earlier one, as the state is about to be deleted.
+type span struct {
+	from, to uint16
+	final    bool
+}
+
+func (r *rollup) rollUp(ctx context.Context, days span) error {
 	last, err := r.lastMarks(ctx)
 	if err != nil {
 		return err
 	}
-	steps, err := r.plan(ctx, from, to, last)
+	steps, err := r.plan(ctx, days, last)
 	if err != nil {
 		return err
 	}
 	for _, marks := range steps {
-		if err := r.rollStep(ctx, marks, last); err != nil {
+		if err := r.rollStep(ctx, marks, last, days.final); err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.reportLosses(ctx)
 }
 
 func (r *rollup) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
 	last := map[metricDay]*mark{}
 	return last, r.store.query(ctx, "list rollups", nil, func(rows driver.Rows) error {
 		m := new(mark)
-		err := rows.Scan(&m.metric, &m.day, &m.mass, &m.parts, &m.top, &m.ended, &m.rolledAt)
+		err := rows.Scan(&m.metric, &m.day, &m.mass, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
 		last[m.metricDay] = m
 		return err
 	})
 }
 
 // plan puts the days that may have changed into steps.
-func (r *rollup) plan(ctx context.Context, from, to uint16, last map[metricDay]*mark) (steps [][]*mark, err error) {
+func (r *rollup) plan(ctx context.Context, within span, last map[metricDay]*mark) (steps [][]*mark, err error) {
 	gone := maps.Clone(last)
 	var size, days uint64 // of the last step
 	var day uint16
-	err = r.store.query(ctx, "list parts", RollupOptions{From: from, To: to}, func(rows driver.Rows) error {
+	err = r.store.query(ctx, "list parts", RollupOptions{From: within.from, To: within.to}, func(rows driver.Rows) error {
 		m := new(mark)
 		var count uint64
 		if err := rows.Scan(&m.metric, &m.day, &m.parts, &count); err != nil {
@@ -142,8 +144,8 @@ func (r *rollup) plan(ctx context.Context, from, to uint16, last map[metricDay]*
 			m.top = r.Top
 		}
 		old := last[m.metricDay]
-		unchanged := old != nil && old.parts == m.parts && old.top == m.top && old.ended == m.ended
-		if !current || unchanged {
+		unchanged := old != nil && old.backed && old.parts == m.parts && old.top == m.top && old.ended == m.ended
+		if !current || unchanged && !within.final {
 			return nil
 		}
 		if steps == nil || day != m.day {
@@ -158,58 +160,80 @@ func (r *rollup) plan(ctx context.Context, from, to uint16, last map[metricDay]*
 		return nil
 	})
 	for at := range gone {
-		if at.day >= from && at.day <= to {
+		if at.day >= within.from && at.day <= within.to {
 			r.lighter = append(r.lighter, at)
 		}
 	}
 	return steps, err
 }
 
+// job is some days of one metric, as the SQL takes them.
+type job struct {
+	Metric uint64
+	Days   []uint16
+	Top    uint32
+}
+
+// weigh fills in the marks of one metric's days, and returns the job of those that must be written again.
+func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (job, error) {
+	stale := job{Metric: metric}
+	err := r.store.query(ctx, "weigh days", job{Metric: metric, Days: slices.Collect(maps.Keys(marks))}, func(rows driver.Rows) error {
+		var day uint16
+		var mass big.Int
+		if err := rows.Scan(&day, &mass); err != nil {
+			return err
+		}
+		m := marks[day]
+		m.mass, m.rolledAt = mass, time.Now()
+		old := last[m.metricDay]
+		if old != nil && old.mass.Cmp(&mass) > 0 {
+			r.lighter = append(r.lighter, m.metricDay)
+		}
+		if !final && old != nil && old.backed && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
+			m.rolledAt = old.rolledAt
+		} else {
+			stale.Days, stale.Top = append(stale.Days, day), m.top
+		}
+		return nil
+	})
+	return stale, err
+}
+
+func (r *rollup) write(ctx context.Context, stale job, final bool) error {
+	if len(stale.Days) == 0 {
+		return nil
+	}
+	if err := r.store.exec(ctx, "roll up figures", stale); err != nil {
+		return err
+	}
+	switch {
+	case stale.Top > 0:
+		return r.store.exec(ctx, "roll up rankings", stale)
+	case final && r.registry.outlines[stale.Metric].Kind == "hll":
+		return r.store.exec(ctx, "keep the audit's alarms", stale)
+	}
+	return nil
+}
+
 // rollStep weighs the days before it reads their figures, so a row that lands in between makes them stale again.
-func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark) error {
-	byMetric, rewritten := map[uint64]map[uint16]*mark{}, map[uint16]bool{}
+func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark, final bool) error {
+	byMetric := map[uint64]map[uint16]*mark{}
 	for _, m := range marks {
 		if byMetric[m.metric] == nil {
 			byMetric[m.metric] = map[uint16]*mark{}
 		}
 		byMetric[m.metric][m.day] = m
 	}
+	var rewritten []uint16
 	for metric, days := range byMetric {
-		job := struct {
-			Metric uint64
-			Days   []uint16
-			Top    uint32
-		}{Metric: metric, Days: slices.Collect(maps.Keys(days))}
-		var stale []uint16
-		err := r.store.query(ctx, "weigh days", job, func(rows driver.Rows) error {
-			var day uint16
-			var mass big.Int
-			if err := rows.Scan(&day, &mass); err != nil {
-				return err
-			}
-			m := days[day]
-			m.mass, m.rolledAt, job.Top = mass, time.Now(), m.top
-			old := last[m.metricDay]
-			if old != nil && old.mass.Cmp(&mass) > 0 {
-				r.lighter = append(r.lighter, m.metricDay)
-			}
-			if old != nil && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
-				m.rolledAt = old.rolledAt
-			} else {
-				stale, rewritten[day] = append(stale, day), true
-			}
-			return nil
-		})
-		job.Days = stale
-		if err == nil && len(stale) > 0 {
-			err = r.store.exec(ctx, "roll up figures", job)
-		}
-		if err == nil && len(stale) > 0 && job.Top > 0 {
-			err = r.store.exec(ctx, "roll up rankings", job)
-		}
+		stale, err := r.weigh(ctx, metric, days, last, final)
 		if err != nil {
 			return err
 		}
+		if err := r.write(ctx, stale, final); err != nil {
+			return err
+		}
+		rewritten = append(rewritten, stale.Days...)
 	}
 	var rows [][]any
 	for _, m := range marks {
@@ -220,28 +244,6 @@ func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay
 	if err := r.store.insertUnder(ctx, r.ticket, "rolled", markColumns, rows); err != nil {
 		return err
 	}
-	r.rewritten = append(r.rewritten, slices.Sorted(maps.Keys(rewritten))...)
-	return nil
-}
-
-// reportLosses tells of days whose state has shrunk. Only a seal, a drop or a rebuild has the right to do that.
-func (r *rollup) reportLosses(ctx context.Context) error {
-	if len(r.lighter) == 0 {
-		return nil
-	}
-	if err := r.readRegistry(ctx); err != nil {
-		return err
-	}
-	lost := map[string][]calendar.Day{}
-	for _, at := range r.lighter {
-		if metric, current := r.registry.outlines[at.metric]; current && at.day >= r.registry.sealed {
-			lost[metric.name] = append(lost[metric.name], calendar.Day(at.day))
-		}
-	}
-	for _, metric := range slices.Sorted(maps.Keys(lost)) {
-		days := lost[metric]
-		r.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; restore it, or run `headcount metric rebuild NAME`",
-			"metric", metric, "days", len(days), "first", slices.Min(days).String(), "last", slices.Max(days).String())
-	}
+	r.rewritten = append(r.rewritten, slices.Compact(slices.Sorted(slices.Values(rewritten)))...)
 	return nil
 }

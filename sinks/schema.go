@@ -71,19 +71,31 @@ func (s *schema) absent(script string) []string {
 	return slices.DeleteFunc(created(script), func(name string) bool { return s.tables[name] != "" })
 }
 
+// firstReleasedVersion is the oldest schema that any user has.
+const firstReleasedVersion = 3
+
 // lostTables lists those that the schema's version should have, and lacks.
-func (s *schema) lostTables() (lost []string) {
-	for _, file := range migrations()[:s.version] {
+func (s *schema) lostTables(ctx context.Context) (lost []string, err error) {
+	version := s.version
+	// Checkpoints show that the schema was once whole, even if its version is lost too. A cluster's may be another server's.
+	if version == 0 && s.cluster == "" && s.tables["checkpoints"] != "" {
+		var checkpoints uint64
+		err = s.node.QueryRow(ctx, "SELECT count() FROM "+s.name("checkpoints")).Scan(&checkpoints)
+		if checkpoints > 0 {
+			version = firstReleasedVersion
+		}
+	}
+	for _, file := range migrations()[:version] {
 		lost = append(lost, s.absent(render(s.sql, file, migration{}))...)
 	}
-	return lost
+	return lost, err
 }
 
 // checkTables refuses to go on without a table. Made again empty, it would give wrong figures with no sign of it.
-func (s *schema) checkTables() error {
-	lost := s.lostTables()
-	if len(lost) == 0 {
-		return nil
+func (s *schema) checkTables(ctx context.Context) error {
+	lost, err := s.lostTables(ctx)
+	if err != nil || len(lost) == 0 {
+		return err
 	}
 	return retry.Refuse("database %q has lost tables: %s; restore the database, or make them again, empty, with `headcount migrate --force`",
 		s.database, strings.Join(lost, ", "))
@@ -95,7 +107,7 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 		if found.version < len(migrations()) {
 			return retry.Refuse("%w", s.errOldSchema(found.version))
 		}
-		if err := found.checkTables(); err != nil {
+		if err := found.checkTables(ctx); err != nil {
 			return err
 		}
 		return found.checkViews(ctx)

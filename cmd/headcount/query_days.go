@@ -12,10 +12,9 @@ import (
 type reach int
 
 const (
-	anyDay      reach = iota // rollups answer for days past retention
-	keptDays                 // it needs the detailed state
-	keptMonth                // as keptDays, and about the latest month unless days are named
-	keptHistory              // as keptDays, and it looks at all earlier days too
+	anyDay    reach = iota // rollups answer for days past retention
+	keptDays               // it needs the detailed state
+	keptMonth              // as keptDays, and about the latest month unless days are named
 	noDays
 )
 
@@ -51,13 +50,17 @@ func (a *asked) settleDays(ctx context.Context, r reach) (err error) {
 	if a.stored.Expired() && !a.days.givenStart() && wantedFrom < a.stored.DetailFrom {
 		a.log.Warn("the answer leaves out earlier days, which are past retention.days", "detail_from", a.stored.DetailFrom.String())
 	}
-	if a.stored.Expired() && r == keptHistory {
-		a.log.Warn("a user who was last seen on a day past retention.days counts as new", "detail_from", a.stored.DetailFrom.String())
-	}
 	if !a.days.givenEnd() && len(days) > 0 && slices.Max(days) > a.To {
 		a.log.Warn("the answer leaves out days that have not begun; a producer's clock is wrong", "last", slices.Max(days).String())
 	}
 	return nil
+}
+
+// warnOfNewcomers is for an answer that tells new users from others, which takes all earlier days.
+func (a *asked) warnOfNewcomers() {
+	if a.stored.Expired() {
+		a.log.Warn("a user who was last seen on a day past retention.days counts as new", "detail_from", a.stored.DetailFrom.String())
+	}
 }
 
 func (a *asked) checkKept(day calendar.Day) error {

@@ -137,13 +137,16 @@ var streaksQuestion = question{
 
 var retentionQuestion = question{
 	use: "retention", short: "How many of each day's new users came back N days later",
-	example: "retention --after 1,7,30\nretention --metric attendance --active", metric: "visitors", kinds: withMembers, reach: keptHistory,
+	example: "retention --after 1,7,30\nretention --metric attendance --active", metric: "visitors", kinds: withMembers, reach: keptDays,
 	setup: func(flags *pflag.FlagSet) answer {
 		after := flags.IntSlice("after", []int{1, 7, 30}, "the numbers of days")
 		active := flags.Bool("active", false, "follow all of a day's users, not only the new ones")
 		return atPlace(flags, "retention", func(a *asked) (query.Args, error) {
 			if len(*after) == 0 || len(*after) > 100 || slices.Min(*after) < 1 || slices.Max(*after) > int(calendar.Last) {
 				return nil, errors.New("--after: want up to 100 numbers of days, each from 1 to 65535")
+			}
+			if !*active {
+				a.warnOfNewcomers()
 			}
 			return query.Args{"after": *after, "active": *active, "latest": a.latest.String()}, nil
 		})
@@ -152,8 +155,11 @@ var retentionQuestion = question{
 
 var growthQuestion = question{
 	use: "new-users", short: "New against returning users, by day", example: "new-users --month 2024-03",
-	metric: "visitors", kinds: withMembers, reach: keptHistory,
+	metric: "visitors", kinds: withMembers, reach: keptDays,
 	setup: func(flags *pflag.FlagSet) answer {
-		return atPlace(flags, "growth", func(*asked) (query.Args, error) { return query.Args{}, nil })
+		return atPlace(flags, "growth", func(a *asked) (query.Args, error) {
+			a.warnOfNewcomers()
+			return query.Args{}, nil
+		})
 	},
 }

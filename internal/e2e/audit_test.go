@@ -51,6 +51,24 @@ func TestALostSideAlarmsThroughRollupAndSeal(t *testing.T) {
 	}
 }
 
+func TestAnEarlierRollupHidesNoLossAtTheSeal(t *testing.T) {
+	t.Parallel()
+	for table, total := range map[string]string{"sketches": "60|50", "bitmaps": "50|60"} {
+		s := newSite(t, 1)
+		s.visit()
+		s.run("rollup", keepFrom("2024-04-01"))
+		for user := range 10 {
+			s.send(fmt.Sprintf(`{"type":"page_view","ts":"2024-03-01","user":%d,"page":"/busy"}`, 50+user))
+		}
+		s.drain()
+		s.lose(table, "day = '2024-03-01'")
+		contains(t, s.told("rollup"), "lost rows")
+		s.post("OPTIMIZE TABLE rollups FINAL", nil)
+		s.want("SELECT count() FROM bitmaps", "0")
+		s.want("SELECT exact, uv FROM rollup_uv WHERE alarm AND page = ''", total)
+	}
+}
+
 func TestARollupTellsOfRowsLostSinceTheLast(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
@@ -86,6 +104,17 @@ func TestARecordFromTheFutureHidesNoAlarm(t *testing.T) {
 	s.lose("sketches", "day = '2024-03-02' AND key = ''")
 	contains(t, awaitPage(t, s.work()+"/metrics", `headcount_hll_alarms{day="latest",metric="visitors"}`),
 		`headcount_hll_alarms{day="latest",metric="visitors"} 1`, `headcount_hll_alarms{day="previous",metric="visitors"} 0`)
+}
+
+func TestADayLaterThisMonthIsNotTheLast(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.like(1)
+	s.drain()
+	for _, day := range []string{"toStartOfMonth(today())", "today() + 2", "today() + 3"} {
+		s.post("INSERT INTO bitmaps (day, bits) SELECT "+day+", 1", nil)
+	}
+	s.want("SELECT last_day = toStartOfMonth(today()) FROM stored_days", "1")
 }
 
 func TestUVOfAnotherMetric(t *testing.T) {

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"flag"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,11 +56,20 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			server := older.Start(t, release)
-			s := &site{t: t}
-			s.use(testrig.Kafka(t, scenarioPartitions))
-			s.dsn = server.URL + "/headcount"
-			s.set("clickhouse.dsn", s.dsn)
-			s.set("http.addr", "off")
+			on := func(database string) *site {
+				s := &site{t: t, dsn: server.URL + "/" + database}
+				s.use(testrig.Kafka(t, scenarioPartitions))
+				s.set("clickhouse.dsn", s.dsn)
+				s.set("http.addr", "off")
+				return s
+			}
+			// The recorded views are as a newer server spelt them, and the migration replaces them anyway.
+			released := fixture{t, releasesDir + "/schema3"}
+			upgraded := released.load(on("upgraded"), "CREATE TABLE")
+			upgraded.run("migrate")
+			upgraded.sameAnswers(upgraded.inquireAll(slices.Collect(maps.Keys(released.answers()))), released.answers(), roughly)
+
+			s := on("headcount")
 			s.sameAnswers(s.tour(), want, timeless)
 			// A worker tries again after a failure, which could hide one.
 			for _, failure := range server.Failures() {

@@ -91,7 +91,11 @@ func (f fixture) list(folder, ending string) (names []string) {
 // post runs a statement over HTTP, which can carry rows in ClickHouse's own formats.
 func (s *site) post(sql string, body []byte) []byte {
 	s.t.Helper()
-	address := "http://" + testrig.ClickHouseHTTP(s.t) + "/?" + url.Values{"database": {s.database()}, "query": {sql}}.Encode()
+	server := strings.TrimSuffix(s.dsn, s.database())
+	if !strings.HasPrefix(server, "http://") {
+		server = "http://" + testrig.ClickHouseHTTP(s.t) + "/"
+	}
+	address := server + "?" + url.Values{"database": {s.database()}, "query": {sql}}.Encode()
 	res, err := http.Post(address, "application/octet-stream", bytes.NewReader(body))
 	noError(s.t, err)
 	defer res.Body.Close()

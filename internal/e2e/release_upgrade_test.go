@@ -16,13 +16,17 @@ import (
 )
 
 // site brings back the release's database and its topic, before any migration.
-func (f fixture) site() *site {
-	s := newSite(f.t, scenarioPartitions)
+func (f fixture) site() *site { return f.load(newSite(f.t, scenarioPartitions), "CREATE ") }
+
+// load makes those of the release's tables and views whose statements start with a prefix, and fills the tables.
+func (f fixture) load(s *site, prefix string) *site {
 	s.configure(string(f.read("settings.yaml")))
 	s.send(f.readLines("records.txt.gz")...)
-	testrig.Exec(f.t, s.dsn, "CREATE DATABASE "+s.database())
+	testrig.Exec(f.t, strings.TrimSuffix(s.dsn, s.database())+"default", "CREATE DATABASE "+s.database())
 	for _, statement := range f.readLines("schema.sql.gz") {
-		s.post(strings.ReplaceAll(statement, databaseMark, s.database()), nil)
+		if strings.HasPrefix(statement, prefix) {
+			s.post(strings.ReplaceAll(statement, databaseMark, s.database()), nil)
+		}
 	}
 	// The broker picks a topic's id, so today's takes the place of the recorded one. Both have one length.
 	topics, err := s.admin().ListTopics(f.t.Context(), "events")
@@ -36,6 +40,11 @@ func (f fixture) site() *site {
 	return s
 }
 
+func (f fixture) answers() (released map[string][]string) {
+	noError(f.t, json.Unmarshal(f.read("answers.json.gz"), &released))
+	return released
+}
+
 var longFraction = regexp.MustCompile(`(\.\d{9})\d+`)
 
 // roughly drops the digits that depend on the order in which ClickHouse adds floats up.
@@ -45,8 +54,7 @@ func TestAReleasedDatabaseOpensWhole(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
 		s := f.site()
-		var released map[string][]string
-		noError(t, json.Unmarshal(f.read("answers.json.gz"), &released))
+		released := f.answers()
 		rows := map[string]string{}
 		for _, table := range s.tables() {
 			rows[table] = s.cell("SELECT count() FROM " + table + " FINAL")

@@ -95,10 +95,11 @@ func TestRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
 	s.run("metric", "retire", "again")
 	s.drain(everything[1]) // which takes it up again
 	s.run("source", "retire", "more")
-	s.run("metric", "rebuild", "likes", "--force")
-	contains(t, s.retain(), "no worker has reported on metric likes")
-	s.want(detailFrom, unsealed)
+	s.run("metric", "rebuild", "again", "--force", everything[1])
 	s.drain()
+	contains(t, s.retain(), "no worker has reported on metric again")
+	s.want(detailFrom, unsealed)
+	s.drain(everything[1])
 	s.retain()
 	s.want(rolledLikes, "3")
 	s.want("SELECT score FROM metric_rollup(metric = 'again') WHERE key = ''", "3")
@@ -111,13 +112,52 @@ func TestACorrectedSettingTakesRetentionBack(t *testing.T) {
 	s.like(1)
 	s.drain()
 	s.retain()
-	s.drain()
 	s.run("rollup", keepFrom("2024-01-01"))
-	// The report that the first request got must not pass for an answer to this one.
-	s.like(1)
-	s.retain()
+	for range 2 {
+		s.drain()
+		s.like(1)
+	}
 	s.drain()
-	s.want(totalLikes, "2")
+	s.want(totalLikes, "3")
+}
+
+// A rollup cannot know what has reached Kafka since the workers last looked, so it must never be the one that closes a day.
+func TestADayThatStillCountsIsNotClosedByTheNextRollup(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.like(1)
+	s.drain("--config=" + s.file("more.yaml", withNewcomer))
+	s.retain()
+	s.like(1)
+	s.drain()
+	s.run("metric", "retire", "again") // so that nothing is awaited any more
+	s.like(1)
+	contains(t, s.retain(), "no worker has looked yet")
+	s.drain()
+	s.want(totalLikes, "3")
+
+	// That drain closed the day, without waiting for the rollup that seals it.
+	s.like(1)
+	s.drain()
+	s.want(letters, "1")
+	s.retain()
+	s.want(rolledLikes, "3")
+}
+
+func TestLostRollupsAreWrittenAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.like(3)
+	s.drain()
+	s.run("rollup")
+	for _, table := range []string{"rollups", "rankings"} {
+		s.post("TRUNCATE TABLE "+table, nil)
+		contains(t, s.run("rollup"), "1 day")
+		s.want("SELECT score FROM rollup_top", "3")
+	}
+	s.lose("rollups", "key = 'a'")
+	s.seal("2024-04-01")
+	s.says("top", "1|a|3")
 }
 
 func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
@@ -145,7 +185,7 @@ func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
 	for _, question := range questions {
 		contains(t, s.told(strings.Fields("query "+question)...), "retention.days", from)
 	}
-	quiet("uv", "top", "attendance", "streaks --from 2024-03-15", "calendar 1 --day 2024-03-15")
+	quiet("uv", "top", "attendance", "streaks --from 2024-03-15", "retention --active --from 2024-03-15", "calendar 1 --day 2024-03-15")
 	s.redis()
 	contains(t, s.told("redis", "export", "likes", "likes:{day}"), "retention.days", from)
 

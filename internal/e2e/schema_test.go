@@ -20,6 +20,8 @@ func TestAMissingTableIsNeverUpToDate(t *testing.T) {
 	for _, command := range [][]string{{"migrate"}, drain, {"rollup"}, {"status"}} {
 		s.refused(command, "lost tables: scores", "migrate --force")
 	}
+	s.post("DROP TABLE schema_versions SYNC", nil)
+	s.refused([]string{"migrate"}, "lost tables: scores")
 	contains(t, s.run("migrate", "--force"), "Made again, empty: scores", "metric rebuild")
 	s.run("metric", "rebuild", "likes")
 	s.drain()

@@ -21,7 +21,7 @@ type Generation struct {
 
 	member     membership
 	number     int32
-	ours       bool           // every member knows ownProtocol
+	subscribed bool           // to its topics, under the protocol that the group chose
 	partitions map[string]int // by topic; only the leader has them
 }
 
@@ -60,7 +60,7 @@ const commitTimeout = 5 * time.Second
 
 // Commit stores the next offset of partitions, by topic. It leaves alone a group in which another program may rely on them.
 func (g *Generation) Commit(next map[string]map[int32]int64) error {
-	if len(next) == 0 || !g.ours {
+	if len(next) == 0 || !g.subscribed {
 		return nil
 	}
 	m := &g.member

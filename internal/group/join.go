@@ -11,8 +11,8 @@ import (
 	"github.com/headcount/headcount/internal/kafkaconn"
 )
 
-// The group uses ownProtocol when every member knows it. The release of schema version 3, like most other programs,
-// knows only commonProtocol. Under that one we subscribe to nothing, so that we take no partition away from them.
+// The group uses ownProtocol when every member has a card. The release of schema version 3, like most other programs, knows
+// only commonProtocol. Under that one a member with a card subscribes to nothing, so that it takes no partition from them.
 const (
 	ownProtocol    = "headcount"
 	commonProtocol = "range"
@@ -37,17 +37,24 @@ func sortByID(members []subscription) {
 	slices.SortFunc(members, func(a, b subscription) int { return cmp.Compare(a.id, b.id) })
 }
 
+// protocols lists those that the member can use, the one that it prefers first.
+func (m *membership) protocols(card string) []kmsg.JoinGroupRequestProtocol {
+	offer := func(name string, topics []string) kmsg.JoinGroupRequestProtocol {
+		metadata := kmsg.ConsumerMemberMetadata{Topics: topics, UserData: []byte(card)}
+		return kmsg.JoinGroupRequestProtocol{Name: name, Metadata: metadata.AppendTo(nil)}
+	}
+	if card == "" {
+		return []kmsg.JoinGroupRequestProtocol{offer(commonProtocol, m.cfg.Topics)}
+	}
+	return []kmsg.JoinGroupRequestProtocol{offer(ownProtocol, m.cfg.Topics), offer(commonProtocol, nil)}
+}
+
 func (m *membership) joinOnce(ctx context.Context, card string) (*Generation, error) {
-	own := kmsg.ConsumerMemberMetadata{Topics: m.cfg.Topics, UserData: []byte(card)}
-	common := kmsg.ConsumerMemberMetadata{UserData: []byte(card)}
 	req := kmsg.NewPtrJoinGroupRequest()
 	req.Group, req.MemberID, req.ProtocolType = m.cfg.Group, m.id, "consumer"
 	req.SessionTimeoutMillis = int32(m.cfg.SessionTimeout.Milliseconds())
 	req.RebalanceTimeoutMillis = req.SessionTimeoutMillis
-	req.Protocols = []kmsg.JoinGroupRequestProtocol{
-		{Name: ownProtocol, Metadata: own.AppendTo(nil)},
-		{Name: commonProtocol, Metadata: common.AppendTo(nil)},
-	}
+	req.Protocols = m.protocols(card)
 	res, err := m.conn.Ask(ctx, m.coordinator, req, 1, 5, nil)
 	if err != nil {
 		return nil, err
@@ -58,7 +65,8 @@ func (m *membership) joinOnce(ctx context.Context, card string) (*Generation, er
 		return nil, err
 	}
 
-	g := &Generation{member: *m, number: joined.Generation, ours: joined.Protocol != nil && *joined.Protocol == ownProtocol}
+	g := &Generation{member: *m, number: joined.Generation}
+	g.subscribed = joined.Protocol != nil && *joined.Protocol == req.Protocols[0].Name
 	var plan []kmsg.SyncGroupRequestGroupAssignment
 	if joined.LeaderID == m.id {
 		plan = g.lead(ctx, joined.Members)

@@ -14,20 +14,12 @@ type Reading struct{ Metric, Source uint64 }
 type Progress struct {
 	// Metrics and Sources name, by id, those that retention waits for.
 	Metrics, Sources map[uint64]string
-	// NoWorkerYet says that workers are expected, and that none has run.
-	NoWorkerYet bool
 	// Checkpoints and Ends are offsets by partition. Ends has only the readings that a worker has reported on.
 	Checkpoints, Ends map[Reading]map[int32]int64
 }
 
 // unread says why Kafka may still hold records that were there when the request was made.
 func (p Progress) unread() (reasons []string) {
-	if p.NoWorkerYet {
-		return []string{"no worker has run yet"}
-	}
-	if len(p.Sources) == 0 {
-		return nil
-	}
 	// Several groups of workers may share the metrics and topics out, so not every pair of them is read.
 	// But each must have been reported on, and so must each pair that was ever read.
 	silentMetrics, silentSources := maps.Clone(p.Metrics), maps.Clone(p.Sources)

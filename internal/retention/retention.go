@@ -1,8 +1,10 @@
 // Package retention decides when old days are closed, sealed and deleted, with no access to Kafka.
 //
-// A rollup first stores a request. Each worker that sees it reports where the logs end at that moment,
-// which is after the rollup began. Once the checkpoints have passed those ends, a rollup closes the days:
-// from then on their events are rejected. It rolls them up, seals them, and last deletes their state.
+// A rollup stores a request. Each worker that sees it reports where the logs end at that moment, which is after the
+// rollup began. Once the checkpoints have passed those ends, a worker grants the request: the days are closed, and their
+// events are rejected from then on. A later rollup rolls them up, seals them, and last deletes their state.
+//
+// That later rollup must not be the one to close them, as it cannot know what has reached Kafka since the report.
 package retention
 
 import "context"
@@ -30,32 +32,21 @@ type Store interface {
 	DeleteSealed(context.Context) error
 }
 
-// Wait says why some days are not closed yet.
-type Wait struct {
-	Reasons []string
-	// Overdue says that an earlier rollup's request is still not granted. A new request always has to wait.
-	Overdue bool
-}
-
-// Apply goes as far as it safely can toward keeping only the days from keepFrom on.
-// With a keepFrom of 0 it only finishes what an earlier call began. Any number may run at once.
-func Apply(ctx context.Context, store Store, keepFrom uint16) (Wait, error) {
-	state, reasons, err := closeIfRead(ctx, store, keepFrom)
+// Apply is a rollup's part: it asks to keep only the days from keepFrom on, and finishes with those that are closed.
+// With a keepFrom of 0 it asks nothing. Any number may run at once.
+func Apply(ctx context.Context, store Store, keepFrom uint16) error {
+	state, err := store.State(ctx)
 	if err != nil {
-		return Wait{}, err
+		return err
 	}
-	wait := Wait{Reasons: reasons, Overdue: len(reasons) > 0}
-	// A request that goes further than keepFrom is replaced too, so that a corrected setting or clock takes it back.
-	pending := max(keepFrom, state.Request.Before) > state.Closed
-	if keepFrom > 0 && keepFrom != state.Request.Before && pending {
+	// A request that goes further than keepFrom is replaced too, so that a corrected setting takes it back.
+	open := max(keepFrom, state.Request.Before) > state.Closed
+	if keepFrom > 0 && keepFrom != state.Request.Before && open {
 		if err := store.Request(ctx, keepFrom); err != nil {
-			return wait, err
-		}
-		if state, wait.Reasons, err = closeIfRead(ctx, store, keepFrom); err != nil {
-			return wait, err
+			return err
 		}
 	}
-	return wait, finish(ctx, store, state)
+	return finish(ctx, store, state)
 }
 
 // finish rolls up, seals and deletes the closed days. A worker reads the registry between its rows and its checkpoint.
@@ -75,20 +66,21 @@ func finish(ctx context.Context, store Store, state State) error {
 	return store.DeleteSealed(ctx)
 }
 
-// closeIfRead grants the stored request, unless Kafka still holds records for it or keepFrom no longer allows it.
-func closeIfRead(ctx context.Context, store Store, keepFrom uint16) (state State, waiting []string, err error) {
-	state, err = store.State(ctx)
-	request := state.Request
-	if err != nil || request.Before <= state.Closed || request.Before > keepFrom {
-		return state, nil, err
+// Unread returns the request that is waiting, if any, and why Kafka may still hold records that were there when it was made.
+func Unread(ctx context.Context, store Store) (waiting *Request, reasons []string, err error) {
+	state, err := store.State(ctx)
+	if err != nil || state.Request.Before <= state.Closed {
+		return nil, nil, err
 	}
-	progress, err := store.Progress(ctx, request)
-	if err != nil {
-		return state, nil, err
+	progress, err := store.Progress(ctx, state.Request)
+	return &state.Request, progress.unread(), err
+}
+
+// Grant is a worker's part: it closes the days of the waiting request, if all is read.
+func Grant(ctx context.Context, store Store) error {
+	waiting, reasons, err := Unread(ctx, store)
+	if err != nil || waiting == nil || len(reasons) > 0 {
+		return err
 	}
-	if waiting = progress.unread(); len(waiting) > 0 {
-		return state, waiting, nil
-	}
-	state.Closed = request.Before
-	return state, nil, store.Close(ctx, request.Before)
+	return store.Close(ctx, waiting.Before)
 }

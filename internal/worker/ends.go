@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/retry"
@@ -12,15 +13,21 @@ import (
 
 // Retention has no access to Kafka, so it asks the workers where the logs end. See the package retention.
 
-// keepReportingEnds tries beside the lanes, so that a partition with no leader holds up only retention.
-func (s *session) keepReportingEnds(ctx context.Context) {
-	for {
+// slowestLook bounds the cost of a request that waits for long, as for a metric that nobody counts.
+const slowestLook = time.Minute
+
+// serveRetention works beside the lanes, so that a partition with no leader holds up only retention.
+// A grant changes the registry, which ends the session and so this loop.
+func (s *session) serveRetention(ctx context.Context) {
+	for pause := s.cfg.Flush.Interval; s.plan.closing != 0 && ctx.Err() == nil; pause = min(pause*3/2, slowestLook) {
 		err := s.reportEnds(ctx, s.plan)
-		if err == nil || ctx.Err() != nil {
-			return
+		if err == nil {
+			err = s.db.CloseIfRead(ctx)
 		}
-		s.warn("ends", "cannot tell retention where the topics end, so it waits", "error", err)
-		retry.Sleep(ctx, topicCheck)
+		if err != nil && ctx.Err() == nil {
+			s.warn("retention", "cannot serve retention, so it waits", "error", err)
+		}
+		retry.Sleep(ctx, pause)
 	}
 }
 

@@ -70,7 +70,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
 	group.Go(func() error {
-		s.keepReportingEnds(counting)
+		s.serveRetention(counting)
 		return nil
 	})
 	fetchBytes := min(1<<20, max(64<<10, s.budget/8/max(1, len(s.lanes))))

@@ -60,7 +60,12 @@ type simRollup struct {
 func (w *world) startRollup(owner *writer) {
 	keepFrom := uint16(firstDay + 1 + w.random.IntN(10)/9)
 	w.spawn(owner, func(pause func() bool) {
-		_ = w.rollUp(owner, keepFrom) // the next one takes over
+		// After a failure the next one takes over.
+		if w.random.IntN(2) == 0 {
+			_ = w.rollUp(owner, keepFrom)
+		} else if r, err := w.newRollup(owner); err == nil {
+			_ = retention.Grant(context.Background(), r) // as a worker would
+		}
 		for range w.random.IntN(60) {
 			if !pause() {
 				return
@@ -69,14 +74,20 @@ func (w *world) startRollup(owner *writer) {
 	})
 }
 
-func (w *world) rollUp(owner *writer, keepFrom uint16) (err error) {
+func (w *world) newRollup(owner *writer) (r *simRollup, err error) {
+	r = &simRollup{world: w, began: slices.Clone(w.ends)}
+	r.ticket, err = w.store.NewTicket(context.Background())
+	owner.ticket = r.ticket
+	return r, err
+}
+
+func (w *world) rollUp(owner *writer, keepFrom uint16) error {
 	ctx := context.Background()
-	r := &simRollup{world: w, began: slices.Clone(w.ends)}
-	if r.ticket, err = w.store.NewTicket(ctx); err != nil {
+	r, err := w.newRollup(owner)
+	if err != nil {
 		return err
 	}
-	owner.ticket = r.ticket
-	if _, err := retention.Apply(ctx, r, keepFrom); err != nil || len(w.rollups) == 0 {
+	if err := retention.Apply(ctx, r, keepFrom); err != nil || len(w.rollups) == 0 {
 		return err
 	}
 	return r.RollUp(ctx, firstDay, firstDay+2)

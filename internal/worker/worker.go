@@ -52,7 +52,7 @@ type Worker struct {
 	card            card
 	ticket          sinks.Ticket
 	renewals        uint64 // tried, whether or not they were acknowledged
-	reportedVersion uint64 // of the last plan whose logs' ends were reported
+	reportedVersion uint64 // of the last plan whose logs' ends were reported, or 0
 }
 
 // New does no I/O. Close the worker after use.
@@ -97,7 +97,10 @@ func (w *Worker) Run(ctx context.Context) error {
 	if w.drain == nil {
 		return w.consume(ctx)
 	}
-	return w.drain.run(ctx, w)
+	if err := w.drain.run(ctx, w); err != nil || w.reportedVersion == 0 {
+		return err
+	}
+	return retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.db.CloseIfRead)
 }
 
 func (w *Worker) reach(ctx context.Context) error {

@@ -11,7 +11,12 @@ GROUP BY metric_id, day ORDER BY day
 {{end}}
 
 {{define "list rollups"}}
-SELECT metric_id, toUInt16(day), last_mass, last_parts, last_top, last_ended, last_rolled_at FROM ({{template "rolled"}})
+SELECT metric_id, toUInt16(day), last_mass, last_parts, last_top, last_ended, last_rolled_at,
+    toBool(
+        (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rollups"}} WHERE day >= {{sealed}} AND key = '')
+        AND (last_top = 0 OR (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rankings"}}))
+    )
+FROM ({{template "rolled"}})
 {{end}}
 
 {{/* The figures of any kind of metric, with their mass. The dot has a metric's id and days. */}}
@@ -31,6 +36,24 @@ SELECT site, day, key, 0, 0, members, 0, members FROM ({{template "members" $the
 {{define "roll up figures"}}
 INSERT INTO {{name "rollups"}} (metric_id, day, site, key, score, uniques, members, audited_precision, mass)
 SELECT {{.Metric}}, day, site, key, sum(s), sum(u), sum(n), max(a), sum(weight) FROM ({{template "figures" .}}) GROUP BY day, site, key
+{{end}}
+
+{{/*
+A key that has lost one side is lighter than its last rollup, though its other side may have grown since.
+That rollup would stay, too low and with no alarm. So before the state goes, the larger of each side is stored.
+*/}}
+{{define "keep the audit's alarms"}}
+INSERT INTO {{name "rollups"}} (metric_id, day, site, key, uniques, members, audited_precision, mass)
+SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), max(heft) + 1
+FROM (
+    SELECT day, site, key, sum(u) AS approx, sum(n) AS exact, max(a) AS bits, sum(weight) AS heft
+    FROM ({{template "figures" .}}) GROUP BY day, site, key
+    UNION ALL
+    SELECT day, site, key, uniques, members, audited_precision, mass
+    FROM {{from "rollups"}} WHERE metric_id = {{.Metric}} AND day IN {{list .Days}}
+)
+GROUP BY day, site, key
+HAVING (max(approx), max(exact)) != argMax((approx, exact), heft)
 {{end}}
 
 {{define "roll up rankings"}}

@@ -124,7 +124,7 @@ func (s *Server) statement(r *http.Request) (string, error) {
 	body, err := io.ReadAll(r.Body)
 	insert, hasRows := strings.CutSuffix(r.URL.Query().Get("query"), "FORMAT Native")
 	if err != nil || !hasRows {
-		return string(body), err
+		return insert + string(body), err
 	}
 	return insert + " " + s.selectUpload(), os.WriteFile(s.upload, body, 0o600)
 }

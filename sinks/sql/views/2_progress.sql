@@ -29,19 +29,27 @@ FROM (
 JOIN {{name "metrics"}} USING metric_id
 GROUP BY metric;
 
+{{/* ClickHouse knows the first and last day of each month without reading its rows, unless there is a condition. */}}
+{{define "months"}}
+{{range $i, $table := words "scores sketches bitmaps"}}{{if $i}} UNION ALL {{end}}
+SELECT min(day) AS low, max(day) AS high FROM {{from $table}} {{$}} GROUP BY toYYYYMM(day)
+{{end}}
+{{end}}
+
 {{/*
 A producer with a wrong clock can fill a day years ahead, so last_day is one that has begun somewhere on Earth, if any has.
-ClickHouse knows the ends of each month without reading its rows.
+Rows are read only when this month has days of both sorts.
 */}}
+{{$begun := "toDate(now() + INTERVAL 14 HOUR, 'UTC')"}}
+{{$mixed := printf "(SELECT count() FROM (%s) WHERE low <= %[2]s AND high > %[2]s) > 0" (include "months" "") $begun}}
 CREATE OR REPLACE VIEW {{name "stored_days"}} AS
-WITH toDate(now() + INTERVAL 14 HOUR, 'UTC') AS begun
-SELECT min(low) AS first_day, if(first_day > begun, max(high), maxIf(least(high, begun), low <= begun)) AS last_day,
+SELECT min(low) AS first_day, if(first_day > {{$begun}}, max(high), maxIf(high, high <= {{$begun}})) AS last_day,
     assumeNotNull({{sealed}}) AS detail_from
 FROM (
-    {{range words "scores sketches bitmaps"}}
-    SELECT min(day) AS low, max(day) AS high FROM {{from .}} GROUP BY toYYYYMM(day)
+    {{template "months" ""}}
     UNION ALL
-    {{end}}
+    {{template "months" (printf "WHERE %s AND day BETWEEN toStartOfMonth(%[2]s) AND %[2]s" $mixed $begun)}}
+    UNION ALL
     SELECT day AS low, day AS high FROM {{from "rolled"}}
 );
 
