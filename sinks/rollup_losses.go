@@ -25,7 +25,8 @@ func (r *rollup) reportLosses(ctx context.Context) error {
 	r.lighter = nil
 	for _, metric := range slices.Sorted(maps.Keys(lost)) {
 		days := lost[metric]
-		r.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; restore it, or run `headcount metric rebuild NAME`",
+		r.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; "+
+			"restore it, or run `headcount metric rebuild NAME`",
 			"metric", metric, "days", len(days), "first", slices.Min(days).String(), "last", slices.Max(days).String())
 	}
 	return nil

@@ -132,7 +132,8 @@ func (s *Store) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 		return 0, retry.Refuse("database %q is at schema version %d, and this release knows %d; upgrade headcount",
 			s.layout.database, version, len(migrations()))
 	case version > 0 && made != s.layout.String():
-		return 0, retry.Refuse("database %q was made with %s; set the same, or name another database in clickhouse.dsn", s.layout.database, made)
+		return 0, retry.Refuse("database %q was made with %s; set the same, or name another database in clickhouse.dsn",
+			s.layout.database, made)
 	}
 	return int(version), nil
 }

@@ -103,7 +103,8 @@ var errorQuestion = question{
 			if err := t.Write(a.out, a.format); err != nil || raised == 0 {
 				return err
 			}
-			return fmt.Errorf("alarm: %d counts are past four standard errors, or have lost a side; `headcount query error --alarms` lists them", raised)
+			return fmt.Errorf("alarm: %d counts are past four standard errors, or have lost a side; "+
+				"`headcount query error --alarms` lists them", raised)
 		}
 	},
 }

@@ -89,7 +89,8 @@ func sourceCommand() *cobra.Command {
 			return e.done(w.RetireSource(ctx, e.args[0]), "Retired %s. A worker that has it in kafka.topics takes it up again.")
 		}),
 	}
-	return group("source", "Say what became of a re-created, mirrored, truncated or abandoned topic", "  headcount source new events", same, retire, &cobra.Command{
+	const short = "Say what became of a re-created, mirrored, truncated or abandoned topic"
+	return group("source", short, "  headcount source new events", same, retire, &cobra.Command{
 		Use:     "new TOPIC",
 		Short:   "The re-created topic holds new events, to be added to the figures",
 		Example: "  headcount source new events",

@@ -43,7 +43,8 @@ func (g *Generation) lead(ctx context.Context, joined []kmsg.JoinGroupResponseMe
 			shares[owner] = append(shares[owner], partition)
 		}
 		for owner, share := range shares {
-			assignments[owner].Topics = append(assignments[owner].Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: share})
+			assigned := kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: share}
+			assignments[owner].Topics = append(assignments[owner].Topics, assigned)
 		}
 	}
 	for i, member := range members {

@@ -90,7 +90,8 @@ var binary = lazy(func() (string, func() error, error) {
 	}
 	path := filepath.Join(dir.Path, "headcount")
 	// With its profile, every package would be compiled a second time.
-	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", Race), "-o", path, "github.com/headcount/headcount/cmd/headcount")
+	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", Race), "-o", path,
+		"github.com/headcount/headcount/cmd/headcount")
 	build.Dir = startDir
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, errors.Join(fmt.Errorf("build headcount: %w\n%s", err, out), dir.Remove())

@@ -202,7 +202,8 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 		m.warn("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
 	}
 	if newest := time.UnixMilli(snap.newest); time.Until(newest) > clockSlack {
-		m.warn("future", "a record's Kafka time is in the future; check the producers' clocks", "record_time", newest.UTC().Format(time.DateTime))
+		m.warn("future", "a record's Kafka time is in the future; check the producers' clocks",
+			"record_time", newest.UTC().Format(time.DateTime))
 	}
 	m.logger.Debug("flushed", "records", snap.fresh.Counted+snap.fresh.Ignored+snap.fresh.Rejected, "took", took)
 	m.flushSeconds.Observe(took.Seconds())

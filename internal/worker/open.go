@@ -103,7 +103,8 @@ func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
 			n++
 		}
 		l := &lane{at: at, source: s.plan.sources[at.Topic], store: s.store, lead: lead,
-			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset, refillBelow: refillBelow, restoreRows: s.budget / 1024}
+			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset,
+			refillBelow: refillBelow, restoreRows: s.budget / 1024}
 		refillBelow = min(refillBelow, l.next.Offset)
 		var definitions []config.Metric
 		for _, r := range l.readers {

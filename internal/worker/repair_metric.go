@@ -14,7 +14,8 @@ import (
 func storedMetric(registry *sinks.Registry, name string) (sinks.StoredMetric, error) {
 	stored, known := registry.Metrics[name]
 	if !known {
-		return stored, fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(slices.Sorted(maps.Keys(registry.Metrics)), ", "))
+		others := slices.Sorted(maps.Keys(registry.Metrics))
+		return stored, fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(others, ", "))
 	}
 	return stored, nil
 }
@@ -70,8 +71,8 @@ func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) err
 			return err
 		}
 		if len(losses) > 0 {
-			return fmt.Errorf("a rebuild of %q would lose figures for good: %s; add --force to accept that, or count under a new metric name",
-				name, strings.Join(losses, "; "))
+			return fmt.Errorf("a rebuild of %q would lose figures for good: %s; "+
+				"add --force to accept that, or count under a new metric name", name, strings.Join(losses, "; "))
 		}
 	}
 	if err := w.db.Define(ctx, registry, name, definition(m)); err != nil {
@@ -92,7 +93,8 @@ func (w *Worker) rebuildLosses(ctx context.Context, registry *sinks.Registry, me
 		losses = append(losses, "it may hold what `headcount redis import` brought, as the release that made it kept no record of that")
 	}
 	if registry.Closed > 0 {
-		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", calendar.Day(registry.Closed)))
+		first := calendar.Day(registry.Closed)
+		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", first))
 	}
 	for _, name := range slices.Sorted(maps.Keys(registry.Sources)) {
 		if source := registry.Sources[name]; len(source.Cuts) > 0 || !w.reads(registry, source) {

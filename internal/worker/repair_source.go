@@ -42,7 +42,8 @@ func (w *Worker) binding(ctx context.Context, topic, storedAs string) (*sinks.Re
 func storedSource(registry *sinks.Registry, name string) (sinks.Source, error) {
 	stored, known := registry.Sources[name]
 	if !known {
-		return stored, fmt.Errorf("%q was never counted; these were: %s", name, strings.Join(slices.Sorted(maps.Keys(registry.Sources)), ", "))
+		others := slices.Sorted(maps.Keys(registry.Sources))
+		return stored, fmt.Errorf("%q was never counted; these were: %s", name, strings.Join(others, ", "))
 	}
 	return stored, nil
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"iter"
@@ -13,11 +12,9 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/testrig"
-	"github.com/headcount/headcount/sinks"
 )
 
 var (
@@ -27,8 +24,9 @@ var (
 
 const firstDay = 19_800
 
-// The simulation runs the worker's own open, count, flush and evict, and retention's own steps, as coroutines, which give way at
-// every call to the store. One seeded source picks who goes next and what fails, so a seed replays.
+// The simulation runs the worker's own open, count, flush and evict, and retention's own steps, as coroutines,
+// which give way at every call to the store.
+// One seeded source picks who goes next and what fails, so a seed replays.
 func TestSimulation(t *testing.T) {
 	first, last := uint64(1), *schedules
 	if testrig.Race {
@@ -279,154 +277,4 @@ func (w *world) count(l *lane, records int64, pause func() bool) {
 	for done := false; !done && pause(); {
 		done, _ = l.count(context.Background(), f) // a failed restore is tried again
 	}
-}
-
-// expire drops the records that every metric has checkpointed. A writer that is behind loses its place.
-func (w *world) expire(partition int) {
-	start := int64(len(w.logs[partition]))
-	for _, m := range w.plan.metrics {
-		i, ok := w.store.durable.index[factKey{table: "checkpoints", Stream: sinks.Stream{Metric: m.id, Partition: int32(partition)}}]
-		if !ok {
-			return
-		}
-		start = min(start, w.store.durable.rows[i].version)
-	}
-	w.starts[partition] = start
-}
-
-// loseOrBackUp empties the database, takes a backup, or restores one.
-func (w *world) loseOrBackUp() {
-	// A backup that is taken and restored within one flush or rollup leaves no trace, and the guarantee says so.
-	inBackup := func(owner *writer) bool {
-		return w.backup.hasTicket(sinks.Ticket{ID: owner.ticket.ID}) && owner.flushes < 2
-	}
-	switch w.random.IntN(4) {
-	case 0:
-		w.store.durable, w.store.visible = facts{}, nil
-	case 1:
-		w.backup = w.store.durable.without(func(fact) bool { return false })
-		for _, owner := range w.writers {
-			owner.flushes = 0
-		}
-	default:
-		if len(w.backup.rows) > 0 && !slices.ContainsFunc(slices.Concat(w.writers, w.rollups), inBackup) {
-			w.store.durable, w.store.visible = w.backup, nil
-			w.store.late = slices.DeleteFunc(w.store.late, func(late statement) bool { return w.backup.hasTicket(late.ticket) })
-			w.backup = facts{}
-		}
-	}
-}
-
-func (w *world) step(owner *writer) {
-	switch roll := w.random.IntN(200); {
-	case len(owner.tasks) == 0 && slices.Contains(w.rollups, owner):
-		w.startRollup(owner)
-	case len(owner.tasks) == 0:
-		w.assign(owner)
-	case roll < 2:
-		owner.crash()
-	case roll < 6:
-		w.store.visible = nil // ClickHouse restarts
-	case roll < 9:
-		w.store.landLate()
-	case roll < 11 && w.losing:
-		w.loseOrBackUp()
-	case roll < 11:
-		w.expire(w.random.IntN(len(w.logs)))
-	case roll < 14:
-		i := w.random.IntN(len(w.logs))
-		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), int64(len(w.logs[i])))
-	case roll < 30 && owner.session != nil:
-		owner.session.evict(0, w.random.IntN(4000), aggregators.Thrash)
-	default:
-		if _, alive := owner.tasks[w.random.IntN(len(owner.tasks))].resume(); !alive {
-			owner.crash()
-		}
-	}
-}
-
-// finish lets one healthy writer count what is left, and returns all that is stored.
-func (w *world) finish() (map[factKey]fact, error) {
-	w.store.faulty, w.store.visible, w.store.pause = false, nil, func() bool { return true }
-	for i, log := range w.logs {
-		w.ends[i] = int64(len(log))
-	}
-	worker := w.newWriter().Worker
-	s, err := w.open(worker)
-	if err != nil {
-		return nil, err
-	}
-	for _, l := range s.lanes {
-		w.count(l, 1000, w.store.pause)
-	}
-	if err := s.flush(context.Background()); err != nil {
-		return nil, err
-	}
-	for range w.random.IntN(1 + len(w.store.late)) {
-		w.store.landLate()
-	}
-	err = w.rollUp(w.newWriter(), 0)
-	stored := map[factKey]fact{}
-	for _, f := range w.store.durable.rows {
-		stored[f.key] = f
-	}
-	return stored, err
-}
-
-func (w *world) newWriter() *writer {
-	worker := w.base
-	worker.store = w.store
-	return &writer{Worker: &worker}
-}
-
-// play runs a seed's schedule.
-func (w *world) play(seed uint64) {
-	w.store.faulty, w.losing = true, seed%4 == 0
-	w.writers = []*writer{w.newWriter(), w.newWriter(), w.newWriter()}
-	bursts := 5 + w.random.IntN(60)
-	if seed%3 == 0 {
-		w.rollups = []*writer{w.newWriter(), w.newWriter()}
-		bursts *= 3
-		for i := range w.ends {
-			w.ends[i] = w.random.Int64N(12)
-		}
-	}
-	actors := slices.Concat(w.writers, w.rollups)
-	for range bursts {
-		// In bursts, so that the others stand still for long, as frozen workers do.
-		owner := actors[w.random.IntN(len(actors))]
-		for range 1 + w.random.IntN(40) {
-			w.step(owner)
-		}
-	}
-	for _, owner := range actors {
-		owner.crash()
-	}
-}
-
-// simulate returns the world after a schedule, and an error if what it stored differs from a run with no fault.
-func simulate(base Worker, seed uint64) (*world, error) {
-	want, err := newWorld(base, seed).finish()
-	if err != nil {
-		return nil, err
-	}
-	w := newWorld(base, seed)
-	w.play(seed)
-	got, err := w.finish()
-	if err != nil || w.wrong != nil {
-		return w, errors.Join(err, w.wrong)
-	}
-	if err := w.checkFinalRollups(got); err != nil {
-		return w, err
-	}
-	got, want = w.comparable(got), w.comparable(want)
-	for key, f := range want {
-		if got[key] != f {
-			return w, fmt.Errorf("stored %+v, want %+v", got[key], f)
-		}
-	}
-	if len(got) != len(want) {
-		return w, fmt.Errorf("stored %d rows, want %d", len(got), len(want))
-	}
-	return w, nil
 }

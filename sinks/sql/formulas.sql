@@ -71,7 +71,8 @@ Chance never makes a side 0, so that is a loss and an alarm at any size. It coun
 {{define "verdict"}}
     (toInt64(approx) - toInt64(exact)) / if(exact = 0, approx, exact) AS error,
     toBool(abs(error) <= 0.0081) AS within_bound,
-    toBool(sign(exact) != sign(approx) OR abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
+    toBool(sign(exact) != sign(approx)
+        OR abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
 {{end}}
 
 {{/*

@@ -40,7 +40,8 @@ func install(t testing.TB, python, version string) string {
 		return dir
 	}
 	partial := dir + ".partial"
-	pip := exec.Command(python, "-m", "pip", "install", "--upgrade", "--no-deps", "--only-binary=:all:", "--target", partial, "chdb=="+version)
+	pip := exec.Command(python, "-m", "pip", "install", "--upgrade", "--no-deps", "--only-binary=:all:",
+		"--target", partial, "chdb=="+version)
 	if out, err := pip.CombinedOutput(); err != nil {
 		t.Fatalf("install chdb %s: %v\n%s", version, err, out)
 	}

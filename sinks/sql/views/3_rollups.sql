@@ -36,7 +36,8 @@ CREATE OR REPLACE VIEW {{name "rollup_top"}} AS
 SELECT metric, site, day, toUInt64(place) AS rank, entry.2 AS key, entry.1 AS score
 FROM (
     SELECT metric, site, day, entries
-    FROM (SELECT metric_id, site, day, argMax(top, (mass, written_at)) AS entries FROM {{from "rankings"}} GROUP BY metric_id, site, day) AS {{alias}}
+    FROM (SELECT metric_id, site, day, argMax(top, (mass, written_at)) AS entries
+        FROM {{from "rankings"}} GROUP BY metric_id, site, day) AS {{alias}}
     JOIN {{name "metrics"}} USING metric_id
 )
 ARRAY JOIN entries AS entry, arrayEnumerate(entries) AS place;

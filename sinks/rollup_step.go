@@ -1,0 +1,92 @@
+package sinks
+
+import (
+	"context"
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// job is some days of one metric, as the SQL takes them.
+type job struct {
+	Metric uint64
+	Days   []uint16
+	Top    uint32
+}
+
+// weigh fills in the marks of one metric's days, and returns the job of those that must be written again.
+func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (job, error) {
+	stale := job{Metric: metric}
+	err := r.store.query(ctx, "weigh days", job{Metric: metric, Days: slices.Collect(maps.Keys(marks))}, func(rows driver.Rows) error {
+		var day uint16
+		var mass big.Int
+		if err := rows.Scan(&day, &mass); err != nil {
+			return err
+		}
+		m := marks[day]
+		m.mass, m.rolledAt = mass, time.Now()
+		old := last[m.metricDay]
+		if old != nil && old.mass.Cmp(&mass) > 0 {
+			r.lighter = append(r.lighter, m.metricDay)
+		}
+		if !final && old != nil && old.backed && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
+			m.rolledAt = old.rolledAt
+		} else {
+			stale.Days, stale.Top = append(stale.Days, day), m.top
+		}
+		return nil
+	})
+	return stale, err
+}
+
+func (r *rollup) write(ctx context.Context, stale job, final bool) error {
+	if len(stale.Days) == 0 {
+		return nil
+	}
+	if err := r.store.exec(ctx, "roll up figures", stale); err != nil {
+		return err
+	}
+	switch {
+	case stale.Top > 0:
+		return r.store.exec(ctx, "roll up rankings", stale)
+	case final && r.registry.outlines[stale.Metric].Kind == "hll":
+		return r.store.exec(ctx, "keep the audit's alarms", stale)
+	}
+	return nil
+}
+
+// rollStep weighs the days before it reads their figures, so a row that lands in between makes them stale again.
+func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark, final bool) error {
+	byMetric := map[uint64]map[uint16]*mark{}
+	for _, m := range marks {
+		if byMetric[m.metric] == nil {
+			byMetric[m.metric] = map[uint16]*mark{}
+		}
+		byMetric[m.metric][m.day] = m
+	}
+	var rewritten []uint16
+	for metric, days := range byMetric {
+		stale, err := r.weigh(ctx, metric, days, last, final)
+		if err != nil {
+			return err
+		}
+		if err := r.write(ctx, stale, final); err != nil {
+			return err
+		}
+		rewritten = append(rewritten, stale.Days...)
+	}
+	var rows [][]any
+	for _, m := range marks {
+		if !m.rolledAt.IsZero() { // else a rival sealed the day
+			rows = append(rows, []any{m.metric, date(m.day), &m.mass, m.parts, m.top, m.ended, m.rolledAt})
+		}
+	}
+	if err := r.store.insertUnder(ctx, r.ticket, "rolled", markColumns, rows); err != nil {
+		return err
+	}
+	r.rewritten = append(r.rewritten, slices.Compact(slices.Sorted(slices.Values(rewritten)))...)
+	return nil
+}
