@@ -68,6 +68,7 @@ func (w *Worker) noticeLoss(ctx context.Context) error {
 		return err
 	}
 	w.ticket = sinks.Ticket{}
+	w.reportedVersion = 0 // the report may be gone too
 	w.losses.Inc()
 	w.log.Warn("rows that this worker wrote are gone, so it counts again from the database's checkpoints; "+
 		"what Kafka no longer holds is lost", "cause", err)
