@@ -68,7 +68,7 @@ func (e entry) values() []any { return []any{e.kind, e.name, e.epoch, e.id, e.bo
 
 // Registry reads the current state. It fails if the schema is no longer this release's.
 func (s *Store) Registry(ctx context.Context) (*Registry, error) {
-	if err := s.checkVersion(ctx); err != nil {
+	if err := s.checkSchemaVersion(ctx); err != nil {
 		return nil, err
 	}
 	r := &Registry{Metrics: map[string]StoredMetric{}, Sources: map[string]Source{}, Retired: map[uint64]bool{},

@@ -138,8 +138,8 @@ func (s *Store) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 	return int(version), nil
 }
 
-// checkVersion is for a program that has started. An older schema is worth waiting out, as someone may be making it again.
-func (s *Store) checkVersion(ctx context.Context) error {
+// checkSchemaVersion is for a program that has started. An older schema is worth waiting out, as someone may be making it again.
+func (s *Store) checkSchemaVersion(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	version, err := s.version(ctx, s.conn)

@@ -29,7 +29,6 @@ type importer struct {
 	store    *sinks.Store
 	registry *sinks.Registry
 	stream   sinks.Stream
-	closed   calendar.Day
 	sketches map[name]*registers
 	members  *aggregators.Windows
 	scores   []sinks.Change
@@ -38,7 +37,7 @@ type importer struct {
 
 // Import writes rows that merge with those of events, and that a second run leaves as they are.
 func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-	in := &importer{Job: j, store: store, registry: registry, stream: streamOf(registry, j.Metric), closed: calendar.Day(registry.Closed)}
+	in := &importer{Job: j, store: store, registry: registry, stream: streamOf(registry, j.Metric)}
 	in.reset()
 	if j.pattern.has("month") && !j.FirstBitGiven {
 		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
@@ -66,7 +65,7 @@ func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 		return err
 	case streamOf(now, in.Metric) != in.stream:
 		return errors.New("the metric was dropped or rebuilt during the import")
-	case calendar.Day(now.Closed) != in.closed:
+	case now.Closed != in.registry.Closed:
 		return errors.New("retention closed some days during the import, so keys of those days may be missing")
 	}
 	return in.store.CheckTicket(ctx, ticket)
@@ -115,6 +114,7 @@ type found struct {
 }
 
 func (in *importer) take(ctx context.Context, keys []string) error {
+	closed := calendar.Day(in.registry.Closed)
 	var all []found
 	for _, key := range keys {
 		n, err := in.pattern.read(key, name{site: in.Site, day: in.Days.From})
@@ -126,8 +126,8 @@ func (in *importer) take(ctx context.Context, keys []string) error {
 		case err != nil:
 			in.done(key, err)
 		case last < in.Days.From || n.day > in.Days.To:
-		case max(n.day, in.Days.From) < in.closed:
-			in.done(key, fmt.Errorf("the days before %v are past retention.days", in.closed))
+		case max(n.day, in.Days.From) < closed:
+			in.done(key, fmt.Errorf("the days before %v are past retention.days", closed))
 		default:
 			all = append(all, found{n, key})
 		}

@@ -143,12 +143,6 @@ func (l *lane) cut(snap *snapshot) {
 	l.fresh, l.refilled = sinks.Tally{}, sinks.Tally{}
 }
 
-func addTally(sum *sinks.Tally, t sinks.Tally) {
-	sum.Counted += t.Counted
-	sum.Ignored += t.Ignored
-	sum.Rejected += t.Rejected
-}
-
 func (l *lane) ack(letterBytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -171,17 +171,6 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading) {
 	}
 }
 
-func addOutcome(t *sinks.Tally, counted, rejected bool) {
-	switch {
-	case rejected:
-		t.Rejected++
-	case counted:
-		t.Counted++
-	default:
-		t.Ignored++
-	}
-}
-
 // reject makes one dead letter. The reason names the metrics only when others counted the record.
 func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Reading) {
 	letter := sinks.DeadLetter{Source: l.source.ID, Topic: l.at.Topic, Partition: l.at.Index, Position: position,

@@ -185,7 +185,7 @@ func (m *Monitor) countOutcomes(t sinks.Tally) {
 	m.outcomes.WithLabelValues("counted").Add(float64(t.Counted))
 	m.outcomes.WithLabelValues("ignored").Add(float64(t.Ignored))
 	m.outcomes.WithLabelValues("rejected").Add(float64(t.Rejected))
-	m.read.Add(float64(t.Counted + t.Ignored + t.Rejected))
+	m.read.Add(float64(recordsIn(t)))
 }
 
 func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
@@ -205,7 +205,7 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 		m.warn("future", "a record's Kafka time is in the future; check the producers' clocks",
 			"record_time", newest.UTC().Format(time.DateTime))
 	}
-	m.logger.Debug("flushed", "records", snap.fresh.Counted+snap.fresh.Ignored+snap.fresh.Rejected, "took", took)
+	m.logger.Debug("flushed", "records", recordsIn(snap.fresh), "took", took)
 	m.flushSeconds.Observe(took.Seconds())
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"slices"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -90,11 +89,9 @@ func (w *Worker) adoptID(ctx context.Context, registry *sinks.Registry, s *sourc
 	if err != nil {
 		return err
 	}
-	for at, checkpoints := range all {
-		if slices.ContainsFunc(checkpoints, held.truncated) {
-			return retry.Refuse("topic %q has an id now, and %v lacks records that were counted; if the topic was made again run "+
-				"`headcount source new %[1]s`, and if it was truncated run `headcount source resume %[1]s`", at.Topic, at)
-		}
+	if at, _, found := findTruncated(all); found {
+		return retry.Refuse("topic %q has an id now, and %v lacks records that were counted; if the topic was made again run "+
+			"`headcount source new %[1]s`, and if it was truncated run `headcount source resume %[1]s`", at.Topic, at)
 	}
 	w.log.Warn("the broker has begun to give topic ids; going on from the checkpoints", "topic", s.topic.Name, "id", s.topic.ID)
 	s.TopicID, s.IDCameLater = s.topic.ID, true

@@ -11,22 +11,22 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-func storedMetric(registry *sinks.Registry, name string) (sinks.StoredMetric, error) {
+func (w *Worker) storedMetric(ctx context.Context, name string) (*sinks.Registry, sinks.StoredMetric, error) {
+	registry, err := w.registry(ctx)
+	if err != nil {
+		return nil, sinks.StoredMetric{}, err
+	}
 	stored, known := registry.Metrics[name]
 	if !known {
 		others := slices.Sorted(maps.Keys(registry.Metrics))
-		return stored, fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(others, ", "))
+		return nil, stored, fmt.Errorf("no metric %q is stored; there are: %s", name, strings.Join(others, ", "))
 	}
-	return stored, nil
+	return registry, stored, nil
 }
 
 // DropMetric hides a metric's rows at once, and starts deleting them.
 func (w *Worker) DropMetric(ctx context.Context, name string) error {
-	registry, err := w.registry(ctx)
-	if err != nil {
-		return err
-	}
-	stored, err := storedMetric(registry, name)
+	registry, stored, err := w.storedMetric(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -43,11 +43,7 @@ func (w *Worker) RetireMetric(ctx context.Context, name string) error {
 	if _, configured := w.configured(name); configured {
 		return fmt.Errorf("these settings still count %q; take it out or disable it, and pass the workers' --config", name)
 	}
-	registry, err := w.registry(ctx)
-	if err != nil {
-		return err
-	}
-	stored, err := storedMetric(registry, name)
+	registry, stored, err := w.storedMetric(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -100,10 +100,8 @@ func (w *Worker) SameSource(ctx context.Context, topic, as string) error {
 	if err != nil {
 		return err
 	}
-	for at, checkpoints := range all {
-		if i := slices.IndexFunc(checkpoints, held.truncated); i >= 0 {
-			return fmt.Errorf("%v ends at offset %d, and %d was counted; let the copy catch up, and run this again", at, checkpoints[i].intact, checkpoints[i].offset)
-		}
+	if at, h, found := findTruncated(all); found {
+		return fmt.Errorf("%v ends at offset %d, and %d was counted; let the copy catch up, and run this again", at, h.intact, h.offset)
 	}
 	return w.db.Bind(ctx, registry, name, s.Source)
 }

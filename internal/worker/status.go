@@ -16,7 +16,8 @@ type progress struct {
 }
 
 func (p *progress) add(c sinks.Checkpoint, lag int64) {
-	p.Counted, p.Ignored, p.Rejected, p.lag = p.Counted+c.Counted, p.Ignored+c.Ignored, p.Rejected+c.Rejected, p.lag+lag
+	addTally(&p.Tally, c.Tally)
+	p.lag += lag
 	if c.WrittenAt.After(p.written) {
 		p.written = c.WrittenAt
 	}
@@ -27,7 +28,7 @@ func (p *progress) cells() []any {
 	if !p.written.IsZero() {
 		written = p.written.UTC().Format(time.RFC3339)
 	}
-	return []any{p.lag, p.Counted + p.Ignored + p.Rejected, p.Counted, p.Ignored, p.Rejected, written}
+	return []any{p.lag, recordsIn(p.Tally), p.Counted, p.Ignored, p.Rejected, written}
 }
 
 // Status gives each configured metric's progress by topic, or by partition. It changes nothing.

@@ -61,13 +61,21 @@ func (w *Worker) verify(ctx context.Context, p *plan) error {
 		if err != nil {
 			return err
 		}
-		for at, checkpoints := range all {
-			if i := slices.IndexFunc(checkpoints, held.truncated); i >= 0 {
-				return refuseCut(at, ingest.Truncation{At: checkpoints[i].intact})
-			}
+		if at, h, found := findTruncated(all); found {
+			return refuseCut(at, ingest.Truncation{At: h.intact})
 		}
 	}
 	return nil
 }
 
 func (h held) truncated() bool { return h.intact < h.offset }
+
+// findTruncated returns one of the checkpoints that their log no longer leads up to.
+func findTruncated(all map[ingest.Partition][]held) (at ingest.Partition, h held, found bool) {
+	for at, checkpoints := range all {
+		if i := slices.IndexFunc(checkpoints, held.truncated); i >= 0 {
+			return at, checkpoints[i], true
+		}
+	}
+	return ingest.Partition{}, held{}, false
+}
