@@ -24,8 +24,11 @@ func (r *round) killClickHouse(t turn) error {
 
 // remakeDatabase drops it under the workers, which must then count the whole log again.
 func (r *round) remakeDatabase(turn) error {
-	if err := r.kafka.awaitMembers(r.ctx, len(r.workers)); err != nil {
-		return err
+	// The group's size would not do, as a killed worker stays in it while its replacement starts.
+	for _, w := range r.workers {
+		if err := w.awaitStart(r.ctx); err != nil {
+			return err
+		}
 	}
 	r.starting.Lock()
 	defer r.starting.Unlock()

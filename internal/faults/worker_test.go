@@ -90,6 +90,17 @@ func (w *worker) awaitRise(ctx context.Context, metric string) error {
 	})
 }
 
+// awaitStart waits for the worker's first flush, which comes after its check of the schema.
+func (w *worker) awaitStart(ctx context.Context) error {
+	return await(ctx, "a worker's first flush", func(ctx context.Context) error {
+		all, err := w.metrics(ctx)
+		if err == nil && all["headcount_flush_seconds_count"] == 0 {
+			err = errors.New("it has not flushed")
+		}
+		return err
+	})
+}
+
 // awaitWork waits for the worker to checkpoint more records.
 func (w *worker) awaitWork(ctx context.Context) error {
 	return w.awaitRise(ctx, "headcount_records_read_total")
