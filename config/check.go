@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 // problems gathers every complaint, so that one run shows them all.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/spelling"
+	"github.com/headcount/headcount/internal/base/spelling"
 )
 
 // Metric is a metric with every alias resolved. Its JSON is the definition stored beside its rows,

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/kafkaconn"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
 )
 
 // Client talks to one Kafka cluster.

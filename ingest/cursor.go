@@ -10,7 +10,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headcount/headcount/internal/kafkaconn"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/spelling"
+	"github.com/headcount/headcount/internal/base/spelling"
 )
 
 // maxRecordBytes is four times what a broker accepts by default.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/headcount/headcount/internal/spelling"
+	"github.com/headcount/headcount/internal/base/spelling"
 )
 
 // envelope holds the paths that start in a record's key, topic or headers.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/headcount/headcount/internal/group"
+	"github.com/headcount/headcount/ingest/internal/group"
 )
 
 // Assignment is this member's share of the partitions, until the next rebalance.

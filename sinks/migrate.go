@@ -8,7 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/chconn"
+	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
 // Migrate creates or upgrades the schema. Every statement can be repeated, so any number of

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/retention"
+	"github.com/headcount/headcount/internal/base/retention"
 )
 
 // Registry is the stored state that decides how records are counted.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 // reportLosses tells of days whose state has shrunk. Only a seal, a drop or a rebuild has the right to do that.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/stack"
-	"github.com/headcount/headcount/internal/testrig"
+	"github.com/headcount/headcount/internal/servers/stack"
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 func TestRepeatsAndOrderChangeNoView(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 //go:embed sql

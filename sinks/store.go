@@ -15,7 +15,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/chconn"
+	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
 // required overrides whatever a profile or the DSN says, as the guarantee rests on it.

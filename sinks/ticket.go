@@ -7,8 +7,8 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/chconn"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
 // ErrLost says that the database no longer has what a Ticket's holder wrote to it.

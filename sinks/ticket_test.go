@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 // The database may go between a writer's last look and its write, so the write itself must fail.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/dryrun"
-	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/tools/dryrun"
 )
 
 func checkCommand() *cobra.Command {

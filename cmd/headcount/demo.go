@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/demo"
+	"github.com/headcount/headcount/internal/tools/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/producer"
-	"github.com/headcount/headcount/internal/retry"
-	"github.com/headcount/headcount/internal/sample"
-	"github.com/headcount/headcount/internal/stack"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/servers/stack"
+	"github.com/headcount/headcount/internal/tools/producer"
+	"github.com/headcount/headcount/internal/tools/sample"
 	"github.com/headcount/headcount/internal/worker"
 )
 

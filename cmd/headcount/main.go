@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/headcount/headcount/internal/stack"
+	"github.com/headcount/headcount/internal/servers/stack"
 )
 
 func main() {

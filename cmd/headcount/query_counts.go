@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/retry"
-	"github.com/headcount/headcount/internal/table"
 )
 
 var uvQuestion = question{

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 // reach says which days a question can be asked about.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/table"
 )
 
 // withMembers are the kinds that keep exact members. An hll metric does for its total, as its audit.

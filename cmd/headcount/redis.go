@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/redismove"
+	"github.com/headcount/headcount/internal/tools/redismove"
 	"github.com/headcount/headcount/internal/worker"
 	"github.com/headcount/headcount/sinks"
 )

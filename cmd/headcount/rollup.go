@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"
 )

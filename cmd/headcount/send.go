@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/producer"
+	"github.com/headcount/headcount/internal/tools/producer"
 )
 
 func sendCommand() *cobra.Command {

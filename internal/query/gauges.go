@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 const (

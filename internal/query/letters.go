@@ -5,7 +5,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/internal/base/table"
 )
 
 // LetterFilter chooses dead letters.

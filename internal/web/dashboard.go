@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/table"
 )
 
 //go:embed page

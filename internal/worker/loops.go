@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
 )
 
 func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor, empty <-chan *ingest.Fetch, filled chan<- *ingest.Fetch) error {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/group"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -123,7 +123,7 @@ func (w *Worker) share(ctx context.Context, p *plan, cards []string) ([]ingest.P
 	var own []ingest.Partition
 	for nth, topic := range p.topics {
 		for index := range int32(topic.Partitions) {
-			if group.Owner(nth, index, len(peers)) == place {
+			if kafkaconn.Owner(nth, index, len(peers)) == place {
 				own = append(own, ingest.Partition{Topic: topic.Name, Index: index})
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

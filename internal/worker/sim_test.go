@@ -14,7 +14,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 var (

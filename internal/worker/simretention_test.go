@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/retention"
+	"github.com/headcount/headcount/internal/base/retention"
 	"github.com/headcount/headcount/sinks"
 )
 

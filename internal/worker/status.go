@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/sinks"
 )
 

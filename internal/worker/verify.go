@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/base/retry"
 )
 
 func refuseCut(at ingest.Partition, cut ingest.Truncation) error {

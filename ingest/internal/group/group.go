@@ -1,0 +1,112 @@
+// Package group keeps a member in a Kafka consumer group.
+//
+// kafka-go's own group asks for metadata in a way that creates a deleted topic again, and does not say who else
+// is in the group. So this package speaks the classic group protocol itself, over kafka-go's connections.
+package group
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
+)
+
+const (
+	joinBackoff  = 500 * time.Millisecond
+	leaveTimeout = 3 * time.Second
+)
+
+// Member is what a program does in the group.
+type Member struct {
+	// Card, if set, comes before each join. Its text is shown to the other members.
+	Card func(context.Context) (string, error)
+	// Work runs once for each generation, with a context that ends with it. When Work returns nil the member joins again.
+	Work func(context.Context, *Generation) error
+	// Failed hears of each failure to join. Those are tried again.
+	Failed func(error)
+}
+
+// membership is one member's standing with the group's coordinator.
+type membership struct {
+	conn        *kafkaconn.Conn
+	cfg         config.Kafka
+	coordinator int32
+	id          string // empty until the coordinator gives one
+}
+
+// Run takes part in the group until ctx ends, or until one of the member's functions or the broker refuses to go on.
+func Run(ctx context.Context, conn *kafkaconn.Conn, cfg config.Kafka, member Member) error {
+	m := &membership{conn: conn, cfg: cfg}
+	defer m.leave(ctx)
+	for ctx.Err() == nil {
+		var card string
+		var err error
+		if member.Card != nil {
+			card, err = member.Card(ctx)
+		}
+		var generation *Generation
+		if err == nil {
+			generation, err = m.join(ctx, card)
+		}
+		switch err = conn.Explain(err); {
+		case ctx.Err() != nil:
+		case retry.Refused(err):
+			return err
+		case err != nil:
+			member.Failed(err)
+			retry.Sleep(ctx, joinBackoff)
+		default:
+			if err := generation.run(ctx, member.Work); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// join returns once the group is at rest with this member in it.
+func (m *membership) join(ctx context.Context, card string) (*Generation, error) {
+	if err := m.findCoordinator(ctx); err != nil {
+		return nil, err
+	}
+	for {
+		generation, err := m.joinOnce(ctx, card)
+		switch {
+		case errors.Is(err, kafka.UnknownMemberId) && m.id != "":
+			m.id = ""
+		case errors.Is(err, kafka.MemberIDRequired), errors.Is(err, kafka.RebalanceInProgress), errors.Is(err, kafka.IllegalGeneration):
+		default:
+			return generation, err
+		}
+	}
+}
+
+func (m *membership) findCoordinator(ctx context.Context) error {
+	req := kmsg.NewPtrFindCoordinatorRequest()
+	req.CoordinatorKey = m.cfg.Group
+	res, err := m.conn.Ask(ctx, kafkaconn.AnyBroker, req, 0, 3, nil)
+	if err != nil {
+		return err
+	}
+	found := res.(*kmsg.FindCoordinatorResponse)
+	m.coordinator = found.NodeID
+	return kafkaconn.Code(found.ErrorCode)
+}
+
+// leave lets the others take over at once. If it fails, they do after the session's timeout.
+func (m *membership) leave(ctx context.Context) {
+	if m.id == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	req := kmsg.NewPtrLeaveGroupRequest()
+	req.Group, req.MemberID = m.cfg.Group, m.id
+	_, _ = m.conn.Ask(ctx, m.coordinator, req, 0, 2, nil)
+}

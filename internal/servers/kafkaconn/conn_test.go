@@ -1,0 +1,111 @@
+package kafkaconn
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/testing/testrig"
+)
+
+func connect(t *testing.T, cfg config.Kafka) *Conn {
+	t.Helper()
+	cfg.Topics = []string{"events"}
+	c, err := New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+// kafka-go made the hook for SASL alone, so an upgrade may stop routing it, or pooling after it.
+func TestRawExchangerHook(t *testing.T) {
+	k := testrig.Kafka(t, 1, kfake.NumBrokers(3))
+	c := connect(t, config.Kafka{Brokers: k.Brokers})
+	k.ControlKey(int16(kmsg.ListGroups), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		k.KeepControl()
+		res := req.ResponseKind().(*kmsg.ListGroupsResponse)
+		res.ErrorCode, res.Groups = int16(k.CurrentNode()), []kmsg.ListGroupsResponseGroup{{Group: "mark"}}
+		return res, nil, true
+	})
+	var buf []byte
+	for i := range int16(6) {
+		broker, version := i%3, i%5 // from version 3 the header is flexible
+		res, err := c.Ask(t.Context(), int32(broker), kmsg.NewPtrListGroupsRequest(), 0, version, &buf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := res.(*kmsg.ListGroupsResponse); got.ErrorCode != broker || got.Version != version || !bytes.Contains(buf, []byte("mark")) {
+			t.Errorf("broker %d, version %d: got %+v in %q", broker, version, got, buf)
+		}
+	}
+}
+
+func TestCancelledExchangeGivesUpItsBuffer(t *testing.T) {
+	k := testrig.Kafka(t, 1)
+	c := connect(t, config.Kafka{Brokers: k.Brokers})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	k.ControlKey(int16(kmsg.ListGroups), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cancel()
+		return nil, nil, true
+	})
+	buf := make([]byte, 100)
+	if _, err := c.Ask(ctx, 0, kmsg.NewPtrListGroupsRequest(), 0, 0, &buf); !errors.Is(err, context.Canceled) || buf != nil {
+		t.Errorf("got %v, and a buffer of %d", err, cap(buf))
+	}
+}
+
+func TestBadAnswers(t *testing.T) {
+	frame := func(size, id uint32) []byte {
+		return append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, size), id), "body"...)
+	}
+	good := frame(8, correlationID)
+	answers := [][]byte{good, frame(8, 1), frame(3, correlationID), frame(maxResponse+5, correlationID), []byte("HTTP/1.1 400 Bad Request")}
+	for n := range good {
+		answers = append(answers, good[:n])
+	}
+	for i, answer := range answers {
+		_, err := new(exchange).RawExchange(struct {
+			io.Reader
+			io.Writer
+		}{bytes.NewReader(answer), io.Discard})
+		if (err == nil) != (i == 0) {
+			t.Errorf("%q: %v", answer, err)
+		}
+	}
+}
+
+func TestTooOldABroker(t *testing.T) {
+	k := testrig.Kafka(t, 1, kfake.MaxVersions(kversion.V2_0_0()))
+	_, err := connect(t, config.Kafka{Brokers: k.Brokers}).Describe(t.Context(), "events")
+	if !retry.Refused(err) || !strings.Contains(err.Error(), "Kafka 2.3") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLogin(t *testing.T) {
+	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
+		cfg := config.Kafka{Brokers: testrig.Kafka(t, 1, kfake.EnableSASL(), kfake.Superuser(mechanism, "ann", "right")).Brokers}
+		cfg.SASL.Mechanism, cfg.SASL.Username, cfg.SASL.Password = mechanism, "ann", "right"
+		if _, err := connect(t, cfg).Describe(t.Context(), "events"); err != nil {
+			t.Errorf("%s: %v", mechanism, err)
+		}
+		cfg.SASL.Password = "hunter2"
+		_, err := connect(t, cfg).Describe(t.Context(), "events")
+		if err == nil || !strings.Contains(err.Error(), "kafka.sasl") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s with a wrong password: %v", mechanism, err)
+		}
+	}
+}

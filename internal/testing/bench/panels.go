@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/web"
+	"github.com/headcount/headcount/internal/worker"
+)
+
+// counted drains a workload, and lends use the servers.
+func counted(ctx context.Context, next source, events int, args []string, use func(*topic, *server) error) error {
+	t, err := newTopic()
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	s, err := newServer(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if err := t.send(ctx, next, events); err != nil {
+		return err
+	}
+	c, err := s.worker(ctx, t, args, nil)
+	if err != nil {
+		return err
+	}
+	show(c, events)
+	return use(t, s)
+}
+
+// command returns what the program printed, and how long it took.
+func (s *server) command(ctx context.Context, args ...string) (string, string, error) {
+	started := time.Now()
+	out, err := exec.CommandContext(ctx, *program, append(args, "--clickhouse.dsn="+s.DSN("default"))...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, out)
+	}
+	return string(out), seconds(time.Since(started)), err
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()) }
+
+var panelNames = []string{"days", "sites", "uv", "error", "accuracy", "pages", "likes", "attendance", "lag", "letters"}
+
+// panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
+func panels(ctx context.Context) (table.Table, error) {
+	w, out := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30, false}, table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
+	err := counted(ctx, w.source(), w.events, nil, func(t *topic, s *server) error {
+		cfg, err := config.Load("", map[string]any{"kafka.brokers": t.kafka.Brokers, "clickhouse.dsn": s.DSN("default")})
+		if err != nil {
+			return err
+		}
+		status, err := worker.New(cfg, slog.Default(), worker.Options{})
+		if err != nil {
+			return err
+		}
+		defer status.Close()
+		routes := web.Routes(status.Metrics, status.Ready)
+		web.AddDashboard(routes, s.DB, nil, func(ctx context.Context) (table.Table, error) { return status.Status(ctx, false) })
+		for _, name := range panelNames {
+			out.Rows = append(out.Rows, []any{name})
+		}
+		for range 2 {
+			for i, name := range panelNames {
+				var times []time.Duration
+				for range *rounds {
+					started, answer := time.Now(), httptest.NewRecorder()
+					routes.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, "GET", "/panels/"+name+"?from=2024-03-01&to=2024-03-30", nil))
+					if times = append(times, time.Since(started)); answer.Code != 200 {
+						return fmt.Errorf("%s: %s", name, answer.Body)
+					}
+				}
+				slices.Sort(times)
+				out.Rows[i] = append(out.Rows[i], seconds(times[len(times)/2]))
+			}
+			said, took, err := s.command(ctx, "rollup", "--to=2024-03-29")
+			if fmt.Print(took, " s: ", said); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return out, err
+}
+
+// accuracy audits every page of the standard workload, at both ends of the range of precisions.
+func accuracy(ctx context.Context) (out table.Table, err error) {
+	w := standard(integers)
+	for _, p := range []string{"14", "18"} {
+		err = counted(ctx, w.source(), w.events, []string{"--audit.sample=1", "--hll.precision=" + p}, func(_ *topic, s *server) error {
+			t, err := s.Select(ctx, `SELECT any(precision) AS bits, count() AS counts_of_1000_or_more, countIf(NOT within_bound) AS outside,
+				round(100 * sqrt(avg(error * error)), 3) AS rms_percent, round(100 * max(abs(error)), 3) AS worst_percent, countIf(alarm) AS alarms,
+				(SELECT sum(alarms) FROM uv_accuracy) AS alarms_of_any_size
+				FROM metric_error(metric = 'visitors') WHERE exact >= 1000`)
+			out.Columns, out.Rows = t.Columns, append(out.Rows, t.Rows...)
+			return err
+		})
+		if err != nil {
+			break
+		}
+	}
+	return out, err
+}

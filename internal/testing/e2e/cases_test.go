@@ -1,0 +1,59 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/headcount/headcount/internal/testing/testrig/recount"
+)
+
+func TestCases(t *testing.T) {
+	files, _ := filepath.Glob("../../../testdata/cases/*.json")
+	if len(files) == 0 {
+		t.Fatal("no case files")
+	}
+	for _, file := range files {
+		var cases []struct {
+			Name     string
+			Settings map[string]string
+			Records  []json.RawMessage
+			Right    map[string][][]any
+		}
+		content, _ := os.ReadFile(file)
+		decoder := json.NewDecoder(bytes.NewReader(content))
+		decoder.UseNumber()
+		if err := decoder.Decode(&cases); err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range cases {
+			t.Run(c.Name, func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t, 2)
+				for key, value := range c.Settings {
+					s.set(key, value)
+				}
+				var values []string
+				for _, record := range c.Records {
+					value := string(record)
+					_ = json.Unmarshal(record, &value) // a string is sent as it stands
+					values = append(values, value)
+				}
+				s.send(values...)
+				s.drain()
+				for sql, rows := range c.Right {
+					want := make([][]string, len(rows))
+					for i, row := range rows {
+						for _, cell := range row {
+							want[i] = append(want[i], fmt.Sprint(cell))
+						}
+					}
+					recount.Same(t, s.dsn, want, sql)
+				}
+			})
+		}
+	}
+}

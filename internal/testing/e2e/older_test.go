@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"flag"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/older"
+)
+
+var olderServers = flag.Bool("older", false, "test on older releases of ClickHouse too; pip fetches them once (320 MB)")
+
+var clockTime = regexp.MustCompile(`20(2[6-9]|[3-9]\d)-\d\d-\d\d[ T][\d:.]+Z?`)
+
+// timeless also hides when a row was written. The scenario's own times are in 2024.
+func timeless(text string) string { return clockTime.ReplaceAllString(roughly(text), "now") }
+
+// tour adds to the scenario what it leaves out of a run, and returns every answer.
+func (s *site) tour() map[string][]string {
+	s.fill()
+	inquiries := s.inquiries()
+	pages, _ := filepath.Glob("../../../docs/*.md")
+	for _, page := range pages {
+		for _, block := range fenced.FindAllStringSubmatch(read(s.t, strings.TrimPrefix(page, "../../../")), -1) {
+			if block[1] == "sql" && strings.HasPrefix(block[2], "SELECT") {
+				inquiries = append(inquiries, strings.NewReplacer("2024-03-04", "2024-02-26", "2024-03-01", "2024-02-01").Replace(block[2]))
+			}
+		}
+	}
+	answers := s.inquireAll(inquiries)
+	// Those written in one second may come in any order.
+	delete(answers, "headcount dead-letters")
+	delete(answers, "headcount dead-letters --summary")
+	answers["routes"] = s.routeNames()
+
+	s.run("metric", "drop", "fans")
+	s.refused([]string{"metric", "rebuild", "badges"}, "--force")
+	s.run("metric", "rebuild", "votes", "--force")
+	s.drain("--http.addr=off")
+	s.run("migrate")
+	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
+	return answers
+}
+
+func TestOlderServersGiveTheSameAnswers(t *testing.T) {
+	if !*olderServers {
+		t.Skip("it runs only with -older")
+	}
+	want := newSite(t, scenarioPartitions).tour()
+	for release := range older.Releases {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			server := older.Start(t, release)
+			on := func(database string) *site {
+				s := &site{t: t, dsn: server.URL + "/" + database}
+				s.use(testrig.Kafka(t, scenarioPartitions))
+				s.set("clickhouse.dsn", s.dsn)
+				s.set("http.addr", "off")
+				return s
+			}
+			// The recorded views are as a newer server spelt them, and the migration replaces them anyway.
+			released := fixture{t, releasesDir + "/schema3"}
+			upgraded := released.load(on("upgraded"), "CREATE TABLE")
+			upgraded.run("migrate")
+			upgraded.sameAnswers(upgraded.inquireAll(slices.Collect(maps.Keys(released.answers()))), released.answers(), roughly)
+
+			s := on("headcount")
+			s.sameAnswers(s.tour(), want, timeless)
+			// A worker tries again after a failure, which could hide one.
+			for _, failure := range server.Failures() {
+				if !strings.Contains(failure, "UNKNOWN_DATABASE") { // the first look, before the migration
+					t.Error(failure)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/apache"
+)
+
+// producer is idempotent and retries for good, so each value lands exactly once. A loss fails the rig.
+type producer struct {
+	name string
+	send func(values [][]byte)
+	// finish returns once all that was sent is acknowledged.
+	finish func() error
+}
+
+func (r *rig) producers() []producer {
+	all := []producer{r.franz(kgo.Lz4Compression())}
+	if *kafkaFlag == "apache" {
+		all = append(all, r.java(), r.kcat())
+	}
+	return all
+}
+
+func (r *rig) franz(codec kgo.CompressionCodec) producer {
+	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codec),
+		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.MaxBufferedRecords(200_000),
+		kgo.UnknownTopicRetries(-1), kgo.StopProducerOnDataLossDetected())
+	r.must(err)
+	r.t.Cleanup(client.Close)
+	acked := func(_ *kgo.Record, err error) {
+		if err != nil {
+			r.fail(fmt.Errorf("franz-go lost a record: %w", err))
+		}
+	}
+	return producer{
+		name: "franz-go",
+		send: func(values [][]byte) {
+			for _, value := range values {
+				client.Produce(r.ctx, kgo.SliceRecord(value), acked)
+			}
+		},
+		finish: func() error {
+			ctx, cancel := context.WithTimeout(r.ctx, patience)
+			defer cancel()
+			return client.Flush(ctx)
+		},
+	}
+}
+
+func (r *rig) java() producer {
+	p, err := apache.Java("testdata/Feed.java", strings.Join(r.kafka.brokers, ","), topic)
+	r.must(err)
+	java := r.piped("java", p)
+	r.must(await(r.ctx, "the Java producer", func(context.Context) error {
+		if out := p.Output(); !strings.Contains(out, "ready\n") {
+			return errors.New(out)
+		}
+		return nil
+	}))
+	return java
+}
+
+func (r *rig) kcat() producer {
+	program, err := exec.LookPath("kcat")
+	r.must(err)
+	// -E keeps it going while no broker answers.
+	p, err := testrig.Start(nil, program, "-P", "-E", "-b", strings.Join(r.kafka.brokers, ","), "-t", topic, "-z", "snappy",
+		"-X", "enable.idempotence=true", "-X", "message.timeout.ms=0", "-X", "linger.ms=100",
+		"-X", "topic.metadata.refresh.interval.ms=2000", "-X", "reconnect.backoff.max.ms=1000")
+	r.must(err)
+	return r.piped("kcat", p)
+}
+
+// piped makes a producer of a program that sends each line of its input.
+func (r *rig) piped(name string, p *testrig.Process) producer {
+	r.t.Cleanup(p.Kill)
+	context.AfterFunc(r.ctx, p.Kill) // frees a blocked write
+	go func() {
+		if err := p.Wait(); err != nil {
+			r.fail(fmt.Errorf("%s: %w\n%s", name, err, p.Output()))
+		}
+	}()
+	return producer{
+		name: name,
+		send: func(values [][]byte) {
+			if _, err := p.Stdin.Write(append(bytes.Join(values, []byte("\n")), '\n')); err != nil {
+				r.fail(fmt.Errorf("%s: %w\n%s", name, err, p.Output()))
+			}
+		},
+		finish: func() error {
+			p.Stdin.Close()
+			return finish(r.ctx, name, p)
+		},
+	}
+}

@@ -1,0 +1,122 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/recount"
+)
+
+// archive is likes on days of their own, long before the feed's, for retention to close.
+// The early ones were in Kafka before a rollup wanted their day closed. The late ones race the close and the seal.
+type archive struct {
+	day         time.Time // the latest
+	early, late int
+}
+
+// retentionFlag has a day to spare, in case midnight passes.
+func (a *archive) retentionFlag() string {
+	return fmt.Sprint("--retention.days=", int(time.Since(a.day).Hours()/24)-2)
+}
+
+// raceRollups starts two, and kills one of them on the way.
+func (r *round) raceRollups(t turn) error {
+	doomed, err := r.start("rollup")
+	if err != nil {
+		return err
+	}
+	defer doomed.Kill()
+	time.AfterFunc(time.Duration(t.IntN(1500))*time.Millisecond, doomed.Kill)
+	return await(r.ctx, "a whole rollup", func(context.Context) error { return r.try("rollup") })
+}
+
+func (r *round) sealDays(t turn) error {
+	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.UnknownTopicRetries(-1))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	r.archive.day = time.Date(2020, 1, 1+5*t.nth, 0, 0, 0, 0, time.UTC)
+	like := func(item string, n int) error {
+		value := fmt.Appendf(nil, `{"type":"like","site":"archive","ts":%d,"item":%q}`, r.archive.day.Unix(), item)
+		var records []*kgo.Record
+		for _, value := range r.ledger.enterUncounted(slices.Repeat([][]byte{value}, n)) {
+			records = append(records, kgo.SliceRecord(value))
+		}
+		return client.ProduceSync(r.ctx, records...).FirstErr()
+	}
+	r.archive.early += 500
+	if err := like("early", 500); err != nil {
+		return err
+	}
+
+	sealing, sealed := context.WithCancel(r.ctx)
+	sent := make(chan error)
+	go func() {
+		var err error
+		for more := true; more && err == nil; {
+			more = retry.Sleep(sealing, feedTick)
+			r.archive.late += 5
+			err = like("late", 5)
+		}
+		sent <- err
+	}()
+	doomed, err := r.start("rollup", r.archive.retentionFlag())
+	if err == nil {
+		defer doomed.Kill()
+		time.AfterFunc(time.Duration(t.IntN(1500))*time.Millisecond, doomed.Kill)
+		err = r.awaitSeal()
+	}
+	sealed()
+	return errors.Join(err, <-sent)
+}
+
+// awaitSeal runs rollups until every day of the archive is sealed.
+func (r *round) awaitSeal() error {
+	return await(r.ctx, "the seal", func(ctx context.Context) error {
+		if err := r.try("rollup", r.archive.retentionFlag()); err != nil {
+			return err
+		}
+		var from time.Time
+		if err := r.db.QueryRow(ctx, "SELECT detail_from FROM stored_days").Scan(&from); err != nil || from.After(r.archive.day) {
+			return err
+		}
+		return fmt.Errorf("the state still starts on %v", from)
+	})
+}
+
+// auditRollups holds the rollups against the live views, and the archive's against what was sent.
+func (r *round) auditRollups() {
+	t, dsn := r.t, r.house.DSN(database)
+	for live, rolled := range map[string]string{
+		"uv_daily":                        "site, day, page, pv, uv FROM rollup_uv",
+		"attendance_daily":                "* FROM rollup_attendance",
+		"metric_scores(metric = 'likes')": "site, day, key, score FROM metric_rollup(metric = 'likes') WHERE site != 'archive'",
+	} {
+		recount.Same(t, dsn, testrig.Query(t, dsn, "SELECT * FROM "+live), "SELECT "+rolled)
+	}
+	outcomes := func(item string) (counted, rejected int) {
+		var score, letters int64
+		r.must(r.db.QueryRow(r.ctx, `SELECT
+			assumeNotNull((SELECT sum(score) FROM metric_rollup(metric = 'likes') WHERE site = 'archive' AND key = $1)),
+			assumeNotNull((SELECT toInt64(count()) FROM dead_letters WHERE JSONExtractString(payload, 'item') = $1))`, item).Scan(&score, &letters))
+		t.Logf("%s likes of sealed days: %d counted and %d rejected", item, score, letters)
+		return int(score), int(letters)
+	}
+	if counted, rejected := outcomes("early"); counted != r.archive.early || rejected > 0 {
+		t.Errorf("want all %d early likes counted", r.archive.early)
+	}
+	// One that a worker held as its day closed may be both.
+	counted, rejected := outcomes("late")
+	if counted > r.archive.late || counted+rejected < r.archive.late {
+		t.Errorf("want each of %d late likes counted once, or rejected", r.archive.late)
+	}
+	r.ledger.recount.Rejected += rejected
+}

@@ -1,0 +1,47 @@
+package testrig
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headcount/headcount/internal/servers/stack"
+)
+
+// Kafka starts a cluster for this test alone, with the topic "events".
+func Kafka(t testing.TB, partitions int, opts ...kfake.Opt) *stack.Kafka {
+	t.Helper()
+	k, err := stack.StartKafka(stack.KafkaOptions{Topics: []string{"events"}, Partitions: partitions}, opts...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(k.Close)
+	return k
+}
+
+// Produce sends values to the topic's partitions in turn, starting at the
+// first, and returns once all are acknowledged.
+func Produce(t testing.TB, brokers []string, topic string, values [][]byte, opts ...kgo.Opt) {
+	t.Helper()
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(brokers...),
+		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+	}, opts...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = &kgo.Record{Topic: topic, Value: value}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		t.Fatalf("produce to %s: %v", topic, err)
+	}
+}

@@ -1,0 +1,166 @@
+// Package dryrun says what a worker would make of records, with no server.
+package dryrun
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/tools/producer"
+)
+
+// Past these, a report only counts.
+const (
+	examplesPerReason = 10
+	ignoredTypes      = 20
+)
+
+// Run is the outcomes so far.
+type Run struct {
+	Counted, Ignored, Rejected int
+	// Events has a row for each event and metric, if New was asked to list them.
+	Events table.Table
+	// Rejections has the first few records of each reason.
+	Rejections table.Table
+
+	undated, ancient int
+
+	cfg        *config.Config
+	topic      string
+	decoder    *ingest.Decoder
+	user, kind func([]byte) []byte
+	days       map[day]*tally
+	reasons    map[string]int
+	types      map[string]int
+}
+
+type day struct {
+	metric, site string
+	date         calendar.Day
+}
+
+type tally struct {
+	events, score int64
+	keys, members *aggregators.HLL
+}
+
+// New takes records as `headcount send` would publish them to the topic.
+func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
+	decoder, err := ingest.NewDecoder(cfg.Metrics)
+	r := &Run{cfg: cfg, topic: topic, decoder: decoder, user: ingest.Picker(cfg.Fields["user"]), kind: ingest.Picker(cfg.Fields["type"]),
+		days: map[day]*tally{}, reasons: map[string]int{}, types: map[string]int{},
+		Rejections: table.Table{Columns: []string{"file", "line", "reason"}}}
+	if listEvents {
+		r.Events.Columns = []string{"metric", "site", "time", "key", "member", "amount"}
+	}
+	return r, err
+}
+
+var bytePosition = regexp.MustCompile(` at byte \d+`)
+
+// Add takes a record's value.
+func (r *Run) Add(file string, line int, value []byte) {
+	now := time.Now().UnixMilli()
+	readings := r.decoder.Decode(&ingest.Record{Topic: r.topic, Time: now, Key: r.user(value), Value: value})
+	var refused error
+	if len(value) > producer.MaxValueBytes {
+		readings, refused = nil, producer.ErrTooLarge
+	}
+	for _, reading := range readings {
+		if refused = cmp.Or(refused, reading.Err); reading.Err == nil {
+			r.count(&r.cfg.Metrics[reading.Metric], reading.Event)
+		}
+	}
+	switch {
+	case refused != nil:
+		r.Rejected++
+		reason := bytePosition.ReplaceAllString(refused.Error(), "")
+		if r.reasons[reason]++; r.reasons[reason] <= examplesPerReason {
+			r.Rejections.Rows = append(r.Rejections.Rows, []any{file, line, refused.Error()})
+		}
+	case len(readings) > 0:
+		r.Counted++
+		if at := readings[0].Event.Time; at == now*1000 {
+			r.undated++
+		} else if time.UnixMicro(at).Year() < 1980 {
+			r.ancient++
+		}
+	default:
+		r.Ignored++
+		if kind := string(r.kind(value)); r.types[kind] > 0 || len(r.types) < ignoredTypes {
+			r.types[kind]++
+		}
+	}
+}
+
+func (r *Run) count(m *config.Metric, e aggregators.Event) {
+	at := day{m.Name, string(e.Site), calendar.Day(e.Day)}
+	t := r.days[at]
+	if t == nil {
+		t = new(tally)
+		t.keys, _ = aggregators.NewHLL(16)
+		t.members, _ = aggregators.NewHLL(cmp.Or(m.Precision, 16))
+		r.days[at] = t
+	}
+	if e.Remove {
+		e.Amount = -e.Amount
+	}
+	if t.events++; m.Kind == "zset" {
+		t.score += e.Amount
+	}
+	if len(e.Key) > 0 {
+		t.keys.Add(e.Key)
+	}
+	if len(e.Member) > 0 {
+		t.members.Add(e.Member)
+	}
+	if r.Events.Columns != nil {
+		moment := time.UnixMicro(e.Time).In(r.cfg.Location).Format(time.RFC3339Nano)
+		r.Events.Rows = append(r.Events.Rows, []any{m.Name, at.site, moment, string(e.Key), string(e.Member), e.Amount})
+	}
+}
+
+// Days has a row for each metric, site and day. Its numbers of keys and members are estimates.
+func (r *Run) Days() table.Table {
+	out := table.Table{Columns: []string{"metric", "site", "day", "events", "keys", "members", "score"}}
+	for _, at := range slices.SortedFunc(maps.Keys(r.days), func(a, b day) int {
+		return cmp.Or(cmp.Compare(a.metric, b.metric), cmp.Compare(a.site, b.site), cmp.Compare(a.date, b.date))
+	}) {
+		t := r.days[at]
+		out.Rows = append(out.Rows, []any{at.metric, at.site, at.date.String(), t.events, t.keys.Count(), t.members.Count(), t.score})
+	}
+	return out
+}
+
+// Doubts are about events that would be counted, but perhaps on the wrong day.
+func (r *Run) Doubts() (doubts []string) {
+	if r.undated > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; if theirs has another name, set fields.ts", r.undated))
+	}
+	if r.ancient > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d events fall before 1980; a ts that is a number is read as an epoch", r.ancient))
+	}
+	return doubts
+}
+
+// Reasons counts the rejected records.
+func (r *Run) Reasons() table.Table { return counts("rejected because", r.reasons) }
+
+// Types counts the ignored records.
+func (r *Run) Types() table.Table { return counts("ignored or filtered, by type", r.types) }
+
+func counts(title string, all map[string]int) table.Table {
+	out := table.Table{Columns: []string{title, "records"}}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		out.Rows = append(out.Rows, []any{name, all[name]})
+	}
+	return out
+}

@@ -1,0 +1,258 @@
+package redismove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/sinks"
+)
+
+const (
+	keysAtOnce = 1000
+	heldBytes  = 64 << 20
+	// No HyperLogLog or month is longer, and a key that matches by chance may be huge.
+	smallValueBytes = 40 << 10
+)
+
+// importer gathers rows until they are worth an insert.
+type importer struct {
+	*Job
+	store    *sinks.Store
+	registry *sinks.Registry
+	stream   sinks.Stream
+	sketches map[name]*registers
+	members  *aggregators.Windows
+	scores   []sinks.Change
+	held     int
+}
+
+// Import writes rows that merge with those of events, and that a second run leaves as they are.
+func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
+	in := &importer{Job: j, store: store, registry: registry, stream: streamOf(registry, j.Metric)}
+	in.reset()
+	if j.pattern.has("month") && !j.FirstBitGiven {
+		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
+			return err
+		}
+	}
+	ticket, err := store.NewTicket(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.scan(ctx, func(keys []string) error { return in.take(ctx, keys) }); err != nil {
+		return err
+	}
+	if err := in.flush(ctx); err != nil {
+		return err
+	}
+	return in.confirm(ctx, ticket)
+}
+
+// confirm checks that nothing has happened meanwhile that would hide the rows.
+func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
+	now, err := in.store.Registry(ctx)
+	switch {
+	case err != nil:
+		return err
+	case streamOf(now, in.Metric) != in.stream:
+		return errors.New("the metric was dropped or rebuilt during the import")
+	case now.Closed != in.registry.Closed:
+		return errors.New("retention closed some days during the import, so keys of those days may be missing")
+	}
+	return in.store.CheckTicket(ctx, ticket)
+}
+
+func (j *Job) scan(ctx context.Context, each func(keys []string) error) error {
+	for cursor, more := uint64(0), true; more; more = cursor != 0 {
+		keys, next, err := j.redis.Scan(ctx, cursor, j.pattern.glob, keysAtOnce).Result()
+		if cursor = next; err != nil {
+			return j.explain(err)
+		}
+		if err := each(keys); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkFirstBit runs before any write, as check-ins on the wrong day cannot be taken back.
+func (j *Job) checkFirstBit(ctx context.Context, keys []string) error {
+	pipe, first := j.redis.Pipeline(), map[string]*redis.IntCmd{}
+	for _, key := range keys {
+		if _, err := j.pattern.read(key, name{}); err == nil {
+			first[key] = pipe.GetBit(ctx, key, 0)
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !answered(err) {
+		return j.explain(err)
+	}
+	for key, bit := range first {
+		if bit.Val() == 1 {
+			return fmt.Errorf("%q has bit 0 set, so nothing was imported; give --first-bit 0 if that is the month's first day, or --first-bit 1 to skip such keys", key)
+		}
+	}
+	return nil
+}
+
+func (in *importer) reset() {
+	in.sketches, in.members, in.scores, in.held = map[name]*registers{}, aggregators.NewWindows(&in.Metric, 0, nil), nil, 0
+}
+
+// found is a Redis key whose name fits.
+type found struct {
+	name
+	redisKey string
+}
+
+func (in *importer) take(ctx context.Context, keys []string) error {
+	closed := calendar.Day(in.registry.Closed)
+	var all []found
+	for _, key := range keys {
+		n, err := in.pattern.read(key, name{site: in.Site, day: in.Days.From})
+		last := n.day
+		if in.pattern.has("month") {
+			last = n.day.Month().To
+		}
+		switch {
+		case err != nil:
+			in.done(key, err)
+		case last < in.Days.From || n.day > in.Days.To:
+		case max(n.day, in.Days.From) < closed:
+			in.done(key, fmt.Errorf("the days before %v are past retention.days", closed))
+		default:
+			all = append(all, found{n, key})
+		}
+	}
+	if in.Metric.Kind == "zset" {
+		return in.takeSortedSets(ctx, all)
+	}
+	size, last := keysAtOnce, int64(smallValueBytes)
+	if in.Metric.Kind == "bitmap" && !in.pattern.has("member") {
+		size, last = 1, -1 // each has a bit for every user
+	}
+	for some := range slices.Chunk(all, size) {
+		if err := in.takeStrings(ctx, some, last); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *importer) takeStrings(ctx context.Context, all []found, lastByte int64) error {
+	pipe, values := in.redis.Pipeline(), make([]*redis.StringCmd, len(all))
+	for i, f := range all {
+		values[i] = pipe.GetRange(ctx, f.redisKey, 0, lastByte)
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !answered(err) {
+		return in.explain(err)
+	}
+	for i, f := range all {
+		value, err := values[i].Result()
+		switch {
+		case answered(err):
+			err = errors.New("it is not a string")
+		case err != nil:
+			return in.explain(err)
+		case lastByte > 0 && len(value) > smallValueBytes:
+			err = errors.New("it is too long")
+		case in.Metric.Kind == "hll":
+			err = in.addSketch(f.name, value)
+		default:
+			err = in.addBitmap(f.name, value)
+		}
+		in.done(f.redisKey, err)
+	}
+	return in.flushIfFull(ctx)
+}
+
+// addSketch also merges a page's visitors into the total, as its events would have.
+func (in *importer) addSketch(n name, value string) error {
+	r, err := decodeHLL(value)
+	if err != nil {
+		return err
+	}
+	for _, at := range []name{n, {site: n.site, day: n.day}} {
+		if in.sketches[at] == nil {
+			in.sketches[at], in.held = new(registers), in.held+len(r)
+		}
+		in.sketches[at].merge(r)
+	}
+	return nil
+}
+
+// setBits numbers the bits as SETBIT does, from the top of the first byte.
+func setBits(value string) func(func(int) bool) {
+	return func(yield func(int) bool) {
+		for i := range len(value) {
+			for b := bits.Reverse8(value[i]); b != 0; b &= b - 1 {
+				if !yield(8*i + bits.TrailingZeros8(b)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (in *importer) addBitmap(n name, value string) error {
+	if strings.HasPrefix(value, magic) {
+		return errors.New("it is a HyperLogLog, not a bitmap")
+	}
+	if _, err := strconv.ParseInt(value[:min(len(value), 24)], 10, 64); err == nil && !in.pattern.has("member") {
+		return errors.New("it looks like a counter, not a bitmap")
+	}
+	e := aggregators.Event{Day: uint16(n.day), Site: []byte(n.site), Key: []byte(n.key), Member: []byte(n.member)}
+	if !in.pattern.has("member") {
+		for user := range setBits(value) {
+			e.Member = strconv.AppendInt(e.Member[:0], int64(user), 10)
+			_ = in.members.Add(&e) // a bitmap refuses nothing
+		}
+		return nil
+	}
+	for bit := range setBits(value) {
+		if bit < in.FirstBit || bit-in.FirstBit > int(n.day.Month().To-n.day) {
+			return fmt.Errorf("bit %d is no day of that month, with --first-bit %d", bit, in.FirstBit)
+		}
+	}
+	for bit := range setBits(value) {
+		if day := n.day.Plus(bit - in.FirstBit); day >= in.Days.From && day <= in.Days.To {
+			e.Day = uint16(day)
+			_ = in.members.Add(&e)
+		}
+	}
+	return nil
+}
+
+func (in *importer) flushIfFull(ctx context.Context) error {
+	if in.held+in.members.Size() < heldBytes {
+		return nil
+	}
+	return in.flush(ctx)
+}
+
+func (in *importer) flush(ctx context.Context) error {
+	change := sinks.Change{Stream: in.stream, Rows: in.members.Cut()}
+	for n, r := range in.sketches {
+		// With no exact members beside it, the day of this key is no longer audited.
+		change.Rows = append(change.Rows, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: func(yield func(*aggregators.Row) bool) {
+			if codes := r.appendCodes(nil); len(codes) > 0 {
+				yield(&aggregators.Row{Day: uint16(n.day), Site: n.site, Key: n.key, Codes: codes, Precision: precision})
+			}
+		}})
+	}
+	defer in.reset()
+	if in.Moved > 0 {
+		if err := in.store.RecordImport(ctx, in.registry, in.Metric.Name); err != nil {
+			return err
+		}
+	}
+	return in.store.WriteRows(ctx, append(in.scores, change))
+}

@@ -1,0 +1,120 @@
+// Package redismove copies HyperLogLogs, sorted sets and bitmaps between Redis and the store.
+package redismove
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/sinks"
+)
+
+// readTimeout allows for a bitmap of hundreds of megabytes.
+const readTimeout = time.Minute
+
+// Options say which keys to move.
+type Options struct {
+	Metric  config.Metric
+	Pattern string
+	// Site and Days stand in for placeholders that the pattern lacks. Days outside Days are left out.
+	Site string
+	Days calendar.Span
+	// FirstBit is the bit of a month's first day. Unless it was given, an import checks it first.
+	FirstBit      int
+	FirstBitGiven bool
+	// Source tells one Redis's sorted sets from another's of the same names.
+	Source string
+	// Replace lets an export overwrite keys.
+	Replace bool
+
+	Progress func()
+	Skipped  func(redisKey string, why error)
+}
+
+// Job is a checked import or export.
+type Job struct {
+	Options
+	// Moved and Failed count Redis keys.
+	Moved, Failed int
+
+	pattern *pattern
+	redis   *redis.Client
+}
+
+// New does no I/O. Close the job after use.
+func New(cfg config.Redis, o Options) (*Job, error) {
+	p, err := parsePattern(o.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{Options: o, pattern: p}
+	if err := j.check(); err != nil {
+		return nil, err
+	}
+	options, err := redis.ParseURL(string(cfg.URL))
+	if err != nil { // its message may quote a password
+		return nil, errors.New("redis.url: want redis://user:password@host:6379/0 or rediss://…; percent-encode the password, or put it in redis.password")
+	}
+	options.Password, options.ReadTimeout = cmp.Or(string(cfg.Password), options.Password), cmp.Or(options.ReadTimeout, readTimeout)
+	logging.Disable()
+	j.redis = redis.NewClient(options)
+	return j, nil
+}
+
+func (j *Job) check() error {
+	p, m := j.pattern, j.Metric
+	switch {
+	case m.Kind != "hll" && m.Kind != "zset" && m.Kind != "bitmap":
+		return fmt.Errorf("metric %q is a %s; send those as events", m.Name, m.Kind)
+	case m.Kind == "hll" && m.Precision != precision:
+		return fmt.Errorf("metric %q has precision %d, and Redis's HyperLogLog has %d", m.Name, m.Precision, precision)
+	case m.Kind == "zset" && p.has("key"):
+		return errors.New("a sorted set's members are its keys, so its pattern has no {key}")
+	case p.has("member") != p.has("month") || p.has("month") && (m.Kind != "bitmap" || p.has("day")):
+		return errors.New("{member} and {month} go together, without {day}, and only for a bitmap metric")
+	case !p.has("day") && !p.has("month") && j.Days.From != j.Days.To:
+		return errors.New("the pattern has no {day}, so name one with --day")
+	case j.FirstBit != 0 && j.FirstBit != 1:
+		return errors.New("--first-bit: want 0 or 1")
+	}
+	return nil
+}
+
+// Close drops the connections.
+func (j *Job) Close() { _ = j.redis.Close() }
+
+// Ping checks that Redis answers.
+func (j *Job) Ping(ctx context.Context) error { return j.explain(j.redis.Ping(ctx).Err()) }
+
+func (j *Job) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("redis at %s (redis.url): %w", j.redis.Options().Addr, err)
+}
+
+// done counts a key, which failed if why is set.
+func (j *Job) done(redisKey string, why error) {
+	if j.Progress(); why == nil {
+		j.Moved++
+		return
+	}
+	j.Failed++
+	j.Skipped(redisKey, why)
+}
+
+// answered reports whether an error is Redis's answer about one key, which need not end the job.
+func answered(err error) bool {
+	return redis.HasErrorPrefix(err, "WRONGTYPE")
+}
+
+func streamOf(registry *sinks.Registry, m config.Metric) sinks.Stream {
+	return sinks.Stream{Metric: registry.Metrics[m.Name].ID}
+}
