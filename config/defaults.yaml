@@ -16,6 +16,7 @@ clickhouse:
   replicated: false
   tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
 redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
+format: {type: json}
 timezone: UTC
 ts_timezone: ""
 date_order: ""

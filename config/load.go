@@ -24,6 +24,7 @@ const envPrefix = "HEADCOUNT_"
 // document is the settings as written, before metrics are resolved.
 type document struct {
 	Config `mapstructure:",squash"`
+	Format struct{ Type string }
 	HLL    struct{ Precision int }
 	Audit  struct {
 		Sample float64

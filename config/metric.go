@@ -34,6 +34,9 @@ type Metric struct {
 	// Ignore is not stored, as lists of bots change and their past visits may stay counted.
 	Ignore []Filter `json:"-"`
 
+	// Format is the encoding of records. It is empty for JSON.
+	Format string `json:"format.type,omitempty"`
+
 	Timezone   string `json:"timezone"`
 	TSTimezone string `json:"ts_timezone,omitempty"`
 	DateOrder  string `json:"date_order,omitempty"`
@@ -146,6 +149,9 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		Type: field("type"), Time: field("ts"), Site: field("site"),
 		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
 		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder,
+	}
+	if format := strings.ToLower(d.Format.Type); format != "json" {
+		m.Format = format
 	}
 	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
 	for _, name := range sortedSet(s.Optional) {

@@ -1,4 +1,5 @@
 // Package ingest reads committed Kafka records as a consumer group, and decodes them into events.
+// The fetching is here. Decoding, formats and times each have a package under internal.
 package ingest
 
 import (

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"encoding/binary"
 	"errors"
 
 	"github.com/pierrec/lz4/v4"
@@ -42,7 +43,7 @@ func (u *unpacker) lz4Frame(b []byte) (rest []byte, _ error) {
 	sizeBytes, blockSumBytes, contentSumBytes := flags&lz4HasSize, flags&lz4BlockSums/4, flags&lz4ContentSum
 	largest, start := 1<<(8+2*sizeCode), len(u.out)
 	for at := 7 + sizeBytes; at+4 <= len(b); {
-		header := le.Uint32(b[at:])
+		header := binary.LittleEndian.Uint32(b[at:])
 		at += 4
 		if header == 0 && at+contentSumBytes <= len(b) {
 			return b[at+contentSumBytes:], nil

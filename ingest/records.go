@@ -1,8 +1,9 @@
 package ingest
 
 import (
-	"encoding/binary"
 	"errors"
+
+	"github.com/headcount/headcount/ingest/internal/wire"
 )
 
 // Record is one Kafka record. A Value that is empty is a tombstone.
@@ -63,13 +64,13 @@ func (u *unpacker) each(b batch, from int64, visit func(*Record) bool) (more boo
 	r, firstTime := &u.record, int64(be.Uint64(b.raw[atFirstTime:]))
 	for range be.Uint32(b.raw[atCount:]) {
 		var body []byte
-		if body, data = cutBytes(data); data == nil || len(body) == 0 {
+		if body, data = wire.Bytes(data); data == nil || len(body) == 0 {
 			return true, errFraming
 		}
-		timeDelta, body := cutVarint(body[1:])
-		offsetDelta, body := cutVarint(body)
-		r.Key, body = cutBytes(body)
-		r.Value, r.headers = cutBytes(body)
+		timeDelta, body := wire.Varint(body[1:])
+		offsetDelta, body := wire.Varint(body)
+		r.Key, body = wire.Bytes(body)
+		r.Value, r.headers = wire.Bytes(body)
 		if r.headers == nil || offsetDelta <= r.Offset-b.first || offsetDelta > b.last-b.first {
 			return true, errFraming
 		}
@@ -85,31 +86,4 @@ func (u *unpacker) each(b batch, from int64, visit func(*Record) bool) (more boo
 		return true, errFraming
 	}
 	return true, nil
-}
-
-// cutVarint, like cutBytes, returns a nil rest for malformed or nil input, so that one check serves a chain.
-func cutVarint(b []byte) (v int64, rest []byte) {
-	if len(b) > 0 && b[0] < 0x80 {
-		return int64(b[0]>>1) ^ -int64(b[0]&1), b[1:]
-	}
-	if len(b) > 1 && b[1] < 0x80 {
-		u := int64(b[0]&0x7f) | int64(b[1])<<7
-		return u>>1 ^ -(u & 1), b[2:]
-	}
-	v, n := binary.Varint(b)
-	if n <= 0 {
-		return 0, nil
-	}
-	return v, b[n:]
-}
-
-func cutBytes(b []byte) (field, rest []byte) {
-	n, b := cutVarint(b)
-	if n < 0 {
-		return nil, b
-	}
-	if n > int64(len(b)) {
-		return nil, nil
-	}
-	return b[:n:n], b[n:]
 }

@@ -1,11 +1,14 @@
-package ingest
+package json
 
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/headcount/headcount/ingest/internal/digits"
+	"github.com/headcount/headcount/ingest/internal/format"
 )
 
-// JSON's scalars, read eight bytes at a time. The indexes follow the convention of json.go.
+// JSON's scalars, read eight bytes at a time. The indexes follow the convention of scan.go.
 
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
@@ -16,14 +19,10 @@ func plainBytes(w uint64) int {
 	return bits.TrailingZeros64((((w^'"'*ones)-ones)|((w^'\\'*ones)-ones)|(w-' '*ones)|w)&highs) / 8
 }
 
-// digitBytes counts the digits at the start of w.
-func digitBytes(w uint64) int {
-	return bits.TrailingZeros64(((w-'0'*ones)|(w+(0x7f-'9')*ones)|w)&highs) / 8
-}
-
 // shortString returns a plain string of up to eight bytes as a word. Size is negative for any other.
 func shortString(b []byte, i int) (word uint64, size int) {
-	if b = b[i+1:]; len(b) > 8 {
+	b = b[i+1:]
+	if len(b) > 8 {
 		word = le.Uint64(b)
 		if size = plainBytes(word); b[size] == '"' {
 			return word &^ (^uint64(0) << (8 * uint(size))), size
@@ -39,52 +38,32 @@ func scanWord(b []byte, i int, word string) int {
 	return i + len(word)
 }
 
-func scanNumber(b []byte, i int) (int, valueKind) {
-	kind := integer
+func scanNumber(b []byte, i int) (int, format.Type) {
+	typ := format.Integer
 	if b[i] == '-' {
 		i++
 	}
 	if i < len(b) && b[i] == '0' {
 		i++
-	} else if i = scanDigits(b, i); i < 0 {
-		return i, absent
+	} else if i = digits.Skip(b, i); i < 0 {
+		return i, format.Absent
 	}
 	if i < len(b) && b[i] == '.' {
-		if i, kind = scanDigits(b, i+1), fraction; i < 0 {
-			return i, absent
+		if i, typ = digits.Skip(b, i+1), format.Fraction; i < 0 {
+			return i, format.Absent
 		}
 	}
 	if i < len(b) && b[i]|0x20 == 'e' {
 		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
 			i++
 		}
-		return scanDigits(b, i), fraction
+		return digits.Skip(b, i), format.Fraction
 	}
-	return i, kind
+	return i, typ
 }
 
-// scanDigits wants at least one.
-func scanDigits(b []byte, start int) int {
-	i := start
-	for ; i+8 <= len(b); i += 8 {
-		if n := digitBytes(le.Uint64(b[i:])); n < 8 {
-			if i += n; i == start {
-				return ^i
-			}
-			return i
-		}
-	}
-	for i < len(b) && b[i]-'0' <= 9 {
-		i++
-	}
-	if i == start {
-		return ^i
-	}
-	return i
-}
-
-func scanString(b []byte, i int) (int, valueKind) {
-	kind := plainString
+func scanString(b []byte, i int) (int, format.Type) {
+	typ := format.String
 	for i++; i < len(b); {
 		if i+8 <= len(b) {
 			n := plainBytes(le.Uint64(b[i:]))
@@ -101,22 +80,22 @@ func scanString(b []byte, i int) (int, valueKind) {
 		}
 		switch c := b[i]; {
 		case c == '"':
-			return i + 1, kind
+			return i + 1, typ
 		case c == '\\':
 			_, size := readEscape(b[i:])
 			if size == 0 {
-				return ^i, absent
+				return ^i, format.Absent
 			}
-			i, kind = i+size, rawString
+			i, typ = i+size, format.Raw
 		case c < ' ':
-			return ^i, absent
+			return ^i, format.Absent
 		case c >= 0x80:
-			for kind = rawString; i < len(b) && b[i] >= 0x80; {
+			for typ = format.Raw; i < len(b) && b[i] >= 0x80; {
 				i++
 			}
 		default:
 			i++
 		}
 	}
-	return ^i, absent
+	return ^i, format.Absent
 }

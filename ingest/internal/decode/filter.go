@@ -1,9 +1,11 @@
-package ingest
+package decode
 
 import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/headcount/headcount/ingest/internal/format"
 
 	"github.com/headcount/headcount/config"
 )
@@ -18,12 +20,12 @@ func (d *Decoder) ignores() bool {
 	for i := range d.filters {
 		f := &d.filters[i]
 		v := d.lookup(&f.field)
-		if v == nil || v.kind > boolean {
+		if v == nil || v.Type > format.Boolean {
 			continue
 		}
-		shaped := d.shape(&f.field, v.text)
+		normalised := d.normalise(&f.field, v.Text)
 		start := len(d.scratch)
-		d.scratch = appendLower(d.scratch, shaped)
+		d.scratch = appendLower(d.scratch, normalised)
 		text := unsafe.String(&d.scratch[start], len(d.scratch)-start)
 		some := func(values []string, test func(string, string) bool) bool {
 			return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })

@@ -1,10 +1,10 @@
-package ingest
+package json
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -24,7 +24,7 @@ func readEscape(b []byte) (r rune, size int) {
 	if _, err := hex.Decode(unit[:], b[2:6]); err != nil {
 		return 0, 0
 	}
-	return rune(be.Uint16(unit[:])), 6
+	return rune(binary.BigEndian.Uint16(unit[:])), 6
 }
 
 // unescape returns a scanned string as valid UTF-8. As in encoding/json, half a surrogate pair
@@ -47,12 +47,4 @@ func (s *scanner) unescape(b []byte) []byte {
 		s.scratch, b = utf8.AppendRune(s.scratch, r), b[size:]
 	}
 	return s.scratch[start:]
-}
-
-func appendLower(dst, text []byte) []byte {
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[size:]
-	}
-	return dst
 }

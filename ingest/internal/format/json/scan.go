@@ -1,8 +1,10 @@
-package ingest
+package json
 
 import (
 	"errors"
 	"fmt"
+
+	"github.com/headcount/headcount/ingest/internal/format"
 )
 
 // This scanner validates a JSON text and picks out the wanted fields in one pass with no
@@ -17,41 +19,27 @@ var (
 	errNotObject = errors.New("the record is not a JSON object")
 )
 
-type valueKind uint8
-
-const (
-	absent valueKind = iota // or null
-	plainString
-	rawString // has escapes or bytes past ASCII
-	integer
-	fraction
-	boolean
-	array
-	object
-)
-
-var kindNames = [...]string{fraction: "a fraction", boolean: "a boolean", array: "an array", object: "an object"}
-
-type value struct {
-	text  []byte // a string's has no quotes
-	kind  valueKind
+// slot holds the value of one node.
+type slot struct {
+	format.Value
 	exact bool // its name matched in letter case too
 }
 
 type scanner struct {
-	values  []value // by node
+	root    node
+	slots   []slot // by node
 	scratch []byte
 	tooDeep bool
 }
 
-// scan checks a whole JSON object and stores the values of root's descendants.
-func (s *scanner) scan(b []byte, root *node) error {
+// scan checks a whole JSON object and stores the values that are bound.
+func (s *scanner) scan(b []byte) error {
 	s.tooDeep = false
 	i := skipSpace(b, 0)
 	if i == len(b) || b[i] != '{' {
 		return errNotObject
 	}
-	if i = s.object(b, i, root, 1); i >= 0 {
+	if i = s.object(b, i, &s.root, 1); i >= 0 {
 		if i = skipSpace(b, i); i == len(b) {
 			return nil
 		}
@@ -94,12 +82,12 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 				}
 			}
 		} else {
-			end, kind := scanString(b, i)
+			end, typ := scanString(b, i)
 			if end < 0 {
 				return end
 			}
 			if name, i = b[i+1:end-1], end; n != nil {
-				if kind == rawString {
+				if typ == format.Raw {
 					name = s.unescape(name)
 				}
 				child = n.child(name)
@@ -114,18 +102,18 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 		if child != nil && !known {
 			i = s.member(b, i, name, child, depth)
 		} else {
-			var kind valueKind
+			var typ format.Type
 			start := i
 			switch {
 			case b[i] == '"':
-				i, kind = scanString(b, i)
+				i, typ = scanString(b, i)
 			case b[i]-'0' <= 9:
-				i, kind = scanNumber(b, i)
+				i, typ = scanNumber(b, i)
 			default:
-				i, kind = s.value(b, i, nil, depth)
+				i, typ = s.value(b, i, nil, depth)
 			}
 			if known && i >= 0 {
-				s.values[child.index].set(b[start:i], kind, true)
+				s.slots[child.index].set(b[start:i], typ, true)
 			}
 		}
 		if i < 0 {
@@ -144,17 +132,17 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 	}
 }
 
-func (v *value) set(token []byte, kind valueKind, exact bool) {
-	if kind == plainString || kind == rawString {
+func (v *slot) set(token []byte, typ format.Type, exact bool) {
+	if typ == format.String || typ == format.Raw {
 		token = token[1 : len(token)-1]
 	}
-	v.text, v.kind, v.exact = token, kind, exact
+	v.Text, v.Type, v.exact = token, typ, exact
 }
 
 // member stores a value under n and its twins. A name in the configured case beats any other; else the last wins.
 func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end int) {
 	for ; n != nil && end >= 0; n = n.twin {
-		v, exact := &s.values[n.index], string(name) == n.name
+		v, exact := &s.slots[n.index], string(name) == n.name
 		if v.exact && !exact {
 			end, _ = s.value(b, i, nil, depth)
 			continue
@@ -162,14 +150,14 @@ func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end 
 		var inner *node
 		if n.last > n.index {
 			inner = n
-			clear(s.values[n.index+1 : n.last+1])
+			clear(s.slots[n.index+1 : n.last+1])
 		}
-		var kind valueKind
-		if end, kind = s.value(b, i, inner, depth); end < 0 {
+		var typ format.Type
+		if end, typ = s.value(b, i, inner, depth); end < 0 {
 			break
 		}
-		if v.set(b[i:end], kind, exact); inner != nil && kind == rawString {
-			s.embedded(s.unescape(v.text), n, depth)
+		if v.set(b[i:end], typ, exact); inner != nil && typ == format.Raw {
+			s.embedded(s.unescape(v.Text), n, depth)
 		}
 	}
 	return end
@@ -178,7 +166,7 @@ func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end 
 // embedded follows paths into text that holds a JSON object. If it holds none they are absent,
 // as the record itself is sound.
 func (s *scanner) embedded(b []byte, n *node, depth int) {
-	below := s.values[n.index+1 : n.last+1]
+	below := s.slots[n.index+1 : n.last+1]
 	clear(below)
 	if i := skipSpace(b, 0); i < len(b) && b[i] == '{' {
 		if i = s.object(b, i, n, depth+1); i < 0 || skipSpace(b, i) < len(b) {
@@ -188,9 +176,9 @@ func (s *scanner) embedded(b []byte, n *node, depth int) {
 	s.tooDeep = false
 }
 
-func (s *scanner) value(b []byte, i int, n *node, depth int) (int, valueKind) {
+func (s *scanner) value(b []byte, i int, n *node, depth int) (int, format.Type) {
 	if i >= len(b) {
-		return ^i, absent
+		return ^i, format.Absent
 	}
 	switch b[i] {
 	case '"':
@@ -198,18 +186,18 @@ func (s *scanner) value(b []byte, i int, n *node, depth int) (int, valueKind) {
 	case '{', '[':
 		if depth >= maxDepth {
 			s.tooDeep = true
-			return ^i, absent
+			return ^i, format.Absent
 		}
 		if b[i] == '{' {
-			return s.object(b, i, n, depth+1), object
+			return s.object(b, i, n, depth+1), format.Object
 		}
-		return s.array(b, i, depth+1), array
+		return s.array(b, i, depth+1), format.Array
 	case 't':
-		return scanWord(b, i, "true"), boolean
+		return scanWord(b, i, "true"), format.Boolean
 	case 'f':
-		return scanWord(b, i, "false"), boolean
+		return scanWord(b, i, "false"), format.Boolean
 	case 'n':
-		return scanWord(b, i, "null"), absent
+		return scanWord(b, i, "null"), format.Absent
 	}
 	return scanNumber(b, i)
 }

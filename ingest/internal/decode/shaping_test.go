@@ -1,10 +1,9 @@
-package ingest
+package decode
 
 import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/headcount/headcount/config"
 )
@@ -72,27 +71,12 @@ func TestOddIDsKeepEveryDigit(t *testing.T) {
 	}
 }
 
-func TestDateOrder(t *testing.T) {
-	for order, want := range map[string]string{"dmy": "2024-04-03 <nil>", "mdy": "2024-03-04 <nil>", "": "1970-01-01 could have the day or the month first; set date_order to dmy or mdy"} {
-		micros, err := (&clock{zone: time.UTC, order: order}).parse([]byte("03/04/2024"))
-		equal(t, fmt.Sprint(time.UnixMicro(micros).UTC().Format(time.DateOnly), " ", err), want)
-	}
-}
-
-func TestTimesWithNoZoneMayHaveTheirOwn(t *testing.T) {
-	d := decoder(t, settings{"timezone": "America/New_York", "ts_timezone": "UTC"})
-	for ts, want := range map[string]string{"2024-03-07 02:00": "03-07 02:00", "2024/03/07 02:00": "03-07 02:00", "2024-03-07": "03-07 05:00", "7 Mar 2024": "03-07 05:00"} {
-		e := d.Decode(&Record{Time: -1, Value: []byte(`{"type":"like","item":1,"ts":"` + ts + `"}`)})[0].Event
-		equal(t, time.UnixMicro(e.Time).UTC().Format("01-02 15:04"), want)
-	}
-}
-
 func FuzzEnvelope(f *testing.F) {
 	f.Add([]byte(`{"id":"7"}`), []byte("\x02\x02t\x12page_view"), []byte(`{"p":"{\"url\":\"http://a/b/?q=1#c\"}"}`))
 	d := decoder(f, settings{"fields.type": "header:t", "fields.user": "kafka:key.id,kafka:key", "fields.page": "p.url", "urls.normalize": true,
 		"ignore.x": map[string]any{"field": "page", "suffix": ".js"}})
 	f.Fuzz(func(t *testing.T, key, headers, value []byte) {
-		r := Record{Key: key, headers: headers, Value: value}
+		r := Record{Key: key, Headers: headers, Value: value}
 		if got := outcome(d, r); got != strings.ToValidUTF8(got, "") || got != outcome(d, r) {
 			t.Errorf("%q is not valid text, or not repeatable", got)
 		}

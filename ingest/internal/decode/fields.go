@@ -1,4 +1,4 @@
-package ingest
+package decode
 
 import (
 	"fmt"
@@ -7,6 +7,9 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/headcount/headcount/ingest/internal/format"
+	"github.com/headcount/headcount/ingest/internal/format/json"
+
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 )
@@ -14,48 +17,53 @@ import (
 // maxAmount keeps any real day's sum far inside 64 bits.
 const maxAmount = 10_000_000_000
 
-// field is a config.Field, compiled. The zero value is a field that the metric does not have.
+// field is a config.Field, bound to the values of a record. The zero value is a field that the metric does not have.
 type field struct {
 	label    string
-	nodes    []*node
-	first    *value // of nodes[0], set by bind
+	paths    []string
+	values   []*format.Value // by path
+	first    *format.Value   // the first of them, for the usual case
 	required bool
 	url      *config.URLRules
 	limit    int // in bytes
 }
 
-func (d *Decoder) compile(c *field, f config.Field) {
-	*c = field{label: f.Name, required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes, url: f.URL}
+// want adds a field to those that bind will bind.
+func (d *Decoder) want(into *field, f config.Field) {
+	*into = field{label: f.Name, paths: f.Paths, required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes, url: f.URL}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
-		c.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
+		into.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
-	for _, path := range f.Paths {
-		c.nodes = append(c.nodes, d.nodeAt(path))
-	}
-	d.fields = append(d.fields, c)
+	d.fields = append(d.fields, into)
 }
 
-// bind makes room for the values, once every field is compiled.
+// bind gives every wanted field its values.
 func (d *Decoder) bind() {
-	d.values = make([]value, d.envelope.headers.number(d.envelope.own.number(d.root.number(0))))
+	var paths []string
 	for _, f := range d.fields {
-		if len(f.nodes) > 0 {
-			f.first = &d.values[f.nodes[0].index]
+		paths = append(paths, f.paths...)
+	}
+	values := d.envelope.bind(paths, d.format)
+	for _, f := range d.fields {
+		for _, path := range f.paths {
+			f.values = append(f.values, values[path])
 		}
-		if f.url != nil {
-			f.first = new(value) // never plain, so it is always shaped
+		switch {
+		case f.url != nil:
+			f.first = new(format.Value) // always absent, so that the address is always normalised
+		case len(f.values) > 0:
+			f.first = f.values[0]
 		}
 	}
 }
 
 // lookup returns the value at the first path that is neither absent, null nor empty, or else nil.
-func (d *Decoder) lookup(f *field) *value {
-	for _, n := range f.nodes {
-		v := &d.values[n.index]
-		if v.kind == rawString {
-			v.text, v.kind = d.unescape(v.text), plainString
+func (d *Decoder) lookup(f *field) *format.Value {
+	for _, v := range f.values {
+		if v.Type == format.Raw {
+			d.format.Finish(v)
 		}
-		if v.kind != absent && len(v.text) > 0 {
+		if v.Type != format.Absent && len(v.Text) > 0 {
 			return v
 		}
 	}
@@ -73,8 +81,8 @@ func (d *Decoder) id(f *field) []byte {
 
 func (d *Decoder) readID(f *field) []byte {
 	v := f.first
-	if (v.kind == plainString || v.kind == integer) && uint(len(v.text)-1) < aggregators.MaxKeyBytes {
-		return v.text
+	if (v.Type == format.String || v.Type == format.Integer) && uint(len(v.Text)-1) < aggregators.MaxKeyBytes {
+		return v.Text
 	}
 	v = d.lookup(f)
 	if v == nil {
@@ -83,16 +91,16 @@ func (d *Decoder) readID(f *field) []byte {
 		}
 		return nil
 	}
-	text := d.shape(f, v.text)
-	if v.kind > integer {
-		d.fail("%s is %s, not a string or an integer", f.label, kindNames[v.kind])
+	text := d.normalise(f, v.Text)
+	if v.Type > format.Integer {
+		d.fail("%s is %s, not a string or an integer", f.label, v.Type)
 	} else if len(text) > f.limit {
 		d.fail("%s is over %d bytes", f.label, f.limit)
 	}
 	return text
 }
 
-func (d *Decoder) shape(f *field, text []byte) []byte {
+func (d *Decoder) normalise(f *field, text []byte) []byte {
 	if f.url == nil {
 		return text
 	}
@@ -122,9 +130,9 @@ func (d *Decoder) fail(format string, args ...any) {
 // Picker returns a function that gives one field of a JSON record as the Decoder reads it, or nil.
 // The result is valid until the next call.
 func Picker(paths []string) func(record []byte) []byte {
-	d := new(Decoder)
+	d := &Decoder{format: new(json.Format)}
 	var f field
-	d.compile(&f, config.Field{Paths: paths, Optional: true})
+	d.want(&f, config.Field{Paths: paths, Optional: true})
 	d.bind()
 	return func(record []byte) []byte {
 		if d.load(&Record{Value: record}) != nil {

@@ -1,12 +1,12 @@
-package ingest
+package clock
 
 import (
 	"time"
 )
 
 // parseDate reads ISO 8601, extended or basic, with the liberties that databases and languages take.
-func (c *clock) parseDate(b []byte) (int64, error) {
-	t := cursor{b: b}
+func (c *Clock) parseDate(b []byte) (int64, error) {
+	t := scanner{b: b}
 	year, digits := t.number(4)
 	if digits != 4 {
 		return 0, errTime
@@ -24,7 +24,7 @@ func (c *clock) parseDate(b []byte) (int64, error) {
 }
 
 // finish reads the time of day and the zone that follow a date.
-func (c *clock) finish(t *cursor, year, month, day int) (int64, error) {
+func (c *Clock) finish(t *scanner, year, month, day int) (int64, error) {
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
 		return 0, errTime
@@ -45,7 +45,7 @@ func (c *clock) finish(t *cursor, year, month, day int) (int64, error) {
 	return wall - offset*1e6, err
 }
 
-func (t *cursor) timeOfDay() (micros int64, ok bool) {
+func (t *scanner) timeOfDay() (micros int64, ok bool) {
 	if t.i == len(t.b) {
 		return 0, true
 	}
@@ -78,7 +78,7 @@ func (t *cursor) timeOfDay() (micros int64, ok bool) {
 }
 
 // zone reads the rest of the text as seconds ahead of UTC.
-func (t *cursor) zone() (int64, error) {
+func (t *scanner) zone() (int64, error) {
 	t.accept(' ')
 	if t.i == len(t.b)-1 && (t.accept('Z') || t.accept('z')) {
 		return 0, nil
@@ -100,7 +100,7 @@ func (t *cursor) zone() (int64, error) {
 
 // instant places a wall-clock time in the zone. One that the clocks skipped is moved forward,
 // so that a day with no midnight still starts on its own date.
-func (c *clock) instant(wall int64) int64 {
+func (c *Clock) instant(wall int64) int64 {
 	if at := wall - c.offset*1e6; at/1e6-secondsPerDay > c.from && at/1e6+secondsPerDay < c.to {
 		return at
 	}

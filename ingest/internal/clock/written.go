@@ -1,4 +1,4 @@
-package ingest
+package clock
 
 import (
 	"cmp"
@@ -30,7 +30,7 @@ var (
 	errZone = errors.New("has a zone that is unknown or ambiguous; give an offset, UTC, or a name such as Asia/Kolkata")
 )
 
-func (c *clock) parseWritten(text string) (int64, error) {
+func (c *Clock) parseWritten(text string) (int64, error) {
 	var named string
 	if found := zoneName.FindStringSubmatch(text); found != nil {
 		text, named = strings.TrimSuffix(text, found[0]), found[1]+found[2]
@@ -88,16 +88,16 @@ func splitDate(text string) (date, rest string) {
 }
 
 // named returns the clock of an IANA zone, or nil.
-func (c *clock) named(name string) *clock {
+func (c *Clock) named(name string) *Clock {
 	if c.others[name] == nil {
 		zone, err := time.LoadLocation(name)
 		if err != nil || name == "" {
 			return nil
 		}
 		if c.others == nil {
-			c.others = map[string]*clock{}
+			c.others = map[string]*Clock{}
 		}
-		c.others[name] = &clock{zone: zone}
+		c.others[name] = &Clock{zone: zone}
 	}
 	return c.others[name]
 }

@@ -1,9 +1,10 @@
-package ingest
+package decode
 
 import (
 	"bytes"
 	"encoding/hex"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/headcount/headcount/config"
@@ -60,6 +61,14 @@ func appendUnescaped(dst, path []byte) []byte {
 	}
 	if !utf8.Valid(dst[start:]) {
 		return append(dst[:start], path...)
+	}
+	return dst
+}
+
+func appendLower(dst, text []byte) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[size:]
 	}
 	return dst
 }

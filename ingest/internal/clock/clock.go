@@ -1,0 +1,89 @@
+// Package clock reads the time of an event, however it is spelled, and finds its day. It never asks what time it is.
+package clock
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"time"
+)
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	maxTimeBytes  = 100
+)
+
+// These complete a sentence that starts with the field's name.
+var (
+	errTime      = errors.New("is not an epoch or a date, such as 2024-03-07T10:00:00Z")
+	errTimeRange = errors.New("is outside 1970-01-01 to 2149-06-06")
+)
+
+// Clock reads times and puts them into the days of one zone.
+type Clock struct {
+	zone     *time.Location
+	zoneless *Clock // for times of day with no zone, unless they are in this one
+	order    string
+	others   map[string]*Clock // by zone
+
+	// The zone is offset seconds ahead of UTC from one second up to another.
+	from, to, offset int64
+}
+
+// New takes the settings timezone, ts_timezone and date_order. The last two may be empty.
+func New(timezone, tsTimezone, dateOrder string) (*Clock, error) {
+	zone, err := time.LoadLocation(timezone)
+	if err != nil {
+		return nil, err
+	}
+	c := &Clock{zone: zone, order: dateOrder}
+	c.zoneless = c.named(tsTimezone)
+	return c, nil
+}
+
+// Day returns the day of a time, as days since 1970.
+func (c *Clock) Day(micros int64) (uint16, error) {
+	second := micros / 1e6
+	if micros%1e6 < 0 {
+		second--
+	}
+	if second < c.from || second >= c.to {
+		t := time.Unix(second, 0).In(c.zone)
+		_, offset := t.Zone()
+		start, end := t.ZoneBounds()
+		c.from, c.to, c.offset = start.Unix(), end.Unix(), int64(offset)
+		if end.IsZero() {
+			c.to = math.MaxInt64
+		}
+	}
+	local := second + c.offset
+	if local < 0 || local/secondsPerDay > math.MaxUint16 {
+		return 0, errTimeRange
+	}
+	return uint16(local / secondsPerDay), nil
+}
+
+// Parse takes text that is not empty, and returns microseconds since 1970.
+func (c *Clock) Parse(b []byte) (int64, error) {
+	if len(b) > maxTimeBytes {
+		return 0, errTime
+	}
+	if b[0] <= ' ' || b[len(b)-1] <= ' ' {
+		b = bytes.TrimSpace(b)
+	}
+	if len(b) > 4 && b[4] != '-' || len(b) <= 4 {
+		// Eight or fourteen digits as Unix time would be in 1970 or past 2286.
+		if len(b) == 8 || len(b) == 14 {
+			if micros, err := c.parseDate(b); err == nil {
+				return micros, nil
+			}
+		}
+		if micros, ok, err := parseUnix(b); ok {
+			return micros, err
+		}
+	}
+	if micros, err := c.parseDate(b); err == nil {
+		return micros, nil
+	}
+	return c.parseWritten(string(b))
+}

@@ -1,0 +1,71 @@
+package decode
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/headcount/headcount/ingest/internal/format"
+	"github.com/headcount/headcount/ingest/internal/format/json"
+	"github.com/headcount/headcount/ingest/internal/wire"
+	"github.com/headcount/headcount/internal/base/spelling"
+)
+
+// envelope reads the paths that start in a record's key, topic or headers, whatever the format of its value.
+type envelope struct {
+	own, headers         json.Parts
+	usesOwn, usesHeaders bool
+}
+
+// bind returns the value of each path. Those that lead into the record's value are the body's to fill.
+func (e *envelope) bind(paths []string, body format.Format) map[string]*format.Value {
+	var inBody, inOwn, inHeaders []string
+	values := map[string]*format.Value{}
+	for _, path := range paths {
+		switch {
+		case spelling.InValue(path):
+			inBody = append(inBody, path)
+		case strings.HasPrefix(path, spelling.HeaderPrefix):
+			inHeaders = append(inHeaders, path)
+		case slices.Contains([]string{spelling.KeyPath, spelling.TopicPath}, spelling.Path(path)[0]):
+			inOwn = append(inOwn, path)
+		default:
+			values[path] = new(format.Value) // no record has it
+		}
+	}
+	bindPaths(body.Bind, inBody, values)
+	bindPaths(e.own.Bind, inOwn, values)
+	bindPaths(e.headers.Bind, inHeaders, values)
+	e.usesOwn, e.usesHeaders = len(inOwn) > 0, len(inHeaders) > 0
+	return values
+}
+
+func bindPaths(bind func([]format.Path) []*format.Value, paths []string, into map[string]*format.Value) {
+	split := make([]format.Path, len(paths))
+	for i, path := range paths {
+		split[i] = spelling.Path(strings.TrimPrefix(path, spelling.HeaderPrefix))
+	}
+	for i, value := range bind(split) {
+		into[paths[i]] = value
+	}
+}
+
+var keyName, topicName = []byte(spelling.KeyPath), []byte(spelling.TopicPath)
+
+func (e *envelope) read(r *Record) {
+	if e.usesOwn {
+		e.own.Reset()
+		e.own.Set(keyName, r.Key)
+		e.own.Set(topicName, unsafe.Slice(unsafe.StringData(r.Topic), len(r.Topic)))
+	}
+	if e.usesHeaders {
+		e.headers.Reset()
+		// Of several with one name the last wins, as in Kafka's own client.
+		for _, rest := wire.Varint(r.Headers); len(rest) > 0; {
+			var name, content []byte
+			name, rest = wire.Bytes(rest)
+			content, rest = wire.Bytes(rest)
+			e.headers.Set(name, content)
+		}
+	}
+}

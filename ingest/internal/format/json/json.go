@@ -1,0 +1,44 @@
+// Package json is the format of records that are JSON objects.
+package json
+
+import (
+	"bytes"
+
+	"github.com/headcount/headcount/ingest/internal/format"
+)
+
+var byteOrderMark = []byte("\uFEFF")
+
+// Format is a format.Format. The zero value is ready for Bind.
+type Format struct{ scanner }
+
+// Read checks the whole record, not only the paths that are bound.
+func (f *Format) Read(record []byte) error {
+	f.Reset()
+	return f.scan(bytes.TrimPrefix(record, byteOrderMark))
+}
+
+// Bind matches names in any letter case. A path may lead on into a string that holds JSON.
+func (s *scanner) Bind(paths []format.Path) []*format.Value {
+	nodes := make([]*node, len(paths))
+	for i, path := range paths {
+		nodes[i] = s.root.add(path)
+	}
+	s.slots = make([]slot, s.root.number(0))
+	values := make([]*format.Value, len(paths))
+	for i, n := range nodes {
+		values[i] = &s.slots[n.index].Value
+	}
+	return values
+}
+
+// Finish undoes a string's escapes.
+func (s *scanner) Finish(v *format.Value) {
+	*v = format.Value{Text: s.unescape(v.Text), Type: format.String}
+}
+
+// Reset makes every value absent.
+func (s *scanner) Reset() {
+	clear(s.slots)
+	s.scratch = s.scratch[:0]
+}

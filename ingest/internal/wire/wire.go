@@ -1,0 +1,32 @@
+// Package wire reads the numbers and strings inside a Kafka record.
+package wire
+
+import "encoding/binary"
+
+// Varint, like Bytes, returns a nil rest for malformed or nil input, so that one check serves a chain.
+func Varint(b []byte) (v int64, rest []byte) {
+	if len(b) > 0 && b[0] < 0x80 {
+		return int64(b[0]>>1) ^ -int64(b[0]&1), b[1:]
+	}
+	if len(b) > 1 && b[1] < 0x80 {
+		u := int64(b[0]&0x7f) | int64(b[1])<<7
+		return u>>1 ^ -(u & 1), b[2:]
+	}
+	v, n := binary.Varint(b)
+	if n <= 0 {
+		return 0, nil
+	}
+	return v, b[n:]
+}
+
+// Bytes reads a length, and then so many bytes. A negative length is null.
+func Bytes(b []byte) (field, rest []byte) {
+	n, b := Varint(b)
+	if n < 0 {
+		return nil, b
+	}
+	if n > int64(len(b)) {
+		return nil, nil
+	}
+	return b[:n:n], b[n:]
+}
