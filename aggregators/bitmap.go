@@ -1,6 +1,21 @@
 package aggregators
 
-import "math"
+import (
+	"iter"
+	"math"
+
+	"github.com/headcount/headcount/config"
+)
+
+func init() {
+	structures["members"] = structure{resend, func(*config.Metric, int) func() window {
+		return func() window { return &bitmapWindow{} }
+	}}
+	structures["audited members"] = structure{resend, func(def *config.Metric, _ int) func() window {
+		audit := newAudit(def)
+		return func() window { return &bitmapWindow{audit: audit} }
+	}}
+}
 
 // bitmapWindow holds each key's exact members. It only saves writes, so it may start empty at any time.
 type bitmapWindow struct {
@@ -66,20 +81,20 @@ func (w *bitmapWindow) addSparse(id, n uint32) {
 	}
 }
 
-func (w *bitmapWindow) cut(day uint16) Rows {
+func (w *bitmapWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.settle()
 	var words []word
 	w.held = 0
 	for id, s := range w.small {
 		if s != nil {
-			words = s.cut(words, uint32(id))
+			words = s.snapshot(words, uint32(id))
 			w.held += s.size()
 		}
 	}
 	w.queue.settle(&w.others)
 	names, fresh, others, from := w.keys.entries, w.fresh.take(), w.others.entries, w.othersSent
 	w.othersSent = others.len()
-	return Rows{Bitmaps, day, func(yield func(*Row) bool) {
+	return func(yield func(*Row) bool) {
 		row, more := Row{Day: day}, true
 		fresh.sorted(6, func(pairs []uint64) {
 			for ; more && len(pairs) > 0; more = yield(&row) {
@@ -105,7 +120,7 @@ func (w *bitmapWindow) cut(day uint16) Rows {
 			}
 			more = yield(&row)
 		}
-	}}
+	}
 }
 
 func (w *bitmapWindow) size() int {

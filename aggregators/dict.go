@@ -77,7 +77,7 @@ func (d *dict) internHashed(hash, group uint32, text []byte) uint32 {
 	}
 	if len(d.refs) >= len(d.slots)*3/4 {
 		old := d.slots
-		d.slots = table[uint64](max(8, 2*len(old)))
+		d.slots = zeroed[uint64](max(8, 2*len(old)))
 		for _, slot := range old {
 			if slot != 0 {
 				d.place(slot)
@@ -120,8 +120,8 @@ func (d *dict) store(id, group uint32, text []byte) (ref uint32) {
 
 func (d *dict) size() int { return d.held + 8*len(d.slots) + 4*cap(d.refs) }
 
-// table is make for memory that will be read first: a fresh page faults once if written, but twice if read.
-func table[T any](n int) []T {
+// zeroed is make for memory that will be read first: a fresh page faults once if written, but twice if read.
+func zeroed[T any](n int) []T {
 	s := make([]T, n)
 	clear(s)
 	return s

@@ -140,7 +140,7 @@ func (h *HLL) peek(register uint32) byte {
 
 func (h *HLL) grow() {
 	old, whole := h.words, 1<<h.p/4
-	h.words, h.used = table[uint32](min(max(8, 4*len(old)), whole)), 0
+	h.words, h.used = zeroed[uint32](min(max(8, 4*len(old)), whole)), 0
 	h.isDense = len(h.words) == whole
 	for _, entry := range old {
 		if entry != 0 {

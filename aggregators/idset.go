@@ -22,7 +22,7 @@ const (
 // idSet is one key's 32-bit members. It starts as a Roaring bitmap. Once dense it is a flat one, which
 // takes an id without a search or a journal entry. Only ids past its end then go to Roaring.
 type idSet struct {
-	words, dirty []uint64 // dirty has a bit for each word that changed since the last cut
+	words, dirty []uint64 // dirty has a bit for each word that changed since the last snapshot
 	sparse       roaring.Bitmap
 	added, top   uint32 // the members that went to sparse, and the highest
 	sparseBytes  int
@@ -48,7 +48,7 @@ func (s *idSet) addSparse(id uint32) bool {
 	s.added, s.top, s.sparseBytes, s.grown = s.added+1, max(s.top, id), s.sparseBytes+bytesPerNewID, true
 	// The spare quarter is for ids that are handed out in order.
 	if n := int(s.top>>6) + 1; s.added >= flatFrom && n-len(s.words) <= wordsPerMember*int(s.added) {
-		words, dirty := table[uint64](n+n/4), make([]uint64, (n+n/4+63)/64)
+		words, dirty := zeroed[uint64](n+n/4), make([]uint64, (n+n/4+63)/64)
 		copy(words, s.words)
 		copy(dirty, s.dirty)
 		for id := range roaring.Values(&s.sparse) {
@@ -64,8 +64,8 @@ type word struct {
 	bits       uint64
 }
 
-// cut appends the flat words that changed.
-func (s *idSet) cut(changed []word, key uint32) []word {
+// snapshot appends the flat words that changed.
+func (s *idSet) snapshot(changed []word, key uint32) []word {
 	for i, dirty := range s.dirty {
 		for ; dirty != 0; dirty &= dirty - 1 {
 			index := i<<6 | bits.TrailingZeros64(dirty)

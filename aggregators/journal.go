@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// journal lists the (key, value) pairs that are new since the last cut, so that a flush costs
+// journal lists the (key, value) pairs that are new since the last snapshot, so that a flush costs
 // as much as the change and not as much as the window. It grows by pages, which are never copied.
 type journal struct {
 	full [][]uint64

@@ -20,7 +20,7 @@ type Event struct {
 // Shape says which fields of a Row are set, and so how rows merge.
 type Shape int
 
-// The shapes of rows.
+// The shapes of rows. A kind of metric may have a shape that is not named here.
 const (
 	Scores      Shape = iota // Score and Position; the highest Position wins
 	Sketches                 // Codes, Precision and Audited; merged by OR

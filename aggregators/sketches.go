@@ -1,11 +1,19 @@
 package aggregators
 
 import (
+	"iter"
 	"slices"
 	"unsafe"
 
 	"github.com/headcount/headcount/config"
 )
+
+func init() {
+	structures["sketches"] = structure{resketch, func(def *config.Metric, _ int) func() window {
+		audit := newAudit(def)
+		return func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} }
+	}}
+}
 
 // sketchWindow holds one HLL a key. It only saves writes, so it may start empty at any time.
 type sketchWindow struct {
@@ -59,10 +67,10 @@ func (w *sketchWindow) raise(id, register uint32, rank uint8) {
 	}
 }
 
-func (w *sketchWindow) cut(day uint16) Rows {
+func (w *sketchWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.settle()
 	names, fresh := w.keys.entries, w.fresh.take()
-	return Rows{Sketches, day, func(yield func(*Row) bool) {
+	return func(yield func(*Row) bool) {
 		row := Row{Day: day, Precision: w.p}
 		fresh.sorted(12, func(raises []uint64) {
 			for more := true; more && len(raises) > 0; more = yield(&row) {
@@ -75,7 +83,7 @@ func (w *sketchWindow) cut(day uint16) Rows {
 				row.Audited = w.audit.covers([]byte(row.Key))
 			}
 		})
-	}}
+	}
 }
 
 // codes gives one code for each rank that a register newly reached, in ascending order.

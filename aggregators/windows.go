@@ -7,21 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/headcount/headcount/internal/base/kind"
+
 	"github.com/headcount/headcount/config"
 )
-
-// window is one day of one structure.
-type window interface {
-	add(e *Event) error
-	// cut returns what changed since the last cut.
-	cut(day uint16) Rows
-	size() int
-}
-
-// wholeWindow is a window that is only right once its stored rows are in it.
-type wholeWindow interface {
-	restore(row *Row)
-}
 
 // Cost orders windows by the work that dropping one causes, per byte freed.
 type Cost int
@@ -37,59 +26,48 @@ const (
 
 // series is all the days of one structure. An hll metric has two: sketches and exact members.
 type series struct {
-	open func() window
-	cost Cost
-	days map[uint16]*slot
-	last *slot
+	open  func() window
+	shape Shape
+	cost  Cost
+	days  map[uint16]*slot
+	last  *slot
 }
 
 type slot struct {
 	window
-	day     uint16
-	usedAt  int // in cuts
-	changed bool
-	unacked bool
-	awaited bool // restored for an event that has not been added yet
-	cutSize int  // bytes that cuts took out of the window, and hold until Ack
-	counted int  // bytes, as last added to Windows.size
+	shape    Shape
+	day      uint16
+	usedAt   int // in snapshots
+	changed  bool
+	unacked  bool
+	awaited  bool // restored for an event that has not been added yet
+	lentSize int  // bytes that snapshots took out of the window, and hold until Ack
+	counted  int  // bytes, as last added to Windows.size
 }
 
 const slotOverhead = 384
 
 // Windows is one metric's state for one Kafka partition.
 type Windows struct {
-	series  []*series
-	stored  map[uint16]int // rule 6: days that have rows, with about how many
-	touched []*slot        // changed since the last cut
-	unacked []*slot
-	daily   bool // else one window takes every day
-	closed  uint16
-	cuts    int
-	size    int
+	series    []*series
+	stored    map[uint16]int // rule 6: days that have rows, with about how many
+	touched   []*slot        // changed since the last snapshot
+	unacked   []*slot
+	daily     bool // else one window takes every day
+	closed    uint16
+	snapshots int
+	size      int
 }
 
 // NewWindows starts with no window. Stored gives the row count of each day that has Scores rows,
 // listed after the checkpoint was read.
 func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
-	w := &Windows{stored: map[uint16]int{}, daily: true}
+	k := kind.Named(def.Kind)
+	w := &Windows{stored: map[uint16]int{}, daily: k.Daily}
 	maps.Copy(w.stored, stored)
-	with := func(cost Cost, open func() window) {
-		w.series = append(w.series, &series{open: open, cost: cost, days: map[uint16]*slot{}})
-	}
-	switch def.Kind {
-	case "zset":
-		with(Reload, func() window { return &zsetWindow{maxKeys: maxKeys} })
-	case "bitmap":
-		with(resend, func() window { return &bitmapWindow{} })
-	case "hll":
-		audit := newAudit(def)
-		with(resketch, func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} })
-		with(resend, func() window { return &bitmapWindow{audit: audit} })
-	case "set", "list":
-		w.daily = false
-		with(idle, func() window {
-			return &eventWindow{shape: map[string]Shape{"set": Memberships, "list": Items}[def.Kind]}
-		})
+	for _, s := range k.Series {
+		counts := structures[s.Structure]
+		w.series = append(w.series, &series{open: counts.opener(def, maxKeys), cost: counts.cost, shape: Shape(s.Shape), days: map[uint16]*slot{}})
 	}
 	return w
 }
@@ -133,7 +111,7 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 		return err
 	}
 	for day, window := range opened {
-		s.days[day] = &slot{window: window, day: day, usedAt: w.cuts, awaited: true}
+		s.days[day] = &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
 		w.measure(s.days[day])
 	}
 	return nil
@@ -154,13 +132,13 @@ func (w *Windows) Add(e *Event) error {
 		at := s.last
 		if at == nil || at.day != day {
 			if at = s.days[day]; at == nil {
-				at = &slot{window: s.open(), day: day}
+				at = &slot{window: s.open(), shape: s.shape, day: day}
 				s.days[day] = at
 			}
 			s.last = at
 		}
 		if !at.changed {
-			at.changed, at.awaited, at.usedAt = true, false, w.cuts
+			at.changed, at.awaited, at.usedAt = true, false, w.snapshots
 			w.touched = append(w.touched, at)
 		}
 		if err := at.add(e); err != nil {
@@ -170,25 +148,25 @@ func (w *Windows) Add(e *Event) error {
 	return nil
 }
 
-// Cut returns all that changed since the last cut. Call Ack once it is stored.
+// Cut takes a snapshot: all that changed since the last one. Call Ack once it is stored.
 func (w *Windows) Cut() []Rows {
 	changes := make([]Rows, len(w.touched))
 	for i, at := range w.touched {
 		before := at.size()
-		changes[i] = at.cut(at.day)
-		at.cutSize += max(0, before-at.size())
+		changes[i] = Rows{at.shape, at.day, at.snapshot(at.day)}
+		at.lentSize += max(0, before-at.size())
 		w.measure(at)
 		at.changed, at.unacked = false, true
 	}
 	w.unacked, w.touched = append(w.unacked, w.touched...), nil
-	w.cuts++
+	w.snapshots++
 	return changes
 }
 
-// Ack says that every cut so far is stored.
+// Ack says that every snapshot so far is stored.
 func (w *Windows) Ack() {
 	for _, at := range w.unacked {
-		at.unacked, at.cutSize = false, 0
+		at.unacked, at.lentSize = false, 0
 		w.measure(at)
 	}
 	w.unacked = nil
@@ -203,7 +181,7 @@ func (w *Windows) Size() int {
 }
 
 func (w *Windows) measure(at *slot) {
-	size := at.size() + at.cutSize + slotOverhead
+	size := at.size() + at.lentSize + slotOverhead
 	w.size += size - at.counted
 	at.counted = size
 }
@@ -211,7 +189,7 @@ func (w *Windows) measure(at *slot) {
 // Spare is a window that can be dropped, until the next Add or Restore.
 type Spare struct {
 	Cost Cost
-	Age  int // cuts since it was used
+	Age  int // snapshots since it was used
 	Size int
 	Drop func()
 }
@@ -225,7 +203,7 @@ func (w *Windows) Spares() []Spare {
 			if at.changed || at.unacked {
 				continue
 			}
-			spare := Spare{Cost: s.cost, Age: w.cuts - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
+			spare := Spare{Cost: s.cost, Age: w.snapshots - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
 			if recent := spare.Age <= 2; at.awaited || recent && s.cost == Reload && at == s.last {
 				spare.Cost = Thrash
 			} else if !recent {

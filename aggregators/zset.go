@@ -1,6 +1,17 @@
 package aggregators
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+
+	"github.com/headcount/headcount/config"
+)
+
+func init() {
+	structures["totals"] = structure{Reload, func(_ *config.Metric, maxKeys int) func() window {
+		return func() window { return &zsetWindow{maxKeys: maxKeys} }
+	}}
+}
 
 // zsetWindow holds one partition's running totals for a day. A total with the position of its
 // last event depends on the log alone, so every writer agrees on it. The window must be held whole.
@@ -17,7 +28,7 @@ type increment struct{ amount, position int64 }
 
 type score struct {
 	value int64
-	mark  int64 // the last event's position<<1, and 1 if changed since the last cut
+	mark  int64 // the last event's position<<1, and 1 if changed since the last snapshot
 }
 
 func (s score) asOf() int64 { return s.mark >> 1 }
@@ -79,7 +90,7 @@ func (w *zsetWindow) restore(row *Row) {
 	}
 }
 
-func (w *zsetWindow) cut(day uint16) Rows {
+func (w *zsetWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.settle()
 	names, ids := w.keys.entries, w.changed
 	scores := make([]score, len(ids))
@@ -88,7 +99,7 @@ func (w *zsetWindow) cut(day uint16) Rows {
 		scores[i] = w.scores[id] // rule 3: zeros too
 	}
 	w.changed = nil
-	return Rows{Scores, day, func(yield func(*Row) bool) {
+	return func(yield func(*Row) bool) {
 		row := Row{Day: day}
 		for i, id := range ids {
 			row.Site, row.Key = names.name(id)
@@ -97,7 +108,7 @@ func (w *zsetWindow) cut(day uint16) Rows {
 				return
 			}
 		}
-	}}
+	}
 }
 
 func (w *zsetWindow) size() int {

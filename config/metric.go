@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/headcount/headcount/internal/base/kind"
+
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 
@@ -70,15 +72,6 @@ type metricSpec struct {
 	Precision   int
 	AuditSample *float64 `mapstructure:"audit_sample"`
 	AuditKeys   []string `mapstructure:"audit_keys"`
-}
-
-// kinds lists the settings that each kind needs, and those it may have besides.
-var kinds = map[string]struct{ needs, takes []string }{
-	"hll":    {[]string{"member"}, []string{"precision", "audit_sample", "audit_keys"}},
-	"bitmap": {[]string{"member"}, nil},
-	"zset":   {nil, []string{"amount", "remove_types"}},
-	"set":    {[]string{"member"}, []string{"remove_types"}},
-	"list":   {[]string{"member"}, []string{"author", "text"}},
 }
 
 func (s metricSpec) given() map[string]bool {
@@ -159,11 +152,14 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 			m.Checked = append(m.Checked, field(name))
 		}
 	}
-	if m.Kind == "zset" {
+	k := kind.Named(m.Kind)
+	if k.Restored {
 		m.WindowKeys = d.Limits.WindowKeys
 	}
-	if m.Kind == "hll" {
+	if k.Has("precision") {
 		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)
+	}
+	if k.Has("audit_sample") {
 		m.AuditSample = *cmp.Or(s.AuditSample, &d.Audit.Sample)
 		m.AuditKeys = sortedSet(s.AuditKeys)
 		if name == "visitors" {
@@ -210,9 +206,9 @@ func sortedSet(values []string) []string {
 func (s metricSpec) check(p *problems, m Metric) {
 	at := "metrics." + m.Name
 	p.unless(metricName.MatchString(m.Name), "%s: a name is up to 64 letters, digits and underscores, starting with a letter", at)
-	kind, known := kinds[m.Kind]
-	if !known {
-		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "), s.Kind)
+	k := kind.Named(m.Kind)
+	if !k.Known() {
+		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(kind.Names(), ", "), s.Kind)
 		return
 	}
 	// The built-in views read these names as these kinds.
@@ -221,9 +217,8 @@ func (s metricSpec) check(p *problems, m Metric) {
 	p.unless(len(m.Types) > 0 && !slices.Contains(m.Types, ""), "%s.types: name at least one event type", at)
 	given := s.given()
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		needed := slices.Contains(kind.needs, key)
-		p.unless(given[key] || !needed, "%s.%s: a %s metric needs it", at, key, m.Kind)
-		p.unless(!given[key] || needed || slices.Contains(kind.takes, key), "%s.%s: a %s metric has none", at, key, m.Kind)
+		p.unless(given[key] || !slices.Contains(k.Needs, key), "%s.%s: a %s metric needs it", at, key, m.Kind)
+		p.unless(!given[key] || k.Has(key), "%s.%s: a %s metric has none", at, key, m.Kind)
 	}
 	for _, t := range m.RemoveTypes {
 		p.unless(!slices.Contains(m.Types, t), "%s: %q is in both types and remove_types", at, t)

@@ -25,15 +25,21 @@ func (s *Store) Imported(ctx context.Context, seen *Registry, metric string) (im
 	if _, recorded := seen.entries[[2]string{"import", fmt.Sprint(id)}]; recorded {
 		return true, true, nil
 	}
-	if seen.outlines[id].Kind == "bitmap" { // imported bits look like any others
+	// Without a record, only rows that look unlike those of events can tell.
+	if k := seen.outlines[id].kind; k.Daily && !s.defines(own(k.Series[0].Table, "imported")) {
 		return false, seen.entries[[2]string{"metric", metric}].schemaVersion >= importsRecordedSince, nil
 	}
 	var sources []uint64
 	for _, source := range seen.Sources {
 		sources = append(sources, source.ID)
 	}
-	var found uint64
-	err = s.query(ctx, "find imported rows", map[string]any{"Metric": id, "Sources": sources},
-		func(rows driver.Rows) error { return rows.Scan(&found) })
-	return found > 0, true, err
+	for _, table := range dailyTables() {
+		if probe := own(table, "imported"); s.defines(probe) && err == nil {
+			err = s.query(ctx, probe, map[string]any{"Metric": id, "Sources": sources}, func(driver.Rows) error {
+				imported = true
+				return nil
+			})
+		}
+	}
+	return imported, true, err
 }

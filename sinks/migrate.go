@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,26 +38,25 @@ func (s *Store) ForceMigrate(ctx context.Context) (remade []string, err error) {
 
 // migrate runs the migrations after a version. The new version is recorded last, so that it vouches for the views too.
 func (s *schema) migrate(ctx context.Context, after int) error {
-	files := migrations()
-	if after == len(files) {
+	if after == len(migrations) {
 		return s.updateViews(ctx)
 	}
 	if err := s.createDatabase(ctx); err != nil {
 		return err
 	}
-	for _, file := range slices.Concat([]string{"start"}, files[after:]) {
+	for _, file := range slices.Concat([]string{"start"}, migrations[after:]) {
 		state, err := s.describe(ctx)
 		if err != nil {
 			return err
 		}
 		if err := execAll(ctx, s.node, render(s.sql, file, state)); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
+			return fmt.Errorf("%s: %w", path.Base(file), err)
 		}
 	}
 	if err := s.updateViews(ctx); err != nil {
 		return err
 	}
-	record := map[string]any{"Version": len(files), "Layout": fmt.Sprint(s.layout)}
+	record := map[string]any{"Version": len(migrations), "Layout": fmt.Sprint(s.layout)}
 	return s.node.Exec(ctx, render(s.sql, "record the schema version", record))
 }
 

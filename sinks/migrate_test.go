@@ -16,7 +16,7 @@ func makeSchema3(t *testing.T, s *Store) {
 	must(t, s.eachSchema(ctx, "make schema 3", func(found *schema) error {
 		must(t, found.createDatabase(ctx))
 		script := statements(render(found.sql, "start", nil))[0] + ";\n"
-		for _, file := range migrations()[:3] {
+		for _, file := range migrations[:3] {
 			script += render(found.sql, file, nil)
 		}
 		script += render(found.sql, "record the schema version", map[string]any{"Version": 3, "Layout": s.layout.String()})
@@ -77,23 +77,21 @@ func TestSchemaVersions(t *testing.T) {
 	refused(r.Migrate(ctx), "upgrade headcount")
 }
 
-// Raise viewsVersion with any change to the views, and then put the new digest here.
+// With any change to the views, raise viewsVersion or add a migration. Then put the new digest here.
 func TestViewsVersionFollowsTheViews(t *testing.T) {
-	digests := map[int]uint64{1: 10177782240743451182}
+	digests := map[[2]int]uint64{{4, 2}: 15183170613132153191}
 	l := layout{database: "headcount"}
 	views := &schema{layout: l, sql: l.templates(l.name)}
-	if got := idOf(strings.Fields(views.viewScript())...); got != digests[viewsVersion] {
-		t.Errorf("the views of version %d have the digest %d", viewsVersion, got)
+	if got := idOf(strings.Fields(views.viewScript())...); got != digests[[2]int{len(migrations), viewsVersion}] {
+		t.Errorf("the views of schema version %d and viewsVersion %d have the digest %d", len(migrations), viewsVersion, got)
 	}
 }
 
 // A released database has run these files as they were.
 func TestReleasedMigrationsAreUnchanged(t *testing.T) {
 	var texts []string
-	for _, file := range migrations()[:3] {
-		text, err := sqlFiles.ReadFile("sql/migrations/" + file)
-		must(t, err)
-		texts = append(texts, string(text))
+	for _, file := range migrations[:3] {
+		texts = append(texts, readFile(file))
 	}
 	if got := idOf(texts...); got != 545985928532807790 {
 		t.Errorf("the first three migrations have the digest %d; change the schema with a new file", got)

@@ -26,7 +26,7 @@ type Checkpoint struct {
 	WrittenAt   time.Time
 }
 
-var checkpointColumns = structure{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
+var checkpointColumns = columnList{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
 	"leader_epoch Int32", "topic_id String", "counted UInt64", "ignored UInt64", "rejected UInt64"}
 
 func (c Checkpoint) values() []any {

@@ -9,5 +9,5 @@ func (s *Store) Purge(ctx context.Context) error {
 	if err != nil || len(registry.discarded) == 0 {
 		return err
 	}
-	return s.execEverywhere(ctx, "purge.sql", registry.discarded)
+	return s.execEverywhere(ctx, "purge", registry.discarded)
 }

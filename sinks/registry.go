@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/headcount/headcount/internal/base/kind"
+
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/internal/base/retention"
@@ -29,11 +31,12 @@ type Registry struct {
 	// Retired has the ids of the metrics and sources that nobody counts any more. Retention does not wait for them.
 	Retired map[uint64]bool
 
-	sealed    uint16 // the days before it have their final rollups, and no view shows their state
-	request   retention.Request
-	entries   map[[2]string]entry // the current ones, by kind and name
-	outlines  map[uint64]outline  // of the current metrics, by id
-	discarded []uint64            // ids of metrics that were dropped or rebuilt
+	sealed     uint16 // the days before it have their final rollups, and no view shows their state
+	request    retention.Request
+	entries    map[[2]string]entry // the current ones, by class and name
+	outlines   map[uint64]outline  // of the current metrics, by id
+	unreadable map[string]error    // the current metrics that have no outline, by name
+	discarded  []uint64            // ids of metrics that were dropped or rebuilt
 }
 
 // StoredMetric is a metric's current definition, as JSON, and the id on its rows.
@@ -44,27 +47,37 @@ type StoredMetric struct {
 
 // outline is what this package needs of a definition.
 type outline struct {
-	name           string
-	Kind, Timezone string
+	name, timezone string
+	kind           kind.Kind
 }
 
-func (o outline) daily() bool { return o.Kind != "set" && o.Kind != "list" }
+func parseOutline(name, definition string) (outline, error) {
+	var stored struct{ Kind, Timezone string }
+	err := json.Unmarshal([]byte(definition), &stored)
+	return outline{name, stored.Timezone, kind.Named(stored.Kind)}, err
+}
 
-var registryColumns = structure{"kind String", "name String", "epoch UInt64", "id UInt64", "body String", "schema_version UInt32"}
+// awaited reports whether retention waits for the metric. A kind that is not known may have days.
+func (o outline) awaited() bool { return o.kind.Daily || !o.kind.Known() }
 
+var registryColumns = columnList{"kind String", "name String", "epoch UInt64", "id UInt64", "body String", "schema_version UInt32"}
+
+// entry is a row of the registry. Of those with one class and name, the highest version is current.
 type entry struct {
-	kind, name    string
-	epoch, id     uint64
+	class, name   string // the columns kind and name
+	version, id   uint64 // the columns epoch and id
 	body          string
 	schemaVersion uint32 // of the release that wrote it
 }
 
 // newEntry makes an id that covers the body, so two rival definitions never share rows.
-func newEntry(kind, name string, epoch uint64, body string) entry {
-	return entry{kind, name, epoch, idOf(kind, name, fmt.Sprint(epoch), body), body, uint32(len(migrations()))}
+func newEntry(class, name string, version uint64, body string) entry {
+	return entry{class, name, version, idOf(class, name, fmt.Sprint(version), body), body, uint32(len(migrations))}
 }
 
-func (e entry) values() []any { return []any{e.kind, e.name, e.epoch, e.id, e.body, e.schemaVersion} }
+func (e entry) values() []any {
+	return []any{e.class, e.name, e.version, e.id, e.body, e.schemaVersion}
+}
 
 // Registry reads the current state. It fails if the schema is no longer this release's.
 func (s *Store) Registry(ctx context.Context) (*Registry, error) {
@@ -72,12 +85,12 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 		return nil, err
 	}
 	r := &Registry{Metrics: map[string]StoredMetric{}, Sources: map[string]Source{}, Retired: map[uint64]bool{},
-		entries: map[[2]string]entry{}, outlines: map[uint64]outline{}}
+		entries: map[[2]string]entry{}, outlines: map[uint64]outline{}, unreadable: map[string]error{}}
 	err := s.query(ctx, "read the registry", nil, func(rows driver.Rows) error {
 		var e entry
-		err := rows.Scan(&e.kind, &e.name, &e.epoch, &e.id, &e.body, &e.schemaVersion)
-		key := [2]string{e.kind, e.name}
-		if old, ok := r.entries[key]; ok && old.id != e.id && e.kind == "metric" {
+		err := rows.Scan(&e.class, &e.name, &e.version, &e.id, &e.body, &e.schemaVersion)
+		key := [2]string{e.class, e.name}
+		if old, ok := r.entries[key]; ok && old.id != e.id && e.class == "metric" {
 			r.discarded = append(r.discarded, old.id)
 		}
 		r.entries[key] = e
@@ -89,7 +102,7 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 	for _, e := range r.entries {
 		r.Version += e.id
 		if err := r.take(e); err != nil {
-			return nil, fmt.Errorf("the stored %s %q: %w", e.kind, e.name, err)
+			return nil, fmt.Errorf("the stored %s %q: %w", e.class, e.name, err)
 		}
 	}
 	if r.request.Before > r.Closed {
@@ -108,30 +121,39 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 
 func (r *Registry) take(e entry) (err error) {
 	switch {
-	case e.kind == "metric":
+	case e.class == "metric":
 		r.Metrics[e.name] = StoredMetric{ID: e.id, Definition: e.body}
-		// Define takes any text, and one that is not JSON has no rollups.
-		o := outline{name: e.name}
-		if json.Unmarshal([]byte(e.body), &o) == nil {
-			r.outlines[e.id] = o
-		}
-	case e.kind == "source":
+		r.takeDefinition(e)
+	case e.class == "source":
 		var source Source
 		err = json.Unmarshal([]byte(e.body), &source)
 		r.Sources[e.name] = source
-	case e.kind == "retired":
+	case e.class == "retired":
 		var id uint64
 		id, err = strconv.ParseUint(e.name, 10, 64)
 		r.Retired[id] = e.body == "true"
-	case e.kind == "retention" && e.name == "request":
+	case e.class == "retention" && e.name == "request":
 		r.request.ID = e.id
 		_, err = fmt.Sscan(e.body, &r.request.Before)
-	case e.kind == "retention" && e.name == "closed":
-		r.Closed = uint16(e.epoch)
-	case e.kind == "retention" && e.name == "sealed":
-		r.sealed = uint16(e.epoch)
+	case e.class == "retention" && e.name == "closed":
+		r.Closed = uint16(e.version)
+	case e.class == "retention" && e.name == "sealed":
+		r.sealed = uint16(e.version)
 	}
 	return err
+}
+
+// takeDefinition cannot fail, as Define takes any text. A rollup tells of those that it has to pass over.
+func (r *Registry) takeDefinition(e entry) {
+	if e.body == "" {
+		return
+	}
+	o, err := parseOutline(e.name, e.body)
+	if err != nil {
+		r.unreadable[e.name] = err
+		return
+	}
+	r.outlines[e.id] = o
 }
 
 // Define starts a metric afresh under a new id, or drops it if definition is empty.
@@ -157,8 +179,8 @@ func (s *Store) SetRetired(ctx context.Context, seen *Registry, id uint64, retir
 	return s.register(ctx, seen, "retired", fmt.Sprint(id), strconv.FormatBool(retired))
 }
 
-func (s *Store) register(ctx context.Context, seen *Registry, kind, name, body string) error {
-	e := newEntry(kind, name, seen.entries[[2]string{kind, name}].epoch+1, body)
+func (s *Store) register(ctx context.Context, seen *Registry, class, name, body string) error {
+	e := newEntry(class, name, seen.entries[[2]string{class, name}].version+1, body)
 	return insert(ctx, s, "registry", registryColumns.names(), []entry{e}, entry.values)
 }
 

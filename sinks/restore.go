@@ -3,6 +3,7 @@ package sinks
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
@@ -13,8 +14,8 @@ import (
 func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]map[uint16]int, error) {
 	all := map[Stream]map[uint16]int{}
 	const perQuery = 2000 // keeps the text under max_query_size
-	for ; len(streams) > 0; streams = streams[min(perQuery, len(streams)):] {
-		err := s.query(ctx, "list days", streams[:min(perQuery, len(streams))], func(rows driver.Rows) error {
+	for some := range slices.Chunk(streams, perQuery) {
+		err := s.query(ctx, "list days", some, func(rows driver.Rows) error {
 			var stream Stream
 			var day uint16
 			var count uint64
@@ -34,33 +35,40 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 
 // ReadScores passes each stored row of the days, at most 10,000 of them, to each.
 func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, each func(*aggregators.Row)) error {
-	var row aggregators.Row
-	return s.query(ctx, "restore scores", struct {
-		Stream
-		Days []uint16
-	}{stream, days}, func(rows driver.Rows) error {
-		err := rows.Scan(&row.Day, &row.Site, &row.Key, &row.Score, &row.Position)
-		if err == nil {
-			each(&row)
+	for _, table := range restoredTables() {
+		err := s.readRows(ctx, own(table, "restore"), map[string]any{"Stream": stream, "Days": days}, func(row *aggregators.Row) error {
+			each(row)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		return err
-	})
+	}
+	return nil
 }
 
 // ReadMerged passes to each a metric's rows of some days, as the views would merge them. Scores come
 // in order of site and day, and Bitmaps in order of site, key, member and word.
-func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators.Shape, from, to uint16, each func(*aggregators.Row) error) error {
-	var row aggregators.Row
-	name, fields := "read merged scores", []any{&row.Score}
-	switch shape {
-	case aggregators.Sketches:
-		name, fields = "read merged sketches", []any{&row.Codes}
-	case aggregators.Bitmaps:
-		name, fields = "read merged bitmaps", []any{&row.Member, &row.Word, &row.Bits}
+func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators.Shape, from, to uint16,
+	each func(*aggregators.Row) error) error {
+	table, err := tableOf(shape)
+	if err != nil || !table.daily {
+		return err
 	}
-	fields = append([]any{&row.Day, &row.Site, &row.Key}, fields...)
+	return s.readRows(ctx, own(table.name, "merged"), map[string]any{"Metric": metric, "From": from, "To": to}, each)
+}
+
+// readRows runs a query whose columns are named as destinations has them.
+func (s *Store) readRows(ctx context.Context, name string, data any, each func(*aggregators.Row) error) error {
+	var row aggregators.Row
+	var fields []any
 	var refused error // not ClickHouse's fault
-	err := s.query(ctx, name, map[string]any{"Metric": metric, "From": from, "To": to}, func(rows driver.Rows) error {
+	err := s.query(ctx, name, data, func(rows driver.Rows) error {
+		if fields == nil {
+			for _, column := range rows.Columns() {
+				fields = append(fields, destinations(&row)[column])
+			}
+		}
 		if err := rows.Scan(fields...); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func (r *rollup) heedClock(ctx context.Context) error {
 	}
 	var days []calendar.Day
 	for _, m := range r.registry.outlines {
-		zone, err := time.LoadLocation(m.Timezone)
+		zone, err := time.LoadLocation(m.timezone)
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (r retentionStore) Progress(ctx context.Context, request retention.Request)
 		Checkpoints: map[retention.Reading]map[int32]int64{}, Ends: map[retention.Reading]map[int32]int64{},
 	}
 	for id, m := range r.registry.outlines {
-		if m.daily() && !r.registry.Retired[id] {
+		if m.awaited() && !r.registry.Retired[id] {
 			p.Metrics[id] = m.name
 		}
 	}
@@ -163,7 +163,7 @@ func (r retentionStore) Seal(ctx context.Context, before uint16) error {
 	return r.raise(ctx, "sealed", before)
 }
 
-// raise stores the day as the entry's epoch, so that it never moves back.
+// raise stores the day as the entry's version, so that it never moves back.
 func (r retentionStore) raise(ctx context.Context, name string, day uint16) error {
 	e := newEntry("retention", name, uint64(day), "")
 	return r.store.insertUnder(ctx, r.ticket, "registry", registryColumns, [][]any{e.values()})
@@ -173,7 +173,7 @@ func (r retentionStore) RollUp(ctx context.Context, from, to uint16) error {
 	if err := r.readRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
 		return err
 	}
-	return r.rollUp(ctx, span{from: from, to: to, final: true})
+	return r.rollUp(ctx, dayRange{from: from, to: to, final: true})
 }
 
 // DeleteSealed also takes any rows that a late writer has added to sealed days.

@@ -46,14 +46,14 @@ type metricDay struct {
 	day    uint16
 }
 
-var markColumns = structure{
+var markColumns = columnList{
 	"metric_id UInt64", "day Date", "mass UInt128", "parts UInt64", "top UInt32", "ended Bool", "rolled_at DateTime64(3, 'UTC')",
 }
 
 // mark is a row of the table rolled.
 type mark struct {
 	metricDay
-	mass     big.Int
+	weight   big.Int
 	parts    uint64
 	top      uint32
 	ended    bool
@@ -78,13 +78,16 @@ func (r *rollup) run(ctx context.Context) (err error) {
 	if err := r.readRegistry(ctx); err != nil {
 		return err
 	}
+	for name, err := range r.registry.unreadable {
+		r.Log.Warn("a metric's stored definition cannot be read, so it gets no rollups", "metric", name, "error", err)
+	}
 	if err := r.heedClock(ctx); err != nil {
 		return err
 	}
 	if err := r.applyRetention(ctx); err != nil {
 		return err
 	}
-	return r.rollUp(ctx, span{from: max(r.From, r.registry.Closed), to: r.To})
+	return r.rollUp(ctx, dayRange{from: max(r.From, r.registry.Closed), to: r.To})
 }
 
 func (r *rollup) readRegistry(ctx context.Context) (err error) {
@@ -92,18 +95,18 @@ func (r *rollup) readRegistry(ctx context.Context) (err error) {
 	return err
 }
 
-// span is some days to roll up. A final rollup trusts no earlier one, as the state is about to be deleted.
-type span struct {
+// dayRange is some days to roll up. A final rollup trusts no earlier one, as the state is about to be deleted.
+type dayRange struct {
 	from, to uint16
 	final    bool
 }
 
-func (r *rollup) rollUp(ctx context.Context, days span) error {
+func (r *rollup) rollUp(ctx context.Context, days dayRange) error {
 	last, err := r.lastMarks(ctx)
 	if err != nil {
 		return err
 	}
-	steps, err := r.plan(ctx, days, last)
+	steps, err := r.planSteps(ctx, days, last)
 	if err != nil {
 		return err
 	}
@@ -119,14 +122,14 @@ func (r *rollup) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
 	last := map[metricDay]*mark{}
 	return last, r.store.query(ctx, "list rollups", nil, func(rows driver.Rows) error {
 		m := new(mark)
-		err := rows.Scan(&m.metric, &m.day, &m.mass, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
+		err := rows.Scan(&m.metric, &m.day, &m.weight, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
 		last[m.metricDay] = m
 		return err
 	})
 }
 
-// plan puts the days that may have changed into steps.
-func (r *rollup) plan(ctx context.Context, within span, last map[metricDay]*mark) (steps [][]*mark, err error) {
+// planSteps puts the days that may have changed into steps.
+func (r *rollup) planSteps(ctx context.Context, within dayRange, last map[metricDay]*mark) (steps [][]*mark, err error) {
 	gone := maps.Clone(last)
 	var size, days uint64 // of the last step
 	var day uint16
@@ -139,7 +142,7 @@ func (r *rollup) plan(ctx context.Context, within span, last map[metricDay]*mark
 		delete(gone, m.metricDay)
 		m.ended = m.day < r.Today
 		metric, current := r.registry.outlines[m.metric]
-		if metric.Kind == "zset" {
+		if metric.kind.Ranked {
 			m.top = r.Top
 		}
 		old := last[m.metricDay]

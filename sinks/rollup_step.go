@@ -22,17 +22,17 @@ func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mar
 	stale := job{Metric: metric}
 	err := r.store.query(ctx, "weigh days", job{Metric: metric, Days: slices.Collect(maps.Keys(marks))}, func(rows driver.Rows) error {
 		var day uint16
-		var mass big.Int
-		if err := rows.Scan(&day, &mass); err != nil {
+		var weight big.Int
+		if err := rows.Scan(&day, &weight); err != nil {
 			return err
 		}
 		m := marks[day]
-		m.mass, m.rolledAt = mass, time.Now()
+		m.weight, m.rolledAt = weight, time.Now()
 		old := last[m.metricDay]
-		if old != nil && old.mass.Cmp(&mass) > 0 {
+		if old != nil && old.weight.Cmp(&weight) > 0 {
 			r.lighter = append(r.lighter, m.metricDay)
 		}
-		if !final && old != nil && old.backed && old.mass.Cmp(&mass) >= 0 && old.top == m.top {
+		if !final && old != nil && old.backed && old.weight.Cmp(&weight) >= 0 && old.top == m.top {
 			m.rolledAt = old.rolledAt
 		} else {
 			stale.Days, stale.Top = append(stale.Days, day), m.top
@@ -49,11 +49,13 @@ func (r *rollup) write(ctx context.Context, stale job, final bool) error {
 	if err := r.store.exec(ctx, "roll up figures", stale); err != nil {
 		return err
 	}
-	switch {
-	case stale.Top > 0:
-		return r.store.exec(ctx, "roll up rankings", stale)
-	case final && r.registry.outlines[stale.Metric].Kind == "hll":
-		return r.store.exec(ctx, "keep the audit's alarms", stale)
+	if stale.Top > 0 {
+		if err := r.store.exec(ctx, "roll up rankings", stale); err != nil {
+			return err
+		}
+	}
+	if last := own(r.registry.outlines[stale.Metric].kind.Name, "before sealing"); final && r.store.defines(last) {
+		return r.store.exec(ctx, last, stale)
 	}
 	return nil
 }
@@ -81,7 +83,7 @@ func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay
 	var rows [][]any
 	for _, m := range marks {
 		if !m.rolledAt.IsZero() { // else a rival sealed the day
-			rows = append(rows, []any{m.metric, date(m.day), &m.mass, m.parts, m.top, m.ended, m.rolledAt})
+			rows = append(rows, []any{m.metric, date(m.day), &m.weight, m.parts, m.top, m.ended, m.rolledAt})
 		}
 	}
 	if err := r.store.insertUnder(ctx, r.ticket, "rolled", markColumns, rows); err != nil {

@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"iter"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -30,8 +31,8 @@ const daysPerInsert = 3000
 // WriteRows returns once all the rows are durable.
 func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 	type group struct {
-		shape aggregators.Shape
-		era   uint16
+		shape  aggregators.Shape
+		period uint16 // of daysPerInsert
 	}
 	groups := map[group][]Change{}
 	for _, change := range changes {
@@ -41,10 +42,14 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 		}
 	}
 	var inserts errgroup.Group
-	inserts.SetLimit(len(blockOf))
+	inserts.SetLimit(len(stateTables))
 	for g, changes := range groups {
 		inserts.Go(func() error {
-			b := blockOf[g.shape]()
+			table, err := tableOf(g.shape)
+			if err != nil {
+				return err
+			}
+			b := table.newBlock()
 			next, stop := iter.Pull(blocks(changes, b))
 			defer stop()
 			return s.writeBlocks(ctx, b, next)
@@ -54,17 +59,20 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 }
 
 // blocks fills b again and again.
-func blocks(changes []Change, b block) iter.Seq[block] {
-	return func(yield func(block) bool) {
+func blocks(changes []Change, b *block) iter.Seq[*block] {
+	return func(yield func(*block) bool) {
 		size := 0
 		for _, change := range changes {
 			for _, rows := range change.Rows {
 				for row := range rows.All {
-					if size += rowOverhead + len(row.Site) + len(row.Key) + b.add(change.Stream, row); size >= blockBytes {
-						if size = 0; !yield(b) {
-							return
-						}
+					size += b.add(change.Stream, row)
+					if size < blockBytes {
+						continue
 					}
+					if !yield(b) {
+						return
+					}
+					size = 0
 				}
 			}
 		}
@@ -74,22 +82,21 @@ func blocks(changes []Change, b block) iter.Seq[block] {
 	}
 }
 
-func (s *Store) writeBlocks(ctx context.Context, b block, next func() (block, bool)) error {
+func (s *Store) writeBlocks(ctx context.Context, b *block, next func() (*block, bool)) error {
 	limit := blocksPerInsert
 	if s.conn.Options.Protocol == clickhouse.HTTP {
 		limit /= 8 // the driver holds a whole HTTP insert in memory
 	}
-	table, columns := b.target()
 	for _, more := next(); more; {
-		err := s.withBatch(ctx, table, "metric_id, site, key, "+columns, func(batch driver.Batch) error {
+		err := s.withBatch(ctx, b.table, strings.Join(b.names, ", "), func(batch driver.Batch) error {
 			for sent := 0; more && sent < limit; sent++ {
 				if sent > 0 {
 					if err := batch.Flush(); err != nil {
 						return err
 					}
 				}
-				for i, values := range b.take() {
-					if err := batch.Column(i).Append(values); err != nil {
+				for i, c := range b.columns {
+					if err := batch.Column(i).Append(c.take()); err != nil {
 						return err
 					}
 				}

@@ -85,7 +85,7 @@ func (s *schema) lostTables(ctx context.Context) (lost []string, err error) {
 			version = firstReleasedVersion
 		}
 	}
-	for _, file := range migrations()[:version] {
+	for _, file := range migrations[:version] {
 		lost = append(lost, s.absent(render(s.sql, file, migration{}))...)
 	}
 	return lost, err
@@ -104,7 +104,7 @@ func (s *schema) checkTables(ctx context.Context) error {
 // CheckSchema refuses a server that is too old, and a schema that this release did not make or that is not whole.
 func (s *Store) CheckSchema(ctx context.Context) error {
 	return s.eachSchema(ctx, "check the schema", func(found *schema) error {
-		if found.version < len(migrations()) {
+		if found.version < len(migrations) {
 			return retry.Refuse("%w", s.errOldSchema(found.version))
 		}
 		if err := found.checkTables(ctx); err != nil {
@@ -115,7 +115,7 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 }
 
 func (s *Store) errOldSchema(version int) error {
-	return fmt.Errorf("database %q is at schema version %d of %d; run `headcount migrate`", s.layout.database, version, len(migrations()))
+	return fmt.Errorf("database %q is at schema version %d of %d; run `headcount migrate`", s.layout.database, version, len(migrations))
 }
 
 // version is 0 where there is no schema. It refuses one that this release cannot use.
@@ -128,9 +128,9 @@ func (s *Store) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 		return 0, nil
 	case err != nil:
 		return 0, err
-	case int(version) > len(migrations()):
+	case int(version) > len(migrations):
 		return 0, retry.Refuse("database %q is at schema version %d, and this release knows %d; upgrade headcount",
-			s.layout.database, version, len(migrations()))
+			s.layout.database, version, len(migrations))
 	case version > 0 && made != s.layout.String():
 		return 0, retry.Refuse("database %q was made with %s; set the same, or name another database in clickhouse.dsn",
 			s.layout.database, made)
@@ -143,7 +143,7 @@ func (s *Store) checkSchemaVersion(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	version, err := s.version(ctx, s.conn)
-	if err == nil && version < len(migrations()) {
+	if err == nil && version < len(migrations) {
 		return s.errOldSchema(version)
 	}
 	return s.explain("read the schema version", err)

@@ -5,100 +5,91 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/headcount/headcount/internal/base/calendar"
 )
 
-//go:embed sql
-var sqlFiles embed.FS
+// The folder sql has what all kinds of metric share, and kinds has a folder for each.
+//
+//go:embed sql kinds
+var files embed.FS
 
-// layout is where the tables are. On a cluster, X is a Distributed table over each node's X_local.
-type layout struct {
-	database, cluster string
-	replicated        bool
-}
-
-func (l layout) String() string {
-	if l.cluster == "" {
-		return "no clickhouse.cluster"
+func glob(patterns ...string) (all []string) {
+	for _, pattern := range patterns {
+		found, err := fs.Glob(files, pattern)
+		if err != nil {
+			panic(err) // the patterns are constants
+		}
+		all = append(all, found...)
 	}
-	return fmt.Sprintf("clickhouse.cluster: %s and clickhouse.replicated: %t", l.cluster, l.replicated)
+	return all
 }
 
-func quote(text, mark string) string {
-	return mark + strings.NewReplacer(`\`, `\\`, mark, `\`+mark).Replace(text) + mark
-}
-
-func (l layout) name(table string) string { return quote(l.database, "`") + "." + table }
-
-func (l layout) local(table string) string {
-	if l.cluster != "" {
-		table += "_local"
+func readFile(name string) string {
+	content, err := files.ReadFile(name)
+	if err != nil {
+		panic(err) // the files are compiled in
 	}
-	return l.name(table)
+	return string(content)
 }
 
-// everywhere reads every replica. Rows can be repeated, so their union is right, and it is never stale.
-func (l layout) everywhere(table string) string {
-	if l.cluster == "" {
-		return l.name(table)
-	}
-	return fmt.Sprintf("clusterAllReplicas(%s, %s)", quote(l.cluster, "'"), l.local(table))
-}
+// migrations lists the files by their numbers. The first is version 1. A kind may bring its own.
+var migrations = slices.SortedFunc(slices.Values(glob("sql/migrations/*.sql", "kinds/*/[0-9]*.sql")),
+	func(a, b string) int { return strings.Compare(path.Base(a), path.Base(b)) })
 
-func (l layout) engine(family string, args ...string) string {
-	if l.replicated {
-		family, args = "Replicated"+family, append([]string{"'/clickhouse/tables/{shard}/{database}/{table}'", "'{replica}'"}, args...)
-	}
-	return family + "(" + strings.Join(args, ", ") + ")"
-}
+// viewFiles has the shared views first, as those of a kind read them.
+var viewFiles = glob("sql/views/*.sql", "kinds/*/views.sql")
 
-func (l layout) durable() string {
-	// Deduplication would swallow a row that is sent again after it was deleted.
-	return "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, replicated_deduplication_window = 0"
-}
-
-func (l layout) distribute(table, shardKey string) string {
-	if l.cluster == "" {
-		return ""
-	}
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed(%s, %s, %s_local, %s)",
-		l.name(table), l.local(table), quote(l.cluster, "'"), quote(l.database, "'"), table, shardKey)
-}
-
-// templates parses the SQL files. from says how they read a table: by name, or everywhere.
+// templates parses the SQL files, each under its path. from says how they read a table: by name, or everywhere.
 func (l layout) templates(from func(table string) string) *template.Template {
 	t := template.New("")
-	return template.Must(t.Funcs(template.FuncMap{
-		"include": func(name string, data any) string { return render(t, name, data) },
-		"from":    from, "name": l.name, "local": l.local, "engine": l.engine, "durable": l.durable, "distribute": l.distribute,
-		"offset": func(position string) string {
-			return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask)
+	t.Funcs(template.FuncMap{
+		// Where tables are, and how they are made.
+		"from": from, "name": l.name, "local": l.local, "alias": l.alias,
+		"engine": l.engine, "durable": l.durable, "distribute": l.distribute,
+
+		// The tables of the kinds, and the templates that each has.
+		"allTables": allTables, "dailyTables": dailyTables, "restoredTables": restoredTables, "own": own,
+
+		// Conditions. See sql/conditions.sql.
+		"asked":  func() string { return render(t, "metric is", "{metric:String}") },
+		"metric": func(name string) string { return render(t, "metric is", sqlText(name)) },
+		"where": func(condition string, names ...string) string {
+			for _, name := range names {
+				condition += " AND " + render(t, name, nil)
+			}
+			return condition
 		},
-		"named": l.named, "namedHLL": l.namedHLL, "words": strings.Fields, "sealed": l.sealed, "alias": l.alias,
-		"text": func(text string) string { return quote(text, "'") },
-		"of":   func(metric string) string { return l.named(metric) + " AND day >= " + l.sealed() },
-		"date": func(day uint16) string { return quote(calendar.Day(day).String(), "'") },
-		"list": func(numbers any) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") },
-	}).ParseFS(sqlFiles, "sql/*.sql", "sql/*/*.sql"))
+
+		// Go's values as SQL.
+		"text":   sqlText,
+		"date":   func(day uint16) string { return sqlText(calendar.Day(day).String()) },
+		"list":   func(numbers any) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") },
+		"offset": func(position string) string { return fmt.Sprintf("toInt64(bitAnd(%s, %d))", position, offsetMask) },
+
+		// What text/template lacks.
+		"include": func(name string, data any) string { return render(t, name, data) },
+		"words":   strings.Fields,
+		"dict":    dict,
+	})
+	for _, file := range glob("sql/*.sql", "sql/*/*.sql", "kinds/*/*.sql") {
+		template.Must(t.New(file).Parse(readFile(file)))
+	}
+	return t
 }
 
-// named chooses a metric's rows. A rebuilt or dropped one's have another id, so no late writer can bring them back.
-func (l layout) named(metric string) string {
-	return fmt.Sprintf("metric_id = (SELECT max(metric_id) FROM %s WHERE metric = %s)", l.name("metrics"), metric)
-}
+func sqlText(text string) string { return quote(text, "'") }
 
-// namedHLL chooses no rows for a metric of another kind, whose members would seem to have lost their sketches.
-func (l layout) namedHLL(metric string) string { return l.named(metric + " AND kind = 'hll'") }
-
-// alias names a table within a query. ClickHouse would take any fixed word for the database of that name.
-func (l layout) alias() string { return quote(l.database+"_rows", "`") }
-
-// sealed is the first day whose state is whole. What is left of earlier ones must not be read.
-func (l layout) sealed() string {
-	return fmt.Sprintf("(SELECT toDate(toUInt16(max(epoch))) FROM %s WHERE kind = 'retention' AND name = 'sealed')", l.name("registry"))
+// dict takes names and values in turn, for a template that needs several.
+func dict(pairs ...string) map[string]string {
+	all := map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		all[pair[0]] = pair[1]
+	}
+	return all
 }
 
 func render(t *template.Template, name string, data any) string {
@@ -107,15 +98,4 @@ func render(t *template.Template, name string, data any) string {
 		panic(err) // the templates are compiled in, and the tests run each
 	}
 	return sql.String()
-}
-
-// migrations lists the files in order. The first is version 1.
-func migrations() []string { return filesIn("migrations") }
-
-func filesIn(dir string) []string {
-	files, _ := fs.Glob(sqlFiles, "sql/"+dir+"/*.sql")
-	for i, file := range files {
-		files[i] = path.Base(file)
-	}
-	return files
 }

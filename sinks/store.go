@@ -68,6 +68,9 @@ func (s *Store) Ping(ctx context.Context) error {
 	return s.eachNode("connect", func(node *chconn.Conn) error { return node.Ping(ctx) })
 }
 
+// defines reports whether there is a template of that name.
+func (s *Store) defines(name string) bool { return s.sql.Lookup(name) != nil }
+
 // query runs a named template and calls scan for each row.
 func (s *Store) query(ctx context.Context, name string, data any, scan func(driver.Rows) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)

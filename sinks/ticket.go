@@ -14,7 +14,7 @@ import (
 // ErrLost says that the database no longer has what a Ticket's holder wrote to it.
 var ErrLost = retry.Refuse("the database was emptied, made again or restored to an earlier moment")
 
-var ticketColumns = structure{"id UInt64", "sequence UInt64"}
+var ticketColumns = columnList{"id UInt64", "sequence UInt64"}
 
 // Ticket is a writer's proof that the database still has all that it wrote. A checkpoint or a seal speaks
 // for earlier rows, so it is written under a ticket, which the server checks in the same statement.
@@ -61,7 +61,7 @@ func (s *Store) WriteCheckpointsUnder(ctx context.Context, t Ticket, checkpoints
 }
 
 // insertUnder inserts rows if the ticket holds.
-func (s *Store) insertUnder(ctx context.Context, t Ticket, table string, columns structure, rows [][]any) error {
+func (s *Store) insertUnder(ctx context.Context, t Ticket, table string, columns columnList, rows [][]any) error {
 	if len(rows) == 0 {
 		return nil
 	}

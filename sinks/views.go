@@ -12,8 +12,9 @@ import (
 )
 
 // viewsVersion orders the views of different releases, so that a corrected view needs no migration
-// and an older program does not put its own back. A test fails if the views change and this does not.
-const viewsVersion = 1
+// and an older program does not put its own back. A test fails if the views change, and neither this nor the schema
+// version does.
+const viewsVersion = 2
 
 // viewRecord is a row of the table view_versions.
 type viewRecord struct {
@@ -25,7 +26,7 @@ func (r viewRecord) newer() bool { return r.Version > viewsVersion }
 
 func (s *schema) viewScript() string {
 	var script strings.Builder
-	for _, file := range filesIn("views") {
+	for _, file := range viewFiles {
 		script.WriteString(render(s.sql, file, nil))
 	}
 	return script.String()

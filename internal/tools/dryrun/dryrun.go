@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/internal/base/kind"
+
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -33,13 +35,13 @@ type Run struct {
 
 	undated, ancient int
 
-	cfg        *config.Config
-	topic      string
-	decoder    *ingest.Decoder
-	user, kind func([]byte) []byte
-	days       map[day]*tally
-	reasons    map[string]int
-	types      map[string]int
+	cfg             *config.Config
+	topic           string
+	decoder         *ingest.Decoder
+	user, eventType func([]byte) []byte
+	days            map[day]*tally
+	reasons         map[string]int
+	types           map[string]int
 }
 
 type day struct {
@@ -55,7 +57,7 @@ type tally struct {
 // New takes records as `headcount send` would publish them to the topic.
 func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
 	decoder, err := ingest.NewDecoder(cfg.Metrics)
-	r := &Run{cfg: cfg, topic: topic, decoder: decoder, user: ingest.Picker(cfg.Fields["user"]), kind: ingest.Picker(cfg.Fields["type"]),
+	r := &Run{cfg: cfg, topic: topic, decoder: decoder, user: ingest.Picker(cfg.Fields["user"]), eventType: ingest.Picker(cfg.Fields["type"]),
 		days: map[day]*tally{}, reasons: map[string]int{}, types: map[string]int{},
 		Rejections: table.Table{Columns: []string{"file", "line", "reason"}}}
 	if listEvents {
@@ -95,8 +97,8 @@ func (r *Run) Add(file string, line int, value []byte) {
 		}
 	default:
 		r.Ignored++
-		if kind := string(r.kind(value)); r.types[kind] > 0 || len(r.types) < ignoredTypes {
-			r.types[kind]++
+		if name := string(r.eventType(value)); r.types[name] > 0 || len(r.types) < ignoredTypes {
+			r.types[name]++
 		}
 	}
 }
@@ -113,7 +115,8 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 	if e.Remove {
 		e.Amount = -e.Amount
 	}
-	if t.events++; m.Kind == "zset" {
+	t.events++
+	if kind.Named(m.Kind).Has("amount") {
 		t.score += e.Amount
 	}
 	if len(e.Key) > 0 {

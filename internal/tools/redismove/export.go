@@ -36,7 +36,6 @@ type exporter struct {
 // Export writes each key whole, so a month's has all its days. Stored lists the metric's days in order.
 func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Registry, stored []calendar.Day) error {
 	out := &exporter{Job: j, open: map[name]*value{}}
-	shape := map[string]aggregators.Shape{"hll": aggregators.Sketches, "zset": aggregators.Scores, "bitmap": aggregators.Bitmaps}[j.Metric.Kind]
 	next := 0
 	for _, day := range stored {
 		span := calendar.Span{From: day, To: day}
@@ -50,7 +49,7 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			j.done(j.pattern.write(name{"*", "*", "*", day}), errors.New("some of its days are past retention.days"))
 			continue
 		}
-		err := store.ReadMerged(ctx, streamOf(registry, j.Metric).Metric, shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
+		err := store.ReadMerged(ctx, streamOf(registry, j.Metric).Metric, j.shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
 			return out.take(ctx, row)
 		})
 		if err == nil {
@@ -64,7 +63,7 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 }
 
 func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
-	n, ranked := name{site: row.Site, key: row.Key, day: calendar.Day(row.Day)}, out.Metric.Kind == "zset"
+	n, ranked := name{site: row.Site, key: row.Key, day: calendar.Day(row.Day)}, out.shape == aggregators.Scores
 	if !out.pattern.has("site") && row.Site != out.Site || (row.Key != "") != (ranked || out.pattern.has("key")) {
 		return nil
 	}
@@ -84,7 +83,7 @@ func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
 	case ranked:
 		v := out.at(n)
 		v.scores, out.held = append(v.scores, redis.Z{Member: row.Key, Score: float64(row.Score)}), out.held+len(row.Key)+64
-	case out.Metric.Kind == "hll":
+	case out.shape == aggregators.Sketches:
 		out.at(n).bytes = fromCodes(row.Codes).encode()
 	default:
 		out.addBits(n, row)

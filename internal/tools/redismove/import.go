@@ -132,11 +132,11 @@ func (in *importer) take(ctx context.Context, keys []string) error {
 			all = append(all, found{n, key})
 		}
 	}
-	if in.Metric.Kind == "zset" {
+	if in.shape == aggregators.Scores {
 		return in.takeSortedSets(ctx, all)
 	}
 	size, last := keysAtOnce, int64(smallValueBytes)
-	if in.Metric.Kind == "bitmap" && !in.pattern.has("member") {
+	if in.shape == aggregators.Bitmaps && !in.pattern.has("member") {
 		size, last = 1, -1 // each has a bit for every user
 	}
 	for some := range slices.Chunk(all, size) {
@@ -164,7 +164,7 @@ func (in *importer) takeStrings(ctx context.Context, all []found, lastByte int64
 			return in.explain(err)
 		case lastByte > 0 && len(value) > smallValueBytes:
 			err = errors.New("it is too long")
-		case in.Metric.Kind == "hll":
+		case in.shape == aggregators.Sketches:
 			err = in.addSketch(f.name, value)
 		default:
 			err = in.addBitmap(f.name, value)

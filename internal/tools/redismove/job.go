@@ -6,7 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/kind"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -44,6 +48,7 @@ type Job struct {
 	// Moved and Failed count Redis keys.
 	Moved, Failed int
 
+	shape   aggregators.Shape // of the metric's rows, which decides the type of the Redis keys
 	pattern *pattern
 	redis   *redis.Client
 }
@@ -54,7 +59,7 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Options: o, pattern: p}
+	j := &Job{Options: o, shape: aggregators.Shape(kind.Named(o.Metric.Kind).Series[0].Shape), pattern: p}
 	if err := j.check(); err != nil {
 		return nil, err
 	}
@@ -71,13 +76,13 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 func (j *Job) check() error {
 	p, m := j.pattern, j.Metric
 	switch {
-	case m.Kind != "hll" && m.Kind != "zset" && m.Kind != "bitmap":
+	case !slices.Contains([]aggregators.Shape{aggregators.Sketches, aggregators.Scores, aggregators.Bitmaps}, j.shape):
 		return fmt.Errorf("metric %q is a %s; send those as events", m.Name, m.Kind)
-	case m.Kind == "hll" && m.Precision != precision:
+	case j.shape == aggregators.Sketches && m.Precision != precision:
 		return fmt.Errorf("metric %q has precision %d, and Redis's HyperLogLog has %d", m.Name, m.Precision, precision)
-	case m.Kind == "zset" && p.has("key"):
+	case j.shape == aggregators.Scores && p.has("key"):
 		return errors.New("a sorted set's members are its keys, so its pattern has no {key}")
-	case p.has("member") != p.has("month") || p.has("month") && (m.Kind != "bitmap" || p.has("day")):
+	case p.has("member") != p.has("month") || p.has("month") && (j.shape != aggregators.Bitmaps || p.has("day")):
 		return errors.New("{member} and {month} go together, without {day}, and only for a bitmap metric")
 	case !p.has("day") && !p.has("month") && j.Days.From != j.Days.To:
 		return errors.New("the pattern has no {day}, so name one with --day")

@@ -7,10 +7,10 @@ import (
 	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
 )
 
-// structure is the columns of an insert, each a name and then a type.
-type structure []string
+// columnList is the columns of an insert, each a name and then a type.
+type columnList []string
 
-func (s structure) names() string {
+func (s columnList) names() string {
 	names := make([]string, len(s))
 	for i, declaration := range s {
 		names[i], _, _ = strings.Cut(declaration, " ")
@@ -19,11 +19,11 @@ func (s structure) names() string {
 }
 
 // table makes an empty one that can be sent along with a statement.
-func (s structure) table(name string) (*ext.Table, error) {
+func (s columnList) table(name string) (*ext.Table, error) {
 	var columns []func(*ext.Table) error
 	for _, declaration := range s {
-		name, kind, _ := strings.Cut(declaration, " ")
-		columns = append(columns, ext.Column(name, chcolumn.Type(kind)))
+		name, typ, _ := strings.Cut(declaration, " ")
+		columns = append(columns, ext.Column(name, chcolumn.Type(typ)))
 	}
 	return ext.NewTable(name, columns...)
 }

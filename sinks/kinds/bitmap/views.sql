@@ -1,9 +1,22 @@
+{{$kept := where asked "day is kept"}}
+
+CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $kept}};
+
+CREATE OR REPLACE VIEW {{name "daily_members"}} AS
+{{template "live or rolled up" dict "Columns" "members" "Live" (include "members" $kept) "RolledUp" (include "rollups" asked)}};
+
+CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (where $kept "key is asked")}};
+
 {{/* These work on 64 integer ids at a time for as long as they can. An hll metric has members for its audited keys. */}}
-{{$site := print (of "{metric:String}") " AND site = {site:String}"}}
-{{$key := print $site " AND key = {key:String}"}}
+{{$key := where $kept "site is asked" "key is asked"}}
+
+{{define "word holds any member asked"}}({member:String} = '' OR {{template "word holds the member"}}){{end}}
+{{define "day is not after those asked"}}day <= {to:Date}{{end}}
+{{define "day is not after the last return"}}toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)}){{end}}
+{{define "day and key are an operand"}}(day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
 
 CREATE OR REPLACE VIEW {{name "member_days"}} AS
-SELECT day FROM ({{template "words" (print $key " AND " (include "holds member" .))}})
+SELECT day FROM ({{template "words" (where $key "word holds the member")}})
 ARRAY JOIN bitPositionsToArray(merged_bits) AS bit
 WHERE {{template "member"}} = {member:String};
 
@@ -16,32 +29,27 @@ SELECT {{template "member"}} AS member, length(present) AS days, length(longest)
     longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
 FROM (
     SELECT name, word, groupArray(day) AS word_days, groupArray(merged_bits) AS day_bits, groupBitOr(merged_bits) AS any_day
-    FROM ({{template "words" (print $key " AND day BETWEEN {from:Date} AND {to:Date} AND ({member:String} = '' OR " (include "holds member" .) ")")}})
+    FROM ({{template "words" (where $key "day is asked" "word holds any member asked")}})
     GROUP BY name, word
 )
 ARRAY JOIN bitPositionsToArray(any_day) AS bit
 WHERE {member:String} = '' OR {member:String} = member;
 
-{{define "arrivals"}}
-SELECT name, word, day, merged_bits AS seen,
-    bitAnd(seen, bitNot(groupBitOr(seen) OVER (PARTITION BY name, word ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))) AS first_seen
-FROM ({{template "words" .}})
-{{end}}
-
 CREATE OR REPLACE VIEW {{name "member_growth"}} AS
 SELECT day, sum(bitCount(seen)) AS members, sum(bitCount(first_seen)) AS new, toUInt64(members - new) AS returning
-FROM ({{template "arrivals" (print $key " AND day <= {to:Date}")}})
+FROM ({{template "arrivals" (where $key "day is not after those asked")}})
 WHERE day >= {from:Date}
 GROUP BY day;
 
 {{/* Each word is filed under its own day as the cohort, and under the day n before as those who came back. */}}
 CREATE OR REPLACE VIEW {{name "member_retention"}} AS
-SELECT toDate(toUInt16(start)) AS day, n AS after_days, sum(bitCount(arrived)) AS new, sum(bitCount(bitAnd(arrived, back))) AS new_retained,
+SELECT toDate(toUInt16(start)) AS day, n AS after_days, sum(bitCount(arrived)) AS new,
+    sum(bitCount(bitAnd(arrived, back))) AS new_retained,
     sum(bitCount(present)) AS active, sum(bitCount(bitAnd(present, back))) AS active_retained
 FROM (
     SELECT toInt32(day) - later * n AS start, n, groupBitOrIf(first_seen, NOT later) AS arrived, groupBitOrIf(seen, NOT later) AS present,
         groupBitOrIf(seen, later) AS back
-    FROM ({{template "arrivals" (print $key " AND toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)})")}})
+    FROM ({{template "arrivals" (where $key "day is not after the last return")}})
     ARRAY JOIN
         arrayFlatten(arrayMap(days -> [days, days], arrayDistinct({after:Array(UInt16)}))) AS n,
         arrayFlatten(arrayMap(days -> [0, 1], arrayDistinct({after:Array(UInt16)}))) AS later
@@ -59,9 +67,22 @@ FROM (
     SELECT name, word, CASE
         WHEN {op:String} = 'union' THEN groupBitOr(merged_bits)
         WHEN {op:String} = 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
-        ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]), bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
+        ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]),
+            bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
     END AS result
-    FROM ({{template "words" (print $site " AND (day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}) AND " (include "known op" .))}})
+    FROM ({{template "words" (where $kept "site is asked" "day and key are an operand" "op is known")}})
     GROUP BY name, word
 )
 ARRAY JOIN bitPositionsToArray(result) AS bit;
+
+{{/* The rest are for the default metric attendance. */}}
+{{$attendance := where (metric "attendance") "day is kept"}}
+
+CREATE OR REPLACE VIEW {{name "attendance_daily"}} AS
+SELECT site, day, key AS place, members AS users FROM ({{template "members" $attendance}});
+
+CREATE OR REPLACE VIEW {{name "attendance_month"}} AS
+SELECT member AS user, days, first_day, longest_streak, full_month FROM ({{template "month" (where $attendance "key is the total")}});
+
+CREATE OR REPLACE VIEW {{name "rollup_attendance"}} AS
+SELECT site, day, key AS place, members AS users FROM ({{template "rollups" (metric "attendance")}});

@@ -1,0 +1,62 @@
+// Package kind describes each kind of metric, once. The settings, the windows and the schema all follow from it.
+package kind
+
+import "slices"
+
+// Kind is a kind of metric. Its tables, encoders and SQL are in the folder sinks/kinds/NAME.
+type Kind struct {
+	Name string
+	// Needs are the settings that a metric of this kind must have. Besides key, it may have only those and Takes.
+	Needs, Takes []string
+	// Daily says that its rows have a day. Only such kinds have rollups and retention.
+	Daily bool
+	// Restored says that a window of its first series is right only once its stored rows are read back into it.
+	// So it must fit in memory, and limits.window_keys bounds it.
+	Restored bool
+	// Ranked says that a rollup keeps each day's highest scores.
+	Ranked bool
+	Series []Series
+}
+
+// Series is one stream of rows that a metric produces.
+type Series struct {
+	Structure string // what counts in memory, as a file of the package aggregators names it
+	Shape     int    // the aggregators.Shape that its rows carry; each table has its own
+	Table     string
+}
+
+// All lists the kinds.
+var All = []Kind{
+	{Name: "zset", Takes: []string{"amount", "remove_types"}, Daily: true, Restored: true, Ranked: true,
+		Series: []Series{{"totals", 0, "scores"}}},
+	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys"}, Daily: true,
+		Series: []Series{{"sketches", 1, "sketches"}, {"audited members", 2, "bitmaps"}}},
+	{Name: "bitmap", Needs: []string{"member"}, Daily: true, Series: []Series{{"members", 2, "bitmaps"}}},
+	{Name: "set", Needs: []string{"member"}, Takes: []string{"remove_types"}, Series: []Series{{"events", 3, "memberships"}}},
+	{Name: "list", Needs: []string{"member"}, Takes: []string{"author", "text"}, Series: []Series{{"events", 4, "items"}}},
+}
+
+// Named returns a kind, or the zero Kind if there is none of that name.
+func Named(name string) Kind {
+	if i := slices.IndexFunc(All, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return All[i]
+	}
+	return Kind{}
+}
+
+// Names lists the kinds in alphabetical order.
+func Names() (names []string) {
+	for _, k := range All {
+		names = append(names, k.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Known reports whether k is one of All.
+func (k Kind) Known() bool { return k.Name != "" }
+
+// Has reports whether a metric of this kind may have a setting.
+func (k Kind) Has(setting string) bool {
+	return slices.Contains(k.Needs, setting) || slices.Contains(k.Takes, setting)
+}

@@ -1,0 +1,74 @@
+{{/* The audit holds each estimate against the exact members, which are stored as a bitmap metric's are. */}}
+
+{{/* It chooses no rows for a metric of another kind, whose members would seem to have lost their sketches. */}}
+{{define "hll is asked"}}{{template "metric is" "{metric:String} AND kind = 'hll'"}}{{end}}
+
+{{/*
+From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error.
+Chance never makes a side 0, so that is a loss and an alarm at any size. It counts as an error of 100%.
+*/}}
+{{define "verdict"}}
+    (toInt64(approx) - toInt64(exact)) / if(exact = 0, approx, exact) AS error,
+    toBool(abs(error) <= 0.0081) AS within_bound,
+    toBool(sign(exact) != sign(approx)
+        OR abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
+{{end}}
+
+{{/*
+A key is audited if it has either side, unless its sketch says that it is not.
+A UNION ALL lets a filter reach both tables' indexes, where a JOIN reads them whole.
+*/}}
+{{define "errors"}}
+SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
+FROM (
+    SELECT site, day, key, sum(counted) AS exact, sum(estimated) AS approx, greatest(max(bits), 14) AS precision
+    FROM (
+        SELECT site, day, key, members AS counted, toUInt64(0) AS estimated, toUInt8(0) AS bits, 0 AS unaudited
+        FROM ({{template "members" .}})
+        UNION ALL
+        SELECT site, day, key, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
+        UNION ALL
+        SELECT site, day, key, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
+    )
+    GROUP BY site, day, key
+    HAVING max(unaudited) = 0
+)
+{{end}}
+
+{{define "size"}}if(exact = 0, approx, exact){{end}}
+{{define "load"}}least({{template "size"}} / exp2(precision), 9){{end}}
+{{define "spread" -}}
+least(1.04, sqrt(exp({{template "load"}}) - {{template "load"}} - 1) / {{template "load"}}) / sqrt(exp2(precision))
+{{- end}}
+
+{{/*
+Aggregates over the rows of "errors". Theory's spread is that of linear counting while that is
+below 1.04/sqrt(m). The half in the share is because an estimate is a whole number.
+*/}}
+{{define "accuracy"}}
+    count() AS audited,
+    sqrt(avg(error * error)) AS rms_error,
+    sqrt(avg(pow({{template "spread"}}, 2))) AS expected_rms,
+    argMax(error, (abs(error), error)) AS worst_error,
+    avg(within_bound) AS share_within_bound,
+    avg(erf((floor(0.0081 * {{template "size"}}) + 0.5)
+        / ({{template "spread"}} * {{template "size"}} * sqrt(2)))) AS expected_share,
+    countIf(alarm) AS alarms
+{{end}}
+
+{{/* From a query with the columns of "errors". */}}
+{{define "accuracy by day"}}SELECT site, day, {{template "accuracy"}} FROM ({{.}}) GROUP BY site, day{{end}}
+
+{{/* The precision of an hll metric's rollup, or 0 if the key is not audited. Members with no sketch have lost it. */}}
+{{define "audit precision"}}if(uniques = 0 AND members > 0, 14, sketch_precision){{end}}
+
+{{define "rollup is audited"}}({{alias}}.members > 0 OR audited_precision > 0){{end}}
+
+{{define "rollup errors"}}
+SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
+FROM (
+    SELECT site, day, key, members AS exact, uniques AS approx, {{template "audit precision"}} AS precision
+    FROM ({{template "rollups" (where . "rollup is audited")}})
+)
+WHERE precision > 0
+{{end}}

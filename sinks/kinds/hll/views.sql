@@ -1,0 +1,65 @@
+{{$kept := where asked "day is kept"}}
+{{$errors := include "errors" (where (include "hll is asked" .) "day is kept")}}
+{{$rollupErrors := include "rollup errors" (include "hll is asked" .)}}
+{{$dailyErrors := include "live or rolled up" (dict
+    "Columns" "exact, approx, error, within_bound, alarm, precision" "Live" $errors "RolledUp" $rollupErrors)}}
+
+{{define "key is among keys"}}key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)}){{end}}
+{{define "key is among pages"}}key IN if(empty({pages:Array(String)}), [''], {pages:Array(String)}){{end}}
+
+CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniques FROM ({{template "uniques" $kept}});
+
+CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
+{{template "union" (where $kept "site is asked" "day is asked" "key is among keys")}};
+
+CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{$errors}};
+
+CREATE OR REPLACE VIEW {{name "metric_accuracy"}} AS {{template "accuracy by day" $errors}};
+
+CREATE OR REPLACE VIEW {{name "metric_rollup_error"}} AS {{$rollupErrors}};
+
+CREATE OR REPLACE VIEW {{name "metric_rollup_accuracy"}} AS {{template "accuracy by day" $rollupErrors}};
+
+CREATE OR REPLACE VIEW {{name "daily_uniques"}} AS
+{{template "live or rolled up" dict "Columns" "uniques" "Live" (include "uniques" $kept) "RolledUp" (include "rollups" asked)}};
+
+CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
+
+CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day" $dailyErrors}};
+
+{{/* The rest are for the default metric visitors, some with the default metric views beside it. */}}
+{{$visitors := where (metric "visitors") "day is kept"}}
+
+CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
+SELECT site, day, key AS page, toUInt64(sum(views)) AS pv, sum(visitors) AS uv
+FROM (
+    SELECT site, day, key, score AS views, toUInt64(0) AS visitors
+    FROM ({{template "scores" (where (metric "views") "day is kept")}})
+    UNION ALL
+    SELECT site, day, key, 0, uniques FROM ({{template "uniques" $visitors}})
+)
+GROUP BY site, day, key;
+
+CREATE OR REPLACE VIEW {{name "uv_range"}} AS
+SELECT uniques AS uv FROM ({{template "union" (where $visitors "site is asked" "day is asked" "key is among pages")}});
+
+CREATE OR REPLACE VIEW {{name "uv_error"}} AS
+SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" $visitors}});
+
+CREATE OR REPLACE VIEW {{name "uv_accuracy"}} AS {{template "accuracy by day" (include "errors" $visitors)}};
+
+CREATE OR REPLACE VIEW {{name "rollup_accuracy"}} AS {{template "accuracy by day" (include "rollup errors" (metric "visitors"))}};
+
+CREATE OR REPLACE VIEW {{name "rollup_uv"}} AS
+SELECT * EXCEPT (approx, precision)
+FROM (
+    SELECT site, day, key AS page, toUInt64(sum(views)) AS pv, sum(visitors) AS uv, if(max(bits) > 0, sum(audit), NULL) AS exact,
+        uv AS approx, max(bits) AS precision, {{template "verdict"}}
+    FROM (
+        SELECT site, day, key, score AS views, toUInt64(0) AS visitors, toUInt64(0) AS audit, toUInt8(0) AS bits
+        FROM ({{template "rollups" (metric "views")}})
+        UNION ALL
+        SELECT site, day, key, 0, uniques, members, {{template "audit precision"}} FROM ({{template "rollups" (metric "visitors")}})
+    )
+    GROUP BY site, day, key
+);

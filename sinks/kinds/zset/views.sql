@@ -1,0 +1,21 @@
+{{$kept := where asked "day is kept"}}
+
+CREATE OR REPLACE VIEW {{name "metric_scores"}} AS {{template "scores" $kept}};
+
+CREATE OR REPLACE VIEW {{name "daily_scores"}} AS
+{{template "live or rolled up" dict "Columns" "score" "Live" (include "scores" $kept) "RolledUp" (include "rollups" asked)}};
+
+{{$ranked := where asked "site is asked" "day is asked" "key is no total"}}
+{{$live := include "scores" (where $ranked "day is kept")}}
+CREATE OR REPLACE VIEW {{name "top_n"}} AS
+SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score
+FROM (
+    SELECT key, sum(score) AS total
+    FROM ({{template "live or rolled up" dict "Columns" "score" "Live" $live "RolledUp" (include "rollups" $ranked) "Quick" "false"}})
+    GROUP BY key HAVING total > 0
+    ORDER BY total DESC, key DESC LIMIT {n:UInt64}
+)
+ORDER BY rank;
+
+CREATE OR REPLACE VIEW {{name "likes_daily"}} AS
+SELECT site, day, key AS item, score FROM ({{template "scores" (where (metric "likes") "day is kept" "key is no total")}});

@@ -1,0 +1,63 @@
+package sinks
+
+import (
+	"fmt"
+	"strings"
+)
+
+// layout is where the tables are. On a cluster, X is a Distributed table over each node's X_local.
+type layout struct {
+	database, cluster string
+	replicated        bool
+}
+
+func (l layout) String() string {
+	if l.cluster == "" {
+		return "no clickhouse.cluster"
+	}
+	return fmt.Sprintf("clickhouse.cluster: %s and clickhouse.replicated: %t", l.cluster, l.replicated)
+}
+
+func quote(text, mark string) string {
+	return mark + strings.NewReplacer(`\`, `\\`, mark, `\`+mark).Replace(text) + mark
+}
+
+func (l layout) name(table string) string { return quote(l.database, "`") + "." + table }
+
+func (l layout) local(table string) string {
+	if l.cluster != "" {
+		table += "_local"
+	}
+	return l.name(table)
+}
+
+// everywhere reads every replica. Rows can be repeated, so their union is right, and it is never stale.
+func (l layout) everywhere(table string) string {
+	if l.cluster == "" {
+		return l.name(table)
+	}
+	return fmt.Sprintf("clusterAllReplicas(%s, %s)", quote(l.cluster, "'"), l.local(table))
+}
+
+func (l layout) engine(family string, args ...string) string {
+	if l.replicated {
+		family, args = "Replicated"+family, append([]string{"'/clickhouse/tables/{shard}/{database}/{table}'", "'{replica}'"}, args...)
+	}
+	return family + "(" + strings.Join(args, ", ") + ")"
+}
+
+func (l layout) durable() string {
+	// Deduplication would swallow a row that is sent again after it was deleted.
+	return "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, replicated_deduplication_window = 0"
+}
+
+func (l layout) distribute(table, shardKey string) string {
+	if l.cluster == "" {
+		return ""
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed(%s, %s, %s_local, %s)",
+		l.name(table), l.local(table), quote(l.cluster, "'"), quote(l.database, "'"), table, shardKey)
+}
+
+// alias names a table within a query. ClickHouse would take any fixed word for the database of that name.
+func (l layout) alias() string { return quote(l.database+"_rows", "`") }

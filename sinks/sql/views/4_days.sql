@@ -1,0 +1,46 @@
+{{/* ClickHouse knows the first and last day of each month without reading its rows, unless there is a condition. */}}
+{{define "months"}}
+{{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+SELECT min(day) AS low, max(day) AS high FROM {{from $table}} {{with $}}WHERE {{.}}{{end}} GROUP BY toYYYYMM(day)
+{{end}}
+{{end}}
+
+{{/* The last day that has begun somewhere on Earth. */}}
+{{define "begun"}}toDate(now() + INTERVAL 14 HOUR, 'UTC'){{end}}
+
+{{/* So rows are read only when this month has both days that have begun and days that have not. */}}
+{{define "day has begun in a mixed month"}}
+(SELECT count() FROM ({{template "months" ""}}) WHERE low <= {{template "begun"}} AND high > {{template "begun"}}) > 0
+AND day BETWEEN toStartOfMonth({{template "begun"}}) AND {{template "begun"}}
+{{end}}
+
+{{/* A producer with a wrong clock can fill a day years ahead, so last_day is one that has begun, if any has. */}}
+CREATE OR REPLACE VIEW {{name "stored_days"}} AS
+SELECT min(low) AS first_day, if(first_day > {{template "begun"}}, max(high), maxIf(high, high <= {{template "begun"}})) AS last_day,
+    assumeNotNull({{template "first kept day"}}) AS detail_from
+FROM (
+    {{template "months" ""}}
+    UNION ALL
+    {{template "months" (include "day has begun in a mixed month" .)}}
+    UNION ALL
+    SELECT day AS low, day AS high FROM {{from "rolled"}}
+);
+
+CREATE OR REPLACE VIEW {{name "metric_days"}} AS
+SELECT DISTINCT day
+FROM (
+    {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT day FROM {{from $table}} WHERE {{where asked "day is kept"}}
+    {{end}}
+);
+
+CREATE OR REPLACE VIEW {{name "sites"}} AS
+SELECT DISTINCT site
+FROM (
+    {{range dailyTables}}
+    SELECT DISTINCT metric_id, day, site FROM {{from .}} WHERE {{template "day is asked"}}
+    UNION ALL
+    {{end}}
+    SELECT DISTINCT metric_id, day, site FROM {{from "rollups"}} WHERE {{template "day is asked"}}
+)
+WHERE metric_id IN (SELECT metric_id FROM {{name "metrics"}});

@@ -1,0 +1,88 @@
+package sinks
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/kind"
+)
+
+// stateTable is a table that holds the rows of one shape.
+type stateTable struct {
+	name            string
+	shape           aggregators.Shape
+	daily, restored bool
+	parts           map[string]string // by column, the name of what fills it; see encoders
+}
+
+// stateTables follows from the kinds and their folders.
+var stateTables = loadStateTables()
+
+func loadStateTables() (tables []stateTable) {
+	parts := map[string]map[string]string{}
+	for _, file := range glob("kinds/*/encoder.yaml") {
+		if err := yaml.Unmarshal([]byte(readFile(file)), parts); err != nil {
+			panic(fmt.Errorf("%s: %w", file, err)) // the file is compiled in
+		}
+	}
+	for _, k := range kind.All {
+		for i, s := range k.Series {
+			if !slices.ContainsFunc(tables, func(t stateTable) bool { return t.name == s.Table }) {
+				tables = append(tables, stateTable{s.Table, aggregators.Shape(s.Shape), k.Daily, k.Restored && i == 0, parts[s.Table]})
+			}
+		}
+	}
+	return tables
+}
+
+func tableOf(shape aggregators.Shape) (stateTable, error) {
+	i := slices.IndexFunc(stateTables, func(t stateTable) bool { return t.shape == shape })
+	if i < 0 {
+		return stateTable{}, fmt.Errorf("no table holds rows of shape %d", shape)
+	}
+	return stateTables[i], nil
+}
+
+func tableNames(wanted func(stateTable) bool) (names []string) {
+	for _, t := range stateTables {
+		if wanted(t) {
+			names = append(names, t.name)
+		}
+	}
+	return names
+}
+
+func allTables() []string      { return tableNames(func(stateTable) bool { return true }) }
+func dailyTables() []string    { return tableNames(func(t stateTable) bool { return t.daily }) }
+func restoredTables() []string { return tableNames(func(t stateTable) bool { return t.restored }) }
+
+// own names a template that a table or a kind has for some job, such as "scores: figures".
+func own(owner, job string) string { return owner + ": " + job }
+
+// block gathers rows for one table.
+type block struct {
+	table   string
+	names   []string
+	columns []column
+}
+
+func (t stateTable) newBlock() *block {
+	b := &block{table: t.name, names: slices.Sorted(maps.Keys(t.parts))}
+	for _, name := range b.names {
+		b.columns = append(b.columns, encoders[t.parts[name]]())
+	}
+	return b
+}
+
+// add returns about how many bytes the row takes.
+func (b *block) add(stream Stream, row *aggregators.Row) int {
+	size := rowOverhead
+	for _, c := range b.columns {
+		size += c.add(stream, row)
+	}
+	return size
+}

@@ -1,0 +1,63 @@
+package sinks
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/kind"
+)
+
+// This says what a new kind's folder still lacks.
+func TestEachKindIsWhole(t *testing.T) {
+	s := open(t, "clickhouse://127.0.0.1:1/unused")
+	for _, k := range kind.All {
+		w := aggregators.NewWindows(&config.Metric{Kind: k.Name, Precision: 14}, 10, nil)
+		must(t, w.Add(&aggregators.Event{Day: feb1, Member: []byte("1")}))
+		for i, rows := range w.Cut() {
+			table, err := tableOf(rows.Shape)
+			must(t, err)
+			if table.name != k.Series[i].Table || table.daily != k.Daily {
+				t.Errorf("%s: shape %d belongs to %+v", k.Name, rows.Shape, table)
+			}
+			if len(table.parts) == 0 {
+				t.Errorf("no encoder.yaml has the table %s", table.name)
+			}
+			for column, part := range table.parts {
+				if encoders[part] == nil {
+					t.Errorf("%s.%s: a row has no part %q", table.name, column, part)
+				}
+			}
+			for job, needed := range map[string]bool{"figures": table.daily, "restore": table.restored} {
+				if needed && !s.defines(own(table.name, job)) {
+					t.Errorf("there is no template %q", own(table.name, job))
+				}
+			}
+		}
+	}
+}
+
+// A template that is defined again replaces the first in silence.
+func TestNoTemplateIsDefinedTwice(t *testing.T) {
+	definition, first := regexp.MustCompile(`\{\{define "(.*?)"`), map[string]string{}
+	for _, file := range glob("sql/*.sql", "sql/*/*.sql", "kinds/*/*.sql") {
+		for _, found := range definition.FindAllStringSubmatch(readFile(file), -1) {
+			if other, twice := first[found[1]]; twice {
+				t.Errorf("%q is in %s and in %s", found[1], other, file)
+			}
+			first[found[1]] = file
+		}
+	}
+}
+
+func TestMigrationsAreNumberedInOrder(t *testing.T) {
+	for i, file := range migrations {
+		if !strings.HasPrefix(path.Base(file), fmt.Sprintf("%03d_", i+1)) {
+			t.Errorf("%s is migration %d", file, i+1)
+		}
+	}
+}
