@@ -114,7 +114,7 @@ func (r retentionStore) Request(ctx context.Context, before uint16) error {
 func (r retentionStore) Progress(ctx context.Context, request retention.Request) (retention.Progress, error) {
 	p := retention.Progress{
 		Metrics: map[uint64]string{}, Sources: map[uint64]string{},
-		Checkpoints: map[retention.Reading]map[int32]int64{}, Ends: map[retention.Reading]map[int32]int64{},
+		Checkpoints: map[retention.Pair]map[int32]int64{}, Ends: map[retention.Pair]map[int32]int64{},
 	}
 	for id, m := range r.registry.outlines {
 		if m.awaited() && !r.registry.Retired[id] {
@@ -130,12 +130,12 @@ func (r retentionStore) Progress(ctx context.Context, request retention.Request)
 		}
 	}
 	// A cut takes back an end as it does a checkpoint.
-	note := func(offsets map[retention.Reading]map[int32]int64, c Checkpoint) {
-		reading, source := retention.Reading{Metric: c.Metric, Source: c.Source}, sources[c.Source]
-		if offsets[reading] == nil {
-			offsets[reading] = map[int32]int64{}
+	note := func(offsets map[retention.Pair]map[int32]int64, c Checkpoint) {
+		pair, source := retention.Pair{Metric: c.Metric, Source: c.Source}, sources[c.Source]
+		if offsets[pair] == nil {
+			offsets[pair] = map[int32]int64{}
 		}
-		offsets[reading][c.Partition], _ = source.Resume(c)
+		offsets[pair][c.Partition], _ = source.Resume(c)
 	}
 	err := r.store.query(ctx, "read the logs' ends", request.ID, func(rows driver.Rows) error {
 		var ends LogEnds

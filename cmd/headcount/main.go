@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/headcount/headcount/internal/query"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -40,8 +42,9 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	addSettings(root.PersistentFlags())
-	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(),
-		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), deadLettersCommand(), metricCommand(), sourceCommand(), configCommand(), versionCommand())
+	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(), rollupCommand(),
+		queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), configCommand(), versionCommand())
+	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	completeFormats(root)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
@@ -51,4 +54,12 @@ func newRoot() *cobra.Command {
 		return err
 	})
 	return root
+}
+
+// parent is a command that only holds others. Unlike cobra's default, a mistyped one is an error.
+func parent(use, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
 }

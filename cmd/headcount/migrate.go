@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/sinks"
+	"github.com/headcount/headcount/internal/catalog"
 )
 
 func migrateCommand() *cobra.Command {
@@ -18,9 +18,9 @@ func migrateCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	force := cmd.Flags().Bool("force", false, "make any table that is missing again, empty")
-	cmd.RunE = withStore(func(ctx context.Context, e *env, store *sinks.Store) error {
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
 		if *force {
-			remade, err := store.ForceMigrate(ctx)
+			remade, err := c.DB.ForceMigrate(ctx)
 			if len(remade) > 0 {
 				e.printf("Made again, empty: %s. The figures that rested on them are wrong until you run `headcount metric rebuild NAME`,\n"+
 					"or for rollups, rankings and rolled, `headcount rollup`. Neither brings back a day past retention.\n",
@@ -30,7 +30,7 @@ func migrateCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, store.Migrate); err != nil {
+		if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, c.DB.Migrate); err != nil {
 			return err
 		}
 		e.printf("The schema is up to date.\n")

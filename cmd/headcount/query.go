@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,103 +14,112 @@ import (
 )
 
 func queryCommand() *cobra.Command {
-	var commands []*cobra.Command
-	for _, q := range []question{uvQuestion, uniquesQuestion, topQuestion, rankQuestion, scoresQuestion, errorQuestion,
-		attendanceQuestion, calendarQuestion, fullAttendanceQuestion, streaksQuestion, retentionQuestion, growthQuestion,
-		membersQuestion, isMemberQuestion, onlineQuestion, commentsQuestion,
-		algebraQuestion("intersect", "intersection", "Members of all the sets"), algebraQuestion("union", "union", "Members of any of the sets"),
-		algebraQuestion("diff", "difference", "Members of the first set and of no other")} {
-		commands = append(commands, q.command())
-	}
-	return group("query", "Ask the figures a question", "  headcount query uv --month 2024-03\n  headcount query top --metric likes --format csv", commands...)
+	const example = "  headcount query uv --month 2024-03\n  headcount query top --metric likes --format csv"
+	return parent("query", "Ask the figures a question", example, questionCommands(query.UnderQuery, "headcount query")...)
 }
 
-// question is a command under query.
-type question struct {
-	use, short, example string
-	args                cobra.PositionalArgs // none if nil
-	metric              string               // the default
-	optional            bool                 // whether it answers where the default metric is not stored
-	kinds               []string
-	reach               reach
-	// setup adds the question's own flags, and returns what answers it.
-	setup func(*pflag.FlagSet) answer
-}
-
-type answer func(context.Context, *asked) error
-
-// asked is a question with its common flags read.
-type asked struct {
-	*env
-	query.Scope
-	db     *query.DB
-	stored query.Stored
-	days   *dayFlags
-	latest calendar.Day // the last that has begun and has the metric's state
-	format string
-}
-
-func (q question) command() *cobra.Command {
-	cmd := &cobra.Command{Use: q.use, Short: q.short, Args: cobra.NoArgs,
-		Example: "  headcount query " + strings.ReplaceAll(q.example, "\n", "\n  headcount query ")}
-	if q.args != nil {
-		cmd.Args = q.args
-	}
-	a, flags := &asked{days: new(dayFlags)}, cmd.Flags()
-	flags.StringVar(&a.Site, "site", "", "site of the events")
-	flags.StringVar(&a.Metric, "metric", q.metric, "a metric of kind "+strings.Join(q.kinds, " or "))
-	if q.reach != noDays {
-		a.days = addDays(flags)
-	}
-	f, answer := addFormat(flags), q.setup(flags)
-	cmd.RunE = ask(func(ctx context.Context, e *env, db *query.DB) (err error) {
-		a.env, a.db, a.format = e, db, f.String()
-		if a.stored, err = db.Stored(ctx); err != nil {
-			return err
+// questionCommands makes a command of each question that belongs under a parent.
+func questionCommands(place query.Command, parentName string) (commands []*cobra.Command) {
+	for _, q := range query.All {
+		if q.Command != place {
+			continue
 		}
-		e.useZone(a.stored.Timezone)
-		if !q.optional || a.Metric != q.metric {
-			if err := db.CheckMetric(ctx, a.Metric, q.kinds...); err != nil {
-				return err
+		cmd := questionCommand(q)
+		prefix := "  " + parentName + " "
+		cmd.Example = prefix + strings.ReplaceAll(q.Example, "\n", "\n"+prefix)
+		commands = append(commands, cmd)
+	}
+	return commands
+}
+
+func questionCommand(q *query.Question) *cobra.Command {
+	cmd := &cobra.Command{Use: q.Name, Short: q.Summary, Args: cobra.NoArgs}
+	flags := cmd.Flags()
+	var arguments []query.Param
+	readers := map[string]func() any{}
+	for _, p := range q.AllParams() {
+		if p.Position == query.Flag {
+			readers[p.Name] = addParam(flags, p)
+			continue
+		}
+		arguments = append(arguments, p)
+		addArgument(cmd, p, len(arguments))
+	}
+	days := new(calendar.Choice)
+	if q.Days != query.NoDays {
+		days = addDays(flags)
+	}
+	f := addFormat(flags)
+	cmd.RunE = action(func(ctx context.Context, e *env) error {
+		given := argumentValues(arguments, e.args)
+		for name, read := range readers {
+			if flags.Changed(name) {
+				given[name] = read()
 			}
 		}
-		if err := a.settleDays(ctx, q.reach); err != nil {
+		db, err := query.Open(e.cfg.ClickHouse)
+		if err != nil {
 			return err
 		}
-		return answer(ctx, a)
+		defer db.Close()
+		if err := db.CheckVersion(); err != nil {
+			return err
+		}
+		request := query.Request{Given: given, Days: *days, ForPeople: *f == "table", Config: e.cfg, Log: e.log}
+		return db.Answer(ctx, q, request, table.NewWriter(e.out, f.String()))
 	})
 	return cmd
 }
 
-func (a *asked) ask(ctx context.Context, name string, args query.Args) (table.Table, error) {
-	return a.db.Ask(ctx, name, a.Scope, args)
+// addParam adds a flag of the parameter's type, and returns what reads it.
+func addParam(flags *pflag.FlagSet, p query.Param) func() any {
+	switch byDefault := p.Default.(type) {
+	case string:
+		return reader(flags.String(p.Name, byDefault, p.Help))
+	case bool:
+		return reader(flags.Bool(p.Name, byDefault, p.Help))
+	case int64:
+		return reader(flags.Int64(p.Name, byDefault, p.Help))
+	case uint64:
+		return reader(flags.Uint64(p.Name, byDefault, p.Help))
+	case query.Limit:
+		return reader((*query.Limit)(flags.Uint64P(p.Name, "n", uint64(byDefault), p.Help)))
+	case []int:
+		return reader(flags.IntSlice(p.Name, byDefault, p.Help))
+	case []string:
+		return reader(flags.StringArray(p.Name, byDefault, p.Help))
+	case query.List:
+		return reader((*query.List)(flags.StringSlice(p.Name, byDefault, p.Help)))
+	}
+	panic(fmt.Sprintf("--%s: no flag has the type %T", p.Name, p.Default)) // the questions are compiled in
 }
 
-func (a *asked) print(ctx context.Context, name string, args query.Args) error {
-	out := table.NewWriter(a.out, a.format)
-	if err := a.db.Stream(ctx, out, name, a.Scope, args); err != nil {
-		return err
+func reader[T any](value *T) func() any { return func() any { return *value } }
+
+// addArgument makes a parameter the command's nth and last argument.
+func addArgument(cmd *cobra.Command, p query.Param, nth int) {
+	name := strings.ToUpper(p.Name)
+	switch p.Position {
+	case query.OptionalArgument:
+		cmd.Use += " [" + name + "]"
+		cmd.Args = cobra.MatchAll(cobra.MinimumNArgs(nth-1), cobra.MaximumNArgs(nth))
+	case query.Arguments:
+		cmd.Use += " " + name + "..."
+		cmd.Args = cobra.MinimumNArgs(nth)
+	default:
+		cmd.Use += " " + name
+		cmd.Args = cobra.ExactArgs(nth)
 	}
-	if out.Empty() {
-		a.hintAtSites(ctx)
-	}
-	return out.Close()
 }
 
-func (a *asked) hintAtSites(ctx context.Context) {
-	sites, err := a.ask(ctx, "sites", nil)
-	if err == nil && len(sites.Rows) > 0 && !slices.ContainsFunc(sites.Rows, func(row []any) bool { return row[0] == a.Site }) {
-		a.log.Warn("this site has no daily figures; name another with --site", "site", a.Site, "others", fmt.Sprint(slices.Concat(sites.Rows[:min(10, len(sites.Rows))]...)))
-	}
-}
-
-// addLimit adds --limit, and returns its value for SQL.
-func addLimit(flags *pflag.FlagSet, rows uint64) func() uint64 {
-	flags.Uint64VarP(&rows, "limit", "n", rows, "rows at most; 0 is all")
-	return func() uint64 {
-		if rows == 0 || rows > math.MaxInt64 {
-			return math.MaxInt64
+func argumentValues(params []query.Param, args []string) query.Values {
+	values := query.Values{}
+	for i, p := range params[:min(len(params), len(args))] {
+		if p.Position == query.Arguments {
+			values[p.Name] = args[i:]
+		} else {
+			values[p.Name] = args[i]
 		}
-		return rows
 	}
+	return values
 }

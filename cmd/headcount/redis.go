@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/tools/redismove"
-	"github.com/headcount/headcount/internal/worker"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -31,50 +29,46 @@ const skipsLogged = 100
 
 func redisCommand() *cobra.Command {
 	var in, out redismove.Options
-	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice",
-		"visitors 'uv:{key}:{day}'", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
-			return move(ctx, e, j, store, "Imported", j.Import)
-		})
+	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice", "visitors 'uv:{key}:{day}'", importKeys)
 	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
-	exporting := moveCommand(&out, "export", "Write a metric as Redis keys",
-		"attendance 'uid:dateSign:{member}:{month}' --replace", func(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store) error {
-			db, err := query.Open(e.cfg.ClickHouse)
-			if err != nil {
-				return err
-			}
-			defer db.Close()
-			stored, err := db.Stored(ctx)
-			if err != nil {
-				return err
-			}
-			if stored.Expired() && j.Days.From < stored.DetailFrom {
-				e.log.Warn("the export leaves out earlier days, which are past retention.days", "detail_from", stored.DetailFrom.String())
-			}
-			days, err := db.Days(ctx, j.Metric.Name)
-			if err != nil {
-				return err
-			}
-			return move(ctx, e, j, store, "Exported", func(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-				return j.Export(ctx, store, registry, days)
-			})
-		})
+	exporting := moveCommand(&out, "export", "Write a metric as Redis keys", "attendance 'uid:dateSign:{member}:{month}' --replace", exportKeys)
 	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")
-	return group("redis", "Move HyperLogLogs, sorted sets and bitmaps from or to Redis", importing.Example+"\n"+exporting.Example, importing, exporting)
+	const short = "Move HyperLogLogs, sorted sets and bitmaps from or to Redis"
+	return parent("redis", short, importing.Example+"\n"+exporting.Example, importing, exporting)
 }
 
-func moveCommand(o *redismove.Options, verb, short, example string, run func(context.Context, *env, *redismove.Job, *sinks.Store) error) *cobra.Command {
+type mover func(context.Context, *env, *redismove.Job, *sinks.Store, *sinks.Registry) error
+
+func importKeys(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, registry *sinks.Registry) error {
+	return showMove(e, j, "Imported", func() error { return j.Import(ctx, store, registry) })
+}
+
+func exportKeys(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, registry *sinks.Registry) error {
+	db, err := query.Open(e.cfg.ClickHouse)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	days, err := j.StoredDays(ctx, db, e.log)
+	if err != nil {
+		return err
+	}
+	return showMove(e, j, "Exported", func() error { return j.Export(ctx, store, registry, days) })
+}
+
+func moveCommand(o *redismove.Options, verb, short, example string, move mover) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " METRIC PATTERN", Short: short, Long: short + ".\n\n" + patternHelp,
 		Example: "  headcount redis " + verb + " " + example, Args: cobra.ExactArgs(2)}
 	days := addDays(cmd.Flags())
 	cmd.Flags().StringVar(&o.Site, "site", "", "site, when the pattern has no {site}")
 	cmd.Flags().IntVar(&o.FirstBit, "first-bit", 1, "the bit of a month's first day")
-	cmd.RunE = withStore(func(ctx context.Context, e *env, store *sinks.Store) (err error) {
-		i := slices.IndexFunc(e.cfg.Metrics, func(m config.Metric) bool { return m.Name == e.args[0] })
-		if i < 0 {
-			return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", e.args[0])
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) (err error) {
+		o.Pattern = e.args[1]
+		o.FirstBitGiven = cmd.Flags().Changed("first-bit")
+		if o.Metric, err = c.Configured(e.args[0]); err != nil {
+			return err
 		}
-		o.Metric, o.Pattern, o.FirstBitGiven = e.cfg.Metrics[i], e.args[1], cmd.Flags().Changed("first-bit")
-		if o.Days, err = days.span(e, calendar.Always); err != nil {
+		if o.Days, err = days.Span(calendar.Today(e.cfg.Location), calendar.Always); err != nil {
 			return err
 		}
 		j, err := redismove.New(e.cfg.Redis, *o)
@@ -82,26 +76,23 @@ func moveCommand(o *redismove.Options, verb, short, example string, run func(con
 			return err
 		}
 		defer j.Close()
-		prepare := store.CheckSchema
-		if e.cfg.ClickHouse.Migrate {
-			prepare = store.Migrate
-		}
 		if err := j.Ping(ctx); err != nil {
 			return err
 		}
-		if err := prepare(ctx); err != nil {
+		if err := c.PrepareSchema(ctx); err != nil {
 			return err
 		}
-		return run(ctx, e, j, store)
+		registry, err := c.Register(ctx, j.Metric)
+		if err != nil {
+			return err
+		}
+		return move(ctx, e, j, c.DB, registry)
 	})
 	return cmd
 }
 
-func move(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, did string, run func(context.Context, *sinks.Store, *sinks.Registry) error) error {
-	registry, err := worker.Register(ctx, store, j.Metric)
-	if err != nil {
-		return err
-	}
+// showMove runs a job with a progress bar, and says what it did.
+func showMove(e *env, j *redismove.Job, did string, run func() error) error {
 	bar := e.progress("keys", -1, progressbar.OptionShowCount())
 	j.Progress = func() { _ = bar.Add(1) }
 	j.Skipped = func(key string, why error) {
@@ -111,7 +102,7 @@ func move(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, did
 			e.log.Debug("skipped", "key", key, "reason", why)
 		}
 	}
-	err = run(ctx, store, registry)
+	err := run()
 	if _ = bar.Close(); err != nil {
 		return fmt.Errorf("%w; it is safe to run this again", err)
 	}

@@ -5,20 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/worker"
+	"github.com/headcount/headcount/internal/catalog"
 )
-
-// operate is action for a command that uses the worker's connections without counting.
-func operate(run func(context.Context, *env, *worker.Worker) error) func(*cobra.Command, []string) error {
-	return action(func(ctx context.Context, e *env) error {
-		w, err := worker.New(e.cfg, e.log, worker.Options{})
-		if err != nil {
-			return err
-		}
-		defer w.Close()
-		return run(ctx, e, w)
-	})
-}
 
 // done prints a message about the command's argument unless err is set.
 func (e *env) done(err error, format string) error {
@@ -28,14 +16,6 @@ func (e *env) done(err error, format string) error {
 	return err
 }
 
-// group is a command that only holds others. Unlike cobra's default, a mistyped one is an error.
-func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
 func metricCommand() *cobra.Command {
 	var force bool
 	rebuild := &cobra.Command{
@@ -43,8 +23,8 @@ func metricCommand() *cobra.Command {
 		Short:   "Discard a metric's figures, and count it again with the present settings",
 		Example: "  headcount metric rebuild visitors --hll.precision 18",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.RebuildMetric(ctx, e.args[0], force), "Workers that have these settings now count %s from the earliest record.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.RebuildMetric(ctx, e.args[0], force), "Workers that have these settings now count %s from the earliest record.")
 		}),
 	}
 	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka cannot give back all of the figures")
@@ -53,17 +33,17 @@ func metricCommand() *cobra.Command {
 		Short:   "Keep the figures of a metric that nobody counts any more, and let retention go on without it",
 		Example: "  headcount metric retire searches",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
 		}),
 	}
-	return group("metric", "Drop, rebuild or retire a metric while the others run", rebuild.Example, rebuild, retire, &cobra.Command{
+	return parent("metric", "Drop, rebuild or retire a metric while the others run", rebuild.Example, rebuild, retire, &cobra.Command{
 		Use:     "drop NAME",
 		Short:   "Delete a metric's figures for good, and stop counting it",
 		Example: "  headcount metric drop searches",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
 		}),
 	})
 }
@@ -75,8 +55,8 @@ func sourceCommand() *cobra.Command {
 		Short:   "The topic holds the events already counted, at the same offsets",
 		Example: "  headcount source same events\n  headcount source same primary.events --as events",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.SameSource(ctx, e.args[0], as), "Workers will read %s from the checkpoints on.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.SameSource(ctx, e.args[0], as), "Workers will read %s from the checkpoints on.")
 		}),
 	}
 	same.Flags().StringVar(&as, "as", "", "name under which the events were counted, if it was another")
@@ -85,26 +65,26 @@ func sourceCommand() *cobra.Command {
 		Short:   "Nobody reads the topic any more, so retention need not wait for it",
 		Example: "  headcount source retire old-events",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.RetireSource(ctx, e.args[0]), "Retired %s. A worker that has it in kafka.topics takes it up again.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.RetireSource(ctx, e.args[0]), "Retired %s. A worker that has it in kafka.topics takes it up again.")
 		}),
 	}
 	const short = "Say what became of a re-created, mirrored, truncated or abandoned topic"
-	return group("source", short, "  headcount source new events", same, retire, &cobra.Command{
+	return parent("source", short, "  headcount source new events", same, retire, &cobra.Command{
 		Use:     "new TOPIC",
 		Short:   "The re-created topic holds new events, to be added to the figures",
 		Example: "  headcount source new events",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			return e.done(w.NewSource(ctx, e.args[0]), "Workers will read %s from its start, and add to the figures.")
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.NewSource(ctx, e.args[0]), "Workers will read %s from its start, and add to the figures.")
 		}),
 	}, &cobra.Command{
 		Use:     "resume TOPIC",
 		Short:   "Keep what was counted from a truncated topic, and count what replaces it",
 		Example: "  headcount source resume events",
 		Args:    cobra.ExactArgs(1),
-		RunE: operate(func(ctx context.Context, e *env, w *worker.Worker) error {
-			cuts, err := w.ResumeSource(ctx, e.args[0])
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			cuts, err := c.ResumeSource(ctx, e.args[0])
 			if len(cuts) == 0 || err != nil {
 				return e.done(err, "No checkpoint of %s is past a truncation, so the worker can simply be started.")
 			}

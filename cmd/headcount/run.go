@@ -8,10 +8,11 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"
@@ -89,10 +90,10 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 			return err
 		}
 		defer db.Close()
-		w.Metrics.MustRegister(&query.Gauges{DB: db, Failed: func(err error) { e.log.Warn("cannot read the audit for /metrics", "error", err) }})
-		routes := web.Routes(w.Metrics, w.Ready)
+		w.Monitor.Metrics.MustRegister(&query.Gauges{DB: db, Log: e.log})
+		routes := web.Routes(w.Monitor.Metrics, w.Monitor.Ready)
 		if e.cfg.HTTP.Dashboard {
-			web.AddDashboard(routes, db, e.cfg.HTTP.Hosts, func(ctx context.Context) (table.Table, error) { return w.Status(ctx, false) })
+			web.AddDashboard(routes, db, e.cfg.HTTP.Hosts, w.Catalog)
 		}
 		group.Go(func() error { return web.Serve(serving, listener, routes) })
 	}
@@ -106,7 +107,17 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	total := w.Total()
+	total := w.Monitor.Total()
 	e.log.Info("stopped", "counted", total.Counted, "ignored", total.Ignored, "rejected", total.Rejected)
 	return nil
+}
+
+// rollUpOnSchedule has connections of its own, so that no flush waits for one.
+func rollUpOnSchedule(ctx context.Context, e *env) error {
+	c, err := catalog.OpenWithoutKafka(e.cfg, e.log)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return c.RollUpOnSchedule(ctx)
 }

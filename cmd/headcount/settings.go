@@ -1,15 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"io"
-	"log/slog"
-	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/headcount/headcount/config"
@@ -36,34 +30,6 @@ func addSettings(flags *pflag.FlagSet) {
 	}
 }
 
-// env is what every command works with.
-type env struct {
-	cfg      *config.Config
-	log      *slog.Logger
-	in       io.Reader
-	out, err io.Writer
-	args     []string
-}
-
-func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.out, format, args...) }
-
-// action loads the settings before a command runs.
-func action(run func(context.Context, *env) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		file, _ := cmd.Flags().GetString("config")
-		cfg, err := config.Load(cmp.Or(file, os.Getenv("HEADCOUNT_CONFIG")), overrides(cmd.Flags()))
-		if err != nil {
-			return err
-		}
-		e := &env{cfg: cfg, log: newLog(cmd.ErrOrStderr(), cfg.Log.Format, cfg.Log.Level),
-			in: cmd.InOrStdin(), out: cmd.OutOrStdout(), err: cmd.ErrOrStderr(), args: args}
-		for _, warning := range cfg.Warnings {
-			e.log.Warn(warning)
-		}
-		return run(cmd.Context(), e)
-	}
-}
-
 func overrides(flags *pflag.FlagSet) map[string]any {
 	set, defaults := map[string]any{}, config.Defaults()
 	flags.Visit(func(flag *pflag.Flag) {
@@ -72,12 +38,4 @@ func overrides(flags *pflag.FlagSet) map[string]any {
 		}
 	})
 	return set
-}
-
-func newLog(w io.Writer, format string, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if format == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
 }

@@ -1,4 +1,4 @@
-// Package query asks the views questions. It only reads, so a read-only user is enough.
+// Package query has the questions that can be asked of the views. It only reads, so a read-only user is enough.
 package query
 
 import (
@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/headcount/headcount/config"
@@ -33,24 +32,19 @@ func (db *DB) Close() error { return db.conn.Close() }
 // CheckVersion refuses a server that is too old.
 func (db *DB) CheckVersion() error { return db.explain(db.conn.CheckVersion()) }
 
-// Rows takes an answer as it comes, with dates and times as ISO 8601 text.
-type Rows interface {
-	Start(columns []string)
-	Add(row []any) error
-}
-
-// Select returns a query's rows.
-func (db *DB) Select(ctx context.Context, sql string, args ...any) (t table.Table, err error) {
-	err = db.stream(ctx, &t, sql, args)
+// Select returns the rows of any query.
+func (db *DB) Select(ctx context.Context, sql string) (t table.Table, err error) {
+	_, err = db.stream(ctx, sql, nil, &t, func([]Column) error { return nil })
 	return t, err
 }
 
-func (db *DB) stream(ctx context.Context, out Rows, sql string, args []any) error {
-	return db.explain(db.read(hiddenDeadline{ctx}, out, sql, args))
+// scan fills a slice of structs, whose tags name the columns.
+func (db *DB) scan(ctx context.Context, into any, sql string, args ...any) error {
+	return db.explain(cmp.Or(db.conn.Select(hiddenDeadline{ctx}, into, sql, args...), ctx.Err()))
 }
 
 func (db *DB) explain(err error) error {
-	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable) {
+	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable, chconn.UnknownFunction) {
 		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
 	}
 	return db.conn.Explain("query", err)
@@ -61,44 +55,42 @@ type hiddenDeadline struct{ context.Context }
 
 func (hiddenDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
-func (db *DB) read(ctx context.Context, out Rows, sql string, args []any) error {
-	rows, err := db.conn.Query(ctx, sql, args...)
+// rowSink takes an answer as it comes.
+type rowSink interface {
+	Start(columns []string)
+	Add(row []any) error
+}
+
+// stream passes a query's rows to out, unless accept refuses their columns. It returns how many they were.
+func (db *DB) stream(ctx context.Context, sql string, args []any, out rowSink, accept func([]Column) error) (n int, err error) {
+	rows, err := db.conn.Query(hiddenDeadline{ctx}, sql, args...)
 	if err != nil {
-		return err
+		return 0, db.explain(err)
 	}
 	defer rows.Close()
-	out.Start(rows.Columns())
 	types := rows.ColumnTypes()
-	for rows.Next() {
+	columns := make([]Column, len(types))
+	for i, column := range types {
+		columns[i] = Column{column.Name(), typeOf(column)}
+	}
+	if err := accept(columns); err != nil {
+		return 0, err
+	}
+	out.Start(rows.Columns())
+	for ; rows.Next(); n++ {
 		row := make([]any, len(types))
 		for i, column := range types {
 			row[i] = reflect.New(column.ScanType()).Interface()
 		}
 		if err := rows.Scan(row...); err != nil {
-			return err
+			return n, db.explain(err)
 		}
-		for i, column := range types {
-			row[i] = plain(reflect.ValueOf(row[i]), column.DatabaseTypeName())
+		for i, column := range columns {
+			row[i] = column.plain(row[i])
 		}
 		if err := out.Add(row); err != nil {
-			return err
+			return n, err
 		}
 	}
-	return cmp.Or(rows.Err(), ctx.Err()) // a cancelled read must not pass for a short one
-}
-
-func plain(v reflect.Value, columnType string) any {
-	for ; v.Kind() == reflect.Pointer; v = v.Elem() {
-		if v.IsNil() {
-			return nil
-		}
-	}
-	moment, ok := v.Interface().(time.Time)
-	switch {
-	case !ok:
-		return v.Interface()
-	case strings.Contains(columnType, "DateTime"):
-		return moment.UTC().Format(time.RFC3339Nano)
-	}
-	return moment.Format(time.DateOnly)
+	return n, db.explain(cmp.Or(rows.Err(), ctx.Err())) // a cancelled read must not pass for a short one
 }

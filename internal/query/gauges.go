@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -17,25 +18,44 @@ const (
 	gaugeWait = 2 * time.Second
 )
 
-var gauges = func() (all []*prometheus.Desc) {
-	for _, g := range [][2]string{
-		{"audited_counts", "Counts that are held against exact ones."},
-		{"rms_error", "Root mean square of their relative errors."},
-		{"expected_rms_error", "What theory predicts for it."},
-		{"worst_error", "The largest relative error, without its sign."},
-		{"within_bound_ratio", "Share of them within 0.81%."},
-		{"expected_within_bound_ratio", "What theory predicts for it."},
-		{"alarms", "Counts past four standard errors and four visitors, or with a side lost."},
-	} {
-		all = append(all, prometheus.NewDesc("headcount_hll_"+g[0], g[1], []string{"metric", "day"}, nil))
-	}
-	return all
-}()
+// gaugeHelp describes each gauge, by the column of accuracyOverSites that it shows.
+var gaugeHelp = map[string]string{
+	"audited_counts":              "Counts that are held against exact ones.",
+	"rms_error":                   "Root mean square of their relative errors.",
+	"expected_rms_error":          "What theory predicts for it.",
+	"worst_error":                 "The largest relative error, without its sign.",
+	"within_bound_ratio":          "Share of them within 0.81%.",
+	"expected_within_bound_ratio": "What theory predicts for it.",
+	"alarms":                      "Counts past four standard errors and four visitors, or with a side lost.",
+}
+
+func describeGauge(column string) *prometheus.Desc {
+	return prometheus.NewDesc("headcount_hll_"+column, gaugeHelp[column], []string{"metric", "day"}, nil)
+}
+
+var accuracyOverSites = &Question{
+	Name: "accuracy-over-sites", Command: NoCommand, Kinds: errorByDay.Kinds, Days: AnyDay,
+	SQL: `
+		SELECT day, toFloat64(sum(audited)) AS audited_counts,
+			sqrt(sum(pow(rms, 2) * audited) / audited_counts) AS rms_error,
+			sqrt(sum(pow(expected_rms, 2) * audited) / audited_counts) AS expected_rms_error,
+			max(abs(worst)) AS worst_error,
+			sum(share_within_bound * audited) / audited_counts AS within_bound_ratio,
+			sum(expected_share * audited) / audited_counts AS expected_within_bound_ratio,
+			toFloat64(sum(raised)) AS alarms
+		FROM (
+			SELECT day, audited, rms_error AS rms, expected_rms, worst_error AS worst, share_within_bound, expected_share, alarms AS raised
+			FROM (` + accuracyRows + `)
+		)
+		GROUP BY day ORDER BY day`,
+	Columns: []Column{dayColumn, {"audited_counts", Number}, {"rms_error", Number}, {"expected_rms_error", Number},
+		{"worst_error", Number}, {"within_bound_ratio", Number}, {"expected_within_bound_ratio", Number}, {"alarms", Number}},
+}
 
 // Gauges gives Prometheus the accuracy of each hll metric on its two latest days.
 type Gauges struct {
-	DB     *DB
-	Failed func(error)
+	DB  *DB
+	Log *slog.Logger
 
 	mu      sync.Mutex
 	values  []prometheus.Metric
@@ -45,8 +65,8 @@ type Gauges struct {
 
 // Describe is part of prometheus.Collector.
 func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range gauges {
-		out <- desc
+	for column := range gaugeHelp {
+		out <- describeGauge(column)
 	}
 }
 
@@ -82,9 +102,12 @@ func (g *Gauges) refresh() <-chan struct{} {
 		defer g.mu.Unlock()
 		g.reading = false
 		if err != nil {
-			g.Failed(err)
+			g.Log.Warn("cannot read the audit for /metrics", "error", err)
 			g.next = time.Now().Add(gaugeLife / 5)
-		} else if g.values = values; len(values) > 0 {
+			return
+		}
+		g.values = values
+		if len(values) > 0 {
 			g.next = time.Now().Add(gaugeLife)
 		}
 	}()
@@ -96,7 +119,7 @@ func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err erro
 	if err != nil {
 		return nil, err
 	}
-	metrics, err := g.DB.Metrics(ctx, "hll")
+	metrics, err := g.DB.metrics(ctx, accuracyOverSites.Kinds...)
 	if err != nil {
 		return nil, err
 	}
@@ -105,14 +128,18 @@ func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err erro
 		if err != nil {
 			return nil, err
 		}
-		t, err := g.DB.Ask(ctx, "accuracy by day", Scope{Metric: metric, Span: days}, Args{"everySite": true})
+		t, err := g.DB.ask(ctx, accuracyOverSites, Values{"metric": metric}, days)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range t.Rows {
-			day := map[bool]string{true: "latest", false: "previous"}[row[0] == days.To.String()]
-			for i, desc := range gauges {
-				values = append(values, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, row[i+1].(float64), metric, day))
+		for i, day := range t.Column("day") {
+			label := "previous"
+			if day == days.To.String() {
+				label = "latest"
+			}
+			for column := range gaugeHelp {
+				figure := t.Column(column)[i].(float64)
+				values = append(values, prometheus.MustNewConstMetric(describeGauge(column), prometheus.GaugeValue, figure, metric, label))
 			}
 		}
 	}
@@ -127,7 +154,7 @@ func (g *Gauges) latestDays(ctx context.Context, stored Stored, metric string) (
 		if err != nil {
 			return calendar.Span{}, err
 		}
-		days = stored.Begun(found)
+		days = stored.begun(found)
 		if len(days) >= 2 && days[1] <= stored.Today {
 			break
 		}

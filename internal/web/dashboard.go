@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"golang.org/x/sync/semaphore"
 
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -29,36 +31,23 @@ const (
 	panelTimeout = time.Minute
 )
 
-type panel func(context.Context, query.Scope) (table.Table, error)
+// panel reads the figures of one route.
+type panel func(ctx context.Context, site string, days calendar.Span) (table.Table, error)
 
-// AddDashboard serves the page at /, and its figures. Hosts are names that it answers to on loopback,
-// and lag gives the rows of `headcount status`.
-func AddDashboard(mux *http.ServeMux, db *query.DB, hosts []string, lag func(context.Context) (table.Table, error)) {
-	ask := func(question, metric string, args query.Args) panel {
-		return func(ctx context.Context, s query.Scope) (table.Table, error) {
-			s.Metric = metric
-			return db.Ask(ctx, question, s, args)
+// AddDashboard serves the page at /, and a route for each panel that a question has. Hosts are names that it answers
+// to on loopback. The panel lag has the rows of `headcount status`.
+func AddDashboard(mux *http.ServeMux, db *query.DB, hosts []string, c *catalog.Catalog) {
+	turns := semaphore.NewWeighted(panelsAtOnce)
+	add := func(name string, read panel) { mux.Handle("GET /panels/"+name, guard(hosts, servePanel(turns, read))) }
+	for _, q := range query.All {
+		for _, p := range q.Panels {
+			add(p.Name, func(ctx context.Context, site string, days calendar.Span) (table.Table, error) {
+				return db.Panel(ctx, q, p, site, days)
+			})
 		}
 	}
-	panels := map[string]panel{
-		"days":       ask("stored days", "", nil),
-		"sites":      ask("sites", "", nil),
-		"uv":         ask("uv", "", nil),
-		"error":      ask("errors", "visitors", nil),
-		"accuracy":   ask("accuracy", "visitors", nil),
-		"pages":      ask("top", "views", query.Args{"limit": 10}),
-		"likes":      ask("top", "likes", query.Args{"limit": 10}),
-		"attendance": ask("attendance", "attendance", query.Args{"key": ""}),
-		"letters": func(ctx context.Context, _ query.Scope) (table.Table, error) {
-			return db.DeadLetters(ctx, query.LetterFilter{Summary: true, Limit: 6})
-		},
-		"lag": func(ctx context.Context, _ query.Scope) (table.Table, error) { return lag(ctx) },
-	}
-	turns := semaphore.NewWeighted(panelsAtOnce)
-	for name, read := range panels {
-		mux.Handle("GET /panels/"+name, guard(hosts, servePanel(turns, read)))
-	}
-	files, _ := fs.Sub(page, "page")
+	add("lag", func(ctx context.Context, _ string, _ calendar.Span) (table.Table, error) { return c.Status(ctx, false) })
+	files, _ := fs.Sub(page, "page") // the name is valid
 	mux.Handle("GET /", guard(hosts, http.FileServerFS(files)))
 }
 
@@ -84,7 +73,7 @@ func guard(hosts []string, next http.Handler) http.HandlerFunc {
 
 func servePanel(turns *semaphore.Weighted, read panel) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		scope, err := scopeOf(r)
+		days, err := daysOf(r)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
@@ -94,7 +83,7 @@ func servePanel(turns *semaphore.Weighted, read panel) http.HandlerFunc {
 		var t table.Table
 		if err = turns.Acquire(ctx, 1); err == nil {
 			defer turns.Release(1)
-			t, err = read(ctx, scope)
+			t, err = read(ctx, r.FormValue("site"), days)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -105,8 +94,8 @@ func servePanel(turns *semaphore.Weighted, read panel) http.HandlerFunc {
 	}
 }
 
-func scopeOf(r *http.Request) (s query.Scope, err error) {
-	s = query.Scope{Site: r.FormValue("site"), Span: calendar.Always, Quick: true}
+func daysOf(r *http.Request) (s calendar.Span, err error) {
+	s = calendar.Always
 	for name, day := range map[string]*calendar.Day{"from": &s.From, "to": &s.To} {
 		if text := r.FormValue(name); text != "" && err == nil {
 			*day, err = calendar.ParseDay(text)

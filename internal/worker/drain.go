@@ -2,9 +2,9 @@ package worker
 
 import (
 	"context"
-	"maps"
-	"sync"
 	"time"
+
+	"github.com/headcount/headcount/internal/catalog"
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -20,13 +20,13 @@ type drain struct {
 	movedAt time.Time
 }
 
-func (w *Worker) newDrain(ctx context.Context, p *plan) (*drain, error) {
-	ends, err := w.kafka.Bounds(ctx)
+func (w *Worker) newDrain(ctx context.Context, p *catalog.Plan) (*drain, error) {
+	ends, err := w.Catalog.Kafka.Bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A checkpoint past the end of a truncated log must not pass for a finished drain.
-	if err := w.verify(ctx, p); err != nil {
+	if err := w.Catalog.Verify(ctx, p); err != nil {
 		return nil, err
 	}
 	for at, b := range ends {
@@ -74,7 +74,7 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	p, _ := w.match(registry, nil, false) // with no topics and not starting, it refuses nothing
+	metrics := w.Catalog.Counted(registry)
 	checkpoints, err := w.store.Checkpoints(ctx)
 	if err != nil {
 		return false, err
@@ -82,46 +82,22 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	var left int64
 	var awaited string
 	for at, end := range d.ends {
-		source := registry.Sources[w.sourceName(at.Topic)]
-		for _, m := range p.metrics {
+		source := registry.Sources[w.Catalog.SourceName(at.Topic)]
+		for _, m := range metrics {
 			offset := end.Start
-			if c, ok := checkpoints[sinks.Stream{Metric: m.id, Source: source.ID, Partition: at.Index}]; ok {
+			if c, ok := checkpoints[sinks.Stream{Metric: m.ID, Source: source.ID, Partition: at.Index}]; ok {
 				offset, _ = source.Resume(c)
 			}
 			if offset < end.Stable {
-				left, awaited = left+end.Stable-offset, m.Name+" on "+at.String()
+				left += end.Stable - offset
+				awaited = m.Name + " on " + at.String()
 			}
 		}
 	}
 	if left != d.left {
 		d.left, d.movedAt = left, time.Now()
-	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Ready() == nil {
-		w.warn("drain", "the drain waits for another member of the group", "waiting_for", awaited)
+	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Monitor.Ready() == nil {
+		w.log.Sometimes("drain", "the drain waits for another member of the group", "waiting_for", awaited)
 	}
 	return left == 0, nil
-}
-
-// amnesiac is a store that knows only the checkpoints written through it.
-type amnesiac struct {
-	*sinks.Store
-	mu  sync.Mutex
-	own map[sinks.Stream]sinks.Checkpoint
-}
-
-func (a *amnesiac) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return maps.Clone(a.own), nil
-}
-
-func (a *amnesiac) WriteCheckpointsUnder(ctx context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
-	if err := a.Store.WriteCheckpointsUnder(ctx, t, checkpoints); err != nil {
-		return err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, c := range checkpoints {
-		a.own[c.Stream] = c
-	}
-	return nil
 }

@@ -31,10 +31,10 @@ func (s *session) flush(ctx context.Context) error {
 	started := time.Now()
 	snap := &snapshot{gaps: s.gaps}
 	for _, l := range s.lanes {
-		l.cut(snap)
+		l.addTo(snap)
 	}
 	outdated := false
-	err := s.persist(ctx, "flush", func() error {
+	err := s.keepTrying(ctx, "flush", func() error {
 		err := s.write(ctx, snap)
 		// The records were judged by a state that is gone, or rest on rows that are.
 		outdated = errors.Is(err, errReopen) || errors.Is(err, sinks.ErrLost)
@@ -53,7 +53,7 @@ func (s *session) flush(ctx context.Context) error {
 	for i, l := range s.lanes {
 		l.ack(snap.letterBytes[i])
 	}
-	s.flushed(snap, time.Since(started))
+	s.Monitor.flushed(snap, time.Since(started))
 	s.gaps = nil
 	return nil
 }
@@ -100,7 +100,7 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 
 func (s *session) checkRegistry(ctx context.Context) error {
 	registry, err := s.store.Registry(ctx)
-	if err == nil && registry.Version != s.plan.version {
+	if err == nil && registry.Version != s.plan.Version {
 		return errReopen
 	}
 	return err
@@ -116,7 +116,7 @@ func (w *Worker) renewTicket(ctx context.Context) error {
 	return nil
 }
 
-func (l *lane) cut(snap *snapshot) {
+func (l *lane) addTo(snap *snapshot) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, r := range l.readers {
@@ -139,7 +139,7 @@ func (l *lane) cut(snap *snapshot) {
 	addTally(&snap.refilled, l.refilled)
 	snap.newest = max(snap.newest, l.newest)
 	snap.letters, snap.letterBytes = append(snap.letters, l.letters...), append(snap.letterBytes, l.letterBytes)
-	l.letters, l.records, l.newest, l.cutAt = nil, 0, 0, l.next.Offset
+	l.letters, l.records, l.newest, l.snapshotAt = nil, 0, 0, l.next.Offset
 	l.fresh, l.refilled = sinks.Tally{}, sinks.Tally{}
 }
 

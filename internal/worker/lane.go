@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/sinks"
@@ -29,7 +31,7 @@ type fetch interface {
 // lane counts one partition for the metrics that are at about the same offset in it.
 type lane struct {
 	at          ingest.Partition
-	source      *source
+	source      *catalog.Source
 	store       store
 	decoder     *ingest.Decoder
 	lead        bool  // the partition's foremost lane, which speaks for it in outcomes
@@ -37,11 +39,11 @@ type lane struct {
 	refillBelow int64 // the records before it are read in this run only for metrics that were behind
 	restoreRows int   // about how many rows may be restored at once
 
-	mu          sync.Mutex // the flusher takes it to cut and to evict
+	mu          sync.Mutex // the flusher takes it for a snapshot and to evict
 	readers     []*reader
 	next        ingest.Place
-	cutAt       int64       // next, at the last cut
-	records     uint64      // visited since the last cut
+	snapshotAt  int64       // next, at the last snapshot
+	records     uint64      // visited since the last snapshot
 	fresh       sinks.Tally // of those, the ones that no metric had read
 	refilled    sinks.Tally // and the ones before refillBelow
 	newest      int64       // their latest Kafka time
@@ -51,11 +53,11 @@ type lane struct {
 
 // reader is one metric on one lane.
 type reader struct {
-	metric
+	catalog.Metric
 	windows *aggregators.Windows
 	from    ingest.Place // records before it are checkpointed already
 	stored  sinks.Checkpoint
-	tally   sinks.Tally // Ignored is brought up to date at each cut
+	tally   sinks.Tally // Ignored is brought up to date at each snapshot
 	taken   uint64      // of the lane's records, those counted, rejected or before from
 }
 
@@ -178,7 +180,7 @@ func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Readin
 	var names, reasons []string
 	for _, reading := range readings {
 		if to := l.readers[reading.Metric]; reading.Err != nil {
-			letter.Metrics, names, reasons = append(letter.Metrics, to.id), append(names, to.Name), append(reasons, reading.Err.Error())
+			letter.Metrics, names, reasons = append(letter.Metrics, to.ID), append(names, to.Name), append(reasons, reading.Err.Error())
 		}
 	}
 	slices.Sort(letter.Metrics)

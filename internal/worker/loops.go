@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
 )
@@ -21,11 +23,11 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 			return nil
 		}
 		moved := false
-		err := s.persist(ctx, step, func() error {
-			var cut ingest.Truncation
+		err := s.keepTrying(ctx, step, func() error {
+			var truncation ingest.Truncation
 			err := cursor.Fetch(ctx, f)
-			if errors.As(err, &cut) {
-				return refuseCut(l.at, cut)
+			if errors.As(err, &truncation) {
+				return catalog.RefuseTruncation(l.at, truncation)
 			}
 			if moved = errors.Is(err, ingest.ErrMoved); moved {
 				return nil
@@ -41,7 +43,7 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 			return errReopen
 		}
 		caughtUp := f.Next().Offset >= f.End()
-		s.sawEnd(l.at, f.End())
+		s.Monitor.sawEnd(l.at, f.End())
 		filled <- f
 		if caughtUp {
 			retry.Sleep(ctx, caughtUpPause)
@@ -68,7 +70,7 @@ func (s *session) countLoop(ctx context.Context, l *lane, filled <-chan *ingest.
 			if !s.gate.pass(ctx, s.flushSoon) {
 				return nil
 			}
-			err := s.persist(ctx, step, func() (err error) {
+			err := s.keepTrying(ctx, step, func() (err error) {
 				done, err = l.count(ctx, f)
 				return err
 			})
@@ -118,10 +120,10 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int64) {
 	offsets := map[ingest.Partition]int64{}
 	for _, l := range s.lanes {
-		s.checkpointed(l.at, l.cutAt) // a partition's last lane is its slowest
+		s.Monitor.checkpointed(l.at, l.snapshotAt) // a partition's last lane is its slowest
 		if l.lead {
-			if last, ok := committed[l.at]; !ok || last != l.cutAt {
-				offsets[l.at] = l.cutAt
+			if last, ok := committed[l.at]; !ok || last != l.snapshotAt {
+				offsets[l.at] = l.snapshotAt
 			}
 		}
 	}
@@ -135,7 +137,7 @@ func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int
 // lanesMet reports whether a metric that was filling itself in can join the others.
 func (s *session) lanesMet() bool {
 	for i, l := range s.lanes {
-		if !l.lead && s.lanes[i-1].cutAt-l.cutAt <= s.join/2 {
+		if !l.lead && s.lanes[i-1].snapshotAt-l.snapshotAt <= s.join/2 {
 			return true
 		}
 	}
@@ -145,11 +147,11 @@ func (s *session) lanesMet() bool {
 // watchTopics notices what a fetch does not: added partitions, and compaction being turned on.
 func (s *session) watchTopics(ctx context.Context) error {
 	for retry.Sleep(ctx, topicCheck) {
-		topics, err := s.kafka.Topics(ctx)
+		topics, err := s.Catalog.Kafka.Topics(ctx)
 		if retry.Refused(err) {
 			return err
 		}
-		if err == nil && !slices.Equal(topics, s.plan.topics) {
+		if err == nil && !slices.Equal(topics, s.plan.Topics) {
 			return errReopen
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/servers/kafkaconn"
@@ -41,7 +43,7 @@ func parseCard(text string) (c card, ok bool) {
 
 // enlist comes before each join. Its ticket is new, so that no copy of the database has it.
 func (w *Worker) enlist(ctx context.Context) (string, error) {
-	err := w.persist(ctx, "open", func() error {
+	err := w.keepTrying(ctx, "open", func() error {
 		p, err := w.replan(ctx)
 		if err != nil {
 			return err
@@ -51,7 +53,7 @@ func (w *Worker) enlist(ctx context.Context) (string, error) {
 		}
 		ticket, err := w.store.NewTicket(ctx)
 		if err == nil {
-			w.ticket, w.card = ticket, card{ticket.ID, p.scope(), w.hashRules()}
+			w.ticket, w.card = ticket, card{ticket.ID, p.Scope(), w.hashRules()}
 		}
 		return err
 	})
@@ -68,33 +70,29 @@ func (w *Worker) noticeLoss(ctx context.Context) error {
 		return err
 	}
 	w.ticket = sinks.Ticket{}
-	w.reportedVersion = 0 // the report may be gone too
-	w.losses.Inc()
+	w.Catalog.ForgetReport()
+	w.Monitor.losses.Inc()
 	w.log.Warn("rows that this worker wrote are gone, so it counts again from the database's checkpoints; "+
 		"what Kafka no longer holds is lost", "cause", err)
 	retry.Sleep(ctx, lossPause)
 	return nil
 }
 
-// replan binds the settings to the topics and the registry as they are now.
-func (w *Worker) replan(ctx context.Context) (*plan, error) {
-	topics, err := w.kafka.Topics(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p, err := w.bind(ctx, topics, false)
+// replan asks for the plan as it is now.
+func (w *Worker) replan(ctx context.Context) (*catalog.Plan, error) {
+	p, err := w.Catalog.Plan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A drop or a rebuild deletes the metric's checkpoints, which is no loss.
-	if !slices.ContainsFunc(p.metrics, func(m metric) bool { return m.id == w.ticket.Last.Metric }) {
+	if !slices.ContainsFunc(p.Metrics, func(m catalog.Metric) bool { return m.ID == w.ticket.Last.Metric }) {
 		w.ticket.Last = sinks.Checkpoint{}
 	}
 	return p, nil
 }
 
 // share returns this worker's partitions, given the cards of the group's members.
-func (w *Worker) share(ctx context.Context, p *plan, cards []string) ([]ingest.Partition, error) {
+func (w *Worker) share(ctx context.Context, p *catalog.Plan, cards []string) ([]ingest.Partition, error) {
 	var alike []uint64
 	for _, text := range cards {
 		c, ok := parseCard(text)
@@ -103,27 +101,27 @@ func (w *Worker) share(ctx context.Context, p *plan, cards []string) ([]ingest.P
 		}
 		alike = append(alike, c.ticket)
 		if c.rules != w.card.rules {
-			w.warn("rules", "a member of the group has other ignore rules, so what is counted depends on who reads a partition")
+			w.log.Sometimes("rules", "a member of the group has other ignore rules, so what is counted depends on who reads a partition")
 		}
 	}
-	issued, err := w.db.FindTickets(ctx, alike)
+	issued, err := w.Catalog.DB.FindTickets(ctx, alike)
 	if err != nil {
 		return nil, err
 	}
 	peers := slices.DeleteFunc(alike, func(ticket uint64) bool { return !slices.Contains(issued, ticket) })
-	place := slices.Index(peers, w.card.ticket)
-	if place < 0 {
+	turn := slices.Index(peers, w.card.ticket)
+	if turn < 0 {
 		return nil, errRejoin
 	}
 	if len(peers) < len(cards) {
-		w.warn("strangers", "some members of the group have another database, other metrics or topics, or an older release, "+
+		w.log.Sometimes("strangers", "some members of the group have another database, other metrics or topics, or an older release, "+
 			"so the partitions are read more than once; give each installation its own kafka.group",
 			"group", w.cfg.Kafka.Group, "members", len(cards), "like_this_one", len(peers))
 	}
 	var own []ingest.Partition
-	for nth, topic := range p.topics {
+	for nth, topic := range p.Topics {
 		for index := range int32(topic.Partitions) {
-			if kafkaconn.Owner(nth, index, len(peers)) == place {
+			if kafkaconn.Owner(nth, index, len(peers)) == turn {
 				own = append(own, ingest.Partition{Topic: topic.Name, Index: index})
 			}
 		}

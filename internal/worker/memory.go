@@ -102,14 +102,14 @@ func (s *session) evict(threshold, target int, dearest aggregators.Cost) (used i
 // makeRoom follows a flush. Only a flush that began with the lanes stopped leaves every window free to go.
 func (s *session) makeRoom(lanesStopped bool) {
 	used := s.evict(s.budget*3/4, s.budget/2, aggregators.Reload)
-	s.heldBytes.Set(float64(used))
+	s.Monitor.heldBytes.Set(float64(used))
 	if !lanesStopped && used > s.budget*3/4 {
 		return
 	}
 	// What is left over budget is zset windows in use. Dropping one would only bring it straight back.
 	ceiling := max(s.budget, used+s.budget/4)
 	if used > s.budget {
-		s.warn("memory", "the day's zset keys do not fit; raise memory.limit or add workers", "held_mib", used>>20)
+		s.log.Sometimes("memory", "the day's zset keys do not fit; raise memory.limit or add workers", "held_mib", used>>20)
 	}
 	s.gate.update(func() { s.gate.ceiling = ceiling })
 }

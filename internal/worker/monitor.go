@@ -2,12 +2,13 @@ package worker
 
 import (
 	"errors"
-	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/headcount/headcount/internal/base/warn"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -17,17 +18,13 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-const (
-	// warnEvery keeps a long outage from filling the log.
-	warnEvery = 30 * time.Second
-	// clockSlack is how far a record's Kafka time may be ahead of this host's clock without a warning.
-	clockSlack = time.Hour
-)
+// clockSlack is how far a record's Kafka time may be ahead of this host's clock without a warning.
+const clockSlack = time.Hour
 
 // Monitor is what a worker shows of itself: its log, its Prometheus metrics and whether it is ready.
 type Monitor struct {
 	Metrics *prometheus.Registry
-	logger  *slog.Logger
+	log     *warn.Log
 
 	read, failures, gapRecords prometheus.Counter
 	losses                     prometheus.Counter
@@ -39,18 +36,17 @@ type Monitor struct {
 	mu        sync.Mutex
 	serving   bool
 	troubles  map[string]error // by step
-	warned    map[string]time.Time
-	offsets   map[ingest.Partition]*span
+	offsets   map[ingest.Partition]*lagEnds
 	began     map[ingest.Partition]int64 // where this run first took up each partition
 	lastFlush time.Time
 	total     sinks.Tally
 }
 
-type span struct{ checkpoint, end int64 }
+type lagEnds struct{ checkpoint, end int64 }
 
-func newMonitor(log *slog.Logger) *Monitor {
-	m := &Monitor{Metrics: prometheus.NewRegistry(), logger: log, lastFlush: time.Now(),
-		troubles: map[string]error{}, warned: map[string]time.Time{}, offsets: map[ingest.Partition]*span{},
+func newMonitor(log *warn.Log) *Monitor {
+	m := &Monitor{Metrics: prometheus.NewRegistry(), log: log, lastFlush: time.Now(),
+		troubles: map[string]error{}, offsets: map[ingest.Partition]*lagEnds{},
 		began: map[ingest.Partition]int64{}}
 	m.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics))
@@ -92,33 +88,15 @@ func (m *Monitor) Total() sinks.Tally {
 	return m.total
 }
 
-func (m *Monitor) warn(topic, message string, args ...any) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if time.Since(m.warned[topic]) >= warnEvery {
-		m.warned[topic] = time.Now()
-		m.logger.Warn(message, args...)
-	}
-}
-
-func (m *Monitor) warnOnce(topic, message string, args ...any) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if _, done := m.warned[topic]; !done {
-		m.warned[topic] = time.Now()
-		m.logger.Warn(message, args...)
-	}
-}
-
 func (m *Monitor) failed(step string, err error) {
 	m.failures.Inc()
 	m.mu.Lock()
 	if len(m.troubles) == 0 {
-		delete(m.warned, "waiting")
+		m.log.Forget("waiting")
 	}
 	m.troubles[step] = err
 	m.mu.Unlock()
-	m.warn("waiting", "waiting to try again", "step", step, "error", err)
+	m.log.Sometimes("waiting", "waiting to try again", "step", step, "error", err)
 }
 
 // forget clears a step's failure, and reports whether that was the last.
@@ -132,7 +110,7 @@ func (m *Monitor) forget(step string) bool {
 
 func (m *Monitor) recovered(step string) {
 	if m.forget(step) {
-		m.logger.Info("going on", "step", step)
+		m.log.Info("going on", "step", step)
 	}
 }
 
@@ -140,11 +118,11 @@ func (m *Monitor) assigned(partitions []ingest.Partition) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.serving || len(partitions) != len(m.offsets) {
-		m.logger.Info("assigned", "partitions", partitions)
+		m.log.Info("assigned", "partitions", partitions)
 	}
 	m.serving = true
 	for _, at := range partitions {
-		m.offsets[at] = &span{checkpoint: -1, end: -1}
+		m.offsets[at] = &lagEnds{checkpoint: -1, end: -1}
 	}
 }
 
@@ -166,17 +144,20 @@ func (m *Monitor) resign() {
 	m.lag.Reset()
 }
 
-func (m *Monitor) sawEnd(at ingest.Partition, end int64) { m.move(at, func(s *span) { s.end = end }) }
-
-func (m *Monitor) checkpointed(at ingest.Partition, offset int64) {
-	m.move(at, func(s *span) { s.checkpoint = offset })
+func (m *Monitor) sawEnd(at ingest.Partition, end int64) {
+	m.move(at, func(s *lagEnds) { s.end = end })
 }
 
-func (m *Monitor) move(at ingest.Partition, change func(*span)) {
+func (m *Monitor) checkpointed(at ingest.Partition, offset int64) {
+	m.move(at, func(s *lagEnds) { s.checkpoint = offset })
+}
+
+func (m *Monitor) move(at ingest.Partition, change func(*lagEnds)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.offsets[at]
-	if change(s); s.checkpoint >= 0 && s.end >= 0 {
+	change(s)
+	if s.checkpoint >= 0 && s.end >= 0 {
 		m.lag.WithLabelValues(at.Topic, strconv.Itoa(int(at.Index))).Set(float64(max(0, s.end-s.checkpoint)))
 	}
 }
@@ -196,16 +177,16 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 	}
 	for at, records := range lost {
 		m.gapRecords.Add(float64(records))
-		m.logger.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
+		m.log.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
 	}
 	if len(snap.letters) > 0 {
-		m.warn("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
+		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
 	}
 	if newest := time.UnixMilli(snap.newest); time.Until(newest) > clockSlack {
-		m.warn("future", "a record's Kafka time is in the future; check the producers' clocks",
+		m.log.Sometimes("future", "a record's Kafka time is in the future; check the producers' clocks",
 			"record_time", newest.UTC().Format(time.DateTime))
 	}
-	m.logger.Debug("flushed", "records", recordsIn(snap.fresh), "took", took)
+	m.log.Debug("flushed", "records", recordsIn(snap.fresh), "took", took)
 	m.flushSeconds.Observe(took.Seconds())
 	m.mu.Lock()
 	defer m.mu.Unlock()

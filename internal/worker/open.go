@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -16,7 +18,7 @@ import (
 const joinDistance = 100_000
 
 // open reads the checkpoints and lays out the lanes. Bounds must have been read before.
-func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
 	if err := w.store.CheckTicket(ctx, w.ticket); err != nil {
 		return nil, err
 	}
@@ -26,8 +28,8 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 	}
 	var streams []sinks.Stream
 	for _, at := range partitions {
-		for _, m := range p.metrics {
-			streams = append(streams, p.stream(m, at))
+		for _, m := range p.Metrics {
+			streams = append(streams, p.Stream(m, at))
 		}
 	}
 	for _, stream := range streams {
@@ -47,19 +49,19 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 	s := newSession(w, p)
 	for _, at := range partitions {
 		var readers []*reader
-		from := p.sources[at.Topic]
+		from := p.Sources[at.Topic]
 		// What expired on an added partition is a gap, unlike what expired before the topic was first read.
 		unread := int(at.Index) >= from.Partitions && !read[sinks.Stream{Source: from.ID, Partition: at.Index}]
-		for _, m := range p.metrics {
-			stream := p.stream(m, at)
-			r := &reader{metric: m, windows: aggregators.NewWindows(&m.Metric, m.WindowKeys, days[stream])}
-			r.windows.Close(p.closed)
+		for _, m := range p.Metrics {
+			stream := p.Stream(m, at)
+			r := &reader{Metric: m, windows: aggregators.NewWindows(&m.Metric, m.WindowKeys, days[stream])}
+			r.windows.Close(p.Closed)
 			checkpoint, found := checkpoints[stream]
-			if !found && unread && running[[2]uint64{m.id, stream.Source}] {
+			if !found && unread && running[[2]uint64{m.ID, stream.Source}] {
 				checkpoint, found = sinks.Checkpoint{Stream: stream, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true
 			}
 			if !found && bounds[at].Start > 0 {
-				w.warnOnce("late start "+m.Name, "the topic's first records have expired, so the metric's first day may be partial",
+				w.log.Once("late start "+m.Name, "the topic's first records have expired, so the metric's first day may be partial",
 					"metric", m.Name, "partition", at, "first_offset", bounds[at].Start)
 			}
 			if !found {
@@ -80,7 +82,7 @@ func (w *Worker) open(ctx context.Context, p *plan, partitions []ingest.Partitio
 }
 
 // resume sets where the reader starts, and returns the gap before that, if any.
-func (r *reader) resume(from *source, checkpoint sinks.Checkpoint, logStart int64) []sinks.Gap {
+func (r *reader) resume(from *catalog.Source, checkpoint sinks.Checkpoint, logStart int64) []sinks.Gap {
 	r.stored, r.tally, r.from = checkpoint, checkpoint.Tally, ingest.Place{Offset: logStart, Epoch: -1}
 	if checkpoint.Position < 0 {
 		return nil
@@ -90,25 +92,25 @@ func (r *reader) resume(from *source, checkpoint sinks.Checkpoint, logStart int6
 		r.from = ingest.Place{Offset: offset, Epoch: epoch}
 		return nil
 	}
-	return []sinks.Gap{{Stream: checkpoint.Stream, Topic: from.topic.Name,
+	return []sinks.Gap{{Stream: checkpoint.Stream, Topic: from.Topic.Name,
 		Position: from.Position(checkpoint.Partition, offset), Records: logStart - offset}}
 }
 
 func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
 	slices.SortStableFunc(readers, func(a, b *reader) int { return cmp.Compare(b.from.Offset, a.from.Offset) })
-	refillBelow := s.firstOffset(at, readers[0].from.Offset)
+	refillBelow := s.Monitor.firstOffset(at, readers[0].from.Offset)
 	for lead := true; len(readers) > 0; lead = false {
 		n := 1
 		for n < len(readers) && readers[0].from.Offset-readers[n].from.Offset <= s.join {
 			n++
 		}
-		l := &lane{at: at, source: s.plan.sources[at.Topic], store: s.store, lead: lead,
+		l := &lane{at: at, source: s.plan.Sources[at.Topic], store: s.store, lead: lead,
 			readers: readers[:n], next: readers[n-1].from, together: readers[0].from.Offset,
 			refillBelow: refillBelow, restoreRows: s.budget / 1024}
 		refillBelow = min(refillBelow, l.next.Offset)
 		var definitions []config.Metric
 		for _, r := range l.readers {
-			definitions = append(definitions, r.Metric)
+			definitions = append(definitions, r.Metric.Metric)
 		}
 		var err error
 		if l.decoder, err = ingest.NewDecoder(definitions); err != nil {

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
@@ -26,7 +28,7 @@ const (
 // session is the state built on one reading of the checkpoints. It is dropped whole.
 type session struct {
 	*Worker
-	plan   *plan
+	plan   *catalog.Plan
 	lanes  []*lane
 	gaps   []sinks.Gap // not written yet
 	budget int
@@ -35,7 +37,7 @@ type session struct {
 	short  atomic.Int64  // lanes that have not reached the drain's end
 }
 
-func newSession(w *Worker, p *plan) *session {
+func newSession(w *Worker, p *catalog.Plan) *session {
 	// The other half is for fetch buffers, the flush and the garbage collector.
 	budget := int(w.cfg.Memory.Limit / 2)
 	return &session{Worker: w, plan: p, budget: budget, gate: newGate(budget), wake: make(chan struct{}, 1)}
@@ -65,12 +67,13 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	assigned := ctx
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s.assigned(a.Partitions)
+	s.Monitor.assigned(a.Partitions)
 	s.short.Store(int64(len(s.lanes)))
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
 	group.Go(func() error {
-		s.serveRetention(counting)
+		// Beside the lanes, so that a partition with no leader holds up only retention.
+		s.Catalog.ServeRetention(counting, s.plan)
 		return nil
 	})
 	fetchBytes := min(1<<20, max(64<<10, s.budget/8/max(1, len(s.lanes))))
@@ -79,7 +82,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 		empty, filled := make(chan *ingest.Fetch, 2), make(chan *ingest.Fetch, 2)
 		empty <- new(ingest.Fetch)
 		empty <- new(ingest.Fetch)
-		cursor := s.kafka.Cursor(l.source.topic, l.at.Index, l.next, fetchBytes, s.starts(l.at)...)
+		cursor := s.Catalog.Kafka.Cursor(l.source.Topic, l.at.Index, l.next, fetchBytes, s.starts(l.at)...)
 		group.Go(func() error { return s.fetchLoop(counting, l, cursor, empty, filled) })
 		group.Go(func() error { return s.countLoop(counting, l, filled, empty) })
 	}

@@ -12,6 +12,9 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/testing/testrig"
@@ -72,7 +75,7 @@ func simBase(t *testing.T) Worker {
 	if err != nil {
 		t.Fatal(err)
 	}
-	log := slog.New(slog.DiscardHandler)
+	log := warn.New(slog.New(slog.DiscardHandler))
 	return Worker{Monitor: newMonitor(log), cfg: cfg, log: log, join: 6}
 }
 
@@ -90,7 +93,7 @@ type world struct {
 	logs     [][]simEvent
 	starts   []int64 // each log's first retained offset
 	ends     []int64 // how much of each log has been produced
-	plan     *plan
+	plan     *catalog.Plan
 	writers  []*writer
 	rollups  []*writer // none in most worlds
 	promises promises
@@ -121,10 +124,10 @@ func newWorld(base Worker, seed uint64) *world {
 	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
 	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(2)}
-	w.plan = &plan{topics: []ingest.Topic{topic}, sources: map[string]*source{"events": {topic: topic}}}
+	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
 		m.WindowKeys = cfg.Limits.WindowKeys
-		w.plan.metrics = append(w.plan.metrics, metric{m, uint64(i)})
+		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i)})
 	}
 	for range topic.Partitions {
 		log := make([]simEvent, 20+w.random.IntN(30))
@@ -164,7 +167,7 @@ func (w *world) checkRow(f fact) {
 	var sum int64
 	var admitted []string
 	for _, e := range w.logs[f.key.Partition][:f.version+1] {
-		if e.metric != w.plan.metrics[f.key.Metric].Name || e.day != f.key.day {
+		if e.metric != w.plan.Metrics[f.key.Metric].Name || e.day != f.key.day {
 			continue
 		}
 		if !slices.Contains(admitted, e.key) && len(admitted)+1 < w.base.cfg.Limits.WindowKeys {
@@ -225,7 +228,7 @@ func (w *world) open(worker *Worker) (*session, error) {
 		return nil, err
 	}
 	p := *w.plan
-	p.version, p.closed, p.closing = registry.Version, registry.Closed, registry.Closing
+	p.Version, p.Closed, p.Closing = registry.Version, registry.Closed, registry.Closing
 	partitions, bounds := w.bounds()
 	return worker.open(ctx, &p, partitions, bounds)
 }
@@ -236,9 +239,9 @@ func (w *world) assign(owner *writer) {
 		if err != nil {
 			return
 		}
-		if s.plan.closing != 0 {
+		if s.plan.Closing != 0 {
 			_, bounds := w.bounds()
-			if w.store.WriteLogEnds(context.Background(), s.plan.closing, s.plan.logEnds(bounds)) != nil {
+			if w.store.WriteLogEnds(context.Background(), s.plan.Closing, s.plan.LogEnds(bounds)) != nil {
 				return
 			}
 		}

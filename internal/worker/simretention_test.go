@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/headcount/headcount/internal/catalog"
+
 	"github.com/headcount/headcount/internal/base/retention"
 	"github.com/headcount/headcount/sinks"
 )
@@ -113,20 +115,20 @@ func (r *simRollup) Request(_ context.Context, before uint16) error {
 
 func (r *simRollup) Progress(_ context.Context, request retention.Request) (retention.Progress, error) {
 	p := retention.Progress{Metrics: map[uint64]string{}, Sources: map[uint64]string{0: "events"},
-		Checkpoints: map[retention.Reading]map[int32]int64{}, Ends: map[retention.Reading]map[int32]int64{}}
-	for _, m := range r.plan.metrics {
-		p.Metrics[m.id] = m.Name
+		Checkpoints: map[retention.Pair]map[int32]int64{}, Ends: map[retention.Pair]map[int32]int64{}}
+	for _, m := range r.plan.Metrics {
+		p.Metrics[m.ID] = m.Name
 	}
 	for _, f := range r.store.durable.rows {
-		reading := retention.Reading{Metric: f.key.Metric}
+		pair := retention.Pair{Metric: f.key.Metric}
 		switch {
 		case f.key.table == "ends" && f.key.number == request.ID:
-			p.Ends[reading] = map[int32]int64{0: f.version, 1: f.score}
+			p.Ends[pair] = map[int32]int64{0: f.version, 1: f.score}
 		case f.key.table == "checkpoints":
-			if p.Checkpoints[reading] == nil {
-				p.Checkpoints[reading] = map[int32]int64{}
+			if p.Checkpoints[pair] == nil {
+				p.Checkpoints[pair] = map[int32]int64{}
 			}
-			p.Checkpoints[reading][f.key.Partition] = f.version
+			p.Checkpoints[pair][f.key.Partition] = f.version
 		}
 	}
 	if !r.store.pause() {
@@ -181,11 +183,11 @@ func (w *world) checkLateLetter(f fact) {
 func (w *world) checkFinalRollups(stored map[factKey]fact) error {
 	for partition, log := range w.logs {
 		for offset, e := range log {
-			i := slices.IndexFunc(w.plan.metrics, func(m metric) bool { return m.Name == e.metric })
+			i := slices.IndexFunc(w.plan.Metrics, func(m catalog.Metric) bool { return m.Name == e.metric })
 			if i < 0 || e.day >= w.store.retention().Sealed {
 				continue
 			}
-			stream := sinks.Stream{Metric: w.plan.metrics[i].id, Partition: int32(partition)}
+			stream := sinks.Stream{Metric: w.plan.Metrics[i].ID, Partition: int32(partition)}
 			rolled, found := stored[factKey{table: "rollups", Stream: stream, day: e.day, key: e.key}]
 			_, late := stored[factKey{table: lateLetters, Stream: stream, number: uint64(offset)}]
 			_, rejected := stored[factKey{table: "letters", Stream: stream, number: uint64(offset)}]

@@ -13,8 +13,8 @@ import (
 // expire drops the records that every metric has checkpointed. A writer that is behind loses its place.
 func (w *world) expire(partition int) {
 	start := int64(len(w.logs[partition]))
-	for _, m := range w.plan.metrics {
-		i, ok := w.store.durable.index[factKey{table: "checkpoints", Stream: sinks.Stream{Metric: m.id, Partition: int32(partition)}}]
+	for _, m := range w.plan.Metrics {
+		i, ok := w.store.durable.index[factKey{table: "checkpoints", Stream: sinks.Stream{Metric: m.ID, Partition: int32(partition)}}]
 		if !ok {
 			return
 		}

@@ -1,10 +1,13 @@
-// Package worker is the loop that joins ingest, aggregators and sinks.
+// Package worker is the loop that counts: it joins ingest, aggregators and sinks.
 package worker
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+
+	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/catalog"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
@@ -22,7 +25,6 @@ type store interface {
 	WriteRows(context.Context, []sinks.Change) error
 	WriteDeadLetters(context.Context, []sinks.DeadLetter) error
 	WriteGaps(context.Context, []sinks.Gap) error
-	WriteLogEnds(context.Context, uint64, []sinks.LogEnds) error
 	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
 	NewTicket(context.Context) (sinks.Ticket, error)
 	CheckTicket(context.Context, sinks.Ticket) error
@@ -37,46 +39,39 @@ type Options struct {
 	Recount bool
 }
 
-// Worker counts its share of the partitions.
+// Worker counts its share of the partitions. What to count, it asks the catalog.
 type Worker struct {
-	*Monitor
+	Monitor *Monitor
+	Catalog *catalog.Catalog
+
 	cfg     *config.Config
-	log     *slog.Logger
+	log     *warn.Log
 	options Options
-	kafka   *ingest.Client
-	db      *sinks.Store
 	store   store
 	drain   *drain // nil unless draining
 	join    int64  // joinDistance, but for the simulation
 
-	card            card
-	ticket          sinks.Ticket
-	renewals        uint64 // tried, whether or not they were acknowledged
-	reportedVersion uint64 // of the last plan whose logs' ends were reported, or 0
+	card     card
+	ticket   sinks.Ticket
+	renewals uint64 // tried, whether or not they were acknowledged
 }
 
 // New does no I/O. Close the worker after use.
-func New(cfg *config.Config, log *slog.Logger, options Options) (*Worker, error) {
-	kafka, err := ingest.NewClient(cfg.Kafka)
+func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, error) {
+	c, err := catalog.Open(cfg, logger)
 	if err != nil {
 		return nil, err
 	}
-	db, err := sinks.Open(cfg.ClickHouse)
-	if err != nil {
-		return nil, err
-	}
-	w := &Worker{Monitor: newMonitor(log), cfg: cfg, log: log, options: options, kafka: kafka, db: db, store: db, join: joinDistance}
+	log := warn.New(logger)
+	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, join: joinDistance}
 	if options.Recount {
-		w.store = &amnesiac{Store: db, own: map[sinks.Stream]sinks.Checkpoint{}}
+		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
 	return w, nil
 }
 
 // Close drops the connections.
-func (w *Worker) Close() {
-	w.kafka.Close()
-	_ = w.db.Close() // every write was acknowledged or given up
-}
+func (w *Worker) Close() { w.Catalog.Close() }
 
 // ErrInterrupted says that a drain was stopped before its end. What it had counted is stored.
 var ErrInterrupted = errors.New("stopped before the drain was complete; run it again to go on")
@@ -97,38 +92,29 @@ func (w *Worker) Run(ctx context.Context) error {
 	if w.drain == nil {
 		return w.consume(ctx)
 	}
-	if err := w.drain.run(ctx, w); err != nil || w.reportedVersion == 0 {
+	if err := w.drain.run(ctx, w); err != nil {
 		return err
 	}
-	return retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.db.CloseIfRead)
+	return retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.Catalog.GrantIfReported)
 }
 
 func (w *Worker) reach(ctx context.Context) error {
-	if _, err := w.kafka.Topics(ctx); err != nil {
+	if _, err := w.Catalog.Kafka.Topics(ctx); err != nil {
 		return err
 	}
-	return w.db.Ping(ctx)
+	return w.Catalog.DB.Ping(ctx)
 }
 
-func (w *Worker) prepare(ctx context.Context) (err error) {
-	if w.cfg.ClickHouse.Migrate {
-		err = w.db.Migrate(ctx)
-	} else {
-		err = w.db.CheckSchema(ctx)
-	}
-	if err != nil {
+func (w *Worker) prepare(ctx context.Context) error {
+	if err := w.Catalog.PrepareSchema(ctx); err != nil {
 		return err
 	}
-	topics, err := w.kafka.Topics(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := w.bind(ctx, topics, true)
+	p, err := w.Catalog.FirstPlan(ctx)
 	if err != nil || !w.options.Drain {
 		return err
 	}
 	// Before the drain fixes its own ends, so that it reaches these. It may also finish with no session.
-	if err := w.reportEnds(ctx, p); err != nil {
+	if err := w.Catalog.ReportEnds(ctx, p); err != nil {
 		return err
 	}
 	w.drain, err = w.newDrain(ctx, p)
@@ -136,10 +122,10 @@ func (w *Worker) prepare(ctx context.Context) (err error) {
 }
 
 func (w *Worker) consume(ctx context.Context) error {
-	failed := func(err error) { w.failed("group", err) }
-	return w.kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
-		w.recovered("group")
-		defer w.resign()
+	failed := func(err error) { w.Monitor.failed("group", err) }
+	return w.Catalog.Kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
+		w.Monitor.recovered("group")
+		defer w.Monitor.resign()
 		for assigned.Err() == nil {
 			err := w.serve(assigned, a)
 			switch {
@@ -165,19 +151,19 @@ var (
 // serve runs one session. Each starts with no window and reads the checkpoints again (rule 5).
 func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 	var s *session
-	err := w.persist(ctx, "open", func() error {
+	err := w.keepTrying(ctx, "open", func() error {
 		p, err := w.replan(ctx)
 		if err != nil {
 			return err
 		}
-		if p.scope() != w.card.scope {
+		if p.Scope() != w.card.scope {
 			return errRejoin
 		}
 		if a.Partitions, err = w.share(ctx, p, a.Cards); err != nil {
 			return err
 		}
 		// A partition with no leader must not hold up the rest. It fails in its own lane.
-		bounds, _ := w.kafka.Bounds(ctx)
+		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
 		s, err = w.open(ctx, p, a.Partitions, bounds)
 		return err
 	})
@@ -187,13 +173,13 @@ func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 	return s.run(ctx, a)
 }
 
-// persist retries a step until it works, is refused, or ctx ends.
-func (w *Worker) persist(ctx context.Context, step string, try func() error) error {
-	err := retry.Do(ctx, func(err error) { w.failed(step, err) }, try)
+// keepTrying retries a step until it works, is refused, or ctx ends.
+func (w *Worker) keepTrying(ctx context.Context, step string, try func() error) error {
+	err := retry.Do(ctx, func(err error) { w.Monitor.failed(step, err) }, try)
 	if err == nil {
-		w.recovered(step)
+		w.Monitor.recovered(step)
 	} else {
-		w.forget(step)
+		w.Monitor.forget(step)
 	}
 	return err
 }

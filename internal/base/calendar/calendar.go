@@ -26,6 +26,9 @@ func Of(t time.Time) Day {
 	return Day(0).Plus(int((t.Unix() + int64(offset)) / secondsPerDay))
 }
 
+// Today is by this host's clock.
+func Today(zone *time.Location) Day { return Of(time.Now().In(zone)) }
+
 // Plus stops at the first and the last Day.
 func (d Day) Plus(days int) Day { return Day(min(max(0, int(d)+days), int(Last))) }
 

@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// Reading is one metric on one source, by their ids.
-type Reading struct{ Metric, Source uint64 }
+// Pair is one metric on one source, by their ids.
+type Pair struct{ Metric, Source uint64 }
 
 // Progress is how far the workers have got with a request.
 type Progress struct {
 	// Metrics and Sources name, by id, those that retention waits for.
 	Metrics, Sources map[uint64]string
-	// Checkpoints and Ends are offsets by partition. Ends has only the readings that a worker has reported on.
-	Checkpoints, Ends map[Reading]map[int32]int64
+	// Checkpoints and Ends are offsets by partition. Ends has only the pairs that a worker has reported on.
+	Checkpoints, Ends map[Pair]map[int32]int64
 }
 
 // unread says why Kafka may still hold records that were there when the request was made.
@@ -53,11 +53,11 @@ func (p Progress) unread() (reasons []string) {
 	return reasons
 }
 
-func (p Progress) awaits(r Reading) bool {
+func (p Progress) awaits(r Pair) bool {
 	return p.Metrics[r.Metric] != "" && p.Sources[r.Source] != ""
 }
 
-func (p Progress) name(r Reading) string {
+func (p Progress) name(r Pair) string {
 	return fmt.Sprintf("metric %s on topic %s", p.Metrics[r.Metric], p.Sources[r.Source])
 }
 

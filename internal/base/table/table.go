@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,9 +35,28 @@ func (t *Table) Add(row []any) error {
 	return nil
 }
 
+// Column returns the cells of a column that the table has.
+func (t Table) Column(name string) []any {
+	at := slices.Index(t.Columns, name)
+	cells := make([]any, len(t.Rows))
+	for i, row := range t.Rows {
+		cells[i] = row[at]
+	}
+	return cells
+}
+
 // Write prints the table in one of Formats.
-func (t Table) Write(w io.Writer, format string) error {
-	out := NewWriter(w, format)
+func (t Table) Write(w io.Writer, format string) error { return t.Copy(NewWriter(w, format)) }
+
+// Output takes a table row by row.
+type Output interface {
+	Start(columns []string)
+	Add(row []any) error
+	Close() error
+}
+
+// Copy passes the whole table to out, and closes that.
+func (t Table) Copy(out Output) error {
 	out.Start(t.Columns)
 	for _, row := range t.Rows {
 		if err := out.Add(row); err != nil {
@@ -98,9 +118,6 @@ func (w *Writer) Add(row []any) (err error) {
 	w.held.Rows = nil
 	return err
 }
-
-// Empty reports whether no row has come.
-func (w *Writer) Empty() bool { return w.rows == 0 }
 
 // Close prints what is left.
 func (w *Writer) Close() error {

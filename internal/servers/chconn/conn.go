@@ -21,6 +21,7 @@ import (
 
 // ClickHouse's error codes.
 const (
+	UnknownFunction = 46 // which a view with parameters looks like
 	UnknownTable    = 60
 	UnknownDatabase = 81
 	ThrowIf         = 395

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os/exec"
 	"slices"
@@ -11,8 +12,8 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/web"
-	"github.com/headcount/headcount/internal/worker"
 )
 
 // counted drains a workload, and lends use the servers.
@@ -60,13 +61,13 @@ func panels(ctx context.Context) (table.Table, error) {
 		if err != nil {
 			return err
 		}
-		status, err := worker.New(cfg, slog.Default(), worker.Options{})
+		status, err := catalog.Open(cfg, slog.Default())
 		if err != nil {
 			return err
 		}
 		defer status.Close()
-		routes := web.Routes(status.Metrics, status.Ready)
-		web.AddDashboard(routes, s.DB, nil, func(ctx context.Context) (table.Table, error) { return status.Status(ctx, false) })
+		routes := http.NewServeMux()
+		web.AddDashboard(routes, s.DB, nil, status)
 		for _, name := range panelNames {
 			out.Rows = append(out.Rows, []any{name})
 		}

@@ -113,7 +113,7 @@ func (d *demo) drain(ctx context.Context, options worker.Options) error {
 	if err := w.Run(ctx); err != nil {
 		return err
 	}
-	total := w.Total()
+	total := w.Monitor.Total()
 	d.say("The worker counted %s, ignored %d and rejected %d in %.1f s.",
 		humanize.Comma(int64(total.Counted)), total.Ignored, total.Rejected, time.Since(started).Seconds())
 	return nil

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/bits"
 	"slices"
 	"strconv"
+
+	"github.com/headcount/headcount/internal/query"
 
 	"github.com/redis/go-redis/v9"
 
@@ -31,6 +34,18 @@ type exporter struct {
 	open  map[name]*value
 	group aggregators.Row // no key spans rows that differ in this
 	held  int
+}
+
+// StoredDays lists the days for Export, and tells of any that retention has taken.
+func (j *Job) StoredDays(ctx context.Context, db *query.DB, log *slog.Logger) ([]calendar.Day, error) {
+	stored, err := db.Stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if stored.Expired() && j.Days.From < stored.DetailFrom {
+		log.Warn("the export leaves out earlier days, which are past retention.days", "detail_from", stored.DetailFrom.String())
+	}
+	return db.Days(ctx, j.Metric.Name)
 }
 
 // Export writes each key whole, so a month's has all its days. Stored lists the metric's days in order.

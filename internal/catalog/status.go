@@ -1,7 +1,8 @@
-package worker
+package catalog
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
@@ -15,11 +16,13 @@ type progress struct {
 	written time.Time
 }
 
-func (p *progress) add(c sinks.Checkpoint, lag int64) {
-	addTally(&p.Tally, c.Tally)
+func (p *progress) add(checkpoint sinks.Checkpoint, lag int64) {
+	p.Counted += checkpoint.Counted
+	p.Ignored += checkpoint.Ignored
+	p.Rejected += checkpoint.Rejected
 	p.lag += lag
-	if c.WrittenAt.After(p.written) {
-		p.written = c.WrittenAt
+	if checkpoint.WrittenAt.After(p.written) {
+		p.written = checkpoint.WrittenAt
 	}
 }
 
@@ -28,43 +31,45 @@ func (p *progress) cells() []any {
 	if !p.written.IsZero() {
 		written = p.written.UTC().Format(time.RFC3339)
 	}
-	return []any{p.lag, recordsIn(p.Tally), p.Counted, p.Ignored, p.Rejected, written}
+	return []any{p.lag, p.Counted + p.Ignored + p.Rejected, p.Counted, p.Ignored, p.Rejected, written}
 }
 
 // Status gives each configured metric's progress by topic, or by partition. It changes nothing.
 // The refusals that a worker would make come back as the error, beside the table.
-func (w *Worker) Status(ctx context.Context, byPartition bool) (table.Table, error) {
+func (c *Catalog) Status(ctx context.Context, byPartition bool) (table.Table, error) {
 	t := table.Table{Columns: []string{"metric", "topic", "partitions", "lag", "read", "counted", "ignored", "rejected", "checkpointed_at"}}
-	topics, err := w.kafka.Topics(ctx)
+	topics, err := c.Kafka.Topics(ctx)
 	if err != nil {
 		return t, err
 	}
-	registry, err := w.registry(ctx)
+	registry, err := c.registry(ctx)
 	if err != nil {
 		return t, err
 	}
-	checkpoints, err := w.db.Checkpoints(ctx)
+	checkpoints, err := c.DB.Checkpoints(ctx)
 	if err != nil {
 		return t, err
 	}
-	bounds, err := w.kafka.Bounds(ctx)
+	bounds, err := c.Kafka.Bounds(ctx)
 	if err != nil {
 		return t, err
 	}
-	for _, m := range w.cfg.Metrics {
+	for _, m := range c.cfg.Metrics {
 		stored, known := registry.Metrics[m.Name]
 		if known && stored.Definition == "" {
-			w.warnOnce("dropped "+m.Name, "a configured metric was dropped", "metric", m.Name)
+			c.log.Once("dropped "+m.Name, "a configured metric was dropped", "metric", m.Name)
 			continue
 		}
 		for _, topic := range topics {
-			source, sum := registry.Sources[w.sourceName(topic.Name)], progress{}
+			source, sum := registry.Sources[c.SourceName(topic.Name)], progress{}
 			for index := range int32(topic.Partitions) {
-				c := checkpoints[sinks.Stream{Metric: stored.ID, Source: source.ID, Partition: index}]
-				offset, _ := source.Resume(c)
+				checkpoint := checkpoints[sinks.Stream{Metric: stored.ID, Source: source.ID, Partition: index}]
+				offset, _ := source.Resume(checkpoint)
 				b := bounds[ingest.Partition{Topic: topic.Name, Index: index}]
-				if sum.add(c, max(0, b.Stable-max(offset, b.Start))); byPartition {
-					t.Rows, sum = append(t.Rows, append([]any{m.Name, topic.Name, index}, sum.cells()...)), progress{}
+				sum.add(checkpoint, max(0, b.Stable-max(offset, b.Start)))
+				if byPartition {
+					t.Rows = append(t.Rows, append([]any{m.Name, topic.Name, index}, sum.cells()...))
+					sum = progress{}
 				}
 			}
 			if !byPartition {
@@ -72,16 +77,16 @@ func (w *Worker) Status(ctx context.Context, byPartition bool) (table.Table, err
 			}
 		}
 	}
-	w.warnOfOthers(registry)
+	c.warnOfOthers(registry)
 	if len(t.Rows) == 0 {
 		return t, errNoMetric
 	}
 	if byPartition {
 		t.Columns[2] = "partition"
 	}
-	p, err := w.match(registry, topics, true)
-	if err == nil {
-		err = w.verify(ctx, p)
+	p, err := c.match(registry, topics)
+	if err := errors.Join(c.checkDefinitions(registry), err); err != nil {
+		return t, err
 	}
-	return t, err
+	return t, c.Verify(ctx, p)
 }

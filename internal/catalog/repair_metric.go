@@ -1,4 +1,4 @@
-package worker
+package catalog
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-func (w *Worker) storedMetric(ctx context.Context, name string) (*sinks.Registry, sinks.StoredMetric, error) {
-	registry, err := w.registry(ctx)
+func (c *Catalog) storedMetric(ctx context.Context, name string) (*sinks.Registry, sinks.StoredMetric, error) {
+	registry, err := c.registry(ctx)
 	if err != nil {
 		return nil, sinks.StoredMetric{}, err
 	}
@@ -25,44 +25,44 @@ func (w *Worker) storedMetric(ctx context.Context, name string) (*sinks.Registry
 }
 
 // DropMetric hides a metric's rows at once, and starts deleting them.
-func (w *Worker) DropMetric(ctx context.Context, name string) error {
-	registry, stored, err := w.storedMetric(ctx, name)
+func (c *Catalog) DropMetric(ctx context.Context, name string) error {
+	registry, stored, err := c.storedMetric(ctx, name)
 	if err != nil {
 		return err
 	}
 	if stored.Definition != "" {
-		if err := w.db.Define(ctx, registry, name, ""); err != nil {
+		if err := c.DB.Define(ctx, registry, name, ""); err != nil {
 			return err
 		}
 	}
-	return w.db.Purge(ctx)
+	return c.DB.Purge(ctx)
 }
 
 // RetireMetric says that nobody counts a metric any more, so that retention need not wait for it.
-func (w *Worker) RetireMetric(ctx context.Context, name string) error {
-	if _, configured := w.configured(name); configured {
+func (c *Catalog) RetireMetric(ctx context.Context, name string) error {
+	if c.configures(name) {
 		return fmt.Errorf("these settings still count %q; take it out or disable it, and pass the workers' --config", name)
 	}
-	registry, stored, err := w.storedMetric(ctx, name)
+	registry, stored, err := c.storedMetric(ctx, name)
 	if err != nil {
 		return err
 	}
-	return w.db.SetRetired(ctx, registry, stored.ID, true)
+	return c.DB.SetRetired(ctx, registry, stored.ID, true)
 }
 
 // RebuildMetric starts a metric afresh with its configured definition. Unless forced, it refuses
 // to discard figures that Kafka can no longer give back.
-func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) error {
-	m, configured := w.configured(name)
-	if !configured {
-		return fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", name)
+func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) error {
+	m, err := c.Configured(name)
+	if err != nil {
+		return err
 	}
-	registry, err := w.registry(ctx)
+	registry, err := c.registry(ctx)
 	if err != nil {
 		return err
 	}
 	if !force && registry.Metrics[name].Definition != "" {
-		losses, err := w.rebuildLosses(ctx, registry, name)
+		losses, err := c.rebuildLosses(ctx, registry, name)
 		if err != nil {
 			return err
 		}
@@ -71,15 +71,15 @@ func (w *Worker) RebuildMetric(ctx context.Context, name string, force bool) err
 				"add --force to accept that, or count under a new metric name", name, strings.Join(losses, "; "))
 		}
 	}
-	if err := w.db.Define(ctx, registry, name, definition(m)); err != nil {
+	if err := c.DB.Define(ctx, registry, name, definition(m)); err != nil {
 		return err
 	}
-	return w.db.Purge(ctx)
+	return c.DB.Purge(ctx)
 }
 
 // rebuildLosses lists every reason, so that --force accepts none unseen.
-func (w *Worker) rebuildLosses(ctx context.Context, registry *sinks.Registry, metric string) (losses []string, err error) {
-	imported, known, err := w.db.Imported(ctx, registry, metric)
+func (c *Catalog) rebuildLosses(ctx context.Context, registry *sinks.Registry, metric string) (losses []string, err error) {
+	imported, known, err := c.DB.Imported(ctx, registry, metric)
 	switch {
 	case err != nil:
 		return nil, err
@@ -93,27 +93,27 @@ func (w *Worker) rebuildLosses(ctx context.Context, registry *sinks.Registry, me
 		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", first))
 	}
 	for _, name := range slices.Sorted(maps.Keys(registry.Sources)) {
-		if source := registry.Sources[name]; len(source.Cuts) > 0 || !w.reads(registry, source) {
+		if source := registry.Sources[name]; len(source.Cuts) > 0 || !c.reads(registry, source) {
 			losses = append(losses, name+" is no longer read, or has lost records")
 		}
 	}
-	lost, err := w.lostFromKafka(ctx, registry)
+	lost, err := c.lostFromKafka(ctx, registry)
 	return append(losses, lost...), err
 }
 
 // lostFromKafka says what the configured topics no longer hold.
-func (w *Worker) lostFromKafka(ctx context.Context, registry *sinks.Registry) (losses []string, err error) {
-	topics, err := w.kafka.Topics(ctx)
+func (c *Catalog) lostFromKafka(ctx context.Context, registry *sinks.Registry) (losses []string, err error) {
+	topics, err := c.Kafka.Topics(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, topic := range topics {
-		stored, known := registry.Sources[w.sourceName(topic.Name)]
-		if from := (source{stored, topic}); known && !from.sameLog() {
+		stored, known := registry.Sources[c.SourceName(topic.Name)]
+		if from := (Source{stored, topic}); known && !from.sameLog() {
 			losses = append(losses, topic.Name+" is not the topic that was counted")
 		}
 	}
-	bounds, err := w.kafka.Bounds(ctx)
+	bounds, err := c.Kafka.Bounds(ctx)
 	for at, b := range bounds {
 		if b.Start > 0 {
 			return append(losses, fmt.Sprintf("records of %v before offset %d have expired", at, b.Start)), err

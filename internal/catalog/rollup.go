@@ -1,0 +1,53 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+// RollUp rolls up those of some days that have changed, and returns them. Unless days are named, it also applies retention.days.
+func (c *Catalog) RollUp(ctx context.Context, days calendar.Choice) ([]uint16, error) {
+	registry, err := c.registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := c.storedZone(registry)
+	if err != nil {
+		return nil, err
+	}
+	return c.rollUp(ctx, days, calendar.Today(zone))
+}
+
+// RollUpOnSchedule follows rollup.schedule until ctx ends. It leaves a failure to the next turn.
+func (c *Catalog) RollUpOnSchedule(ctx context.Context) error {
+	schedule, err := calendar.Schedule(c.cfg.Rollup.Schedule)
+	if err != nil {
+		return err
+	}
+	for retry.Sleep(ctx, time.Until(schedule.Next(time.Now().In(c.cfg.Location)))) {
+		days, err := c.rollUp(ctx, calendar.Choice{}, calendar.Today(c.cfg.Location))
+		if err != nil && ctx.Err() == nil {
+			c.log.Warn("the rollup failed", "error", err)
+		} else if len(days) > 0 {
+			c.log.Info("rolled up", "days", len(days))
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calendar.Day) ([]uint16, error) {
+	span, err := days.Span(today, calendar.Always)
+	if err != nil {
+		return nil, err
+	}
+	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
+		ExpectWorkers: true, Log: c.log.Logger}
+	if !days.Given() && c.cfg.Retention.Days > 0 {
+		o.KeepFrom = uint16(today.Plus(-c.cfg.Retention.Days))
+	}
+	return c.DB.Rollup(ctx, o)
+}

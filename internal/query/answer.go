@@ -1,0 +1,187 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/table"
+)
+
+// Request is what someone asks of a question.
+type Request struct {
+	Given Values
+	Days  calendar.Choice
+	// ForPeople asks for an answer that is laid out to be read, not parsed.
+	ForPeople bool
+
+	Config *config.Config // for the working days, and the zone while no metric is stored
+	Log    *slog.Logger   // hears what the answer leaves out
+}
+
+// asked is a question on its way to an answer.
+type asked struct {
+	Request
+	question *Question
+	db       *DB
+	values   Values // those given, the defaults, and what prepare adds
+	span     calendar.Span
+	quick    bool // see the view days_from_rollups
+
+	stored Stored
+	today  calendar.Day
+	latest calendar.Day // the last day that has begun and has the metric's state
+}
+
+func (db *DB) newAsked(q *Question, r Request) *asked {
+	a := &asked{Request: r, question: q, db: db, values: Values{}, span: calendar.Always}
+	for _, p := range q.AllParams() {
+		a.values[p.Name] = p.Default
+	}
+	maps.Copy(a.values, r.Given)
+	return a
+}
+
+func value[T any](a *asked, name string) T { return a.values[name].(T) }
+
+func (a *asked) metric() string { return value[string](a, "metric") }
+
+func (a *asked) given(name string) bool {
+	_, given := a.Given[name]
+	return given
+}
+
+// Answer checks a request, passes the rows to out as they come, and closes out if all have come.
+func (db *DB) Answer(ctx context.Context, q *Question, r Request, out table.Output) error {
+	a := db.newAsked(q, r)
+	if err := a.check(ctx); err != nil {
+		return err
+	}
+	if q.answer != nil {
+		return q.answer(ctx, a, out)
+	}
+	rows, err := a.run(ctx, out)
+	if err != nil {
+		return err
+	}
+	if rows == 0 && len(q.Kinds) > 0 {
+		a.hintAtSites(ctx)
+	}
+	return out.Close()
+}
+
+// Panel answers quickly and refuses nothing, as a page shows its panels even before their metrics are stored.
+func (db *DB) Panel(ctx context.Context, q *Question, p Panel, site string, days calendar.Span) (table.Table, error) {
+	given := Values{"site": site}
+	maps.Copy(given, p.Values)
+	a := db.newAsked(q, Request{Given: given})
+	a.span, a.quick = days, true
+	return a.table(ctx)
+}
+
+// ask is for the questions that the program asks itself.
+func (db *DB) ask(ctx context.Context, q *Question, given Values, days calendar.Span) (table.Table, error) {
+	a := db.newAsked(q, Request{Given: given})
+	a.span = days
+	return a.table(ctx)
+}
+
+func (a *asked) check(ctx context.Context) error {
+	q := a.question
+	if len(q.Kinds) > 0 {
+		if err := a.settleMetric(ctx); err != nil {
+			return err
+		}
+		if err := a.settleDays(ctx); err != nil {
+			return err
+		}
+	}
+	for _, p := range q.Params {
+		if p.check == nil {
+			continue
+		}
+		if err := p.check(ctx, a); err != nil {
+			return err
+		}
+	}
+	if q.prepare == nil {
+		return nil
+	}
+	return q.prepare(ctx, a)
+}
+
+func (a *asked) settleMetric(ctx context.Context) (err error) {
+	if a.stored, err = a.db.Stored(ctx); err != nil {
+		return err
+	}
+	// The stored zone comes first, as a reader is seldom given the worker's settings.
+	a.today = calendar.Today(cmp.Or(a.stored.Zone, a.Config.Location))
+	if a.question.Optional && a.metric() == a.question.Metric {
+		return nil
+	}
+	return a.db.checkMetric(ctx, a.metric(), a.question.Kinds...)
+}
+
+func (a *asked) table(ctx context.Context) (t table.Table, err error) {
+	_, err = a.run(ctx, &t)
+	return t, err
+}
+
+// run renders the SQL and passes its rows to out. Values are bound, never pasted into it.
+func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
+	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": a.quick, "for_people": a.ForPeople}
+	given := map[string]bool{}
+	for name, v := range a.values {
+		spelled := strings.ReplaceAll(name, "-", "_")
+		fields[spelled], given[spelled] = forSQL(v), a.given(name)
+	}
+	var bound []any
+	for name, v := range fields {
+		bound = append(bound, clickhouse.Named(name, v))
+	}
+	fields["given"] = given
+
+	parsed, err := template.New(a.question.Name).Option("missingkey=error").Parse(a.question.SQL)
+	if err != nil {
+		return 0, err
+	}
+	var sql strings.Builder
+	if err := parsed.Execute(&sql, fields); err != nil {
+		return 0, err
+	}
+	return a.db.stream(ctx, sql.String(), bound, out, a.question.checkColumns)
+}
+
+func forSQL(v any) any {
+	switch v := v.(type) {
+	case List:
+		return []string(v)
+	case Limit:
+		if v == 0 {
+			return uint64(math.MaxInt64)
+		}
+		return min(uint64(v), math.MaxInt64)
+	}
+	return v
+}
+
+func (a *asked) hintAtSites(ctx context.Context) {
+	found, err := a.db.ask(ctx, sites, nil, a.span)
+	if err != nil || len(found.Rows) == 0 {
+		return // it is only a hint
+	}
+	site, others := a.values["site"], found.Column("site")
+	if !slices.Contains(others, site) {
+		a.Log.Warn("this site has no daily figures; name another with --site", "site", site, "others", fmt.Sprint(others[:min(10, len(others))]))
+	}
+}

@@ -1,0 +1,92 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/base/table"
+)
+
+const (
+	anySite       = "{{if .given.site}}site = @site AND {{end}}day BETWEEN @from AND @to"
+	accuracyRows  = "SELECT * FROM daily_accuracy" + everyDay + " WHERE " + anySite
+	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error" + everyDay + " WHERE " + anySite
+)
+
+var auditedColumns = []Column{{"site", Text}, dayColumn, {"key", Text}, {"exact", Integer}, {"approx", Integer}, {"error", Number}}
+
+var errorByDay = &Question{
+	Name: "error", Summary: "The HyperLogLog's error by day, beside theory; exits 1 on an alarm",
+	Example: "error\nerror --alarms --day yesterday",
+	Kinds:   []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	Params: []Param{
+		{Name: "site", Default: "", Help: "site of the events (default: every site)"},
+		{Name: "alarms", Default: false, Help: "list the counts that raised an alarm instead"},
+	},
+	SQL: `{{if .alarms}}` + auditedCounts + ` AND alarm ORDER BY day, site, key{{else}}` + accuracyRows + ` ORDER BY day, site{{end}}`,
+	Columns: slices.Concat(auditedColumns, []Column{
+		{"audited", Integer}, {"rms_error", Number}, {"expected_rms", Number}, {"worst_error", Number},
+		{"share_within_bound", Number}, {"expected_share", Number}, {"alarms", Integer},
+	}),
+	Panels: []Panel{{Name: "accuracy"}},
+	answer: answerAndRaiseAlarms,
+}
+
+var errorOfTotals = &Question{
+	Name: "error-of-totals", Summary: "Each day's estimate for a whole site, beside its exact count", Command: NoCommand,
+	Kinds: []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	SQL:     auditedCounts + ` AND key = '' ORDER BY day, site`,
+	Columns: auditedColumns,
+	Panels:  []Panel{{Name: "error"}},
+}
+
+// secondLook is how long an alarm must last. A flush writes the sketches and the exact members one
+// beside the other, so for a moment they can disagree.
+const secondLook = 2 * time.Second
+
+func answerAndRaiseAlarms(ctx context.Context, a *asked, out table.Output) error {
+	listAlarms := value[bool](a, "alarms")
+	a.values["alarms"] = false
+	t, raised, err := countAlarms(ctx, a)
+	if raised > 0 && retry.Sleep(ctx, secondLook) {
+		t, raised, err = countAlarms(ctx, a)
+	}
+	if err == nil && listAlarms {
+		a.values["alarms"] = true
+		t, err = a.table(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if a.ForPeople {
+		showPercentages(t)
+	}
+	if err := t.Copy(out); err != nil || raised == 0 {
+		return err
+	}
+	return fmt.Errorf("alarm: %d counts are past four standard errors, or have lost a side; "+
+		"`headcount query error --alarms` lists them", raised)
+}
+
+func countAlarms(ctx context.Context, a *asked) (accuracy table.Table, raised uint64, err error) {
+	if accuracy, err = a.table(ctx); err != nil {
+		return accuracy, 0, err
+	}
+	for _, alarms := range accuracy.Column("alarms") {
+		raised += alarms.(uint64)
+	}
+	return accuracy, raised, nil
+}
+
+func showPercentages(t table.Table) {
+	for _, row := range t.Rows {
+		for i, cell := range row {
+			if share, ok := cell.(float64); ok {
+				row[i] = fmt.Sprintf("%.2f%%", 100*share)
+			}
+		}
+	}
+}

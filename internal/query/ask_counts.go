@@ -1,0 +1,90 @@
+package query
+
+import (
+	"context"
+	"errors"
+)
+
+// Pieces of SQL that several questions share.
+const (
+	inScope  = "site = @site AND day BETWEEN @from AND @to"
+	everyDay = "(metric = @metric, quick = @quick)" // the arguments of a daily_ view
+	ranked   = "SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score"
+	totals   = "SELECT key, sum(score) AS total FROM daily_scores" + everyDay + " WHERE " + inScope + " AND key != '' GROUP BY key"
+)
+
+var rankColumns = []Column{{"rank", Integer}, {"key", Text}, {"score", Integer}}
+
+const onPages = "{{if .page}}key IN @page{{else if .all_pages}}key != ''{{else}}key = ''{{end}}"
+
+// The metric views goes only with visitors, so any other has no pv.
+var uv = &Question{
+	Name: "uv", Summary: "Page views and unique visitors by day",
+	Example: "uv\nuv --page /pricing --from 2024-03-01",
+	Kinds:   []string{"hll"}, Metric: "visitors", Optional: true, Days: AnyDay,
+	Params: []Param{
+		{Name: "page", Default: []string(nil), Help: "a page, instead of the whole site; may be repeated"},
+		{Name: "all-pages", Default: false, Help: "one row for each page and day"},
+	},
+	SQL: `{{$views := eq .metric "visitors"}}
+		SELECT day, {{if or .page .all_pages}}key AS page,{{end}}
+			{{if $views}}toUInt64(sum(views)){{else}}CAST(NULL, 'Nullable(UInt64)'){{end}} AS pv, sum(visitors) AS uv
+		FROM (
+			SELECT site, day, key, toInt64(0) AS views, uniques AS visitors FROM daily_uniques` + everyDay + `
+			{{if $views}}UNION ALL SELECT site, day, key, score, 0 FROM daily_scores(metric = 'views', quick = @quick){{end}}
+		)
+		WHERE ` + inScope + ` AND ` + onPages + `
+		GROUP BY day, key ORDER BY day, pv DESC, key`,
+	Columns: []Column{dayColumn, {"page", Text}, {"pv", Integer}, {"uv", Integer}},
+	Panels:  []Panel{{Name: "uv"}},
+}
+
+var uvRange = &Question{
+	Name: "uv-range", Summary: "Unique visitors over any days and pages, each counted once",
+	Example: "uv-range --month 2024-03 --page / --page /pricing",
+	Kinds:   []string{"hll"}, Metric: "visitors", Days: KeptDays,
+	Params:  []Param{{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"}},
+	SQL:     `SELECT uniques AS uv FROM metric_uniques_range(metric = @metric, site = @site, from = @from, to = @to, keys = @page)`,
+	Columns: []Column{{"uv", Integer}},
+}
+
+var top = &Question{
+	Name: "top", Summary: "The highest scores over any days",
+	Example: "top -n 5\ntop --metric views --day 2024-03-07",
+	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
+	Params:  []Param{limit(10)},
+	SQL:     ranked + ` FROM (` + totals + ` HAVING total > 0 ORDER BY total DESC, key DESC LIMIT @limit) ORDER BY rank`,
+	Columns: rankColumns,
+	Panels:  []Panel{{Name: "likes"}, {Name: "pages", Values: Values{"metric": "views"}}},
+}
+
+var rank = &Question{
+	Name: "rank", Summary: "One item's rank and score; no row if it has none",
+	Example: "rank article:100",
+	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
+	Params:  []Param{argument("item")},
+	SQL:     `SELECT * FROM (` + ranked + ` FROM (` + totals + `)) WHERE key = @item`,
+	Columns: rankColumns,
+}
+
+var scores = &Question{
+	Name: "scores", Summary: "The items within a range of scores, highest first",
+	Example: "scores --min 2 --max 100",
+	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
+	Params: []Param{
+		{Name: "min", Default: int64(0), Help: "lowest score (default: any)"},
+		{Name: "max", Default: int64(0), Help: "highest score (default: any)"},
+		limit(0),
+	},
+	SQL: `
+		SELECT * FROM (` + ranked + ` FROM (` + totals + ` {{if .given.min}}HAVING total >= @min{{end}}))
+		{{if .given.max}}WHERE score <= @max{{end}}
+		ORDER BY rank LIMIT @limit`,
+	Columns: rankColumns,
+	prepare: func(_ context.Context, a *asked) error {
+		if a.given("min") && a.given("max") && value[int64](a, "min") > value[int64](a, "max") {
+			return errors.New("--min is above --max")
+		}
+		return nil
+	},
+}

@@ -1,0 +1,121 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+)
+
+// A list of members, or their number.
+const (
+	selectMembers  = "SELECT {{if .count}}count() AS count{{else}}member{{end}}"
+	inMembersOrder = " {{if not .count}}ORDER BY member LIMIT @limit{{end}}"
+	fromTheSets    = " FROM set_members(metric = @metric) WHERE site = @site"
+	selectPresent  = "SELECT toBool(count()) AS present"
+)
+
+var (
+	count         = Param{Name: "count", Default: false, Help: "only say how many"}
+	memberColumns = []Column{{"member", Text}, {"count", Integer}}
+)
+
+var members = &Question{
+	Name: "members", Summary: "A set's members, such as an account's followers",
+	Example: "members gz:65\nmembers gz:65 --count",
+	Kinds:   []string{"set"}, Metric: "followers",
+	Params:  []Param{argument("key"), count, limit(0)},
+	SQL:     selectMembers + fromTheSets + ` AND key = @key` + inMembersOrder,
+	Columns: memberColumns,
+}
+
+var isMember = &Question{
+	Name: "is-member", Summary: "Whether a set has a member",
+	Example: "is-member gz:65 1001",
+	Kinds:   []string{"set"}, Metric: "followers",
+	Params:  []Param{argument("key"), argument("member")},
+	SQL:     selectPresent + fromTheSets + ` AND key = @key AND member = @member`,
+	Columns: []Column{{"present", Boolean}},
+}
+
+var online = &Question{
+	Name: "online", Summary: "Who is online, how many, or whether one user is",
+	Example: "online --count\nonline 1001",
+	Kinds:   []string{"set"}, Metric: "online",
+	Params: []Param{{Name: "user", Default: "", Position: OptionalArgument}, count, limit(0)},
+	SQL: `
+		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member = @user
+		{{else}}` + selectMembers + fromTheSets + ` AND key = ''` + inMembersOrder + `{{end}}`,
+	Columns: slices.Concat(members.Columns, isMember.Columns),
+}
+
+var (
+	intersect = algebra("intersect", "intersection", "Members of all the sets")
+	union     = algebra("union", "union", "Members of any of the sets")
+	diff      = algebra("diff", "difference", "Members of the first set and of no other")
+)
+
+func algebra(name, op, summary string) *Question {
+	return &Question{
+		Name: name, Summary: summary + "; of a bitmap metric, a set is DAY or DAY@PLACE",
+		Example: name + " gz:65 gz:67\n" + name + " --metric attendance 2024-03-04 2024-03-05@berlin --count",
+		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers",
+		Params: []Param{{Name: "key", Default: []string(nil), Position: Arguments}, count, limit(0)},
+		SQL: selectMembers + ` FROM
+			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
+			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key){{end}}` + inMembersOrder,
+		Columns: memberColumns,
+		prepare: splitOperands,
+	}
+}
+
+// splitOperands reads each key as a day and a place, unless the metric is a set.
+func splitOperands(ctx context.Context, a *asked) error {
+	a.values["days"] = []string(nil)
+	sets, err := a.db.metrics(ctx, "set")
+	if err != nil || slices.Contains(sets, a.metric()) {
+		return err
+	}
+	var days, places []string
+	for _, operand := range value[[]string](a, "key") {
+		text, place, _ := strings.Cut(operand, "@")
+		day, err := calendar.ParseRelative(text, a.today)
+		if err != nil {
+			return err
+		}
+		if err := a.checkKept(day); err != nil {
+			return err
+		}
+		days = append(days, day.String())
+		places = append(places, place)
+	}
+	a.values["days"], a.values["places"] = days, places
+	return a.checkPlaces(ctx, places...)
+}
+
+var comments = &Question{
+	Name: "comments", Summary: "A page of a list, newest first",
+	Example: "comments article:100 -n 5",
+	Kinds:   []string{"list"}, Metric: "comments",
+	Params: []Param{
+		argument("item"),
+		{Name: "after", Default: "", Help: "the cursor of the last row of the page before", check: checkCursor},
+		limit(20),
+	},
+	SQL: `
+		SELECT id, ts, author AS user, text, cursor
+		FROM list_page(metric = @metric, site = @site, key = @item, after = @after, n = @limit)`,
+	Columns: []Column{{"id", Text}, {"ts", Time}, {"user", Text}, {"text", Text}, {"cursor", Text}},
+}
+
+var cursorPattern = regexp.MustCompile(`^(([0-9a-f]{2}){10,})?$`)
+
+func checkCursor(_ context.Context, a *asked) error {
+	if after := value[string](a, "after"); !cursorPattern.MatchString(after) {
+		return fmt.Errorf("--after: %q is not a value of the column cursor", after)
+	}
+	return nil
+}
