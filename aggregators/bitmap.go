@@ -51,7 +51,8 @@ func (w *bitmapWindow) insert(id uint32, small bool, n uint32, member []byte) {
 		}
 		return
 	}
-	if w.waiting = append(w.waiting, [2]uint32{id, n}); len(w.waiting) == queueLength {
+	w.waiting = append(w.waiting, [2]uint32{id, n})
+	if len(w.waiting) == queueLength {
 		w.settle()
 	}
 }

@@ -105,7 +105,9 @@ func (d *dict) store(id, group uint32, text []byte) (ref uint32) {
 	if len(d.chunks) == 0 || d.free+need > len(d.chunks[len(d.chunks)-1]) {
 		// Chunks start small because a backfill opens thousands of tiny windows.
 		size := max(need, min(chunkBytes, max(128, d.held)))
-		d.chunks, d.free, d.held = append(d.chunks, make([]byte, size)), 0, d.held+size
+		d.chunks = append(d.chunks, make([]byte, size))
+		d.free = 0
+		d.held += size
 	}
 	last := len(d.chunks) - 1
 	b := d.chunks[last][d.free:]

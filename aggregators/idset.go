@@ -45,7 +45,10 @@ func (s *idSet) addSparse(id uint32) bool {
 	if !s.sparse.CheckedAdd(id) {
 		return false
 	}
-	s.added, s.top, s.sparseBytes, s.grown = s.added+1, max(s.top, id), s.sparseBytes+bytesPerNewID, true
+	s.added++
+	s.top = max(s.top, id)
+	s.sparseBytes += bytesPerNewID
+	s.grown = true
 	// The spare quarter is for ids that are handed out in order.
 	if n := int(s.top>>6) + 1; s.added >= flatFrom && n-len(s.words) <= wordsPerMember*int(s.added) {
 		words, dirty := zeroed[uint64](n+n/4), make([]uint64, (n+n/4+63)/64)
@@ -72,7 +75,8 @@ func (s *idSet) snapshot(changed []word, key uint32) []word {
 			changed = push(changed, word{key, uint32(index), s.words[index]})
 		}
 	}
-	if clear(s.dirty); s.grown {
+	clear(s.dirty)
+	if s.grown {
 		stats := s.sparse.Stats()
 		s.sparseBytes, s.grown = int(stats.Containers*containerOverhead+stats.BitmapContainerBytes+stats.ArrayContainerBytes*3/2), false
 	}

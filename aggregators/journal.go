@@ -16,7 +16,8 @@ const journalPage = 2048
 
 func (j *journal) add(key, value uint32) {
 	if len(j.last) == journalPage {
-		j.full, j.last = append(j.full, j.last), make([]uint64, 0, journalPage)
+		j.full = append(j.full, j.last)
+		j.last = make([]uint64, 0, journalPage)
 	}
 	j.last = push(j.last, uint64(key)<<32|uint64(value))
 }
@@ -33,7 +34,8 @@ var sortSpace = sync.Pool{New: func() any { return new([]uint64) }}
 
 // sorted lends use the pairs, in order of all but so many low bits. It runs off the counting goroutine.
 func (j journal) sorted(ignored uint, use func([]uint64)) {
-	space, n := sortSpace.Get().(*[]uint64), len(j.full)*journalPage+len(j.last)
+	space := sortSpace.Get().(*[]uint64)
+	n := len(j.full)*journalPage + len(j.last)
 	defer sortSpace.Put(space)
 	*space = slices.Grow((*space)[:0], 2*n)
 	pairs := *space

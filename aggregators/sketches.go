@@ -38,7 +38,8 @@ func (w *sketchWindow) add(e *Event) error {
 }
 
 func (w *sketchWindow) settle() {
-	items, loaded := w.queue.settle(&w.keys.dict), byte(0)
+	items := w.queue.settle(&w.keys.dict)
+	loaded := byte(0)
 	w.extend()
 	for i := range items {
 		loaded += w.sketches[items[i].id].p

@@ -67,7 +67,8 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	maps.Copy(w.stored, stored)
 	for _, s := range k.Series {
 		counts := structures[s.Structure]
-		w.series = append(w.series, &series{open: counts.opener(def, maxKeys), cost: counts.cost, shape: Shape(s.Shape), days: map[uint16]*slot{}})
+		open := counts.opener(def, maxKeys)
+		w.series = append(w.series, &series{open: open, cost: counts.cost, shape: Shape(s.Shape), days: map[uint16]*slot{}})
 	}
 	return w
 }
@@ -131,7 +132,8 @@ func (w *Windows) Add(e *Event) error {
 	for _, s := range w.series {
 		at := s.last
 		if at == nil || at.day != day {
-			if at = s.days[day]; at == nil {
+			at = s.days[day]
+			if at == nil {
 				at = &slot{window: s.open(), shape: s.shape, day: day}
 				s.days[day] = at
 			}
@@ -158,7 +160,8 @@ func (w *Windows) Cut() []Rows {
 		w.measure(at)
 		at.changed, at.unacked = false, true
 	}
-	w.unacked, w.touched = append(w.unacked, w.touched...), nil
+	w.unacked = append(w.unacked, w.touched...)
+	w.touched = nil
 	w.snapshots++
 	return changes
 }

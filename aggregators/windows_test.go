@@ -168,7 +168,8 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 			if want := plain(&def, events); !maps.Equal(s.facts, want) {
 				t.Fatalf("%s, seed %d: the %d stored facts differ from the %d true ones", def.Kind, seed, len(s.facts), len(want))
 			}
-			if drop(1); w.Size() != 0 {
+			drop(1)
+			if w.Size() != 0 {
 				t.Fatalf("%s, seed %d: %d bytes counted with no window", def.Kind, seed, w.Size())
 			}
 		}
@@ -192,7 +193,8 @@ func TestCutsAreReadWhileCounting(t *testing.T) {
 				s.write(cut)
 			})
 		}
-		if writer.Wait(); !maps.Equal(s.facts, plain(&def, events)) {
+		writer.Wait()
+		if !maps.Equal(s.facts, plain(&def, events)) {
 			t.Errorf("%s: the stored facts differ from the true ones", def.Kind)
 		}
 	}
@@ -213,13 +215,15 @@ func TestKeyLimit(t *testing.T) {
 	for i, c := range []struct {
 		site, key string
 		taken     bool
-	}{{"", "a", true}, {"", "b", true}, {"x", "a", false}, {"", "c", true}, {"", "d", false}, {"x", "", false}, {"", "a", true}, {"", "", true}} {
+	}{{"", "a", true}, {"", "b", true}, {"x", "a", false}, {"", "c", true}, {"", "d", false}, {"x", "", false}, {"", "a", true},
+		{"", "", true}} {
 		err := w.Add(&Event{Position: int64(i), Site: []byte(c.site), Key: []byte(c.key), Amount: 1})
 		if c.taken != (err == nil) || err != nil && !strings.Contains(err.Error(), "limits.window_keys") {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	if s.write(w.Cut()); len(s.facts) != 4 || s.facts[fact{}] != 5 {
+	s.write(w.Cut())
+	if len(s.facts) != 4 || s.facts[fact{}] != 5 {
 		t.Errorf("stored %v, want 4 keys and a total of 5", s.facts)
 	}
 }
@@ -232,7 +236,8 @@ func TestRestore(t *testing.T) {
 	}
 	must(t, w.Restore([]uint16{0}, func(each func(*Row)) error { each(&Row{Score: 5, Position: 9}); return nil }))
 	must(t, w.Add(&Event{Position: 9, Amount: 1}))
-	if s.write(w.Cut()); s.facts[fact{}] != 5 {
+	s.write(w.Cut())
+	if s.facts[fact{}] != 5 {
 		t.Errorf("a replayed event must resend the loaded row as it is; stored %v", s.facts)
 	}
 }
@@ -286,7 +291,8 @@ func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 		for row := range w.Cut()[0].All {
 			got[row.Word] |= row.Bits
 		}
-		if w.Ack(); !maps.Equal(got, want) {
+		w.Ack()
+		if !maps.Equal(got, want) {
 			t.Fatalf("round %d: the rows differ from the ids", round)
 		}
 	}
@@ -305,7 +311,8 @@ func TestACutCountsUntilItIsStored(t *testing.T) {
 	w.Cut()
 	_ = w.Add(e)
 	during := w.Size() >> 20
-	if w.Ack(); during != 2 || w.Size()>>20 != 1 {
+	w.Ack()
+	if during != 2 || w.Size()>>20 != 1 {
 		t.Errorf("%d MiB during the flush, and %d after", during, w.Size()>>20)
 	}
 }

@@ -54,7 +54,8 @@ func (w *zsetWindow) add(e *Event) error {
 }
 
 func (w *zsetWindow) settle() {
-	items, loaded := w.queue.settle(&w.keys.dict), byte(0)
+	items := w.queue.settle(&w.keys.dict)
+	loaded := byte(0)
 	w.extend()
 	for i := range items {
 		loaded += byte(w.scores[items[i].id].mark)

@@ -39,12 +39,14 @@ func (d *document) check() error {
 	_, err = time.LoadLocation(d.TSTimezone)
 	p.unless(err == nil && d.TSTimezone != "Local", "ts_timezone: want an IANA name such as UTC, got %q", d.TSTimezone)
 	u := d.URLs
-	p.unless(u.Normalize || !u.KeepHost && !u.KeepFragment && !u.KeepSlash && len(u.KeepQuery) == 0, "urls: the keep_ keys need urls.normalize")
+	keeps := u.KeepHost || u.KeepFragment || u.KeepSlash || len(u.KeepQuery) > 0
+	p.unless(u.Normalize || !keeps, "urls: the keep_ keys need urls.normalize")
 	d.DateOrder = strings.ToLower(d.DateOrder)
 	p.unless(slices.Contains([]string{"", "dmy", "mdy"}, d.DateOrder), "date_order: want dmy or mdy, got %q", d.DateOrder)
 	p.unless(d.Flush.Interval >= 10*time.Millisecond, "flush.interval: want 10ms or more, got %v", d.Flush.Interval)
 	p.unless(d.Memory.Limit >= 32<<20, "memory.limit: want 32MiB or more, got %d bytes", d.Memory.Limit)
-	p.unless(d.Limits.WindowKeys >= 2 && d.Limits.WindowKeys <= 1e9, "limits.window_keys: want 2 to 1000000000, got %d", d.Limits.WindowKeys)
+	p.unless(d.Limits.WindowKeys >= 2 && d.Limits.WindowKeys <= 1e9,
+		"limits.window_keys: want 2 to 1000000000, got %d", d.Limits.WindowKeys)
 	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
 	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
 	p.unless(d.Log.Format == "text" || d.Log.Format == "json", "log.format: want text or json, got %q", d.Log.Format)

@@ -60,7 +60,8 @@ func definition(t *testing.T, c *Config, name string) string {
 	return string(text)
 }
 
-const common = `"fields.type":{"paths":["type"]},"fields.ts":{"paths":["ts"],"optional":true},"fields.site":{"paths":["site"],"optional":true},`
+const common = `"fields.type":{"paths":["type"]},"fields.ts":{"paths":["ts"],"optional":true},` +
+	`"fields.site":{"paths":["site"],"optional":true},`
 
 func TestDefaults(t *testing.T) {
 	c, err := load(t, "", nil)
@@ -74,9 +75,11 @@ func TestDefaults(t *testing.T) {
 		"views": `{"kind":"zset","types":["pageview"],` + common +
 			`"key":{"paths":["page"]},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC","limits.window_keys":5000000}`,
 		"visitors": `{"kind":"hll","types":["pageview"],` + common +
-			`"key":{"paths":["page"]},"member":{"paths":["user"],"optional":true},"timezone":"UTC","hll.precision":14,"audit.sample":0.0625}`,
+			`"key":{"paths":["page"]},"member":{"paths":["user"],"optional":true},` +
+			`"timezone":"UTC","hll.precision":14,"audit.sample":0.0625}`,
 		"likes": `{"kind":"zset","types":["like"],"remove_types":["unlike"],` + common +
-			`"key":{"paths":["item"]},"amount":{"paths":["count"],"optional":true},"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC","limits.window_keys":5000000}`,
+			`"key":{"paths":["item"]},"amount":{"paths":["count"],"optional":true},` +
+			`"optional":[{"paths":["user"],"optional":true}],"timezone":"UTC","limits.window_keys":5000000}`,
 		"attendance": `{"kind":"bitmap","types":["checkin"],` + common +
 			`"key":{"paths":["place"],"optional":true},"member":{"paths":["user"]},"timezone":"UTC"}`,
 	} {
@@ -158,13 +161,15 @@ metrics:
 `, nil, "HLL_PRECISION=16")
 	must(t, err)
 	expect(t, "", definition(t, c, "likes"))
-	expect(t, `{"kind":"hll","types":["hit","pageviewed"],`+common+`"key":{"paths":["geo.Country"]},"member":{"paths":["userId","anon.id"]},`+
+	expect(t, `{"kind":"hll","types":["hit","pageviewed"],`+common+
+		`"key":{"paths":["geo.Country"]},"member":{"paths":["userId","anon.id"]},`+
 		`"timezone":"UTC","hll.precision":16,"audit.pages":["CZ","DE"]}`, definition(t, c, "by_country"))
 }
 
 func TestSecretsStayHidden(t *testing.T) {
 	const secret = "8675309"
-	c, err := load(t, "kafka: {sasl: {mechanism: plain, username: u}}", map[string]any{"clickhouse.password_file": writeFile(t, secret+"\n")},
+	c, err := load(t, "kafka: {sasl: {mechanism: plain, username: u}}",
+		map[string]any{"clickhouse.password_file": writeFile(t, secret+"\n")},
 		"KAFKA_SASL_PASSWORD="+secret, "CLICKHOUSE_DSN=clickhouse://u:"+secret+"@127.0.0.1/db")
 	must(t, err)
 	expect(t, secret+" "+secret, string(c.ClickHouse.Password), string(c.Kafka.SASL.Password))

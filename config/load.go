@@ -116,8 +116,10 @@ func checkEmptyKeys(v *viper.Viper) error {
 	known := slices.Collect(maps.Keys(Defaults()))
 	for _, key := range v.AllKeys() {
 		section, _, _ := strings.Cut(key, ".")
-		if v.Get(key) == nil && key != "ignore" && !slices.ContainsFunc(known, func(k string) bool { return k == key || strings.HasPrefix(k, key+".") }) {
-			return fmt.Errorf("an unknown key in %s has no value; look for a misspelling, a colon with no space after it, or a comma outside quotes", section)
+		within := func(k string) bool { return k == key || strings.HasPrefix(k, key+".") }
+		if v.Get(key) == nil && key != "ignore" && !slices.ContainsFunc(known, within) {
+			return fmt.Errorf("an unknown key in %s has no value; "+
+				"look for a misspelling, a colon with no space after it, or a comma outside quotes", section)
 		}
 	}
 	return nil

@@ -76,7 +76,8 @@ type metricSpec struct {
 
 func (s metricSpec) given() map[string]bool {
 	return map[string]bool{
-		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0, "author": s.Author != "", "text": s.Text != "",
+		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
+		"author": s.Author != "", "text": s.Text != "",
 		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
 	}
 }
@@ -90,7 +91,8 @@ func (d *document) resolveMetrics() error {
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		spec := d.Specs[name]
 		m := d.resolve(name, spec, usedFields, usedTypes)
-		if m.Ignore = filters; spec.Enabled == nil || *spec.Enabled {
+		m.Ignore = filters
+		if spec.Enabled == nil || *spec.Enabled {
 			spec.check(&p, m)
 			d.warnOfStrayOptional(spec, m)
 			d.Metrics = append(d.Metrics, m)
@@ -107,7 +109,8 @@ func (d *document) resolveMetrics() error {
 			steps := spelling.Path(path)
 			p.unless(!slices.Contains(steps, ""), "fields.%s: path %q has an empty step", name, path)
 			first := steps[0]
-			p.unless(first != spelling.HeaderPrefix && (!strings.HasPrefix(first, "kafka:") || first == spelling.KeyPath || first == spelling.TopicPath),
+			unknown := strings.HasPrefix(first, "kafka:") && first != spelling.KeyPath && first != spelling.TopicPath
+			p.unless(first != spelling.HeaderPrefix && !unknown,
 				"fields.%s: want kafka:key, kafka:topic or header:NAME, got %q", name, path)
 		}
 	}

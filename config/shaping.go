@@ -46,24 +46,29 @@ type filterSpec struct {
 
 func (d *document) resolveFilters(p *problems, usedFields map[string]bool) (filters []Filter) {
 	for _, name := range slices.Sorted(maps.Keys(d.Ignore)) {
-		s, tests := d.Ignore[name], 0
+		s := d.Ignore[name]
+		tests := 0
 		lower := func(values []any) (texts []string) {
 			for _, value := range values {
 				p.unless(value != nil && value != "", "ignore.%s: a value is empty", name)
 				if number, ok := value.(float64); ok { // a JSON file has no integers
 					value = strconv.FormatFloat(number, 'f', -1, 64)
 				}
-				texts, tests = append(texts, strings.ToLower(fmt.Sprint(value))), tests+1
+				texts = append(texts, strings.ToLower(fmt.Sprint(value)))
+				tests++
 			}
 			return texts
 		}
-		f := Filter{Field: d.field(s.Field, usedFields), Equals: lower(s.Equals), Contains: lower(s.Contains), Prefix: lower(s.Prefix), Suffix: lower(s.Suffix)}
-		if f.Field.Optional = true; s.Matches != "" {
+		f := Filter{Field: d.field(s.Field, usedFields),
+			Equals: lower(s.Equals), Contains: lower(s.Contains), Prefix: lower(s.Prefix), Suffix: lower(s.Suffix)}
+		f.Field.Optional = true
+		if s.Matches != "" {
 			var err error
 			f.Matches, err = regexp.Compile("(?i)" + s.Matches)
 			p.unless(err == nil, "ignore.%s.matches: %v", name, err)
 		}
-		p.unless(s.Field != "" && (tests > 0 || s.Matches != ""), "ignore.%s: give a field, and one of equals, contains, prefix, suffix and matches", name)
+		p.unless(s.Field != "" && (tests > 0 || s.Matches != ""),
+			"ignore.%s: give a field, and one of equals, contains, prefix, suffix and matches", name)
 		filters = append(filters, f)
 	}
 	return filters

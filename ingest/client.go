@@ -89,7 +89,8 @@ func (c *Client) refuseCompacted(ctx context.Context, topic string) error {
 		for _, setting := range resource.Configs {
 			if setting.Name == key && setting.Value != nil && strings.Contains(*setting.Value, "compact") {
 				return retry.Refuse("kafka topic %[1]q is compacted, so records vanish before or between reads; run "+
-					"`kafka-configs.sh --bootstrap-server %[2]s --alter --topic %[1]s --add-config cleanup.policy=delete`", topic, c.cfg.Brokers[0])
+					"`kafka-configs.sh --bootstrap-server %[2]s --alter --topic %[1]s --add-config cleanup.policy=delete`",
+					topic, c.cfg.Brokers[0])
 			}
 		}
 	}

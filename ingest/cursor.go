@@ -147,8 +147,10 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 		}
 		req := kmsg.NewPtrOffsetForLeaderEpochRequest()
 		req.ReplicaID = -1
-		req.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: c.topic.Name, Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{
-			{Partition: c.partition, CurrentLeaderEpoch: leader.LeaderEpoch, LeaderEpoch: epoch}}}}
+		asked := kmsg.OffsetForLeaderEpochRequestTopicPartition{
+			Partition: c.partition, CurrentLeaderEpoch: leader.LeaderEpoch, LeaderEpoch: epoch}
+		req.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: c.topic.Name}}
+		req.Topics[0].Partitions = append(req.Topics[0].Partitions, asked)
 		res, err := c.client.conn.Ask(ctx, leader.Leader, req, 2, 4, nil)
 		if err != nil {
 			return 0, err

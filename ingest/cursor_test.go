@@ -300,7 +300,8 @@ func TestConsumeRejoinsUntilWorkFails(t *testing.T) {
 		if !slices.Equal(a.Partitions, []Partition{{"events", 0}}) {
 			return fmt.Errorf("assigned %v", a.Partitions)
 		}
-		if calls++; calls == 2 {
+		calls++
+		if calls == 2 {
 			return stop
 		}
 		return a.Commit(map[Partition]int64{a.Partitions[0]: 1})

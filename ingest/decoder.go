@@ -1,13 +1,20 @@
 package ingest
 
 import (
+	"unsafe"
+
+	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/decode"
 )
 
-// Reading is what one metric makes of a record. Metric is an index into the Decoder's metrics. Err is the reason to
-// reject the record, and if it is nil, Event is an aggregators.Event. A metric that ignores the record has no Reading.
-type Reading = decode.Reading
+// Reading is what one metric makes of a record: an event, or the reason to reject it.
+// A metric that ignores the record has no Reading.
+type Reading struct {
+	Metric int // index into the Decoder's metrics
+	Event  aggregators.Event
+	Err    error
+}
 
 // Decoder turns records into events. A metric's Reading depends only on the record and on that
 // metric, so workers with different sets of metrics agree on those they share.
@@ -24,7 +31,10 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 
 // Decode returns the record's readings, without Position. They are valid until the next call.
 func (d *Decoder) Decode(r *Record) []Reading {
-	return d.decoder.Decode(&decode.Record{Topic: r.Topic, Time: r.Time, Key: r.Key, Value: r.Value, Headers: r.headers, Damage: r.damage})
+	record := decode.Record{Topic: r.Topic, Time: r.Time, Key: r.Key, Value: r.Value, Headers: r.headers, Damage: r.damage}
+	readings := d.decoder.Decode(&record)
+	// Go converts a pointer to a struct with the same fields, and checks that they are the same, but not a slice of them.
+	return unsafe.Slice((*Reading)(unsafe.SliceData(readings)), len(readings))
 }
 
 // Picker returns a function that gives one field of a JSON record as the Decoder reads it, or nil.

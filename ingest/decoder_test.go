@@ -31,7 +31,8 @@ func TestAnUnknownFormatIsRefused(t *testing.T) {
 }
 
 func TestEventsAllocateNothing(t *testing.T) {
-	values := slices.Repeat([]string{plainView, escaped, `{"type":"like","item":1,"count":3,"ts":"2024-03-10T02:30:00"}`, `{"type":"other"}`}, 500)
+	values := slices.Repeat([]string{plainView, escaped, `{"type":"like","item":1,"count":3,"ts":"2024-03-10T02:30:00"}`,
+		`{"type":"other"}`}, 500)
 	d := decoder(t, map[string]any{"timezone": "America/New_York"})
 	for codec := range packers {
 		f, events := loaded(t, build(0, packed(codec), values...)), 0

@@ -173,8 +173,9 @@ func TestDecompressionBomb(t *testing.T) {
 	}{
 		"gzip":   {1, bytes.Repeat(packers[1](mebibyte), chunks)},
 		"snappy": {2, binary.AppendUvarint(nil, maxBatchBytes+2)},
-		"xerial": {2, slices.Concat(packers[2](nil)[:16], bytes.Repeat(append(be.AppendUint32(nil, uint32(len(chunk))), chunk...), chunks))},
-		"zstd":   {4, packers[4](make([]byte, maxBatchBytes+1))},
+		"xerial": {2, slices.Concat(packers[2](nil)[:16],
+			bytes.Repeat(append(be.AppendUint32(nil, uint32(len(chunk))), chunk...), chunks))},
+		"zstd": {4, packers[4](make([]byte, maxBatchBytes+1))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []error
@@ -201,7 +202,8 @@ func TestBadChecksum(t *testing.T) {
 			r.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
 				r.KeepControl()
 				log := [][]byte{build(0, nil, "a"), build(1, nil, "b", "c"), build(3, nil, "d")}
-				if fetches++; fetches <= c.times {
+				fetches++
+				if fetches <= c.times {
 					log[1][c.at] ^= 1
 				}
 				holder := []int{0, 1, 1, 2}[req.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset]
@@ -228,7 +230,8 @@ func FuzzFetch(f *testing.F) {
 	}
 	f.Add(build(3, nil, "a", "b"), uint8(4), false)
 	f.Fuzz(func(t *testing.T, raw []byte, from uint8, sealed bool) {
-		if raw = slices.Clone(raw); sealed {
+		raw = slices.Clone(raw)
+		if sealed {
 			seal(raw)
 		}
 		var fetch Fetch

@@ -41,7 +41,8 @@ func (u *unpacker) lz4Frame(b []byte) (rest []byte, _ error) {
 	}
 	// Each of these flags happens to be a multiple of the bytes that it adds.
 	sizeBytes, blockSumBytes, contentSumBytes := flags&lz4HasSize, flags&lz4BlockSums/4, flags&lz4ContentSum
-	largest, start := 1<<(8+2*sizeCode), len(u.out)
+	largest := 1 << (8 + 2*sizeCode)
+	start := len(u.out)
 	for at := 7 + sizeBytes; at+4 <= len(b); {
 		header := binary.LittleEndian.Uint32(b[at:])
 		at += 4

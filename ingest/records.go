@@ -41,7 +41,8 @@ func (f *Fetch) Each(from int64, visit func(*Record) bool) {
 		}
 		// No checksum covers a batch's first offset, so the next one may claim the same offsets.
 		wanted := from
-		if from = b.last + 1; damage == nil {
+		from = b.last + 1
+		if damage == nil {
 			continue
 		}
 		// The batch's bytes go with the first record lost, so that they are kept once.

@@ -38,11 +38,13 @@ func TestTwoShards(t *testing.T) {
 	}
 
 	for _, def := range []config.Metric{
-		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"}, {Name: "visitors", Kind: "hll", Precision: 14},
+		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"},
+		{Name: "visitors", Kind: "hll", Precision: 14},
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 20 {
-			must(t, w.Add(&aggregators.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)), Member: []byte(strconv.Itoa(64 * i))}))
+			must(t, w.Add(&aggregators.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
+				Member: []byte(strconv.Itoa(64 * i))}))
 		}
 		must(t, r.WriteRows(t.Context(), []Change{{r.streams[def.Name], w.Cut()}}))
 	}
@@ -53,6 +55,9 @@ func TestTwoShards(t *testing.T) {
 	r.expect("SELECT key FROM top_n("+february+", metric='likes', n=2)", "[[9] [8]]")
 	r.expect("SELECT count() FROM attendance_month(site='', month='2024-02-01')", "[[20]]")
 	r.expect("SELECT count() FROM dead_letters", "[[0]]")
+	r.rollUp()
+	r.expect("SELECT count(), sum(score) FROM daily_scores(metric='likes', quick=true) WHERE site = ''", "[[21 40]]")
+	r.expect("SELECT exact, approx FROM daily_error(metric='visitors', quick=false) WHERE key = ''", "[[20 20]]")
 	scoresRoundTrip(r)
 	progressRoundTrip(r)
 }

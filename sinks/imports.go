@@ -26,7 +26,7 @@ func (s *Store) Imported(ctx context.Context, seen *Registry, metric string) (im
 		return true, true, nil
 	}
 	// Without a record, only rows that look unlike those of events can tell.
-	if k := seen.outlines[id].kind; k.Daily && !s.defines(own(k.Series[0].Table, "imported")) {
+	if k := seen.outlines[id].kind; k.Daily && !s.defines(own("find imports in", k.Series[0].Table)) {
 		return false, seen.entries[[2]string{"metric", metric}].schemaVersion >= importsRecordedSince, nil
 	}
 	var sources []uint64
@@ -34,12 +34,17 @@ func (s *Store) Imported(ctx context.Context, seen *Registry, metric string) (im
 		sources = append(sources, source.ID)
 	}
 	for _, table := range dailyTables() {
-		if probe := own(table, "imported"); s.defines(probe) && err == nil {
-			err = s.query(ctx, probe, map[string]any{"Metric": id, "Sources": sources}, func(driver.Rows) error {
-				imported = true
-				return nil
-			})
+		probe := own("find imports in", table)
+		if !s.defines(probe) {
+			continue
+		}
+		err := s.query(ctx, probe, map[string]any{"Metric": id, "Sources": sources}, func(driver.Rows) error {
+			imported = true
+			return nil
+		})
+		if err != nil {
+			return false, true, err
 		}
 	}
-	return imported, true, err
+	return imported, true, nil
 }

@@ -41,7 +41,8 @@ func (l layout) everywhere(table string) string {
 
 func (l layout) engine(family string, args ...string) string {
 	if l.replicated {
-		family, args = "Replicated"+family, append([]string{"'/clickhouse/tables/{shard}/{database}/{table}'", "'{replica}'"}, args...)
+		family = "Replicated" + family
+		args = append([]string{"'/clickhouse/tables/{shard}/{database}/{table}'", "'{replica}'"}, args...)
 	}
 	return family + "(" + strings.Join(args, ", ") + ")"
 }

@@ -3,6 +3,7 @@ package sinks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -35,8 +36,9 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 
 // ReadScores passes each stored row of the days, at most 10,000 of them, to each.
 func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, each func(*aggregators.Row)) error {
+	wanted := map[string]any{"Stream": stream, "Days": days}
 	for _, table := range restoredTables() {
-		err := s.readRows(ctx, own(table, "restore"), map[string]any{"Stream": stream, "Days": days}, func(row *aggregators.Row) error {
+		err := s.readRows(ctx, own("restore", table), wanted, func(row *aggregators.Row) error {
 			each(row)
 			return nil
 		})
@@ -55,7 +57,11 @@ func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators
 	if err != nil || !table.daily {
 		return err
 	}
-	return s.readRows(ctx, own(table.name, "merged"), map[string]any{"Metric": metric, "From": from, "To": to}, each)
+	read := own("read merged", table.name)
+	if !s.defines(read) {
+		return fmt.Errorf("the rows of %s are read only through their views", table.name)
+	}
+	return s.readRows(ctx, read, map[string]any{"Metric": metric, "From": from, "To": to}, each)
 }
 
 // readRows runs a query whose columns are named as destinations has them.

@@ -32,3 +32,31 @@ func TestAClockThatIsAheadDeletesNothingEarly(t *testing.T) {
 		t.Errorf("it said: %s", &log)
 	}
 }
+
+func TestEachDayComesFromItsStateOrItsRollup(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	const sealed, ended, today = feb1, feb1 + 1, feb1 + 2
+	like := func(score int64) {
+		for day := range uint16(3) {
+			r.write(r.streams["likes"], aggregators.Scores, &aggregators.Row{Day: sealed + day, Key: "a", Score: score, Position: score})
+		}
+	}
+	like(1)
+	_, err := r.Rollup(t.Context(), RollupOptions{To: math.MaxUint16, Top: 3, Today: today, KeepFrom: ended})
+	must(t, err)
+	like(2) // late on every day
+	r.expect("SELECT score FROM daily_scores(metric='likes', quick=false) ORDER BY day", "[[1] [2] [2]]")
+	r.expect("SELECT score FROM daily_scores(metric='likes', quick=true) ORDER BY day", "[[1] [1] [2]]")
+	r.expect("SELECT score FROM top_n("+february+", metric='likes', n=1)", "[[5]]")
+}
+
+func TestARollupTellsOfADefinitionThatItCannotRead(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	must(t, r.Define(t.Context(), r.registry(), "odd", "not JSON"))
+	var log bytes.Buffer
+	_, err := r.Rollup(t.Context(), RollupOptions{To: math.MaxUint16, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	must(t, err)
+	if !strings.Contains(log.String(), "metric=odd") {
+		t.Errorf("it said: %s", &log)
+	}
+}

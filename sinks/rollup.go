@@ -154,7 +154,8 @@ func (r *rollup) planSteps(ctx context.Context, within dayRange, last map[metric
 			day = m.day
 			days++
 			if steps == nil || size >= rowsPerStep || days >= daysPerStep {
-				steps, size, days = append(steps, nil), 0, 0
+				steps = append(steps, nil)
+				size, days = 0, 0
 			}
 		}
 		steps[len(steps)-1] = append(steps[len(steps)-1], m)

@@ -35,7 +35,8 @@ func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mar
 		if !final && old != nil && old.backed && old.weight.Cmp(&weight) >= 0 && old.top == m.top {
 			m.rolledAt = old.rolledAt
 		} else {
-			stale.Days, stale.Top = append(stale.Days, day), m.top
+			stale.Days = append(stale.Days, day)
+			stale.Top = m.top
 		}
 		return nil
 	})
@@ -54,8 +55,9 @@ func (r *rollup) write(ctx context.Context, stale job, final bool) error {
 			return err
 		}
 	}
-	if last := own(r.registry.outlines[stale.Metric].kind.Name, "before sealing"); final && r.store.defines(last) {
-		return r.store.exec(ctx, last, stale)
+	beforeSealing := own("before sealing", r.registry.outlines[stale.Metric].kind.Name)
+	if final && r.store.defines(beforeSealing) {
+		return r.store.exec(ctx, beforeSealing, stale)
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 	var changes []Change
 	for _, def := range []config.Metric{
 		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"},
-		{Name: "visitors", Kind: "hll", Precision: 14, AuditSample: 1}, {Name: "followers", Kind: "set"}, {Name: "online", Kind: "set"}, {Name: "comments", Kind: "list"},
+		{Name: "visitors", Kind: "hll", Precision: 14, AuditSample: 1}, {Name: "followers", Kind: "set"}, {Name: "online", Kind: "set"},
+		{Name: "comments", Kind: "list"},
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 600 {
@@ -37,7 +38,8 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 			}
 		}
 	}
-	letters := []DeadLetter{{Source: 1, Topic: "events", Position: 1<<offsetBits | 7, Metrics: []uint64{once.streams["likes"].Metric}, Reason: "no item", Payload: "{}"}}
+	letters := []DeadLetter{{Source: 1, Topic: "events", Position: 1<<offsetBits | 7, Metrics: []uint64{once.streams["likes"].Metric},
+		Reason: "no item", Payload: "{}"}}
 	must(t, once.WriteRows(t.Context(), changes))
 	must(t, once.WriteDeadLetters(t.Context(), letters))
 	once.expect("SELECT sum(pv) FROM uv_daily WHERE page = ''", "[[600]]")
@@ -114,14 +116,17 @@ func manyBlocks(r *rig) {
 	var rows []*aggregators.Row
 	for i := range n {
 		rows = append(rows, &aggregators.Row{
-			Key: strconv.Itoa(i) + strings.Repeat(" ", 4000), Score: int64(i), Word: uint64(i), Bits: 1, Precision: 14, Codes: []uint32{uint32(i)},
+			Key: strconv.Itoa(i) + strings.Repeat(" ", 4000), Score: int64(i), Word: uint64(i), Bits: 1, Precision: 14,
+			Codes: []uint32{uint32(i)},
 		})
 	}
 	for shape, c := range map[aggregators.Shape][2]string{
-		aggregators.Scores: {"scores", "score"}, aggregators.Sketches: {"sketches", "arraySum(bitmapToArray(codes))"}, aggregators.Bitmaps: {"bitmaps", "word"},
+		aggregators.Scores: {"scores", "score"}, aggregators.Sketches: {"sketches", "arraySum(bitmapToArray(codes))"},
+		aggregators.Bitmaps: {"bitmaps", "word"},
 	} {
 		r.write(Stream{Metric: 2}, shape, rows...)
-		r.expect("SELECT count(), countIf(toString("+c[1]+") = trimRight(key)) FROM "+c[0]+" WHERE metric_id = 2", fmt.Sprintf("[[%d %[1]d]]", n))
+		r.expect("SELECT count(), countIf(toString("+c[1]+") = trimRight(key)) FROM "+c[0]+" WHERE metric_id = 2",
+			fmt.Sprintf("[[%d %[1]d]]", n))
 	}
 }
 
@@ -142,7 +147,8 @@ func progressRoundTrip(r *rig) {
 	all, err := r.Checkpoints(ctx)
 	must(r.t, err)
 	got := all[stream]
-	if got.WrittenAt = (time.Time{}); got != want {
+	got.WrittenAt = (time.Time{})
+	if got != want {
 		r.t.Errorf("got %+v, want %+v", got, want)
 	}
 

@@ -97,7 +97,8 @@ func (s *schema) checkTables(ctx context.Context) error {
 	if err != nil || len(lost) == 0 {
 		return err
 	}
-	return retry.Refuse("database %q has lost tables: %s; restore the database, or make them again, empty, with `headcount migrate --force`",
+	return retry.Refuse("database %q has lost tables: %s; "+
+		"restore the database, or make them again, empty, with `headcount migrate --force`",
 		s.database, strings.Join(lost, ", "))
 }
 
@@ -159,7 +160,8 @@ func (s *Store) checkCluster(ctx context.Context) error {
 			return err
 		}
 		if named := len(s.conn.Options.Addr); int(nodes) != named {
-			return retry.Refuse("cluster %q has %d servers, and clickhouse.dsn names %d; name each one, as in clickhouse://a:9000,b:9000/db",
+			return retry.Refuse("cluster %q has %d servers, and clickhouse.dsn names %d; "+
+				"name each one, as in clickhouse://a:9000,b:9000/db",
 				s.layout.cluster, nodes, named)
 		}
 		return nil

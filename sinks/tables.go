@@ -60,8 +60,8 @@ func allTables() []string      { return tableNames(func(stateTable) bool { retur
 func dailyTables() []string    { return tableNames(func(t stateTable) bool { return t.daily }) }
 func restoredTables() []string { return tableNames(func(t stateTable) bool { return t.restored }) }
 
-// own names a template that a table or a kind has for some job, such as "scores: figures".
-func own(owner, job string) string { return owner + ": " + job }
+// own names a template that a table or a kind has for some job, such as "figures of scores".
+func own(job, owner string) string { return job + " " + owner }
 
 // block gathers rows for one table.
 type block struct {

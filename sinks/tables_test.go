@@ -32,9 +32,9 @@ func TestEachKindIsWhole(t *testing.T) {
 					t.Errorf("%s.%s: a row has no part %q", table.name, column, part)
 				}
 			}
-			for job, needed := range map[string]bool{"figures": table.daily, "restore": table.restored} {
-				if needed && !s.defines(own(table.name, job)) {
-					t.Errorf("there is no template %q", own(table.name, job))
+			for job, needed := range map[string]bool{"figures of": table.daily, "restore": table.restored} {
+				if needed && !s.defines(own(job, table.name)) {
+					t.Errorf("there is no template %q", own(job, table.name))
 				}
 			}
 		}

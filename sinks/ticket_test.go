@@ -22,7 +22,8 @@ func TestNothingIsWrittenUnderALostTicket(t *testing.T) {
 
 	later := Checkpoint{Stream: first.Stream, Position: 6}
 	for name, lost := range map[string]Ticket{
-		"another database's": {ID: ticket.ID + 1}, "renewed since the backup": {ID: ticket.ID, Sequence: 2}, "past the checkpoints": {ticket.ID, 1, later},
+		"another database's": {ID: ticket.ID + 1}, "renewed since the backup": {ID: ticket.ID, Sequence: 2},
+		"past the checkpoints": {ticket.ID, 1, later},
 	} {
 		stale := retentionStore{&rollup{store: r.Store, ticket: lost, registry: r.registry()}}
 		for write, err := range map[string]error{

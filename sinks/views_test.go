@@ -79,7 +79,8 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 						must(t, union.Merge(h))
 					}
 				}
-				r.expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1, c.to+1, c.pages),
+				r.expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1,
+					c.to+1, c.pages),
 					fmt.Sprintf("[[%d]]", union.Count()))
 			}
 		})
@@ -124,7 +125,8 @@ func TestTopN(t *testing.T) {
 	for key, score := range map[string]int64{"": 99, "10": 2, "9": 2, "B": 2, "a": 2, "é": 2, "zero": 0, "minus": -1, "sum": 1} {
 		r.write(likes, aggregators.Scores, &aggregators.Row{Day: feb1, Key: key, Score: score})
 	}
-	r.write(other, aggregators.Scores, &aggregators.Row{Day: feb1, Key: "sum", Score: 1}, &aggregators.Row{Day: feb1 + 28, Key: "sum", Score: 1},
+	r.write(other, aggregators.Scores, &aggregators.Row{Day: feb1, Key: "sum", Score: 1},
+		&aggregators.Row{Day: feb1 + 28, Key: "sum", Score: 1},
 		&aggregators.Row{Day: feb1 + 29, Key: "march", Score: 9}, &aggregators.Row{Day: feb1, Site: "x", Key: "elsewhere", Score: 9})
 	top := "SELECT * FROM top_n(metric='likes', " + february
 	r.expect(top+", n=99)", "[[1 sum 3] [2 é 2] [3 a 2] [4 B 2] [5 9 2] [6 10 2]]")
@@ -161,7 +163,8 @@ func TestFiltersReachThePrimaryKey(t *testing.T) {
 	const days, pages = 5, 20_000
 	var rows []*aggregators.Row
 	for i := range days * pages {
-		rows = append(rows, &aggregators.Row{Day: uint16(feb1 + i/pages), Key: strconv.Itoa(i % pages), Score: 2, Precision: 14, Codes: []uint32{1}})
+		rows = append(rows, &aggregators.Row{Day: uint16(feb1 + i/pages), Key: strconv.Itoa(i % pages), Score: 2, Precision: 14,
+			Codes: []uint32{1}})
 	}
 	r.write(r.streams["views"], aggregators.Scores, rows...)
 	r.write(r.streams["visitors"], aggregators.Sketches, rows...)

@@ -22,8 +22,10 @@ func checkCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	}
 	flags := cmd.Flags()
-	f, topic := addFormat(flags), flags.String("topic", "", "topic that the events would be in (default: the first of kafka.topics)")
-	list, strict := flags.Bool("events", false, "list each event as it was understood"), flags.Bool("strict", false, "exit 1 if any record is rejected")
+	f := addFormat(flags)
+	topic := flags.String("topic", "", "topic that the events would be in (default: the first of kafka.topics)")
+	list := flags.Bool("events", false, "list each event as it was understood")
+	strict := flags.Bool("strict", false, "exit 1 if any record is rejected")
 	cmd.RunE = action(func(ctx context.Context, e *env) error {
 		files, err := findFiles(e)
 		if err != nil {
@@ -33,7 +35,11 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := files.read(ctx, "checking", func(file string, line int, value []byte) error { run.Add(file, line, value); return nil }); err != nil {
+		add := func(file string, line int, value []byte) error {
+			run.Add(file, line, value)
+			return nil
+		}
+		if err := files.read(ctx, "checking", add); err != nil {
 			return err
 		}
 		counted := run.Events

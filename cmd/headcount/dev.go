@@ -84,7 +84,8 @@ func (o *devOptions) run(ctx context.Context, e *env) error {
 	if listener != nil {
 		e.printf("Dashboard   http://%s/\n", listener.Addr())
 	}
-	e.printf("Send events with `headcount send FILE --kafka.brokers %s`. Ctrl-C stops; the data stays in %s.\n", e.cfg.Kafka.Brokers[0], o.dir)
+	e.printf("Send events with `headcount send FILE --kafka.brokers %s`. Ctrl-C stops; the data stays in %s.\n",
+		e.cfg.Kafka.Brokers[0], o.dir)
 	group, ctx := errgroup.WithContext(ctx)
 	if o.sample {
 		group.Go(func() error { return o.sendSample(ctx, e) })
@@ -100,7 +101,8 @@ func (o *devOptions) sendSample(ctx context.Context, e *env) error {
 		return err
 	}
 	const perDay = 30_000
-	now, sent := time.Now().In(e.cfg.Location), filepath.Join(o.dir, "sampled")
+	now := time.Now().In(e.cfg.Location)
+	sent := filepath.Join(o.dir, "sampled")
 	traffic := sample.New(uint64(now.Unix()))
 	if _, missing := os.Stat(sent); missing != nil {
 		err = errors.Join(traffic.Days(now, 30, perDay, p.Send), traffic.Today(now, perDay, p.Send))

@@ -36,7 +36,8 @@ func findFiles(e *env) (files, error) {
 		if info.IsDir() {
 			return f, fmt.Errorf("%s is a directory; name the files in it", name)
 		}
-		f.bytes, known = f.bytes+info.Size(), known && info.Mode().IsRegular()
+		f.bytes += info.Size()
+		known = known && info.Mode().IsRegular()
 	}
 	if !known || f.bytes == 0 {
 		f.bytes = -1

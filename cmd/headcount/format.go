@@ -19,7 +19,8 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return strings.Join(table.Formats, "|") }
 
 func (f *format) Set(value string) error {
-	if *f = format(strings.ToLower(value)); !slices.Contains(table.Formats, string(*f)) {
+	*f = format(strings.ToLower(value))
+	if !slices.Contains(table.Formats, string(*f)) {
 		return fmt.Errorf("want one of %s", strings.Join(table.Formats, ", "))
 	}
 	return nil

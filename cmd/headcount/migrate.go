@@ -22,7 +22,8 @@ func migrateCommand() *cobra.Command {
 		if *force {
 			remade, err := c.DB.ForceMigrate(ctx)
 			if len(remade) > 0 {
-				e.printf("Made again, empty: %s. The figures that rested on them are wrong until you run `headcount metric rebuild NAME`,\n"+
+				e.printf("Made again, empty: %s. "+
+					"The figures that rested on them are wrong until you run `headcount metric rebuild NAME`,\n"+
 					"or for rollups, rankings and rolled, `headcount rollup`. Neither brings back a day past retention.\n",
 					strings.Join(remade, ", "))
 			}

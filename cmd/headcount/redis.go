@@ -31,7 +31,8 @@ func redisCommand() *cobra.Command {
 	var in, out redismove.Options
 	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice", "visitors 'uv:{key}:{day}'", importKeys)
 	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
-	exporting := moveCommand(&out, "export", "Write a metric as Redis keys", "attendance 'uid:dateSign:{member}:{month}' --replace", exportKeys)
+	exporting := moveCommand(&out, "export", "Write a metric as Redis keys",
+		"attendance 'uid:dateSign:{member}:{month}' --replace", exportKeys)
 	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")
 	const short = "Move HyperLogLogs, sorted sets and bitmaps from or to Redis"
 	return parent("redis", short, importing.Example+"\n"+exporting.Example, importing, exporting)
@@ -96,17 +97,20 @@ func showMove(e *env, j *redismove.Job, did string, run func() error) error {
 	bar := e.progress("keys", -1, progressbar.OptionShowCount())
 	j.Progress = func() { _ = bar.Add(1) }
 	j.Skipped = func(key string, why error) {
-		if _ = bar.Clear(); j.Failed <= skipsLogged {
+		_ = bar.Clear()
+		if j.Failed <= skipsLogged {
 			e.log.Warn("skipped", "key", key, "reason", why)
 		} else {
 			e.log.Debug("skipped", "key", key, "reason", why)
 		}
 	}
 	err := run()
-	if _ = bar.Close(); err != nil {
+	_ = bar.Close()
+	if err != nil {
 		return fmt.Errorf("%w; it is safe to run this again", err)
 	}
-	if e.printf("%s %d keys, and skipped %d.\n", did, j.Moved, j.Failed); j.Failed > skipsLogged {
+	e.printf("%s %d keys, and skipped %d.\n", did, j.Moved, j.Failed)
+	if j.Failed > skipsLogged {
 		e.printf("With --log.level debug, all that are skipped are listed.\n")
 	}
 	if j.Moved == 0 {

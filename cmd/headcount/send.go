@@ -18,8 +18,9 @@ func sendCommand() *cobra.Command {
 		Short: "Publish files of events to Kafka",
 		Long: "Publish JSON Lines or CSV, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
 			"A file that is sent twice is counted twice.",
-		Example: "  headcount send events.jsonl.gz\n  headcount send export.csv --date_order dmy\n  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  headcount send events.jsonl.gz\n  headcount send export.csv --date_order dmy\n" +
+			"  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
+		Args: cobra.MinimumNArgs(1),
 		RunE: action(func(ctx context.Context, e *env) error {
 			return send(ctx, e, cmp.Or(topic, e.cfg.Kafka.Topics[0]), topic == "" && len(e.cfg.Kafka.Topics) > 1)
 		}),

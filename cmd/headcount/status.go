@@ -20,7 +20,8 @@ func statusCommand() *cobra.Command {
 		Example: "  headcount status\n  headcount status --partitions --format json",
 		Args:    cobra.NoArgs,
 	}
-	f, partitions := addFormat(cmd.Flags()), cmd.Flags().Bool("partitions", false, "one row a partition")
+	f := addFormat(cmd.Flags())
+	partitions := cmd.Flags().Bool("partitions", false, "one row a partition")
 	cmd.RunE = withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
 		t, refusal := c.Status(ctx, *partitions)
 		if len(t.Rows) == 0 {

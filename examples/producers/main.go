@@ -19,7 +19,8 @@ func main() {
 	}
 	event, _ := json.Marshal(map[string]any{"type": "page_view", "ts": time.Now(), "user": 1001, "page": "/from-go"})
 	err = client.ProduceSync(context.Background(), &kgo.Record{Topic: "events", Key: []byte("1001"), Value: event}).FirstErr()
-	if client.Close(); err != nil {
+	client.Close()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

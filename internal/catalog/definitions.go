@@ -86,7 +86,8 @@ func definition(m config.Metric) string {
 
 func refuseChange(m config.Metric, stored sinks.StoredMetric) error {
 	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+
-		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds", m.Name, differences(stored.Definition, definition(m)))
+		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds",
+		m.Name, differences(stored.Definition, definition(m)))
 }
 
 // differences lists the settings in which two definitions differ.

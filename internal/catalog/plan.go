@@ -56,7 +56,8 @@ func (s *Source) sameLog() bool {
 	return s.TopicID == s.Topic.ID || s.TopicID == "" || s.Topic.ID == "" && s.IDCameLater
 }
 
-var errNoMetric = retry.Refuse("every configured metric was dropped or redefined; run `headcount metric rebuild NAME`, or update the settings")
+var errNoMetric = retry.Refuse("every configured metric was dropped or redefined; " +
+	"run `headcount metric rebuild NAME`, or update the settings")
 
 // FirstPlan is Plan for a worker that starts, which is refused if a definition has changed.
 func (c *Catalog) FirstPlan(ctx context.Context) (*Plan, error) { return c.plan(ctx, true) }
@@ -113,10 +114,12 @@ func (c *Catalog) match(registry *sinks.Registry, topics []ingest.Topic) (*Plan,
 		if !from.sameLog() {
 			refusals = append(refusals, retry.Refuse("topic %q has id %q, but %q was counted; "+
 				"if it holds new events run `headcount source new %[1]s`, "+
-				"and if it holds the same events at the same offsets run `headcount source same %[1]s`", topic.Name, topic.ID, stored.TopicID))
+				"and if it holds the same events at the same offsets run `headcount source same %[1]s`",
+				topic.Name, topic.ID, stored.TopicID))
 		}
 		if other, twice := read[stored.ID]; twice {
-			refusals = append(refusals, retry.Refuse("topics %q and %q are bound to one log; take one out of kafka.topics", other, topic.Name))
+			refusals = append(refusals,
+				retry.Refuse("topics %q and %q are bound to one log; take one out of kafka.topics", other, topic.Name))
 		}
 		p.Sources[topic.Name] = from
 		read[stored.ID] = topic.Name

@@ -86,7 +86,8 @@ func (c *Catalog) SameSource(ctx context.Context, topic, as string) error {
 		return err
 	}
 	if own, counted := registry.Sources[name]; counted && own.ID != s.ID {
-		return fmt.Errorf("topic %q was already counted as a log of its own, so its events are in the figures twice; rebuild the metrics", topic)
+		return fmt.Errorf("topic %q was already counted as a log of its own, so its events are in the figures twice; "+
+			"rebuild the metrics", topic)
 	}
 	s.TopicID, s.IDCameLater = s.Topic.ID, false
 	all, err := c.compare(ctx, s, metricNames(registry))
@@ -94,7 +95,8 @@ func (c *Catalog) SameSource(ctx context.Context, topic, as string) error {
 		return err
 	}
 	if at, found, truncated := findTruncated(all); truncated {
-		return fmt.Errorf("%v ends at offset %d, and %d was counted; let the copy catch up, and run this again", at, found.intact, found.offset)
+		return fmt.Errorf("%v ends at offset %d, and %d was counted; let the copy catch up, and run this again",
+			at, found.intact, found.offset)
 	}
 	return c.DB.Bind(ctx, registry, name, s.Source)
 }

@@ -12,7 +12,8 @@ func (c *Catalog) warnOfIdle(registry *sinks.Registry, p *Plan) {
 		switch {
 		case slices.ContainsFunc(p.Metrics, func(active Metric) bool { return active.Name == m.Name }):
 		case registry.Metrics[m.Name].Definition == "":
-			c.log.Sometimes("dropped "+m.Name, "not counting a dropped metric; disable it in the settings, or run `headcount metric rebuild NAME`",
+			c.log.Sometimes("dropped "+m.Name, "not counting a dropped metric; "+
+				"disable it in the settings, or run `headcount metric rebuild NAME`",
 				"metric", m.Name)
 		default:
 			c.log.Sometimes("rebuilt "+m.Name, "not counting a metric that was rebuilt with other settings; restart this worker with them",

@@ -182,6 +182,7 @@ func (a *asked) hintAtSites(ctx context.Context) {
 	}
 	site, others := a.values["site"], found.Column("site")
 	if !slices.Contains(others, site) {
-		a.Log.Warn("this site has no daily figures; name another with --site", "site", site, "others", fmt.Sprint(others[:min(10, len(others))]))
+		a.Log.Warn("this site has no daily figures; name another with --site",
+			"site", site, "others", fmt.Sprint(others[:min(10, len(others))]))
 	}
 }

@@ -99,7 +99,8 @@ var fullAttendance = &Question{
 	},
 	SQL: `
 		SELECT {{if .count}}count() AS count{{else}}member AS user{{end}}
-		FROM member_algebra(metric = @metric, site = @site, op = 'intersection', days = @days, keys = arrayWithConstant({{len .days}}, @place))
+		FROM member_algebra(metric = @metric, site = @site, op = 'intersection',
+			days = @days, keys = arrayWithConstant({{len .days}}, @place))
 		` + inMembersOrder,
 	Columns: []Column{{"user", Text}, {"count", Integer}},
 	prepare: findWorkdays,
@@ -135,7 +136,8 @@ var streaks = &Question{
 		FROM member_streaks(` + atPlace + `, from = @from, to = @to, member = @user)
 		ORDER BY longest_streak DESC, days DESC, user LIMIT @limit`,
 	Columns: []Column{
-		{"user", Text}, {"days", Integer}, {"longest_streak", Integer}, {"streak_from", Date}, {"streak_to", Date}, {"current_streak", Integer},
+		{"user", Text}, {"days", Integer}, {"longest_streak", Integer},
+		{"streak_from", Date}, {"streak_to", Date}, {"current_streak", Integer},
 	},
 }
 

@@ -49,9 +49,11 @@ var deadLetters = &Question{
 
 var gaps = &Question{
 	Name: "gaps", Command: NoCommand,
-	SQL: `SELECT topic, partition, first_offset, records, metrics, noticed_at FROM gaps ORDER BY noticed_at DESC, topic, partition LIMIT 50`,
+	SQL: `SELECT topic, partition, first_offset, records, metrics, noticed_at
+		FROM gaps ORDER BY noticed_at DESC, topic, partition LIMIT 50`,
 	Columns: []Column{
-		{"topic", Text}, {"partition", Integer}, {"first_offset", Integer}, {"records", Integer}, {"metrics", TextList}, {"noticed_at", Time},
+		{"topic", Text}, {"partition", Integer}, {"first_offset", Integer}, {"records", Integer},
+		{"metrics", TextList}, {"noticed_at", Time},
 	},
 }
 

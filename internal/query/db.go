@@ -45,7 +45,8 @@ func (db *DB) scan(ctx context.Context, into any, sql string, args ...any) error
 
 func (db *DB) explain(err error) error {
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable, chconn.UnknownFunction) {
-		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`", db.conn.Options.Auth.Database)
+		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`",
+			db.conn.Options.Auth.Database)
 	}
 	return db.conn.Explain("query", err)
 }

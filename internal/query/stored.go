@@ -79,7 +79,8 @@ func (db *DB) daysFrom(ctx context.Context, metric string, first calendar.Day) (
 // metrics returns the stored metrics of some kinds, sorted.
 func (db *DB) metrics(ctx context.Context, kinds ...string) (names []string, _ error) {
 	var rows []struct{ Name string }
-	err := db.scan(ctx, &rows, "SELECT metric AS Name FROM metrics WHERE has(@kinds, kind) ORDER BY metric", clickhouse.Named("kinds", kinds))
+	err := db.scan(ctx, &rows, "SELECT metric AS Name FROM metrics WHERE has(@kinds, kind) ORDER BY metric",
+		clickhouse.Named("kinds", kinds))
 	for _, row := range rows {
 		names = append(names, row.Name)
 	}

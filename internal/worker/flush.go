@@ -19,7 +19,7 @@ type snapshot struct {
 	refilled    sinks.Tally
 	newest      int64 // the latest Kafka time, in milliseconds
 
-	written int // how many of its writes have been acknowledged
+	rowsStored, lettersStored, gapsStored bool // so that a second attempt need not send them again
 }
 
 func (snap *snapshot) empty() bool {
@@ -58,7 +58,7 @@ func (s *session) flush(ctx context.Context) error {
 	return nil
 }
 
-// write is one attempt at a flush. It skips the rows that an earlier one stored.
+// write is one attempt at a flush.
 func (s *session) write(ctx context.Context, snap *snapshot) error {
 	if snap.empty() {
 		if err := s.store.CheckTicket(ctx, s.ticket); err != nil {
@@ -73,15 +73,8 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 	if err := s.checkRegistry(ctx); err != nil {
 		return err
 	}
-	writes := []func() error{
-		func() error { return s.store.WriteRows(ctx, snap.changes) },
-		func() error { return s.store.WriteDeadLetters(ctx, snap.letters) },
-		func() error { return s.store.WriteGaps(ctx, snap.gaps) },
-	}
-	for ; snap.written < len(writes); snap.written++ {
-		if err := writes[snap.written](); err != nil {
-			return err
-		}
+	if err := s.writeFacts(ctx, snap); err != nil {
+		return err
 	}
 	// Again, so that all that is checkpointed as counted was stored before retention closed its day.
 	if err := s.checkRegistry(ctx); err != nil {
@@ -94,6 +87,29 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 		if c.Position > 0 {
 			s.ticket.Last = c
 		}
+	}
+	return nil
+}
+
+// writeFacts stores all that the checkpoints will vouch for.
+func (s *session) writeFacts(ctx context.Context, snap *snapshot) error {
+	if !snap.rowsStored {
+		if err := s.store.WriteRows(ctx, snap.changes); err != nil {
+			return err
+		}
+		snap.rowsStored = true
+	}
+	if !snap.lettersStored {
+		if err := s.store.WriteDeadLetters(ctx, snap.letters); err != nil {
+			return err
+		}
+		snap.lettersStored = true
+	}
+	if !snap.gapsStored {
+		if err := s.store.WriteGaps(ctx, snap.gaps); err != nil {
+			return err
+		}
+		snap.gapsStored = true
 	}
 	return nil
 }
@@ -138,7 +154,8 @@ func (l *lane) addTo(snap *snapshot) {
 	addTally(&snap.fresh, l.fresh)
 	addTally(&snap.refilled, l.refilled)
 	snap.newest = max(snap.newest, l.newest)
-	snap.letters, snap.letterBytes = append(snap.letters, l.letters...), append(snap.letterBytes, l.letterBytes)
+	snap.letters = append(snap.letters, l.letters...)
+	snap.letterBytes = append(snap.letterBytes, l.letterBytes)
 	l.letters, l.records, l.newest, l.snapshotAt = nil, 0, 0, l.next.Offset
 	l.fresh, l.refilled = sinks.Tally{}, sinks.Tally{}
 }

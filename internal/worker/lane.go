@@ -69,7 +69,8 @@ func (l *lane) count(ctx context.Context, f fetch) (done bool, err error) {
 	f.Each(l.next.Offset, func(r *ingest.Record) bool {
 		readings := l.decoder.Decode(r)
 		for i := range readings {
-			if missing = l.missing(r, &readings[i]) > 0; missing {
+			missing = l.missing(r, &readings[i]) > 0
+			if missing {
 				return false
 			}
 		}
@@ -108,7 +109,9 @@ func (l *lane) restore(ctx context.Context, f fetch) error {
 				if wanted[m] == nil {
 					wanted[m] = map[uint16]bool{}
 				}
-				wanted[m][day], rows, windows = true, rows+n, windows+1
+				wanted[m][day] = true
+				rows += n
+				windows++
 			}
 		}
 		return rows < l.restoreRows && windows < maxRestoreDays
@@ -180,13 +183,16 @@ func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Readin
 	var names, reasons []string
 	for _, reading := range readings {
 		if to := l.readers[reading.Metric]; reading.Err != nil {
-			letter.Metrics, names, reasons = append(letter.Metrics, to.ID), append(names, to.Name), append(reasons, reading.Err.Error())
+			letter.Metrics = append(letter.Metrics, to.ID)
+			names = append(names, to.Name)
+			reasons = append(reasons, reading.Err.Error())
 		}
 	}
 	slices.Sort(letter.Metrics)
 	slices.Sort(names)
 	slices.Sort(reasons)
-	if letter.Reason = strings.Join(slices.Compact(reasons), "; "); len(names) < len(readings) {
+	letter.Reason = strings.Join(slices.Compact(reasons), "; ")
+	if len(names) < len(readings) {
 		letter.Reason = "only for " + strings.Join(names, ", ") + ": " + letter.Reason
 	}
 	l.letters = append(l.letters, letter)

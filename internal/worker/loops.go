@@ -13,7 +13,8 @@ import (
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
-func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor, empty <-chan *ingest.Fetch, filled chan<- *ingest.Fetch) error {
+func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
+	empty <-chan *ingest.Fetch, filled chan<- *ingest.Fetch) error {
 	step := "fetch " + l.at.String()
 	for {
 		var f *ingest.Fetch
@@ -29,7 +30,8 @@ func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,
 			if errors.As(err, &truncation) {
 				return catalog.RefuseTruncation(l.at, truncation)
 			}
-			if moved = errors.Is(err, ingest.ErrMoved); moved {
+			moved = errors.Is(err, ingest.ErrMoved)
+			if moved {
 				return nil
 			}
 			return err
@@ -56,7 +58,8 @@ func (s *session) countLoop(ctx context.Context, l *lane, filled <-chan *ingest.
 	for {
 		// Only this goroutine writes l.next.
 		if !reached && l.next.Offset >= s.drain.ends[l.at].Stable {
-			if reached = true; s.short.Add(-1) == 0 {
+			reached = true
+			if s.short.Add(-1) == 0 {
 				s.flushSoon()
 			}
 		}

@@ -51,15 +51,19 @@ func newMonitor(log *warn.Log) *Monitor {
 	m.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics))
 	m.read = with.NewCounter(prometheus.CounterOpts{Name: "records_read_total", Help: "Records read and checkpointed."})
-	m.outcomes = with.NewCounterVec(prometheus.CounterOpts{Name: "records_total", Help: "Records checkpointed, by outcome."}, []string{"outcome"})
-	m.failures = with.NewCounter(prometheus.CounterOpts{Name: "retries_total", Help: "Calls to Kafka or ClickHouse that failed and were tried again."})
+	m.outcomes = with.NewCounterVec(prometheus.CounterOpts{Name: "records_total",
+		Help: "Records checkpointed, by outcome."}, []string{"outcome"})
+	m.failures = with.NewCounter(prometheus.CounterOpts{Name: "retries_total",
+		Help: "Calls to Kafka or ClickHouse that failed and were tried again."})
 	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total", Help: "Offsets that expired before they were read."})
 	m.losses = with.NewCounter(prometheus.CounterOpts{Name: "database_losses_total",
 		Help: "Times that ClickHouse was found to lack what this worker had written."})
-	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records", Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
+	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records",
+		Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
 	m.flushSeconds = with.NewHistogram(prometheus.HistogramOpts{Name: "flush_seconds", Help: "Time that a flush takes."})
 	m.heldBytes = with.NewGauge(prometheus.GaugeOpts{Name: "window_bytes", Help: "Memory in windows after the last flush."})
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded with no call failing."}, func() float64 {
+	age := prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded with no call failing."}
+	with.NewGaugeFunc(age, func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		return time.Since(m.lastFlush).Seconds()
@@ -180,7 +184,8 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 		m.log.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
 	}
 	if len(snap.letters) > 0 {
-		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`", "records", len(snap.letters), "first_reason", snap.letters[0].Reason)
+		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`",
+			"records", len(snap.letters), "first_reason", snap.letters[0].Reason)
 	}
 	if newest := time.UnixMilli(snap.newest); time.Until(newest) > clockSlack {
 		m.log.Sometimes("future", "a record's Kafka time is in the future; check the producers' clocks",

@@ -18,7 +18,8 @@ import (
 const joinDistance = 100_000
 
 // open reads the checkpoints and lays out the lanes. Bounds must have been read before.
-func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition,
+	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
 	if err := w.store.CheckTicket(ctx, w.ticket); err != nil {
 		return nil, err
 	}
@@ -116,7 +117,8 @@ func (s *session) addLanes(at ingest.Partition, readers []*reader) error {
 		if l.decoder, err = ingest.NewDecoder(definitions); err != nil {
 			return err
 		}
-		s.lanes, readers = append(s.lanes, l), readers[n:]
+		s.lanes = append(s.lanes, l)
+		readers = readers[n:]
 	}
 	return nil
 }

@@ -119,7 +119,8 @@ type task struct {
 func newWorld(base Worker, seed uint64) *world {
 	cfg := *base.cfg
 	w := &world{base: base, random: rand.New(rand.NewPCG(seed, 0))}
-	if w.base.cfg = &cfg; seed%5 == 0 {
+	w.base.cfg = &cfg
+	if seed%5 == 0 {
 		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
 	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}

@@ -244,7 +244,8 @@ func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row)
 		all = append(all, fact{key: key})
 	}
 	for bit := uint64(0); row.Bits>>bit != 0; bit++ {
-		if key.number = row.Word<<6 | bit; row.Bits>>bit&1 == 1 {
+		key.number = row.Word<<6 | bit
+		if row.Bits>>bit&1 == 1 {
 			all = append(all, fact{key: key})
 		}
 	}
@@ -259,7 +260,8 @@ func (s *simStore) WriteDeadLetters(_ context.Context, letters []sinks.DeadLette
 			if strings.Contains(d.Reason, "retention.days") {
 				table = lateLetters
 			}
-			rows = append(rows, fact{key: factKey{table: table, Stream: sinks.Stream{Metric: id, Partition: d.Partition}, number: uint64(d.Position)}})
+			rows = append(rows, fact{key: factKey{table: table, Stream: sinks.Stream{Metric: id, Partition: d.Partition},
+				number: uint64(d.Position)}})
 		}
 	}
 	return s.insert(rows)

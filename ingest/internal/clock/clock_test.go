@@ -14,7 +14,8 @@ func TestBadTimes(t *testing.T) {
 		" ", "-1", "1e99", "99999999999", "99999999999999999999", "1969-12-31", "2149-06-07", "2023-02-29", "2024-13-01", "2024-07",
 		"2024-07-03T25:00", "2024-07-03T24:01", "2024-07-03T10:60", "2024-07-03T10:", "2024-07-03T10:00:00+19",
 		"2024-07-03T10:00:00Z+01", "2024-07-03T10:00:00+01:", "2024-07-031", "2024-07-03T10:00:00 tomorrow",
-		"7 Mar 10:15", "2024-03-07T20-15", "2024-03-07 23:00 (PST)", "03/04/2024", "13/04/24", "13/13/2024", "2024-07-03 10:00 IST", "2024-07-03 10:00 Mars/Base", "2024-07-03 13:00 PM", "31 Feb 2024", "7 Foo 2024",
+		"7 Mar 10:15", "2024-03-07T20-15", "2024-03-07 23:00 (PST)", "03/04/2024", "13/04/24", "13/13/2024", "2024-07-03 10:00 IST",
+		"2024-07-03 10:00 Mars/Base", "2024-07-03 13:00 PM", "31 Feb 2024", "7 Foo 2024",
 	} {
 		micros, err := c.Parse([]byte(text))
 		if err == nil {
@@ -29,7 +30,8 @@ func TestBadTimes(t *testing.T) {
 // A replay starts with another cached offset, and must decide the same.
 func TestClockForgetsEarlierTimes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		zone, err := time.LoadLocation(rapid.SampledFrom([]string{"Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Pacific/Apia"}).Draw(t, "zone"))
+		zone, err := time.LoadLocation(rapid.SampledFrom([]string{"Europe/Berlin", "America/Santiago", "Australia/Lord_Howe",
+			"Pacific/Apia"}).Draw(t, "zone"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,7 +53,8 @@ func TestClockForgetsEarlierTimes(t *testing.T) {
 }
 
 func FuzzTime(f *testing.F) {
-	for _, seed := range []string{"2024-07-03T09:46:40.123456789+05:30", "1969-12-31T23:59:59.5Z", "1.72e9", "20240703094640", "2024-07-03 9:46", "Sun, 17 Mar 2024 1:00 PM GMT+1", "17.03.2024 Asia/Tokyo"} {
+	for _, seed := range []string{"2024-07-03T09:46:40.123456789+05:30", "1969-12-31T23:59:59.5Z", "1.72e9", "20240703094640",
+		"2024-07-03 9:46", "Sun, 17 Mar 2024 1:00 PM GMT+1", "17.03.2024 Asia/Tokyo"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -72,7 +75,8 @@ func FuzzTime(f *testing.F) {
 }
 
 func TestDateOrder(t *testing.T) {
-	for order, want := range map[string]string{"dmy": "2024-04-03 <nil>", "mdy": "2024-03-04 <nil>", "": "1970-01-01 could have the day or the month first; set date_order to dmy or mdy"} {
+	for order, want := range map[string]string{"dmy": "2024-04-03 <nil>", "mdy": "2024-03-04 <nil>",
+		"": "1970-01-01 could have the day or the month first; set date_order to dmy or mdy"} {
 		micros, err := (&Clock{zone: time.UTC, order: order}).Parse([]byte("03/04/2024"))
 		if got := fmt.Sprint(time.UnixMicro(micros).UTC().Format(time.DateOnly), " ", err); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -61,7 +61,8 @@ func (t *scanner) timeOfDay() (micros int64, ok bool) {
 	read := 0
 	for ; read < len(parts); read++ {
 		colon := t.accept(':')
-		if parts[read], digits = t.number(2); digits == 0 && !colon {
+		parts[read], digits = t.number(2)
+		if digits == 0 && !colon {
 			break
 		} else if digits != 2 {
 			return 0, false
@@ -92,7 +93,8 @@ func (t *scanner) zone() (int64, error) {
 	hours, digits := t.number(2)
 	colon := t.accept(':')
 	minutes, minuteDigits := t.number(2)
-	if digits == 0 || minuteDigits == 1 || colon && minuteDigits == 0 || hours > 18 || sign < 0 && hours > 12 || minutes > 59 || t.i < len(t.b) {
+	malformed := digits == 0 || minuteDigits == 1 || colon && minuteDigits == 0 || t.i < len(t.b)
+	if malformed || hours > 18 || sign < 0 && hours > 12 || minutes > 59 {
 		return 0, errTime
 	}
 	return sign * int64(hours*3600+minutes*60), nil

@@ -34,7 +34,8 @@ func (t *scanner) scientific(whole uint64, length int) (_, nanos uint64, ok bool
 	decimals := scanner{}
 	if t.accept('.') {
 		start := t.i
-		if t.i = digits.Skip(t.b, t.i); t.i < 0 {
+		t.i = digits.Skip(t.b, t.i)
+		if t.i < 0 {
 			return 0, 0, false
 		}
 		decimals.b = t.b[start:t.i]

@@ -62,7 +62,8 @@ func TestTimes(t *testing.T) {
 
 func TestTimesWithNoZoneMayHaveTheirOwn(t *testing.T) {
 	d := decoder(t, settings{"timezone": "America/New_York", "ts_timezone": "UTC"})
-	for ts, want := range map[string]string{"2024-03-07 02:00": "03-07 02:00", "2024/03/07 02:00": "03-07 02:00", "2024-03-07": "03-07 05:00", "7 Mar 2024": "03-07 05:00"} {
+	for ts, want := range map[string]string{"2024-03-07 02:00": "03-07 02:00", "2024/03/07 02:00": "03-07 02:00",
+		"2024-03-07": "03-07 05:00", "7 Mar 2024": "03-07 05:00"} {
 		e := d.Decode(&Record{Time: -1, Value: []byte(`{"type":"like","item":1,"ts":"` + ts + `"}`)})[0].Event
 		equal(t, time.UnixMicro(e.Time).UTC().Format("01-02 15:04"), want)
 	}

@@ -15,9 +15,11 @@ import (
 func appendURL(dst, address []byte, rules *config.URLRules) []byte {
 	address, fragment, _ := bytes.Cut(bytes.TrimSpace(address), []byte("#"))
 	path, query, _ := bytes.Cut(address, []byte("?"))
-	if scheme, rest, ok := bytes.Cut(path, []byte("://")); ok && (bytes.EqualFold(scheme, []byte("https")) || bytes.EqualFold(scheme, []byte("http"))) {
+	scheme, rest, absolute := bytes.Cut(path, []byte("://"))
+	if absolute && (bytes.EqualFold(scheme, []byte("https")) || bytes.EqualFold(scheme, []byte("http"))) {
 		host, _, _ := bytes.Cut(rest, []byte("/"))
-		if path = rest[len(host):]; rules.KeepHost {
+		path = rest[len(host):]
+		if rules.KeepHost {
 			host = host[bytes.LastIndexByte(host, '@')+1:]
 			dst = appendLower(dst, bytes.TrimSuffix(bytes.TrimSuffix(host, []byte(":80")), []byte(":443")))
 		}
@@ -25,14 +27,16 @@ func appendURL(dst, address []byte, rules *config.URLRules) []byte {
 	if !rules.KeepSlash {
 		path = bytes.TrimRight(path, "/")
 	}
-	if dst = appendUnescaped(dst, path); len(path) == 0 {
+	dst = appendUnescaped(dst, path)
+	if len(path) == 0 {
 		dst = append(dst, '/')
 	}
 	separator := byte('?')
 	for _, kept := range rules.KeepQuery {
 		for parameter := range bytes.SplitSeq(query, []byte("&")) {
 			if name, _, _ := bytes.Cut(parameter, []byte("=")); len(name) > 0 && (kept == "*" || kept == string(name)) {
-				dst, separator = append(append(dst, separator), parameter...), '&'
+				dst = append(append(dst, separator), parameter...)
+				separator = '&'
 			}
 		}
 	}
@@ -54,7 +58,8 @@ func appendUnescaped(dst, path []byte) []byte {
 			_, _ = hex.Decode(c[:], path[i+1:i+3]) // a bad escape leaves 0
 		}
 		if c[0] >= ' ' && !strings.ContainsRune("%/?#\x7f", rune(c[0])) {
-			dst, i = append(dst, c[0]), i+2
+			dst = append(dst, c[0])
+			i += 2
 		} else {
 			dst = append(dst, path[i])
 		}

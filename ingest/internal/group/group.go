@@ -54,7 +54,8 @@ func Run(ctx context.Context, conn *kafkaconn.Conn, cfg config.Kafka, member Mem
 		if err == nil {
 			generation, err = m.join(ctx, card)
 		}
-		switch err = conn.Explain(err); {
+		err = conn.Explain(err)
+		switch {
 		case ctx.Err() != nil:
 		case retry.Refused(err):
 			return err

@@ -6,7 +6,8 @@ import (
 )
 
 func TestDays(t *testing.T) {
-	for text, want := range map[string]string{"2024-03-07": "2024-03-07", "2024/3/7": "2024-03-07", "2024.03.07": "2024-03-07", "20240307": "2024-03-07",
+	for text, want := range map[string]string{"2024-03-07": "2024-03-07", "2024/3/7": "2024-03-07", "2024.03.07": "2024-03-07",
+		"20240307":   "2024-03-07",
 		"2149-06-06": "2149-06-06", "2149-06-07": "", "1969-12-31": "", "07/03/2024": "", "2024-02-30": "", "": ""} {
 		if day, err := ParseDay(text); (err == nil) != (want != "") || err == nil && day.String() != want {
 			t.Errorf("%q gives %v, %v", text, day, err)
@@ -17,7 +18,8 @@ func TestDays(t *testing.T) {
 func TestWorkdays(t *testing.T) {
 	month, _ := ParseMonth("2024-02")
 	w, err := NewWorkdays([]string{"Sat-mon", "wednesday"}, []string{"2024-02-04"})
-	if got := fmt.Sprint(w.In(Span{month.From, month.From + 6}), month.To, err); got != "[2024-02-03 2024-02-05 2024-02-07] 2024-02-29 <nil>" {
+	got := fmt.Sprint(w.In(Span{month.From, month.From + 6}), month.To, err)
+	if got != "[2024-02-03 2024-02-05 2024-02-07] 2024-02-29 <nil>" {
 		t.Error(got)
 	}
 }

@@ -13,7 +13,8 @@ func TestWithin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		down, tries := errors.New("down"), 0
 		err := Within(t.Context(), time.Minute, func(ctx context.Context) error {
-			if tries++; tries < 5 {
+			tries++
+			if tries < 5 {
 				return down
 			}
 			<-ctx.Done()

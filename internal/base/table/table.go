@@ -86,7 +86,8 @@ func NewWriter(w io.Writer, format string) *Writer {
 
 // Start names the columns. Here and below, the buffer keeps a write's error for the next.
 func (w *Writer) Start(columns []string) {
-	switch w.held.Columns = columns; w.format {
+	w.held.Columns = columns
+	switch w.format {
 	case "csv":
 		_ = w.csv.Write(columns)
 	case "json":
@@ -96,13 +97,15 @@ func (w *Writer) Start(columns []string) {
 
 // Add keeps the row, or prints it.
 func (w *Writer) Add(row []any) (err error) {
-	switch w.rows++; w.format {
+	w.rows++
+	switch w.format {
 	case "csv":
 		return w.addCSV(row)
 	case "json":
 		return w.addJSON(row)
 	}
-	if w.held.Rows = append(w.held.Rows, row); w.rows <= maxRuledRows {
+	w.held.Rows = append(w.held.Rows, row)
+	if w.rows <= maxRuledRows {
 		return nil
 	}
 	if len(w.held.Rows) > 1 {
@@ -144,7 +147,8 @@ func (t Table) ruled() string {
 	for _, cells := range t.Rows {
 		row := make(pretty.Row, len(cells))
 		for i, cell := range cells {
-			if row[i] = cell; cell == nil {
+			row[i] = cell
+			if cell == nil {
 				row[i] = ""
 			} else if s, ok := cell.(string); ok {
 				row[i] = Printable(s)

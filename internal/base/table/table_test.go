@@ -7,7 +7,8 @@ import (
 )
 
 func TestUsersTextStaysText(t *testing.T) {
-	answer := Table{Columns: []string{"key", "n"}, Rows: [][]any{{"=A1", -1}, {"-7", uint64(1) << 63}, {"-x,\"y\"", nil}, {"a\x1b\n", true}}}
+	answer := Table{Columns: []string{"key", "n"},
+		Rows: [][]any{{"=A1", -1}, {"-7", uint64(1) << 63}, {"-x,\"y\"", nil}, {"a\x1b\n", true}}}
 	for format, want := range map[string]string{
 		"csv": "key,n\n'=A1,-1\n-7,9223372036854775808\n\"'-x,\"\"y\"\"\",\n\"a\x1b\n\",true\n",
 		"json": `[

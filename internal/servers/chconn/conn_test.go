@@ -19,7 +19,8 @@ func TestOptions(t *testing.T) {
 	if err != nil || o.Auth != (clickhouse.Auth{Database: "default", Username: "u", Password: "new"}) {
 		t.Errorf("got %+v, %v", o.Auth, err)
 	}
-	for _, password := range []string{"hunter/2", "hunter?2", "hunter#2", "12/hunter", "12?hunter", "12#hunter", "hunter%zz", "a@hunter/2", "a@hunter?2", "a@hunter#2"} {
+	for _, password := range []string{"hunter/2", "hunter?2", "hunter#2", "12/hunter", "12?hunter", "12#hunter", "hunter%zz",
+		"a@hunter/2", "a@hunter?2", "a@hunter#2"} {
 		_, err := Options(config.ClickHouse{DSN: config.Secret("clickhouse://u:" + password + "@127.0.0.1:9000/db")})
 		if err == nil || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("with the password %s: %v", password, err)
@@ -43,7 +44,8 @@ func TestExplain(t *testing.T) {
 		{&net.OpError{Op: "dial", Err: errors.New("refused")}, false, "cannot reach"},
 		{io.EOF, false, "EOF"},
 	} {
-		if err := conn.Explain("step", fmt.Errorf("driver: %w", c.err)); retry.Refused(err) != c.refused || !strings.Contains(err.Error(), c.want) {
+		err := conn.Explain("step", fmt.Errorf("driver: %w", c.err))
+		if retry.Refused(err) != c.refused || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v became %v, refused: %t", c.err, err, retry.Refused(err))
 		}
 	}

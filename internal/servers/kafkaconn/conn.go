@@ -90,7 +90,8 @@ func (c *Conn) Explain(err error) error {
 	case errors.Is(err, kafka.UnsupportedSASLMechanism), errors.Is(err, kafka.IllegalSASLState):
 		return retry.Refuse("%s does not take SASL %s; check kafka.sasl.mechanism", at, c.cfg.SASL.Mechanism)
 	case errors.Is(err, kafka.InvalidSessionTimeout):
-		return retry.Refuse("%s does not allow a kafka.session_timeout of %v; see its group.min.session.timeout.ms", at, c.cfg.SessionTimeout)
+		return retry.Refuse("%s does not allow a kafka.session_timeout of %v; see its group.min.session.timeout.ms",
+			at, c.cfg.SessionTimeout)
 	case errors.Is(err, kafka.InconsistentGroupProtocol):
 		return retry.Refuse("%s: another program uses the group %q; set kafka.group", at, c.cfg.Group)
 	case errors.Is(err, kafka.TopicAuthorizationFailed), errors.Is(err, kafka.GroupAuthorizationFailed):

@@ -46,7 +46,8 @@ func TestRawExchangerHook(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := res.(*kmsg.ListGroupsResponse); got.ErrorCode != broker || got.Version != version || !bytes.Contains(buf, []byte("mark")) {
+		got := res.(*kmsg.ListGroupsResponse)
+		if got.ErrorCode != broker || got.Version != version || !bytes.Contains(buf, []byte("mark")) {
 			t.Errorf("broker %d, version %d: got %+v in %q", broker, version, got, buf)
 		}
 	}

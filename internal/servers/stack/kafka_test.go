@@ -40,7 +40,8 @@ func wantRecords(t *testing.T, client *kgo.Client, want ...string) {
 			got = append(got, fmt.Sprintf("%d:%s", r.Partition, r.Value))
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Fatalf("got records %q, want %q", got, want)
 	}
 }

@@ -71,7 +71,8 @@ func (r release) install(ctx context.Context, dir string, log *slog.Logger) (str
 		return lib, nil
 	}
 	if _, err := exec.LookPath("npm"); err != nil {
-		return "", errors.New("it is downloaded with npm, which is not on PATH: install Node.js and npm (apt-get install npm, brew install node)")
+		return "", errors.New("it is downloaded with npm, which is not on PATH: " +
+			"install Node.js and npm (apt-get install npm, brew install node)")
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err

@@ -57,7 +57,8 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		return out, err
 	}
 	defer t.close()
-	contenders := []contender{{"headcount", func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }, 0}}
+	ours := func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }
+	contenders := []contender{{"headcount", ours, 0}}
 	if *peers {
 		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1}, contender{"Redis", runRedis, 0})
 	}
@@ -79,7 +80,8 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		took := median(costs[i])
 		out.Rows = append(out.Rows, append([]any{c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(w.events)...))
 	}
-	fmt.Printf("Every run agrees on all %d figures: exactly, but for the Kafka engine's UV, which is within 10%% and 3 visitors.\n", len(first))
+	fmt.Printf("Every run agrees on all %d figures: exactly, but for the Kafka engine's UV, which is within 10%% and 3 visitors.\n",
+		len(first))
 	return out, nil
 }
 
@@ -110,7 +112,8 @@ func memory(ctx context.Context) (table.Table, error) {
 			costs[i], tight, err = runHeadcount(ctx, t, w, "--memory.limit=256MiB")
 			err = cmp.Or(err, roomy.agree(tight, 0))
 		}
-		if t.close(); err != nil {
+		t.close()
+		if err != nil {
 			return out, err
 		}
 		out.Rows = append(out.Rows, append([]any{w.events}, median(costs).cells(w.events)...))

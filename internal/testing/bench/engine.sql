@@ -30,7 +30,8 @@ CREATE MATERIALIZED VIEW to_events TO events AS
 SELECT e.1 AS type, toDate(toDateTime(intDiv(e.2, 1000), 'UTC')) AS day,
 {{if .Nested}}
     (e.3).1 AS user, (e.4).1 AS page, (e.4).2 AS item
-FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, actor Tuple(id UInt64), properties Tuple(page String, item String))') AS e FROM queue)
+FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, actor Tuple(id UInt64), properties Tuple(page String, item String))')
+    AS e FROM queue)
 {{else}}
     e.3 AS user, e.4 AS page, e.5 AS item
 FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, user {{.User}}, page String, item String)') AS e FROM queue)

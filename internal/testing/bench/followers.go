@@ -20,7 +20,9 @@ func followers(ctx context.Context) (table.Table, error) {
 		return fmt.Appendf(b, `{"type":"follow","user":%s,"target":"%c"}`, user, 'a'+account), len(user)
 	}
 	err := counted(ctx, next, 2*each, nil, func(_ *topic, s *server) error {
-		for _, question := range []string{"intersect a b --count", "intersect a b", "diff a b --count", "union a b --count", "members a --count", "is-member a 7"} {
+		questions := []string{"intersect a b --count", "intersect a b", "diff a b --count", "union a b --count",
+			"members a --count", "is-member a 7"}
+		for _, question := range questions {
 			said, took, err := s.command(ctx, strings.Fields("query --format=csv "+question)...)
 			if err != nil {
 				return err

@@ -40,7 +40,8 @@ func (s *server) worker(ctx context.Context, t *topic, args []string, feed func(
 	}()
 	peak := watchPeak(running, cmd.Process.Pid)
 	err = cmd.Wait()
-	if exited(); err != nil {
+	exited()
+	if err != nil {
 		return c, fmt.Errorf("%w: %s", err, &log)
 	}
 	if err := <-fed; err != nil {

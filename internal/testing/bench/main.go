@@ -43,7 +43,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, flag.Args())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -60,7 +61,8 @@ func run(ctx context.Context, names []string) error {
 		}
 		defer func() { _ = dir.Remove() }()
 		*program = filepath.Join(dir.Path, "headcount")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", *program, "github.com/headcount/headcount/cmd/headcount").CombinedOutput(); err != nil {
+		build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", *program, "github.com/headcount/headcount/cmd/headcount")
+		if out, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("build: %w\n%s", err, out)
 		}
 	}

@@ -55,7 +55,8 @@ var panelNames = []string{"days", "sites", "uv", "error", "accuracy", "pages", "
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
 func panels(ctx context.Context) (table.Table, error) {
-	w, out := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30, false}, table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
+	w := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30, false}
+	out := table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
 	err := counted(ctx, w.source(), w.events, nil, func(t *topic, s *server) error {
 		cfg, err := config.Load("", map[string]any{"kafka.brokers": t.kafka.Brokers, "clickhouse.dsn": s.DSN("default")})
 		if err != nil {
@@ -76,8 +77,10 @@ func panels(ctx context.Context) (table.Table, error) {
 				var times []time.Duration
 				for range *rounds {
 					started, answer := time.Now(), httptest.NewRecorder()
-					routes.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, "GET", "/panels/"+name+"?from=2024-03-01&to=2024-03-30", nil))
-					if times = append(times, time.Since(started)); answer.Code != 200 {
+					route := "/panels/" + name + "?from=2024-03-01&to=2024-03-30"
+					routes.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, "GET", route, nil))
+					times = append(times, time.Since(started))
+					if answer.Code != 200 {
 						return fmt.Errorf("%s: %s", name, answer.Body)
 					}
 				}
@@ -85,7 +88,8 @@ func panels(ctx context.Context) (table.Table, error) {
 				out.Rows[i] = append(out.Rows[i], seconds(times[len(times)/2]))
 			}
 			said, took, err := s.command(ctx, "rollup", "--to=2024-03-29")
-			if fmt.Print(took, " s: ", said); err != nil {
+			fmt.Print(took, " s: ", said)
+			if err != nil {
 				return err
 			}
 		}
@@ -100,7 +104,8 @@ func accuracy(ctx context.Context) (out table.Table, err error) {
 	for _, p := range []string{"14", "18"} {
 		err = counted(ctx, w.source(), w.events, []string{"--audit.sample=1", "--hll.precision=" + p}, func(_ *topic, s *server) error {
 			t, err := s.Select(ctx, `SELECT any(precision) AS bits, count() AS counts_of_1000_or_more, countIf(NOT within_bound) AS outside,
-				round(100 * sqrt(avg(error * error)), 3) AS rms_percent, round(100 * max(abs(error)), 3) AS worst_percent, countIf(alarm) AS alarms,
+				round(100 * sqrt(avg(error * error)), 3) AS rms_percent, round(100 * max(abs(error)), 3) AS worst_percent,
+					countIf(alarm) AS alarms,
 				(SELECT sum(alarms) FROM uv_accuracy) AS alarms_of_any_size
 				FROM metric_error(metric = 'visitors') WHERE exact >= 1000`)
 			out.Columns, out.Rows = t.Columns, append(out.Rows, t.Rows...)

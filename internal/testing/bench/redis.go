@@ -67,7 +67,8 @@ func feedRedis(ctx context.Context, t *topic, w workload, pipe redis.Pipeliner) 
 				return err
 			}
 			day, user, key := time.UnixMilli(e.TS).UTC().Format(time.DateOnly), r.Key, e.Page+e.Item+e.Properties.Page+e.Properties.Item
-			switch read++; {
+			read++
+			switch {
 			case e.Type == "page_view":
 				pipe.Do(ctx, "PFADD", "uv "+day+" "+key, user)
 				pipe.Do(ctx, "PFADD", "uv "+day+" ", user)
@@ -97,7 +98,8 @@ func redisFigures(ctx context.Context, client *redis.Client) (figures, error) {
 			f[key] = client.PFCount(ctx, key).Val()
 		case name != "attendance":
 			for _, z := range client.ZRangeWithScores(ctx, key, 0, -1).Val() {
-				if f[key+z.Member.(string)] = int64(z.Score); name == "pv" {
+				f[key+z.Member.(string)] = int64(z.Score)
+				if name == "pv" {
 					f[key] += int64(z.Score)
 				}
 			}

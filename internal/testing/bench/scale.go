@@ -21,7 +21,8 @@ func everyone(users int) source {
 		b = strconv.AppendInt(b, int64(i/2*stride%users), 10)
 		user := b[start:]
 		b = append(append(b, `{"ts":1709294400,"user":`...), user...)
-		if i++; i%2 == 0 {
+		i++
+		if i%2 == 0 {
 			return append(b, `,"type":"check_in"}`...), len(user)
 		}
 		return append(strconv.AppendUint(append(b, `,"type":"page_view","page":"/articles/`...), popular.Uint64(), 10), `"}`...), len(user)

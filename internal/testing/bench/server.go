@@ -100,7 +100,8 @@ func (s *server) end(ctx context.Context, c *cost) (err error) {
 		if err != nil {
 			return err
 		}
-		if quiet++; parts == 0 || parts != last {
+		quiet++
+		if parts == 0 || parts != last {
 			last, quiet = parts, 0
 		}
 	}

@@ -45,7 +45,8 @@ func steady(ctx context.Context) (table.Table, error) {
 				if err != nil {
 					return err
 				}
-				if delays = append(delays, time.Since(at).Seconds()); len(delays) < min(perMinute, ticks) {
+				delays = append(delays, time.Since(at).Seconds())
+				if len(delays) < min(perMinute, ticks) {
 					continue
 				}
 				parts, err := s.number(ctx, "SELECT count() "+activeParts)
@@ -53,7 +54,8 @@ func steady(ctx context.Context) (table.Table, error) {
 					return err
 				}
 				slices.Sort(delays)
-				out.Rows = append(out.Rows, []any{len(out.Rows) + 1, fmt.Sprintf("%.2f", delays[len(delays)/2]), fmt.Sprintf("%.2f", slices.Max(delays)), parts})
+				median, worst := fmt.Sprintf("%.2f", delays[len(delays)/2]), fmt.Sprintf("%.2f", slices.Max(delays))
+				out.Rows = append(out.Rows, []any{len(out.Rows) + 1, median, worst, parts})
 				delays = nil
 				if _, err := t.admin.DeleteRecords(ctx, offsets); err != nil {
 					return err

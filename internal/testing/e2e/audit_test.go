@@ -45,7 +45,8 @@ func TestALostSideAlarmsThroughRollupAndSeal(t *testing.T) {
 			s.want("SELECT page, exact, approx, error FROM uv_error WHERE alarm", c.alarms...)
 			s.seal("2024-04-01")
 			s.want("SELECT page, exact, uv, error FROM rollup_uv WHERE alarm", c.alarms...)
-			s.want("SELECT alarms, isFinite(rms_error + expected_rms + expected_share) FROM rollup_accuracy", fmt.Sprint(len(c.alarms), "|1"), "0|1")
+			s.want("SELECT alarms, isFinite(rms_error + expected_rms + expected_share) FROM rollup_accuracy",
+				fmt.Sprint(len(c.alarms), "|1"), "0|1")
 			s.refused([]string{"query", "error", "--format=json"}, fmt.Sprintf("alarm: %d counts", len(c.alarms)))
 		})
 	}

@@ -116,9 +116,11 @@ func startZooKeeper(t *testing.T) int {
 	java, dir, port := testrig.Need(t, "java"), t.TempDir(), testrig.FreePort(t)
 	config := filepath.Join(dir, "zoo.cfg")
 	noError(t, os.WriteFile(config, fmt.Appendf(nil,
-		"dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%d\ntickTime=500\nadmin.enableServer=false\nforceSync=no\n", dir, port), 0o600))
+		"dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%d\ntickTime=500\nadmin.enableServer=false\nforceSync=no\n", dir, port),
+		0o600))
 	cmd := exec.Command("sh", "-c", `"$@" & read -r _; kill -9 $!; wait`, "sh",
-		java, "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain", config)
+		java, "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", jar, "org.apache.zookeeper.server.ZooKeeperServerMain",
+		config)
 	alive, err := cmd.StdinPipe()
 	noError(t, err)
 	noError(t, cmd.Start())
@@ -203,7 +205,8 @@ func TestAStaleReplica(t *testing.T) {
 	awaitPage(t, probe, "clickhouse at ")
 	stale.want(latest, before)
 	noError(t, nodes[0].Restart(t.Context()))
-	stale.awaitCell("SELECT min(p) FROM (SELECT max(position) AS p FROM clusterAllReplicas('pair', db.checkpoints_local) GROUP BY metric_id)", "3000")
+	stale.awaitCell("SELECT min(p) FROM (SELECT max(position) AS p FROM clusterAllReplicas('pair', db.checkpoints_local) GROUP BY "+
+		"metric_id)", "3000")
 	p.stop()
 	check()
 }

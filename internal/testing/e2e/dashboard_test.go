@@ -68,7 +68,8 @@ func TestDashboard(t *testing.T) {
 	s.dsn = server.DSN("headcount")
 	s.set("clickhouse.dsn", s.dsn)
 	url := s.work("--flush.interval=300ms")
-	contains(t, b.look("empty", chromedp.EmulateViewport(1320, 900), chromedp.Navigate(url)), "Nothing has been counted", "No likes", "No record was rejected")
+	contains(t, b.look("empty", chromedp.EmulateViewport(1320, 900), chromedp.Navigate(url)), "Nothing has been counted", "No likes",
+		"No record was rejected")
 
 	const script = `<script>document.title=1</script><img src=x onerror=document.title=2>`
 	var values []string
@@ -85,15 +86,17 @@ func TestDashboard(t *testing.T) {
 	if figures, _, _ := strings.Cut(live, "All figures are live"); !strings.HasPrefix(mixed, figures) {
 		t.Errorf("live:\n%s\nwith rollups:\n%s", live, mixed)
 	}
-	if got := b.value(`[document.querySelectorAll("canvas").length, document.querySelectorAll(".heat i[title]").length,
-		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))]`); got != "2,30,true" {
+	got := b.value(`[document.querySelectorAll("canvas").length, document.querySelectorAll(".heat i[title]").length,
+		performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))]`)
+	if got != "2,30,true" {
 		t.Errorf("charts, days in the heat map, and whether all is local: %s", got)
 	}
 	s.run("metric", "rebuild", "likes")
 	awaitPage(t, url+"/panels/likes?to=2024-03-10", "article:100")
 	foreign, _ := http.NewRequestWithContext(t.Context(), "GET", url+"/panels/uv", nil)
 	foreign.Host = "elsewhere.example"
-	if answer, err := http.DefaultClient.Do(foreign); err != nil || answer.Body.Close() != nil || answer.StatusCode != http.StatusForbidden {
+	answer, err := http.DefaultClient.Do(foreign)
+	if err != nil || answer.Body.Close() != nil || answer.StatusCode != http.StatusForbidden {
 		t.Error("another site's name was served:", answer, err)
 	}
 	b.look("week", chromedp.Click(chromedp.CSS(`button[value="7"]`)))
@@ -106,9 +109,11 @@ func TestDashboard(t *testing.T) {
 	if got := b.value(`[document.title, document.querySelectorAll("body script, main img").length]`); got != "headcount,0" {
 		t.Errorf("a page's name became markup: %s", got)
 	}
-	contains(t, b.look("phone", chromedp.EmulateViewport(390, 800), chromedp.Navigate(url+"?from=2024-03-09&to=2024-03-01")), "first day is after the last")
+	contains(t, b.look("phone", chromedp.EmulateViewport(390, 800), chromedp.Navigate(url+"?from=2024-03-09&to=2024-03-01")),
+		"first day is after the last")
 
 	server.Kill()
-	contains(t, b.look("down", chromedp.EmulateViewport(1320, 900), chromedp.Navigate(url)), "cannot be read", "clickhouse at", "Not available")
+	contains(t, b.look("down", chromedp.EmulateViewport(1320, 900), chromedp.Navigate(url)), "cannot be read", "clickhouse at",
+		"Not available")
 	awaitPage(t, url+"/metrics", "headcount_flush_age_seconds")
 }

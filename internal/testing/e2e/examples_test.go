@@ -24,7 +24,9 @@ likes,,2024-03-07T10:00:00Z,p1,,1
 		t.Fatal(configs)
 	}
 	for _, file := range configs {
-		if got := (&site{t: t}).run("check", "--strict", "--events", "--format=csv", "--config", file, strings.TrimSuffix(file, "yaml")+"jsonl"); got != want {
+		got := (&site{t: t}).run("check", "--strict", "--events", "--format=csv", "--config", file,
+			strings.TrimSuffix(file, "yaml")+"jsonl")
+		if got != want {
 			t.Errorf("%s gives:\n%s", file, got)
 		}
 	}
@@ -36,7 +38,8 @@ func TestFieldsFromHeadersKeyAndTopic(t *testing.T) {
 	for format, record := range map[string]*kgo.Record{
 		"cloudevents": {Value: []byte(`{"type":"not this one","user":"u1","page":"/a"}`), Headers: []kgo.RecordHeader{{Key: "empty"},
 			header("ce_type", "an earlier one"), header("ce_time", "2024-03-07T10:00:00Z"), header("CE_Type", "com.example.page.viewed")}},
-		"connect": {Key: []byte(`{"schema":{"type":"string"},"payload":"u1"}`), Value: []byte(`{"schema":{},"payload":{"created_at":1709805600000,"page":"/a"}}`)},
+		"connect": {Key: []byte(`{"schema":{"type":"string"},"payload":"u1"}`),
+			Value: []byte(`{"schema":{},"payload":{"created_at":1709805600000,"page":"/a"}}`)},
 	} {
 		s := newSite(t, 1)
 		s.set("config", "../../../examples/formats/"+format+".yaml")
@@ -58,7 +61,8 @@ func TestFieldsFromHeadersKeyAndTopic(t *testing.T) {
 
 func TestProducerExamples(t *testing.T) {
 	t.Parallel()
-	for name, command := range map[string][]string{"go": {"go", "run", "."}, "kcat": {"sh", "kcat.sh"}, "python": {"/usr/bin/python3", "producer.py"}} {
+	for name, command := range map[string][]string{"go": {"go", "run", "."}, "kcat": {"sh", "kcat.sh"},
+		"python": {"/usr/bin/python3", "producer.py"}} {
 		t.Run(name, func(t *testing.T) {
 			if name != "python" {
 				testrig.Need(t, name)
@@ -100,12 +104,14 @@ func TestCheckAndConfigNeedNoServer(t *testing.T) {
 	s.configure(s.run("config", "--timezone=Asia/Tokyo", "--kafka.topics=a,b"))
 	contains(t, s.run("config"), "timezone: Asia/Tokyo", "a,b")
 	for _, yaml := range []string{"clickhouse: {password:hunter2}", "clickhouse: {password: a,hunter2}"} {
-		if out := s.refused([]string{"config", "--config", s.file("typo.yaml", yaml)}, "clickhouse has no value"); strings.Contains(out, "hunter2") {
+		out := s.refused([]string{"config", "--config", s.file("typo.yaml", yaml)}, "clickhouse has no value")
+		if strings.Contains(out, "hunter2") {
 			t.Error(out)
 		}
 	}
 	s.set("redis.password", "hunter2")
-	for _, dsn := range []string{"clickhouse://u:hunter2@h/db", "http://h/db?password=hunter2", "http://h/?password=x@hunter2", "u:hun/ter2#hunter2@h", "clickhouse://u:hunter2/db", "redis://h?auth=hunter2"} {
+	for _, dsn := range []string{"clickhouse://u:hunter2@h/db", "http://h/db?password=hunter2", "http://h/?password=x@hunter2",
+		"u:hun/ter2#hunter2@h", "clickhouse://u:hunter2/db", "redis://h?auth=hunter2"} {
 		if out := s.run("config", "--clickhouse.dsn", dsn, "--redis.url", dsn); strings.Contains(out, "hunter2") {
 			t.Errorf("%s shows:\n%s", dsn, out)
 		}

@@ -27,7 +27,8 @@ func sendFiles(s *site) *recount.Recount {
 	for _, name := range files {
 		file, err := os.Open(name)
 		if err == nil {
-			err = eventfile.Reader{Config: cfg, Warn: func(string) {}, Each: func(_ int, value []byte) error { want.Add(value); return nil }}.Read(name, file)
+			err = eventfile.Reader{Config: cfg, Warn: func(string) {},
+				Each: func(_ int, value []byte) error { want.Add(value); return nil }}.Read(name, file)
 			_ = file.Close()
 		}
 		if err != nil {

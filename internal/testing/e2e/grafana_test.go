@@ -22,9 +22,11 @@ func read(t *testing.T, path string) string {
 func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	users := strings.NewReplacer(`<password from_env="READER_PASSWORD"/>`, "<password>secret</password>", "<profiles>", "<profiles><default/>",
+	users := strings.NewReplacer(`<password from_env="READER_PASSWORD"/>`, "<password>secret</password>", "<profiles>",
+		"<profiles><default/>",
 		"<users>", "<users><default><password/><profile>default</profile></default>").Replace(read(t, "deploy/clickhouse/reader.xml"))
-	server, err := stack.StartClickHouse(t.Context(), stack.ClickHouseOptions{Config: "<users_config>" + s.file("users.xml", users) + "</users_config>"})
+	server, err := stack.StartClickHouse(t.Context(),
+		stack.ClickHouseOptions{Config: "<users_config>" + s.file("users.xml", users) + "</users_config>"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,12 +40,14 @@ func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
 		Templating struct{ List []struct{ Query string } }
 		Panels     []struct{ Targets []struct{ RawSQL string } }
 	}
-	if err := json.Unmarshal([]byte(read(t, "deploy/grafana/dashboards/headcount.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+	err = json.Unmarshal([]byte(read(t, "deploy/grafana/dashboards/headcount.json")), &dashboard)
+	if err != nil || len(dashboard.Panels) == 0 {
 		t.Fatal("no panels:", err)
 	}
 	reader := "clickhouse://reader:secret@" + server.Native + "/headcount"
 	site, _, _ := strings.Cut(testrig.Query(t, reader, dashboard.Templating.List[0].Query)[0][0], " ")
-	macros := strings.NewReplacer("${site:sqlstring}", "'"+site+"'", "$__fromTime", "toDateTime(1709251200)", "$__toTime", "toDateTime(1711929600)")
+	macros := strings.NewReplacer("${site:sqlstring}", "'"+site+"'", "$__fromTime", "toDateTime(1709251200)", "$__toTime",
+		"toDateTime(1711929600)")
 	for _, panel := range dashboard.Panels {
 		if sql := macros.Replace(panel.Targets[0].RawSQL); len(testrig.Query(t, reader, sql)) == 0 {
 			t.Errorf("no rows: %s", sql)

@@ -125,7 +125,7 @@ func TestRestoresAskForSequentialConsistency(t *testing.T) {
 		body := rewriteBody(r, strings.NewReplacer())
 		mu.Lock()
 		defer mu.Unlock()
-		for _, read := range []string{"score, as_of\nFROM", "LIMIT 1 BY metric_id"} {
+		for _, read := range []string{"as_of AS position", "LIMIT 1 BY metric_id"} {
 			if strings.Contains(body, read) {
 				asked[fmt.Sprintf("%q %s", read, r.URL.Query().Get("select_sequential_consistency"))] = true
 			}
@@ -136,7 +136,7 @@ func TestRestoresAskForSequentialConsistency(t *testing.T) {
 		s.drain()
 	}
 	s.want(totalLikes, "4")
-	if got := fmt.Sprint(asked); got != `map["LIMIT 1 BY metric_id" 1:true "score, as_of\nFROM" 1:true]` {
+	if got := fmt.Sprint(asked); got != `map["LIMIT 1 BY metric_id" 1:true "as_of AS position" 1:true]` {
 		t.Errorf("the checkpoints and the scores were read so: %s", got)
 	}
 }

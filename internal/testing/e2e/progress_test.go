@@ -112,7 +112,8 @@ func TestAChangedDefinitionIsRefusedUntilRebuilt(t *testing.T) {
 	s.send(`{"type":"like","item":"a","ts":"2024-03-07T23:30:00Z"}`, `{"type":"like","sku":"b","ts":"2024-03-07"}`)
 	s.drain()
 	s.want("SELECT count() FROM dead_letters", "1")
-	s.refused([]string{"run", "--timezone=Europe/Prague"}, `timezone was "UTC" and is now "Europe/Prague"`, "headcount metric rebuild likes")
+	s.refused([]string{"run", "--timezone=Europe/Prague"}, `timezone was "UTC" and is now "Europe/Prague"`,
+		"headcount metric rebuild likes")
 	out := s.refused([]string{"run", "--hll.precision=18"}, "hll.precision was 14 and is now 18", "headcount metric rebuild visitors")
 	if strings.Contains(out, "likes") {
 		t.Errorf("precision is nothing to likes:\n%s", out)

@@ -106,12 +106,14 @@ func TestAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
 	s.send(values...)
 	s.drain()
 	s.run("query", "error")
-	s.want("SELECT audited, alarms, rms_error / expected_rms BETWEEN 0.75 AND 1.25, abs(share_within_bound - expected_share) < 0.12 FROM uv_accuracy", "101|0|1|1")
+	s.want("SELECT audited, alarms, rms_error / expected_rms BETWEEN 0.75 AND 1.25, abs(share_within_bound - expected_share) < 0.12 "+
+		"FROM uv_accuracy", "101|0|1|1")
 	contains(t, awaitPage(t, s.work("--kafka.group=a")+"/metrics", `headcount_hll_alarms{day="latest",metric="visitors"} 0`),
 		`headcount_hll_rms_error{day="latest",metric="visitors"} 0.00`)
 
 	testrig.Exec(t, s.dsn, `INSERT INTO sketches (metric_id, day, site, key, precision, audited, codes)
-		SELECT (SELECT metric_id FROM metrics WHERE metric = 'visitors'), '2024-03-01', '', '/7', 14, true, groupBitmapState(toUInt32(number)) FROM numbers(400)`)
+		SELECT (SELECT metric_id FROM metrics WHERE metric = 'visitors'), '2024-03-01', '', '/7', 14, true,
+			groupBitmapState(toUInt32(number)) FROM numbers(400)`)
 	s.refused([]string{"query", "error", "--alarms"}, "alarm: 1 counts", "/7")
 	s.run("query", "error", "--site", "elsewhere")
 	awaitPage(t, s.work("--kafka.group=b")+"/metrics", `headcount_hll_alarms{day="latest",metric="visitors"} 1`)
@@ -133,7 +135,8 @@ func TestTodayIsInTheStoredZone(t *testing.T) {
 		today := s.cell("SELECT toDate(now(), '" + zone + "')")
 		s.run("rollup")
 		got := fmt.Sprint(s.ask("top", "--site=shop", "--day=today"), s.cell("SELECT ended FROM rollup_days"))
-		if got != "[[1 a 1]]false" && today == s.cell("SELECT day FROM likes_daily") && today == s.cell("SELECT toDate(now(), '"+zone+"')") {
+		if got != "[[1 a 1]]false" && today == s.cell("SELECT day FROM likes_daily") &&
+			today == s.cell("SELECT toDate(now(), '"+zone+"')") {
 			t.Errorf("%s: %s", zone, got)
 		}
 		s.start("query", "top").await("others=[shop]")

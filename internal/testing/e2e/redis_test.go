@@ -111,10 +111,13 @@ func TestQueriesAgreeWithRedis(t *testing.T) {
 
 	s.answers(r.sorted("SMEMBERS set0"), "members", "set0")
 	s.says("members set1 --count", r.one("SCARD set1"))
-	for command, names := range map[string][2]string{"SINTER": {"intersect", "intersection"}, "SDIFF": {"diff", "difference"}, "SUNION": {"union", "union"}} {
+	for command, names := range map[string][2]string{"SINTER": {"intersect", "intersection"}, "SDIFF": {"diff", "difference"},
+		"SUNION": {"union", "union"}} {
 		s.answers(r.sorted("%s set2 set0 set1", command), names[0], "set2", "set0", "set1")
-		s.answers(r.sorted("%s place1:0 place2:0 place2:1", command), names[0], "--metric=attendance", "2024-03-01@p0", "2024-03-02@p0", "2024-03-02@p1")
-		testrig.Exec(t, s.dsn, "CREATE OR REPLACE TABLE kept ORDER BY member AS SELECT * FROM set_algebra(metric = 'followers', site = '', op = '"+names[1]+"', keys = ['set0', 'set1'])")
+		s.answers(r.sorted("%s place1:0 place2:0 place2:1", command), names[0], "--metric=attendance", "2024-03-01@p0", "2024-03-02@p0",
+			"2024-03-02@p1")
+		testrig.Exec(t, s.dsn, "CREATE OR REPLACE TABLE kept ORDER BY member AS SELECT * FROM set_algebra(metric = 'followers', site "+
+			"= '', op = '"+names[1]+"', keys = ['set0', 'set1'])")
 		r.do("%sSTORE kept set0 set1", command)
 		recount.Same(t, s.dsn, r.sorted("SMEMBERS kept"), "SELECT * FROM kept")
 	}
@@ -200,7 +203,8 @@ func TestHyperLogLogsMoveBothWays(t *testing.T) {
 	s.refused([]string{"redis", "export", "visitors", "out:{key}:{day}"}, "--replace")
 	s.refused([]string{"redis", "import", "visitors", "{key}"}, "--day")
 	s.refused([]string{"redis", "import", "visitors", "{key}:{day}", "--hll.precision=18"}, "precision 18")
-	if out := s.refused([]string{"redis", "import", "visitors", "{day}", "--redis.url=redis://u:hunter2@%"}, "redis.url"); strings.Contains(out, "hunter2") {
+	out := s.refused([]string{"redis", "import", "visitors", "{day}", "--redis.url=redis://u:hunter2@%"}, "redis.url")
+	if strings.Contains(out, "hunter2") {
 		t.Error(out)
 	}
 }

@@ -212,7 +212,8 @@ func (s *site) watchFetches(offset int64) <-chan struct{} {
 	seen, fetches := make(chan struct{}), 0
 	s.kafka.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		if req.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset == offset {
-			if fetches++; fetches == 2 {
+			fetches++
+			if fetches == 2 {
 				close(seen)
 			}
 		}

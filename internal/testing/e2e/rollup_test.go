@@ -17,7 +17,8 @@ func vote(kind, day, item string, count int) string {
 func TestLateEventsRedoOnlyTheirDay(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
-	s.send(vote("like", "2024-03-01", "a", 3), vote("like", "2024-03-01", "b", 2), vote("like", "2024-03-01", "c", 1), vote("like", "2024-03-02", "z", 1),
+	s.send(vote("like", "2024-03-01", "a", 3), vote("like", "2024-03-01", "b", 2), vote("like", "2024-03-01", "c", 1),
+		vote("like", "2024-03-02", "z", 1),
 		`{"type":"page_view","ts":"2024-03-03","page":"/","user":1}`, `{"type":"check_in","ts":"2024-03-04","user":1}`)
 	s.drain()
 	contains(t, s.run("rollup", "--to", "2024-03-01"), "1 day: 2024-03-01")
@@ -99,7 +100,8 @@ func TestRollupsOutliveRetention(t *testing.T) {
 	})
 	worker.stop()
 	// A frozen worker's rows may land at any time.
-	testrig.Exec(t, s.dsn, "INSERT INTO scores SELECT metric_id, '2024-02-01', '', '1', 1, 0, 9999, 99999999 FROM metrics WHERE metric = 'likes'")
+	testrig.Exec(t, s.dsn, "INSERT INTO scores SELECT metric_id, '2024-02-01', '', '1', 1, 0, 9999, 99999999 FROM metrics WHERE "+
+		"metric = 'likes'")
 	s.want("SELECT min(day) FROM likes_daily", from)
 	contains(t, s.run("rollup"), "No day")
 	for i, q := range questions {

@@ -116,15 +116,19 @@ var scenarioQuestions = []string{
 // scenarioViews returns what to select from. A view with parameters comes once for each set of them.
 func scenarioViews() []string {
 	views := strings.Fields(`uv_daily uv_error uv_accuracy likes_daily attendance_daily followers online_users comments dead_letters
-		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days`)
+		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days days_from_rollups`)
 	const days = "from = '2024-02-01', to = '2024-02-29'"
 	views = append(views, "uv_range(site = '', "+days+", pages = [])", "attendance_month(site = '', month = '2024-02-01')",
 		"sites(from = '2024-01-01', to = '2024-02-29')")
 	for metrics, calls := range map[string][]string{
-		"views likes votes": {"metric_days()", "metric_rollup()", "metric_scores()", "top_n(, site = '', " + days + ", n = 4)"},
+		"views likes votes": {"metric_days()", "metric_rollup()", "metric_scores()", "daily_scores(, quick = false)",
+			"top_n(, site = '', " + days + ", n = 4)"},
 		"visitors readers": {"metric_rollup()", "metric_uniques()", "metric_members()", "metric_error()", "metric_accuracy()",
-			"metric_rollup_error()", "metric_rollup_accuracy()", "metric_uniques_range(, site = '', " + days + ", keys = ['/p/0', '/p/1'])"},
+			"daily_uniques(, quick = true)", "daily_error(, quick = false)", "daily_accuracy(, quick = true)",
+			"metric_rollup_error()", "metric_rollup_accuracy()",
+			"metric_uniques_range(, site = '', " + days + ", keys = ['/p/0', '/p/1'])"},
 		"attendance badges": {"metric_rollup()", "metric_members()", "metric_month(, site = 'shop', key = 'north', month = '2024-02-01')",
+			"daily_members(, quick = false)",
 			"member_days(, site = '', key = '', member = '14')", "member_streaks(, site = 'shop', key = '', " + days + ", member = '')",
 			"member_growth(, site = '', key = '', " + days + ")", "member_retention(, site = '', key = '', " + days + ", after = [1, 2])",
 			"member_algebra(, site = '', op = 'difference', days = ['2024-02-26', '2024-02-27'], keys = ['', 'north'])"},

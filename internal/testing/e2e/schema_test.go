@@ -81,7 +81,8 @@ func TestTheMigrationFencesSchema3Out(t *testing.T) {
 		conn, err := clickhouse.Open(options)
 		noError(t, err)
 		defer conn.Close()
-		for _, statement := range []string{read, "INSERT INTO registry (kind, name, epoch, id, value) SELECT 'retention', 'closed', 30000, 1, ''"} {
+		for _, statement := range []string{read,
+			"INSERT INTO registry (kind, name, epoch, id, value) SELECT 'retention', 'closed', 30000, 1, ''"} {
 			if err := conn.Exec(t.Context(), statement); err == nil || !strings.Contains(err.Error(), "value") {
 				t.Errorf("%s: %v", statement, err)
 			}

@@ -164,7 +164,8 @@ func TestClickHouseSecurity(t *testing.T) {
 		"native": {dsn("clickhouse", right, server.Native, "native")},
 		"http":   {dsn("http", wrong, server.HTTP, "http"), "clickhouse.password=" + rightPassword},
 		"https":  {dsn("https", right, httpTLS, "https"), trust},
-		"mutual": {dsn("clickhouse", url.User("ann"), mutual, "mutual"), "clickhouse.password_file=" + s.file("password", rightPassword+"\n"),
+		"mutual": {dsn("clickhouse", url.User("ann"), mutual, "mutual"),
+			"clickhouse.password_file=" + s.file("password", rightPassword+"\n"),
 			trust, "clickhouse.tls.cert_file=" + client.certFile, "clickhouse.tls.key_file=" + client.keyFile},
 	} {
 		t.Run(database, func(t *testing.T) {
@@ -193,7 +194,8 @@ func TestClickHouseSecurity(t *testing.T) {
 		fails("unreachable, "+scheme, []string{dsn(scheme, right, closed, "db")}, "cannot reach clickhouse at "+closed)
 	}
 	for scheme, addr := range map[string]string{"clickhouse": nativeTLS, "https": httpTLS} {
-		fails("untrusted certificate, "+scheme, []string{dsn(scheme, right, addr, "db"), stranger}, "unknown authority", "clickhouse.tls.ca_file")
+		fails("untrusted certificate, "+scheme, []string{dsn(scheme, right, addr, "db"), stranger}, "unknown authority",
+			"clickhouse.tls.ca_file")
 	}
 	g.Wait()
 	fails("no client certificate", []string{dsn("clickhouse", right, mutual, "db"), trust}, "clickhouse.tls.cert_file")

@@ -81,7 +81,8 @@ func (r *rig) note(format string, args ...any) {
 }
 
 func (r *rig) addresses(clickHouse string) []string {
-	return []string{"--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn", "clickhouse://" + clickHouse + "/" + database}
+	return []string{"--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
+		"clickhouse://" + clickHouse + "/" + database}
 }
 
 // run runs a command to its end.

@@ -38,7 +38,8 @@ func (r *round) raceRollups(t turn) error {
 }
 
 func (r *round) sealDays(t turn) error {
-	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.UnknownTopicRetries(-1))
+	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+		kgo.UnknownTopicRetries(-1))
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,8 @@ func (r *round) auditRollups() {
 		var score, letters int64
 		r.must(r.db.QueryRow(r.ctx, `SELECT
 			assumeNotNull((SELECT sum(score) FROM metric_rollup(metric = 'likes') WHERE site = 'archive' AND key = $1)),
-			assumeNotNull((SELECT toInt64(count()) FROM dead_letters WHERE JSONExtractString(payload, 'item') = $1))`, item).Scan(&score, &letters))
+			assumeNotNull((SELECT toInt64(count()) FROM dead_letters WHERE JSONExtractString(payload, 'item') = $1))`,
+			item).Scan(&score, &letters))
 		t.Logf("%s likes of sealed days: %d counted and %d rejected", item, score, letters)
 		return int(score), int(letters)
 	}

@@ -113,7 +113,8 @@ func TestRound(t *testing.T) {
 	for _, kind := range kinds {
 		t.Logf("%4d %s", injected[kind.name], kind.name)
 	}
-	t.Logf("%d events: %v, and %d in committed transactions", r.ledger.digest.records, f.shares, int64(r.ledger.digest.records)-f.sent.Load())
+	t.Logf("%d events: %v, and %d in committed transactions", r.ledger.digest.records, f.shares,
+		int64(r.ledger.digest.records)-f.sent.Load())
 	t.Logf("rows compared: %v", compared)
 }
 

@@ -84,7 +84,8 @@ func (r *round) moveLeader(t turn) error {
 		}
 		for _, i := range moving {
 			if p := now[int32(i)]; p.Leader == before[p.Partition].Leader {
-				err = errors.Join(err, fmt.Errorf("partition %d has not moved", i), r.kafka.elect(ctx, r.kafka.admin, p.Partition, 1-p.Leader))
+				err = errors.Join(err, fmt.Errorf("partition %d has not moved", i),
+					r.kafka.elect(ctx, r.kafka.admin, p.Partition, 1-p.Leader))
 			}
 		}
 		return err

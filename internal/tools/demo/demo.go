@@ -31,7 +31,8 @@ var report string
 
 var comparedViews = []string{"uv_daily", "uv_error", "likes_daily", "attendance_daily", "dead_letters"}
 
-const standardError = "0.81% is one standard error, not a maximum: about 1 healthy count in 3 falls outside it, and 1 in 20 outside twice that."
+const standardError = "0.81% is one standard error, not a maximum: " +
+	"about 1 healthy count in 3 falls outside it, and 1 in 20 outside twice that."
 
 type demo struct {
 	cfg *config.Config

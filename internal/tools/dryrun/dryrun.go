@@ -57,7 +57,8 @@ type tally struct {
 // New takes records as `headcount send` would publish them to the topic.
 func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
 	decoder, err := ingest.NewDecoder(cfg.Metrics)
-	r := &Run{cfg: cfg, topic: topic, decoder: decoder, user: ingest.Picker(cfg.Fields["user"]), eventType: ingest.Picker(cfg.Fields["type"]),
+	r := &Run{cfg: cfg, topic: topic, decoder: decoder,
+		user: ingest.Picker(cfg.Fields["user"]), eventType: ingest.Picker(cfg.Fields["type"]),
 		days: map[day]*tally{}, reasons: map[string]int{}, types: map[string]int{},
 		Rejections: table.Table{Columns: []string{"file", "line", "reason"}}}
 	if listEvents {
@@ -77,7 +78,8 @@ func (r *Run) Add(file string, line int, value []byte) {
 		readings, refused = nil, producer.ErrTooLarge
 	}
 	for _, reading := range readings {
-		if refused = cmp.Or(refused, reading.Err); reading.Err == nil {
+		refused = cmp.Or(refused, reading.Err)
+		if reading.Err == nil {
 			r.count(&r.cfg.Metrics[reading.Metric], reading.Event)
 		}
 	}
@@ -85,7 +87,8 @@ func (r *Run) Add(file string, line int, value []byte) {
 	case refused != nil:
 		r.Rejected++
 		reason := bytePosition.ReplaceAllString(refused.Error(), "")
-		if r.reasons[reason]++; r.reasons[reason] <= examplesPerReason {
+		r.reasons[reason]++
+		if r.reasons[reason] <= examplesPerReason {
 			r.Rejections.Rows = append(r.Rejections.Rows, []any{file, line, refused.Error()})
 		}
 	case len(readings) > 0:
@@ -146,7 +149,8 @@ func (r *Run) Days() table.Table {
 // Doubts are about events that would be counted, but perhaps on the wrong day.
 func (r *Run) Doubts() (doubts []string) {
 	if r.undated > 0 {
-		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; if theirs has another name, set fields.ts", r.undated))
+		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; "+
+			"if theirs has another name, set fields.ts", r.undated))
 	}
 	if r.ancient > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d events fall before 1980; a ts that is a number is read as an epoch", r.ancient))

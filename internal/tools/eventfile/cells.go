@@ -19,7 +19,8 @@ var (
 	fault      = regexp.MustCompile(`^#(N/A|NAME\?|[A-Z/0]+!|##+)$`)
 	smallTime  = regexp.MustCompile(`^\d{2,8}([.,]\d+)?$`)
 	asFloat    = regexp.MustCompile(`^(-?\d+)[.,]00?$`)
-	grouped    = regexp.MustCompile(`^-?[1-9]\d{0,2}(([,'’ \x{a0}\x{202f}]\d{3})+([.,]0+)?|(\.\d{3}){1,2})$`) // three dots make an IP address
+	// Three dots make an IP address.
+	grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}(([,'’ \x{a0}\x{202f}]\d{3})+([.,]0+)?|(\.\d{3}){1,2})$`)
 
 	noValue  = []string{"NULL", "null", `\N`, "NaN", "N/A", "<NA>"}
 	noNumber = []string{"nan", "None", "NA"}
@@ -40,7 +41,8 @@ func (c *cleaner) clean(field, cell string) (string, error) {
 	if narrow := width.Narrow.String(cell); field == "ts" || number && strings.Trim(narrow, "0123456789 ") == "" {
 		cell = narrow // East Asian keyboards have full-width digits
 	}
-	switch cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1"); {
+	cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1")
+	switch {
 	case slices.Contains(noValue, cell), number && slices.Contains(noNumber, cell):
 		return "", nil
 	case fault.MatchString(cell):

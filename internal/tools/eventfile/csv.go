@@ -44,7 +44,8 @@ func (f Reader) knownColumns() columns {
 				continue
 			}
 			c := column{name, spelling.Path(path)}
-			if known[fold(strings.Join(c.path, "."))] = c; known[fold(name)].field == "" {
+			known[fold(strings.Join(c.path, "."))] = c
+			if known[fold(name)].field == "" {
 				known[fold(name)] = c
 			}
 		}
@@ -89,14 +90,16 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 		}
 		line, _ := rows.FieldPos(0)
 		var value []byte
-		switch line += above; {
+		line += above
+		switch {
 		case !utf8.ValidString(strings.Join(cells, "")):
 			err = errors.New("it is not UTF-8; save the file as CSV UTF-8")
 		case header == nil || slices.Equal(names(cells), header): // files joined end to end repeat it
 			header = names(cells)
 			all, err = f.columnsOf(cells, known)
 		default:
-			if value, err = cleaner.event(all, cells); value != nil && len(cells) < len(all) && !warned {
+			value, err = cleaner.event(all, cells)
+			if value != nil && len(cells) < len(all) && !warned {
 				f.Warn(fmt.Sprintf("line %d has fewer cells than the header; is it cut off?", line))
 				warned = true
 			}
@@ -127,7 +130,8 @@ func (f Reader) columnsOf(header []string, known columns) (all []column, _ error
 	for _, name := range header {
 		c := known[fold(name)]
 		if c.field == "" {
-			c.path, unread = spelling.Path(strings.TrimSpace(name)), append(unread, name)
+			c.path = spelling.Path(strings.TrimSpace(name))
+			unread = append(unread, name)
 		} else if slices.ContainsFunc(all, func(other column) bool { return slices.Equal(other.path, c.path) }) {
 			return nil, fmt.Errorf("two columns give %s", c.field)
 		}

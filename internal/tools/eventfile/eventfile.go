@@ -41,7 +41,8 @@ type Reader struct {
 func (f Reader) Read(name string, r io.Reader) error {
 	each, events, warned := f.Each, 0, false
 	f.Each = func(line int, value []byte) error {
-		if events++; !warned && !utf8.Valid(value) {
+		events++
+		if !warned && !utf8.Valid(value) {
 			f.Warn(fmt.Sprintf("line %d is not UTF-8, so some of its letters become U+FFFD; save the file as UTF-8", line))
 			warned = true
 		}
@@ -90,10 +91,12 @@ func (f Reader) read(name string, r io.Reader) error {
 			}
 			return f.readCSV(r, separator, line, known)
 		}
-		skip, line = skip+len(row), line+1
+		skip += len(row)
+		line++
 	}
 	if start != "" && (extension == ".csv" || extension == ".tsv") {
-		return fmt.Errorf("found no header row; it must name at least two of %s, or the paths set under fields", strings.Join(slices.Sorted(maps.Keys(f.Config.Fields)), ", "))
+		return fmt.Errorf("found no header row; it must name at least two of %s, or the paths set under fields",
+			strings.Join(slices.Sorted(maps.Keys(f.Config.Fields)), ", "))
 	}
 	return f.readLines(r)
 }

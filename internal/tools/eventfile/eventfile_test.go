@@ -57,7 +57,8 @@ func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
 }
 
 func TestColumnsFollowTheFields(t *testing.T) {
-	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "a.csv", "Event Name,user,geo.city\nx,7,y")
+	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "a.csv",
+		"Event Name,user,geo.city\nx,7,y")
 	if want := `[{"actor":{"userId":"7"},"eventName":"x","geo":{"city":"y"}}]`; err != nil || fmt.Sprint(got) != want {
 		t.Error(got, err)
 	}
@@ -66,7 +67,8 @@ func TestColumnsFollowTheFields(t *testing.T) {
 func TestDoubtfulFilesNameTheCause(t *testing.T) {
 	cfg := load(t, nil)
 	for content, cause := range map[string]string{
-		"title\ntype,ts\nlike,03/04/2024":                          `line 3: ts "03/04/2024" could have the day or the month first; set date_order`,
+		"title\ntype,ts\nlike,03/04/2024": `line 3: ts "03/04/2024" could have the day or the month first; ` +
+			"set date_order",
 		"type,ts\nlike,45358.5":                                    "format the column as a date",
 		"type,user\nlike,1.23457E+15":                              "rounded",
 		"type,user\nlike,#REF!":                                    "error",

@@ -60,11 +60,13 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 		if int(day) < next || span.To < j.Days.From || span.From > j.Days.To {
 			continue
 		}
-		if next = int(span.To) + 1; uint16(span.From) < registry.Closed {
+		next = int(span.To) + 1
+		if uint16(span.From) < registry.Closed {
 			j.done(j.pattern.write(name{"*", "*", "*", day}), errors.New("some of its days are past retention.days"))
 			continue
 		}
-		err := store.ReadMerged(ctx, streamOf(registry, j.Metric).Metric, j.shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
+		metric := streamOf(registry, j.Metric).Metric
+		err := store.ReadMerged(ctx, metric, j.shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
 			return out.take(ctx, row)
 		})
 		if err == nil {
@@ -89,7 +91,8 @@ func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
 		group.Member, group.Word = row.Member, row.Word
 	}
 	same := group.Site == out.group.Site && group.Key == out.group.Key && group.Member == out.group.Member && group.Word == out.group.Word
-	if out.group = group; !same && (len(out.open) >= keysAtOnce || out.held >= heldBytes) {
+	out.group = group
+	if !same && (len(out.open) >= keysAtOnce || out.held >= heldBytes) {
 		if err := out.flush(ctx); err != nil {
 			return err
 		}
@@ -97,7 +100,8 @@ func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
 	switch {
 	case ranked:
 		v := out.at(n)
-		v.scores, out.held = append(v.scores, redis.Z{Member: row.Key, Score: float64(row.Score)}), out.held+len(row.Key)+64
+		v.scores = append(v.scores, redis.Z{Member: row.Key, Score: float64(row.Score)})
+		out.held += len(row.Key) + 64
 	case out.shape == aggregators.Sketches:
 		out.at(n).bytes = fromCodes(row.Codes).encode()
 	default:
@@ -133,7 +137,8 @@ func (out *exporter) addBits(n name, row *aggregators.Row) {
 
 func (out *exporter) setBit(v *value, bit int) {
 	if short := bit/8 + 1 - len(v.bytes); short > 0 {
-		v.bytes, out.held = append(v.bytes, make([]byte, short)...), out.held+short
+		v.bytes = append(v.bytes, make([]byte, short)...)
+		out.held += short
 	}
 	v.bytes[bit/8] |= 0x80 >> (bit % 8)
 }

@@ -42,7 +42,8 @@ func decodeHLL(value string) (*registers, error) {
 			if op&valueOp != 0 {
 				rank, run = op>>2&31+1, int(op&3)+1
 			} else if op&longZerosOp != 0 {
-				if i++; i == len(body) {
+				i++
+				if i == len(body) {
 					return nil, errDamaged
 				}
 				run = int(op&63)<<8 + int(body[i]) + 1

@@ -74,7 +74,8 @@ func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 func (j *Job) scan(ctx context.Context, each func(keys []string) error) error {
 	for cursor, more := uint64(0), true; more; more = cursor != 0 {
 		keys, next, err := j.redis.Scan(ctx, cursor, j.pattern.glob, keysAtOnce).Result()
-		if cursor = next; err != nil {
+		cursor = next
+		if err != nil {
 			return j.explain(err)
 		}
 		if err := each(keys); err != nil {
@@ -97,7 +98,8 @@ func (j *Job) checkFirstBit(ctx context.Context, keys []string) error {
 	}
 	for key, bit := range first {
 		if bit.Val() == 1 {
-			return fmt.Errorf("%q has bit 0 set, so nothing was imported; give --first-bit 0 if that is the month's first day, or --first-bit 1 to skip such keys", key)
+			return fmt.Errorf("%q has bit 0 set, so nothing was imported; "+
+				"give --first-bit 0 if that is the month's first day, or --first-bit 1 to skip such keys", key)
 		}
 	}
 	return nil
@@ -148,7 +150,8 @@ func (in *importer) take(ctx context.Context, keys []string) error {
 }
 
 func (in *importer) takeStrings(ctx context.Context, all []found, lastByte int64) error {
-	pipe, values := in.redis.Pipeline(), make([]*redis.StringCmd, len(all))
+	pipe := in.redis.Pipeline()
+	values := make([]*redis.StringCmd, len(all))
 	for i, f := range all {
 		values[i] = pipe.GetRange(ctx, f.redisKey, 0, lastByte)
 	}
@@ -182,7 +185,8 @@ func (in *importer) addSketch(n name, value string) error {
 	}
 	for _, at := range []name{n, {site: n.site, day: n.day}} {
 		if in.sketches[at] == nil {
-			in.sketches[at], in.held = new(registers), in.held+len(r)
+			in.sketches[at] = new(registers)
+			in.held += len(r)
 		}
 		in.sketches[at].merge(r)
 	}
@@ -242,11 +246,12 @@ func (in *importer) flush(ctx context.Context) error {
 	change := sinks.Change{Stream: in.stream, Rows: in.members.Cut()}
 	for n, r := range in.sketches {
 		// With no exact members beside it, the day of this key is no longer audited.
-		change.Rows = append(change.Rows, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: func(yield func(*aggregators.Row) bool) {
+		all := func(yield func(*aggregators.Row) bool) {
 			if codes := r.appendCodes(nil); len(codes) > 0 {
 				yield(&aggregators.Row{Day: uint16(n.day), Site: n.site, Key: n.key, Codes: codes, Precision: precision})
 			}
-		}})
+		}
+		change.Rows = append(change.Rows, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: all})
 	}
 	defer in.reset()
 	if in.Moved > 0 {

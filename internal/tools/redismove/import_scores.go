@@ -29,7 +29,8 @@ func (in *importer) takeSortedSets(ctx context.Context, all []found) error {
 	for i := 0; i < len(all) && err == nil; i++ {
 		days := slices.Collect(maps.Keys(before[streams[i]]))
 		if len(days) > 0 && days[0] != uint16(all[i].day) {
-			in.done(all[i].redisKey, fmt.Errorf("it was imported for %v; give that day to replace those scores, or another --source to add to them", calendar.Day(days[0])))
+			in.done(all[i].redisKey, fmt.Errorf("it was imported for %v; "+
+				"give that day to replace those scores, or another --source to add to them", calendar.Day(days[0])))
 			continue
 		}
 		err = in.takeSortedSet(ctx, all[i], streams[i], len(days) > 0)
@@ -51,7 +52,8 @@ func (in *importer) takeSortedSet(ctx context.Context, f found, stream sinks.Str
 	var unfit error
 	for cursor, more := uint64(0), true; more && unfit == nil; more = cursor != 0 {
 		pairs, next, err := in.redis.ZScan(ctx, f.redisKey, cursor, "", keysAtOnce).Result()
-		if cursor = next; answered(err) {
+		cursor = next
+		if answered(err) {
 			unfit = errors.New("it is not a sorted set")
 		} else if err != nil {
 			return in.explain(err)
@@ -60,12 +62,14 @@ func (in *importer) takeSortedSet(ctx context.Context, f found, stream sinks.Str
 			scores[pairs[i]], unfit = wholeScore(pairs[i], pairs[i+1])
 		}
 	}
-	if in.done(f.redisKey, unfit); unfit != nil {
+	in.done(f.redisKey, unfit)
+	if unfit != nil {
 		return nil
 	}
 	var total int64
 	for member, score := range scores {
-		total, in.held = total+score, in.held+len(member)+64
+		total += score
+		in.held += len(member) + 64
 	}
 	scores[""] = total
 	in.scores = append(in.scores, sinks.Change{Stream: stream, Rows: []aggregators.Rows{{Shape: aggregators.Scores, Day: uint16(f.day),

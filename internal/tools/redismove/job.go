@@ -65,9 +65,11 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 	}
 	options, err := redis.ParseURL(string(cfg.URL))
 	if err != nil { // its message may quote a password
-		return nil, errors.New("redis.url: want redis://user:password@host:6379/0 or rediss://…; percent-encode the password, or put it in redis.password")
+		return nil, errors.New("redis.url: want redis://user:password@host:6379/0 or rediss://…; " +
+			"percent-encode the password, or put it in redis.password")
 	}
-	options.Password, options.ReadTimeout = cmp.Or(string(cfg.Password), options.Password), cmp.Or(options.ReadTimeout, readTimeout)
+	options.Password = cmp.Or(string(cfg.Password), options.Password)
+	options.ReadTimeout = cmp.Or(options.ReadTimeout, readTimeout)
 	logging.Disable()
 	j.redis = redis.NewClient(options)
 	return j, nil
@@ -107,7 +109,8 @@ func (j *Job) explain(err error) error {
 
 // done counts a key, which failed if why is set.
 func (j *Job) done(redisKey string, why error) {
-	if j.Progress(); why == nil {
+	j.Progress()
+	if why == nil {
 		j.Moved++
 		return
 	}

@@ -37,8 +37,9 @@ var (
 	marker      = regexp.MustCompile(`\\\{|\{([a-z]+)(?::([^{}]*))?\}`)
 	globSpecial = regexp.MustCompile(`[][*?\\]`)
 	aliases     = map[string]string{"page": "key", "place": "key", "user": "member", "date": "day"}
-	matchers    = map[string]string{"site": `.*?`, "key": `.+`, "member": `.+`, "day": `\d{4}[-/.]?\d\d[-/.]?\d\d`, "month": `\d{4}[-/.]?\d\d`}
-	dateParts   = map[string][]string{"day": {"2006", "01", "02"}, "month": {"2006", "01"}}
+	matchers    = map[string]string{"site": `.*?`, "key": `.+`, "member": `.+`,
+		"day": `\d{4}[-/.]?\d\d[-/.]?\d\d`, "month": `\d{4}[-/.]?\d\d`}
+	dateParts = map[string][]string{"day": {"2006", "01", "02"}, "month": {"2006", "01"}}
 )
 
 func parsePattern(text string) (*pattern, error) {

@@ -149,7 +149,8 @@ func FuzzPattern(f *testing.F) {
 			t.Fatalf("%q in %q: %v, but by hand it has %q", text, key, err, values)
 		}
 		if err == nil && (got != want || p.write(got) != written || !plainGlob(p.glob, key)) {
-			t.Errorf("%q in %q: got %+v, written %q, with the glob %q; want %+v, written %q", text, key, got, p.write(got), p.glob, want, written)
+			t.Errorf("%q in %q: got %+v, written %q, with the glob %q; want %+v, written %q", text, key, got, p.write(got), p.glob, want,
+				written)
 		}
 	})
 }

@@ -63,7 +63,8 @@ func (t *Traffic) Days(end time.Time, days, perDay int, send func([]byte) error)
 			if t.random.IntN(100) >= present {
 				continue
 			}
-			err := send(t.print(`{"type":"check_in","ts":%d,"user":%d,"place":"%s"}`, start.Add(9*time.Hour).Unix(), user, places[user%len(places)]))
+			err := send(t.print(`{"type":"check_in","ts":%d,"user":%d,"place":"%s"}`,
+				start.Add(9*time.Hour).Unix(), user, places[user%len(places)]))
 			if err != nil {
 				return err
 			}

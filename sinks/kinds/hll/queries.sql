@@ -1,24 +1,24 @@
 {{/* A sketch only gains codes, and can only stop being audited. */}}
-{{define "sketches: figures"}}
+{{define "figures of sketches"}}
 WITH {{template "estimate"}}
 SELECT site, day, key, toInt64(0) AS score, estimate AS uniques, toUInt64(0) AS members, if(is_audited, p, 0) AS audited_precision,
     toUInt128(bitmapCardinality(merged) + toUInt8(NOT is_audited)) AS weight
 FROM ({{template "sketches" .}})
 {{end}}
 
-{{define "sketches: merged"}}
+{{define "read merged sketches"}}
 SELECT toUInt16(day) AS day_number, site, key, bitmapToArray(merged) AS codes
 FROM ({{template "sketches" (include "between these days" .)}})
 {{end}}
 
 {{/* An import leaves a total's sketch that is not audited. */}}
-{{define "sketches: imported"}}SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1{{end}}
+{{define "find imports in sketches"}}SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1{{end}}
 
 {{/*
 A key that has lost one side is lighter than its last rollup, though its other side may have grown since.
 That rollup would stay, too low and with no alarm. So before the state goes, the larger of each side is stored.
 */}}
-{{define "hll: before sealing"}}
+{{define "before sealing hll"}}
 INSERT INTO {{name "rollups"}} (metric_id, day, site, key, uniques, members, audited_precision, mass)
 SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), max(total_weight) + 1
 FROM (

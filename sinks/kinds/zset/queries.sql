@@ -1,22 +1,22 @@
 {{/* A total's position grows with each event. */}}
-{{define "scores: figures"}}
+{{define "figures of scores"}}
 SELECT site, day, key, total AS score, toUInt64(0) AS uniques, toUInt64(0) AS members, toUInt8(0) AS audited_precision,
     toUInt128(latest + 1) AS weight
 FROM ({{template "totals" .}})
 {{end}}
 
 {{/* Rows that have not merged yet come too. The window keeps the latest. */}}
-{{define "scores: restore"}}
+{{define "restore scores"}}
 SELECT toUInt16(day) AS day_number, site, key, score, as_of AS position
 FROM {{from "scores"}}
 WHERE metric_id = {{.Stream.Metric}} AND source_id = {{.Stream.Source}} AND partition = {{.Stream.Partition}} AND day IN {{list .Days}}
 {{end}}
 
-{{define "scores: merged"}}
+{{define "read merged scores"}}
 SELECT toUInt16(day) AS day_number, site, key, score FROM ({{template "scores" (include "between these days" .)}}) ORDER BY site, day
 {{end}}
 
 {{/* An import leaves scores of a source that is no topic. */}}
-{{define "scores: imported"}}
+{{define "find imports in scores"}}
 SELECT 1 FROM {{from "scores"}} WHERE metric_id = {{.Metric}} AND NOT has({{list .Sources}}::Array(UInt64), source_id) LIMIT 1
 {{end}}

@@ -36,7 +36,8 @@ func (n *node) add(steps []string) *node {
 			head := &n.buckets[bucket([]byte(child.name))]
 			child.next, *head = *head, child
 		}
-		i, n.children = len(n.children), append(n.children, child)
+		i = len(n.children)
+		n.children = append(n.children, child)
 	}
 	return n.children[i].add(steps[1:])
 }

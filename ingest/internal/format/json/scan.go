@@ -74,7 +74,9 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 		var name []byte
 		var known bool // child is a leaf with no twin, named exactly so
 		if word, size := shortString(b, i); size >= 0 {
-			if name, i = b[i+1:i+1+size], i+size+2; n != nil {
+			name = b[i+1 : i+1+size]
+			i += size + 2
+			if n != nil {
 				if child = n.leaves[leafSlot(word)]; child != nil && child.word == word {
 					known = true
 				} else {
@@ -86,7 +88,9 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 			if end < 0 {
 				return end
 			}
-			if name, i = b[i+1:end-1], end; n != nil {
+			name = b[i+1 : end-1]
+			i = end
+			if n != nil {
 				if typ == format.Raw {
 					name = s.unescape(name)
 				}
@@ -156,7 +160,8 @@ func (s *scanner) member(b []byte, i int, name []byte, n *node, depth int) (end 
 		if end, typ = s.value(b, i, inner, depth); end < 0 {
 			break
 		}
-		if v.set(b[i:end], typ, exact); inner != nil && typ == format.Raw {
+		v.set(b[i:end], typ, exact)
+		if inner != nil && typ == format.Raw {
 			s.embedded(s.unescape(v.Text), n, depth)
 		}
 	}

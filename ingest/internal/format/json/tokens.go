@@ -49,12 +49,15 @@ func scanNumber(b []byte, i int) (int, format.Type) {
 		return i, format.Absent
 	}
 	if i < len(b) && b[i] == '.' {
-		if i, typ = digits.Skip(b, i+1), format.Fraction; i < 0 {
+		typ = format.Fraction
+		i = digits.Skip(b, i+1)
+		if i < 0 {
 			return i, format.Absent
 		}
 	}
 	if i < len(b) && b[i]|0x20 == 'e' {
-		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
+		i++
+		if i < len(b) && (b[i] == '+' || b[i] == '-') {
 			i++
 		}
 		return digits.Skip(b, i), format.Fraction

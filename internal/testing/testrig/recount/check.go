@@ -75,7 +75,8 @@ func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 		if exact > 0 && (covered[k] || k.key == "") {
 			off := float64(uv) - float64(exact)
 			share := off / float64(exact)
-			audited = append(audited, row(k.site, k.day, k.key, exact, uv, int64(off), math.Abs(share) <= 0.0081, math.Abs(share) > 0.0325 && math.Abs(off) > 4))
+			audited = append(audited, row(k.site, k.day, k.key, exact, uv, int64(off),
+				math.Abs(share) <= 0.0081, math.Abs(share) > 0.0325 && math.Abs(off) > 4))
 		}
 	}
 	for k, score := range r.likes {
@@ -114,11 +115,13 @@ func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 	}
 	for metric, scores := range map[string]map[key]int64{"views": r.views, "likes": r.likes} {
 		for site, want := range rankings(scores) {
-			same("top_n", want, "SELECT rank, key, score FROM top_n(metric = '"+metric+"', "+always+", n = 100000000)", clickhouse.Named("site", site))
+			same("top_n", want, "SELECT rank, key, score FROM top_n(metric = '"+metric+"', "+always+", n = 100000000)",
+				clickhouse.Named("site", site))
 		}
 	}
 	for k, want := range r.months() {
-		same("attendance_month", want, "SELECT user, days, first_day, longest_streak, full_month FROM attendance_month(site = @site, month = @month)",
+		same("attendance_month", want,
+			"SELECT user, days, first_day, longest_streak, full_month FROM attendance_month(site = @site, month = @month)",
 			clickhouse.Named("site", k.site), clickhouse.Named("month", k.day))
 	}
 	return compared

@@ -39,7 +39,8 @@ func (g *Events) Next() []byte {
 	// These times do not tie, as the recount knows no partitions or offsets.
 	g.made++
 	timed := func(kinds ...string) []byte {
-		return fmt.Appendf(nil, `{"ts":"%s",%s"%s"`, time.Unix(ts, int64(g.made%1e6)*1000).UTC().Format(time.RFC3339Nano), rest, kinds[n(len(kinds))])
+		return fmt.Appendf(nil, `{"ts":"%s",%s"%s"`,
+			time.Unix(ts, int64(g.made%1e6)*1000).UTC().Format(time.RFC3339Nano), rest, kinds[n(len(kinds))])
 	}
 	switch roll := n(1000); {
 	case roll < 50:

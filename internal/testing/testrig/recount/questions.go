@@ -163,10 +163,12 @@ func askStreaks(byDay map[string]members, from, to string, add func([][]string, 
 		before := plus(day, -1)
 		for user := range byDay[day] {
 			s := cmp.Or(users[user], &streak{user: user})
-			if users[user] = s; s.last != before {
+			users[user] = s
+			if s.last != before {
 				s.run = 0
 			}
-			if s.days, s.run, s.last = s.days+1, s.run+1, day; s.run > s.longest {
+			s.days, s.run, s.last = s.days+1, s.run+1, day
+			if s.run > s.longest {
 				s.longest, s.end = s.run, day
 			}
 		}
@@ -196,7 +198,8 @@ func (r *Recount) CheckRollups(t testing.TB, dsn string, top int) {
 	t.Helper()
 	var daily, exact, attendance, ranked [][]string
 	for k, pv := range r.views {
-		if daily = append(daily, row(k.site, k.day, k.key, pv, r.uv(r.visitors[k]))); k.key == "" && len(r.visitors[k]) > 0 {
+		daily = append(daily, row(k.site, k.day, k.key, pv, r.uv(r.visitors[k])))
+		if k.key == "" && len(r.visitors[k]) > 0 {
 			exact = append(exact, row(k.site, k.day, len(r.visitors[k]), int(r.uv(r.visitors[k]))-len(r.visitors[k])))
 		}
 	}
