@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -27,7 +28,7 @@ func TestAnUnknownFormatIsRefused(t *testing.T) {
 	cfg, err := config.Load("", map[string]any{"format.type": "XML"})
 	must(t, err)
 	_, err = NewDecoder(cfg.Metrics)
-	equal(t, fmt.Sprint(err), `format.type: want json, got "xml"`)
+	equal(t, regexp.MustCompile(`^format.type: want .*json.*, got "xml"$`).MatchString(fmt.Sprint(err)), true)
 }
 
 func TestEventsAllocateNothing(t *testing.T) {

@@ -16,23 +16,23 @@ type stateTable struct {
 	name            string
 	shape           aggregators.Shape
 	daily, restored bool
-	parts           map[string]string // by column, the name of what fills it; see encoders
+	encoders        map[string]string // their names, by column
 }
 
 // stateTables follows from the kinds and their folders.
 var stateTables = loadStateTables()
 
 func loadStateTables() (tables []stateTable) {
-	parts := map[string]map[string]string{}
+	byTable := map[string]map[string]string{}
 	for _, file := range glob("kinds/*/encoder.yaml") {
-		if err := yaml.Unmarshal([]byte(readFile(file)), parts); err != nil {
+		if err := yaml.Unmarshal([]byte(readFile(file)), byTable); err != nil {
 			panic(fmt.Errorf("%s: %w", file, err)) // the file is compiled in
 		}
 	}
 	for _, k := range kind.All {
 		for i, s := range k.Series {
 			if !slices.ContainsFunc(tables, func(t stateTable) bool { return t.name == s.Table }) {
-				tables = append(tables, stateTable{s.Table, aggregators.Shape(s.Shape), k.Daily, k.Restored && i == 0, parts[s.Table]})
+				tables = append(tables, stateTable{s.Table, aggregators.Shape(s.Shape), k.Daily, k.Restored && i == 0, byTable[s.Table]})
 			}
 		}
 	}
@@ -71,9 +71,9 @@ type block struct {
 }
 
 func (t stateTable) newBlock() *block {
-	b := &block{table: t.name, names: slices.Sorted(maps.Keys(t.parts))}
+	b := &block{table: t.name, names: slices.Sorted(maps.Keys(t.encoders))}
 	for _, name := range b.names {
-		b.columns = append(b.columns, encoders[t.parts[name]]())
+		b.columns = append(b.columns, encoders[t.encoders[name]]())
 	}
 	return b
 }

@@ -24,12 +24,12 @@ func TestEachKindIsWhole(t *testing.T) {
 			if table.name != k.Series[i].Table || table.daily != k.Daily {
 				t.Errorf("%s: shape %d belongs to %+v", k.Name, rows.Shape, table)
 			}
-			if len(table.parts) == 0 {
+			if len(table.encoders) == 0 {
 				t.Errorf("no encoder.yaml has the table %s", table.name)
 			}
-			for column, part := range table.parts {
-				if encoders[part] == nil {
-					t.Errorf("%s.%s: a row has no part %q", table.name, column, part)
+			for column, encoder := range table.encoders {
+				if encoders[encoder] == nil {
+					t.Errorf("%s.%s: there is no encoder %q", table.name, column, encoder)
 				}
 			}
 			for job, needed := range map[string]bool{"figures of": table.daily, "restore": table.restored} {

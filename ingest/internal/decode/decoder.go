@@ -1,4 +1,4 @@
-// Package decode turns a record into what each metric makes of it, through a format and a clock.
+// Package decode turns a record into what each metric makes of it, whatever its format.
 package decode
 
 import (
@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/ingest/internal/clock"
 	"github.com/headcount/headcount/ingest/internal/format"
+	"github.com/headcount/headcount/ingest/internal/times"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
@@ -49,7 +49,7 @@ type Decoder struct {
 	filters             []filter
 	eventType, ts, site field
 	fields              []*field
-	clock               *clock.Clock
+	times               *times.Parser
 	metrics             []metricFields
 	routes              map[string][]route // by folded type
 	seen                []seenType
@@ -88,7 +88,7 @@ func New(metrics []config.Metric) (*Decoder, error) {
 	if d.format, err = newFormat(common.Format); err != nil {
 		return nil, err
 	}
-	if d.clock, err = clock.New(common.Timezone, common.TSTimezone, common.DateOrder); err != nil {
+	if d.times, err = times.New(common.Timezone, common.TSTimezone, common.DateOrder); err != nil {
 		return nil, err
 	}
 	d.want(&d.eventType, common.Type)
@@ -209,10 +209,10 @@ func (d *Decoder) when(r *Record) (micros int64, day uint16) {
 		d.fail("%s is %s, not a time", d.ts.label, v.Type)
 		return 0, 0
 	default:
-		micros, err = d.clock.Parse(v.Text)
+		micros, err = d.times.Parse(v.Text)
 	}
 	if err == nil {
-		day, err = d.clock.Day(micros)
+		day, err = d.times.Day(micros)
 	}
 	if err != nil {
 		d.fail("%s %w", d.ts.label, err)

@@ -1,4 +1,4 @@
-# The table is made by sql/migrations/001_core.sql. Each column is filled with a part of a row; see parts.go.
+# The table is made by sql/migrations/001_core.sql. Each column names one of encoders.go.
 sketches:
   metric_id: metric
   site: site

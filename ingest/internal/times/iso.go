@@ -1,11 +1,11 @@
-package clock
+package times
 
 import (
 	"time"
 )
 
 // parseDate reads ISO 8601, extended or basic, with the liberties that databases and languages take.
-func (c *Clock) parseDate(b []byte) (int64, error) {
+func (p *Parser) parseDate(b []byte) (int64, error) {
 	t := scanner{b: b}
 	year, digits := t.number(4)
 	if digits != 4 {
@@ -20,11 +20,11 @@ func (c *Clock) parseDate(b []byte) (int64, error) {
 	if monthDigits == 0 || dayDigits == 0 || !extended && dayDigits < 2 {
 		return 0, errTime
 	}
-	return c.finish(&t, int(year), int(month), int(day))
+	return p.finish(&t, int(year), int(month), int(day))
 }
 
 // finish reads the time of day and the zone that follow a date.
-func (c *Clock) finish(t *scanner, year, month, day int) (int64, error) {
+func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
 		return 0, errTime
@@ -36,10 +36,10 @@ func (c *Clock) finish(t *scanner, year, month, day int) (int64, error) {
 	}
 	wall := midnight.UnixMicro() + micros
 	if t.i == len(t.b) {
-		if c.zoneless != nil && !dateOnly {
-			c = c.zoneless
+		if p.zoneless != nil && !dateOnly {
+			p = p.zoneless
 		}
-		return c.instant(wall), nil
+		return p.instant(wall), nil
 	}
 	offset, err := t.zone()
 	return wall - offset*1e6, err
@@ -102,12 +102,12 @@ func (t *scanner) zone() (int64, error) {
 
 // instant places a wall-clock time in the zone. One that the clocks skipped is moved forward,
 // so that a day with no midnight still starts on its own date.
-func (c *Clock) instant(wall int64) int64 {
-	if at := wall - c.offset*1e6; at/1e6-secondsPerDay > c.from && at/1e6+secondsPerDay < c.to {
+func (p *Parser) instant(wall int64) int64 {
+	if at := wall - p.offset*1e6; at/1e6-secondsPerDay > p.from && at/1e6+secondsPerDay < p.to {
 		return at
 	}
 	w := time.UnixMicro(wall).UTC()
-	t := time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), c.zone)
+	t := time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), w.Nanosecond(), p.zone)
 	_, offset := t.Zone()
 	return t.UnixMicro() + max(0, wall-t.UnixMicro()-int64(offset)*1e6)
 }

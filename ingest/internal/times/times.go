@@ -1,5 +1,5 @@
-// Package clock reads the time of an event, however it is spelled, and finds its day. It never asks what time it is.
-package clock
+// Package times reads the time of an event, however it is spelled, and finds its day. It never asks what time it is.
+package times
 
 import (
 	"bytes"
@@ -19,44 +19,44 @@ var (
 	errTimeRange = errors.New("is outside 1970-01-01 to 2149-06-06")
 )
 
-// Clock reads times and puts them into the days of one zone.
-type Clock struct {
+// Parser reads times and puts them into the days of one zone.
+type Parser struct {
 	zone     *time.Location
-	zoneless *Clock // for times of day with no zone, unless they are in this one
+	zoneless *Parser // for times of day with no zone, unless they are in this one
 	order    string
-	others   map[string]*Clock // by zone
+	others   map[string]*Parser // by zone
 
 	// The zone is offset seconds ahead of UTC from one second up to another.
 	from, to, offset int64
 }
 
 // New takes the settings timezone, ts_timezone and date_order. The last two may be empty.
-func New(timezone, tsTimezone, dateOrder string) (*Clock, error) {
+func New(timezone, tsTimezone, dateOrder string) (*Parser, error) {
 	zone, err := time.LoadLocation(timezone)
 	if err != nil {
 		return nil, err
 	}
-	c := &Clock{zone: zone, order: dateOrder}
-	c.zoneless = c.named(tsTimezone)
-	return c, nil
+	p := &Parser{zone: zone, order: dateOrder}
+	p.zoneless = p.named(tsTimezone)
+	return p, nil
 }
 
 // Day returns the day of a time, as days since 1970.
-func (c *Clock) Day(micros int64) (uint16, error) {
+func (p *Parser) Day(micros int64) (uint16, error) {
 	second := micros / 1e6
 	if micros%1e6 < 0 {
 		second--
 	}
-	if second < c.from || second >= c.to {
-		t := time.Unix(second, 0).In(c.zone)
+	if second < p.from || second >= p.to {
+		t := time.Unix(second, 0).In(p.zone)
 		_, offset := t.Zone()
 		start, end := t.ZoneBounds()
-		c.from, c.to, c.offset = start.Unix(), end.Unix(), int64(offset)
+		p.from, p.to, p.offset = start.Unix(), end.Unix(), int64(offset)
 		if end.IsZero() {
-			c.to = math.MaxInt64
+			p.to = math.MaxInt64
 		}
 	}
-	local := second + c.offset
+	local := second + p.offset
 	if local < 0 || local/secondsPerDay > math.MaxUint16 {
 		return 0, errTimeRange
 	}
@@ -64,7 +64,7 @@ func (c *Clock) Day(micros int64) (uint16, error) {
 }
 
 // Parse takes text that is not empty, and returns microseconds since 1970.
-func (c *Clock) Parse(b []byte) (int64, error) {
+func (p *Parser) Parse(b []byte) (int64, error) {
 	if len(b) > maxTimeBytes {
 		return 0, errTime
 	}
@@ -74,7 +74,7 @@ func (c *Clock) Parse(b []byte) (int64, error) {
 	if len(b) > 4 && b[4] != '-' || len(b) <= 4 {
 		// Eight or fourteen digits as Unix time would be in 1970 or past 2286.
 		if len(b) == 8 || len(b) == 14 {
-			if micros, err := c.parseDate(b); err == nil {
+			if micros, err := p.parseDate(b); err == nil {
 				return micros, nil
 			}
 		}
@@ -82,8 +82,8 @@ func (c *Clock) Parse(b []byte) (int64, error) {
 			return micros, err
 		}
 	}
-	if micros, err := c.parseDate(b); err == nil {
+	if micros, err := p.parseDate(b); err == nil {
 		return micros, nil
 	}
-	return c.parseWritten(string(b))
+	return p.parseWritten(string(b))
 }

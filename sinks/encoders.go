@@ -12,7 +12,7 @@ import (
 	"github.com/headcount/headcount/internal/base/calendar"
 )
 
-// encoders has the parts of a row that a kind's encoder.yaml can put into a column.
+// encoders has, by name, each way in which a kind's encoder.yaml can fill a column from a row.
 var encoders = map[string]func() column{
 	"metric":    fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Metric }),
 	"source":    fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Source }),
@@ -34,7 +34,7 @@ var encoders = map[string]func() column{
 	"codes":     func() column { return new(bitmapColumn) },
 }
 
-// destinations has the parts of a row that a query can fill, by the names of its columns.
+// destinations says where in a row the values of a query go, by the names of its columns.
 func destinations(r *aggregators.Row) map[string]any {
 	return map[string]any{
 		"day_number": &r.Day, "site": &r.Site, "key": &r.Key, "score": &r.Score, "position": &r.Position,
@@ -45,7 +45,7 @@ func destinations(r *aggregators.Row) map[string]any {
 // date is in UTC, as the driver writes the date of the value's own zone.
 func date(day uint16) time.Time { return calendar.Day(day).Time() }
 
-// column gathers one part of many rows. The driver takes columns three times as fast as rows.
+// column gathers one value from each of many rows. The driver takes columns three times as fast as rows.
 type column interface {
 	// add returns the bytes that the value takes, unless their number is fixed.
 	add(Stream, *aggregators.Row) int

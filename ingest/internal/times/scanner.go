@@ -1,4 +1,4 @@
-package clock
+package times
 
 import "github.com/headcount/headcount/ingest/internal/digits"
 

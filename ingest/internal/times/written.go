@@ -1,4 +1,4 @@
-package clock
+package times
 
 import (
 	"cmp"
@@ -30,13 +30,13 @@ var (
 	errZone = errors.New("has a zone that is unknown or ambiguous; give an offset, UTC, or a name such as Asia/Kolkata")
 )
 
-func (c *Clock) parseWritten(text string) (int64, error) {
+func (p *Parser) parseWritten(text string) (int64, error) {
 	var named string
 	if found := zoneName.FindStringSubmatch(text); found != nil {
 		text, named = strings.TrimSuffix(text, found[0]), found[1]+found[2]
 	}
 	text = strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(text, "\u2212", "-"))), " ")
-	text, err := spelling.YearFirst(weekday.ReplaceAllString(text, ""), c.order)
+	text, err := spelling.YearFirst(weekday.ReplaceAllString(text, ""), p.order)
 	if err != nil {
 		return 0, err
 	}
@@ -56,9 +56,9 @@ func (c *Clock) parseWritten(text string) (int64, error) {
 	if offset == "" && (utc != "" || abbreviation == " (UTC)" || abbreviation == " (GMT)") {
 		offset = "Z"
 	}
-	in := c
+	in := p
 	if offset == "" && named+abbreviation != "" {
-		if in = c.named(named); in == nil {
+		if in = p.named(named); in == nil {
 			return 0, errZone
 		}
 	}
@@ -87,17 +87,17 @@ func splitDate(text string) (date, rest string) {
 	return "", ""
 }
 
-// named returns the clock of an IANA zone, or nil.
-func (c *Clock) named(name string) *Clock {
-	if c.others[name] == nil {
+// named returns the parser of an IANA zone, or nil.
+func (p *Parser) named(name string) *Parser {
+	if p.others[name] == nil {
 		zone, err := time.LoadLocation(name)
 		if err != nil || name == "" {
 			return nil
 		}
-		if c.others == nil {
-			c.others = map[string]*Clock{}
+		if p.others == nil {
+			p.others = map[string]*Parser{}
 		}
-		c.others[name] = &Clock{zone: zone}
+		p.others[name] = &Parser{zone: zone}
 	}
-	return c.others[name]
+	return p.others[name]
 }
