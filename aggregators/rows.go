@@ -20,7 +20,7 @@ type Event struct {
 // Shape says which fields of a Row are set, and so how rows merge.
 type Shape int
 
-// The shapes of rows. A kind of metric may have a shape that is not named here.
+// The shapes of rows, as the list of kinds numbers them. A kind may have a shape that is not named here.
 const (
 	Scores      Shape = iota // Score and Position; the highest Position wins
 	Sketches                 // Codes, Precision and Audited; merged by OR
@@ -34,6 +34,7 @@ type Row struct {
 	Day       uint16
 	Site, Key string
 
+	// Score is a running total in a row of Scores. In a row that stands for one event, it is that event's amount.
 	Score, Position int64
 
 	// Codes holds (r-1)<<Precision | i for each rank r that register i newly reached.

@@ -7,9 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/kind"
-
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/kind"
 )
 
 // Cost orders windows by the work that dropping one causes, per byte freed.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/base/kind"
-
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 

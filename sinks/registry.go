@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/headcount/headcount/internal/base/kind"
-
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/retention"
 )
 

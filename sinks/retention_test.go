@@ -48,6 +48,30 @@ func TestEachDayComesFromItsStateOrItsRollup(t *testing.T) {
 	r.expect("SELECT score FROM daily_scores(metric='likes', quick=false) ORDER BY day", "[[1] [2] [2]]")
 	r.expect("SELECT score FROM daily_scores(metric='likes', quick=true) ORDER BY day", "[[1] [1] [2]]")
 	r.expect("SELECT score FROM top_n("+february+", metric='likes', n=1)", "[[5]]")
+
+	// A sealed day has no state to fall back on, so its rollup must be read even without its mark.
+	testrig.Exec(t, r.dsn, "TRUNCATE TABLE rolled")
+	r.expect("SELECT score FROM top_n("+february+", metric='likes', n=1)", "[[5]]")
+}
+
+func TestAQuickRowIsNeverHalfLiveAndHalfRolledUp(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	view := func(total int64) {
+		r.write(r.streams["views"], aggregators.Scores, &aggregators.Row{Day: feb1, Score: total, Position: total})
+	}
+	rollUp := func() {
+		_, err := r.Rollup(t.Context(), RollupOptions{To: math.MaxUint16, Top: 3, Today: feb1 + 1})
+		must(t, err)
+	}
+	view(1)
+	rollUp() // of views alone, as after a rebuild of visitors
+	view(2)
+	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1, Precision: 14, Codes: []uint32{1, 2}})
+	r.expect("SELECT pv, uv FROM daily_uv(quick=true)", "[[2 2]]")
+	rollUp()
+	view(3)
+	r.expect("SELECT pv, uv FROM daily_uv(quick=true)", "[[2 2]]")
+	r.expect("SELECT pv, uv FROM daily_uv(quick=false)", "[[3 2]]")
 }
 
 func TestARollupTellsOfADefinitionThatItCannotRead(t *testing.T) {

@@ -10,11 +10,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/headcount/headcount/internal/query"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/servers/stack"
 )
 

@@ -38,7 +38,7 @@ func questionCommand(q *query.Question) *cobra.Command {
 	var arguments []query.Param
 	readers := map[string]func() any{}
 	for _, p := range q.AllParams() {
-		if p.Position == query.Flag {
+		if p.Syntax == query.Flag {
 			readers[p.Name] = addParam(flags, p)
 			continue
 		}
@@ -99,7 +99,7 @@ func reader[T any](value *T) func() any { return func() any { return *value } }
 // addArgument makes a parameter the command's nth and last argument.
 func addArgument(cmd *cobra.Command, p query.Param, nth int) {
 	name := strings.ToUpper(p.Name)
-	switch p.Position {
+	switch p.Syntax {
 	case query.OptionalArgument:
 		cmd.Use += " [" + name + "]"
 		cmd.Args = cobra.MatchAll(cobra.MinimumNArgs(nth-1), cobra.MaximumNArgs(nth))
@@ -115,7 +115,7 @@ func addArgument(cmd *cobra.Command, p query.Param, nth int) {
 func argumentValues(params []query.Param, args []string) query.Values {
 	values := query.Values{}
 	for i, p := range params[:min(len(params), len(args))] {
-		if p.Position == query.Arguments {
+		if p.Syntax == query.Arguments {
 			values[p.Name] = args[i:]
 		} else {
 			values[p.Name] = args[i]

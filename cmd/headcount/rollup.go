@@ -3,11 +3,10 @@ package main
 import (
 	"context"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/catalog"
 )
 
 func rollupCommand() *cobra.Command {

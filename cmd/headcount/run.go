@@ -8,11 +8,10 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"

@@ -36,7 +36,7 @@ type asked struct {
 	db       *DB
 	values   Values // those given, the defaults, and what prepare adds
 	span     calendar.Span
-	quick    bool // see the view days_from_rollups
+	quick    bool // takes a day that has ended from its rollup; see docs/views.md
 
 	stored Stored
 	today  calendar.Day
@@ -159,7 +159,7 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	if err := parsed.Execute(&sql, fields); err != nil {
 		return 0, err
 	}
-	return a.db.stream(ctx, sql.String(), bound, out, a.question.checkColumns)
+	return a.db.read(ctx, sql.String(), bound, out, a.question.checkColumns)
 }
 
 func forSQL(v any) any {

@@ -43,6 +43,26 @@ var errorOfTotals = &Question{
 	Panels:  []Panel{{Name: "error"}},
 }
 
+var accuracyOverSites = &Question{
+	Name: "accuracy-over-sites", Summary: "Each day's accuracy over all sites, for Prometheus", Command: NoCommand,
+	Kinds: []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	SQL: `
+		SELECT day, toFloat64(sum(audited)) AS audited_counts,
+			sqrt(sum(pow(rms, 2) * audited) / audited_counts) AS rms_error,
+			sqrt(sum(pow(expected_rms, 2) * audited) / audited_counts) AS expected_rms_error,
+			max(abs(worst)) AS worst_error,
+			sum(share_within_bound * audited) / audited_counts AS within_bound_ratio,
+			sum(expected_share * audited) / audited_counts AS expected_within_bound_ratio,
+			toFloat64(sum(raised)) AS alarms
+		FROM (
+			SELECT day, audited, rms_error AS rms, expected_rms, worst_error AS worst, share_within_bound, expected_share, alarms AS raised
+			FROM (` + accuracyRows + `)
+		)
+		GROUP BY day ORDER BY day`,
+	Columns: []Column{dayColumn, {"audited_counts", Number}, {"rms_error", Number}, {"expected_rms_error", Number},
+		{"worst_error", Number}, {"within_bound_ratio", Number}, {"expected_within_bound_ratio", Number}, {"alarms", Number}},
+}
+
 // secondLook is how long an alarm must last. A flush writes the sketches and the exact members one
 // beside the other, so for a moment they can disagree.
 const secondLook = 2 * time.Second

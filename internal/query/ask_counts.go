@@ -15,8 +15,6 @@ const (
 
 var rankColumns = []Column{{"rank", Integer}, {"key", Text}, {"score", Integer}}
 
-const onPages = "{{if .page}}key IN @page{{else if .all_pages}}key != ''{{else}}key = ''{{end}}"
-
 // The metric views goes only with visitors, so any other has no pv.
 var uv = &Question{
 	Name: "uv", Summary: "Page views and unique visitors by day",
@@ -26,15 +24,13 @@ var uv = &Question{
 		{Name: "page", Default: []string(nil), Help: "a page, instead of the whole site; may be repeated"},
 		{Name: "all-pages", Default: false, Help: "one row for each page and day"},
 	},
-	SQL: `{{$views := eq .metric "visitors"}}
-		SELECT day, {{if or .page .all_pages}}key AS page,{{end}}
-			{{if $views}}toUInt64(sum(views)){{else}}CAST(NULL, 'Nullable(UInt64)'){{end}} AS pv, sum(visitors) AS uv
-		FROM (
-			SELECT site, day, key, toInt64(0) AS views, uniques AS visitors FROM daily_uniques` + everyDay + `
-			{{if $views}}UNION ALL SELECT site, day, key, score, 0 FROM daily_scores(metric = 'views', quick = @quick){{end}}
-		)
-		WHERE ` + inScope + ` AND ` + onPages + `
-		GROUP BY day, key ORDER BY day, pv DESC, key`,
+	SQL: `
+		SELECT day, {{if or .page .all_pages}}page,{{end}} pv, uv
+		FROM {{if eq .metric "visitors"}}daily_uv(quick = @quick){{else}}(
+			SELECT site, day, key AS page, CAST(NULL, 'Nullable(UInt64)') AS pv, uniques AS uv FROM daily_uniques` + everyDay + `
+		){{end}}
+		WHERE ` + inScope + ` AND {{if .page}}page IN @page{{else if .all_pages}}page != ''{{else}}page = ''{{end}}
+		ORDER BY day, pv DESC, page`,
 	Columns: []Column{dayColumn, {"page", Text}, {"pv", Integer}, {"uv", Integer}},
 	Panels:  []Panel{{Name: "uv"}},
 }

@@ -130,7 +130,7 @@ var streaks = &Question{
 	Name: "streaks", Summary: "The longest runs of days, across months",
 	Example: "streaks -n 5\nstreaks 1001",
 	Kinds:   withMembers, Metric: "attendance", Days: KeptDays,
-	Params: []Param{{Name: "user", Default: "", Position: OptionalArgument}, place, limit(10)},
+	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument}, place, limit(10)},
 	SQL: `
 		SELECT member AS user, days, longest_streak, streak_from, streak_to, current_streak
 		FROM member_streaks(` + atPlace + `, from = @from, to = @to, member = @user)

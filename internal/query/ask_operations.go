@@ -48,7 +48,7 @@ var deadLetters = &Question{
 }
 
 var gaps = &Question{
-	Name: "gaps", Command: NoCommand,
+	Name: "gaps", Summary: "The latest runs of records that expired before they were read", Command: NoCommand,
 	SQL: `SELECT topic, partition, first_offset, records, metrics, noticed_at
 		FROM gaps ORDER BY noticed_at DESC, topic, partition LIMIT 50`,
 	Columns: []Column{
@@ -57,7 +57,7 @@ var gaps = &Question{
 	},
 }
 
-// Gaps lists the latest runs of records that expired before they were read.
+// Gaps answers the question of that name.
 func (db *DB) Gaps(ctx context.Context) (table.Table, error) {
 	return db.ask(ctx, gaps, nil, calendar.Always)
 }

@@ -45,7 +45,7 @@ var online = &Question{
 	Name: "online", Summary: "Who is online, how many, or whether one user is",
 	Example: "online --count\nonline 1001",
 	Kinds:   []string{"set"}, Metric: "online",
-	Params: []Param{{Name: "user", Default: "", Position: OptionalArgument}, count, limit(0)},
+	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument}, count, limit(0)},
 	SQL: `
 		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member = @user
 		{{else}}` + selectMembers + fromTheSets + ` AND key = ''` + inMembersOrder + `{{end}}`,
@@ -63,7 +63,7 @@ func algebra(name, op, summary string) *Question {
 		Name: name, Summary: summary + "; of a bitmap metric, a set is DAY or DAY@PLACE",
 		Example: name + " gz:65 gz:67\n" + name + " --metric attendance 2024-03-04 2024-03-05@berlin --count",
 		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers",
-		Params: []Param{{Name: "key", Default: []string(nil), Position: Arguments}, count, limit(0)},
+		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments}, count, limit(0)},
 		SQL: selectMembers + ` FROM
 			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
 			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key){{end}}` + inMembersOrder,

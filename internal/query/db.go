@@ -34,7 +34,7 @@ func (db *DB) CheckVersion() error { return db.explain(db.conn.CheckVersion()) }
 
 // Select returns the rows of any query.
 func (db *DB) Select(ctx context.Context, sql string) (t table.Table, err error) {
-	_, err = db.stream(ctx, sql, nil, &t, func([]Column) error { return nil })
+	_, err = db.read(ctx, sql, nil, &t, func([]Column) error { return nil })
 	return t, err
 }
 
@@ -45,7 +45,7 @@ func (db *DB) scan(ctx context.Context, into any, sql string, args ...any) error
 
 func (db *DB) explain(err error) error {
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable, chconn.UnknownFunction) {
-		return fmt.Errorf("database %q lacks headcount's views; check clickhouse.dsn, or run `headcount migrate`",
+		return fmt.Errorf("database %q lacks headcount's views, or has older ones; check clickhouse.dsn, or run `headcount migrate`",
 			db.conn.Options.Auth.Database)
 	}
 	return db.conn.Explain("query", err)
@@ -62,8 +62,8 @@ type rowSink interface {
 	Add(row []any) error
 }
 
-// stream passes a query's rows to out, unless accept refuses their columns. It returns how many they were.
-func (db *DB) stream(ctx context.Context, sql string, args []any, out rowSink, accept func([]Column) error) (n int, err error) {
+// read passes a query's rows to out, unless accept refuses their columns. It returns how many they were.
+func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, accept func([]Column) error) (n int, err error) {
 	rows, err := db.conn.Query(hiddenDeadline{ctx}, sql, args...)
 	if err != nil {
 		return 0, db.explain(err)

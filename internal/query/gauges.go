@@ -33,25 +33,6 @@ func describeGauge(column string) *prometheus.Desc {
 	return prometheus.NewDesc("headcount_hll_"+column, gaugeHelp[column], []string{"metric", "day"}, nil)
 }
 
-var accuracyOverSites = &Question{
-	Name: "accuracy-over-sites", Command: NoCommand, Kinds: errorByDay.Kinds, Days: AnyDay,
-	SQL: `
-		SELECT day, toFloat64(sum(audited)) AS audited_counts,
-			sqrt(sum(pow(rms, 2) * audited) / audited_counts) AS rms_error,
-			sqrt(sum(pow(expected_rms, 2) * audited) / audited_counts) AS expected_rms_error,
-			max(abs(worst)) AS worst_error,
-			sum(share_within_bound * audited) / audited_counts AS within_bound_ratio,
-			sum(expected_share * audited) / audited_counts AS expected_within_bound_ratio,
-			toFloat64(sum(raised)) AS alarms
-		FROM (
-			SELECT day, audited, rms_error AS rms, expected_rms, worst_error AS worst, share_within_bound, expected_share, alarms AS raised
-			FROM (` + accuracyRows + `)
-		)
-		GROUP BY day ORDER BY day`,
-	Columns: []Column{dayColumn, {"audited_counts", Number}, {"rms_error", Number}, {"expected_rms_error", Number},
-		{"worst_error", Number}, {"within_bound_ratio", Number}, {"expected_within_bound_ratio", Number}, {"alarms", Number}},
-}
-
 // Gauges gives Prometheus the accuracy of each hll metric on its two latest days.
 type Gauges struct {
 	DB  *DB

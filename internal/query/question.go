@@ -11,10 +11,10 @@ import (
 // All lists the questions. The commands and the dashboard's routes are made from it.
 var All = []*Question{
 	uv, uvRange, top, rank, scores,
-	errorByDay, errorOfTotals,
+	errorByDay, errorOfTotals, accuracyOverSites,
 	attendance, userCalendar, fullAttendance, streaks, retention, newUsers,
 	members, isMember, online, intersect, union, diff, comments,
-	storedDays, sites, deadLetters,
+	storedDays, sites, deadLetters, gaps,
 }
 
 // Question is all that there is to know about one thing that can be asked.
@@ -69,8 +69,8 @@ type Values map[string]any
 type Param struct {
 	Name, Help string
 	// Default also gives the type: string, bool, int64, uint64, Limit, []int, List, or []string for one that may be repeated.
-	Default  any
-	Position Position
+	Default any
+	Syntax  Syntax
 
 	check func(context.Context, *asked) error // may be nil
 }
@@ -81,12 +81,12 @@ type Limit uint64
 // List is text with commas between its items.
 type List []string
 
-// Position says how a parameter is given on the command line.
-type Position int
+// Syntax says how a parameter is given on the command line.
+type Syntax int
 
-// The positions. A question's arguments come in the order of its Params.
+// The ways to give a parameter. A question's arguments come in the order of its Params.
 const (
-	Flag Position = iota
+	Flag Syntax = iota
 	Argument
 	OptionalArgument
 	Arguments // one or more
@@ -96,7 +96,7 @@ func limit(rows Limit) Param {
 	return Param{Name: "limit", Default: rows, Help: "rows at most; 0 is all"}
 }
 
-func argument(name string) Param { return Param{Name: name, Default: "", Position: Argument} }
+func argument(name string) Param { return Param{Name: name, Default: "", Syntax: Argument} }
 
 // AllParams adds to Params the site and the metric, unless the question has no metric or describes them itself.
 func (q *Question) AllParams() []Param {

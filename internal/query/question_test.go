@@ -52,11 +52,11 @@ func variations(q *Question) []Values {
 	var extras []Values
 	for _, p := range q.Params {
 		switch {
-		case p.Position == Argument:
+		case p.Syntax == Argument:
 			least[p.Name] = "a"
-		case p.Position == Arguments:
+		case p.Syntax == Arguments:
 			least[p.Name] = []string{"a", "b"}
-		case p.Position == OptionalArgument:
+		case p.Syntax == OptionalArgument:
 			extras = append(extras, Values{p.Name: "a"})
 		case reflect.TypeOf(p.Default).Kind() == reflect.Bool:
 			extras = append(extras, Values{p.Name: true})

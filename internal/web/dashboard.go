@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"golang.org/x/sync/semaphore"
 
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
 )
 

@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 

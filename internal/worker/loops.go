@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
 )
 
 func (s *session) fetchLoop(ctx context.Context, l *lane, cursor *ingest.Cursor,

@@ -8,13 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/warn"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,11 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 

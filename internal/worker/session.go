@@ -8,12 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headcount/headcount/internal/catalog"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 

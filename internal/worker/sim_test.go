@@ -12,11 +12,10 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/headcount/headcount/internal/base/warn"
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 

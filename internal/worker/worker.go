@@ -6,13 +6,12 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/headcount/headcount/internal/base/warn"
-	"github.com/headcount/headcount/internal/catalog"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 

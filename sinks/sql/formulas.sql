@@ -23,16 +23,24 @@ FROM (
 {{end}}
 
 {{/*
-Each day of the metric that is asked, from the query Live or from the query RolledUp, never both.
-Columns are those after site, day and key. Quick replaces the view's parameter of that name.
+The one place that decides between a day's state and its rollup. Each day comes from the query Live or from the query
+RolledUp, never both. Metrics and Quick, if given, replace the view's parameters metric and quick.
 */}}
 {{define "live or rolled up"}}
-{{$days := include "days from rollups" (or .Quick "{quick:Bool}")}}
 SELECT * FROM (
-    SELECT site, day, key, {{.Columns}} FROM ({{.Live}}) WHERE day NOT IN ({{$days}})
+    SELECT site, day, {{.Columns}} FROM ({{.Live}}) WHERE NOT ({{template "day is read from its rollup" .}})
     UNION ALL
-    SELECT site, day, key, {{.Columns}} FROM ({{.RolledUp}}) WHERE day IN ({{$days}})
+    SELECT site, day, {{.Columns}} FROM ({{.RolledUp}}) WHERE {{template "day is read from its rollup" .}}
 )
 {{end}}
 
-{{define "days from rollups"}}SELECT day FROM {{name "days_from_rollups"}} WHERE metric = {metric:String} AND quick = {{.}}{{end}}
+{{/*
+A sealed day has only its rollup. A reader who asks for quick figures also takes a rollup that was made after its day ended,
+if every metric in the row has one. Otherwise a row could be half live and half stale.
+*/}}
+{{define "day is read from its rollup"}}
+{{$metrics := or .Metrics "[{metric:String}]"}}
+{{template "day is sealed"}} OR {{or .Quick "{quick:Bool}"}} AND day IN (
+    SELECT day FROM {{name "rollup_days"}} WHERE ended GROUP BY day HAVING hasAll(groupArray(metric), {{$metrics}})
+)
+{{end}}

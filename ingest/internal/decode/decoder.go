@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/ingest/internal/format"
-	"github.com/headcount/headcount/ingest/internal/times"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest/internal/format"
+	"github.com/headcount/headcount/ingest/internal/times"
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 

@@ -13,7 +13,7 @@ import (
 
 // envelope reads the paths that start in a record's key, topic or headers, whatever the format of its value.
 type envelope struct {
-	own, headers         json.Parts
+	own, headers         json.Pieces
 	usesOwn, usesHeaders bool
 }
 

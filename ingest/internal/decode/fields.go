@@ -7,11 +7,10 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/headcount/headcount/ingest/internal/format"
-	"github.com/headcount/headcount/ingest/internal/format/json"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest/internal/format"
+	"github.com/headcount/headcount/ingest/internal/format/json"
 )
 
 // maxAmount keeps any real day's sum far inside 64 bits.

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/headcount/headcount/ingest/internal/format"
-
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest/internal/format"
 )
 
 type filter struct {

@@ -18,14 +18,14 @@ type Kind struct {
 	Series []Series
 }
 
-// Series is one stream of rows that a metric produces.
+// Series is a structure that a kind counts in, with the table that takes its rows.
 type Series struct {
 	Structure string // what counts in memory, as a file of the package aggregators names it
 	Shape     int    // the aggregators.Shape that its rows carry; each table has its own
 	Table     string
 }
 
-// All lists the kinds.
+// All lists the kinds. Shapes 0 to 4 are those that the package aggregators names.
 var All = []Kind{
 	{Name: "zset", Takes: []string{"amount", "remove_types"}, Daily: true, Restored: true, Ranked: true,
 		Series: []Series{{"totals", 0, "scores"}}},

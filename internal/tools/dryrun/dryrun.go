@@ -9,12 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/kind"
-
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/tools/producer"
 )

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/headcount/headcount/internal/query"
-
 	"github.com/redis/go-redis/v9"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -9,14 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/kind"
-
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -59,7 +58,8 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Options: o, shape: aggregators.Shape(kind.Named(o.Metric.Kind).Series[0].Shape), pattern: p}
+	series := kind.Named(o.Metric.Kind).Series[0] // the settings have checked the kind
+	j := &Job{Options: o, shape: aggregators.Shape(series.Shape), pattern: p}
 	if err := j.check(); err != nil {
 		return nil, err
 	}

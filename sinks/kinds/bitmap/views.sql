@@ -3,7 +3,7 @@
 CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $kept}};
 
 CREATE OR REPLACE VIEW {{name "daily_members"}} AS
-{{template "live or rolled up" dict "Columns" "members" "Live" (include "members" $kept) "RolledUp" (include "rollups" asked)}};
+{{template "live or rolled up" dict "Columns" "key, members" "Live" (include "members" $kept) "RolledUp" (include "rollups" asked)}};
 
 CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (where $kept "key is asked")}};
 

@@ -12,7 +12,9 @@ FROM ({{template "sketches" (include "between these days" .)}})
 {{end}}
 
 {{/* An import leaves a total's sketch that is not audited. */}}
-{{define "find imports in sketches"}}SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1{{end}}
+{{define "find imports in sketches"}}
+SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1
+{{end}}
 
 {{/*
 A key that has lost one side is lighter than its last rollup, though its other side may have grown since.

@@ -2,7 +2,7 @@
 {{$errors := include "errors" (where (include "hll is asked" .) "day is kept")}}
 {{$rollupErrors := include "rollup errors" (include "hll is asked" .)}}
 {{$dailyErrors := include "live or rolled up" (dict
-    "Columns" "exact, approx, error, within_bound, alarm, precision" "Live" $errors "RolledUp" $rollupErrors)}}
+    "Columns" "key, exact, approx, error, within_bound, alarm, precision" "Live" $errors "RolledUp" $rollupErrors)}}
 
 {{define "key is among keys"}}key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)}){{end}}
 {{define "key is among pages"}}key IN if(empty({pages:Array(String)}), [''], {pages:Array(String)}){{end}}
@@ -21,7 +21,7 @@ CREATE OR REPLACE VIEW {{name "metric_rollup_error"}} AS {{$rollupErrors}};
 CREATE OR REPLACE VIEW {{name "metric_rollup_accuracy"}} AS {{template "accuracy by day" $rollupErrors}};
 
 CREATE OR REPLACE VIEW {{name "daily_uniques"}} AS
-{{template "live or rolled up" dict "Columns" "uniques" "Live" (include "uniques" $kept) "RolledUp" (include "rollups" asked)}};
+{{template "live or rolled up" dict "Columns" "key, uniques" "Live" (include "uniques" $kept) "RolledUp" (include "rollups" asked)}};
 
 CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
 
@@ -63,3 +63,7 @@ FROM (
     )
     GROUP BY site, day, key
 );
+
+CREATE OR REPLACE VIEW {{name "daily_uv"}} AS
+{{template "live or rolled up" dict "Columns" "page, pv, uv" "Metrics" "['views', 'visitors']"
+    "Live" (print "SELECT * FROM " (name "uv_daily")) "RolledUp" (print "SELECT * FROM " (name "rollup_uv"))}};

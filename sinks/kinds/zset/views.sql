@@ -3,15 +3,16 @@
 CREATE OR REPLACE VIEW {{name "metric_scores"}} AS {{template "scores" $kept}};
 
 CREATE OR REPLACE VIEW {{name "daily_scores"}} AS
-{{template "live or rolled up" dict "Columns" "score" "Live" (include "scores" $kept) "RolledUp" (include "rollups" asked)}};
+{{template "live or rolled up" dict "Columns" "key, score" "Live" (include "scores" $kept) "RolledUp" (include "rollups" asked)}};
 
 {{$ranked := where asked "site is asked" "day is asked" "key is no total"}}
-{{$live := include "scores" (where $ranked "day is kept")}}
+{{$rankedDays := include "live or rolled up" (dict "Columns" "key, score" "Quick" "false"
+    "Live" (include "scores" (where $ranked "day is kept")) "RolledUp" (include "rollups" $ranked))}}
 CREATE OR REPLACE VIEW {{name "top_n"}} AS
 SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score
 FROM (
     SELECT key, sum(score) AS total
-    FROM ({{template "live or rolled up" dict "Columns" "score" "Live" $live "RolledUp" (include "rollups" $ranked) "Quick" "false"}})
+    FROM ({{$rankedDays}})
     GROUP BY key HAVING total > 0
     ORDER BY total DESC, key DESC LIMIT {n:UInt64}
 )

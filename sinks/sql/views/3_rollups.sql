@@ -3,13 +3,6 @@ SELECT metric, day, last_rolled_at AS rolled_at, last_ended AS ended,
     toBool(day < assumeNotNull({{template "first kept day"}})) AS final
 FROM ({{template "rolled"}}) AS {{alias}} JOIN {{name "metrics"}} USING metric_id;
 
-{{/*
-The one place that decides between a day's state and its rollup. A sealed day has only its rollup.
-A reader who asks for quick figures also takes any rollup that was made after its day ended.
-*/}}
-CREATE OR REPLACE VIEW {{name "days_from_rollups"}} AS
-SELECT metric, day, quick FROM {{name "rollup_days"}} ARRAY JOIN [false, true] AS quick WHERE final OR quick AND ended;
-
 CREATE OR REPLACE VIEW {{name "metric_rollup"}} AS SELECT site, day, key, score, uniques, members FROM ({{template "rollups" asked}});
 
 CREATE OR REPLACE VIEW {{name "rollup_top"}} AS

@@ -9,12 +9,12 @@ import (
 	"github.com/headcount/headcount/ingest/internal/format"
 )
 
-// Parts reads named pieces of bytes that may or may not hold JSON, such as a record's headers.
+// Pieces reads named pieces of bytes that may or may not hold JSON, such as a record's headers.
 // A path starts with the name of a piece. No value is left Raw.
-type Parts struct{ scanner }
+type Pieces struct{ scanner }
 
 // Set fills the values that are bound under a name.
-func (p *Parts) Set(name, content []byte) {
+func (p *Pieces) Set(name, content []byte) {
 	for n := p.root.child(name); n != nil; n = n.twin {
 		if n.last > n.index {
 			p.embedded(content, n, 0)
@@ -30,7 +30,7 @@ func (p *Parts) Set(name, content []byte) {
 
 // setWhole takes bytes as text, or as the JSON string that a serializer made of it.
 // Others, such as a Java long, become hex, so that different ones stay different.
-func (p *Parts) setWhole(v *slot, b []byte) {
+func (p *Pieces) setWhole(v *slot, b []byte) {
 	if len(b) > 0 && b[0] == '"' {
 		if end, typ := scanString(b, 0); end == len(b) {
 			v.set(b, typ, true)
