@@ -38,7 +38,7 @@ func (f figures) agree(peer figures, share float64) error {
 }
 
 func filled(ctx context.Context, w workload) (*topic, error) {
-	t, err := newTopic()
+	t, err := newTopic(w.layout)
 	if err != nil {
 		return nil, err
 	}
@@ -94,29 +94,4 @@ type contender struct {
 func median(costs []cost) cost {
 	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.cpu(), b.cpu()) })
 	return costs[len(costs)/2]
-}
-
-// memory holds a load that overflows 256 MiB against a tenth of it.
-func memory(ctx context.Context) (table.Table, error) {
-	out := table.Table{Columns: append([]string{"events"}, costColumns...)}
-	for _, times := range []int{1, 10} {
-		w := workload{uuids, times * scaled(2_000_000), times * 1_000_000, times * 20_000, 3, true}
-		t, err := filled(ctx, w)
-		if err != nil {
-			return out, err
-		}
-		costs := make([]cost, *rounds)
-		_, roomy, err := runHeadcount(ctx, t, w, "--memory.limit=8GiB")
-		for i := 0; i < len(costs) && err == nil; i++ {
-			var tight figures
-			costs[i], tight, err = runHeadcount(ctx, t, w, "--memory.limit=256MiB")
-			err = cmp.Or(err, roomy.agree(tight, 0))
-		}
-		t.close()
-		if err != nil {
-			return out, err
-		}
-		out.Rows = append(out.Rows, append([]any{w.events}, median(costs).cells(w.events)...))
-	}
-	return out, nil
 }

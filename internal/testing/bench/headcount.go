@@ -29,6 +29,7 @@ func (s *server) worker(ctx context.Context, t *topic, args []string, feed func(
 	if err := cmd.Start(); err != nil {
 		return c, err
 	}
+	s.workerPID = cmd.Process.Pid
 	running, exited := context.WithCancel(ctx)
 	fed := make(chan error, 1)
 	go func() {
@@ -83,8 +84,8 @@ func runHeadcount(ctx context.Context, t *topic, w workload, args ...string) (co
 }
 
 // stream runs a worker until it has counted all that feed sends. The caller closes the server.
-func stream(ctx context.Context, feed func(context.Context, *topic, *server) error) (*server, cost, error) {
-	t, err := newTopic()
+func stream(ctx context.Context, l layout, feed func(context.Context, *topic, *server) error) (*server, cost, error) {
+	t, err := newTopic(l)
 	if err != nil {
 		return nil, cost{}, err
 	}

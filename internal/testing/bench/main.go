@@ -1,6 +1,8 @@
 // Bench measures headcount beside its peers, on real servers on loopback. It needs Linux.
 //
-//	go run ./internal/testing/bench [flags] [integers] [uuids] [nested] [scale] [memory] [steady] [panels] [accuracy] [followers]
+//	go run ./internal/testing/bench [flags] [SCENARIO...]
+//
+// docs/performance.md describes the scenarios.
 package main
 
 import (
@@ -24,18 +26,27 @@ var (
 	duration = flag.Duration("duration", 10*time.Minute, "length of the steady scenario")
 	profiles = flag.String("profiles", "", "directory for a CPU profile of each run of the worker")
 	program  = flag.String("program", "", "headcount program to measure; by default it is built")
+	only     = flag.String("only", "", "of a scenario with several loads, run those whose names contain this")
 )
 
 var scenarios = map[string]func(context.Context) (table.Table, error){
-	"integers":  func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
-	"uuids":     func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
-	"nested":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
-	"scale":     scale,
-	"memory":    memory,
-	"steady":    steady,
-	"panels":    panels,
-	"accuracy":  accuracy,
-	"followers": followers,
+	"integers":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
+	"uuids":       func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
+	"nested":      func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
+	"flink":       againstFlink,
+	"partitions":  partitions,
+	"idle":        idle,
+	"batches":     batches,
+	"year":        year,
+	"memory":      memory,
+	"limits":      limits,
+	"questions":   questions,
+	"scale":       func(ctx context.Context) (table.Table, error) { return scale(ctx, integers) },
+	"scale-uuids": func(ctx context.Context) (table.Table, error) { return scale(ctx, uuids) },
+	"steady":      steady,
+	"panels":      panels,
+	"accuracy":    accuracy,
+	"followers":   followers,
 }
 
 func main() {

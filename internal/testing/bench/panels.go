@@ -18,7 +18,7 @@ import (
 
 // counted drains a workload, and lends use the servers.
 func counted(ctx context.Context, next source, events int, args []string, use func(*topic, *server) error) error {
-	t, err := newTopic()
+	t, err := newTopic(layout{})
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ var panelNames = []string{"days", "sites", "uv", "error", "accuracy", "pages", "
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
 func panels(ctx context.Context) (table.Table, error) {
-	w := workload{integers, scaled(30_000_000), 1_000_000, 20_000, 30, false}
+	w := workload{events: scaled(30_000_000), users: 1_000_000, keys: 20_000, days: 30}
 	out := table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
 	err := counted(ctx, w.source(), w.events, nil, func(t *topic, s *server) error {
 		cfg, err := config.Load("", map[string]any{"kafka.brokers": t.kafka.Brokers, "clickhouse.dsn": s.DSN("default")})

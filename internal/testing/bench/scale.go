@@ -14,13 +14,13 @@ import (
 const stride = 2_654_435_761
 
 // everyone has each of the users view a page and check in, on one day, in scattered order.
-func everyone(users int) source {
+func everyone(ids style, users int) source {
 	popular, i := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 19_999), 0
 	return func(b []byte) ([]byte, int) {
 		start := len(b)
-		b = strconv.AppendInt(b, int64(i/2*stride%users), 10)
+		b = ids.appendUser(b, uint64(i/2*stride%users))
 		user := b[start:]
-		b = append(append(b, `{"ts":1709294400,"user":`...), user...)
+		b = append(append(append(b, `{"ts":1709294400,"user":"`...), user...), '"')
 		i++
 		if i%2 == 0 {
 			return append(b, `,"type":"check_in"}`...), len(user)
@@ -44,11 +44,11 @@ var scaleQueries = []string{
 }
 
 // scale streams 100 million users through the default memory limit.
-func scale(ctx context.Context) (table.Table, error) {
+func scale(ctx context.Context, ids style) (table.Table, error) {
 	const step, backlog = 1_000_000, 20_000_000
 	users, out := scaled(100_000_000), table.Table{Columns: []string{"query", "answer", "seconds"}}
-	s, c, err := stream(ctx, func(ctx context.Context, t *topic, _ *server) error {
-		for next := everyone(users); t.sent < 2*users; {
+	s, c, err := stream(ctx, layout{}, func(ctx context.Context, t *topic, _ *server) error {
+		for next := everyone(ids, users); t.sent < 2*users; {
 			if err := t.send(ctx, next, min(step, 2*users-t.sent)); err != nil {
 				return err
 			}

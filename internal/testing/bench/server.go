@@ -59,7 +59,8 @@ func show(c cost, events int) {
 type server struct {
 	*stack.ClickHouse
 	*query.DB
-	before usage
+	before    usage
+	workerPID int
 }
 
 func newServer(ctx context.Context) (*server, error) {

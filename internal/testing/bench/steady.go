@@ -22,8 +22,8 @@ const (
 func steady(ctx context.Context) (table.Table, error) {
 	const step, perMinute = rate * int(tick) / int(time.Second), int(time.Minute / tick)
 	ticks, out := int(*duration/tick), table.Table{Columns: []string{"minute", "median delay s", "worst delay s", "parts"}}
-	w := workload{integers, ticks * step, 1_000_000, 20_000, 1, false}
-	s, c, err := stream(ctx, func(ctx context.Context, t *topic, s *server) error {
+	w := workload{events: ticks * step, users: 1_000_000, keys: 20_000, days: 1}
+	s, c, err := stream(ctx, layout{}, func(ctx context.Context, t *topic, s *server) error {
 		sentAt := make(chan time.Time, ticks)
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {

@@ -3,37 +3,48 @@ package main
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/servers/stack"
 )
 
-// topic is "events": four lz4 partitions, keyed by user. The broker's CPU counts for nobody.
+// layout is how a topic is written. The zero value is four partitions, and lz4 batches of up to 256 KiB.
+type layout struct {
+	partitions, batchBytes int
+	codec                  *kgo.CompressionCodec
+}
+
+// topic is "events", keyed by user. The broker's CPU counts for nobody.
 type topic struct {
 	kafka  *stack.Kafka
 	client *kgo.Client
 	admin  *kadm.Client
 	sent   int
+	burst  int // the records that the producer gathers before it sends
 }
 
-func newTopic() (*topic, error) {
-	kafka, err := stack.StartKafka(stack.KafkaOptions{Topics: []string{"events"}, Partitions: 4})
+func newTopic(l layout) (*topic, error) {
+	kafka, err := stack.StartKafka(stack.KafkaOptions{Topics: []string{"events"}, Partitions: cmp.Or(l.partitions, 4)},
+		kfake.BrokerConfigs(map[string]string{"message.max.bytes": "200000000"}))
 	if err != nil {
 		return nil, err
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.DefaultProduceTopic("events"),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(100*time.Millisecond),
-		kgo.ProducerBatchMaxBytes(256<<10), kgo.MaxBufferedRecords(100_000))
+		kgo.ProducerBatchCompression(*cmp.Or(l.codec, new(kgo.Lz4Compression()))),
+		kgo.ProducerBatchMaxBytes(int32(cmp.Or(l.batchBytes, 256<<10))), kgo.BrokerMaxWriteBytes(1<<30),
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32))
 	if err != nil {
 		kafka.Close()
 		return nil, err
 	}
-	return &topic{kafka: kafka, client: client, admin: kadm.NewClient(client)}, nil
+	return &topic{kafka: kafka, client: client, admin: kadm.NewClient(client), burst: max(100_000, l.batchBytes/16)}, nil
 }
 
 func (t *topic) close() {
@@ -43,6 +54,15 @@ func (t *topic) close() {
 
 // send returns once n more records are acknowledged.
 func (t *topic) send(ctx context.Context, next source, n int) error {
+	for ; n > 0; n -= t.burst {
+		if err := t.sendBurst(ctx, next, min(n, t.burst)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *topic) sendBurst(ctx context.Context, next source, n int) error {
 	var failure atomic.Pointer[error]
 	done := func(_ *kgo.Record, err error) {
 		if err != nil {

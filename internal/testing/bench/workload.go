@@ -17,16 +17,20 @@ const (
 	nested // about 600 bytes, with integer ids
 )
 
-// workload is 80% page views, 15% likes and 5% check-ins, in order of time.
+// workload is 80% page views, 15% likes and 5% check-ins.
 type workload struct {
+	layout
 	style                     style
 	events, users, keys, days int
 	inTurn                    bool // every user comes, instead of users at random
+	shuffled                  bool // the days come at random, instead of in order
 }
 
 var firstDay = time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
 
-func standard(s style) workload { return workload{s, scaled(5_000_000), 1_000_000, 20_000, 3, false} }
+func standard(s style) workload {
+	return workload{style: s, events: scaled(5_000_000), users: 1_000_000, keys: 20_000, days: 3}
+}
 
 // source appends the next record's key and then its value, and returns the key's length.
 type source func(b []byte) (_ []byte, keyBytes int)
@@ -48,11 +52,7 @@ func (w workload) source() source {
 		if w.inTurn {
 			id = uint64(i * stride % w.users)
 		}
-		if w.style == uuids {
-			b = append(b, uuidOf(id)...)
-		} else {
-			b = strconv.AppendUint(b, id, 10)
-		}
+		b = w.style.appendUser(b, id)
 		user := b[start:]
 		kind, field := "page_view", `"page":"/articles/`
 		if roll := random.IntN(100); roll >= 95 {
@@ -61,7 +61,11 @@ func (w workload) source() source {
 			kind, field = "like", `"item":"post:`
 		}
 		b = append(append(append(b, `{"type":"`...), kind...), `","ts":`...)
-		b = strconv.AppendInt(b, firstDay.UnixMilli()+int64(w.days)*86_400_000*int64(i)/int64(w.events), 10)
+		nth := i
+		if w.shuffled {
+			nth = random.IntN(w.events)
+		}
+		b = strconv.AppendInt(b, firstDay.UnixMilli()+int64(w.days)*86_400_000*int64(nth)/int64(w.events), 10)
 		i++
 		switch w.style {
 		case integers:
@@ -79,6 +83,13 @@ func (w workload) source() source {
 		}
 		return b, len(user)
 	}
+}
+
+func (s style) appendUser(b []byte, id uint64) []byte {
+	if s == uuids {
+		return append(b, uuidOf(id)...)
+	}
+	return strconv.AppendUint(b, id, 10)
 }
 
 func uuidOf(n uint64) string {
