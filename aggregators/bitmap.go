@@ -17,7 +17,7 @@ func init() {
 	}}
 }
 
-// bitmapWindow holds each key's exact members. It only saves writes, so it may start empty at any time.
+// bitmapWindow holds each key's members that are integers. It only saves writes, so it may start empty at any time.
 type bitmapWindow struct {
 	keys  keys
 	audit *audit // nil keeps every key
@@ -27,16 +27,18 @@ type bitmapWindow struct {
 	held    int
 	fresh   journal
 
-	// Ids past 32 bits go with the text ids: scattered ones make roaring64's inserts quadratic.
-	others     dict
-	queue      queue[struct{}]
-	othersSent int
+	// Ids past 32 bits are kept as text: scattered ones make roaring64's inserts quadratic.
+	wide     dict
+	queue    queue[struct{}]
+	wideSent int
 }
 
 func (w *bitmapWindow) add(e *Event) error {
-	total := w.keys.total(e.Site)
 	n, integer := integerID(e.Member)
-	small := integer && n <= math.MaxUint32
+	if !integer {
+		return nil
+	}
+	total, small := w.keys.total(e.Site), n <= math.MaxUint32
 	w.insert(total, small, uint32(n), e.Member)
 	if len(e.Key) > 0 && (w.audit == nil || w.audit.covers(e.Key)) {
 		w.insert(w.keys.key(total, e.Key), small, uint32(n), e.Member)
@@ -46,13 +48,13 @@ func (w *bitmapWindow) add(e *Event) error {
 
 func (w *bitmapWindow) insert(id uint32, small bool, n uint32, member []byte) {
 	if !small {
-		if w.queue.add(id, member, struct{}{}) {
-			w.queue.settle(&w.others)
+		if w.queue.add(&w.wide, id, member, struct{}{}) {
+			w.queue.settle(&w.wide)
 		}
 		return
 	}
 	w.waiting = append(w.waiting, [2]uint32{id, n})
-	if len(w.waiting) == queueLength {
+	if len(w.waiting) >= queueLength {
 		w.settle()
 	}
 }
@@ -92,9 +94,9 @@ func (w *bitmapWindow) snapshot(day uint16) iter.Seq[*Row] {
 			w.held += s.size()
 		}
 	}
-	w.queue.settle(&w.others)
-	names, fresh, others, from := w.keys.entries, w.fresh.take(), w.others.entries, w.othersSent
-	w.othersSent = others.len()
+	w.queue.settle(&w.wide)
+	names, fresh, wide, from := w.keys.entries, w.fresh.take(), w.wide.entries, w.wideSent
+	w.wideSent = wide.len()
 	return func(yield func(*Row) bool) {
 		row, more := Row{Day: day}, true
 		fresh.sorted(6, func(pairs []uint64) {
@@ -112,33 +114,16 @@ func (w *bitmapWindow) snapshot(day uint16) iter.Seq[*Row] {
 			row.Word, row.Bits = uint64(words[i].index), words[i].bits
 			more = yield(&row)
 		}
-		for i := from; more && i < others.len(); i++ {
-			id, member := others.at(uint32(i))
+		for i := from; more && i < wide.len(); i++ {
+			id, member := wide.at(uint32(i))
 			row.Site, row.Key = names.name(id)
-			row.Member, row.Word, row.Bits = member, 0, 1
-			if n, integer := integerID(member); integer {
-				row.Member, row.Word, row.Bits = "", n>>6, 1<<(n&63)
-			}
+			n, _ := integerID(member)
+			row.Word, row.Bits = n>>6, 1<<(n&63)
 			more = yield(&row)
 		}
 	}
 }
 
 func (w *bitmapWindow) size() int {
-	return w.keys.size() + 8*(cap(w.small)+cap(w.waiting)) + w.held + w.fresh.size() + w.others.size() + w.queue.size()
-}
-
-// integerID accepts only canonical decimals below 2^64, so that "007" stays apart from 7.
-func integerID[T string | []byte](id T) (n uint64, ok bool) {
-	if len(id) == 0 || len(id) > 20 || id[0] == '0' && len(id) > 1 {
-		return 0, false
-	}
-	for i := range len(id) {
-		digit := id[i] - '0'
-		if digit > 9 {
-			return 0, false
-		}
-		n = n*10 + uint64(digit)
-	}
-	return n, len(id) < 20 || string(id) <= "18446744073709551615"
+	return w.keys.size() + 8*(cap(w.small)+cap(w.waiting)) + w.held + w.fresh.size() + w.wide.size() + w.queue.size()
 }

@@ -160,25 +160,12 @@ func (k *keys) key(total uint32, key []byte) uint32 {
 	return k.intern(total+1, key)
 }
 
-// missing says how many entries counting this key would add.
-func (k *keys) missing(site, key []byte) int {
-	keyed := min(len(key), 1)
-	total, ok := k.find(hashOf(0, site), 0, site)
-	if !ok {
-		return 1 + keyed
-	}
-	if _, ok := k.find(hashOf(total+1, key), total+1, key); ok {
-		return 0
-	}
-	return keyed
-}
-
 // name is the inverse of total and key.
 func (e *entries) name(id uint32) (site, key string) {
 	group, text := e.at(id)
 	if group == 0 {
 		return text, ""
 	}
-	_, site = e.at(group - 1)
+	_, site = e.at(group&^digestGroup - 1)
 	return site, text
 }

@@ -30,19 +30,33 @@ func (j *journal) take() journal {
 	return taken
 }
 
-var sortSpace = sync.Pool{New: func() any { return new([]uint64) }}
-
 // sorted lends use the pairs, in order of all but so many low bits. It runs off the counting goroutine.
 func (j journal) sorted(ignored uint, use func([]uint64)) {
-	space := sortSpace.Get().(*[]uint64)
-	n := len(j.full)*journalPage + len(j.last)
-	defer sortSpace.Put(space)
-	*space = slices.Grow((*space)[:0], 2*n)
-	pairs := *space
-	for _, page := range j.full {
-		pairs = append(pairs, page...)
+	space := borrowSortSpace(len(j.full)*journalPage + len(j.last))
+	defer space.release()
+	for i, page := range j.full {
+		copy(space.values[i*journalPage:], page)
 	}
-	use(radixSort(append(pairs, j.last...), (*space)[n:2*n], ignored))
+	copy(space.values[len(j.full)*journalPage:], j.last)
+	use(space.sort(ignored))
+}
+
+// sortSpace is values to sort, with as much room again behind them.
+type sortSpace struct{ values []uint64 }
+
+var sortSpaces = sync.Pool{New: func() any { return new(sortSpace) }}
+
+func borrowSortSpace(n int) *sortSpace {
+	s := sortSpaces.Get().(*sortSpace)
+	s.values = slices.Grow(s.values[:0], 2*n)[:n]
+	return s
+}
+
+func (s *sortSpace) release() { sortSpaces.Put(s) }
+
+func (s *sortSpace) sort(ignored uint) []uint64 {
+	n := len(s.values)
+	return radixSort(s.values, s.values[n:2*n], ignored)
 }
 
 // radixSort is several times faster than slices.Sort here, since most digits never vary.

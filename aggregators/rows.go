@@ -27,6 +27,7 @@ const (
 	Bitmaps                  // Member, Word and Bits; merged by OR
 	Memberships              // Member, Removed, Time and Position; the latest wins
 	Items                    // Member, Author, Text, Time and Position; the earliest Time stands, with the latest Author and Text
+	Packs                    // Bucket, UUIDs and Names; merged by union
 )
 
 // Row is a fact that stays true however often and in whatever order it is written.
@@ -46,13 +47,18 @@ type Row struct {
 	Member     string
 	Word, Bits uint64
 
+	// A pack has many members that are not integers. Bucket is the CRC-32 of each modulo 1,024, or 1,024 if they were not sorted.
+	Bucket uint16
+	UUIDs  [][16]byte
+	Names  []string
+
 	Time         int64
 	Removed      bool
 	Author, Text string
 }
 
 // Rows is the change to one window. All may be ranged over again, and while counting goes on.
-// It reuses the Row and its Codes.
+// It reuses the Row and its slices.
 type Rows struct {
 	Shape Shape
 	Day   uint16

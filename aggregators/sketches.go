@@ -31,7 +31,7 @@ func (w *sketchWindow) add(e *Event) error {
 	total := w.keys.total(e.Site)
 	w.extend()
 	w.raise(total, register, rank)
-	if len(e.Key) > 0 && w.queue.add(total+1, e.Key, register<<6|uint32(rank)) {
+	if len(e.Key) > 0 && w.queue.add(&w.keys.dict, total+1, e.Key, register<<6|uint32(rank)) {
 		w.settle()
 	}
 	return nil

@@ -1,29 +1,15 @@
 package aggregators
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/kind"
 )
 
-// Cost orders windows by the work that dropping one causes, per byte freed.
-type Cost int
-
-// The costs of dropping a window.
-const (
-	idle     Cost = iota // unused lately
-	resend               // members are written again
-	resketch             // registers are written again, several codes each
-	Reload               // its rows are read back
-	Thrash               // the next event will read its rows back
-)
-
-// series is all the days of one structure. An hll metric has two: sketches and exact members.
+// series is all the days of one structure. An hll metric has several: sketches, and its exact members.
 type series struct {
 	open  func() window
 	shape Shape
@@ -46,7 +32,7 @@ type slot struct {
 
 const slotOverhead = 384
 
-// Windows is one metric's state for one Kafka partition.
+// Windows is one metric's state for one Kafka partition. That of an hll or a bitmap metric may take the events of many.
 type Windows struct {
 	series    []*series
 	stored    map[uint16]int // rule 6: days that have rows, with about how many
@@ -83,40 +69,6 @@ var (
 	errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
 )
 
-// Missing returns about how many stored rows must be restored before an event of this day is added.
-func (w *Windows) Missing(day uint16) int {
-	s := w.series[0]
-	if len(w.stored) == 0 || s.last != nil && s.last.day == day || s.days[day] != nil {
-		return 0
-	}
-	return w.stored[day]
-}
-
-// Restore opens the days, and fills them with the rows that read passes to its argument.
-// If read fails, the days stay missing.
-func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error {
-	s, opened := w.series[0], map[uint16]window{}
-	for _, day := range days {
-		opened[day] = s.open()
-	}
-	var unfit error
-	err := read(func(row *Row) {
-		if max(len(row.Site), len(row.Key)) > maxTextBytes {
-			unfit = errTooLong
-			return
-		}
-		opened[row.Day].(wholeWindow).restore(row)
-	})
-	if err := cmp.Or(err, unfit); err != nil {
-		return err
-	}
-	for day, window := range opened {
-		s.days[day] = &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
-		w.measure(s.days[day])
-	}
-	return nil
-}
-
 // Add counts an event whose day is not Missing. An error says why it was refused.
 func (w *Windows) Add(e *Event) error {
 	day := e.Day
@@ -149,8 +101,21 @@ func (w *Windows) Add(e *Event) error {
 	return nil
 }
 
-// Cut takes a snapshot: all that changed since the last one. Call Ack once it is stored.
+// Cut is Snapshot, but gives each member that is not an integer a row of Bitmaps.
+//
+// Deprecated: Snapshot packs those members, which costs far less to store and to read.
 func (w *Windows) Cut() []Rows {
+	changes := w.Snapshot()
+	for i, rows := range changes {
+		if rows.Shape == Packs {
+			changes[i] = Rows{Bitmaps, rows.Day, unpacked(rows.All)}
+		}
+	}
+	return changes
+}
+
+// Snapshot returns all that changed since the last one. Call Ack once it is stored.
+func (w *Windows) Snapshot() []Rows {
 	changes := make([]Rows, len(w.touched))
 	for i, at := range w.touched {
 		before := at.size()
@@ -186,45 +151,4 @@ func (w *Windows) measure(at *slot) {
 	size := at.size() + at.lentSize + slotOverhead
 	w.size += size - at.counted
 	at.counted = size
-}
-
-// Spare is a window that can be dropped, until the next Add or Restore.
-type Spare struct {
-	Cost Cost
-	Age  int // snapshots since it was used
-	Size int
-	Drop func()
-}
-
-// Spares lists the windows whose rows are all stored (rule 4).
-func (w *Windows) Spares() []Spare {
-	var spares []Spare
-	for _, s := range w.series {
-		for _, day := range slices.Sorted(maps.Keys(s.days)) {
-			at := s.days[day]
-			if at.changed || at.unacked {
-				continue
-			}
-			spare := Spare{Cost: s.cost, Age: w.snapshots - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
-			if recent := spare.Age <= 2; at.awaited || recent && s.cost == Reload && at == s.last {
-				spare.Cost = Thrash
-			} else if !recent {
-				spare.Cost = idle
-			}
-			spares = append(spares, spare)
-		}
-	}
-	return spares
-}
-
-func (w *Windows) drop(s *series, at *slot) {
-	if _, whole := at.window.(wholeWindow); whole {
-		const bytesPerRow = 80
-		w.stored[at.day] = 1 + at.counted/bytesPerRow // rule 6: our own writes
-	}
-	delete(s.days, at.day)
-	if s.last == at {
-		s.last = nil
-	}
-	w.size -= at.counted
 }

@@ -1,6 +1,7 @@
 package aggregators
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,7 +22,9 @@ var metrics = []config.Metric{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Pr
 var edgeIDs = []string{
 	"0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "63", "64", "/", ":", "4294967295", "4294967296", "4294967303",
 	"18446744073709551615", "18446744073709551616", "18446744073709551623", "99999999999999999999", "100000000000000000000",
-	strings.Repeat("x", MaxKeyBytes),
+	strings.Repeat("x", MaxKeyBytes), "sixteen-byte-ids",
+	"7369787465656e2d627974652d696473", "73697874-6565-6e2d-6279-74652d696473", "73697874-6565-6E2D-6279-74652D696473", // those bytes
+	"00000000-0000-0000-0000-000000000000",
 }
 
 type cell struct {
@@ -53,6 +56,12 @@ func (s *store) write(cut []Rows) {
 			}
 			for _, code := range row.Codes {
 				s.facts[fact{at, Sketches, "", code}] = 1
+			}
+			for _, id := range row.UUIDs {
+				s.facts[fact{at, Bitmaps, formatUUID(id), 0}] = 1
+			}
+			for _, name := range row.Names {
+				s.facts[fact{at, Bitmaps, name, 0}] = 1
 			}
 			for rest := row.Bits; rest != 0; rest &= rest - 1 {
 				member := row.Member
@@ -96,6 +105,9 @@ func randomEvents(random *rand.Rand, n int) []Event {
 			Position: int64(i), Day: uint16(random.IntN(3) - 1), Remove: random.IntN(2) == 0, Amount: random.Int64N(3),
 			Site: []byte("1"[:random.IntN(2)]), Key: []byte(strings.TrimLeft(strconv.Itoa(random.IntN(12)), "0")), Member: []byte(member),
 		}
+		if random.IntN(10) == 0 {
+			events[i].Key = append(bytes.Repeat([]byte("k"), longKey-1), events[i].Key...)
+		}
 	}
 	return events
 }
@@ -133,7 +145,7 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 			w := NewWindows(&def, 1000, nil)
 			var pending []Rows
 			var next, cutAt, checkpoint int
-			cut := func() { pending, cutAt = append(pending, w.Cut()...), next }
+			cut := func() { pending, cutAt = append(pending, w.Snapshot()...), next }
 			ack := func() { s.write(pending); w.Ack(); pending, checkpoint = nil, cutAt }
 			drop := func(oneIn int) {
 				for _, spare := range w.Spares() {
@@ -176,7 +188,7 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 	}
 }
 
-func TestCutsAreReadWhileCounting(t *testing.T) {
+func TestSnapshotsAreReadWhileCounting(t *testing.T) {
 	events := randomEvents(rand.New(rand.NewPCG(1, 0)), 20_000)
 	for _, def := range metrics {
 		w, s := NewWindows(&def, 1000, nil), newStore()
@@ -187,7 +199,7 @@ func TestCutsAreReadWhileCounting(t *testing.T) {
 			}
 			writer.Wait()
 			w.Ack()
-			cut := w.Cut()
+			cut := w.Snapshot()
 			writer.Go(func() {
 				newStore().write(cut) // an insert that fails
 				s.write(cut)
@@ -222,7 +234,7 @@ func TestKeyLimit(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	s.write(w.Cut())
+	s.write(w.Snapshot())
 	if len(s.facts) != 4 || s.facts[fact{}] != 5 {
 		t.Errorf("stored %v, want 4 keys and a total of 5", s.facts)
 	}
@@ -236,7 +248,7 @@ func TestRestore(t *testing.T) {
 	}
 	must(t, w.Restore([]uint16{0}, func(each func(*Row)) error { each(&Row{Score: 5, Position: 9}); return nil }))
 	must(t, w.Add(&Event{Position: 9, Amount: 1}))
-	s.write(w.Cut())
+	s.write(w.Snapshot())
 	if s.facts[fact{}] != 5 {
 		t.Errorf("a replayed event must resend the loaded row as it is; stored %v", s.facts)
 	}
@@ -244,6 +256,7 @@ func TestRestore(t *testing.T) {
 
 func TestSteadyAddAllocatesNothing(t *testing.T) {
 	events := randomEvents(rand.New(rand.NewPCG(1, 0)), 2000)
+	events = slices.DeleteFunc(events, func(e Event) bool { return len(e.Key) > longKey })
 	for _, def := range metrics {
 		w := NewWindows(&def, 1000, nil)
 		again := func() {
@@ -288,7 +301,7 @@ func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 			want[id>>6] |= 1 << (id & 63)
 			_ = w.Add(&Event{Member: strconv.AppendUint(nil, id, 10)})
 		}
-		for row := range w.Cut()[0].All {
+		for row := range w.Snapshot()[0].All {
 			got[row.Word] |= row.Bits
 		}
 		w.Ack()
@@ -300,15 +313,15 @@ func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 		t.Errorf("%d flat words, and %d bytes in all", words, w.Size())
 	}
 	_ = w.Add(&Event{Member: strconv.AppendInt(nil, int64(bits.TrailingZeros64(want[0])), 10)})
-	for row := range w.Cut()[0].All {
+	for row := range w.Snapshot()[0].All {
 		t.Errorf("a known id was written again: %+v", row)
 	}
 }
 
-func TestACutCountsUntilItIsStored(t *testing.T) {
+func TestASnapshotCountsUntilItIsStored(t *testing.T) {
 	w, e := NewWindows(&config.Metric{Kind: "list"}, 0, nil), &Event{Text: make([]byte, 1<<20)}
 	_ = w.Add(e)
-	w.Cut()
+	w.Snapshot()
 	_ = w.Add(e)
 	during := w.Size() >> 20
 	w.Ack()
@@ -326,7 +339,7 @@ func TestLongTextIsWholeOrRefused(t *testing.T) {
 				if err := w.Add(&e); (err == nil) != fits {
 					t.Fatalf("%s, %d bytes: %v", def.Kind, size, err)
 				}
-				for _, rows := range w.Cut() {
+				for _, rows := range w.Snapshot() {
 					for row := range rows.All {
 						if !fits || row.Site != string(e.Site) || row.Key != "" && row.Key != string(e.Key) ||
 							row.Member != "" && row.Member != string(e.Member) {

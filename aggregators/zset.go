@@ -1,6 +1,7 @@
 package aggregators
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"iter"
 
@@ -22,6 +23,39 @@ type zsetWindow struct {
 	scores  []score
 	changed []uint32
 	maxKeys int
+
+	longKeys  map[uint32]string // the text of those that changed
+	longBytes int
+}
+
+// A key of over longKey bytes is known by its SHA-256, and its text is held only until the next snapshot.
+const (
+	longKey      = 256
+	digestGroup  = 1 << 31
+	longOverhead = 64
+)
+
+// entryOf returns a key of a site, as the dict holds it.
+func entryOf(total uint32, key []byte) (group uint32, text []byte) {
+	if len(key) <= longKey {
+		return total + 1, key
+	}
+	digest := sha256.Sum256(key)
+	return (total + 1) | digestGroup, digest[:]
+}
+
+// absent says how many entries counting this key would add.
+func (w *zsetWindow) absent(site, key []byte) int {
+	keyed := min(len(key), 1)
+	total, found := w.keys.find(hashOf(0, site), 0, site)
+	if !found {
+		return 1 + keyed
+	}
+	group, text := entryOf(total, key)
+	if _, found := w.keys.find(hashOf(group, text), group, text); found {
+		return 0
+	}
+	return keyed
 }
 
 type increment struct{ amount, position int64 }
@@ -36,7 +70,7 @@ func (s score) asOf() int64 { return s.mark >> 1 }
 func (w *zsetWindow) add(e *Event) error {
 	if w.keys.len()+queueLength+2 > w.maxKeys {
 		w.settle()
-		if n := w.keys.missing(e.Site, e.Key); n > 0 && w.keys.len()+n > w.maxKeys {
+		if n := w.absent(e.Site, e.Key); n > 0 && w.keys.len()+n > w.maxKeys {
 			return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
 		}
 	}
@@ -47,10 +81,25 @@ func (w *zsetWindow) add(e *Event) error {
 	total := w.keys.total(e.Site)
 	w.extend()
 	w.increment(total, by)
-	if len(e.Key) > 0 && w.queue.add(total+1, e.Key, by) {
+	if len(e.Key) > longKey {
+		w.addLong(total, e.Key, by)
+	} else if len(e.Key) > 0 && w.queue.add(&w.keys.dict, total+1, e.Key, by) {
 		w.settle()
 	}
 	return nil
+}
+
+func (w *zsetWindow) addLong(total uint32, key []byte, by increment) {
+	id := w.keys.intern(entryOf(total, key))
+	w.extend()
+	w.increment(id, by)
+	if w.longKeys == nil {
+		w.longKeys = map[uint32]string{}
+	}
+	if _, held := w.longKeys[id]; !held {
+		w.longKeys[id] = string(key)
+		w.longBytes += len(key) + longOverhead
+	}
 }
 
 func (w *zsetWindow) settle() {
@@ -84,7 +133,10 @@ func (w *zsetWindow) increment(id uint32, by increment) {
 }
 
 func (w *zsetWindow) restore(row *Row) {
-	id := w.keys.key(w.keys.total([]byte(row.Site)), []byte(row.Key))
+	id := w.keys.total([]byte(row.Site))
+	if row.Key != "" {
+		id = w.keys.intern(entryOf(id, []byte(row.Key)))
+	}
 	w.extend()
 	if s := &w.scores[id]; row.Position > s.asOf() {
 		s.value, s.mark = row.Score, row.Position<<1
@@ -93,17 +145,20 @@ func (w *zsetWindow) restore(row *Row) {
 
 func (w *zsetWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.settle()
-	names, ids := w.keys.entries, w.changed
+	names, ids, longKeys := w.keys.entries, w.changed, w.longKeys
 	scores := make([]score, len(ids))
 	for i, id := range ids {
 		w.scores[id].mark &^= 1
 		scores[i] = w.scores[id] // rule 3: zeros too
 	}
-	w.changed = nil
+	w.changed, w.longKeys, w.longBytes = nil, nil, 0
 	return func(yield func(*Row) bool) {
 		row := Row{Day: day}
 		for i, id := range ids {
 			row.Site, row.Key = names.name(id)
+			if text, long := longKeys[id]; long {
+				row.Key = text
+			}
 			row.Score, row.Position = scores[i].value, scores[i].asOf()
 			if !yield(&row) {
 				return
@@ -113,5 +168,6 @@ func (w *zsetWindow) snapshot(day uint16) iter.Seq[*Row] {
 }
 
 func (w *zsetWindow) size() int {
-	return w.keys.size() + w.queue.size() + 16*cap(w.scores) + 4*cap(w.changed)
+	const perChange = 16 // a snapshot copies its score
+	return w.keys.size() + w.queue.size() + 16*cap(w.scores) + 4*cap(w.changed) + perChange*len(w.changed) + w.longBytes
 }

@@ -46,7 +46,7 @@ func TestTwoShards(t *testing.T) {
 			must(t, w.Add(&aggregators.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
 				Member: []byte(strconv.Itoa(64 * i))}))
 		}
-		must(t, r.WriteRows(t.Context(), []Change{{r.streams[def.Name], w.Cut()}}))
+		must(t, r.WriteRows(t.Context(), []Change{{r.streams[def.Name], w.Snapshot()}}))
 	}
 	r.expect("SELECT count() BETWEEN 1 AND 20 FROM sketches_local", "[[1]]")
 	r.expect("SELECT sum(pv), sum(uv) FROM uv_daily", "[[40 40]]")

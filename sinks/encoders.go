@@ -6,7 +6,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -31,15 +33,10 @@ var encoders = map[string]func() column{
 	"member":    text(func(r *aggregators.Row) string { return r.Member }),
 	"author":    text(func(r *aggregators.Row) string { return r.Author }),
 	"text":      text(func(r *aggregators.Row) string { return r.Text }),
+	"bucket":    fixed(func(_ Stream, r *aggregators.Row) uint16 { return r.Bucket }),
+	"uuids":     func() column { return new(uuidsColumn) },
+	"names":     func() column { return new(namesColumn) },
 	"codes":     func() column { return new(bitmapColumn) },
-}
-
-// destinations says where in a row the values of a query go, by the names of its columns.
-func destinations(r *aggregators.Row) map[string]any {
-	return map[string]any{
-		"day_number": &r.Day, "site": &r.Site, "key": &r.Key, "score": &r.Score, "position": &r.Position,
-		"codes": &r.Codes, "member": &r.Member, "word": &r.Word, "bits": &r.Bits,
-	}
 }
 
 // date is in UTC, as the driver writes the date of the value's own zone.
@@ -49,16 +46,16 @@ func date(day uint16) time.Time { return calendar.Day(day).Time() }
 type column interface {
 	// add returns the bytes that the value takes, unless their number is fixed.
 	add(Stream, *aggregators.Row) int
-	// take returns a slice of the values, valid until the next add.
-	take() any
+	// moveTo hands the values over, and starts again with none.
+	moveTo(driver.BatchColumn) error
 }
 
 type gathered[T any] struct{ values []T }
 
-func (c *gathered[T]) take() any {
+func (c *gathered[T]) moveTo(to driver.BatchColumn) error {
 	values := c.values
 	c.values = values[:0]
-	return values
+	return to.Append(values)
 }
 
 type fixedColumn[T any] struct {
@@ -115,11 +112,69 @@ func (c *bitmapColumn) add(_ Stream, r *aggregators.Row) int {
 		_, _ = c.bitmap.WriteTo(&c.flat) // a Buffer cannot fail
 	}
 	state := c.flat.Bytes()[start:]
-	c.values = append(c.values, unsafe.String(&state[0], len(state))) // unchanged until after take
+	c.values = append(c.values, unsafe.String(&state[0], len(state))) // unchanged until after moveTo
 	return len(state)
 }
 
-func (c *bitmapColumn) take() any {
+func (c *bitmapColumn) moveTo(to driver.BatchColumn) error {
 	c.flat.Reset()
-	return c.gathered.take()
+	return c.gathered.moveTo(to)
+}
+
+// arrays gathers an array from each row.
+type arrays[T any] struct {
+	items []T
+	ends  []int
+}
+
+func (c *arrays[T]) push(items []T) {
+	c.items = append(c.items, items...)
+	c.ends = append(c.ends, len(c.items))
+}
+
+// drain passes on each array, and starts again with none.
+func (c *arrays[T]) drain(each func([]T) error) error {
+	items, ends, start := c.items, c.ends, 0
+	c.items, c.ends = items[:0], ends[:0]
+	for _, end := range ends {
+		if err := each(items[start:end]); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
+}
+
+type namesColumn struct{ arrays[string] }
+
+func (c *namesColumn) add(_ Stream, r *aggregators.Row) (size int) {
+	c.push(r.Names)
+	for _, name := range r.Names {
+		size += len(name) + 1
+	}
+	return size
+}
+
+func (c *namesColumn) moveTo(to driver.BatchColumn) error {
+	return c.drain(func(names []string) error { return to.AppendRow(names) })
+}
+
+type uuidsColumn struct {
+	arrays[[16]byte]
+	pointers []*uuid.UUID // which the driver takes without boxing each
+}
+
+func (c *uuidsColumn) add(_ Stream, r *aggregators.Row) int {
+	c.push(r.UUIDs)
+	return 16 * len(r.UUIDs)
+}
+
+func (c *uuidsColumn) moveTo(to driver.BatchColumn) error {
+	return c.drain(func(ids [][16]byte) error {
+		c.pointers = c.pointers[:0]
+		for i := range ids {
+			c.pointers = append(c.pointers, (*uuid.UUID)(&ids[i]))
+		}
+		return to.AppendRow(c.pointers)
+	})
 }

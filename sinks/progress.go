@@ -62,21 +62,17 @@ type DeadLetter struct {
 
 // WriteDeadLetters returns once they are durable.
 func (s *Store) WriteDeadLetters(ctx context.Context, letters []DeadLetter) error {
-	for len(letters) > 0 {
-		n := 0
-		for size := 0; n < len(letters) && size < 16*blockBytes; n++ {
-			size += rowOverhead + len(letters[n].Payload) + len(letters[n].Key)
-		}
-		err := insert(ctx, s, "rejections", "source_id, partition, position, metric_ids, topic, reason, key, payload",
-			letters[:n], func(d DeadLetter) []any {
-				return []any{d.Source, d.Partition, d.Position, d.Metrics, d.Topic, d.Reason, d.Key, d.Payload}
-			})
-		if err != nil {
-			return err
-		}
-		letters = letters[n:]
-	}
-	return nil
+	return s.writeLetters(ctx, &letters)
+}
+
+func (s *Store) writeLetters(ctx context.Context, letters *[]DeadLetter) error {
+	const columns = "source_id, partition, position, metric_ids, topic, reason, key, payload"
+	size := func(d DeadLetter) int { return rowOverhead + len(d.Reason) + len(d.Key) + len(d.Payload) }
+	return inPieces(s.sizeOf("rejections"), letters, size, func(some []DeadLetter) error {
+		return insert(ctx, s, "rejections", columns, some, func(d DeadLetter) []any {
+			return []any{d.Source, d.Partition, d.Position, d.Metrics, d.Topic, d.Reason, d.Key, d.Payload}
+		})
+	})
 }
 
 // Gap is a run of offsets, from Position on, that expired before the stream read them.

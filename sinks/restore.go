@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -36,10 +37,21 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 
 // ReadScores passes each stored row of the days, at most 10,000 of them, to each.
 func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, each func(*aggregators.Row)) error {
-	wanted := map[string]any{"Stream": stream, "Days": days}
+	return s.ReadStreams(ctx, stream.Metric, stream.Source, map[int32][]uint16{stream.Partition: days},
+		func(_ int32, row *aggregators.Row) { each(row) })
+}
+
+// ReadStreams is ReadScores for several partitions in one query. It may also pass a partition's rows of a day that only another asked for.
+func (s *Store) ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16,
+	each func(partition int32, row *aggregators.Row)) error {
+	allDays := slices.Concat(slices.Collect(maps.Values(days))...)
+	slices.Sort(allDays)
+	wanted := map[string]any{
+		"Metric": metric, "Source": source, "Partitions": slices.Sorted(maps.Keys(days)), "Days": slices.Compact(allDays),
+	}
 	for _, table := range restoredTables() {
-		err := s.readRows(ctx, own("restore", table), wanted, func(row *aggregators.Row) error {
-			each(row)
+		err := s.readRows(ctx, own("restore", table), wanted, func(row *storedRow) error {
+			each(row.partition, &row.Row)
 			return nil
 		})
 		if err != nil {
@@ -61,18 +73,33 @@ func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators
 	if !s.defines(read) {
 		return fmt.Errorf("the rows of %s are read only through their views", table.name)
 	}
-	return s.readRows(ctx, read, map[string]any{"Metric": metric, "From": from, "To": to}, each)
+	return s.readRows(ctx, read, map[string]any{"Metric": metric, "From": from, "To": to},
+		func(row *storedRow) error { return each(&row.Row) })
+}
+
+// storedRow is a row that was read back.
+type storedRow struct {
+	aggregators.Row
+	partition int32
+}
+
+// destinations says where the values of a query go, by the names of its columns.
+func (r *storedRow) destinations() map[string]any {
+	return map[string]any{
+		"day_number": &r.Day, "site": &r.Site, "key": &r.Key, "score": &r.Score, "position": &r.Position,
+		"codes": &r.Codes, "member": &r.Member, "word": &r.Word, "bits": &r.Bits, "partition": &r.partition,
+	}
 }
 
 // readRows runs a query whose columns are named as destinations has them.
-func (s *Store) readRows(ctx context.Context, name string, data any, each func(*aggregators.Row) error) error {
-	var row aggregators.Row
+func (s *Store) readRows(ctx context.Context, name string, data any, each func(*storedRow) error) error {
+	var row storedRow
 	var fields []any
 	var refused error // not ClickHouse's fault
 	err := s.query(ctx, name, data, func(rows driver.Rows) error {
 		if fields == nil {
 			for _, column := range rows.Columns() {
-				fields = append(fields, destinations(&row)[column])
+				fields = append(fields, row.destinations()[column])
 			}
 		}
 		if err := rows.Scan(fields...); err != nil {

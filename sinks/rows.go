@@ -1,11 +1,13 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"golang.org/x/sync/errgroup"
 
@@ -18,95 +20,141 @@ type Change struct {
 	Rows []aggregators.Rows
 }
 
-// A block bounds the client's memory. An insert bounds the server's, and the time that one may take.
 const (
-	blockBytes      = 512 << 10
-	blocksPerInsert = 256
-	rowOverhead     = 96
+	// blockBytes is how much of an insert is encoded at once. It bounds the client's memory.
+	blockBytes  = 512 << 10
+	rowOverhead = 96
+	// daysPerInsert keeps an insert within the 100 monthly partitions that ClickHouse allows it.
+	daysPerInsert = 3000
+	// insertsAtOnce lets the server store one table's rows while the next table's are encoded.
+	insertsAtOnce = 3
 )
-
-// daysPerInsert keeps an insert within the 100 monthly partitions that ClickHouse allows it.
-const daysPerInsert = 3000
 
 // WriteRows returns once all the rows are durable.
 func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
-	type group struct {
-		shape  aggregators.Shape
-		period uint16 // of daysPerInsert
-	}
-	groups := map[group][]Change{}
-	for _, change := range changes {
-		for i, rows := range change.Rows {
-			g := group{rows.Shape, rows.Day / daysPerInsert}
-			groups[g] = append(groups[g], Change{change.Stream, change.Rows[i : i+1]})
-		}
-	}
+	return s.WritePending(ctx, &Pending{Changes: changes})
+}
+
+// Pending is all that a flush must store before its checkpoints. It keeps track of what has been acknowledged.
+type Pending struct {
+	Changes []Change
+	Letters []DeadLetter
+	Gaps    []Gap
+
+	runs []*run
+}
+
+// WritePending returns once all is durable. After an error call it again: it sends only what is left, and in smaller inserts.
+// It takes out of p what it no longer needs.
+func (s *Store) WritePending(ctx context.Context, p *Pending) error {
+	p.runs, p.Changes = append(p.runs, runsOf(p.Changes)...), nil
 	var inserts errgroup.Group
-	inserts.SetLimit(len(stateTables))
-	for g, changes := range groups {
-		inserts.Go(func() error {
-			table, err := tableOf(g.shape)
-			if err != nil {
-				return err
-			}
-			b := table.newBlock()
-			next, stop := iter.Pull(blocks(changes, b))
-			defer stop()
-			return s.writeBlocks(ctx, b, next)
-		})
+	inserts.SetLimit(insertsAtOnce)
+	for _, r := range p.runs {
+		inserts.Go(func() error { return s.writeRun(ctx, r) })
 	}
-	return inserts.Wait()
+	if err := inserts.Wait(); err != nil {
+		return err
+	}
+	if err := s.writeLetters(ctx, &p.Letters); err != nil {
+		return err
+	}
+	if err := s.WriteGaps(ctx, p.Gaps); err != nil {
+		return err
+	}
+	p.Gaps = nil
+	return nil
 }
 
-// blocks fills b again and again.
-func blocks(changes []Change, b *block) iter.Seq[*block] {
-	return func(yield func(*block) bool) {
-		size := 0
-		for _, change := range changes {
-			for _, rows := range change.Rows {
-				for row := range rows.All {
-					size += b.add(change.Stream, row)
-					if size < blockBytes {
-						continue
-					}
-					if !yield(b) {
-						return
-					}
-					size = 0
+// run is the rows that could go into one insert, if there were no bound on its size.
+type run struct {
+	shape   aggregators.Shape
+	windows []windowRows
+	stored  int // so many of the first rows are acknowledged
+}
+
+type windowRows struct {
+	Stream
+	aggregators.Rows
+}
+
+func runsOf(changes []Change) []*run {
+	runs := map[[2]int]*run{}
+	for _, change := range changes {
+		for _, rows := range change.Rows {
+			name := [2]int{int(rows.Shape), int(rows.Day / daysPerInsert)}
+			if runs[name] == nil {
+				runs[name] = &run{shape: rows.Shape}
+			}
+			runs[name].windows = append(runs[name].windows, windowRows{change.Stream, rows})
+		}
+	}
+	for _, r := range runs {
+		// Then an insert touches few months, and makes few parts.
+		slices.SortStableFunc(r.windows, func(a, b windowRows) int { return cmp.Compare(a.Day, b.Day) })
+	}
+	return slices.Collect(maps.Values(runs))
+}
+
+// filling is how much a block holds.
+type filling struct{ rows, bytes int }
+
+// blocks fills b again and again, with the rows that are not stored yet.
+func (r *run) blocks(b *block, bytes int) iter.Seq[filling] {
+	return func(yield func(filling) bool) {
+		var f filling
+		skip := r.stored
+		for _, w := range r.windows {
+			for row := range w.All {
+				if skip > 0 {
+					skip--
+					continue
 				}
+				f.rows++
+				f.bytes += b.add(w.Stream, row)
+				if f.bytes < bytes {
+					continue
+				}
+				if !yield(f) {
+					return
+				}
+				f = filling{}
 			}
 		}
-		if size > 0 {
-			yield(b)
+		if f.rows > 0 {
+			yield(f)
 		}
 	}
 }
 
-func (s *Store) writeBlocks(ctx context.Context, b *block, next func() (*block, bool)) error {
-	limit := blocksPerInsert
-	if s.conn.Options.Protocol == clickhouse.HTTP {
-		limit /= 8 // the driver holds a whole HTTP insert in memory
+func (s *Store) writeRun(ctx context.Context, r *run) error {
+	table, err := tableOf(r.shape)
+	if err != nil {
+		return err
 	}
-	for _, more := next(); more; {
+	size, b := s.sizeOf(table.name), table.newBlock()
+	next, stop := iter.Pull(r.blocks(b, min(blockBytes, size.limit())))
+	defer stop()
+	for held, more := next(); more; {
+		var sent filling
 		err := s.withBatch(ctx, b.table, strings.Join(b.names, ", "), func(batch driver.Batch) error {
-			for sent := 0; more && sent < limit; sent++ {
-				if sent > 0 {
-					if err := batch.Flush(); err != nil {
-						return err
-					}
+			for limit := size.limit(); more && sent.bytes < limit; held, more = next() {
+				if err := batch.Flush(); err != nil {
+					return err
 				}
-				for i, c := range b.columns {
-					if err := batch.Column(i).Append(c.take()); err != nil {
-						return err
-					}
+				sent = filling{sent.rows + held.rows, sent.bytes + held.bytes}
+				if err := b.moveTo(batch); err != nil {
+					return err
 				}
-				_, more = next()
 			}
 			return nil
 		})
+		size.learn(sent.bytes, more, err)
 		if err != nil {
 			return err
 		}
+		r.stored += sent.rows
 	}
+	r.windows = nil
 	return nil
 }

@@ -34,7 +34,7 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 				Key: fmt.Append(nil, random.IntN(5)), Member: fmt.Appendf(nil, "%03d", random.IntN(300)),
 			}))
 			if i%200 == 199 {
-				changes = append(changes, Change{once.streams[def.Name], w.Cut()})
+				changes = append(changes, Change{once.streams[def.Name], w.Snapshot()})
 			}
 		}
 	}

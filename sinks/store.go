@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"text/template"
 	"time"
 
@@ -35,6 +36,7 @@ type Store struct {
 	layout  layout
 	sql     *template.Template // reads every replica
 	timeout time.Duration
+	sizes   sync.Map // *insertSize, by table
 }
 
 // Open connects on first use. Call Migrate or CheckSchema before anything else.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/headcount/headcount/aggregators"
@@ -85,4 +86,14 @@ func (b *block) add(stream Stream, row *aggregators.Row) int {
 		size += c.add(stream, row)
 	}
 	return size
+}
+
+// moveTo hands the rows over, and starts again with none.
+func (b *block) moveTo(batch driver.Batch) error {
+	for i, c := range b.columns {
+		if err := c.moveTo(batch.Column(i)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

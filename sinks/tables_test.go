@@ -18,7 +18,7 @@ func TestEachKindIsWhole(t *testing.T) {
 	for _, k := range kind.All {
 		w := aggregators.NewWindows(&config.Metric{Kind: k.Name, Precision: 14}, 10, nil)
 		must(t, w.Add(&aggregators.Event{Day: feb1, Member: []byte("1")}))
-		for i, rows := range w.Cut() {
+		for i, rows := range w.Snapshot() {
 			table, err := tableOf(rows.Shape)
 			must(t, err)
 			if table.name != k.Series[i].Table || table.daily != k.Daily {

@@ -53,11 +53,14 @@ func (s *Store) FindTickets(ctx context.Context, ids []uint64) (found []uint64, 
 
 // WriteCheckpointsUnder is WriteCheckpoints, unless the ticket is lost.
 func (s *Store) WriteCheckpointsUnder(ctx context.Context, t Ticket, checkpoints []Checkpoint) error {
-	var rows [][]any
-	for _, c := range checkpoints {
-		rows = append(rows, c.values())
-	}
-	return s.insertUnder(ctx, t, "checkpoints", checkpointColumns, rows)
+	size := func(c Checkpoint) int { return rowOverhead + len(c.TopicID) }
+	return inPieces(s.sizeOf("checkpoints"), &checkpoints, size, func(some []Checkpoint) error {
+		var rows [][]any
+		for _, c := range some {
+			rows = append(rows, c.values())
+		}
+		return s.insertUnder(ctx, t, "checkpoints", checkpointColumns, rows)
+	})
 }
 
 // insertUnder inserts rows if the ticket holds.

@@ -65,7 +65,7 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 				}
 				sketches[[2]int{day, page}], daily = h, append(daily, []any{page, h.Count()})
 			}
-			must(t, r.WriteRows(t.Context(), []Change{{r.streams["visitors"], w.Cut()}}))
+			must(t, r.WriteRows(t.Context(), []Change{{r.streams["visitors"], w.Snapshot()}}))
 			r.expect("SELECT page, uv FROM uv_daily WHERE page != '' ORDER BY day, page", fmt.Sprint(daily))
 			r.expect("SELECT count(), countIf(alarm) FROM uv_error WHERE page = ''", "[[4 0]]")
 
@@ -150,7 +150,7 @@ func TestAttendanceMonth(t *testing.T) {
 			must(t, w.Add(&aggregators.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
 		}
 	}
-	must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], w.Cut()}}))
+	must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], w.Snapshot()}}))
 	r.expect("SELECT * FROM attendance_month(site='', month='2024-02-01') ORDER BY user",
 		"[[0 29 1 29 true] [007 5 3 3 false] [18446744073709551615 2 1 1 false] [63 2 9 2 false] [7 1 29 1 false]]")
 	r.expect("SELECT * FROM attendance_month(site='', month='2024-03-01') ORDER BY user",

@@ -136,7 +136,7 @@ func (l *lane) addTo(snap *snapshot) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, r := range l.readers {
-		if rows := r.windows.Cut(); len(rows) > 0 {
+		if rows := r.windows.Snapshot(); len(rows) > 0 {
 			snap.changes = append(snap.changes, sinks.Change{Stream: r.stored.Stream, Rows: rows})
 		}
 		r.tally.Ignored += l.records - r.taken

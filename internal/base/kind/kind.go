@@ -13,6 +13,8 @@ type Kind struct {
 	// Restored says that a window of its first series is right only once its stored rows are read back into it.
 	// So it must fit in memory, and limits.window_keys bounds it.
 	Restored bool
+	// Pooled says that its rows do not say which partition they came from, so one window can take the events of many.
+	Pooled bool
 	// Ranked says that a rollup keeps each day's highest scores.
 	Ranked bool
 	Series []Series
@@ -25,13 +27,14 @@ type Series struct {
 	Table     string
 }
 
-// All lists the kinds. Shapes 0 to 4 are those that the package aggregators names.
+// All lists the kinds. Shapes 0 to 5 are those that the package aggregators names.
 var All = []Kind{
 	{Name: "zset", Takes: []string{"amount", "remove_types"}, Daily: true, Restored: true, Ranked: true,
 		Series: []Series{{"totals", 0, "scores"}}},
-	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys"}, Daily: true,
-		Series: []Series{{"sketches", 1, "sketches"}, {"audited members", 2, "bitmaps"}}},
-	{Name: "bitmap", Needs: []string{"member"}, Daily: true, Series: []Series{{"members", 2, "bitmaps"}}},
+	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys"}, Daily: true, Pooled: true,
+		Series: []Series{{"sketches", 1, "sketches"}, {"audited members", 2, "bitmaps"}, {"audited named members", 5, "packs"}}},
+	{Name: "bitmap", Needs: []string{"member"}, Daily: true, Pooled: true,
+		Series: []Series{{"members", 2, "bitmaps"}, {"named members", 5, "packs"}}},
 	{Name: "set", Needs: []string{"member"}, Takes: []string{"remove_types"}, Series: []Series{{"events", 3, "memberships"}}},
 	{Name: "list", Needs: []string{"member"}, Takes: []string{"author", "text"}, Series: []Series{{"events", 4, "items"}}},
 }

@@ -243,7 +243,7 @@ func (in *importer) flushIfFull(ctx context.Context) error {
 }
 
 func (in *importer) flush(ctx context.Context) error {
-	change := sinks.Change{Stream: in.stream, Rows: in.members.Cut()}
+	change := sinks.Change{Stream: in.stream, Rows: in.members.Snapshot()}
 	for n, r := range in.sketches {
 		// With no exact members beside it, the day of this key is no longer audited.
 		all := func(yield func(*aggregators.Row) bool) {

@@ -1,4 +1,4 @@
-# The table is made by sql/migrations/001_core.sql. Each column names one of encoders.go.
+# The table bitmaps is made by sql/migrations/001_core.sql. Each column names one of encoders.go.
 bitmaps:
   metric_id: metric
   site: site
@@ -7,3 +7,11 @@ bitmaps:
   name: member
   word: word
   bits: bits
+packs:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  bucket: bucket
+  uuids: uuids
+  names: names

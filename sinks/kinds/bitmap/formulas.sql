@@ -1,25 +1,21 @@
-{{define "words"}}
-SELECT site, day, key, name, word, groupBitOr(bits) AS merged_bits
-FROM {{from "bitmaps"}} WHERE {{.}}
-GROUP BY site, day, key, name, word
-{{end}}
-
-{{define "members"}}
-SELECT site, day, key, sum(bitCount(merged_bits)) AS members FROM ({{template "words" .}}) GROUP BY site, day, key
-{{end}}
-
-{{/* The member that a bit of a word stands for. */}}
-{{define "member"}}if(name = '', toString(word * 64 + bit), name){{end}}
-
-{{/* The parameter member as a number if it is a canonical decimal, and else 0. */}}
-{{define "member's number"}}if(toString(toUInt64OrZero({member:String})) = {member:String}, toUInt64OrZero({member:String}), 0){{end}}
-
-{{define "word holds the member"}}
-(name = if(toString({{template "member's number"}}) = {member:String}, '', {member:String})
-    AND word = intDiv({{template "member's number"}}, 64))
+{{/* The dot is a query of member rows. A day's rows of one name, UUID or word become one. */}}
+{{define "merged"}}
+SELECT site, day, key, name, uuid, word, groupBitOr(bits) AS merged_bits FROM ({{.}}) GROUP BY site, day, key, name, uuid, word
 {{end}}
 
 {{define "day is in the month"}}day BETWEEN toStartOfMonth({month:Date}) AND toLastDayOfMonth({month:Date}){{end}}
+
+{{/* The dot is a query of member rows. Each member gets the list of its days, in order, as present. */}}
+{{define "days of each member"}}
+SELECT name, uuid, word, bit, arraySort(arrayDistinct(arrayFilter((d, b) -> bitTest(b, bit), row_days, row_bits))) AS present
+FROM (
+    SELECT name, uuid, word, groupArray(day) AS row_days, groupArray(bits) AS row_bits, groupBitOr(bits) AS any_day
+    FROM ({{.}})
+    GROUP BY name, uuid, word
+    {{template "in bounded memory"}}
+)
+ARRAY JOIN bitPositionsToArray(any_day) AS bit
+{{end}}
 
 {{/* Bit d-1 of a member's mask is day d of the month. */}}
 {{define "month"}}
@@ -30,22 +26,17 @@ SELECT
     toUInt8(arrayMax(arrayMap(run -> length(run), splitByChar('0', bin(mask))))) AS longest_streak,
     toBool(days = toDayOfMonth(toLastDayOfMonth({month:Date}))) AS full_month
 FROM (
-    SELECT name, word, bit, toUInt32(arraySum((d, b) -> bitShiftLeft(bitAnd(bitShiftRight(b, bit), 1), d), month_days, day_bits)) AS mask
-    FROM (
-        SELECT name, word, groupArray(toUInt8(toDayOfMonth(day) - 1)) AS month_days, groupArray(merged_bits) AS day_bits,
-            groupBitOr(merged_bits) AS any_day
-        FROM ({{template "words" (where . "site is asked" "day is in the month")}})
-        GROUP BY name, word
-    )
-    ARRAY JOIN bitPositionsToArray(any_day) AS bit
+    SELECT name, uuid, word, bit, toUInt32(arraySum(arrayMap(d -> bitShiftLeft(toUInt32(1), toDayOfMonth(d) - 1), present))) AS mask
+    FROM ({{template "days of each member" (include "member rows" (where . "site is asked" "day is in the month"))}})
 )
 {{end}}
 
-{{/* Beside each word, the bits that no earlier day has. */}}
+{{/* Beside each day's bits of a name, UUID or word, those that no earlier day has. */}}
 {{define "arrivals"}}
-SELECT name, word, day, merged_bits AS seen,
+SELECT name, uuid, word, day, merged_bits AS seen,
     bitAnd(seen, bitNot(
-        groupBitOr(seen) OVER (PARTITION BY name, word ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        groupBitOr(seen) OVER (PARTITION BY name, uuid, word ORDER BY day ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
     )) AS first_seen
-FROM ({{template "words" .}})
+FROM ({{template "merged" (include "member rows" .)}})
+{{template "in bounded memory"}}
 {{end}}

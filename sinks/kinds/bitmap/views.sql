@@ -10,29 +10,23 @@ CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (where $kep
 {{/* These work on 64 integer ids at a time for as long as they can. An hll metric has members for its audited keys. */}}
 {{$key := where $kept "site is asked" "key is asked"}}
 
-{{define "word holds any member asked"}}({member:String} = '' OR {{template "word holds the member"}}){{end}}
+{{define "a member is asked"}}{member:String} != ''{{end}}
 {{define "day is not after those asked"}}day <= {to:Date}{{end}}
 {{define "day is not after the last return"}}toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)}){{end}}
 {{define "day and key are an operand"}}(day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
 
 CREATE OR REPLACE VIEW {{name "member_days"}} AS
-SELECT day FROM ({{template "words" (where $key "word holds the member")}})
-ARRAY JOIN bitPositionsToArray(merged_bits) AS bit
+SELECT DISTINCT day FROM ({{template "rows near the member" (where $key "a member is asked")}})
+ARRAY JOIN bitPositionsToArray(bits) AS bit
 WHERE {{template "member"}} = {member:String};
 
 CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
 WITH
-    arraySort(arrayFilter((d, b) -> bitTest(b, bit), word_days, day_bits)) AS present,
     arraySplit((d, step) -> step != 1, present, arrayDifference(arrayMap(d -> toInt32(d), present))) AS runs,
     arraySort(run -> (-length(run), run[1]), runs)[1] AS longest
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
     longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
-FROM (
-    SELECT name, word, groupArray(day) AS word_days, groupArray(merged_bits) AS day_bits, groupBitOr(merged_bits) AS any_day
-    FROM ({{template "words" (where $key "day is asked" "word holds any member asked")}})
-    GROUP BY name, word
-)
-ARRAY JOIN bitPositionsToArray(any_day) AS bit
+FROM ({{template "days of each member" (include "rows near the member" (where $key "day is asked"))}})
 WHERE {member:String} = '' OR {member:String} = member;
 
 CREATE OR REPLACE VIEW {{name "member_growth"}} AS
@@ -54,7 +48,8 @@ FROM (
         arrayFlatten(arrayMap(days -> [days, days], arrayDistinct({after:Array(UInt16)}))) AS n,
         arrayFlatten(arrayMap(days -> [0, 1], arrayDistinct({after:Array(UInt16)}))) AS later
     WHERE start BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
-    GROUP BY start, n, name, word
+    GROUP BY start, n, name, uuid, word
+    {{template "in bounded memory"}}
 )
 GROUP BY start, n
 HAVING active > 0;
@@ -64,14 +59,15 @@ CREATE OR REPLACE VIEW {{name "member_algebra"}} AS
 SELECT {{template "member"}} AS member
 FROM (
     WITH arrayZip({days:Array(Date)}, {keys:Array(String)}) AS operands
-    SELECT name, word, CASE
+    SELECT name, uuid, word, CASE
         WHEN {op:String} = 'union' THEN groupBitOr(merged_bits)
         WHEN {op:String} = 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
         ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]),
             bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
     END AS result
-    FROM ({{template "words" (where $kept "site is asked" "day and key are an operand" "op is known")}})
-    GROUP BY name, word
+    FROM ({{template "merged" (include "member rows" (where $kept "site is asked" "day and key are an operand" "op is known"))}})
+    GROUP BY name, uuid, word
+    {{template "in bounded memory"}}
 )
 ARRAY JOIN bitPositionsToArray(result) AS bit;
 

@@ -7,9 +7,9 @@ FROM ({{template "totals" .}})
 
 {{/* Rows that have not merged yet come too. The window keeps the latest. */}}
 {{define "restore scores"}}
-SELECT toUInt16(day) AS day_number, site, key, score, as_of AS position
+SELECT toUInt16(day) AS day_number, partition, site, key, score, as_of AS position
 FROM {{from "scores"}}
-WHERE metric_id = {{.Stream.Metric}} AND source_id = {{.Stream.Source}} AND partition = {{.Stream.Partition}} AND day IN {{list .Days}}
+WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND partition IN {{list .Partitions}} AND day IN {{list .Days}}
 {{end}}
 
 {{define "read merged scores"}}

@@ -1,0 +1,58 @@
+package aggregators
+
+// Missing returns about how many stored rows must be restored before an event of this day is added.
+func (w *Windows) Missing(day uint16) int {
+	s := w.series[0]
+	if len(w.stored) == 0 || s.last != nil && s.last.day == day || s.days[day] != nil {
+		return 0
+	}
+	return w.stored[day]
+}
+
+// Restore opens the days, and fills them with the rows that read passes to its argument.
+// If read fails, the days stay missing.
+func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error {
+	r := w.BeginRestore(days)
+	if err := read(r.Add); err != nil {
+		return err
+	}
+	return r.Finish()
+}
+
+// Restoration is a Restore in steps, so that one read can serve many Windows. Only Finish touches them.
+type Restoration struct {
+	into   *Windows
+	opened map[uint16]window
+	unfit  error
+}
+
+// BeginRestore starts a Restoration. If it is never finished, the days stay missing.
+func (w *Windows) BeginRestore(days []uint16) *Restoration {
+	r := &Restoration{into: w, opened: map[uint16]window{}}
+	for _, day := range days {
+		r.opened[day] = w.series[0].open()
+	}
+	return r
+}
+
+// Add takes a stored row, and passes over one of another day.
+func (r *Restoration) Add(row *Row) {
+	if max(len(row.Site), len(row.Key)) > maxTextBytes {
+		r.unfit = errTooLong
+	} else if window, wanted := r.opened[row.Day]; wanted {
+		window.(wholeWindow).restore(row)
+	}
+}
+
+// Finish opens the days, once all their rows have been added.
+func (r *Restoration) Finish() error {
+	if r.unfit != nil {
+		return r.unfit
+	}
+	w, s := r.into, r.into.series[0]
+	for day, window := range r.opened {
+		s.days[day] = &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
+		w.measure(s.days[day])
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+{{/*
+How members are stored, and read back as one relation. Integers are bits of words in bitmaps, and other members are in packs.
+Schema version 3 gave each of those a row of bitmaps, and one member may be in both tables, so readers group them together.
+*/}}
+
+{{define "no uuid"}}toUUID('00000000-0000-0000-0000-000000000000'){{end}}
+
+{{/* The dot is some text. It is a UUID only if that gives the text back. */}}
+{{define "uuid of" -}}
+if(length({{.}}) = 36 AND toString(toUUIDOrZero({{.}})) = {{.}}, toUUIDOrZero({{.}}), {{template "no uuid"}})
+{{- end}}
+
+{{/* Of the columns uuid and name. The package aggregators computes the same. */}}
+{{define "bucket"}}toUInt16(if(name = '', CRC32(UUIDToNum(uuid)), CRC32(name)) % 1024){{end}}
+{{define "pack is sorted"}}bucket < 1024{{end}}
+{{define "pack is not sorted"}}bucket = 1024{{end}}
+{{define "word is of integers"}}name = ''{{end}}
+{{define "word is of a name"}}name != ''{{end}}
+
+{{/*
+Rows of site, day, key, name, uuid, word and bits, with repeats. A member is a name, a UUID, or else a bit of a word.
+Words and Packs are the conditions for the two tables.
+*/}}
+{{define "rows from"}}
+SELECT site, day, key, if(uuid = {{template "no uuid"}}, text, '') AS name, uuid, word, bits
+FROM (SELECT site, day, key, name AS text, {{template "uuid of" "name"}} AS uuid, word, bits FROM {{from "bitmaps"}} WHERE {{.Words}})
+UNION ALL
+SELECT site, day, key, '', arrayJoin(uuids), toUInt64(0), toUInt64(1) FROM {{from "packs"}} WHERE {{.Packs}}
+UNION ALL
+SELECT site, day, key, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), toUInt64(1) FROM {{from "packs"}} WHERE {{.Packs}}
+{{end}}
+
+{{define "member rows"}}{{template "rows from" dict "Words" . "Packs" .}}{{end}}
+
+{{/* The same, but few besides those of the parameter member, if that is not empty. */}}
+{{define "rows near the member"}}
+{{template "rows from" dict "Words" (where . "word may hold the member") "Packs" (where . "pack may hold the member")}}
+{{end}}
+
+{{/* The parameter member as a number if it is a canonical decimal, and else 0. */}}
+{{define "member's number"}}if(toString(toUInt64OrZero({member:String})) = {member:String}, toUInt64OrZero({member:String}), 0){{end}}
+
+{{define "word may hold the member"}}
+({member:String} = '' OR name = if(toString({{template "member's number"}}) = {member:String}, '', {member:String})
+    AND word = intDiv({{template "member's number"}}, 64))
+{{end}}
+
+{{define "pack may hold the member"}}
+{{$uuid := include "uuid of" "{member:String}"}}
+({member:String} = '' OR (bucket = 1024 OR bucket = CRC32({member:String}) % 1024 OR bucket = CRC32(UUIDToNum({{$uuid}})) % 1024)
+    AND (has(uuids, {{$uuid}}) OR has(names, {member:String})))
+{{end}}
+
+{{/* The member that a bit of a row stands for. */}}
+{{define "member"}}multiIf(name != '', name, uuid != {{template "no uuid"}}, toString(uuid), toString(word * 64 + bit)){{end}}
+
+{{/* This ends a query that groups or sorts by member. Past these sizes it goes on through temporary files. */}}
+{{define "in bounded memory"}}
+SETTINGS max_bytes_before_external_group_by = 80000000, max_bytes_before_external_sort = 80000000, max_block_size = 8192
+{{end}}
+
+{{define "integer members"}}
+SELECT site, day, key, sum(bitCount(merged_bits)) AS members
+FROM (
+    SELECT site, day, key, groupBitOr(bits) AS merged_bits
+    FROM {{from "bitmaps"}} WHERE {{where . "word is of integers"}}
+    GROUP BY site, day, key, word
+)
+GROUP BY site, day, key
+{{end}}
+
+{{/* Buckets share no member, so their counts add up. Sorted packs stay whole, which is many times faster than a row for each member. */}}
+{{define "named members"}}
+SELECT site, day, key, sum(in_bucket) AS members
+FROM (
+    SELECT site, day, key, toUInt64(arrayUniq(groupArrayArray(uuids)) + arrayUniq(groupArrayArray(names))) AS in_bucket
+    FROM (
+        SELECT site, day, key, bucket, uuids, names FROM {{from "packs"}} WHERE {{where . "pack is sorted"}}
+        UNION ALL
+        SELECT site, day, key, {{template "bucket"}}, if(name = '', [uuid], []), if(name = '', [], [name])
+        FROM ({{template "rows from" dict "Words" (where . "word is of a name") "Packs" (where . "pack is not sorted")}})
+    )
+    GROUP BY site, day, key, bucket
+    {{template "in bounded memory"}}
+)
+GROUP BY site, day, key
+{{end}}
+
+{{define "members"}}
+SELECT site, day, key, sum(part) AS members
+FROM (
+    SELECT site, day, key, members AS part FROM ({{template "integer members" .}})
+    UNION ALL
+    SELECT site, day, key, members FROM ({{template "named members" .}})
+)
+GROUP BY site, day, key
+{{end}}
