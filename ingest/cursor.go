@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/segmentio/kafka-go"
@@ -13,12 +12,8 @@ import (
 	"github.com/headcount/headcount/internal/servers/kafkaconn"
 )
 
-const (
-	readCommitted = 1
-	fetchWaitMS   = 500
-	// A bad checksum may be the network's doing, so a batch is fetched this often before it is given up.
-	checksumTries = 3
-)
+// A bad checksum may be the network's doing, so a batch is fetched this often before it is given up.
+const checksumTries = 3
 
 // ErrMoved says that the cursor's place is not in the log: the records expired, or the topic is another.
 var ErrMoved = errors.New("the log no longer holds this offset")
@@ -47,7 +42,10 @@ type Cursor struct {
 	leader       *kmsg.MetadataResponseTopicPartition // nil until located, and after any error
 	end          int64
 	badChecksums int
+	alone        bool // its next request must have no other partition
 }
+
+func (c *Cursor) at() Partition { return Partition{c.topic.Name, c.partition} }
 
 // Cursor starts reading a partition at from, about maxBytes at a time. Ahead are places that other
 // readers have reached: a truncation below one of them stops this cursor too.
@@ -55,23 +53,13 @@ func (c *Client) Cursor(topic Topic, partition int32, from Place, maxBytes int, 
 	return &Cursor{client: c, topic: topic, partition: partition, place: from, ahead: ahead, maxBytes: int32(maxBytes)}
 }
 
-// Fetch fills f with the next records, perhaps none, reusing its memory.
+// Fetch fills f with the next records, perhaps none. A Reader does this for many cursors at once.
 // After any error but ErrMoved or a Truncation, call it again.
 func (c *Cursor) Fetch(ctx context.Context, f *Fetch) error {
-	err := c.fetch(ctx, f)
-	if err == nil {
-		return nil
+	if err := c.fetch(ctx, f); err != nil {
+		return c.explain(ctx, err)
 	}
-	c.leader = nil
-	if errors.Is(err, kafka.OffsetOutOfRange) {
-		if err = c.Verify(ctx); err == nil {
-			err = ErrMoved
-		}
-	}
-	if errors.Is(err, ErrMoved) || errors.As(err, new(Truncation)) {
-		return err
-	}
-	return c.client.conn.Explain(fmt.Errorf("fetch %v: %w", Partition{c.topic.Name, c.partition}, err))
+	return nil
 }
 
 func (c *Cursor) fetch(ctx context.Context, f *Fetch) error {
@@ -80,34 +68,41 @@ func (c *Cursor) fetch(ctx context.Context, f *Fetch) error {
 			return err
 		}
 	}
-	// With the topic's id and the leader's epoch, the broker itself refuses a log that has changed.
-	p := kmsg.NewFetchRequestTopicPartition()
-	p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = c.partition, c.leader.LeaderEpoch, c.place.Offset, c.maxBytes
-	req := kmsg.NewPtrFetchRequest()
-	req.ReplicaID, req.SessionEpoch, req.IsolationLevel = -1, -1, readCommitted
-	// The partition's limit is enough, and kfake omits the aborted transactions on reaching the request's.
-	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = fetchWaitMS, 1, math.MaxInt32
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: c.topic.Name, TopicID: c.id, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
-	newest := int16(13)
-	if c.topic.ID == "" {
-		newest = 12
-	}
-	if cap(f.buf) > 4*int(c.maxBytes) {
-		f.buf = nil // grown for one huge batch
-	}
-	res, err := c.client.conn.Ask(ctx, c.leader.Leader, req, 9, newest, &f.buf)
+	answers, err := c.client.fetch(ctx, []*Cursor{c}, 0, nil)
 	if err != nil {
 		return err
 	}
+	return c.advance(answers[0], f)
+}
+
+// advance loads the partition's part of a response into f, and moves past it.
+func (c *Cursor) advance(answer *kmsg.FetchResponseTopicPartition, f *Fetch) error {
 	f.end = c.end // a throttled answer has none, and f may hold an older one
-	if err := f.load(res.(*kmsg.FetchResponse), c.topic.Name, c.place, c.badChecksums+1 >= checksumTries); err != nil {
+	if err := f.load(answer, c.topic.Name, c.place, c.badChecksums+1 >= checksumTries); err != nil {
 		if errors.Is(err, errChecksum) {
 			c.badChecksums++
 		}
 		return err
 	}
-	c.place, c.end, c.badChecksums = f.next, f.end, 0
+	if f.next != c.place {
+		c.badChecksums = 0
+	}
+	c.place, c.end = f.next, f.end
 	return nil
+}
+
+// explain forgets the leader, and says what a failed fetch means.
+func (c *Cursor) explain(ctx context.Context, err error) error {
+	if errors.Is(err, kafka.OffsetOutOfRange) {
+		if err = c.Verify(ctx); err == nil {
+			err = ErrMoved
+		}
+	}
+	c.leader = nil
+	if errors.Is(err, ErrMoved) || errors.As(err, new(Truncation)) {
+		return err
+	}
+	return c.client.conn.Explain(fmt.Errorf("fetch %v: %w", c.at(), err))
 }
 
 // Verify finds the partition's leader, and checks that its log still leads up to the cursor's place.
@@ -116,14 +111,29 @@ func (c *Cursor) Verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := c.locate(meta); err != nil {
+		return err
+	}
+	return c.checkLog(ctx)
+}
+
+func (c *Cursor) locate(meta kmsg.MetadataResponseTopic) error {
 	if topicID(meta.TopicID) != c.topic.ID {
 		return ErrMoved
 	}
-	i := slices.IndexFunc(meta.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == c.partition })
-	if i < 0 || meta.Partitions[i].Leader < 0 {
-		return kafka.LeaderNotAvailable
+	for i := range meta.Partitions {
+		if p := &meta.Partitions[i]; p.Partition == c.partition && p.Leader >= 0 {
+			c.id, c.leader = meta.TopicID, new(*p)
+			return nil
+		}
 	}
-	leader := &meta.Partitions[i]
+	return kafka.LeaderNotAvailable
+}
+
+// checkLog asks a leader that was just located whether its log leads up to the cursor's place. If it fails, the leader is forgotten.
+func (c *Cursor) checkLog(ctx context.Context) error {
+	leader := c.leader
+	c.leader = nil
 	c.ahead = slices.DeleteFunc(c.ahead, func(p Place) bool { return p.Offset < c.place.Offset || p == c.place })
 	for _, place := range append([]Place{c.place}, c.ahead...) {
 		end, err := c.endOfEpoch(ctx, leader, place)
@@ -134,7 +144,7 @@ func (c *Cursor) Verify(ctx context.Context) error {
 			return Truncation{At: end}
 		}
 	}
-	c.id, c.leader = meta.TopicID, leader
+	c.leader = leader
 	return nil
 }
 

@@ -47,7 +47,6 @@ var (
 // Fetch is a run of committed records. The zero value is ready for Cursor.Fetch.
 type Fetch struct {
 	topic   string
-	buf     []byte
 	batches []batch
 	next    Place
 	end     int64
@@ -59,6 +58,8 @@ type batch struct {
 	damage      error
 }
 
+func (b batch) epoch() int32 { return int32(be.Uint32(b.raw[atEpoch:])) }
+
 // Next is the place after the last record, past any aborted records and transaction markers.
 func (f *Fetch) Next() Place { return f.next }
 
@@ -66,16 +67,12 @@ func (f *Fetch) Next() Place { return f.next }
 func (f *Fetch) End() int64 { return f.end }
 
 // load keeps the batches that a read-committed consumer sees. It fails on a bad checksum unless giveUp is set.
-func (f *Fetch) load(res *kmsg.FetchResponse, topic string, from Place, giveUp bool) error {
+func (f *Fetch) load(p *kmsg.FetchResponseTopicPartition, topic string, from Place, giveUp bool) error {
 	clear(f.batches)
 	f.topic, f.batches, f.next = topic, f.batches[:0], from
-	if err := kafkaconn.Code(res.ErrorCode); err != nil {
-		return err
-	}
-	if len(res.Topics) == 0 || len(res.Topics[0].Partitions) == 0 {
+	if p == nil {
 		return nil // a throttled client is answered with nothing
 	}
-	p := &res.Topics[0].Partitions[0]
 	if err := kafkaconn.Code(p.ErrorCode); err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ func (f *Fetch) load(res *kmsg.FetchResponse, topic string, from Place, giveUp b
 			f.batches = append(f.batches, b)
 		}
 		if b.last >= f.next.Offset {
-			f.next = Place{b.last + 1, int32(be.Uint32(b.raw[atEpoch:]))}
+			f.next = Place{b.last + 1, b.epoch()}
 		}
 		if b.damage != nil {
 			break // its extent may be a guess, so the broker says what comes next

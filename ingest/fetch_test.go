@@ -77,10 +77,14 @@ func response(raw []byte) *kmsg.FetchResponse {
 	return &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: raw}}}}}
 }
 
+func answer(raw []byte) *kmsg.FetchResponseTopicPartition {
+	return &response(raw).Topics[0].Partitions[0]
+}
+
 func loaded(t testing.TB, batches ...[]byte) *Fetch {
 	t.Helper()
 	f := new(Fetch)
-	must(t, f.load(response(slices.Concat(batches...)), "events", beginning, false))
+	must(t, f.load(answer(slices.Concat(batches...)), "events", beginning, false))
 	return f
 }
 
@@ -159,7 +163,7 @@ func TestOldMagicIsRefused(t *testing.T) {
 		(&kmsg.MessageV0{MessageSize: 14}).AppendTo(nil),
 		(&kmsg.MessageV1{MessageSize: 22, Magic: 1}).AppendTo(nil),
 	} {
-		equal(t, retry.Refused(new(Fetch).load(response(old), "events", beginning, true)), true)
+		equal(t, retry.Refused(new(Fetch).load(answer(old), "events", beginning, true)), true)
 	}
 }
 
@@ -209,6 +213,7 @@ func TestBadChecksum(t *testing.T) {
 				holder := []int{0, 1, 1, 2}[req.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset]
 				res := response(slices.Concat(log[holder:]...))
 				res.SetVersion(req.GetVersion())
+				res.Topics[0].TopicID = req.(*kmsg.FetchRequest).Topics[0].TopicID
 				return res, nil, true
 			})
 			d := decoder(t, nil)
@@ -235,7 +240,7 @@ func FuzzFetch(f *testing.F) {
 			seal(raw)
 		}
 		var fetch Fetch
-		if fetch.load(response(raw), "events", Place{int64(from), -1}, true) != nil {
+		if fetch.load(answer(raw), "events", Place{int64(from), -1}, true) != nil {
 			return
 		}
 		next, visits := int64(from), 0

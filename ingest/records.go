@@ -1,7 +1,10 @@
 package ingest
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"sync"
 
 	"github.com/headcount/headcount/ingest/internal/wire"
 )
@@ -19,72 +22,159 @@ type Record struct {
 	damage  error  // why the record could not be read
 }
 
-var errFraming = errors.New("the record batch is malformed")
+// A chunk ends at either of these. It is small enough to stay in the CPU's cache.
+const (
+	chunkRecords = 1024
+	chunkBytes   = 256 << 10
+)
+
+var (
+	errFraming = errors.New("the record batch is malformed")
+	errEnough  = errors.New("the visitor has had enough")
+)
 
 // Each calls visit for the records from an offset on, until it returns false. The Record and its
 // bytes are reused. A record that cannot be read is still visited, and the Decoder rejects it.
 func (f *Fetch) Each(from int64, visit func(*Record) bool) {
+	_ = f.InChunks(context.Background(), from, unbounded{}, func(records []Record) error { // errEnough is the only error
+		for i := range records {
+			if !visit(&records[i]) {
+				return errEnough
+			}
+		}
+		return nil
+	})
+}
+
+// InChunks is Each for a few records at a time. It stops at an error from use or from memory, which it asks
+// only for a buffer of many megabytes: that of a huge record, or of a huge batch that cannot be decompressed in pieces.
+func (f *Fetch) InChunks(ctx context.Context, from int64, memory Memory, use func([]Record) error) error {
+	if len(f.batches) == 0 {
+		return nil
+	}
 	u := unpackers.Get().(*unpacker)
 	defer u.release()
+	u.topic, u.from, u.use, u.memory = f.topic, from, use, memory
+	u.take = func(bytes int) error { return memory.Take(ctx, bytes) }
 	for _, b := range f.batches {
-		if b.last < from {
-			continue
+		if b.last >= u.from {
+			u.addBatch(b)
 		}
-		r := &u.record
-		*r = Record{Topic: f.topic, Offset: b.first - 1, Epoch: int32(be.Uint32(b.raw[atEpoch:]))}
-		damage := b.damage
-		if damage == nil {
-			var more bool
-			if more, damage = u.each(b, from, visit); !more {
-				return
-			}
+		if u.stopped != nil {
+			return fmt.Errorf("the batch at offset %d: %w", b.first, u.stopped)
 		}
-		// No checksum covers a batch's first offset, so the next one may claim the same offsets.
-		wanted := from
-		from = b.last + 1
-		if damage == nil {
-			continue
-		}
-		// The batch's bytes go with the first record lost, so that they are kept once.
-		*r = Record{Topic: f.topic, Offset: r.Offset + 1, Epoch: r.Epoch, Time: -1, Value: b.raw, damage: damage}
-		for last := min(b.last, r.Offset+maxLost); r.Offset <= last; r.Offset, r.Value = r.Offset+1, nil {
-			if r.Offset >= wanted && !visit(r) {
-				return
-			}
+	}
+	u.flush()
+	return u.stopped
+}
+
+// unpacker turns batches into chunks. They are pooled, so there is about one a CPU however many partitions there are.
+type unpacker struct {
+	inflater
+	topic   string
+	from    int64 // earlier records are left out
+	last    int64 // the offset of the batch's last good record
+	records []Record
+	bytes   int // of those
+	use     func([]Record) error
+}
+
+var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
+
+func (u *unpacker) release() {
+	u.shrink()
+	u.records, u.bytes, u.out = u.records[:0], 0, u.out[:0]
+	u.use, u.memory, u.take, u.stopped = nil, nil, nil, nil
+	unpackers.Put(u)
+}
+
+// shrink lets go of all that may be large.
+func (u *unpacker) shrink() {
+	clear(u.records[:cap(u.records)])
+	u.giveBack()
+}
+
+// flush passes on the chunk. Only then may the bytes of its records be overwritten.
+func (u *unpacker) flush() {
+	if len(u.records) > 0 && u.stopped == nil {
+		u.stopped = u.use(u.records)
+	}
+	u.records, u.bytes = u.records[:0], 0
+}
+
+func (u *unpacker) add(r *Record) {
+	u.records = append(u.records, *r)
+	u.bytes += len(r.Key) + len(r.Value)
+	if len(u.records) == chunkRecords || u.bytes > chunkBytes {
+		u.flush()
+	}
+}
+
+func (u *unpacker) addBatch(b batch) {
+	if len(u.out) > chunkBytes {
+		u.flush()
+		u.out = u.out[:0]
+	}
+	u.last = b.first - 1
+	damage := b.damage
+	if damage == nil {
+		damage = u.addRecords(b)
+	}
+	if damage != nil {
+		u.addLost(b, damage)
+	}
+	// No checksum covers a batch's first offset, so the next one may claim the same offsets.
+	u.from = b.last + 1
+	if u.held > 0 {
+		u.flush()
+		u.shrink()
+	}
+}
+
+// addLost adds the records after the last good one. The batch's bytes go with the first, so that they are kept once.
+func (u *unpacker) addLost(b batch, damage error) {
+	r := Record{Topic: u.topic, Offset: u.last + 1, Epoch: b.epoch(), Time: -1, Value: b.raw, damage: damage}
+	for last := min(b.last, r.Offset+maxLost); r.Offset <= last && u.stopped == nil; r.Offset, r.Value = r.Offset+1, nil {
+		if r.Offset >= u.from {
+			u.add(&r)
 		}
 	}
 }
 
-// each leaves the offset of the last good record in u.record.
-func (u *unpacker) each(b batch, from int64, visit func(*Record) bool) (more bool, damage error) {
+func (u *unpacker) addRecords(b batch) (damage error) {
 	flags := be.Uint16(b.raw[atFlags:])
-	data, err := u.unpack(flags&codecBits, b.raw[atRecords:])
+	data, err := u.open(flags&codecBits, b.raw[atRecords:])
 	if err != nil {
-		return true, err
+		return err
 	}
-	r, firstTime := &u.record, int64(be.Uint64(b.raw[atFirstTime:]))
-	for range be.Uint32(b.raw[atCount:]) {
-		var body []byte
-		if body, data = wire.Bytes(data); data == nil || len(body) == 0 {
-			return true, errFraming
+	r, firstTime := Record{Topic: u.topic, Epoch: b.epoch()}, int64(be.Uint64(b.raw[atFirstTime:]))
+	for n := be.Uint32(b.raw[atCount:]); n > 0 && u.stopped == nil; n-- {
+		body, rest := wire.Bytes(data)
+		if rest == nil && u.left > 0 {
+			u.flush()
+			body, rest = wire.Bytes(u.refill(data))
+		}
+		if data = rest; data == nil || len(body) == 0 {
+			return errFraming
 		}
 		timeDelta, body := wire.Varint(body[1:])
 		offsetDelta, body := wire.Varint(body)
 		r.Key, body = wire.Bytes(body)
 		r.Value, r.headers = wire.Bytes(body)
-		if r.headers == nil || offsetDelta <= r.Offset-b.first || offsetDelta > b.last-b.first {
-			return true, errFraming
+		if r.headers == nil || offsetDelta <= u.last-b.first || offsetDelta > b.last-b.first {
+			return errFraming
 		}
-		r.Offset, r.Time = b.first+offsetDelta, firstTime+timeDelta
+		u.last = b.first + offsetDelta
+		r.Offset, r.Time = u.last, firstTime+timeDelta
 		if flags&appendTimeBit != 0 {
 			r.Time = int64(be.Uint64(b.raw[atMaxTime:]))
 		}
-		if r.Offset >= from && !visit(r) {
-			return false, nil
+		if r.Offset >= u.from {
+			u.add(&r)
 		}
 	}
-	if len(data) > 0 {
-		return true, errFraming
+	if len(data)+u.left > 0 {
+		return errFraming
 	}
-	return true, nil
+	return nil
 }

@@ -39,7 +39,7 @@ func TestSimulation(t *testing.T) {
 	}
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
-		var sealed uint64
+		var sealed, jointRestores uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
 			if err != nil {
@@ -48,10 +48,11 @@ func TestSimulation(t *testing.T) {
 			if w.store.retention().Sealed > 0 {
 				sealed++
 			}
+			jointRestores += uint64(min(w.store.jointRestores, 1))
 		}
-		t.Logf("%d schedules sealed a day", sealed)
-		if sealed < (last-first)/20 {
-			t.Error("that is too few to test retention")
+		t.Logf("%d schedules sealed a day, and %d restored several partitions at once", sealed, jointRestores)
+		if min(sealed, jointRestores) < (last-first)/20 {
+			t.Error("that is too few to test them")
 		}
 	})
 }
@@ -123,7 +124,7 @@ func newWorld(base Worker, seed uint64) *world {
 		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
 	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
-	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(2)}
+	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(3)}
 	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
 		m.WindowKeys = cfg.Limits.WindowKeys
@@ -151,7 +152,8 @@ func (w *world) event() simEvent {
 	case "page_view":
 		e.metric, e.amount = "views", 1
 	}
-	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%d,"item":%[4]q,"page":%[4]q}`, name, int(e.day)*86400, n(5), e.key)
+	user := fmt.Sprintf([]string{"%d", "user %d", "00000000-0000-0000-0000-10000000000%d"}[n(3)], n(4))
+	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%q,"item":%[4]q,"page":%[4]q}`, name, int(e.day)*86400, user, e.key)
 	return e
 }
 
@@ -230,6 +232,7 @@ func (w *world) open(worker *Worker) (*session, error) {
 	p := *w.plan
 	p.Version, p.Closed, p.Closing = registry.Version, registry.Closed, registry.Closing
 	partitions, bounds := w.bounds()
+	worker.counters = 1 + w.random.IntN(2) // so a partition's windows have other company in each session
 	return worker.open(ctx, &p, partitions, bounds)
 }
 
@@ -246,38 +249,34 @@ func (w *world) assign(owner *writer) {
 			}
 		}
 		owner.session = s
-		for _, l := range s.lanes {
+		for _, c := range s.counters {
 			w.spawn(owner, func(pause func() bool) {
-				for pause() && l.next.Offset >= w.starts[l.at.Index] {
-					w.count(l, int64(1+w.random.IntN(8)), pause)
+				for pause() {
+					lanes := slices.Clone(c.lanes)
+					w.random.Shuffle(len(lanes), func(i, j int) { lanes[i], lanes[j] = lanes[j], lanes[i] })
+					for i, l := range lanes {
+						if l.next.Offset < w.starts[l.at.Index] {
+							return
+						}
+						w.count(c, l, lanes[i+1:], w.random.Int64N(9), pause)
+					}
 				}
 			})
 		}
-		for last := s.ticket.Last; pause() && s.flush(context.Background()) == nil && !s.lanesMet(); last = s.ticket.Last {
-			if s.ticket.Last != last {
+		for last := owner.ticket.Last; pause() && s.flush(context.Background()) == nil && !s.lanesMet(); last = owner.ticket.Last {
+			if owner.ticket.Last != last {
 				owner.flushes++
 			}
 		}
 	})
 }
 
-type simFetch struct {
-	log []simEvent
-	end int64
-}
-
-func (f simFetch) Next() ingest.Place { return ingest.Place{Offset: f.end} }
-
-func (f simFetch) Each(from int64, visit func(*ingest.Record) bool) {
-	for from < f.end && visit(&ingest.Record{Offset: from, Time: -1, Value: f.log[from].value}) {
-		from++
+func (w *world) count(c *counter, l *lane, next []*lane, n int64, pause func() bool) {
+	var records []ingest.Record
+	for offset := l.next.Offset; offset < min(l.next.Offset+n, w.ends[l.at.Index]); offset++ {
+		records = append(records, ingest.Record{Offset: offset, Time: -1, Value: w.logs[l.at.Index][offset].value})
 	}
-}
-
-func (w *world) count(l *lane, records int64, pause func() bool) {
-	log := w.logs[l.at.Index]
-	f := simFetch{log, max(l.next.Offset, min(l.next.Offset+records, w.ends[l.at.Index]))}
-	for done := false; !done && pause(); {
-		done, _ = l.count(context.Background(), f) // a failed restore is tried again
+	for len(records) > 0 && pause() {
+		records, _ = c.count(context.Background(), l, records, next) // a failed restore is tried again
 	}
 }

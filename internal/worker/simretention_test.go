@@ -34,12 +34,16 @@ func (s *simStore) Registry(context.Context) (*sinks.Registry, error) {
 	return registry, nil
 }
 
-// WriteLogEnds writes each report whole or not at all, as it is one row. There are two partitions at most.
+// WriteLogEnds writes each report whole or not at all, as it is one row. Its version has a byte for each partition.
 func (s *simStore) WriteLogEnds(_ context.Context, closing uint64, all []sinks.LogEnds) error {
 	var rows []fact
 	for _, ends := range all {
 		key := factKey{table: "ends", Stream: sinks.Stream{Metric: ends.Metric}, number: closing}
-		rows = append(rows, fact{key: key, version: ends.Positions[0], score: append(ends.Positions, 0)[1]})
+		report := fact{key: key}
+		for partition, position := range ends.Positions {
+			report.version |= position << (8 * partition)
+		}
+		rows = append(rows, report)
 	}
 	return s.insert(rows)
 }
@@ -122,7 +126,7 @@ func (r *simRollup) Progress(_ context.Context, request retention.Request) (rete
 		pair := retention.Pair{Metric: f.key.Metric}
 		switch {
 		case f.key.table == "ends" && f.key.number == request.ID:
-			p.Ends[pair] = map[int32]int64{0: f.version, 1: f.score}
+			p.Ends[pair] = map[int32]int64{0: f.version & 255, 1: f.version >> 8 & 255, 2: f.version >> 16}
 		case f.key.table == "checkpoints":
 			if p.Checkpoints[pair] == nil {
 				p.Checkpoints[pair] = map[int32]int64{}

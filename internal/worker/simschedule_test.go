@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -66,11 +65,33 @@ func (w *world) step(owner *writer) {
 		i := w.random.IntN(len(w.logs))
 		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), int64(len(w.logs[i])))
 	case roll < 30 && owner.session != nil:
-		owner.session.evict(0, w.random.IntN(4000), aggregators.Thrash)
+		w.evict(owner.session)
 	default:
 		if _, alive := owner.tasks[w.random.IntN(len(owner.tasks))].resume(); !alive {
 			owner.crash()
 		}
+	}
+}
+
+func (w *world) evict(s *session) {
+	s.withSpares(func(spares []spare) {
+		for _, window := range spares {
+			if w.random.IntN(3) > 0 {
+				s.drop(window)
+			}
+		}
+	})
+}
+
+// dropAll follows the last flush, so nothing may be left on the budget.
+func (w *world) dropAll(s *session) {
+	s.withSpares(func(spares []spare) {
+		for _, window := range spares {
+			s.drop(window)
+		}
+	})
+	if left := s.budget.usage().windows; left != 0 && w.wrong == nil {
+		w.wrong = fmt.Errorf("the budget counts %d bytes with no window", left)
 	}
 }
 
@@ -85,12 +106,15 @@ func (w *world) finish() (map[factKey]fact, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, l := range s.lanes {
-		w.count(l, 1000, w.store.pause)
+	for _, c := range s.counters {
+		for _, l := range c.lanes {
+			w.count(c, l, nil, 1000, w.store.pause)
+		}
 	}
 	if err := s.flush(context.Background()); err != nil {
 		return nil, err
 	}
+	w.dropAll(s)
 	for range w.random.IntN(1 + len(w.store.late)) {
 		w.store.landLate()
 	}

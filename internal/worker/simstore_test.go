@@ -41,6 +41,8 @@ type simStore struct {
 	visible []fact
 	late    []statement
 	tickets uint64 // issued so far
+
+	jointRestores int // reads that served several partitions
 }
 
 // statement is an insert. One that has a ticket stores nothing unless that holds as it lands.
@@ -205,32 +207,41 @@ func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream
 	})
 }
 
-func (s *simStore) ReadScores(_ context.Context, stream sinks.Stream, days []uint16, each func(*aggregators.Row)) error {
+func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error {
+	if len(days) > 1 {
+		s.jointRestores++
+	}
 	return s.read("scores", func(f fact) {
-		for _, day := range days {
-			if f.key.Stream == stream && f.key.day == day {
-				each(&aggregators.Row{Day: day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version})
-			}
+		if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
+			each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version})
 		}
 	})
 }
 
-// WriteRows makes one insert a shape, as the real one does.
-func (s *simStore) WriteRows(_ context.Context, changes []sinks.Change) error {
+// WritePending makes one insert a shape, and does not send again what was acknowledged, as the real one does.
+func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 	var inserts [8][]fact
-	for _, change := range changes {
+	for _, change := range p.Changes {
 		for _, rows := range change.Rows {
 			for row := range rows.All {
 				inserts[rows.Shape] = append(inserts[rows.Shape], factsOf(change.Stream, rows.Shape, row)...)
 			}
 		}
 	}
-	for _, rows := range inserts {
+	for shape, rows := range inserts {
 		if err := s.insert(rows); err != nil {
 			return err
 		}
+		for i := range p.Changes {
+			stored := func(rows aggregators.Rows) bool { return int(rows.Shape) == shape }
+			p.Changes[i].Rows = slices.DeleteFunc(p.Changes[i].Rows, stored)
+		}
 	}
-	return nil
+	if err := s.writeDeadLetters(p.Letters); err != nil {
+		return err
+	}
+	p.Letters = nil
+	return s.writeGaps(p.Gaps)
 }
 
 func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
@@ -249,10 +260,17 @@ func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row)
 			all = append(all, fact{key: key})
 		}
 	}
+	for _, id := range row.UUIDs {
+		key.member = fmt.Sprintf("%x", id)
+		all = append(all, fact{key: key})
+	}
+	for _, key.member = range row.Names {
+		all = append(all, fact{key: key})
+	}
 	return all
 }
 
-func (s *simStore) WriteDeadLetters(_ context.Context, letters []sinks.DeadLetter) error {
+func (s *simStore) writeDeadLetters(letters []sinks.DeadLetter) error {
 	var rows []fact
 	for _, d := range letters {
 		for _, id := range d.Metrics {
@@ -267,7 +285,7 @@ func (s *simStore) WriteDeadLetters(_ context.Context, letters []sinks.DeadLette
 	return s.insert(rows)
 }
 
-func (s *simStore) WriteGaps(_ context.Context, gaps []sinks.Gap) error {
+func (s *simStore) writeGaps(gaps []sinks.Gap) error {
 	var rows []fact
 	for _, g := range gaps {
 		rows = append(rows, fact{key: factKey{table: "gaps", Stream: g.Stream, number: uint64(g.Position)}, version: g.Records})

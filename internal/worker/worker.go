@@ -20,10 +20,8 @@ type store interface {
 	Registry(context.Context) (*sinks.Registry, error)
 	Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error)
 	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
-	ReadScores(context.Context, sinks.Stream, []uint16, func(*aggregators.Row)) error
-	WriteRows(context.Context, []sinks.Change) error
-	WriteDeadLetters(context.Context, []sinks.DeadLetter) error
-	WriteGaps(context.Context, []sinks.Gap) error
+	ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error
+	WritePending(context.Context, *sinks.Pending) error
 	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
 	NewTicket(context.Context) (sinks.Ticket, error)
 	CheckTicket(context.Context, sinks.Ticket) error
@@ -43,12 +41,13 @@ type Worker struct {
 	Monitor *Monitor
 	Catalog *catalog.Catalog
 
-	cfg     *config.Config
-	log     *warn.Log
-	options Options
-	store   store
-	drain   *drain // nil unless draining
-	join    int64  // joinDistance, but for the simulation
+	cfg      *config.Config
+	log      *warn.Log
+	options  Options
+	store    store
+	drain    *drain // nil unless draining
+	join     int64  // joinDistance, but for the simulation
+	counters int    // in a session, at most
 
 	card     card
 	ticket   sinks.Ticket
@@ -62,7 +61,8 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 		return nil, err
 	}
 	log := warn.New(logger)
-	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, join: joinDistance}
+	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB,
+		join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
@@ -161,7 +161,7 @@ func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 		if a.Partitions, err = w.share(ctx, p, a.Cards); err != nil {
 			return err
 		}
-		// A partition with no leader must not hold up the rest. It fails in its own lane.
+		// A partition with no leader must not hold up the rest. Only its own fetches fail.
 		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
 		s, err = w.open(ctx, p, a.Partitions, bounds)
 		return err

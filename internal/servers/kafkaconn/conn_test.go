@@ -40,9 +40,13 @@ func TestRawExchangerHook(t *testing.T) {
 		return res, nil, true
 	})
 	var buf []byte
+	room := func(_ context.Context, size int) ([]byte, error) {
+		buf = make([]byte, size)
+		return buf, nil
+	}
 	for i := range int16(6) {
 		broker, version := i%3, i%5 // from version 3 the header is flexible
-		res, err := c.Ask(t.Context(), int32(broker), kmsg.NewPtrListGroupsRequest(), 0, version, &buf)
+		res, err := c.Ask(t.Context(), int32(broker), kmsg.NewPtrListGroupsRequest(), 0, version, room)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -53,22 +57,20 @@ func TestRawExchangerHook(t *testing.T) {
 	}
 }
 
-func TestCancelledExchangeGivesUpItsBuffer(t *testing.T) {
-	k := testrig.Kafka(t, 1)
-	c := connect(t, config.Kafka{Brokers: k.Brokers})
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	k.ControlKey(int16(kmsg.ListGroups), func(kmsg.Request) (kmsg.Response, error, bool) {
-		cancel()
-		return nil, nil, true
-	})
-	buf := make([]byte, 100)
-	if _, err := c.Ask(ctx, 0, kmsg.NewPtrListGroupsRequest(), 0, 0, &buf); !errors.Is(err, context.Canceled) || buf != nil {
-		t.Errorf("got %v, and a buffer of %d", err, cap(buf))
+func TestARoomThatIsRefusedFailsOnlyItsRequest(t *testing.T) {
+	c := connect(t, config.Kafka{Brokers: testrig.Kafka(t, 1).Brokers})
+	refusal := errors.New("no room")
+	room := func(context.Context, int) ([]byte, error) { return nil, refusal }
+	if _, err := c.Ask(t.Context(), 0, kmsg.NewPtrListGroupsRequest(), 0, 0, room); !errors.Is(err, refusal) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := c.Ask(t.Context(), 0, kmsg.NewPtrListGroupsRequest(), 0, 0, nil); err != nil {
+		t.Errorf("the next request: %v", err)
 	}
 }
 
 func TestBadAnswers(t *testing.T) {
+	anyRoom := func(size int) ([]byte, error) { return make([]byte, size), nil }
 	frame := func(size, id uint32) []byte {
 		return append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, size), id), "body"...)
 	}
@@ -78,7 +80,7 @@ func TestBadAnswers(t *testing.T) {
 		answers = append(answers, good[:n])
 	}
 	for i, answer := range answers {
-		_, err := new(exchange).RawExchange(struct {
+		_, err := (&exchange{room: anyRoom}).RawExchange(struct {
 			io.Reader
 			io.Writer
 		}{bytes.NewReader(answer), io.Discard})

@@ -32,6 +32,7 @@ type exchange struct {
 	key    int16
 	broker int32
 	wire   []byte
+	room   func(size int) ([]byte, error)
 	buf    []byte
 }
 
@@ -59,17 +60,20 @@ func (e *exchange) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
 	if size < 0 || size > maxResponse || binary.BigEndian.Uint32(header[4:]) != correlationID {
 		return nil, errors.New("the answer is not a Kafka response")
 	}
-	if cap(e.buf) < size {
-		e.buf = make([]byte, size+size/8)
+	var err error
+	if e.buf, err = e.room(size); err != nil {
+		return nil, err
 	}
-	e.buf = e.buf[:size]
-	_, err := io.ReadFull(rw, e.buf)
+	_, err = io.ReadFull(rw, e.buf)
 	return e, err
 }
 
-// Ask sends req at the highest version from oldest to newest that the broker knows.
-// The response points into *buf, which is grown as needed and may be nil.
-func (c *Conn) Ask(ctx context.Context, broker int32, req kmsg.Request, oldest, newest int16, buf *[]byte) (kmsg.Response, error) {
+// Room gives the bytes that a response is read into. It is called on the connection's goroutine,
+// which may still write into them after a request has failed.
+type Room func(ctx context.Context, size int) ([]byte, error)
+
+// Ask sends req at the highest version from oldest to newest that the broker knows. Room may be nil.
+func (c *Conn) Ask(ctx context.Context, broker int32, req kmsg.Request, oldest, newest int16, room Room) (kmsg.Response, error) {
 	known, err := c.newestVersion(ctx, broker, req.Key())
 	if err != nil {
 		return nil, err
@@ -78,7 +82,7 @@ func (c *Conn) Ask(ctx context.Context, broker int32, req kmsg.Request, oldest, 
 		return nil, retry.Refuse("the broker is too old for %s v%d; Kafka 2.3 or later is needed", kmsg.NameForKey(req.Key()), oldest)
 	}
 	req.SetVersion(min(known, newest))
-	res, err := c.roundTrip(ctx, broker, req, buf)
+	res, err := c.roundTrip(ctx, broker, req, room)
 	if err != nil {
 		c.versions.Delete(broker) // it may come back as another release
 	}
@@ -101,22 +105,23 @@ func (c *Conn) newestVersion(ctx context.Context, broker int32, key int16) (int1
 	return versions[key], nil
 }
 
-func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, buf *[]byte) (kmsg.Response, error) {
+func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, room Room) (kmsg.Response, error) {
 	timeout := requestTimeout
 	if key := kmsg.Key(req.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup {
 		timeout += c.cfg.SessionTimeout // the broker holds these until the other members have answered
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if buf == nil {
-		buf = new([]byte)
+	e := &exchange{key: req.Key(), broker: broker, wire: formatter.AppendRequest(nil, req, correlationID)}
+	e.room = func(size int) ([]byte, error) {
+		if room == nil {
+			return make([]byte, size), nil
+		}
+		return room(ctx, size)
 	}
-	e := &exchange{key: req.Key(), broker: broker, wire: formatter.AppendRequest(nil, req, correlationID), buf: *buf}
-	*buf = nil // after a cancellation, the connection's goroutine may still write into it
 	if _, err := c.Transport.RoundTrip(ctx, c.Addr, e); err != nil {
 		return nil, err
 	}
-	*buf = e.buf
 	res, body := req.ResponseKind(), e.buf
 	res.SetVersion(req.GetVersion())
 	if res.IsFlexible() {

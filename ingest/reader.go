@@ -1,0 +1,155 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headcount/headcount/internal/base/retry"
+)
+
+// The pause before leaders are looked up again doubles from one of these to the other.
+const (
+	leastPause = 50 * time.Millisecond
+	mostPause  = 3 * time.Second
+)
+
+// Reader fetches for many cursors of one Client, with one request at a time to each broker.
+type Reader struct {
+	Cursors []*Cursor
+	Bytes   int    // about how much one request asks for
+	Memory  Memory // for the responses
+	// Failed hears of each failure to fetch. If it returns nil the partition is tried again, while the others go on.
+	Failed func(Partition, error) error
+	// Recovered hears that a partition which had failed was fetched.
+	Recovered func(Partition)
+}
+
+// Delivery is one response. Release it once its records have been read.
+type Delivery struct {
+	Parts []Part
+	lease *lease
+}
+
+// Part is what a response has for one cursor: records, or only a new end.
+type Part struct {
+	Cursor int // an index into Reader.Cursors
+	Fetch
+}
+
+// Release gives back the memory.
+func (d *Delivery) Release() {
+	clear(d.Parts)
+	d.lease.end(true)
+}
+
+// tracked is a cursor that belongs to one goroutine at a time: to Run's while it has no leader, and then to a feed's.
+type tracked struct {
+	*Cursor
+	index   int
+	turn    int // how many cursors before it read the same partition
+	failing bool
+}
+
+// reading is one call of Run.
+type reading struct {
+	*Reader
+	out   chan<- *Delivery
+	lost  chan *tracked // those that need a leader
+	group *errgroup.Group
+	feeds map[[2]int]*feed // by broker and turn, as a request may name a partition only once
+}
+
+// Run delivers each cursor's records in order, until ctx ends or Failed returns an error.
+func (r *Reader) Run(ctx context.Context, out chan<- *Delivery) error {
+	group, ctx := errgroup.WithContext(ctx)
+	run := &reading{Reader: r, out: out, lost: make(chan *tracked, len(r.Cursors)), group: group, feeds: map[[2]int]*feed{}}
+	turns := map[Partition]int{}
+	for i, c := range r.Cursors {
+		c.end = -1 // so that its first answer is delivered
+		run.lost <- &tracked{Cursor: c, index: i, turn: turns[c.at()]}
+		turns[c.at()]++
+	}
+	group.Go(func() error { return run.route(ctx) })
+	return group.Wait()
+}
+
+// route gives the lost cursors to their leaders' feeds.
+func (r *reading) route(ctx context.Context) error {
+	for pause, last := time.Duration(0), time.Now(); ; pause = min(max(leastPause, 2*pause), mostPause) {
+		var first *tracked
+		select {
+		case first = <-r.lost:
+		case <-ctx.Done():
+			return nil
+		}
+		if time.Since(last) > mostPause {
+			pause = leastPause
+		}
+		if !retry.Sleep(ctx, pause) {
+			return nil
+		}
+		if err := r.locate(ctx, append(waiting(r.lost), first)); err != nil {
+			return err
+		}
+		last = time.Now()
+	}
+}
+
+// waiting empties a channel that only the caller receives from.
+func waiting(queue chan *tracked) (all []*tracked) {
+	for range len(queue) {
+		all = append(all, <-queue)
+	}
+	return all
+}
+
+func (r *reading) locate(ctx context.Context, cursors []*tracked) error {
+	type description struct {
+		meta kmsg.MetadataResponseTopic
+		err  error
+	}
+	topics := map[string]description{}
+	for _, c := range cursors {
+		d, described := topics[c.topic.Name]
+		if !described {
+			d.meta, d.err = c.client.conn.Describe(ctx, c.topic.Name)
+			topics[c.topic.Name] = d
+		}
+		if d.err == nil {
+			d.err = c.locate(d.meta)
+		}
+		if d.err == nil {
+			r.feedFor(ctx, c).arrivals <- c
+		} else if err := r.fail(ctx, c, d.err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) feedFor(ctx context.Context, c *tracked) *feed {
+	name := [2]int{int(c.leader.Leader), c.turn}
+	if r.feeds[name] == nil {
+		f := &feed{reading: r, arrivals: make(chan *tracked, len(r.Cursors))}
+		r.feeds[name] = f
+		r.group.Go(func() error { return f.run(ctx) })
+	}
+	return r.feeds[name]
+}
+
+// fail hands a cursor back to route, unless the reading must end.
+func (r *reading) fail(ctx context.Context, c *tracked, err error) error {
+	err = c.explain(ctx, err)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err := r.Failed(c.at(), err); err != nil {
+		return err
+	}
+	c.failing = true
+	r.lost <- c
+	return nil
+}

@@ -1,0 +1,116 @@
+package worker
+
+import (
+	"context"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/retry"
+)
+
+// budget shares out memory.limit. Half is for windows, their snapshots and dead letters, and an eighth for buffers.
+// The rest is left to the flush, the garbage collector and the program itself. A huge buffer takes its excess from the windows.
+//
+// It also stops the counters, while the windows are too large or ClickHouse is failing.
+type budget struct {
+	limit     int
+	flushSoon func()
+
+	mu      sync.Mutex
+	changed *sync.Cond
+	windows int
+	pinned  int // of those, the bytes that cannot be dropped
+	buffers int
+	stalled bool
+}
+
+func newBudget(limit int, flushSoon func()) *budget {
+	b := &budget{limit: limit, flushSoon: flushSoon}
+	b.changed = sync.NewCond(&b.mu)
+	return b
+}
+
+func (b *budget) update(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
+	b.changed.Broadcast()
+}
+
+func (b *budget) addWindows(bytes int) { b.update(func() { b.windows += bytes }) }
+func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
+func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
+func (b *budget) stall(stalled bool)   { b.update(func() { b.stalled = stalled }) }
+
+// usage is the budget at one moment.
+type usage struct {
+	windows, room int
+	full, stalled bool
+}
+
+func (b *budget) usage() usage {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lockedUsage()
+}
+
+func (b *budget) lockedUsage() usage {
+	excess := max(0, b.buffers-b.limit/8)
+	room := max(b.limit/2-excess, b.limit/8)
+	// Some room is left beside the pinned windows, or every chunk would cost a flush.
+	return usage{windows: b.windows, room: room, full: b.windows > max(room, b.pinned+b.limit/16), stalled: b.stalled}
+}
+
+// wait returns once counting may go on, or ctx has ended.
+func (b *budget) wait(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { b.update(func() {}) })()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for u := b.lockedUsage(); ctx.Err() == nil && (u.full || u.stalled); u = b.lockedUsage() {
+		if u.full {
+			b.flushSoon()
+		}
+		b.changed.Wait()
+	}
+	return ctx.Err()
+}
+
+// purse is an ingest.Memory. Its buffers fit its share together, or else one has it alone.
+// Responses and decompression each have their own, as a counter holds the one while it waits for the other.
+type purse struct {
+	budget *budget
+	share  int
+	turns  *semaphore.Weighted
+}
+
+func (b *budget) newPurse() *purse {
+	return &purse{budget: b, share: b.limit / 8, turns: semaphore.NewWeighted(int64(b.limit / 8))}
+}
+
+func (p *purse) Take(ctx context.Context, bytes int) error {
+	if bytes > p.budget.limit/2 {
+		return retry.Refuse("%w, which is over half of memory.limit; raise that, or have the producer send smaller batches",
+			ingest.TooLarge{Bytes: bytes})
+	}
+	if err := p.turns.Acquire(ctx, int64(min(bytes, p.share))); err != nil {
+		return err
+	}
+	p.budget.addBuffers(bytes)
+	if bytes <= p.share {
+		return nil
+	}
+	if err := p.budget.wait(ctx); err != nil {
+		p.Give(bytes)
+		return err
+	}
+	debug.FreeOSMemory() // the collector would free the dropped windows, and the last such buffer, only after this one is made
+	return nil
+}
+
+func (p *purse) Give(bytes int) {
+	p.budget.addBuffers(-bytes)
+	p.turns.Release(int64(min(bytes, p.share)))
+}

@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/headcount/headcount/ingest"
+)
+
+func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-chan struct{}) error {
+	ticker := time.NewTicker(s.worker.cfg.Flush.Interval)
+	defer ticker.Stop()
+	committed := map[ingest.Partition]int64{}
+	for last := false; !last; {
+		select {
+		case <-ticker.C:
+		case <-s.wake:
+			// A counter may have asked while the last flush was already making room.
+			if !s.budget.usage().full && (s.worker.drain == nil || s.short.Load() > 0) {
+				continue
+			}
+		case <-stopped:
+			last = true
+		}
+		full := s.budget.usage().full
+		if err := s.flush(ctx); err != nil {
+			return err
+		}
+		s.commit(a, committed)
+		if err := s.makeRoom(full); err != nil {
+			return err
+		}
+		s.worker.Monitor.heldBytes.Set(float64(s.budget.usage().windows))
+		if s.worker.drain != nil {
+			s.worker.drain.lookSoon()
+		}
+		if s.lanesMet() {
+			return errReopen
+		}
+	}
+	return nil
+}
+
+// commit is for lag tools alone, so a failure is left to the next flush.
+func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int64) {
+	offsets := map[ingest.Partition]int64{}
+	for _, l := range s.lanes {
+		s.worker.Monitor.checkpointed(l.at, l.snapshotAt) // a partition's last lane is its slowest
+		if l.ahead == nil {
+			if last, ok := committed[l.at]; !ok || last != l.snapshotAt {
+				offsets[l.at] = l.snapshotAt
+			}
+		}
+	}
+	if err := a.Commit(offsets); err != nil {
+		s.worker.log.Debug("cannot commit the group's offsets", "error", err)
+		return
+	}
+	maps.Copy(committed, offsets)
+}
+
+// lanesMet reports whether a metric that was filling itself in can join the others.
+func (s *session) lanesMet() bool {
+	for _, l := range s.lanes {
+		if l.ahead != nil && l.ahead.snapshotAt-l.snapshotAt <= s.worker.join/2 {
+			return true
+		}
+	}
+	return false
+}

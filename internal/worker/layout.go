@@ -1,0 +1,98 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/sinks"
+)
+
+// joinDistance is how far apart, in offsets, metrics may be and still share a lane.
+// One that is further behind fills itself in on a lane of its own, so that the rest need not wait.
+const joinDistance = 100_000
+
+// countersFor leaves half of the cores to fetching, flushing and the garbage collector.
+// Each counter has its own sketches, members and connections, so more of them cost more for the same events.
+func countersFor(memoryLimit int) int {
+	const most, limitForEach = 4, 64 << 20
+	return max(1, min(runtime.GOMAXPROCS(0)/2, most, memoryLimit/limitForEach))
+}
+
+// builder gives a counter its lanes, which share what they can.
+type builder struct {
+	session  *session
+	counter  *counter
+	days     map[sinks.Stream]map[uint16]int // those that have rows to restore
+	pooled   map[uint64]*holding             // by metric
+	decoders map[string]*ingest.Decoder      // by their list of metrics
+}
+
+func (s *session) addCounter(days map[sinks.Stream]map[uint16]int) *builder {
+	c := &counter{store: s.worker.store, budget: s.budget}
+	s.counters = append(s.counters, c)
+	return &builder{session: s, counter: c, days: days, pooled: map[uint64]*holding{}, decoders: map[string]*ingest.Decoder{}}
+}
+
+// addLanes takes all the streams of a partition.
+func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
+	slices.SortStableFunc(streams, func(a, b *stream) int { return cmp.Compare(b.from.Offset, a.from.Offset) })
+	var starts []ingest.Place
+	for _, s := range streams {
+		s.holding = b.holdingFor(at, s)
+		s.windows = s.holding.windows
+		if !slices.Contains(starts, s.from) {
+			starts = append(starts, s.from)
+		}
+	}
+	refillBelow := b.session.worker.Monitor.firstOffset(at, streams[0].from.Offset)
+	for ahead := (*lane)(nil); len(streams) > 0; {
+		n := 1
+		for n < len(streams) && streams[0].from.Offset-streams[n].from.Offset <= b.session.worker.join {
+			n++
+		}
+		l := &lane{at: at, source: b.session.plan.Sources[at.Topic], streams: streams[:n], starts: starts, ahead: ahead,
+			together: streams[0].from.Offset, refillBelow: refillBelow, next: streams[n-1].from}
+		slices.SortFunc(l.streams, func(a, b *stream) int { return cmp.Compare(a.metric.ID, b.metric.ID) })
+		if l.decoder, err = b.decoderFor(l.streams); err != nil {
+			return err
+		}
+		b.counter.lanes = append(b.counter.lanes, l)
+		b.session.lanes = append(b.session.lanes, l)
+		ahead, streams, refillBelow = l, streams[n:], min(refillBelow, l.next.Offset)
+	}
+	return nil
+}
+
+func (b *builder) holdingFor(at ingest.Partition, s *stream) *holding {
+	if h := b.pooled[s.metric.ID]; h != nil {
+		return h
+	}
+	h := &holding{stream: s.stored.Stream, metric: s.metric, at: at}
+	h.windows = aggregators.NewWindows(&s.metric.Metric, s.metric.WindowKeys, b.days[h.stream])
+	h.windows.Close(b.session.plan.Closed)
+	if kind.Named(s.metric.Kind).Pooled {
+		h.stream = sinks.Stream{Metric: s.metric.ID}
+		b.pooled[s.metric.ID] = h
+	}
+	b.counter.holdings = append(b.counter.holdings, h)
+	return h
+}
+
+func (b *builder) decoderFor(streams []*stream) (_ *ingest.Decoder, err error) {
+	var ids []uint64
+	var definitions []config.Metric
+	for _, s := range streams {
+		ids, definitions = append(ids, s.metric.ID), append(definitions, s.metric.Metric)
+	}
+	name := fmt.Sprint(ids)
+	if b.decoders[name] == nil {
+		b.decoders[name], err = ingest.NewDecoder(definitions)
+	}
+	return b.decoders[name], err
+}
