@@ -9,6 +9,8 @@ import (
 type layout struct {
 	database, cluster string
 	replicated        bool
+	// hasRatios says that the server is known to have the settings that put off spilling until a share of its memory is used.
+	hasRatios bool
 }
 
 func (l layout) String() string {

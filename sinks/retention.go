@@ -178,10 +178,25 @@ func (r retentionStore) RollUp(ctx context.Context, from, to uint16) error {
 
 // DeleteSealed also takes any rows that a late writer has added to sealed days.
 func (r retentionStore) DeleteSealed(ctx context.Context) error {
-	var some bool
-	err := r.store.query(ctx, "count expired rows", nil, func(rows driver.Rows) error { return rows.Scan(&some) })
-	if err != nil || !some {
+	whole := map[uint32]bool{}
+	err := r.store.query(ctx, "list months with sealed rows", nil, func(rows driver.Rows) error {
+		var month uint32
+		var sealed bool
+		err := rows.Scan(&month, &sealed)
+		whole[month] = sealed
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	return r.store.execEverywhere(ctx, "delete expired rows", nil)
+	for _, month := range slices.Sorted(maps.Keys(whole)) {
+		script := "delete the sealed days of a month"
+		if whole[month] {
+			script = "drop a sealed month"
+		}
+		if err := r.store.execEverywhere(ctx, script, month); err != nil {
+			return err
+		}
+	}
+	return nil
 }

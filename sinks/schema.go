@@ -9,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/servers/chconn"
@@ -25,7 +26,6 @@ type schema struct {
 
 // eachSchema runs do on every server of the DSN, unless one is too old or its schema too new.
 func (s *Store) eachSchema(ctx context.Context, step string, do func(*schema) error) error {
-	sql := s.layout.templates(s.layout.name)
 	err := s.eachNode(step, func(node *chconn.Conn) error {
 		if err := node.CheckVersion(); err != nil {
 			return err
@@ -34,7 +34,13 @@ func (s *Store) eachSchema(ctx context.Context, step string, do func(*schema) er
 		if err != nil {
 			return err
 		}
-		found := &schema{layout: s.layout, node: node, sql: sql, version: version}
+		server, err := node.ServerVersion()
+		if err != nil {
+			return err
+		}
+		l := s.layout
+		l.hasRatios = proto.CheckMinVersion(proto.Version{Major: 24, Minor: 12}, server.Version)
+		found := &schema{layout: l, node: node, sql: l.templates(l.name), version: version}
 		if err := found.listTables(ctx); err != nil {
 			return err
 		}

@@ -50,6 +50,7 @@ func (l layout) templates(from func(table string) string) *template.Template {
 		// Where tables are, and how they are made.
 		"from": from, "name": l.name, "local": l.local, "alias": l.alias,
 		"engine": l.engine, "durable": l.durable, "distribute": l.distribute,
+		"hasRatios": func() bool { return l.hasRatios },
 
 		// The tables of the kinds, and the templates that each has.
 		"allTables": allTables, "dailyTables": dailyTables, "restoredTables": restoredTables, "own": own,

@@ -38,7 +38,8 @@ func TestNothingIsWrittenUnderALostTicket(t *testing.T) {
 				t.Errorf("a %s under a ticket that is %s: %v", write, name, err)
 			}
 		}
-		must(t, r.execEverywhere(ctx, "delete expired rows", nil))
+		must(t, r.execEverywhere(ctx, "drop a sealed month", 202402))
+		must(t, r.execEverywhere(ctx, "delete the sealed days of a month", 202402))
 	}
 	r.expect("SELECT max(position) FROM checkpoints", "[[5]]")
 	r.expect("SELECT max(sequence) FROM tickets", "[[1]]")

@@ -101,7 +101,7 @@ var fullAttendance = &Question{
 		SELECT {{if .count}}count() AS count{{else}}member AS user{{end}}
 		FROM member_algebra(metric = @metric, site = @site, op = 'intersection',
 			days = @days, keys = arrayWithConstant({{len .days}}, @place))
-		` + inMembersOrder,
+		` + inTheViewsOrder,
 	Columns: []Column{{"user", Text}, {"count", Integer}},
 	prepare: findWorkdays,
 }

@@ -14,8 +14,10 @@ import (
 const (
 	selectMembers  = "SELECT {{if .count}}count() AS count{{else}}member{{end}}"
 	inMembersOrder = " {{if not .count}}ORDER BY member LIMIT @limit{{end}}"
-	fromTheSets    = " FROM set_members(metric = @metric) WHERE site = @site"
-	selectPresent  = "SELECT toBool(count()) AS present"
+	// member_algebra sorts in bounded memory. Sorting again would undo that.
+	inTheViewsOrder = " {{if not .count}}LIMIT @limit{{end}}"
+	fromTheSets     = " FROM set_members(metric = @metric) WHERE site = @site"
+	selectPresent   = "SELECT toBool(count()) AS present"
 )
 
 var (
@@ -65,8 +67,8 @@ func algebra(name, op, summary string) *Question {
 		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers",
 		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments}, count, limit(0)},
 		SQL: selectMembers + ` FROM
-			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
-			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key){{end}}` + inMembersOrder,
+			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)` + inTheViewsOrder + `
+			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key)` + inMembersOrder + `{{end}}`,
 		Columns: memberColumns,
 		prepare: splitOperands,
 	}

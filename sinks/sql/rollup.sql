@@ -48,14 +48,27 @@ FROM (
 GROUP BY day, site
 {{end}}
 
-{{define "count expired rows"}}
-SELECT toBool(ifNull(0{{range dailyTables}} + (SELECT count() FROM {{from .}} WHERE {{template "day is sealed"}}){{end}}, 0) > 0)
+{{define "list months with sealed rows"}}
+SELECT DISTINCT toYYYYMM(day) AS month, toBool(month < toYYYYMM(assumeNotNull({{template "first kept day"}}))) AS whole
+FROM ({{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT day FROM {{from $table}} WHERE {{template "day is sealed"}}
+{{end}})
 {{end}}
 
-{{/* The statement reads the sealed day itself, as the database may have been made again since the rollup looked. */}}
-{{define "delete expired rows"}}
+{{/*
+The dot of these two is a month. One that is wholly sealed is dropped, which rewrites nothing. No partition has the month 0.
+Each statement reads the sealed day itself, as the database may have been made again since the rollup looked.
+*/}}
+{{define "drop a sealed month"}}
 {{range dailyTables}}
-ALTER TABLE {{local .}} DELETE WHERE {{template "day is sealed"}}
+ALTER TABLE {{local .}} DROP PARTITION tuple(assumeNotNull(if({{$}} < toYYYYMM({{template "first kept day"}}), {{$}}, 0)))
+SETTINGS max_partition_size_to_drop = 0;
+{{end}}
+{{end}}
+
+{{define "delete the sealed days of a month"}}
+{{range dailyTables}}
+ALTER TABLE {{local .}} DELETE IN PARTITION {{$}} WHERE {{template "day is sealed"}}
 SETTINGS mutations_sync = 1, mutations_execute_subqueries_on_initiator = 1;
 {{end}}
 {{end}}

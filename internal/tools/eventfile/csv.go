@@ -72,15 +72,16 @@ func (known columns) separatorOf(line string) rune {
 
 // readCSV starts at the header, which has so many lines above it.
 func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) error {
-	limited := &io.LimitedReader{R: r, N: maxLineBytes}
+	limited := &rowLimit{from: r, separator: byte(separator)}
 	rows := newCSV(limited, separator)
 	var header []string
 	var all []column
 	cleaner, warned := &cleaner{f.Config.DateOrder, map[string]bool{}}, false
-	for ; ; limited.N = maxLineBytes {
+	for {
+		limited.bytes, limited.separators = 0, 0
 		cells, err := rows.Read()
-		if limited.N == 0 {
-			return fmt.Errorf("a row is over %d MiB; is a quote left open?", maxLineBytes>>20)
+		if limited.passed != nil {
+			return limited.passed
 		} else if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return fmt.Errorf(`line %d: %w; a cell with a quote in it is written "a ""b"" c"`, above+syntax.StartLine, syntax.Err)
 		} else if errors.Is(err, io.EOF) {

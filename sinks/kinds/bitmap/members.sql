@@ -54,9 +54,11 @@ SELECT site, day, key, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), to
 {{/* The member that a bit of a row stands for. */}}
 {{define "member"}}multiIf(name != '', name, uuid != {{template "no uuid"}}, toString(uuid), toString(word * 64 + bit)){{end}}
 
-{{/* This ends a query that groups or sorts by member. Past these sizes it goes on through temporary files. */}}
+{{/* This ends a query that groups or sorts by member. Past these sizes it goes on through temporary files. Each thread has its own buffers. */}}
 {{define "in bounded memory"}}
-SETTINGS max_bytes_before_external_group_by = 80000000, max_bytes_before_external_sort = 80000000, max_block_size = 8192
+SETTINGS max_bytes_before_external_group_by = 64000000, max_bytes_before_external_sort = 64000000,
+    max_block_size = 8192, max_threads = 2
+{{- if hasRatios}}, max_bytes_ratio_before_external_group_by = 0, max_bytes_ratio_before_external_sort = 0{{end}}
 {{end}}
 
 {{define "integer members"}}

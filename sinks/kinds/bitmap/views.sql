@@ -30,31 +30,32 @@ FROM ({{template "days of each member" (include "rows near the member" (where $k
 WHERE {member:String} = '' OR {member:String} = member;
 
 CREATE OR REPLACE VIEW {{name "member_growth"}} AS
-SELECT day, sum(bitCount(seen)) AS members, sum(bitCount(first_seen)) AS new, toUInt64(members - new) AS returning
+SELECT toDate(toUInt16(start)) AS day, sum(bitCount(seen)) AS members, sum(bitCount(first_seen)) AS new,
+    toUInt64(members - new) AS returning
 FROM ({{template "arrivals" (where $key "day is not after those asked")}})
-WHERE day >= {from:Date}
-GROUP BY day;
+ARRAY JOIN all_days AS start, all_seen AS seen, all_first_seen AS first_seen
+WHERE start >= toInt32({from:Date})
+GROUP BY start
+{{template "in bounded memory"}};
 
-{{/* Each word is filed under its own day as the cohort, and under the day n before as those who came back. */}}
+{{/* A day that is not in the list has the index 0, at which a list gives 0. */}}
 CREATE OR REPLACE VIEW {{name "member_retention"}} AS
 SELECT toDate(toUInt16(start)) AS day, n AS after_days, sum(bitCount(arrived)) AS new,
     sum(bitCount(bitAnd(arrived, back))) AS new_retained,
     sum(bitCount(present)) AS active, sum(bitCount(bitAnd(present, back))) AS active_retained
 FROM (
-    SELECT toInt32(day) - later * n AS start, n, groupBitOrIf(first_seen, NOT later) AS arrived, groupBitOrIf(seen, NOT later) AS present,
-        groupBitOrIf(seen, later) AS back
+    SELECT start, present, arrived, arrayJoin(arrayDistinct({after:Array(UInt16)})) AS n, all_seen[indexOf(all_days, start + n)] AS back
     FROM ({{template "arrivals" (where $key "day is not after the last return")}})
-    ARRAY JOIN
-        arrayFlatten(arrayMap(days -> [days, days], arrayDistinct({after:Array(UInt16)}))) AS n,
-        arrayFlatten(arrayMap(days -> [0, 1], arrayDistinct({after:Array(UInt16)}))) AS later
+    ARRAY JOIN all_days AS start, all_seen AS present, all_first_seen AS arrived
     WHERE start BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
-    GROUP BY start, n, name, uuid, word
-    {{template "in bounded memory"}}
 )
 GROUP BY start, n
-HAVING active > 0;
+{{template "in bounded memory"}};
 
-{{/* The operands are the pairs (days[i], keys[i]). A difference is the first less the rest. */}}
+{{/*
+The operands are the pairs (days[i], keys[i]). A difference is the first less the rest.
+It sorts its members, as a reader who may change no setting could not sort millions in bounded memory.
+*/}}
 CREATE OR REPLACE VIEW {{name "member_algebra"}} AS
 SELECT {{template "member"}} AS member
 FROM (
@@ -67,9 +68,10 @@ FROM (
     END AS result
     FROM ({{template "merged" (include "member rows" (where $kept "site is asked" "day and key are an operand" "op is known"))}})
     GROUP BY name, uuid, word
-    {{template "in bounded memory"}}
 )
-ARRAY JOIN bitPositionsToArray(result) AS bit;
+ARRAY JOIN bitPositionsToArray(result) AS bit
+ORDER BY member
+{{template "in bounded memory"}};
 
 {{/* The rest are for the default metric attendance. */}}
 {{$attendance := where (metric "attendance") "day is kept"}}
