@@ -21,7 +21,7 @@ type HLL struct {
 	isDense bool
 }
 
-// dense views the words as registers, which keeps a sketch to half a cache line.
+// dense views the words as registers.
 func (h *HLL) dense() []uint8 {
 	return unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(h.words))), 4*len(h.words))
 }
@@ -127,17 +127,6 @@ func (h *HLL) raise(register uint32, rank uint8) uint8 {
 	}
 }
 
-// peek loads the memory that raising a register will need.
-func (h *HLL) peek(register uint32) byte {
-	if len(h.words) == 0 {
-		return 0
-	}
-	if h.isDense {
-		register /= 4
-	}
-	return byte(h.words[register&uint32(len(h.words)-1)])
-}
-
 func (h *HLL) grow() {
 	old, whole := h.words, 1<<h.p/4
 	h.words, h.used = zeroed[uint32](min(max(8, 4*len(old)), whole)), 0
@@ -167,8 +156,6 @@ func (h *HLL) registers() iter.Seq2[uint32, uint8] {
 		}
 	}
 }
-
-func (h *HLL) size() int { return 4 * len(h.words) }
 
 // murmur64A uses Redis's seed. Stored sketches and the audit's choice of keys depend on every bit of it.
 func murmur64A(data []byte) uint64 {

@@ -3,7 +3,6 @@ package aggregators
 import (
 	"iter"
 	"slices"
-	"unsafe"
 
 	"github.com/headcount/headcount/config"
 )
@@ -15,16 +14,20 @@ func init() {
 	}}
 }
 
-// sketchWindow holds one HLL a key. It only saves writes, so it may start empty at any time.
+// sketchWindow notes which registers of each key's HLL were raised. It only saves writes, so it may start empty at any time.
+// Nearly every member of a quiet key raises a register, so only a busy key has registers to tell which do not.
 type sketchWindow struct {
 	keys     keys
 	queue    queue[uint32] // register<<6 | rank
-	sketches []HLL
-	held     int
+	sketches []int32       // by key: how many members a quiet one has had, or the complement of an index into busy
+	busy     [][]uint8
 	fresh    journal // register<<12 | old rank<<6 | new rank
 	p        uint8
 	audit    *audit
 }
+
+// registersPerMember makes a key busy once its entries in the journal have taken as many bytes as its registers would.
+const registersPerMember = 8
 
 func (w *sketchWindow) add(e *Event) error {
 	register, rank := locate(e.Member, w.p)
@@ -42,10 +45,9 @@ func (w *sketchWindow) settle() {
 	loaded := byte(0)
 	w.extend()
 	for i := range items {
-		loaded += w.sketches[items[i].id].p
-	}
-	for i := range items {
-		loaded += w.sketches[items[i].id].peek(items[i].value >> 6)
+		if sketch := w.sketches[items[i].id]; sketch < 0 {
+			loaded += w.busy[^sketch][items[i].value>>6]
+		}
 	}
 	keep(loaded)
 	for i := range items {
@@ -55,16 +57,25 @@ func (w *sketchWindow) settle() {
 
 func (w *sketchWindow) extend() {
 	for len(w.sketches) < w.keys.len() {
-		w.sketches = push(w.sketches, HLL{p: w.p})
+		w.sketches = push(w.sketches, 0)
 	}
 }
 
 func (w *sketchWindow) raise(id, register uint32, rank uint8) {
-	h := &w.sketches[id]
-	before := h.size()
-	if old := h.raise(register, rank); old < rank {
+	sketch, old := &w.sketches[id], uint8(0)
+	switch {
+	case *sketch < 0:
+		at := &w.busy[^*sketch][register]
+		old = *at
+		*at = max(old, rank)
+	case *sketch < 1<<w.p/registersPerMember:
+		*sketch++
+	default:
+		*sketch = ^int32(len(w.busy))
+		w.busy = append(w.busy, zeroed[uint8](1<<w.p))
+	}
+	if old < rank {
 		w.fresh.add(id, register<<12|uint32(old)<<6|uint32(rank))
-		w.held += h.size() - before
 	}
 }
 
@@ -79,12 +90,25 @@ func (w *sketchWindow) snapshot(day uint16) iter.Seq[*Row] {
 				for n < len(raises) && uint32(raises[n]>>32) == id {
 					n++
 				}
-				row.Codes, raises = w.codes(row.Codes, raises[:n]), raises[n:]
+				row.Codes, raises = w.codes(row.Codes, oncePerRegister(raises[:n])), raises[n:]
 				row.Site, row.Key = names.name(id)
 				row.Audited = w.audit.covers([]byte(row.Key))
 			}
 		})
 	}
+}
+
+// oncePerRegister joins the raises of each register, in place. They are in order of register.
+func oncePerRegister(raises []uint64) []uint64 {
+	joined := raises[:1]
+	for _, r := range raises[1:] {
+		if last := &joined[len(joined)-1]; *last>>12 == r>>12 {
+			*last = r&^(1<<12-1) | min(*last&(63<<6), r&(63<<6)) | max(*last&63, r&63)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
 }
 
 // codes gives one code for each rank that a register newly reached, in ascending order.
@@ -113,7 +137,7 @@ func (w *sketchWindow) codes(buf []uint32, raises []uint64) []uint32 {
 }
 
 func (w *sketchWindow) size() int {
-	return w.keys.size() + w.queue.size() + cap(w.sketches)*int(unsafe.Sizeof(HLL{})) + w.held + w.fresh.size()
+	return w.keys.size() + w.queue.size() + 4*cap(w.sketches) + len(w.busy)<<w.p + w.fresh.size()
 }
 
 // audit chooses the keys that are also counted exactly. Every worker makes the same choice.

@@ -36,7 +36,7 @@ type Store struct {
 	layout  layout
 	sql     *template.Template // reads every replica
 	timeout time.Duration
-	sizes   sync.Map // *insertSize, by table
+	sizes   *sync.Map // *insertSize, by table
 }
 
 // Open connects on first use. Call Migrate or CheckSchema before anything else.
@@ -59,7 +59,7 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 		return nil, err
 	}
 	l := layout{database: options.Auth.Database, cluster: cfg.Cluster, replicated: cfg.Replicated}
-	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout}, nil
+	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout, sizes: new(sync.Map)}, nil
 }
 
 // Close drops the connections.

@@ -67,7 +67,7 @@ func TestTwoShardsAndTwoWorkers(t *testing.T) {
 	}
 	check()
 	for _, node := range []*site{a, b} {
-		for _, table := range []string{"scores", "sketches", "bitmaps", "checkpoints"} {
+		for _, table := range []string{"scores", "sketches", "bitmaps", "packs", "checkpoints"} {
 			node.want(fmt.Sprintf("SELECT count() > 0 FROM %s_local", table), "1")
 		}
 		testrig.Exec(t, node.dsn, "TRUNCATE TABLE checkpoints_local")

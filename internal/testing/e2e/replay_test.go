@@ -103,15 +103,20 @@ metrics:
 	s.want("SELECT reason FROM dead_letters", "only for by_country: country (geo.country) is missing or empty")
 }
 
-func TestAWindowLargerThanTheBudgetStillCounts(t *testing.T) {
+func TestAWindowLargerThanTheBudgetCountsUntilTheLimit(t *testing.T) {
 	t.Parallel()
-	s, likes := newSite(t, 1), make([]string, 20_000)
+	s, likes := newSite(t, 1), make([]string, 100_000)
 	for i := range likes {
-		likes[i] = fmt.Sprintf(`{"type":"like","ts":"2024-03-07","item":"%01000d"}`, i)
+		likes[i] = fmt.Sprintf(`{"type":"like","ts":"2024-03-07","item":"%0250d"}`, i)
 	}
-	for _, batch := range [][]string{likes, likes[:1]} {
+	for _, batch := range [][]string{likes[:60_000], likes[:1]} {
 		s.send(batch...)
-		s.drain("--memory.limit=32MiB")
+		contains(t, s.told("run", "--drain", "--memory.limit=32MiB"), "keys do not fit")
 	}
-	s.want("SELECT count(), sum(score) FROM likes_daily", "20000|20001")
+	s.want("SELECT count(), sum(score) FROM likes_daily", "60000|60001")
+
+	s.send(likes[60_000:]...)
+	s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, `metric "likes"`, "events/0", "raise memory.limit")
+	s.drain()
+	s.want("SELECT count(), sum(score) FROM likes_daily", "100000|100001")
 }

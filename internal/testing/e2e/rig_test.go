@@ -206,8 +206,8 @@ func (p *process) stop() {
 	}
 }
 
-// watchFetches signals once the worker has fetched from an offset twice. With its two buffers,
-// it has by then counted all before that offset.
+// watchFetches signals once the worker has fetched from an offset twice. The first of those
+// waits half a second, so it has by then counted all before that offset.
 func (s *site) watchFetches(offset int64) <-chan struct{} {
 	seen, fetches := make(chan struct{}), 0
 	s.kafka.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {

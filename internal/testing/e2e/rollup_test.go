@@ -33,7 +33,7 @@ func TestLateEventsRedoOnlyTheirDay(t *testing.T) {
 	contains(t, s.run("rollup", "--from", "2024-03-02"), "No day")
 	contains(t, s.run("rollup"), "1 day: 2024-03-01")
 	s.want(ranking, "2024-03-01|1|c|5", "2024-03-01|2|b|2", "2024-03-02|1|z|1")
-	for _, table := range []string{"scores", "sketches", "bitmaps", "rollups", "rankings", "rolled"} {
+	for _, table := range []string{"scores", "sketches", "bitmaps", "packs", "rollups", "rankings", "rolled"} {
 		testrig.Exec(t, s.dsn, "OPTIMIZE TABLE "+table+" FINAL")
 	}
 	contains(t, s.run("rollup"), "No day")
@@ -92,7 +92,8 @@ func TestRollupsOutliveRetention(t *testing.T) {
 	if from != "2024-02-20" && from != "2024-02-21" { // midnight may have passed
 		t.Fatalf("the state starts on %s", from)
 	}
-	s.want("SELECT min(day) FROM (SELECT day FROM scores UNION ALL SELECT day FROM sketches UNION ALL SELECT day FROM bitmaps)", from)
+	s.want("SELECT min(day) FROM (SELECT day FROM scores UNION ALL SELECT day FROM sketches UNION ALL SELECT day FROM bitmaps "+
+		"UNION ALL SELECT day FROM packs)", from)
 
 	s.send(vote("like", "2024-02-19", "late", 1000), `{"type":"page_view","ts":"2024-02-01","page":"/late","user":1}`)
 	eventually(t, "the dead letters", func() bool {

@@ -17,10 +17,11 @@ import (
 )
 
 var (
-	kafkaFlag  = flag.String("kafka", "kfake", "the broker: kfake or apache")
-	faultsFlag = flag.Int("faults", 0, "faults to inject; never fewer than one of each kind")
-	eventsFlag = flag.Int("events", 200_000, "events to send, at least")
-	seedFlag   = flag.Uint64("seed", 0, "seed of the events and the faults; 0 picks one")
+	kafkaFlag      = flag.String("kafka", "kfake", "the broker: kfake or apache")
+	faultsFlag     = flag.Int("faults", 0, "faults to inject; never fewer than one of each kind")
+	eventsFlag     = flag.Int("events", 200_000, "events to send, at least")
+	partitionsFlag = flag.Int("partitions", 8, "partitions that the round starts with; at least 4, so that each worker has one")
+	seedFlag       = flag.Uint64("seed", 0, "seed of the events and the faults; 0 picks one")
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 const (
 	group = "headcount"
-	// A cycle adds one worker and removes one, so each always has a partition and a peer.
-	firstWorkers, firstPartitions = 3, 4
-	days, users, keys             = 10, 50_000, 1000
+	// A cycle adds one worker and removes one, so each always has a peer.
+	firstWorkers      = 3
+	days, users, keys = 10, 50_000, 1000
 )
 
 // round is the state that the faults act on.
@@ -66,8 +66,8 @@ func TestRound(t *testing.T) {
 	if seed == 0 {
 		seed = rand.Uint64()
 	}
-	t.Logf("-kafka %s -faults %d -events %d -seed %d", *kafkaFlag, faults, *eventsFlag, seed)
-	r := &round{rig: newRig(t, 2, firstPartitions), ledger: newLedger()}
+	t.Logf("-kafka %s -partitions %d -faults %d -events %d -seed %d", *kafkaFlag, *partitionsFlag, faults, *eventsFlag, seed)
+	r := &round{rig: newRig(t, 2, *partitionsFlag), ledger: newLedger()}
 	f := &feed{ledger: r.ledger, events: recount.NewEvents(seed, days, users, keys), producers: r.producers(), shares: map[string]int{}}
 	random := rand.New(rand.NewPCG(seed, 1))
 	for i := range firstWorkers {

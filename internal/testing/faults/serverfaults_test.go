@@ -56,7 +56,7 @@ func (r *round) restartBroker(t turn) error {
 }
 
 func (r *round) addPartition(t turn) error {
-	want := firstPartitions + t.nth + 1
+	want := *partitionsFlag + t.nth + 1
 	return await(r.ctx, "the new partition", func(ctx context.Context) error {
 		res, err := r.kafka.admin.UpdatePartitions(ctx, want, topic)
 		if err := errors.Join(err, res.Error()); err != nil && !errors.Is(err, kerr.InvalidPartitions) { // it has that many
@@ -73,7 +73,7 @@ func (r *round) addPartition(t turn) error {
 // moveLeader hands two partitions to their other broker.
 func (r *round) moveLeader(t turn) error {
 	var before kadm.PartitionDetails
-	moving := t.Perm(firstPartitions)[:2]
+	moving := t.Perm(*partitionsFlag)[:2]
 	return await(r.ctx, "the new leaders", func(ctx context.Context) error {
 		now, err := r.kafka.partitions(ctx)
 		if err != nil {

@@ -31,7 +31,8 @@ func (r *rig) startWorker(flags ...string) (*worker, error) {
 	w := &worker{proxy: proxy, http: fmt.Sprintf("127.0.0.1:%d", testrig.FreePort(r.t))}
 	// With no startup timeout, as a server may be down just now.
 	args := slices.Concat([]string{"run", "--http.addr", w.http, "--startup.timeout", "0s"}, r.addresses(proxy.Addr().String()), flags)
-	if w.Process, err = testrig.Start(nil, r.binary, args...); err != nil {
+	// A worker with enough memory then has several counters, on any machine.
+	if w.Process, err = testrig.Start([]string{"GOMAXPROCS=4"}, r.binary, args...); err != nil {
 		return nil, errors.Join(err, proxy.Close())
 	}
 	go func() {

@@ -87,7 +87,7 @@ func (r *round) loseAck(t turn) error {
 	if err != nil {
 		return err
 	}
-	tables := []string{"scores", "checkpoints", "sketches", "rejections", "bitmaps", "tickets"}
+	tables := []string{"packs", "checkpoints", "scores", "sketches", "rejections", "bitmaps", "tickets"}
 	return w.proxy.loseAck(r.ctx, tables[t.nth%len(tables)], func() {})
 }
 

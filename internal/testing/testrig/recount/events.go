@@ -27,6 +27,8 @@ func (g *Events) Next() []byte {
 	switch {
 	case id%8 == 0:
 		user = fmt.Sprintf(`"u-%x"`, id)
+	case id%8 == 2 || id%8 == 3:
+		user = fmt.Sprintf(`"%08x-0000-4000-8000-00000000000%c"`, id/2, "aA"[id%2])
 	case id%8 == 1:
 		user = fmt.Sprint(uint64(id) << 31)
 	case n(2) == 0:
