@@ -8,10 +8,10 @@ import (
 )
 
 func init() {
-	structures["members"] = structure{resend, func(*config.Metric, int) func() window {
+	structures["members"] = structure{resend, integerMembers, func(*config.Metric, int) func() window {
 		return func() window { return &bitmapWindow{} }
 	}}
-	structures["audited members"] = structure{resend, func(def *config.Metric, _ int) func() window {
+	structures["audited members"] = structure{resend, integerMembers, func(def *config.Metric, _ int) func() window {
 		audit := newAudit(def)
 		return func() window { return &bitmapWindow{audit: audit} }
 	}}
@@ -33,11 +33,7 @@ type bitmapWindow struct {
 	wideSent int
 }
 
-func (w *bitmapWindow) add(e *Event) error {
-	n, integer := integerID(e.Member)
-	if !integer {
-		return nil
-	}
+func (w *bitmapWindow) add(e *Event, n uint64) error {
 	total, small := w.keys.total(e.Site), n <= math.MaxUint32
 	w.insert(total, small, uint32(n), e.Member)
 	if len(e.Key) > 0 && (w.audit == nil || w.audit.covers(e.Key)) {
@@ -48,7 +44,7 @@ func (w *bitmapWindow) add(e *Event) error {
 
 func (w *bitmapWindow) insert(id uint32, small bool, n uint32, member []byte) {
 	if !small {
-		if w.queue.add(&w.wide, id, member, struct{}{}) {
+		if w.queue.add(id, member, struct{}{}) {
 			w.queue.settle(&w.wide)
 		}
 		return

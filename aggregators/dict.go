@@ -38,8 +38,9 @@ func (e *entries) len() int { return len(e.refs) }
 
 func (e *entries) entry(ref uint32) (id, group uint32, text []byte) {
 	b := e.chunks[ref>>chunkShift][ref&(1<<chunkShift-1)*8:]
-	n := int(binary.LittleEndian.Uint16(b[8:]))
-	return binary.LittleEndian.Uint32(b), binary.LittleEndian.Uint32(b[4:]), b[entryHeader : entryHeader+n]
+	header := (*[entryHeader]byte)(b)
+	n := int(binary.LittleEndian.Uint16(header[8:]))
+	return binary.LittleEndian.Uint32(header[:]), binary.LittleEndian.Uint32(header[4:]), b[entryHeader : entryHeader+n]
 }
 
 func (e *entries) at(id uint32) (group uint32, text string) {
@@ -52,15 +53,17 @@ func hashOf(group uint32, text []byte) uint32 {
 }
 
 func (d *dict) find(hash, group uint32, text []byte) (id uint32, ok bool) {
-	if len(d.slots) == 0 {
-		return 0, false
-	}
-	mask := uint32(len(d.slots) - 1)
-	for i := hash & mask; d.slots[i] != 0; i = (i + 1) & mask {
-		if slot := d.slots[i]; uint32(slot>>32) == hash {
-			if id, g, t := d.entry(uint32(slot) - 1); g == group && string(t) == string(text) {
-				return id, true
-			}
+	slots := d.slots
+	for i := uint(hash); len(slots) > 0; i++ {
+		slot := slots[i&uint(len(slots)-1)]
+		if slot == 0 {
+			break
+		}
+		if uint32(slot>>32) != hash {
+			continue
+		}
+		if id, g, t := d.entry(uint32(slot) - 1); g == group && string(t) == string(text) {
+			return id, true
 		}
 	}
 	return 0, false
@@ -145,7 +148,7 @@ type keys struct {
 }
 
 func (k *keys) total(site []byte) uint32 {
-	if k.len() == 0 || k.lastSite != string(site) {
+	if k.len() == 0 || len(site)+len(k.lastSite) > 0 && k.lastSite != string(site) {
 		k.lastTotal = k.intern(0, site)
 		_, k.lastSite = k.at(k.lastTotal)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	structures["events"] = structure{idle, func(*config.Metric, int) func() window {
+	structures["events"] = structure{idle, everyMember, func(*config.Metric, int) func() window {
 		return func() window { return &eventWindow{} }
 	}}
 }
@@ -26,7 +26,7 @@ type heldEvent struct {
 	removed                bool
 }
 
-func (w *eventWindow) add(e *Event) error {
+func (w *eventWindow) add(e *Event, _ uint64) error {
 	held := heldEvent{time: e.Time, position: e.Position, amount: e.Amount, removed: e.Remove}
 	for i, text := range [...][]byte{e.Site, e.Key, e.Member, e.Author, e.Text} {
 		w.text = append(w.text, text...)

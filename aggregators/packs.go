@@ -25,10 +25,10 @@ const (
 )
 
 func init() {
-	structures["named members"] = structure{resend, func(*config.Metric, int) func() window {
+	structures["named members"] = structure{resend, namedMembers, func(*config.Metric, int) func() window {
 		return func() window { return &packWindow{} }
 	}}
-	structures["audited named members"] = structure{resend, func(def *config.Metric, _ int) func() window {
+	structures["audited named members"] = structure{resend, namedMembers, func(def *config.Metric, _ int) func() window {
 		audit := newAudit(def)
 		return func() window { return &packWindow{audit: audit} }
 	}}
@@ -46,13 +46,11 @@ type packWindow struct {
 	large   map[uint32]bool // the keys whose members go into buckets
 }
 
-func (w *packWindow) add(e *Event) error {
+func (w *packWindow) add(e *Event, _ uint64) error {
 	var id [16]byte
 	member, form := e.Member, uint32(0)
 	if parseUUID(&id, member) {
 		member, form = id[:], 1
-	} else if _, integer := integerID(member); integer {
-		return nil
 	}
 	total := w.keys.total(e.Site)
 	w.insert(total<<1|form, member)
@@ -63,7 +61,9 @@ func (w *packWindow) add(e *Event) error {
 }
 
 func (w *packWindow) insert(group uint32, member []byte) {
-	if w.queue.add(&w.members, group, member, struct{}{}) {
+	if w.members.len() < cachedKeys {
+		w.members.intern(group, member)
+	} else if w.queue.add(group, member, struct{}{}) {
 		w.queue.settle(&w.members)
 	}
 }

@@ -48,7 +48,7 @@ func TestOnlyLargeKeysGoIntoBuckets(t *testing.T) {
 		must(t, w.Add(&e))
 	}
 	members, smallRows := map[string]int{}, 0
-	for row := range w.Snapshot()[1].All {
+	for row := range w.Snapshot()[0].All {
 		members[row.Key] += len(row.UUIDs) + len(row.Names)
 		if row.Key == "small" {
 			smallRows++

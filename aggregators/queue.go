@@ -5,10 +5,12 @@ import "unsafe"
 // Counting an event is a chain of cache misses: slot, entry, value. A queue takes a hundred events
 // down that chain side by side, with loops that only load, so that the misses overlap.
 const (
-	queueLength  = 128
-	queueBytes   = 16 << 10
-	keysPerPlace = 16
+	queueLength = 128
+	queueBytes  = 16 << 10
 )
+
+// cachedKeys is how many entries a dict may have and still be near the CPU. Up to there a queue would only add work.
+const cachedKeys = 2 << 10
 
 // queue holds (group, text) pairs that are not in their dict yet, each with a value.
 type queue[T any] struct {
@@ -21,11 +23,11 @@ type queued[T any] struct {
 	value                T
 }
 
-// add reports whether the queue is full. That of a small dict is short, as thousands of windows may each have one.
-func (q *queue[T]) add(d *dict, group uint32, text []byte, value T) bool {
+// add reports whether the queue is full.
+func (q *queue[T]) add(group uint32, text []byte, value T) bool {
 	q.text = append(q.text, text...)
 	q.items = append(q.items, queued[T]{hash: hashOf(group, text), group: group, end: uint32(len(q.text)), value: value})
-	return len(q.items) >= min(queueLength, d.len()/keysPerPlace) || len(q.text) > queueBytes
+	return len(q.items) == queueLength || len(q.text) > queueBytes
 }
 
 // settle interns the pairs, and returns them with their ids. They are valid until the next add.

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	structures["sketches"] = structure{resketch, func(def *config.Metric, _ int) func() window {
+	structures["sketches"] = structure{resketch, everyMember, func(def *config.Metric, _ int) func() window {
 		audit := newAudit(def)
 		return func() window { return &sketchWindow{p: uint8(def.Precision), audit: audit} }
 	}}
@@ -29,12 +29,15 @@ type sketchWindow struct {
 // registersPerMember makes a key busy once its entries in the journal have taken as many bytes as its registers would.
 const registersPerMember = 8
 
-func (w *sketchWindow) add(e *Event) error {
+func (w *sketchWindow) add(e *Event, _ uint64) error {
 	register, rank := locate(e.Member, w.p)
 	total := w.keys.total(e.Site)
-	w.extend()
 	w.raise(total, register, rank)
-	if len(e.Key) > 0 && w.queue.add(&w.keys.dict, total+1, e.Key, register<<6|uint32(rank)) {
+	switch {
+	case len(e.Key) == 0:
+	case w.keys.len() < cachedKeys:
+		w.raise(w.keys.intern(total+1, e.Key), register, rank)
+	case w.queue.add(total+1, e.Key, register<<6|uint32(rank)):
 		w.settle()
 	}
 	return nil
@@ -62,6 +65,7 @@ func (w *sketchWindow) extend() {
 }
 
 func (w *sketchWindow) raise(id, register uint32, rank uint8) {
+	w.extend()
 	sketch, old := &w.sketches[id], uint8(0)
 	switch {
 	case *sketch < 0:

@@ -8,17 +8,28 @@ import (
 
 // structure is a way of counting in memory. A kind of metric names the structures that it uses.
 type structure struct {
-	cost Cost // of dropping one of its windows
+	cost  Cost // of dropping one of its windows
+	takes members
 	// opener returns what makes an empty window for a metric.
 	opener func(def *config.Metric, maxKeys int) func() window
 }
+
+// members says which events a structure takes, by their member.
+type members int
+
+const (
+	everyMember members = iota
+	integerMembers
+	namedMembers // all but the integers
+)
 
 // structures is filled, by name, by the file of each.
 var structures = map[string]structure{}
 
 // window is one day of one structure.
 type window interface {
-	add(e *Event) error
+	// add is also given the member as a number, if it takes only integers.
+	add(e *Event, number uint64) error
 	// snapshot returns the rows that changed since the last one. Another goroutine may read them while counting goes on.
 	snapshot(day uint16) iter.Seq[*Row]
 	size() int // in bytes

@@ -14,6 +14,7 @@ type series struct {
 	open  func() window
 	shape Shape
 	cost  Cost
+	takes members
 	days  map[uint16]*slot
 	last  *slot
 }
@@ -53,7 +54,7 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	for _, s := range k.Series {
 		counts := structures[s.Structure]
 		open := counts.opener(def, maxKeys)
-		w.series = append(w.series, &series{open: open, cost: counts.cost, shape: Shape(s.Shape), days: map[uint16]*slot{}})
+		w.series = append(w.series, &series{open: open, cost: counts.cost, takes: counts.takes, shape: Shape(s.Shape), days: map[uint16]*slot{}})
 	}
 	return w
 }
@@ -80,7 +81,15 @@ func (w *Windows) Add(e *Event) error {
 	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
 		return errTooLong
 	}
+	number, integer := integerID(e.Member)
+	unwanted := integerMembers
+	if integer {
+		unwanted = namedMembers
+	}
 	for _, s := range w.series {
+		if s.takes == unwanted {
+			continue
+		}
 		at := s.last
 		if at == nil || at.day != day {
 			at = s.days[day]
@@ -94,7 +103,7 @@ func (w *Windows) Add(e *Event) error {
 			at.changed, at.awaited, at.usedAt = true, false, w.snapshots
 			w.touched = append(w.touched, at)
 		}
-		if err := at.add(e); err != nil {
+		if err := at.add(e, number); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	structures["totals"] = structure{Reload, func(_ *config.Metric, maxKeys int) func() window {
+	structures["totals"] = structure{Reload, everyMember, func(_ *config.Metric, maxKeys int) func() window {
 		return func() window { return &zsetWindow{maxKeys: maxKeys} }
 	}}
 }
@@ -67,7 +67,7 @@ type score struct {
 
 func (s score) asOf() int64 { return s.mark >> 1 }
 
-func (w *zsetWindow) add(e *Event) error {
+func (w *zsetWindow) add(e *Event, _ uint64) error {
 	if w.keys.len()+queueLength+2 > w.maxKeys {
 		w.settle()
 		if n := w.absent(e.Site, e.Key); n > 0 && w.keys.len()+n > w.maxKeys {
@@ -79,11 +79,14 @@ func (w *zsetWindow) add(e *Event) error {
 		by.amount = -by.amount
 	}
 	total := w.keys.total(e.Site)
-	w.extend()
 	w.increment(total, by)
-	if len(e.Key) > longKey {
+	switch {
+	case len(e.Key) == 0:
+	case len(e.Key) > longKey:
 		w.addLong(total, e.Key, by)
-	} else if len(e.Key) > 0 && w.queue.add(&w.keys.dict, total+1, e.Key, by) {
+	case w.keys.len() < cachedKeys:
+		w.increment(w.keys.intern(total+1, e.Key), by)
+	case w.queue.add(total+1, e.Key, by):
 		w.settle()
 	}
 	return nil
@@ -91,7 +94,6 @@ func (w *zsetWindow) add(e *Event) error {
 
 func (w *zsetWindow) addLong(total uint32, key []byte, by increment) {
 	id := w.keys.intern(entryOf(total, key))
-	w.extend()
 	w.increment(id, by)
 	if w.longKeys == nil {
 		w.longKeys = map[uint32]string{}
@@ -122,6 +124,7 @@ func (w *zsetWindow) extend() {
 }
 
 func (w *zsetWindow) increment(id uint32, by increment) {
+	w.extend()
 	s := &w.scores[id]
 	if s.asOf() < by.position { // rule 1
 		s.value, s.mark = s.value+by.amount, by.position<<1|s.mark&1

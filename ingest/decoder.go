@@ -31,7 +31,9 @@ func NewDecoder(metrics []config.Metric) (*Decoder, error) {
 
 // Decode returns the record's readings, without Position. They are valid until the next call.
 func (d *Decoder) Decode(r *Record) []Reading {
-	record := decode.Record{Topic: r.Topic, Time: r.Time, Key: r.Key, Value: r.Value, Headers: r.headers, Damage: r.damage}
+	var record decode.Record // a literal would be built, and then copied
+	record.Topic, record.Time, record.Damage = r.Topic, r.Time, r.damage
+	record.Key, record.Value, record.Headers = r.Key, r.Value, r.headers
 	readings := d.decoder.Decode(&record)
 	// Go converts a pointer to a struct with the same fields, and checks that they are the same, but not a slice of them.
 	return unsafe.Slice((*Reading)(unsafe.SliceData(readings)), len(readings))

@@ -70,7 +70,7 @@ func TestASeedReplays(t *testing.T) {
 	})
 }
 
-func simBase(t *testing.T) Worker {
+func simBase(t testing.TB) Worker {
 	cfg, err := config.Load("", nil)
 	if err != nil {
 		t.Fatal(err)

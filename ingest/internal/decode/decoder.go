@@ -140,9 +140,13 @@ func (d *Decoder) Decode(r *Record) []Reading {
 		m, reading := &d.metrics[route.metric], &d.readings[n]
 		e := &reading.Event
 		d.fault = shared
-		e.Time, e.Day, e.Site, e.Remove = at, day, site, route.remove
-		e.Key, e.Member, e.Amount = d.id(&m.key), d.id(&m.member), d.amount(&m.amount)
-		e.Author, e.Text = d.id(&m.author), d.id(&m.text)
+		e.Time, e.Day, e.Remove = at, day, route.remove
+		e.Site = site
+		e.Key = d.id(&m.key)
+		e.Member = d.id(&m.member)
+		e.Amount = d.amount(&m.amount)
+		e.Author = d.id(&m.author)
+		e.Text = d.id(&m.text)
 		for i := range m.checked {
 			d.id(&m.checked[i])
 		}

@@ -109,7 +109,14 @@ func (d *Decoder) normalise(f *field, text []byte) []byte {
 }
 
 func (d *Decoder) amount(f *field) int64 {
-	text := d.id(f)
+	if f.first == nil {
+		return 1
+	}
+	return d.readAmount(f)
+}
+
+func (d *Decoder) readAmount(f *field) int64 {
+	text := d.readID(f)
 	if len(text) == 0 {
 		return 1
 	}

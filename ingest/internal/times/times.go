@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/headcount/headcount/ingest/internal/digits"
 )
 
 const (
@@ -65,6 +67,11 @@ func (p *Parser) Day(micros int64) (uint16, error) {
 
 // Parse takes text that is not empty, and returns microseconds since 1970.
 func (p *Parser) Parse(b []byte) (int64, error) {
+	if len(b) == len("1700000000000") { // the usual spelling
+		if millis, length := digits.Parse(b); length == len(b) && millis >= 1e11 {
+			return int64(millis * 1e3), nil
+		}
+	}
 	if len(b) > maxTimeBytes {
 		return 0, errTime
 	}

@@ -15,7 +15,10 @@ type Format struct{ scanner }
 // Read checks the whole record, not only the paths that are bound.
 func (f *Format) Read(record []byte) error {
 	f.Reset()
-	return f.scan(bytes.TrimPrefix(record, byteOrderMark))
+	if len(record) > 0 && record[0] != '{' {
+		record = bytes.TrimPrefix(record, byteOrderMark)
+	}
+	return f.scan(record)
 }
 
 // Bind matches names in any letter case. A path may lead on into a string that holds JSON.

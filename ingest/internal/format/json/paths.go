@@ -15,9 +15,6 @@ type node struct {
 	// next chains the siblings that share a bucket of their parent.
 	next    *node
 	buckets [32]*node
-	// leaves finds, by the word of its name, a child that has a short name and neither children nor a twin.
-	leaves [64]*node
-	word   uint64
 	// The node's value is at index, and its descendants' follow it up to last.
 	index, last int
 }
@@ -48,18 +45,10 @@ func (n *node) number(index int) int {
 	index++
 	for _, child := range n.children {
 		index = child.number(index)
-		if len(child.name) <= 8 && len(child.children) == 0 && child.twin == nil && n.child([]byte(child.name)) == child {
-			child.word = le.Uint64(append([]byte(child.name), make([]byte, 8)...))
-			if !strings.Contains(child.name, "\x00") && n.leaves[leafSlot(child.word)] == nil {
-				n.leaves[leafSlot(child.word)] = child
-			}
-		}
 	}
 	n.last = index - 1
 	return index
 }
-
-func leafSlot(word uint64) uint64 { return word * 0x9e3779b97f4a7c15 >> 58 }
 
 func bucket(name []byte) int {
 	if len(name) == 0 {

@@ -30,6 +30,7 @@ type scanner struct {
 	slots   []slot // by node
 	scratch []byte
 	tooDeep bool
+	guesses guesses
 }
 
 // scan checks a whole JSON object and stores the values that are bound.
@@ -67,58 +68,35 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 		return i + 1
 	}
 	for {
-		if i >= len(b) || b[i] != '"' {
-			return ^i
+		begins, guessed := s.plainMembers(b, i, n)
+		if b[begins-1] == '}' {
+			return begins
+		}
+		if begins = skipSpace(b, begins); begins >= len(b) || b[begins] != '"' {
+			return ^begins
+		}
+		end, typ := scanString(b, begins)
+		if end < 0 {
+			return end
 		}
 		var child *node
-		var name []byte
-		var known bool // child is a leaf with no twin, named exactly so
-		if word, size := shortString(b, i); size >= 0 {
-			name = b[i+1 : i+1+size]
-			i += size + 2
-			if n != nil {
-				if child = n.leaves[leafSlot(word)]; child != nil && child.word == word {
-					known = true
-				} else {
-					child = n.child(name)
-				}
+		name := b[begins+1 : end-1]
+		if n != nil {
+			if typ == format.Raw {
+				name = s.unescape(name)
 			}
-		} else {
-			end, typ := scanString(b, i)
-			if end < 0 {
-				return end
-			}
-			name = b[i+1 : end-1]
-			i = end
-			if n != nil {
-				if typ == format.Raw {
-					name = s.unescape(name)
-				}
-				child = n.child(name)
-			}
+			child = n.child(name)
 		}
-		if i = skipSpace(b, i); i >= len(b) || b[i] != ':' {
+		if i = skipSpace(b, end); i >= len(b) || b[i] != ':' {
 			return ^i
 		}
-		if i = skipSpace(b, i+1); i >= len(b) {
-			return ^i
+		if i = skipSpace(b, i+1); !guessed {
+			s.learn(b[begins:i], name, n, child)
 		}
-		if child != nil && !known {
+		if child != nil {
 			i = s.member(b, i, name, child, depth)
 		} else {
-			var typ format.Type
-			start := i
-			switch {
-			case b[i] == '"':
-				i, typ = scanString(b, i)
-			case b[i]-'0' <= 9:
-				i, typ = scanNumber(b, i)
-			default:
-				i, typ = s.value(b, i, nil, depth)
-			}
-			if known && i >= 0 {
-				s.slots[child.index].set(b[start:i], typ, true)
-			}
+			i, _ = s.value(b, i, nil, depth)
 		}
 		if i < 0 {
 			return i
@@ -132,7 +110,7 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 			}
 			return ^i
 		}
-		i = skipSpace(b, i+1)
+		i++
 	}
 }
 

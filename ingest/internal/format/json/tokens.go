@@ -19,18 +19,6 @@ func plainBytes(w uint64) int {
 	return bits.TrailingZeros64((((w^'"'*ones)-ones)|((w^'\\'*ones)-ones)|(w-' '*ones)|w)&highs) / 8
 }
 
-// shortString returns a plain string of up to eight bytes as a word. Size is negative for any other.
-func shortString(b []byte, i int) (word uint64, size int) {
-	b = b[i+1:]
-	if len(b) > 8 {
-		word = le.Uint64(b)
-		if size = plainBytes(word); b[size] == '"' {
-			return word &^ (^uint64(0) << (8 * uint(size))), size
-		}
-	}
-	return 0, -1
-}
-
 func scanWord(b []byte, i int, word string) int {
 	if len(b)-i < len(word) || string(b[i:i+len(word)]) != word {
 		return ^i
