@@ -44,6 +44,14 @@ func (r *Restoration) Add(row *Row) {
 	}
 }
 
+// Size estimates the bytes held so far.
+func (r *Restoration) Size() (bytes int) {
+	for _, window := range r.opened {
+		bytes += window.size()
+	}
+	return bytes
+}
+
 // Finish opens the days, once all their rows have been added.
 func (r *Restoration) Finish() error {
 	if r.unfit != nil {

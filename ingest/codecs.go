@@ -171,9 +171,7 @@ func (z *zstdFrames) next(out []byte) (_ []byte, err error) {
 	if err == nil {
 		return append(out, piece...), io.EOF
 	}
-	if !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return out, noEOF(err)
-	}
+	// A lack of room may look like damage, so the stream decides.
 	if window := zstdWindow(z.packed); window > pieceBytes && window <= maxBatchBytes {
 		if err := z.hold(int(window)); err != nil {
 			return out, err

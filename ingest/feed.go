@@ -79,9 +79,9 @@ func (f *feed) failAll(ctx context.Context, cursors []*tracked, cause error) err
 
 // fetch makes one request, and delivers its response.
 func (f *feed) fetch(ctx context.Context) error {
-	asked, rest := f.cursors, []*tracked(nil)
+	asked, others := f.cursors, []*tracked(nil)
 	if i := slices.IndexFunc(asked, func(c *tracked) bool { return c.alone }); i >= 0 {
-		asked, rest = asked[i:i+1], slices.Concat(asked[:i], asked[i+1:])
+		asked, others = asked[i:i+1], slices.Concat(asked[:i], asked[i+1:])
 	}
 	cursors := make([]*Cursor, len(asked))
 	for i, c := range asked {
@@ -91,16 +91,22 @@ func (f *feed) fetch(ctx context.Context) error {
 	answers, err := cursors[0].client.fetch(ctx, cursors, f.Bytes, d.lease.room)
 	if err != nil {
 		starved := d.lease.end(false)
-		if errors.As(err, new(TooLarge)) {
-			err = fmt.Errorf("the next batch of this or another partition on broker %d: %w", cursors[0].leader.Leader, err)
-		} else if starved {
-			return nil // the counting is slow or stalled, which is no fault of Kafka's
+		switch tooLarge := errors.As(err, new(TooLarge)); {
+		case tooLarge && len(asked) > 1: // asking for each by itself shows whose batch it is
+			for _, c := range asked {
+				c.alone = true
+			}
+			return nil
+		case tooLarge:
+			err = fmt.Errorf("the batch at offset %d: %w", cursors[0].place.Offset, err)
+		case starved: // the counting is slow or stalled, which is no fault of Kafka's
+			return nil
 		}
-		f.cursors = rest
+		f.cursors = others
 		return f.failAll(ctx, asked, err)
 	}
-	failures := f.load(d, asked, answers)
-	f.cursors = append(rest, f.cursors...)
+	sound, failures := f.load(d, asked, answers)
+	f.cursors = append(others, sound...)
 	// Before a cursor goes to another feed, or that one's records could overtake these.
 	f.deliver(ctx, d)
 	for c, cause := range failures {
@@ -111,14 +117,14 @@ func (f *feed) fetch(ctx context.Context) error {
 	return nil
 }
 
-// load moves the cursors past their answers. It leaves in f.cursors those that did not fail, with the ones that moved last.
-func (f *feed) load(d *Delivery, asked []*tracked, answers []*kmsg.FetchResponseTopicPartition) (failures map[*tracked]error) {
+// load moves the cursors past their answers. Of those that did not fail, the ones that moved come last.
+func (f *feed) load(d *Delivery, asked []*tracked, answers []*kmsg.FetchResponseTopicPartition) ([]*tracked, map[*tracked]error) {
 	lastAnswered := len(answers) - 1
 	for lastAnswered >= 0 && answers[lastAnswered] == nil {
 		lastAnswered--
 	}
 	var stayed, moved []*tracked
-	failures = map[*tracked]error{}
+	failures := map[*tracked]error{}
 	for i, c := range asked {
 		c.alone = len(asked) > 1 && i == lastAnswered && lacksAborts(answers[i])
 		if c.alone || answers[i] == nil {
@@ -130,8 +136,8 @@ func (f *feed) load(d *Delivery, asked []*tracked, answers []*kmsg.FetchResponse
 			failures[c] = err
 			continue
 		}
-		if c.failing {
-			c.failing = false
+		if c.pause > 0 {
+			c.pause = 0
 			f.Recovered(c.at())
 		}
 		if c.place != place || c.end != end {
@@ -143,8 +149,7 @@ func (f *feed) load(d *Delivery, asked []*tracked, answers []*kmsg.FetchResponse
 			stayed = append(stayed, c)
 		}
 	}
-	f.cursors = append(stayed, moved...)
-	return failures
+	return append(stayed, moved...), failures
 }
 
 func (f *feed) deliver(ctx context.Context, d *Delivery) {

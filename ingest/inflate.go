@@ -18,10 +18,11 @@ type inflater struct {
 	out    []byte
 	left   int // the batch's bytes that refill has yet to give
 
-	memory  Memory
-	take    func(bytes int) error
-	held    int
-	stopped error // why no more is wanted, which is no fault of the batch
+	memory   Memory
+	take     func(bytes int) error
+	held     int
+	forCodec int   // of those bytes
+	stopped  error // why no more is wanted, which is no fault of the batch
 }
 
 // hold makes sure of a buffer's memory. It gives back what it has first, as two that waited while holding some could wait for each other.
@@ -39,11 +40,16 @@ func (z *inflater) hold(bytes int) error {
 	return z.stopped
 }
 
+func (z *inflater) holdForCodec(bytes int) error {
+	z.forCodec = bytes
+	return z.hold(bytes)
+}
+
 func (z *inflater) giveBack() {
 	z.codecs.forget()
 	if z.held > 0 {
 		z.memory.Give(z.held)
-		z.held, z.out = 0, nil
+		z.held, z.forCodec, z.out = 0, 0, nil
 	}
 }
 
@@ -54,7 +60,7 @@ func (z *inflater) open(codec uint16, packed []byte) (data []byte, err error) {
 		return packed, nil
 	}
 	start := len(z.out)
-	if z.codec, err = z.codecs.numbered(codec, z.hold); err == nil {
+	if z.codec, err = z.codecs.numbered(codec, z.holdForCodec); err == nil {
 		err = z.measure(packed)
 	}
 	if err != nil && !errors.Is(err, errBatchSize) {
@@ -93,11 +99,13 @@ func (z *inflater) refill(part []byte) []byte {
 	for z.left > 0 {
 		size, rest := wire.Varint(z.out)
 		lacking := size - int64(len(rest))
-		if rest != nil && (lacking <= 0 || lacking > int64(z.left)) || rest == nil && len(z.out) >= binary.MaxVarintLen64 {
+		whole := rest != nil && lacking <= 0
+		malformed := lacking > int64(z.left) || rest == nil && len(z.out) >= binary.MaxVarintLen64
+		if whole || malformed {
 			break
 		}
 		if room := int(lacking) + pieceBytes; size > pieceBytes && room > cap(z.out)-len(z.out) {
-			if z.hold(len(z.out)+room) != nil {
+			if z.hold(z.forCodec+len(z.out)+room) != nil {
 				break
 			}
 			z.out = slices.Grow(z.out, room)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -46,6 +48,24 @@ func TestLargeBatchesAreReadInPieces(t *testing.T) {
 				t.Errorf("codec %d, from %d: %d values, %v", codec, from, len(got), err)
 			}
 		}
+	}
+}
+
+func TestALargeZstdStreamThatStatesNoSizeIsWhole(t *testing.T) {
+	values := manyValues()
+	f := loaded(t, build(0, func(b *kmsg.RecordBatch) {
+		var out bytes.Buffer
+		w, err := zstd.NewWriter(&out)
+		must(t, err)
+		for _, part := range [][]byte{b.Records[:1000], b.Records[1000:]} { // so a block lies across the end of a piece
+			_, err := w.Write(part)
+			must(t, errors.Join(err, w.Flush()))
+		}
+		must(t, w.Close())
+		b.Attributes, b.Records = 4, out.Bytes()
+	}, values...))
+	if got, err := chunked(t, f, 0, &meter{most: 8 << 20}); err != nil || !slices.Equal(got, values) {
+		t.Errorf("%d values, %v", len(got), err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"sync"
+	"time"
 )
 
 // Memory is a budget that large buffers come out of.
@@ -33,7 +34,7 @@ type lease struct {
 
 	mu      sync.Mutex // as the connection's goroutine may outlive the request
 	buf     []byte
-	waiting bool
+	starved bool // it is waiting for memory, or did for so long that the request may run out of time
 	ended   bool
 }
 
@@ -44,14 +45,15 @@ func (l *lease) room(ctx context.Context, size int) ([]byte, error) {
 		capacity = 1 << class
 	}
 	l.mu.Lock()
-	l.waiting = true
+	l.starved = true
 	l.mu.Unlock()
+	began := time.Now()
 	if err := l.memory.Take(ctx, capacity); err != nil {
 		return nil, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.waiting = false
+	l.starved = time.Since(began) > time.Second
 	if l.ended {
 		l.memory.Give(capacity)
 		return nil, context.Canceled
@@ -67,7 +69,7 @@ func (l *lease) room(ctx context.Context, size int) ([]byte, error) {
 	return l.buf[:size], nil
 }
 
-// end gives back the buffer, which is reused only if nothing can write to it any more. It reports whether none had been granted yet.
+// end gives back the buffer, which is reused only if nothing can write to it any more.
 func (l *lease) end(reuse bool) (starved bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -78,5 +80,5 @@ func (l *lease) end(reuse bool) (starved bool) {
 		}
 	}
 	l.buf, l.ended = nil, true
-	return l.waiting
+	return l.starved
 }

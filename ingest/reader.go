@@ -10,13 +10,17 @@ import (
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
-// The pause before leaders are looked up again doubles from one of these to the other.
+// The pause before a partition that fails is tried again doubles from one of these to the other.
 const (
 	leastPause = 50 * time.Millisecond
 	mostPause  = 3 * time.Second
 )
 
+// gatherPause lets the partitions that failed together share one lookup of their leaders.
+const gatherPause = 10 * time.Millisecond
+
 // Reader fetches for many cursors of one Client, with one request at a time to each broker.
+// Cursors of the same partition cannot share a request, so they add one.
 type Reader struct {
 	Cursors []*Cursor
 	Bytes   int    // about how much one request asks for
@@ -48,9 +52,9 @@ func (d *Delivery) Release() {
 // tracked is a cursor that belongs to one goroutine at a time: to Run's while it has no leader, and then to a feed's.
 type tracked struct {
 	*Cursor
-	index   int
-	turn    int // how many cursors before it read the same partition
-	failing bool
+	index int
+	turn  int           // how many cursors before it read the same partition
+	pause time.Duration // after its last failure, or 0 if it has been fetched since
 }
 
 // reading is one call of Run.
@@ -78,23 +82,17 @@ func (r *Reader) Run(ctx context.Context, out chan<- *Delivery) error {
 
 // route gives the lost cursors to their leaders' feeds.
 func (r *reading) route(ctx context.Context) error {
-	for pause, last := time.Duration(0), time.Now(); ; pause = min(max(leastPause, 2*pause), mostPause) {
+	for {
 		var first *tracked
 		select {
 		case first = <-r.lost:
 		case <-ctx.Done():
 			return nil
 		}
-		if time.Since(last) > mostPause {
-			pause = leastPause
-		}
-		if !retry.Sleep(ctx, pause) {
-			return nil
-		}
+		retry.Sleep(ctx, gatherPause)
 		if err := r.locate(ctx, append(waiting(r.lost), first)); err != nil {
 			return err
 		}
-		last = time.Now()
 	}
 }
 
@@ -149,7 +147,7 @@ func (r *reading) fail(ctx context.Context, c *tracked, err error) error {
 	if err := r.Failed(c.at(), err); err != nil {
 		return err
 	}
-	c.failing = true
-	r.lost <- c
+	c.pause = min(max(leastPause, 2*c.pause), mostPause)
+	time.AfterFunc(c.pause, func() { r.lost <- c }) // which has room for every cursor
 	return nil
 }

@@ -112,10 +112,18 @@ func TestAReaderServesManyPartitionsInOrder(t *testing.T) {
 
 func TestAResponseThatCannotFitIsNamed(t *testing.T) {
 	r := newRig(t)
-	r.send(r.producer(kgo.ProducerBatchCompression(kgo.NoCompression())), &kgo.Record{Value: make([]byte, 900_000)})
-	_, err := readAll(t, Reader{Cursors: []*Cursor{r.cursor(beginning, 1000)}, Memory: &meter{most: 100_000},
-		Failed: func(_ Partition, err error) error { return err }}, 1, func() {})
-	if !errors.As(err, new(TooLarge)) || !strings.Contains(err.Error(), "events/0") {
+	must(t, r.CreateTopic("wide", 9, nil))
+	r.send(r.producer(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.RecordPartitioner(kgo.ManualPartitioner())),
+		&kgo.Record{Topic: "wide", Partition: 5, Value: make([]byte, 900_000)})
+	client := r.connect("wide")
+	topics, err := client.Topics(t.Context())
+	must(t, err)
+	reader := Reader{Bytes: 1000, Memory: &meter{most: 100_000}, Failed: func(_ Partition, err error) error { return err }}
+	for partition := range int32(9) {
+		reader.Cursors = append(reader.Cursors, client.Cursor(topics[0], partition, beginning, 1000))
+	}
+	_, err = readAll(t, reader, 1, func() {})
+	if !errors.As(err, new(TooLarge)) || !strings.Contains(err.Error(), "wide/5: the batch at offset 0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -38,6 +38,9 @@ func fetchRequest(cursors []*Cursor, bytes int) (req *kmsg.FetchRequest, newest 
 	if len(cursors) == 1 {
 		req.MaxBytes = math.MaxInt32 // the partition's own limit is enough; see lacksAborts
 	}
+	if cursors[0].alone {
+		req.MaxWaitMillis = 0 // the feed's other cursors are waiting
+	}
 	for _, c := range cursors {
 		if len(req.Topics) == 0 || req.Topics[len(req.Topics)-1].Topic != c.topic.Name {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: c.topic.Name, TopicID: c.id})

@@ -27,7 +27,7 @@ type insertSize struct {
 	mu               sync.Mutex
 	bytes, most      int
 	streak, patience int
-	trying           bool // the size has just grown
+	grown            bool // since the last insert
 }
 
 func (s *Store) sizeOf(table string) *insertSize {
@@ -49,30 +49,37 @@ func (z *insertSize) limit() int {
 func (z *insertSize) learn(sent int, more bool, err error) {
 	z.mu.Lock()
 	defer z.mu.Unlock()
+	wasTried := z.grown && sent > z.bytes/2
+	z.grown = false
 	switch {
-	case err == nil && more:
-		z.grow()
-	case err != nil && sent > 0 && !strings.Contains(err.Error(), "Too many parts"): // smaller inserts would make more parts
-		z.shrink(sent)
+	case err == nil:
+		z.passed(wasTried, more)
+	case sent > 0 && !strings.Contains(err.Error(), "Too many parts"): // smaller inserts would make more parts
+		z.failed(wasTried, sent)
 	}
 }
 
-func (z *insertSize) grow() {
-	z.streak++
-	z.trying = z.streak >= z.patience
-	if z.trying {
-		z.bytes, z.streak = min(2*z.bytes, z.most), 0
+func (z *insertSize) passed(wasTried, more bool) {
+	if wasTried {
+		z.patience = leastPatience
+	}
+	if more {
+		z.streak++
+	}
+	if z.streak >= z.patience && z.bytes < z.most {
+		z.bytes, z.streak, z.grown = min(2*z.bytes, z.most), 0, true
 	}
 }
 
-func (z *insertSize) shrink(sent int) {
-	if z.trying {
+func (z *insertSize) failed(wasTried bool, sent int) {
+	if wasTried {
 		z.bytes /= 2
 		z.patience = min(2*z.patience, mostPatience)
 	} else {
 		z.bytes = min(z.bytes, sent) / 4
+		z.patience = leastPatience
 	}
-	z.bytes, z.streak, z.trying = max(z.bytes, leastInsert), 0, false
+	z.bytes, z.streak = max(z.bytes, leastInsert), 0
 }
 
 // inPieces sends rows, as many at once as their table takes. It drops from the list those that are acknowledged.

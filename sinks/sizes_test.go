@@ -24,7 +24,6 @@ func TestAnInsertsSizeSettlesAndRecovers(t *testing.T) {
 		t.Errorf("%d inserts failed, and the size is %d", failed, z.limit())
 	}
 
-	z = &insertSize{bytes: mostInsert, most: mostInsert, patience: leastPatience}
 	failures(z, 20, 0)
 	failures(z, 30, mostInsert)
 	z.learn(mostInsert, true, errors.New("code: 252, message: Too many parts (3000)"))

@@ -12,7 +12,8 @@ import (
 )
 
 // budget shares out memory.limit. Half is for windows, their snapshots and dead letters, and an eighth for buffers.
-// The rest is left to the flush, the garbage collector and the program itself. A huge buffer takes its excess from the windows.
+// Decompression seldom needs a buffer, and then has as much. The rest is left to the flush, the garbage collector and the program itself.
+// A huge buffer takes its excess from the windows.
 //
 // It also stops the counters, while the windows are too large or ClickHouse is failing.
 type budget struct {
@@ -40,6 +41,9 @@ func (b *budget) update(change func()) {
 	b.changed.Broadcast()
 }
 
+// mostPinned is the most that windows may take when none can be dropped.
+func (b *budget) mostPinned() int { return b.limit * 3 / 4 }
+
 func (b *budget) addWindows(bytes int) { b.update(func() { b.windows += bytes }) }
 func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
 func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
@@ -47,8 +51,8 @@ func (b *budget) stall(stalled bool)   { b.update(func() { b.stalled = stalled }
 
 // usage is the budget at one moment.
 type usage struct {
-	windows, room int
-	full, stalled bool
+	windows, pinned, room int
+	full, stalled         bool
 }
 
 func (b *budget) usage() usage {
@@ -61,7 +65,8 @@ func (b *budget) lockedUsage() usage {
 	excess := max(0, b.buffers-b.limit/8)
 	room := max(b.limit/2-excess, b.limit/8)
 	// Some room is left beside the pinned windows, or every chunk would cost a flush.
-	return usage{windows: b.windows, room: room, full: b.windows > max(room, b.pinned+b.limit/16), stalled: b.stalled}
+	full := b.windows > max(room, b.pinned+b.limit/16)
+	return usage{windows: b.windows, room: room, pinned: b.pinned, full: full, stalled: b.stalled}
 }
 
 // wait returns once counting may go on, or ctx has ended.
@@ -105,6 +110,10 @@ func (p *purse) Take(ctx context.Context, bytes int) error {
 	if err := p.budget.wait(ctx); err != nil {
 		p.Give(bytes)
 		return err
+	}
+	if p.budget.usage().pinned+bytes > p.budget.limit*7/8 {
+		p.Give(bytes)
+		return retry.Refuse("%w, which does not fit beside the day's zset keys; raise memory.limit", ingest.TooLarge{Bytes: bytes})
 	}
 	debug.FreeOSMemory() // the collector would free the dropped windows, and the last such buffer, only after this one is made
 	return nil

@@ -77,27 +77,23 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 }
 
 func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Delivery) error {
-	var moving []*lane
-	for i := range d.Parts {
-		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]
+	var lanes []*lane
+	var parts []*ingest.Part // those that move their lanes
+	for i, part := range d.Parts {
+		l := c.lanes[part.Cursor]
 		s.worker.Monitor.sawEnd(l.at, part.End())
 		if part.Next() != l.next {
-			moving = append(moving, l)
+			lanes, parts = append(lanes, l), append(parts, &d.Parts[i])
 		}
 	}
-	for i := range d.Parts {
-		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]
-		if part.Next() == l.next {
-			continue
-		}
-		moving = moving[1:]
-		err := part.InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
-			return s.countChunk(ctx, c, l, records, moving)
+	for i, l := range lanes {
+		err := parts[i].InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
+			return s.countChunk(ctx, c, l, records, lanes[i+1:])
 		})
 		if err != nil {
 			return fmt.Errorf("read %v: %w", l.at, err)
 		}
-		c.skipTo(l, part.Next())
+		c.skipTo(l, parts[i].Next())
 		s.heedDrain(l)
 	}
 	return nil

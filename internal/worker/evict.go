@@ -80,9 +80,13 @@ func (s *session) squeeze(inUse []spare) error {
 		}
 	}
 	s.budget.pin(pinned)
-	if pinned > s.budget.limit*3/4 {
-		return retry.Refuse("the day's zset keys take %d MiB, which is over three quarters of memory.limit, and metric %q has %d MiB in %v; "+
-			"raise memory.limit or add workers", pinned>>20, largest.of.metric.Name, largest.Size>>20, largest.of.at)
+	if pinned > s.budget.mostPinned() {
+		return largest.of.refuse()
 	}
 	return nil
+}
+
+func (h *holding) refuse() error {
+	return retry.Refuse("the day's zset keys take over three quarters of memory.limit, and metric %q has the most, in %v; "+
+		"raise memory.limit or add workers", h.metric.Name, h.at)
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,8 +10,11 @@ import (
 	"github.com/headcount/headcount/ingest"
 )
 
-// limitPerRow is how many bytes of memory.limit allow one more row to be restored at once.
-const limitPerRow = 2048
+const (
+	// limitPerRow is how many bytes of memory.limit allow one more row to be restored at once.
+	limitPerRow = 2048
+	weighEvery  = 8192 // rows
+)
 
 // restore loads the windows that the records need, in one query for each metric. One query for each window
 // would make a backfill over thousands of days crawl, and so it would a start on thousands of partitions.
@@ -46,12 +50,22 @@ func (c *counter) restoreDays(ctx context.Context, streams []*stream, days []uin
 		wanted[s.stored.Partition], restorations[s.stored.Partition] = days, s.windows.BeginRestore(days)
 	}
 	first := streams[0].stored.Stream
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	rows := 0
 	c.mu.Unlock() // a flush need not wait for the read
 	err := c.store.ReadStreams(ctx, first.Metric, first.Source, wanted, func(partition int32, row *aggregators.Row) {
-		restorations[partition].Add(row)
+		// Only the first stream may have been asked for whatever its size.
+		rows++
+		if rows%weighEvery == 0 && restorations[first.Partition].Size() > c.budget.mostPinned() {
+			giveUp(streams[0].holding.refuse())
+		}
+		if ctx.Err() == nil {
+			restorations[partition].Add(row)
+		}
 	})
 	c.mu.Lock()
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
 	for _, s := range streams {

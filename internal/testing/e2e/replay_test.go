@@ -119,4 +119,9 @@ func TestAWindowLargerThanTheBudgetCountsUntilTheLimit(t *testing.T) {
 	s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, `metric "likes"`, "events/0", "raise memory.limit")
 	s.drain()
 	s.want("SELECT count(), sum(score) FROM likes_daily", "100000|100001")
+
+	// Now it is refused while it is read back, before any record is counted.
+	s.send(likes[0])
+	s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, `metric "likes"`)
+	s.want("SELECT sum(score) FROM likes_daily", "100001")
 }
