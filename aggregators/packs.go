@@ -1,28 +1,13 @@
 package aggregators
 
 import (
-	"hash/crc32"
 	"iter"
-	"maps"
-	"unsafe"
 
 	"github.com/headcount/headcount/config"
 )
 
-// The SQL in sinks/kinds/bitmap has these numbers too, and stored rows depend on them.
-const (
-	buckets   = 1024
-	anyBucket = buckets // of a row whose members were not sorted into buckets
-)
-
-const (
-	// bucketsFrom is how many members a key has before they go into buckets. So a small key costs one row.
-	bucketsFrom = 2048
-	// packBytes bounds a row, as an insert cannot be smaller than one.
-	packBytes = 64 << 10
-	// slabBits numbers the members that are sorted at once.
-	slabBits = 19
-)
+// bucketsFrom is how many members a key has before they go into buckets. So a small key costs one row.
+const bucketsFrom = 2048
 
 func init() {
 	structures["named members"] = structure{resend, namedMembers, func(*config.Metric, int) func() window {
@@ -41,9 +26,13 @@ type packWindow struct {
 
 	members dict // the group is key<<1, and 1 if the text is a UUID's 16 bytes
 	queue   queue[struct{}]
-	sent    int             // members before it were in a snapshot
-	counts  []uint32        // of those, by key
-	large   map[uint32]bool // the keys whose members go into buckets
+	counts  []uint32 // of those, by key
+	counted int      // members before it are in counts
+	sent    int      // members before it were in a snapshot
+
+	// A key with enough members is large. Its further UUIDs go into a set of their own, which takes them several times as fast.
+	large []*uuidSet // by key, or nil
+	sets  []*uuidSet
 }
 
 func (w *packWindow) add(e *Event, _ uint64) error {
@@ -53,116 +42,58 @@ func (w *packWindow) add(e *Event, _ uint64) error {
 		member, form = id[:], 1
 	}
 	total := w.keys.total(e.Site)
-	w.insert(total<<1|form, member)
+	w.insert(total, form, member)
 	if len(e.Key) > 0 && (w.audit == nil || w.audit.covers(e.Key)) {
-		w.insert(w.keys.key(total, e.Key)<<1|form, member)
+		w.insert(w.keys.key(total, e.Key), form, member)
 	}
 	return nil
 }
 
-func (w *packWindow) insert(group uint32, member []byte) {
-	if w.members.len() < cachedKeys {
-		w.members.intern(group, member)
-	} else if w.queue.add(group, member, struct{}{}) {
+func (w *packWindow) insert(key, form uint32, member []byte) {
+	switch {
+	case form == 1 && int(key) < len(w.large) && w.large[key] != nil:
+		w.large[key].add([16]byte(member))
+	case w.members.len() < cachedKeys:
+		w.members.intern(key<<1|form, member)
+		w.count()
+	case w.queue.add(key<<1|form, member, struct{}{}):
 		w.queue.settle(&w.members)
+		w.count()
+	}
+}
+
+// count goes through the dict's new members, to see which keys have become large.
+func (w *packWindow) count() {
+	for ; w.counted < w.members.len(); w.counted++ {
+		group, _ := w.members.at(uint32(w.counted))
+		key := group >> 1
+		for int(key) >= len(w.counts) {
+			w.counts, w.large = push(w.counts, 0), push(w.large, nil)
+		}
+		w.counts[key]++
+		if w.counts[key] == bucketsFrom {
+			w.large[key] = &uuidSet{fresh: freshUUIDs{key: key}}
+			w.sets = append(w.sets, w.large[key])
+		}
 	}
 }
 
 func (w *packWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.queue.settle(&w.members)
-	from := w.sent
-	for ; w.sent < w.members.len(); w.sent++ {
-		group, _ := w.members.at(uint32(w.sent))
-		w.count(group >> 1)
+	w.count()
+	p := packer{day: day, names: w.keys.entries, members: w.members.entries, from: w.sent, large: map[uint32]bool{}}
+	w.sent = w.members.len()
+	for _, s := range w.sets {
+		p.large[s.fresh.key] = true
+		p.fresh = append(p.fresh, s.take())
 	}
-	p := packer{day: day, names: w.keys.entries, members: w.members.entries, large: maps.Clone(w.large)}
-	return func(yield func(*Row) bool) {
-		for first := from; first < p.members.len() && p.slab(first, yield); {
-			first += 1 << slabBits
-		}
-	}
-}
-
-func (w *packWindow) count(key uint32) {
-	for int(key) >= len(w.counts) {
-		w.counts = push(w.counts, 0)
-	}
-	w.counts[key]++
-	if w.counts[key] == bucketsFrom {
-		if w.large == nil {
-			w.large = map[uint32]bool{}
-		}
-		w.large[key] = true
-	}
+	return p.rows
 }
 
 func (w *packWindow) size() int {
-	return w.keys.size() + w.members.size() + w.queue.size() + 4*cap(w.counts)
-}
-
-// packer makes a snapshot's rows. It runs off the counting goroutine.
-type packer struct {
-	day            uint16
-	names, members entries
-	large          map[uint32]bool
-}
-
-// slab yields the rows of some members, from the first on, and reports whether more are wanted.
-func (p packer) slab(first int, yield func(*Row) bool) (more bool) {
-	const indexMask = 1<<slabBits - 1
-	n := min(p.members.len()-first, 1<<slabBits)
-	space := borrowSortSpace(n)
-	defer space.release()
-	key, large := uint32(0), p.large[0]
-	for i := range n {
-		group, text := p.members.at(uint32(first + i))
-		if group>>1 != key {
-			key, large = group>>1, p.large[group>>1]
-		}
-		bucket := uint32(anyBucket)
-		if large {
-			bucket = crc32.ChecksumIEEE(unsafe.Slice(unsafe.StringData(text), len(text))) % buckets
-		}
-		space.values[i] = uint64(key)<<32 | uint64(bucket)<<slabBits | uint64(i)
+	size := w.keys.size() + w.members.size() + w.queue.size() + 4*cap(w.counts) + 8*cap(w.large)
+	for _, s := range w.sets {
+		size += s.size()
 	}
-	row := Row{Day: p.day}
-	for sorted := space.sort(slabBits); len(sorted) > 0; {
-		pack := sorted[0] >> slabBits
-		row.Site, row.Key = p.names.name(uint32(sorted[0] >> 32))
-		row.Bucket = uint16(uint32(sorted[0]) >> slabBits)
-		row.UUIDs, row.Names = row.UUIDs[:0], row.Names[:0]
-		for size := 0; len(sorted) > 0 && sorted[0]>>slabBits == pack && size < packBytes; sorted = sorted[1:] {
-			group, text := p.members.at(uint32(first) + uint32(sorted[0]&indexMask))
-			if group&1 == 1 {
-				row.UUIDs = append(row.UUIDs, [16]byte(unsafe.Slice(unsafe.StringData(text), 16)))
-			} else {
-				row.Names = append(row.Names, text)
-			}
-			size += len(text)
-		}
-		if !yield(&row) {
-			return false
-		}
-	}
-	return true
-}
-
-// unpacked gives each member of the packs a row of Bitmaps.
-func unpacked(packs iter.Seq[*Row]) iter.Seq[*Row] {
-	return func(yield func(*Row) bool) {
-		for pack := range packs {
-			row := Row{Day: pack.Day, Site: pack.Site, Key: pack.Key, Bits: 1}
-			for _, id := range pack.UUIDs {
-				row.Member = formatUUID(id)
-				if !yield(&row) {
-					return
-				}
-			}
-			for _, row.Member = range pack.Names {
-				if !yield(&row) {
-					return
-				}
-			}
-		}
-	}
+	return size
 }

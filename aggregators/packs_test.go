@@ -34,7 +34,7 @@ func FuzzUUID(f *testing.F) {
 }
 
 func TestOnlyLargeKeysGoIntoBuckets(t *testing.T) {
-	const users = 1<<slabBits/2 + 5000 // with the total's, more than a slab
+	const users = slab * 5 / 4
 	w := NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil)
 	for i := range users {
 		e := Event{Key: []byte("large"), Member: fmt.Appendf(nil, "00000000-0000-0000-0000-1%011d", i)}
@@ -45,7 +45,9 @@ func TestOnlyLargeKeysGoIntoBuckets(t *testing.T) {
 			e.Key = []byte("small")
 		}
 		must(t, w.Add(&e))
-		must(t, w.Add(&e))
+		if i > 2*bucketsFrom { // one that came before its key was large may be sent once more
+			must(t, w.Add(&e))
+		}
 	}
 	members, smallRows := map[string]int{}, 0
 	for row := range w.Snapshot()[0].All {

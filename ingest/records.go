@@ -71,41 +71,49 @@ func (f *Fetch) InChunks(ctx context.Context, from int64, memory Memory, use fun
 // unpacker turns batches into chunks. They are pooled, so there is about one a CPU however many partitions there are.
 type unpacker struct {
 	inflater
-	topic   string
-	from    int64 // earlier records are left out
-	last    int64 // the offset of the batch's last good record
-	records []Record
-	bytes   int // of those
-	use     func([]Record) error
+	topic        string
+	from         int64 // earlier records are left out
+	last         int64 // the offset of the batch's last good record
+	records      [chunkRecords]Record
+	count, bytes int // of those in the chunk
+	used         int // of those that may hold on to a batch
+	use          func([]Record) error
 }
 
 var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
 
 func (u *unpacker) release() {
 	u.shrink()
-	u.records, u.bytes, u.out = u.records[:0], 0, u.out[:0]
+	u.count, u.bytes, u.out = 0, 0, u.out[:0]
 	u.use, u.memory, u.take, u.stopped = nil, nil, nil, nil
 	unpackers.Put(u)
 }
 
 // shrink lets go of all that may be large.
 func (u *unpacker) shrink() {
-	clear(u.records[:cap(u.records)])
+	clear(u.records[:min(max(u.used, u.count)+1, chunkRecords)])
+	u.used = 0
 	u.giveBack()
 }
 
 // flush passes on the chunk. Only then may the bytes of its records be overwritten.
 func (u *unpacker) flush() {
-	if len(u.records) > 0 && u.stopped == nil {
-		u.stopped = u.use(u.records)
+	if u.count > 0 && u.stopped == nil {
+		u.stopped = u.use(u.records[:u.count])
 	}
-	u.records, u.bytes = u.records[:0], 0
+	u.used, u.count, u.bytes = max(u.used, u.count), 0, 0
 }
 
+// blank returns the chunk's next record, to be filled in. It becomes part of the chunk with add.
+func (u *unpacker) blank() *Record { return &u.records[u.count] }
+
 func (u *unpacker) add(r *Record) {
-	u.records = append(u.records, *r)
+	if r.Offset < u.from {
+		return
+	}
+	u.count++
 	u.bytes += len(r.Key) + len(r.Value)
-	if len(u.records) == chunkRecords || u.bytes > chunkBytes {
+	if u.count == chunkRecords || u.bytes > chunkBytes {
 		u.flush()
 	}
 }
@@ -133,11 +141,12 @@ func (u *unpacker) addBatch(b batch) {
 
 // addLost adds the records after the last good one. The batch's bytes go with the first, so that they are kept once.
 func (u *unpacker) addLost(b batch, damage error) {
-	r := Record{Topic: u.topic, Offset: u.last + 1, Epoch: b.epoch(), Time: -1, Value: b.raw, damage: damage}
-	for last := min(b.last, r.Offset+maxLost); r.Offset <= last && u.stopped == nil; r.Offset, r.Value = r.Offset+1, nil {
-		if r.Offset >= u.from {
-			u.add(&r)
-		}
+	value := b.raw
+	for offset := u.last + 1; offset <= min(b.last, u.last+1+maxLost) && u.stopped == nil; offset++ {
+		r := u.blank()
+		*r = Record{Topic: u.topic, Offset: offset, Epoch: b.epoch(), Time: -1, Value: value, damage: damage}
+		u.add(r)
+		value = nil
 	}
 }
 
@@ -147,7 +156,7 @@ func (u *unpacker) addRecords(b batch) (damage error) {
 	if err != nil {
 		return err
 	}
-	r, firstTime := Record{Topic: u.topic, Epoch: b.epoch()}, int64(be.Uint64(b.raw[atFirstTime:]))
+	epoch, firstTime := b.epoch(), int64(be.Uint64(b.raw[atFirstTime:]))
 	for n := be.Uint32(b.raw[atCount:]); n > 0 && u.stopped == nil; n-- {
 		body, rest := wire.Bytes(data)
 		if rest == nil && u.left > 0 {
@@ -157,6 +166,8 @@ func (u *unpacker) addRecords(b batch) (damage error) {
 		if data = rest; data == nil || len(body) == 0 {
 			return errFraming
 		}
+		r := u.blank()
+		r.Topic, r.Epoch, r.damage = u.topic, epoch, nil
 		timeDelta, body := wire.Varint(body[1:])
 		offsetDelta, body := wire.Varint(body)
 		r.Key, body = wire.Bytes(body)
@@ -169,9 +180,7 @@ func (u *unpacker) addRecords(b batch) (damage error) {
 		if flags&appendTimeBit != 0 {
 			r.Time = int64(be.Uint64(b.raw[atMaxTime:]))
 		}
-		if r.Offset >= u.from {
-			u.add(&r)
-		}
+		u.add(r)
 	}
 	if len(data)+u.left > 0 {
 		return errFraming

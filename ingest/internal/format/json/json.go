@@ -28,6 +28,7 @@ func (s *scanner) Bind(paths []format.Path) []*format.Value {
 		nodes[i] = s.root.add(path)
 	}
 	s.slots = make([]slot, s.root.number(0))
+	s.start.next = &s.start
 	values := make([]*format.Value, len(paths))
 	for i, n := range nodes {
 		values[i] = &s.slots[n.index].Value
@@ -43,5 +44,5 @@ func (s *scanner) Finish(v *format.Value) {
 // Reset makes every value absent.
 func (s *scanner) Reset() {
 	clear(s.slots)
-	s.scratch = s.scratch[:0]
+	s.scratch, s.last = s.scratch[:0], &s.start
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // A producer writes the same names every time, and most members are plain: their value is a whole number, or a string of ASCII
-// with no escape. So the scanner remembers how members begin, and reads the plain ones in a loop that calls nothing.
+// with no escape. So the scanner remembers how members begin, and reads the plain ones in a tight loop.
 // A beginning that it does not know, and all that is not plain, faults included, are left to scan.go.
 
 // guess is how a member began in an earlier record: its name, the colon and any spaces.
@@ -14,7 +14,8 @@ type guess struct {
 	words, masks [2]uint64
 	length       int
 	parent       *node
-	into         *slot // nil if no path leads to it
+	into         *slot  // nil if no path leads to it
+	next         *guess // what followed it last time, which is tried first
 }
 
 // guesses has the last two beginnings for each hash of a name's first letters.
@@ -46,7 +47,7 @@ func (s *scanner) learn(beginning, name []byte, parent, child *node) {
 	for i, c := range beginning {
 		text[i], mask[i] = c, 0xff
 	}
-	g := guess{length: len(beginning), parent: parent}
+	g := guess{length: len(beginning), parent: parent, next: &s.start}
 	g.words = [2]uint64{le.Uint64(text[:]), le.Uint64(text[8:])}
 	g.masks = [2]uint64{le.Uint64(mask[:]), le.Uint64(mask[8:])}
 	if child != nil {
@@ -60,21 +61,32 @@ func (g *guess) fits(first, second uint64, parent *node) bool {
 	return (first&g.masks[0]^g.words[0])|(second&g.masks[1]^g.words[1]) == 0 && g.parent == parent && g.length > 0
 }
 
+func (all *guesses) find(first, second uint64, parent *node) *guess {
+	pair := all.of(first)
+	for i := range pair {
+		if pair[i].fits(first, second, parent) {
+			return &pair[i]
+		}
+	}
+	return nil
+}
+
 // plainMembers takes members of n, which may be nil, each with the comma or the brace after it. It returns the index after the last,
 // and whether it stopped at a member whose beginning it knew.
 func (s *scanner) plainMembers(b []byte, i int, n *node) (next int, guessed bool) {
-	for i+9 <= len(b) {
+	for last := s.last; i+9 <= len(b); {
 		if b[i] == ' ' {
 			i++
 		}
 		first, second := le.Uint64(b[i:i+8]), wordAt(b, i+8)
-		pair := s.guesses.of(first)
-		g := &pair[0]
+		g := last.next
 		if !g.fits(first, second, n) {
-			if g = &pair[1]; !g.fits(first, second, n) {
+			if g = s.guesses.find(first, second, n); g == nil {
 				return i, false
 			}
+			last.next = g
 		}
+		last, s.last = g, g
 		start, typ := i+g.length, format.Integer
 		end, after := start, 0
 		if start < len(b) && b[start] == '"' {

@@ -31,6 +31,8 @@ type scanner struct {
 	scratch []byte
 	tooDeep bool
 	guesses guesses
+	start   guess  // stands before a record's first member
+	last    *guess // the latest that fitted
 }
 
 // scan checks a whole JSON object and stores the values that are bound.
