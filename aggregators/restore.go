@@ -1,6 +1,11 @@
 package aggregators
 
-// Missing returns about how many stored rows must be restored before an event of this day is added.
+import (
+	"maps"
+	"slices"
+)
+
+// Missing returns about how many stored rows a day has, if they are not in memory and its counts depend on them.
 func (w *Windows) Missing(day uint16) int {
 	s := w.series[0]
 	if len(w.stored) == 0 || s.last != nil && s.last.day == day || s.days[day] != nil {
@@ -52,15 +57,25 @@ func (r *Restoration) Size() (bytes int) {
 	return bytes
 }
 
-// Finish opens the days, once all their rows have been added.
+// Finish opens the days, once all their rows have been added, and counts their parked events.
 func (r *Restoration) Finish() error {
 	if r.unfit != nil {
 		return r.unfit
 	}
 	w, s := r.into, r.into.series[0]
-	for day, window := range r.opened {
-		s.days[day] = &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
-		w.measure(s.days[day])
+	for _, day := range slices.Sorted(maps.Keys(r.opened)) {
+		window := r.opened[day]
+		at := &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
+		if p := w.parked[day]; p != nil {
+			if err := p.addTo(window); err != nil {
+				return err
+			}
+			delete(w.parked, day)
+			w.parkedBytes -= cap(p.events)
+			w.touch(at)
+		}
+		s.days[day] = at
+		w.measure(at)
 	}
 	return nil
 }

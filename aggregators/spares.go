@@ -50,9 +50,8 @@ func (w *Windows) Spares() []Spare {
 }
 
 func (w *Windows) drop(s *series, at *slot) {
-	if _, whole := at.window.(wholeWindow); whole {
-		const bytesPerRow = 80
-		w.stored[at.day] = 1 + at.counted/bytesPerRow // rule 6: our own writes
+	if whole, ok := at.window.(wholeWindow); ok {
+		w.stored[at.day] = whole.rows() // rule 6: our own writes
 	}
 	delete(s.days, at.day)
 	if s.last == at {

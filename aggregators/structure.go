@@ -38,4 +38,5 @@ type window interface {
 // wholeWindow is a window that is only right once its stored rows are in it.
 type wholeWindow interface {
 	restore(row *Row)
+	rows() int // that it would store
 }

@@ -36,20 +36,24 @@ const slotOverhead = 384
 // Windows is one metric's state for one Kafka partition. That of an hll or a bitmap metric may take the events of many.
 type Windows struct {
 	series    []*series
-	stored    map[uint16]int // rule 6: days that have rows, with about how many
+	stored    map[uint16]int // rule 6: days that have rows, with at least as many as their keys
 	touched   []*slot        // changed since the last snapshot
 	unacked   []*slot
 	daily     bool // else one window takes every day
 	closed    uint16
 	snapshots int
 	size      int
+
+	maxKeys     int
+	parked      map[uint16]*parked
+	parkedBytes int
 }
 
 // NewWindows starts with no window. Stored gives the row count of each day that has Scores rows,
 // listed after the checkpoint was read.
 func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
 	k := kind.Named(def.Kind)
-	w := &Windows{stored: map[uint16]int{}, daily: k.Daily}
+	w := &Windows{stored: map[uint16]int{}, daily: k.Daily, maxKeys: maxKeys, parked: map[uint16]*parked{}}
 	maps.Copy(w.stored, stored)
 	for _, s := range k.Series {
 		counts := structures[s.Structure]
@@ -70,7 +74,8 @@ var (
 	errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
 )
 
-// Add counts an event whose day is not Missing. An error says why it was refused.
+// Add counts an event. An error says why it was refused. If its day is Missing the event is parked
+// until that is restored, which MustRestore must have allowed.
 func (w *Windows) Add(e *Event) error {
 	day := e.Day
 	switch {
@@ -80,6 +85,9 @@ func (w *Windows) Add(e *Event) error {
 		return errClosed
 	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
 		return errTooLong
+	case w.Missing(day) > 0:
+		w.park(day, e)
+		return nil
 	}
 	number, integer := integerID(e.Member)
 	unwanted := integerMembers
@@ -100,14 +108,18 @@ func (w *Windows) Add(e *Event) error {
 			s.last = at
 		}
 		if !at.changed {
-			at.changed, at.awaited, at.usedAt = true, false, w.snapshots
-			w.touched = append(w.touched, at)
+			w.touch(at)
 		}
 		if err := at.add(e, number); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *Windows) touch(at *slot) {
+	at.changed, at.awaited, at.usedAt = true, false, w.snapshots
+	w.touched = append(w.touched, at)
 }
 
 // Cut is Snapshot, but gives each member that is not an integer a row of Bitmaps.

@@ -145,7 +145,12 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 			w := NewWindows(&def, 1000, nil)
 			var pending []Rows
 			var next, cutAt, checkpoint int
-			cut := func() { pending, cutAt = append(pending, w.Snapshot()...), next }
+			cut := func() {
+				pending = append(pending, w.Snapshot()...)
+				if w.ParkedSize() == 0 {
+					cutAt = next
+				}
+			}
 			ack := func() { s.write(pending); w.Ack(); pending, checkpoint = nil, cutAt }
 			drop := func(oneIn int) {
 				for _, spare := range w.Spares() {
@@ -167,13 +172,16 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 					w, pending, next, cutAt = NewWindows(&def, 1000, s.days()), nil, checkpoint, checkpoint
 				default:
 					e := &events[next]
-					if w.Missing(e.Day) > 0 {
+					if w.Missing(e.Day) > 0 && random.IntN(8) == 0 {
 						must(t, s.restore(w, e.Day))
 					}
 					must(t, w.Add(e))
 					w.Size()
 					next++
 				}
+			}
+			for _, day := range w.ParkedDays() {
+				must(t, s.restore(w, day))
 			}
 			cut()
 			ack()

@@ -146,6 +146,8 @@ func (w *zsetWindow) restore(row *Row) {
 	}
 }
 
+func (w *zsetWindow) rows() int { return w.keys.len() }
+
 func (w *zsetWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.settle()
 	names, ids, longKeys := w.keys.entries, w.changed, w.longKeys

@@ -41,13 +41,13 @@ func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, ea
 		func(_ int32, row *aggregators.Row) { each(row) })
 }
 
-// ReadStreams is ReadScores for several partitions in one query. It may also pass a partition's rows of a day that only another asked for.
+// ReadStreams is ReadScores for several partitions in one query.
 func (s *Store) ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16,
 	each func(partition int32, row *aggregators.Row)) error {
 	allDays := slices.Concat(slices.Collect(maps.Values(days))...)
 	slices.Sort(allDays)
 	wanted := map[string]any{
-		"Metric": metric, "Source": source, "Partitions": slices.Sorted(maps.Keys(days)), "Days": slices.Compact(allDays),
+		"Metric": metric, "Source": source, "ByPartition": days, "Days": slices.Compact(allDays),
 	}
 	for _, table := range restoredTables() {
 		err := s.readRows(ctx, own("restore", table), wanted, func(row *storedRow) error {

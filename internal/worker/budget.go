@@ -11,7 +11,8 @@ import (
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
-// budget shares out memory.limit. Half is for windows, their snapshots and dead letters, and an eighth for buffers.
+// budget shares out memory.limit. Half is for windows, their snapshots, parked events and dead letters,
+// and an eighth for buffers.
 // Decompression seldom needs a buffer, and then has as much. The rest is left to the flush, the garbage collector and the program itself.
 // A huge buffer takes its excess from the windows.
 //
@@ -24,6 +25,7 @@ type budget struct {
 	changed *sync.Cond
 	windows int
 	pinned  int // of those, the bytes that cannot be dropped
+	parked  int // events that wait for a restore
 	buffers int
 	stalled bool
 }
@@ -44,6 +46,9 @@ func (b *budget) update(change func()) {
 // mostPinned is the most that windows may take when none can be dropped.
 func (b *budget) mostPinned() int { return b.limit * 3 / 4 }
 
+// mostParked is how much is parked before the windows are restored. The more, the fewer times each is read back.
+func (b *budget) mostParked() int { return b.limit / 5 }
+
 func (b *budget) addWindows(bytes int) { b.update(func() { b.windows += bytes }) }
 func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
 func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
@@ -51,8 +56,8 @@ func (b *budget) stall(stalled bool)   { b.update(func() { b.stalled = stalled }
 
 // usage is the budget at one moment.
 type usage struct {
-	windows, pinned, room int
-	full, stalled         bool
+	windows, pinned, parked, room int
+	full, stalled                 bool
 }
 
 func (b *budget) usage() usage {
@@ -63,10 +68,10 @@ func (b *budget) usage() usage {
 
 func (b *budget) lockedUsage() usage {
 	excess := max(0, b.buffers-b.limit/8)
-	room := max(b.limit/2-excess, b.limit/8)
+	room := max(b.limit/2-b.parked-excess, b.limit/8)
 	// Some room is left beside the pinned windows, or every chunk would cost a flush.
 	full := b.windows > max(room, b.pinned+b.limit/16)
-	return usage{windows: b.windows, room: room, pinned: b.pinned, full: full, stalled: b.stalled}
+	return usage{windows: b.windows, room: room, pinned: b.pinned, parked: b.parked, full: full, stalled: b.stalled}
 }
 
 // wait returns once counting may go on, or ctx has ended.

@@ -31,7 +31,7 @@ func BenchmarkCounting(b *testing.B) {
 				}
 				c := s.counters[0]
 				for chunk := range slices.Chunk(records, 1024) {
-					if _, err := c.count(context.Background(), c.lanes[0], chunk, nil); err != nil {
+					if _, err := c.count(context.Background(), c.lanes[0], chunk); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -57,55 +57,79 @@ func (s *session) fetchFailed(at ingest.Partition, err error) error {
 	return nil
 }
 
-// countLoop is a counter's goroutine. Only it writes the lanes' places, so it may read them without the lock.
-func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *ingest.Delivery) error {
-	for _, l := range c.lanes {
-		s.heedDrain(l)
-	}
-	for {
-		select {
-		case d := <-deliveries:
-			err := s.countDelivery(ctx, c, d)
-			d.Release()
-			if err != nil {
+// countLoop is a counter's goroutine. Only it writes the lanes' places and what is parked, so it may read them without the lock.
+// Parked events wait while there is a backlog, but no longer than a flush's interval.
+func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *ingest.Delivery) (err error) {
+	overdue := time.NewTicker(s.worker.cfg.Flush.Interval)
+	defer overdue.Stop()
+	for err == nil {
+		if !slices.ContainsFunc(c.lanes, s.isBehind) {
+			if err := s.restoreParked(ctx, c); err != nil {
 				return err
 			}
+		}
+		s.heedDrain(c)
+		select {
+		case d := <-deliveries:
+			err = s.countDelivery(ctx, c, d)
+			d.Release()
+		case <-overdue.C:
+			err = s.restoreParked(ctx, c)
+			overdue.Reset(s.worker.cfg.Flush.Interval)
 		case <-ctx.Done():
 			return nil
 		}
 	}
+	return err
 }
 
+func (s *session) isBehind(l *lane) bool { return l.next.Offset < l.end && !s.reachedDrain(l) }
+
 func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Delivery) error {
-	var lanes []*lane
-	var parts []*ingest.Part // those that move their lanes
-	for i, part := range d.Parts {
+	for _, part := range d.Parts {
 		l := c.lanes[part.Cursor]
-		s.worker.Monitor.sawEnd(l.at, part.End())
-		if part.Next() != l.next {
-			lanes, parts = append(lanes, l), append(parts, &d.Parts[i])
-		}
+		l.end = part.End()
+		s.worker.Monitor.sawEnd(l.at, l.end)
 	}
-	for i, l := range lanes {
-		err := parts[i].InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
-			return s.countChunk(ctx, c, l, records, lanes[i+1:])
+	for i := range d.Parts {
+		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]
+		err := part.InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
+			return s.countChunk(ctx, c, l, records)
 		})
 		if err != nil {
 			return fmt.Errorf("read %v: %w", l.at, err)
 		}
-		c.skipTo(l, parts[i].Next())
-		s.heedDrain(l)
+		c.skipTo(l, part.Next())
 	}
 	return nil
 }
 
-func (s *session) countChunk(ctx context.Context, c *counter, l *lane, records []ingest.Record, next []*lane) error {
-	for len(records) > 0 {
+func (s *session) countChunk(ctx context.Context, c *counter, l *lane, records []ingest.Record) error {
+	err := s.inSteps(ctx, c, func() (done bool, err error) {
+		records, err = c.count(ctx, l, records)
+		return len(records) == 0, err
+	})
+	if err != nil || s.budget.usage().parked < s.budget.mostParked() {
+		return err
+	}
+	return s.restoreParked(ctx, c)
+}
+
+func (s *session) restoreParked(ctx context.Context, c *counter) error {
+	if !slices.ContainsFunc(c.lanes, (*lane).hasParked) {
+		return nil
+	}
+	return s.inSteps(ctx, c, func() (bool, error) { return c.restoreParked(ctx) })
+}
+
+// inSteps repeats a step until it is done. It heeds the budget before each, and tries again one whose restore fails.
+func (s *session) inSteps(ctx context.Context, c *counter, step func() (done bool, err error)) error {
+	for done := false; !done; {
 		if err := s.budget.wait(ctx); err != nil {
 			return err
 		}
-		err := s.worker.keepTrying(ctx, "restore "+l.at.String(), func() (err error) {
-			records, err = c.count(ctx, l, records, next)
+		err := s.worker.keepTrying(ctx, c.restoreStep, func() (err error) {
+			done, err = step()
 			return err
 		})
 		if err != nil {
@@ -115,13 +139,20 @@ func (s *session) countChunk(ctx context.Context, c *counter, l *lane, records [
 	return nil
 }
 
+func (s *session) reachedDrain(l *lane) bool {
+	d := s.worker.drain
+	return d != nil && l.next.Offset >= d.ends[l.at].Stable
+}
+
 // heedDrain asks for a flush when the last lane has reached the drain's end.
-func (s *session) heedDrain(l *lane) {
-	if d := s.worker.drain; d == nil || l.drained || l.next.Offset < d.ends[l.at].Stable {
-		return
-	}
-	l.drained = true
-	if s.short.Add(-1) == 0 {
-		s.flushSoon()
+func (s *session) heedDrain(c *counter) {
+	for _, l := range c.lanes {
+		if l.drained || !s.reachedDrain(l) || l.hasParked() {
+			continue
+		}
+		l.drained = true
+		if s.short.Add(-1) == 0 {
+			s.flushSoon()
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (s *session) withSpares(use func([]spare)) {
 
 func (s *session) drop(window spare) {
 	window.Drop()
-	s.budget.addWindows(window.of.measure())
+	s.budget.weigh(window.of)
 }
 
 // makeRoom follows a flush. Only one that began with the counters stopped leaves every window free to go.

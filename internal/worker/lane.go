@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"slices"
+
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/catalog"
@@ -18,45 +20,46 @@ type lane struct {
 	together    int64          // the offset from which every stream counts
 	refillBelow int64          // the records before it are read in this run only for metrics that were behind
 
-	next       ingest.Place
-	snapshotAt int64  // next, at the last snapshot
-	records    uint64 // visited since the last snapshot
-	drained    bool   // it has reached the end of a drain
+	next            ingest.Place
+	end             int64       // of the partition, as last seen
+	drained         bool        // it has reached the end of a drain
+	gatheredAt      int64       // next, at the last checkpoint
+	snapshotAt      int64       // and at the last that a snapshot took
+	records         uint64      // visited since the last checkpoint
+	fresh, refilled sinks.Tally // of those; see outcomes
 }
 
 // stream is one metric on one lane.
 type stream struct {
-	metric  *catalog.Metric
-	holding *holding
-	windows *aggregators.Windows // the holding's
-	from    ingest.Place         // records before it are checkpointed already
-	stored  sinks.Checkpoint
-	tally   sinks.Tally // Ignored is brought up to date at each snapshot
-	taken   uint64      // of the lane's records, those counted, rejected or before from
+	metric   *catalog.Metric
+	holding  *holding
+	windows  *aggregators.Windows // the holding's
+	restored bool                 // as its kind says
+	from     ingest.Place         // records before it are checkpointed already
+	stored   sinks.Checkpoint
+	tally    sinks.Tally // Ignored is brought up to date at each checkpoint
+	taken    uint64      // of the lane's records, those counted, rejected or before from
 }
 
-// count returns the records from the first one on that needs a window to be restored.
-func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Record) {
+// count stops at a record that cannot be judged until a window is restored. It returns the records from that one on, and the window.
+func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Record, needed missing) {
 	for i := range records {
 		r := &records[i]
 		readings := l.decoder.Decode(r)
 		for j := range readings {
-			if l.missing(r, &readings[j]) > 0 {
-				return records[i:]
+			to, day := l.streams[readings[j].Metric], readings[j].Event.Day
+			if to.restored && readings[j].Err == nil && r.Offset >= to.from.Offset && to.windows.MustRestore(day) {
+				return records[i:], missing{to.holding, day}
 			}
 		}
 		l.apply(r, readings, into)
 		l.next = ingest.Place{Offset: r.Offset + 1, Epoch: r.Epoch}
 	}
-	return nil
+	return nil, missing{}
 }
 
-func (l *lane) missing(r *ingest.Record, reading *ingest.Reading) int {
-	to := l.streams[reading.Metric]
-	if reading.Err != nil || r.Offset < to.from.Offset {
-		return 0
-	}
-	return to.windows.Missing(reading.Event.Day)
+func (l *lane) hasParked() bool {
+	return slices.ContainsFunc(l.streams, func(s *stream) bool { return s.holding.parked > 0 })
 }
 
 // apply gives the record its outcome in each metric.
@@ -96,14 +99,14 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 		}
 	}
 	if l.ahead == nil && r.Offset >= l.together {
-		addOutcome(&into.fresh, counted, rejected)
+		addOutcome(&l.fresh, counted, rejected)
 	} else if r.Offset < l.refillBelow {
-		addOutcome(&into.refilled, counted, rejected)
+		addOutcome(&l.refilled, counted, rejected)
 	}
 }
 
-// checkpoint returns the checkpoints of the streams that have moved since the last snapshot.
-func (l *lane) checkpoint() (moved []sinks.Checkpoint) {
+// checkpoint returns the checkpoints of the streams that have moved since the last, and passes on their records' outcomes.
+func (l *lane) checkpoint(into *outcomes) (moved []sinks.Checkpoint) {
 	for _, s := range l.streams {
 		s.tally.Ignored += l.records - s.taken
 		s.taken = 0
@@ -117,6 +120,7 @@ func (l *lane) checkpoint() (moved []sinks.Checkpoint) {
 			moved = append(moved, s.stored)
 		}
 	}
-	l.records, l.snapshotAt = 0, l.next.Offset
+	into.add(outcomes{fresh: l.fresh, refilled: l.refilled})
+	l.records, l.fresh, l.refilled, l.gatheredAt = 0, sinks.Tally{}, sinks.Tally{}, l.next.Offset
 	return moved
 }

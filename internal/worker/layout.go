@@ -34,7 +34,7 @@ type builder struct {
 }
 
 func (s *session) addCounter(days map[sinks.Stream]map[uint16]int) *builder {
-	c := &counter{store: s.worker.store, budget: s.budget}
+	c := &counter{store: s.worker.store, budget: s.budget, restoreStep: fmt.Sprint("restore ", len(s.counters))}
 	s.counters = append(s.counters, c)
 	return &builder{session: s, counter: c, days: days, pooled: map[uint64]*holding{}, decoders: map[string]*ingest.Decoder{}}
 }
@@ -45,7 +45,7 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 	var starts []ingest.Place
 	for _, s := range streams {
 		s.holding = b.holdingFor(at, s)
-		s.windows = s.holding.windows
+		s.windows, s.restored = s.holding.windows, kind.Named(s.metric.Kind).Restored
 		if !slices.Contains(starts, s.from) {
 			starts = append(starts, s.from)
 		}
@@ -57,7 +57,7 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 			n++
 		}
 		l := &lane{at: at, source: b.session.plan.Sources[at.Topic], streams: streams[:n], starts: starts, ahead: ahead,
-			together: streams[0].from.Offset, refillBelow: refillBelow, next: streams[n-1].from}
+			together: streams[0].from.Offset, refillBelow: refillBelow, next: streams[n-1].from, gatheredAt: streams[n-1].from.Offset}
 		slices.SortFunc(l.streams, func(a, b *stream) int { return cmp.Compare(a.metric.ID, b.metric.ID) })
 		if l.decoder, err = b.decoderFor(l.streams); err != nil {
 			return err

@@ -3,105 +3,101 @@ package worker
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/ingest"
 )
 
 const (
 	// limitPerRow is how many bytes of memory.limit allow one more row to be restored at once.
 	limitPerRow = 2048
+	// maxRestored keeps a query's text under ClickHouse's max_query_size.
+	maxRestored = 5000
 	weighEvery  = 8192 // rows
 )
 
-// restore loads the windows that the records need, in one query for each metric. One query for each window
-// would make a backfill over thousands of days crawl, and so it would a start on thousands of partitions.
-func (c *counter) restore(ctx context.Context, l *lane, records []ingest.Record, next []*lane) error {
-	wanted, rowsLeft := l.missingDays(records, c.budget.limit/limitPerRow)
-	for i, s := range l.streams {
-		if len(wanted[i]) == 0 {
-			continue
-		}
-		days, streams := slices.Sorted(maps.Keys(wanted[i])), []*stream{s}
-		// Lanes that are fetched together are likely to be at the same day.
-		for _, other := range next {
-			alike := other.streamLike(s)
-			if len(days) > 1 || rowsLeft <= 0 || alike == nil {
-				continue
-			}
-			if rows := alike.windows.Missing(days[0]); rows > 0 && rows <= rowsLeft {
-				streams = append(streams, alike)
-				rowsLeft -= rows
-			}
-		}
-		if err := c.restoreDays(ctx, streams, days); err != nil {
-			return err
-		}
-	}
-	return nil
+// missing is a window that must be read back.
+type missing struct {
+	of  *holding
+	day uint16
 }
 
-// restoreDays takes streams of one metric and source.
-func (c *counter) restoreDays(ctx context.Context, streams []*stream, days []uint16) error {
-	wanted, restorations := map[int32][]uint16{}, map[int32]*aggregators.Restoration{}
-	for _, s := range streams {
-		wanted[s.stored.Partition], restorations[s.stored.Partition] = days, s.windows.BeginRestore(days)
-	}
-	first := streams[0].stored.Stream
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	rows := 0
-	c.mu.Unlock() // a flush need not wait for the read
-	err := c.store.ReadStreams(ctx, first.Metric, first.Source, wanted, func(partition int32, row *aggregators.Row) {
-		// Only the first stream may have been asked for whatever its size.
-		rows++
-		if rows%weighEvery == 0 && restorations[first.Partition].Size() > c.budget.mostPinned() {
-			giveUp(streams[0].holding.refuse())
-		}
-		if ctx.Err() == nil {
-			restorations[partition].Add(row)
-		}
-	})
+// restoreParked restores some of the windows that have parked events, in one query, and reports whether none is left.
+// One query for each window would make a backfill over thousands of days crawl, and so it would a start on thousands of partitions.
+func (c *counter) restoreParked(ctx context.Context) (done bool, err error) {
 	c.mu.Lock()
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+	defer c.mu.Unlock()
+	if wanted := c.nextToRestore(); len(wanted) > 0 {
+		return false, c.restore(ctx, wanted)
+	}
+	// Now, as more may be parked before the next snapshot.
+	c.gatherCheckpoints()
+	return true, nil
+}
+
+// nextToRestore chooses windows of one metric and source. It goes by day, which is how their rows lie.
+func (c *counter) nextToRestore() (wanted []missing) {
+	for _, h := range c.holdings {
+		if len(wanted) == 0 || h.stream.Metric == wanted[0].of.stream.Metric && h.stream.Source == wanted[0].of.stream.Source {
+			for _, day := range h.windows.ParkedDays() {
+				wanted = append(wanted, missing{h, day})
+			}
+		}
+	}
+	slices.SortStableFunc(wanted, func(a, b missing) int { return cmp.Compare(a.day, b.day) })
+	rows := 0
+	for i, m := range wanted {
+		rows += m.of.windows.Missing(m.day)
+		if i == maxRestored || i > 0 && rows > c.budget.limit/limitPerRow {
+			return wanted[:i]
+		}
+	}
+	return wanted
+}
+
+// restore takes windows of one metric and source. The caller holds the lock.
+func (c *counter) restore(ctx context.Context, wanted []missing) error {
+	days, restorations := map[int32][]uint16{}, map[int32]*aggregators.Restoration{}
+	var holdings []*holding
+	for _, m := range wanted {
+		if days[m.of.stream.Partition] == nil {
+			holdings = append(holdings, m.of)
+		}
+		days[m.of.stream.Partition] = append(days[m.of.stream.Partition], m.day)
+	}
+	for _, h := range holdings {
+		restorations[h.stream.Partition] = h.windows.BeginRestore(days[h.stream.Partition])
+	}
+	c.mu.Unlock() // a flush need not wait for the read
+	err := c.read(ctx, holdings[0], days, restorations)
+	c.mu.Lock()
+	if err != nil {
 		return err
 	}
-	for _, s := range streams {
-		if err := restorations[s.stored.Partition].Finish(); err != nil {
+	for _, h := range holdings {
+		err := restorations[h.stream.Partition].Finish()
+		c.budget.weigh(h)
+		if err != nil {
 			return err
 		}
-		c.budget.addWindows(s.holding.measure())
 	}
 	return nil
 }
 
-// missingDays looks ahead for the days that each stream lacks, until they have about so many rows.
-func (l *lane) missingDays(records []ingest.Record, rows int) (wanted []map[uint16]bool, rowsLeft int) {
-	wanted = make([]map[uint16]bool, len(l.streams))
-	for i := 0; i < len(records) && rows > 0; i++ {
-		readings := l.decoder.Decode(&records[i])
-		for j := range readings {
-			m, day := readings[j].Metric, readings[j].Event.Day
-			if n := l.missing(&records[i], &readings[j]); n > 0 && !wanted[m][day] {
-				if wanted[m] == nil {
-					wanted[m] = map[uint16]bool{}
-				}
-				wanted[m][day] = true
-				rows -= n
-			}
+// read gives up on a window that cannot fit. Only the first was asked for whatever its size.
+func (c *counter) read(ctx context.Context, first *holding, days map[int32][]uint16, into map[int32]*aggregators.Restoration) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	rows, tooLarge := 0, false
+	err := c.store.ReadStreams(ctx, first.stream.Metric, first.stream.Source, days, func(partition int32, row *aggregators.Row) {
+		rows++
+		if rows%weighEvery == 0 && into[first.stream.Partition].Size() > c.budget.mostPinned() {
+			tooLarge = true
+			giveUp(first.refuse())
 		}
-	}
-	return wanted, rows
-}
-
-// streamLike returns the lane's stream of the same metric and source as another, or nil.
-func (l *lane) streamLike(other *stream) *stream {
-	for _, s := range l.streams {
-		if s.stored.Metric == other.stored.Metric && s.stored.Source == other.stored.Source {
-			return s
+		if !tooLarge {
+			into[partition].Add(row)
 		}
-	}
-	return nil
+	})
+	return cmp.Or(context.Cause(ctx), err)
 }

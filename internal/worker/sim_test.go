@@ -252,13 +252,13 @@ func (w *world) assign(owner *writer) {
 		for _, c := range s.counters {
 			w.spawn(owner, func(pause func() bool) {
 				for pause() {
-					lanes := slices.Clone(c.lanes)
-					w.random.Shuffle(len(lanes), func(i, j int) { lanes[i], lanes[j] = lanes[j], lanes[i] })
-					for i, l := range lanes {
-						if l.next.Offset < w.starts[l.at.Index] {
-							return
-						}
-						w.count(c, l, lanes[i+1:], w.random.Int64N(9), pause)
+					l := c.lanes[w.random.IntN(len(c.lanes))]
+					if l.next.Offset < w.starts[l.at.Index] {
+						return
+					}
+					w.count(c, l, w.random.Int64N(9), pause)
+					if w.random.IntN(3) == 0 {
+						restoreParked(c, pause)
 					}
 				}
 			})
@@ -271,12 +271,18 @@ func (w *world) assign(owner *writer) {
 	})
 }
 
-func (w *world) count(c *counter, l *lane, next []*lane, n int64, pause func() bool) {
+func (w *world) count(c *counter, l *lane, n int64, pause func() bool) {
 	var records []ingest.Record
 	for offset := l.next.Offset; offset < min(l.next.Offset+n, w.ends[l.at.Index]); offset++ {
 		records = append(records, ingest.Record{Offset: offset, Time: -1, Value: w.logs[l.at.Index][offset].value})
 	}
 	for len(records) > 0 && pause() {
-		records, _ = c.count(context.Background(), l, records, next) // a failed restore is tried again
+		records, _ = c.count(context.Background(), l, records) // a failed restore is tried again
+	}
+}
+
+func restoreParked(c *counter, pause func() bool) {
+	for done := false; !done && pause(); {
+		done, _ = c.restoreParked(context.Background())
 	}
 }

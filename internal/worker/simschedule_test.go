@@ -108,8 +108,9 @@ func (w *world) finish() (map[factKey]fact, error) {
 	}
 	for _, c := range s.counters {
 		for _, l := range c.lanes {
-			w.count(c, l, nil, 1000, w.store.pause)
+			w.count(c, l, 1000, w.store.pause)
 		}
+		restoreParked(c, w.store.pause)
 	}
 	if err := s.flush(context.Background()); err != nil {
 		return nil, err

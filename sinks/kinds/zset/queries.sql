@@ -5,11 +5,13 @@ SELECT site, day, key, total AS score, toUInt64(0) AS uniques, toUInt64(0) AS me
 FROM ({{template "totals" .}})
 {{end}}
 
-{{/* Rows that have not merged yet come too. The window keeps the latest. */}}
+{{/* Rows that have not merged yet come too. The window keeps the latest. The last pair only ends the list. */}}
 {{define "restore scores"}}
 SELECT toUInt16(day) AS day_number, partition, site, key, score, as_of AS position
 FROM {{from "scores"}}
-WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND partition IN {{list .Partitions}} AND day IN {{list .Days}}
+WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND day IN {{list .Days}} AND (day, partition) IN (
+    {{range $partition, $days := .ByPartition}}{{range $days}}({{.}}, {{$partition}}), {{end}}{{end}}(0, -2)
+)
 {{end}}
 
 {{define "read merged scores"}}
