@@ -58,7 +58,8 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	for _, s := range k.Series {
 		counts := structures[s.Structure]
 		open := counts.opener(def, maxKeys)
-		w.series = append(w.series, &series{open: open, cost: counts.cost, takes: counts.takes, shape: Shape(s.Shape), days: map[uint16]*slot{}})
+		w.series = append(w.series, &series{open: open, cost: counts.cost, takes: counts.takes,
+			shape: Shape(s.Shape), days: map[uint16]*slot{}})
 	}
 	return w
 }

@@ -106,7 +106,7 @@ func (f *feed) fetch(ctx context.Context) error {
 		return f.failAll(ctx, asked, err)
 	}
 	sound, failures := f.load(d, asked, answers)
-	f.cursors = append(others, sound...)
+	f.cursors = slices.Concat(others, sound)
 	// Before a cursor goes to another feed, or that one's records could overtake these.
 	f.deliver(ctx, d)
 	for c, cause := range failures {

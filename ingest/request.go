@@ -47,7 +47,8 @@ func fetchRequest(cursors []*Cursor, bytes int) (req *kmsg.FetchRequest, newest 
 		}
 		// With the topic's id and the leader's epoch, the broker itself refuses a log that has changed.
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = c.partition, c.leader.LeaderEpoch, c.place.Offset, c.maxBytes
+		p.Partition, p.CurrentLeaderEpoch = c.partition, c.leader.LeaderEpoch
+		p.FetchOffset, p.PartitionMaxBytes = c.place.Offset, c.maxBytes
 		topic := &req.Topics[len(req.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p)
 		if c.topic.ID == "" {

@@ -25,7 +25,7 @@ func TestAMemberCountsOnceHoweverItIsStored(t *testing.T) {
 		must(t, w.Add(&aggregators.Event{Day: day, Member: []byte("00000000-0000-0000-0000-000000000000")}))
 		must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], snapshot(w)}}))
 	}
-	store(feb1, 0, 3000, (*aggregators.Windows).Cut)
+	store(feb1, 0, 3000, (*aggregators.Windows).Cut) //nolint:staticcheck // it writes as that release did
 	store(feb1, 2000, 4000, (*aggregators.Windows).Snapshot)
 	store(feb1, 2500, 9000, (*aggregators.Windows).Snapshot)
 	store(feb1+1, 1000, 10_000, (*aggregators.Windows).Snapshot)

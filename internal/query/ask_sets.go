@@ -67,7 +67,8 @@ func algebra(name, op, summary string) *Question {
 		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers",
 		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments}, count, limit(0)},
 		SQL: selectMembers + ` FROM
-			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)` + inTheViewsOrder + `
+			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
+			` + inTheViewsOrder + `
 			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key)` + inMembersOrder + `{{end}}`,
 		Columns: memberColumns,
 		prepare: splitOperands,

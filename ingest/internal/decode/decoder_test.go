@@ -158,7 +158,7 @@ func BenchmarkDecode(b *testing.B) {
 
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{plainView, escaped, `{"page":"\ud800\u0041\n","x":[1e-3,-0.5,true,false,null,{}],"page":-7}`,
-		"{\"page\":\"\xff\"}"} {
+		"{\"page\":\"\xff\"}", `{"page": "a", "n": 10, "o":{"page":"b"},"n":01}`} {
 		for n := range len(seed) + 1 {
 			f.Add([]byte(seed[:n]))
 		}

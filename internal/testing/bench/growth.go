@@ -73,7 +73,8 @@ func batches(ctx context.Context) (table.Table, error) {
 	small := standard(integers)
 	small.partitions = 1
 	loads := []load{{"256 KiB, lz4", small, tight}}
-	for i, codec := range []kgo.CompressionCodec{kgo.Lz4Compression(), kgo.ZstdCompression(), kgo.SnappyCompression(), kgo.GzipCompression()} {
+	codecs := []kgo.CompressionCodec{kgo.Lz4Compression(), kgo.ZstdCompression(), kgo.SnappyCompression(), kgo.GzipCompression()}
+	for i, codec := range codecs {
 		huge := small
 		huge.batchBytes, huge.codec = 120<<20, &codec
 		loads = append(loads, load{"120 MiB, " + []string{"lz4", "zstd", "snappy", "gzip"}[i], huge, tight})
@@ -81,13 +82,13 @@ func batches(ctx context.Context) (table.Table, error) {
 	return contrast(ctx, loads...)
 }
 
-// year has the events of 365 days in random order.
+// year has the events of 365 days in random order. Only the smaller load fits in memory.
 func year(ctx context.Context) (table.Table, error) {
 	w := standard(integers)
-	w.events, w.days, w.shuffled = scaled(1_000_000), 365, true
+	w.events, w.days, w.shuffled = scaled(500_000), 365, true
 	tenfold := w
 	tenfold.events *= 10
-	return contrast(ctx, load{name: "a shuffled year", workload: w}, load{name: "ten times the events", workload: tenfold})
+	return contrast(ctx, load{"a shuffled year", w, tight}, load{"ten times the events", tenfold, tight})
 }
 
 // memory holds a load that overflows 256 MiB against a tenth of it, and against a run with room for it.

@@ -104,7 +104,8 @@ func TestAHugeRecordIsCutOrRefusedByName(t *testing.T) {
 
 			s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, "events/0", "half of memory.limit")
 			s.drain("--memory.limit=64MiB")
-			s.want("SELECT length(payload), reason FROM dead_letters", fmt.Sprint(1<<20, "|the record is over 4 MiB (only its first MiB is kept)"))
+			s.want("SELECT length(payload), reason FROM dead_letters",
+				fmt.Sprint(1<<20, "|the record is over 4 MiB (only its first MiB is kept)"))
 			s.want("SELECT sum(score) FROM likes_daily", "1")
 		})
 	}

@@ -88,7 +88,7 @@ func (s *scanner) plainMembers(b []byte, i int, n *node) (next int, guessed bool
 		}
 		last, s.last = g, g
 		start, typ := i+g.length, format.Integer
-		end, after := start, 0
+		var end, after int
 		if start < len(b) && b[start] == '"' {
 			start, typ = start+1, format.String
 			end = skipPlain(b, start)
