@@ -11,10 +11,9 @@ import (
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
-// budget shares out memory.limit. Half is for windows, their snapshots, parked events and dead letters,
-// and an eighth for buffers.
-// Decompression seldom needs a buffer, and then has as much. The rest is left to the flush, the garbage collector and the program itself.
-// A huge buffer takes its excess from the windows.
+// budget shares out memory.limit. Half is for windows, their snapshots, parked events and dead letters.
+// An eighth is for responses, and another for decompression, which seldom needs it. A huge buffer takes its excess
+// from the windows. The rest is left to the flush, the garbage collector and the program itself.
 //
 // It also stops the counters, while the windows are too large or ClickHouse is failing.
 type budget struct {
