@@ -1,10 +1,9 @@
 package aggregators
 
-import (
-	"encoding/binary"
-	"maps"
-	"slices"
-)
+import "encoding/binary"
+
+// mostParked bounds a day's parked events. Each may become a key, which takes several times the bytes, and all do so at once.
+const mostParked = 1 << 15
 
 // parked is the events of a day that is Missing, in order. They cost far less to hold than the day's rows do to read,
 // so a caller that meets many days at random can restore each once for many events.
@@ -61,8 +60,8 @@ func (w *Windows) park(day uint16, e *Event) {
 	w.parkedBytes += cap(p.events) - before
 }
 
-// MustRestore reports whether a day has to be restored before its next event is added. That is so only near the limit
-// on a day's keys, where the stored ones decide whether the event is refused.
+// MustRestore reports whether a day has to be restored before its next event is added. That is so when many are parked,
+// and near the limit on a day's keys, where the stored ones decide whether the event is refused.
 func (w *Windows) MustRestore(day uint16) bool {
 	rows := w.Missing(day)
 	if rows == 0 {
@@ -73,11 +72,17 @@ func (w *Windows) MustRestore(day uint16) bool {
 	if p := w.parked[day]; p != nil {
 		events += p.count
 	}
-	return rows+keysPerEvent*events > w.maxKeys
+	return events > mostParked || rows+keysPerEvent*events > w.maxKeys
 }
 
-// ParkedDays lists the days whose events wait for a restore. No snapshot has those events, so no checkpoint may pass them.
-func (w *Windows) ParkedDays() []uint16 { return slices.Sorted(maps.Keys(w.parked)) }
+// Parked returns how many events of each day wait for a restore. No snapshot has them, so no checkpoint may pass them.
+func (w *Windows) Parked() map[uint16]int {
+	events := make(map[uint16]int, len(w.parked))
+	for day, p := range w.parked {
+		events[day] = p.count
+	}
+	return events
+}
 
 // ParkedSize is the bytes that those events take. Size leaves them out.
 func (w *Windows) ParkedSize() int { return w.parkedBytes }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Missing returns about how many stored rows a day has, if they are not in memory and its counts depend on them.
+// Missing returns at least as many as a day's stored keys, if they are not in memory and its counts depend on them.
 func (w *Windows) Missing(day uint16) int {
 	s := w.series[0]
 	if len(w.stored) == 0 || s.last != nil && s.last.day == day || s.days[day] != nil {

@@ -40,7 +40,7 @@ func (w *Windows) Spares() []Spare {
 			spare := Spare{Cost: s.cost, Age: w.snapshots - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
 			if spare.Age > idleAfter {
 				spare.Cost = idle
-			} else if at.awaited || s.cost == Reload && at == s.last {
+			} else if at.awaited || s.cost == Reload && day == w.latest {
 				spare.Cost = Thrash
 			}
 			spares = append(spares, spare)

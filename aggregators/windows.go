@@ -41,6 +41,7 @@ type Windows struct {
 	unacked   []*slot
 	daily     bool // else one window takes every day
 	closed    uint16
+	latest    uint16 // the day of the last event
 	snapshots int
 	size      int
 
@@ -49,8 +50,8 @@ type Windows struct {
 	parkedBytes int
 }
 
-// NewWindows starts with no window. Stored gives the row count of each day that has Scores rows,
-// listed after the checkpoint was read.
+// NewWindows starts with no window. Stored has each day with Scores rows, and at least the number of its keys.
+// It must be listed after the checkpoint was read.
 func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
 	k := kind.Named(def.Kind)
 	w := &Windows{stored: map[uint16]int{}, daily: k.Daily, maxKeys: maxKeys, parked: map[uint16]*parked{}}
@@ -87,9 +88,11 @@ func (w *Windows) Add(e *Event) error {
 	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
 		return errTooLong
 	case w.Missing(day) > 0:
+		w.latest = day
 		w.park(day, e)
 		return nil
 	}
+	w.latest = day
 	number, integer := integerID(e.Member)
 	unwanted := integerMembers
 	if integer {

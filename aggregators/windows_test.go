@@ -180,7 +180,7 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 					next++
 				}
 			}
-			for _, day := range w.ParkedDays() {
+			for day := range w.Parked() {
 				must(t, s.restore(w, day))
 			}
 			cut()

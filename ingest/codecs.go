@@ -150,6 +150,8 @@ type zstdFrames struct {
 	hold          func(bytes int) error
 }
 
+const zstdBlockBytes = 128 << 10
+
 func (z *zstdFrames) start(packed []byte) { z.packed, z.stream = packed, nil }
 
 func (z *zstdFrames) next(out []byte) (_ []byte, err error) {
@@ -171,7 +173,10 @@ func (z *zstdFrames) next(out []byte) (_ []byte, err error) {
 	if err == nil {
 		return append(out, piece...), io.EOF
 	}
-	// A lack of room may look like damage, so the stream decides.
+	// In the block that did not fit, a lack of room may look like damage. So there the stream decides.
+	if len(piece) < pieceBytes-zstdBlockBytes && !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return out, err
+	}
 	if window := zstdWindow(z.packed); window > pieceBytes && window <= maxBatchBytes {
 		if err := z.hold(int(window)); err != nil {
 			return out, err

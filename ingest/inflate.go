@@ -49,8 +49,11 @@ func (z *inflater) giveBack() {
 	z.codecs.forget()
 	if z.held > 0 {
 		z.memory.Give(z.held)
-		z.held, z.forCodec, z.out = 0, 0, nil
 	}
+	if z.held > 0 || z.stopped != nil { // it may be huge
+		z.out = nil
+	}
+	z.held, z.forCodec = 0, 0
 }
 
 // open returns the start of a batch's records. What earlier calls returned stays valid.

@@ -80,6 +80,14 @@ func TestALargeBatchThatEndsBadlyIsLostWhole(t *testing.T) {
 	}
 }
 
+func TestADamagedZstdBatchAsksForNoMemory(t *testing.T) {
+	hugeWindowThenBadBlock := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 17 << 3, 0x07, 0, 0}
+	f := loaded(t, build(0, func(b *kmsg.RecordBatch) { b.Attributes, b.Records = 4, hugeWindowThenBadBlock }, "a"))
+	if got, err := chunked(t, f, 0, &meter{}); err != nil || !slices.Equal(got, []string{"lost"}) {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
 func TestWhatCannotBeReadInPiecesAsksForMemory(t *testing.T) {
 	values := manyValues()
 	withHuge := slices.Insert(slices.Clone(values), 5000, strings.Repeat("x", 5*pieceBytes))

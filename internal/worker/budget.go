@@ -49,6 +49,7 @@ func (b *budget) mostPinned() int { return b.limit * 3 / 4 }
 func (b *budget) mostParked() int { return b.limit / 5 }
 
 func (b *budget) addWindows(bytes int) { b.update(func() { b.windows += bytes }) }
+func (b *budget) addParked(bytes int)  { b.update(func() { b.parked += bytes }) }
 func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
 func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
 func (b *budget) stall(stalled bool)   { b.update(func() { b.stalled = stalled }) }

@@ -36,9 +36,13 @@ type holding struct {
 // weigh tells the budget how a holding has changed.
 func (b *budget) weigh(h *holding) {
 	size, parked := h.windows.Size(), h.windows.ParkedSize()
-	if size != h.size || parked != h.parked {
-		b.update(func() { b.windows, b.parked = b.windows+size-h.size, b.parked+parked-h.parked })
-		h.size, h.parked = size, parked
+	if size != h.size {
+		b.addWindows(size - h.size)
+		h.size = size
+	}
+	if parked != h.parked { // never so in a flush, so the counter may read it without the lock
+		b.addParked(parked - h.parked)
+		h.parked = parked
 	}
 }
 

@@ -58,9 +58,10 @@ func (s *session) fetchFailed(at ingest.Partition, err error) error {
 }
 
 // countLoop is a counter's goroutine. Only it writes the lanes' places and what is parked, so it may read them without the lock.
-// Parked events wait while there is a backlog, but no longer than a flush's interval.
+// Parked events wait while there is a backlog, but only for half a flush's interval, so that each flush has checkpoints.
 func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *ingest.Delivery) (err error) {
-	overdue := time.NewTicker(s.worker.cfg.Flush.Interval)
+	patience := s.worker.cfg.Flush.Interval / 2
+	overdue := time.NewTicker(patience)
 	defer overdue.Stop()
 	for err == nil {
 		if !slices.ContainsFunc(c.lanes, s.isBehind) {
@@ -75,7 +76,7 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 			d.Release()
 		case <-overdue.C:
 			err = s.restoreParked(ctx, c)
-			overdue.Reset(s.worker.cfg.Flush.Interval)
+			overdue.Reset(patience)
 		case <-ctx.Done():
 			return nil
 		}
@@ -119,7 +120,7 @@ func (s *session) restoreParked(ctx context.Context, c *counter) error {
 	if !slices.ContainsFunc(c.lanes, (*lane).hasParked) {
 		return nil
 	}
-	return s.inSteps(ctx, c, func() (bool, error) { return c.restoreParked(ctx) })
+	return s.inSteps(ctx, c, func() (bool, error) { return c.restoreSome(ctx) })
 }
 
 // inSteps repeats a step until it is done. It heeds the budget before each, and tries again one whose restore fails.

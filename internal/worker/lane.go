@@ -49,7 +49,7 @@ func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Rec
 		for j := range readings {
 			to, day := l.streams[readings[j].Metric], readings[j].Event.Day
 			if to.restored && readings[j].Err == nil && r.Offset >= to.from.Offset && to.windows.MustRestore(day) {
-				return records[i:], missing{to.holding, day}
+				return records[i:], missing{of: to.holding, day: day}
 			}
 		}
 		l.apply(r, readings, into)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/retry"
 )
 
 const (
@@ -18,13 +19,14 @@ const (
 
 // missing is a window that must be read back.
 type missing struct {
-	of  *holding
-	day uint16
+	of   *holding
+	day  uint16
+	rows int // that it may then hold
 }
 
-// restoreParked restores some of the windows that have parked events, in one query, and reports whether none is left.
+// restoreSome restores some of the windows that have parked events, in one query, and reports whether none is left.
 // One query for each window would make a backfill over thousands of days crawl, and so it would a start on thousands of partitions.
-func (c *counter) restoreParked(ctx context.Context) (done bool, err error) {
+func (c *counter) restoreSome(ctx context.Context) (done bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if wanted := c.nextToRestore(); len(wanted) > 0 {
@@ -39,15 +41,15 @@ func (c *counter) restoreParked(ctx context.Context) (done bool, err error) {
 func (c *counter) nextToRestore() (wanted []missing) {
 	for _, h := range c.holdings {
 		if len(wanted) == 0 || h.stream.Metric == wanted[0].of.stream.Metric && h.stream.Source == wanted[0].of.stream.Source {
-			for _, day := range h.windows.ParkedDays() {
-				wanted = append(wanted, missing{h, day})
+			for day, events := range h.windows.Parked() {
+				wanted = append(wanted, missing{h, day, h.windows.Missing(day) + events})
 			}
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b missing) int { return cmp.Compare(a.day, b.day) })
 	rows := 0
 	for i, m := range wanted {
-		rows += m.of.windows.Missing(m.day)
+		rows += m.rows
 		if i == maxRestored || i > 0 && rows > c.budget.limit/limitPerRow {
 			return wanted[:i]
 		}
@@ -77,8 +79,8 @@ func (c *counter) restore(ctx context.Context, wanted []missing) error {
 	for _, h := range holdings {
 		err := restorations[h.stream.Partition].Finish()
 		c.budget.weigh(h)
-		if err != nil {
-			return err
+		if err != nil { // the same rows would fail again
+			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", h.metric.Name, h.at, err)
 		}
 	}
 	return nil

@@ -76,7 +76,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 		close(stopped)
 	}()
 
-	// A flush outlives the counters, so that stopping loses no work.
+	// A flush outlives the counters, so that after a stop only parked events are read again.
 	writing, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(counting, func() {

@@ -283,6 +283,6 @@ func (w *world) count(c *counter, l *lane, n int64, pause func() bool) {
 
 func restoreParked(c *counter, pause func() bool) {
 	for done := false; !done && pause(); {
-		done, _ = c.restoreParked(context.Background())
+		done, _ = c.restoreSome(context.Background())
 	}
 }

@@ -72,7 +72,7 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 // Close drops the connections.
 func (w *Worker) Close() { w.Catalog.Close() }
 
-// ErrInterrupted says that a drain was stopped before its end. What it had counted is stored.
+// ErrInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
 var ErrInterrupted = errors.New("stopped before the drain was complete; run it again to go on")
 
 // Run counts until ctx ends, and flushes before it returns. A server that is down at the start

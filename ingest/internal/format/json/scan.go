@@ -71,7 +71,7 @@ func (s *scanner) object(b []byte, i int, n *node, depth int) int {
 	}
 	for {
 		begins, guessed := s.plainMembers(b, i, n)
-		if b[begins-1] == '}' {
+		if b[begins-1] == '}' { // it took the last member
 			return begins
 		}
 		if begins = skipSpace(b, begins); begins >= len(b) || b[begins] != '"' {

@@ -1,0 +1,123 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/sinks"
+)
+
+const (
+	firstStoredDay = 19783
+	smallLimit     = 64 << 20
+)
+
+// storedDays is a store in which each of some days has the same rows.
+type storedDays struct {
+	store
+	days, rows, reads int
+}
+
+func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[sinks.Stream]map[uint16]int, error) {
+	days := map[uint16]int{}
+	for day := range s.days {
+		days[uint16(firstStoredDay+day)] = s.rows
+	}
+	return map[sinks.Stream]map[uint16]int{streams[0]: days}, nil
+}
+
+func (s *storedDays) ReadStreams(_ context.Context, _, _ uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error {
+	s.reads++
+	for _, day := range days[0] {
+		for i := range s.rows {
+			each(0, &aggregators.Row{Day: day, Key: fmt.Sprint("/old/", i), Score: 1})
+		}
+	}
+	return nil
+}
+
+// restarted opens a session that counts likes in one partition.
+func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
+	w := newWorld(simBase(t), 1)
+	w.store.pause = func() bool { return true }
+	w.base.cfg.Memory.Limit = smallLimit
+	w.plan.Metrics = slices.DeleteFunc(slices.Clone(w.plan.Metrics), func(m catalog.Metric) bool { return m.Name != "likes" })
+	w.starts, w.ends = w.starts[:1], w.ends[:1]
+	writer := w.newWriter().Worker
+	stored.store, writer.store = writer.store, stored
+	s, err := w.open(writer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s, s.counters[0]
+}
+
+func like(t *testing.T, c *counter, offset, day int) {
+	value := fmt.Appendf(nil, `{"type":"like","ts":%d,"user":1,"item":"%d"}`, (firstStoredDay+day)*86400, offset)
+	for records := []ingest.Record{{Offset: int64(offset), Time: -1, Value: value}}; len(records) > 0; {
+		var err error
+		if records, err = c.count(t.Context(), c.lanes[0], records); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// flushIfFull does what a flush does to the windows.
+func flushIfFull(t *testing.T, s *session) {
+	if s.budget.usage().full {
+		s.takeSnapshot()
+		s.counters[0].ack()
+		if err := s.makeRoom(true); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func restoreAll(t *testing.T, s *session, c *counter) (peak int) {
+	for done := false; !done; flushIfFull(t, s) {
+		var err error
+		if done, err = c.restoreSome(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		peak = max(peak, s.budget.usage().windows)
+	}
+	return peak
+}
+
+func TestALargeWindowIsRestoredOnce(t *testing.T) {
+	stored := &storedDays{days: 1, rows: 600_000}
+	s, c := restarted(t, stored)
+	for offset := range 3 {
+		like(t, c, offset+1, 0)
+		restoreAll(t, s, c)
+	}
+	if pinned := s.budget.usage().pinned; stored.reads != 1 || pinned < smallLimit/2 {
+		t.Errorf("%d reads, and %d bytes pinned", stored.reads, pinned)
+	}
+}
+
+func TestParkedEventsBecomeKeysWithinTheLimit(t *testing.T) {
+	s, c := restarted(t, &storedDays{days: 100, rows: 1})
+	for offset := 1; s.budget.usage().parked < s.budget.mostParked(); offset++ {
+		like(t, c, offset, offset%100)
+	}
+	if peak := restoreAll(t, s, c); peak > s.budget.mostPinned() {
+		t.Errorf("the windows took %d MiB", peak>>20)
+	}
+}
+
+func TestOneDayParksOnlySoManyEvents(t *testing.T) {
+	stored := &storedDays{days: 1, rows: 1}
+	s, c := restarted(t, stored)
+	for offset := range 100_000 {
+		like(t, c, offset+1, 0)
+	}
+	if parked := s.budget.usage().parked; stored.reads != 1 || parked > 0 {
+		t.Errorf("%d reads, and %d bytes parked", stored.reads, parked)
+	}
+}
