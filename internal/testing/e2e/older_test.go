@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -44,7 +45,24 @@ func (s *site) tour() map[string][]string {
 	s.drain("--http.addr=off")
 	s.run("migrate")
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
+	s.checkInManyTwice()
 	return answers
+}
+
+// checkInManyTwice puts some users into sorted packs and into one that is not, so the server must find their buckets.
+func (s *site) checkInManyTwice() {
+	const uuid = "%08x-aaaa-4000-8000-000000000000"
+	var records []string
+	for i := range 3000 {
+		const head = `{"type":"check_in","site":"many","ts":"2024-02-29","user":`
+		records = append(records, fmt.Sprintf(head+`"`+uuid+`"}`, i), fmt.Sprintf(head+`"ann %d"}`, i))
+	}
+	for _, some := range [][]string{records, records[:500]} {
+		s.send(some...)
+		s.drain("--http.addr=off")
+	}
+	s.want("SELECT users FROM attendance_daily WHERE site = 'many'", "6000")
+	s.want("SELECT day FROM member_days(metric = 'attendance', site = 'many', key = '', member = '"+fmt.Sprintf(uuid, 2900)+"')", "2024-02-29")
 }
 
 func TestOlderServersGiveTheSameAnswers(t *testing.T) {

@@ -10,8 +10,11 @@ Schema version 3 gave each of those a row of bitmaps, and one member may be in b
 if(length({{.}}) = 36 AND toString(toUUIDOrZero({{.}})) = {{.}}, toUUIDOrZero({{.}}), {{template "no uuid"}})
 {{- end}}
 
+{{/* The dot is a UUID. Given a FixedString, ClickHouse 24.8 and 25.8 would answer every row with the CRC-32 of the first. */}}
+{{define "crc of uuid"}}CRC32(substring(UUIDToNum({{.}}), 1, 16)){{end}}
+
 {{/* Of the columns uuid and name. The package aggregators computes the same. */}}
-{{define "bucket"}}toUInt16(if(name = '', CRC32(UUIDToNum(uuid)), CRC32(name)) % 1024){{end}}
+{{define "bucket"}}toUInt16(if(name = '', {{template "crc of uuid" "uuid"}}, CRC32(name)) % 1024){{end}}
 {{define "pack is sorted"}}bucket < 1024{{end}}
 {{define "pack is not sorted"}}bucket = 1024{{end}}
 {{define "word is of integers"}}name = ''{{end}}
@@ -47,7 +50,7 @@ SELECT site, day, key, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), to
 
 {{define "pack may hold the member"}}
 {{$uuid := include "uuid of" "{member:String}"}}
-({member:String} = '' OR (bucket = 1024 OR bucket = CRC32({member:String}) % 1024 OR bucket = CRC32(UUIDToNum({{$uuid}})) % 1024)
+({member:String} = '' OR (bucket = 1024 OR bucket = CRC32({member:String}) % 1024 OR bucket = {{template "crc of uuid" $uuid}} % 1024)
     AND (has(uuids, {{$uuid}}) OR has(names, {member:String})))
 {{end}}
 
