@@ -62,7 +62,8 @@ func (s *site) checkInManyTwice() {
 		s.drain("--http.addr=off")
 	}
 	s.want("SELECT users FROM attendance_daily WHERE site = 'many'", "6000")
-	s.want("SELECT day FROM member_days(metric = 'attendance', site = 'many', key = '', member = '"+fmt.Sprintf(uuid, 2900)+"')", "2024-02-29")
+	packed := fmt.Sprintf(uuid, 2900)
+	s.want("SELECT day FROM member_days(metric = 'attendance', site = 'many', key = '', member = '"+packed+"')", "2024-02-29")
 }
 
 func TestOlderServersGiveTheSameAnswers(t *testing.T) {
