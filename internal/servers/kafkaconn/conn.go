@@ -73,11 +73,20 @@ func New(cfg config.Kafka) (*Conn, error) {
 // Close drops the connections.
 func (c *Conn) Close() { c.Transport.CloseIdleConnections() }
 
-// Explain names the cluster in an error, and makes a refusal of one that waiting cannot cure.
+// explained is an error that already names the cluster.
+type explained struct{ error }
+
+func (e explained) Unwrap() error { return e.error }
+
+// Explain names the cluster in an error, once, and makes a refusal of one that waiting cannot cure.
 func (c *Conn) Explain(err error) error {
-	if err == nil || retry.Refused(err) {
+	if err == nil || retry.Refused(err) || errors.As(err, new(explained)) {
 		return err
 	}
+	return explained{c.advise(err)}
+}
+
+func (c *Conn) advise(err error) error {
 	at := "kafka at " + strings.Join(c.cfg.Brokers, ",")
 	var code kafka.Error
 	var network net.Error

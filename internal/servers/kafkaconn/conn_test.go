@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -110,5 +111,13 @@ func TestLogin(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "kafka.sasl") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s with a wrong password: %v", mechanism, err)
 		}
+	}
+}
+
+func TestAnErrorIsExplainedOnce(t *testing.T) {
+	c := connect(t, config.Kafka{Brokers: []string{"127.0.0.1:1"}})
+	err := c.Explain(fmt.Errorf("fetch: %w", c.Explain(io.EOF)))
+	if strings.Count(err.Error(), "kafka at") != 1 || !errors.Is(err, io.EOF) {
+		t.Errorf("got %q", err)
 	}
 }
