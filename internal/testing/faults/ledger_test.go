@@ -81,7 +81,7 @@ func (r *rig) awaitEnd() error {
 
 // readLog reads what is committed with a client that shares no code with the worker's.
 func (r *rig) readLog() (digest, error) {
-	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	ctx, cancel := context.WithTimeout(r.ctx, patience())
 	defer cancel()
 	var log digest
 	unread, err := r.kafka.ends(ctx)

@@ -49,7 +49,7 @@ func (r *rig) franz(codec kgo.CompressionCodec) producer {
 			}
 		},
 		finish: func() error {
-			ctx, cancel := context.WithTimeout(r.ctx, patience)
+			ctx, cancel := context.WithTimeout(r.ctx, patience())
 			defer cancel()
 			return client.Flush(ctx)
 		},

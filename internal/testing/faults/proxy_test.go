@@ -53,7 +53,7 @@ func (p *proxy) loseAck(ctx context.Context, table string, before func()) error 
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(patience):
+	case <-time.After(patience()):
 		return fmt.Errorf("gave up waiting for an insert into %s", table)
 	}
 }

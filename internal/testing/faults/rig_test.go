@@ -27,9 +27,10 @@ var (
 const (
 	topic    = "events"
 	database = "headcount"
-	// patience only tells stuck from slow, so it is long.
-	patience = 2 * time.Minute
 )
+
+// patience only tells stuck from slow, so it is long. It grows with the round, as a database that is made again is counted anew.
+func patience() time.Duration { return time.Duration(2+*eventsFlag/1_000_000) * time.Minute }
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 
@@ -111,7 +112,7 @@ func (r *rig) start(args ...string) (*testrig.Process, error) {
 
 // finish waits for a program to end well.
 func finish(ctx context.Context, name string, p *testrig.Process) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, patience())
 	defer cancel()
 	defer context.AfterFunc(ctx, p.Kill)()
 	if err := p.Wait(); err != nil {
@@ -122,7 +123,7 @@ func finish(ctx context.Context, name string, p *testrig.Process) error {
 
 // await polls until check passes, and otherwise returns its last complaint.
 func await(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, patience())
 	defer cancel()
 	var last error
 	for {

@@ -95,13 +95,13 @@ func (r *round) moveLeader(t turn) error {
 // abortTransaction puts an aborted transaction between two committed ones of the same producer. It
 // shares a track with the restarts, as a commit cut off by one would leave the recount in doubt.
 func (r *round) abortTransaction(t turn) error {
-	client, err := r.kafka.client(kgo.TransactionalID("faults"), kgo.TransactionTimeout(patience), kgo.DefaultProduceTopic(topic),
+	client, err := r.kafka.client(kgo.TransactionalID("faults"), kgo.TransactionTimeout(patience()), kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	ctx, cancel := context.WithTimeout(r.ctx, patience())
 	defer cancel()
 	events := recount.NewEvents(t.Uint64(), days, users, keys)
 	for _, outcome := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
