@@ -16,6 +16,8 @@ public class Feed {
                 "bootstrap.servers", args[0],
                 "compression.type", codec,
                 "enable.idempotence", true,
+                // With more, a partition's second batch can overtake its first, which is then refused for good (KAFKA-15591).
+                "max.in.flight.requests.per.connection", 1,
                 "delivery.timeout.ms", Integer.MAX_VALUE,
                 "max.block.ms", Long.MAX_VALUE,
                 "metadata.max.age.ms", 2000,
