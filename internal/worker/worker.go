@@ -4,6 +4,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/headcount/headcount/aggregators"
@@ -144,7 +145,7 @@ func (w *Worker) consume(ctx context.Context) error {
 var (
 	errReopen    = errors.New("the checkpoints must be read again")
 	errRejoin    = retry.Refuse("the worker's card is out of date")
-	errUnflushed = errors.New("the last flush failed, so its records will be read again")
+	errUnflushed = fmt.Errorf("the last flush had not succeeded after %v, so its records will be read again", flushGrace)
 )
 
 // serve runs one session. Each starts with no window and reads the checkpoints again (rule 5).
