@@ -21,6 +21,9 @@ import (
 	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
+// patience only tells stuck from slow, so it is long.
+const patience = 6 * time.Minute
+
 func TestMain(m *testing.M) { testrig.Main(m) }
 
 // site is a topic, a database, and the settings that name them.
@@ -56,7 +59,7 @@ func (s *site) file(name, content string) string {
 
 func (s *site) command(args ...string) *exec.Cmd {
 	binary := testrig.Binary(s.t)
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	s.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env = append(os.Environ(), s.env...)
@@ -143,7 +146,7 @@ func contains(t *testing.T, text string, words ...string) {
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !happened(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !happened(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

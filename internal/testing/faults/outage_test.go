@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"syscall"
 	"testing"
@@ -59,8 +60,9 @@ func TestOutages(t *testing.T) {
 	o.watch("Kafka")
 	o.must(o.kafka.start(o.ctx, 0))
 	o.must(o.awaitEnd())
-	o.must(o.worker.terminate(o.ctx))
 
+	o.stopWithoutClickHouse()
+	o.run("run", "--drain")
 	o.audit(o.ledger)
 
 	// Here, as a broker of their own would take longer to start than they do to run.
@@ -101,6 +103,16 @@ func (o *outage) pileUp() {
 	for part := range slices.Chunk(backlog, 5000) {
 		o.send(part)
 	}
+}
+
+// stopWithoutClickHouse leaves events that the worker could not flush, for the next one to count.
+func (o *outage) stopWithoutClickHouse() {
+	o.house.Kill()
+	o.send(take(o.events, 1000))
+	if err := o.worker.terminate(o.ctx); !errors.Is(err, errUnflushed) {
+		o.t.Errorf("a stop without ClickHouse: want exit status 1 and the cause, got %v", err)
+	}
+	o.must(o.house.Restart(o.ctx))
 }
 
 // watch checks the worker's retries and memory for a while, and returns its last metrics.

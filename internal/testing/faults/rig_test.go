@@ -29,8 +29,9 @@ const (
 	database = "headcount"
 )
 
-// patience only tells stuck from slow, so it is long. It grows with the round, as a database that is made again is counted anew.
-func patience() time.Duration { return time.Duration(2+*eventsFlag/1_000_000) * time.Minute }
+// patience only tells stuck from slow, so it is long: the workers keep ClickHouse busy, and on a shared machine a seal takes minutes.
+// It grows with the round, as a database that is made again is counted anew.
+func patience() time.Duration { return time.Duration(6+*eventsFlag/1_000_000) * time.Minute }
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 

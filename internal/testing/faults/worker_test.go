@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,10 +57,18 @@ func (w *worker) kill() {
 	w.Kill()
 }
 
+// errUnflushed is how a worker rightly ends when ClickHouse is away, or too slow, for its last flush.
+var errUnflushed = errors.New("the last flush had not succeeded")
+
 func (w *worker) terminate(ctx context.Context) error {
 	w.asked.Store(true)
 	w.Signal(syscall.SIGTERM)
-	return finish(ctx, "a worker after SIGTERM", w.Process)
+	err := finish(ctx, "a worker after SIGTERM", w.Process)
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if exited && exit.ExitCode() == 1 && strings.Contains(w.Output(), "headcount: "+errUnflushed.Error()) {
+		return fmt.Errorf("%w: %w", errUnflushed, err)
+	}
+	return err
 }
 
 // metrics returns what /metrics shows, summed over labels.
