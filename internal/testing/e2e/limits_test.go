@@ -74,9 +74,10 @@ func TestHundredsOfPartitionsShareRequests(t *testing.T) {
 	t.Parallel()
 	s, want, events := newSite(t, 300, kfake.NumBrokers(3)), recount.New(), recount.NewEvents(3, 2, 5000, 50)
 	s.env = append(s.env, "GOMAXPROCS=6")
-	var fetches atomic.Int64
-	s.kafka.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
+	var fetches, partitions atomic.Int64
+	s.kafka.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		fetches.Add(1)
+		partitions.Add(int64(len(req.(*kmsg.FetchRequest).Topics[0].Partitions)))
 		return nil, nil, false
 	})
 	for range 2 {
@@ -84,8 +85,8 @@ func TestHundredsOfPartitionsShareRequests(t *testing.T) {
 		s.drain()
 	}
 	want.Check(t, s.dsn)
-	if fetches.Load() >= 600 {
-		t.Errorf("%d fetches", fetches.Load())
+	if partitions.Load() < 10*fetches.Load() {
+		t.Errorf("%d fetches asked for only %d partitions in all", fetches.Load(), partitions.Load())
 	}
 }
 

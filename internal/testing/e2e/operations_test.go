@@ -85,7 +85,15 @@ func TestTheFlushAgeGrowsWhileFetchesFail(t *testing.T) {
 	})
 	s.start("run", "--flush.interval=50ms")
 	awaitPage(t, url+"/readyz", "fetch events/0")
-	awaitPage(t, url+"/metrics", "headcount_flush_age_seconds 2.")
+	age := func() (seconds float64) {
+		const series = "\nheadcount_flush_age_seconds "
+		_, value, _ := strings.Cut(awaitPage(t, url+"/metrics", series), series)
+		_, err := fmt.Sscan(value, &seconds)
+		noError(t, err)
+		return seconds
+	}
+	first := age()
+	eventually(t, "the age to grow by 40 flush intervals", func() bool { return age() > first+2 })
 }
 
 func TestDeadLettersStayText(t *testing.T) {

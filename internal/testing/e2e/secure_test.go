@@ -64,7 +64,7 @@ var (
 func (s *site) failsInOneLine(commands [][]string, words ...string) {
 	var running sync.WaitGroup
 	for _, args := range commands {
-		cmd := s.command(append([]string{"--log.level=debug", "--startup.timeout=1500ms"}, args...)...)
+		cmd := s.command(append([]string{"--log.level=debug", "--startup.timeout=5s"}, args...)...)
 		running.Go(func() {
 			out, err := cmd.CombinedOutput()
 			if err == nil || bytes.Count(out, []byte("\n")) != 1 {

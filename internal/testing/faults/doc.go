@@ -3,7 +3,7 @@
 //
 //	go test ./internal/testing/faults                 # a short round on kfake
 //	go test ./internal/testing/faults -kafka apache   # needs a JDK, Maven and kcat
-//	go test ./internal/testing/faults -v -timeout 30m -run Round -partitions 64 -faults 200 -events 5000000
+//	go test ./internal/testing/faults -v -timeout 1h -run Round -partitions 64 -faults 200 -events 5000000
 //
 // A -seed fixes the events and the order of the faults, but not their timing.
 package faults

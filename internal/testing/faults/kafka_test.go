@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -45,6 +46,9 @@ func startKafka(t *testing.T, brokers, partitions int) *kafka {
 	// A new broker may not have heard of the others yet.
 	err = await(t.Context(), "the topic", func(ctx context.Context) error {
 		_, err := k.admin.CreateTopic(ctx, int32(partitions), int16(brokers), nil, topic)
+		if errors.Is(err, kerr.TopicAlreadyExists) { // an earlier try timed out, and went through
+			return nil
+		}
 		return err
 	})
 	if err := errors.Join(err, k.awaitHealth(t.Context())); err != nil {

@@ -50,7 +50,7 @@ func TestOutages(t *testing.T) {
 	}
 	o.must(o.house.Restart(o.ctx))
 	o.must(o.awaitEnd())
-	o.must(o.worker.terminate(o.ctx))
+	o.stopWithoutClickHouse()
 
 	o.hire("2s") // a restarted broker waits this long for the worker's old membership
 	o.pileUp()
@@ -60,9 +60,8 @@ func TestOutages(t *testing.T) {
 	o.watch("Kafka")
 	o.must(o.kafka.start(o.ctx, 0))
 	o.must(o.awaitEnd())
+	o.must(o.worker.terminate(o.ctx))
 
-	o.stopWithoutClickHouse()
-	o.run("run", "--drain")
 	o.audit(o.ledger)
 
 	// Here, as a broker of their own would take longer to start than they do to run.

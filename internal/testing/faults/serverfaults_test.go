@@ -95,7 +95,8 @@ func (r *round) moveLeader(t turn) error {
 // abortTransaction puts an aborted transaction between two committed ones of the same producer. It
 // shares a track with the restarts, as a commit cut off by one would leave the recount in doubt.
 func (r *round) abortTransaction(t turn) error {
-	client, err := r.kafka.client(kgo.TransactionalID("faults"), kgo.TransactionTimeout(patience()), kgo.DefaultProduceTopic(topic),
+	const longest = 15 * time.Minute // that a broker allows by default
+	client, err := r.kafka.client(kgo.TransactionalID("faults"), kgo.TransactionTimeout(longest), kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	if err != nil {
 		return err

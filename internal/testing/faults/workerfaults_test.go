@@ -7,7 +7,8 @@ import (
 )
 
 func workerFlags(group string, small bool) []string {
-	flags := []string{"--kafka.group", group, "--kafka.session_timeout", "2s", "--flush.interval", "400ms"}
+	// A rebalance waits one session for each last flush. A member that misses it causes the next rebalance.
+	flags := []string{"--kafka.group", group, "--kafka.session_timeout", "5s", "--flush.interval", "400ms"}
 	if small {
 		flags = append(flags, "--memory.limit", "32MiB") // the least allowed, so that windows are evicted
 	}
@@ -87,7 +88,7 @@ func (r *round) removeWorker(t turn) error {
 func (r *round) stopAmidFaults(w *worker) error {
 	err := w.terminate(r.ctx)
 	if errors.Is(err, errUnflushed) {
-		r.note("a worker gave up its last flush")
+		r.note("%v", err)
 		return nil
 	}
 	return err
