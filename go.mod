@@ -35,7 +35,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require golang.org/x/mod v0.43.0 // indirect
+require (
+	github.com/dchest/siphash v1.2.3 // indirect
+	golang.org/x/mod v0.43.0 // indirect
+)
 
 require (
 	github.com/ClickHouse/ch-go v0.75.0

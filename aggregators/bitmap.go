@@ -11,10 +11,12 @@ func init() {
 	structures["members"] = structure{resend, integerMembers, func(*config.Metric, int) func() window {
 		return func() window { return &bitmapWindow{} }
 	}}
-	structures["audited members"] = structure{resend, integerMembers, func(def *config.Metric, _ int) func() window {
+	audited := func(def *config.Metric, _ int) func() window {
 		audit := newAudit(def)
 		return func() window { return &bitmapWindow{audit: audit} }
-	}}
+	}
+	structures["audited members"] = structure{resend, integerMembers, audited}
+	structures["audited tokens"] = structure{resend, erasedMembers, audited} // a token is so large that it has a row to itself
 }
 
 // bitmapWindow holds each key's members that are integers. It only saves writes, so it may start empty at any time.
@@ -35,9 +37,9 @@ type bitmapWindow struct {
 
 func (w *bitmapWindow) add(e *Event, n uint64) error {
 	total, small := w.keys.total(e.Site), n <= math.MaxUint32
-	w.insert(total, small, uint32(n), e.Member)
+	w.insert(total, small, uint32(n), e.stored())
 	if len(e.Key) > 0 && (w.audit == nil || w.audit.covers(e.Key)) {
-		w.insert(w.keys.key(total, e.Key), small, uint32(n), e.Member)
+		w.insert(w.keys.key(total, e.Key), small, uint32(n), e.stored())
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ type packWindow struct {
 
 func (w *packWindow) add(e *Event, _ uint64) error {
 	var id [16]byte
-	member, form := e.Member, uint32(0)
+	member, form := e.stored(), uint32(0)
 	if parseUUID(&id, member) {
 		member, form = id[:], 1
 	}

@@ -15,6 +15,19 @@ type Event struct {
 	Member       []byte
 	Amount       int64
 	Author, Text []byte // of a list's item
+
+	// Alias, unless nil, is stored in place of Member wherever members are kept. A sketch still takes Member.
+	Alias []byte
+	// Erased says that Member must be stored nowhere. The audit counts Alias instead, which must be a decimal from 2^63 on.
+	Erased bool
+}
+
+// stored is the member as it is kept.
+func (e *Event) stored() []byte {
+	if e.Alias != nil {
+		return e.Alias
+	}
+	return e.Member
 }
 
 // Shape says which fields of a Row are set, and so how rows merge.

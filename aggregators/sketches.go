@@ -148,10 +148,11 @@ func (w *sketchWindow) size() int {
 type audit struct {
 	below  uint64 // of 2^32
 	pinned map[string]bool
+	off    bool
 }
 
 func newAudit(def *config.Metric) *audit {
-	a := &audit{below: uint64(def.AuditSample * (1 << 32)), pinned: map[string]bool{}}
+	a := &audit{below: uint64(def.AuditSample * (1 << 32)), pinned: map[string]bool{}, off: def.AuditIDs == config.NoIDs}
 	for _, key := range def.AuditKeys {
 		a.pinned[key] = true
 	}
@@ -159,5 +160,5 @@ func newAudit(def *config.Metric) *audit {
 }
 
 func (a *audit) covers(key []byte) bool {
-	return len(key) == 0 || murmur64A(key)>>32 < a.below || len(a.pinned) > 0 && a.pinned[string(key)]
+	return !a.off && (len(key) == 0 || murmur64A(key)>>32 < a.below || len(a.pinned) > 0 && a.pinned[string(key)])
 }

@@ -21,7 +21,20 @@ const (
 	everyMember members = iota
 	integerMembers
 	namedMembers // all but the integers
+	erasedMembers
 )
+
+// sortOfMember also returns the stored member as a number, if it is one.
+func (e *Event) sortOfMember() (uint64, members) {
+	number, integer := integerID(e.stored())
+	switch {
+	case e.Erased:
+		return number, erasedMembers
+	case integer:
+		return number, integerMembers
+	}
+	return 0, namedMembers
+}
 
 // structures is filled, by name, by the file of each.
 var structures = map[string]structure{}

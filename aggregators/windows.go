@@ -58,6 +58,9 @@ func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows
 	maps.Copy(w.stored, stored)
 	for _, s := range k.Series {
 		counts := structures[s.Structure]
+		if def.AuditIDs == config.NoIDs && counts.takes != everyMember {
+			continue
+		}
 		open := counts.opener(def, maxKeys)
 		w.series = append(w.series, &series{open: open, cost: counts.cost, takes: counts.takes,
 			shape: Shape(s.Shape), days: map[uint16]*slot{}})
@@ -71,10 +74,10 @@ func (w *Windows) Close(before uint16) {
 	maps.DeleteFunc(w.stored, func(day uint16, _ int) bool { return day < before })
 }
 
-var (
-	errClosed  = errors.New("the day is past retention.days, and its rollup is final")
-	errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
-)
+// ErrClosed is how Add refuses an event of a day that Close has closed.
+var ErrClosed = errors.New("the day is past retention.days, and its rollup is final")
+
+var errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
 
 // Add counts an event. An error says why it was refused. If its day is Missing the event is parked
 // until that is restored, which MustRestore must have allowed.
@@ -84,7 +87,7 @@ func (w *Windows) Add(e *Event) error {
 	case !w.daily:
 		day = 0
 	case day < w.closed:
-		return errClosed
+		return ErrClosed
 	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
 		return errTooLong
 	case w.Missing(day) > 0:
@@ -93,13 +96,9 @@ func (w *Windows) Add(e *Event) error {
 		return nil
 	}
 	w.latest = day
-	number, integer := integerID(e.Member)
-	unwanted := integerMembers
-	if integer {
-		unwanted = namedMembers
-	}
+	number, sort := e.sortOfMember()
 	for _, s := range w.series {
-		if s.takes == unwanted {
+		if s.takes != everyMember && s.takes != sort {
 			continue
 		}
 		at := s.last

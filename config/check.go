@@ -28,6 +28,8 @@ func (d *document) check() error {
 	d.Kafka.check(&p)
 	p = append(p, readSecret("clickhouse.password", &d.ClickHouse.Password, d.ClickHouse.PasswordFile))
 	p = append(p, readSecret("redis.password", &d.Redis.Password, d.Redis.PasswordFile))
+	p = append(p, readSecret("id_secret", &d.IDSecret, d.IDSecretFile))
+	p.unless(d.IDSecret != "" || d.IDSecretFile == "", "id_secret_file: it is empty")
 	p.unless(d.ClickHouse.Timeout >= time.Second, "clickhouse.timeout: want 1s or more")
 	p.unless(!d.ClickHouse.Replicated || d.ClickHouse.Cluster != "", "clickhouse.replicated needs clickhouse.cluster")
 
@@ -49,6 +51,7 @@ func (d *document) check() error {
 		"limits.window_keys: want 2 to 1000000000, got %d", d.Limits.WindowKeys)
 	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
 	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
+	p.unless(knownIDs(d.Audit.IDs), "audit.ids: want plain, hashed or none, got %q", d.Audit.IDs)
 	p.unless(d.Log.Format == "text" || d.Log.Format == "json", "log.format: want text or json, got %q", d.Log.Format)
 	if d.Rollup.Schedule == "off" {
 		d.Rollup.Schedule = ""
@@ -57,6 +60,8 @@ func (d *document) check() error {
 	p.unless(err == nil || d.Rollup.Schedule == "", "rollup.schedule: %v", err)
 	p.unless(d.Rollup.Top >= 1 && d.Rollup.Top <= 100_000, "rollup.top: want 1 to 100000, got %d", d.Rollup.Top)
 	p.unless(d.Retention.Days >= 0, "retention.days: want 0, for good, or more; got %d", d.Retention.Days)
+	p.unless(d.DeadLetters.Days >= 0 && d.DeadLetters.Days <= int(calendar.Last),
+		"dead_letters.days: want 0, for good, to 65535; got %d", d.DeadLetters.Days)
 	_, err = calendar.NewWorkdays(d.Calendar.Workdays, d.Calendar.Holidays)
 	p.unless(err == nil, "calendar.%v", err)
 	if d.HTTP.Addr == "off" {

@@ -36,6 +36,10 @@ type Config struct {
 		Format string
 	}
 
+	DeadLetters  struct{ Days int } `mapstructure:"dead_letters"`
+	IDSecret     Secret             `mapstructure:"id_secret"`
+	IDSecretFile string             `mapstructure:"id_secret_file"`
+
 	// Fields gives the paths of each named field, in order of preference.
 	Fields map[string][]string
 
@@ -43,6 +47,10 @@ type Config struct {
 	Location *time.Location `mapstructure:"-"`
 	// Metrics are the enabled metrics, by name.
 	Metrics []Metric `mapstructure:"-"`
+	// RetentionDays has the metrics with a retention of their own, enabled or not, by name.
+	RetentionDays map[string]int `mapstructure:"-"`
+	// SparedMetrics names those whose keys are no users, so that an erasure leaves them.
+	SparedMetrics []string `mapstructure:"-"`
 	// Warnings name what Load noticed and did not refuse.
 	Warnings []string `mapstructure:"-"`
 

@@ -26,9 +26,12 @@ memory: {limit: 1GiB}
 startup: {timeout: 10s}
 limits: {window_keys: 5000000}
 hll: {precision: 14}
-audit: {sample: 0.0625, pages: []}
+audit: {sample: 0.0625, pages: [], ids: plain}
+id_secret: ""
+id_secret_file: ""
 rollup: {schedule: "", top: 100}
 retention: {days: 0}
+dead_letters: {days: 0}
 calendar: {workdays: [mon-fri], holidays: []}
 http: {addr: 127.0.0.1:8080, dashboard: true, hosts: []}
 log: {level: info, format: text}

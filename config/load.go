@@ -29,6 +29,7 @@ type document struct {
 	Audit  struct {
 		Sample float64
 		Pages  []string
+		IDs    string
 	}
 	URLs   urlSpec
 	Ignore map[string]filterSpec

@@ -1,16 +1,8 @@
 package config
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/spelling"
 )
 
 // Metric is a metric with every alias resolved. Its JSON is the definition stored beside its rows,
@@ -47,6 +39,18 @@ type Metric struct {
 	Precision   int      `json:"hll.precision,omitempty"`
 	AuditSample float64  `json:"audit.sample,omitempty"`
 	AuditKeys   []string `json:"audit.pages,omitempty"`
+	// AuditIDs is HashedIDs or NoIDs, or empty if the audit keeps ids as they are.
+	AuditIDs string `json:"audit.ids,omitempty"`
+}
+
+// The values of Metric.AuditIDs.
+const (
+	HashedIDs = "hashed"
+	NoIDs     = "none"
+)
+
+func knownIDs(ids string) bool {
+	return slices.Contains([]string{"plain", HashedIDs, NoIDs}, strings.ToLower(ids))
 }
 
 // Field is a value of an event: the first of Paths that is present. With no Paths, it is unused.
@@ -55,176 +59,4 @@ type Field struct {
 	Paths    []string  `json:"paths"`
 	Optional bool      `json:"optional,omitempty"`
 	URL      *URLRules `json:"urls,omitempty"` // nil unless it is an address to normalise
-}
-
-type metricSpec struct {
-	Enabled     *bool
-	Kind        string
-	Types       []string
-	RemoveTypes []string `mapstructure:"remove_types"`
-	Key         string
-	Member      string
-	Amount      string
-	Author      string
-	Text        string
-	Optional    []string
-	Precision   int
-	AuditSample *float64 `mapstructure:"audit_sample"`
-	AuditKeys   []string `mapstructure:"audit_keys"`
-}
-
-func (s metricSpec) given() map[string]bool {
-	return map[string]bool{
-		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
-		"author": s.Author != "", "text": s.Text != "",
-		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
-	}
-}
-
-var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-
-func (d *document) resolveMetrics() error {
-	var p problems
-	usedFields, usedTypes := map[string]bool{}, map[string]bool{}
-	filters := d.resolveFilters(&p, usedFields)
-	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
-		spec := d.Specs[name]
-		m := d.resolve(name, spec, usedFields, usedTypes)
-		m.Ignore = filters
-		if spec.Enabled == nil || *spec.Enabled {
-			spec.check(&p, m)
-			d.warnOfStrayOptional(spec, m)
-			d.Metrics = append(d.Metrics, m)
-		}
-	}
-	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
-
-	// An alias that nothing reads is a misspelt key.
-	defaults := Defaults()
-	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
-		p.unless(usedFields[name] || defaults["fields."+name] != nil, "unknown key fields.%s: no metric reads such a field", name)
-		p.unless(len(d.Fields[name]) > 0, "fields.%s: name at least one path", name)
-		for _, path := range d.Fields[name] {
-			steps := spelling.Path(path)
-			p.unless(!slices.Contains(steps, ""), "fields.%s: path %q has an empty step", name, path)
-			first := steps[0]
-			unknown := strings.HasPrefix(first, "kafka:") && first != spelling.KeyPath && first != spelling.TopicPath
-			p.unless(first != spelling.HeaderPrefix && !unknown,
-				"fields.%s: want kafka:key, kafka:topic or header:NAME, got %q", name, path)
-		}
-	}
-	for _, name := range d.URLs.Fields {
-		p.unless(slices.ContainsFunc(d.Metrics, func(m Metric) bool {
-			return strings.EqualFold(m.Key.Name, name) || strings.EqualFold(m.Member.Name, name)
-		}) || name == "page",
-			"urls.fields: no metric counts by %q", name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.Types)) {
-		p.unless(usedTypes[name] || defaults["types."+name] != nil, "unknown key types.%s: no metric reads such a type", name)
-	}
-	return errors.Join(p...)
-}
-
-func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[string]bool) Metric {
-	field := func(name string) Field {
-		f := d.field(name, usedFields)
-		f.Optional = name != "" && slices.Contains(s.Optional, name)
-		return f
-	}
-	types := func(names []string) (all []string) {
-		for _, name := range names {
-			for _, written := range expand(d.Types, name, usedTypes) {
-				all = append(all, string(spelling.Fold(nil, []byte(written))))
-			}
-		}
-		return sortedSet(all)
-	}
-	m := Metric{
-		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
-		Type: field("type"), Time: field("ts"), Site: field("site"),
-		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
-		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder,
-	}
-	if format := strings.ToLower(d.Format.Type); format != "json" {
-		m.Format = format
-	}
-	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
-	for _, name := range sortedSet(s.Optional) {
-		if !slices.Contains([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, name) {
-			m.Checked = append(m.Checked, field(name))
-		}
-	}
-	k := kind.Named(m.Kind)
-	if k.Restored {
-		m.WindowKeys = d.Limits.WindowKeys
-	}
-	if k.Has("precision") {
-		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)
-	}
-	if k.Has("audit_sample") {
-		m.AuditSample = *cmp.Or(s.AuditSample, &d.Audit.Sample)
-		m.AuditKeys = sortedSet(s.AuditKeys)
-		if name == "visitors" {
-			m.AuditKeys = sortedSet(slices.Concat(s.AuditKeys, d.Audit.Pages))
-		}
-	}
-	return m
-}
-
-// warnOfStrayOptional cannot refuse, as a field that feeds no figure may be listed so that its form is checked.
-func (d *document) warnOfStrayOptional(s metricSpec, m Metric) {
-	read := slices.DeleteFunc([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, func(name string) bool { return name == "" })
-	for _, f := range m.Checked {
-		_, declared := d.Fields[strings.ToLower(f.Name)]
-		otherCase := slices.ContainsFunc(read, func(name string) bool { return strings.EqualFold(name, f.Name) })
-		if !declared || otherCase {
-			d.Warnings = append(d.Warnings, fmt.Sprintf("metrics.%s.optional: %q makes no field optional, as the metric reads only %q; "+
-				"correct it, or name it under fields to have its form checked", m.Name, f.Name, read))
-		}
-	}
-}
-
-func (d *document) field(name string, used map[string]bool) Field {
-	if name == "" {
-		return Field{}
-	}
-	return Field{Name: name, Paths: expand(d.Fields, name, used), URL: d.URLs.rulesFor(name)}
-}
-
-// expand returns what an alias stands for. Any other name stands for itself.
-func expand(aliases map[string][]string, name string, used map[string]bool) []string {
-	key := strings.ToLower(name) // viper folds keys
-	if values, ok := aliases[key]; ok {
-		used[key] = true
-		return values
-	}
-	return []string{name}
-}
-
-func sortedSet(values []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
-
-func (s metricSpec) check(p *problems, m Metric) {
-	at := "metrics." + m.Name
-	p.unless(metricName.MatchString(m.Name), "%s: a name is up to 64 letters, digits and underscores, starting with a letter", at)
-	k := kind.Named(m.Kind)
-	if !k.Known() {
-		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(kind.Names(), ", "), s.Kind)
-		return
-	}
-	// The built-in views read these names as these kinds.
-	builtIn := Defaults()[at+".kind"]
-	p.unless(builtIn == nil || builtIn == m.Kind, "%s.kind: this metric is always a %v; give yours another name", at, builtIn)
-	p.unless(len(m.Types) > 0 && !slices.Contains(m.Types, ""), "%s.types: name at least one event type", at)
-	given := s.given()
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		p.unless(given[key] || !slices.Contains(k.Needs, key), "%s.%s: a %s metric needs it", at, key, m.Kind)
-		p.unless(!given[key] || k.Has(key), "%s.%s: a %s metric has none", at, key, m.Kind)
-	}
-	for _, t := range m.RemoveTypes {
-		p.unless(!slices.Contains(m.Types, t), "%s: %q is in both types and remove_types", at, t)
-	}
-	p.unless(s.Precision == 0 || s.Precision >= 14 && s.Precision <= 18, "%s.precision: want 14 to 18, got %d", at, s.Precision)
-	p.unless(s.AuditSample == nil || *s.AuditSample >= 0 && *s.AuditSample <= 1, "%s.audit_sample: want 0 to 1", at)
 }

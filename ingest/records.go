@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 
 	"github.com/headcount/headcount/ingest/internal/wire"
@@ -21,6 +23,21 @@ type Record struct {
 	headers []byte // as on the wire
 	damage  error  // why the record could not be read
 }
+
+// RawHeaders returns the record's headers as they are on the wire. ParseHeaders reads them.
+func (r *Record) RawHeaders() []byte { return r.headers }
+
+// AddHeader is for a record that was not fetched.
+func (r *Record) AddHeader(name string, content []byte) {
+	count, rest := wire.Varint(r.headers)
+	r.headers = append(binary.AppendVarint(nil, count+1), rest...)
+	for _, text := range [][]byte{[]byte(name), content} {
+		r.headers = append(binary.AppendVarint(r.headers, int64(len(text))), text...)
+	}
+}
+
+// ParseHeaders gives the name and the content of each header.
+func ParseHeaders(raw []byte) iter.Seq2[[]byte, []byte] { return wire.Headers(raw) }
 
 // A chunk ends at either of these. It is small enough to stay in the CPU's cache.
 const (

@@ -5,46 +5,59 @@ import (
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/revision"
 )
 
 // importsRecordedSince is the first schema version whose release called RecordImport.
 const importsRecordedSince = 4
 
-// RecordImport must come before any rows of a metric that Kafka cannot give back.
-func (s *Store) RecordImport(ctx context.Context, seen *Registry, metric string) error {
-	name := fmt.Sprint(seen.Metrics[metric].ID)
-	if _, done := seen.entries[[2]string{"import", name}]; done {
-		return nil
-	}
-	return s.register(ctx, seen, "import", name, "")
+func importName(revision uint64) string { return fmt.Sprint("import into ", revision) }
+
+// RecordImport must come before any rows of a revision that Kafka cannot give back. It takes the last of their days.
+func (s *Store) RecordImport(ctx context.Context, revision uint64, lastDay uint16) error {
+	return s.writeEntries(ctx, newEntry(bookkeeping, importName(revision), uint64(lastDay)+1, ""))
 }
 
-// Imported reports whether a metric has rows that Kafka cannot give back, and whether that can be known.
-func (s *Store) Imported(ctx context.Context, seen *Registry, metric string) (imported, known bool, err error) {
-	id := seen.Metrics[metric].ID
-	if _, recorded := seen.entries[[2]string{"import", fmt.Sprint(id)}]; recorded {
-		return true, true, nil
+// Imported returns the day after the last on which a metric has rows that Kafka cannot give back, or 0 if there is none.
+// It also says whether that can be known.
+func (s *Store) Imported(ctx context.Context, seen *Registry, h *revision.History) (before calendar.Day, known bool, err error) {
+	known = true
+	for _, r := range h.Revisions {
+		o, shown := seen.outlines[r.ID]
+		if !shown {
+			continue
+		}
+		end := int(seen.entry(bookkeeping, importName(r.ID)).version)
+		if r.ID == h.ID() && o.kind.Daily && seen.entry("metric", h.Name).schemaVersion < importsRecordedSince {
+			probe := own("find imports in", o.kind.Series[0].Table)
+			known = s.defines(probe)
+			found, err := s.findImports(ctx, seen, probe, r.ID)
+			if err != nil {
+				return 0, false, err
+			}
+			end = max(end, found)
+		}
+		before = max(before, calendar.Day(0).Plus(min(end, int(o.days.To)+1)))
 	}
-	// Without a record, only rows that look unlike those of events can tell.
-	if k := seen.outlines[id].kind; k.Daily && !s.defines(own("find imports in", k.Series[0].Table)) {
-		return false, seen.entries[[2]string{"metric", metric}].schemaVersion >= importsRecordedSince, nil
+	return before, known, nil
+}
+
+// findImports looks for rows that are unlike those of events, and returns the day after the last.
+func (s *Store) findImports(ctx context.Context, seen *Registry, probe string, metric uint64) (end int, err error) {
+	if !s.defines(probe) {
+		return 0, nil
 	}
 	var sources []uint64
 	for _, source := range seen.Sources {
 		sources = append(sources, source.ID)
 	}
-	for _, table := range dailyTables() {
-		probe := own("find imports in", table)
-		if !s.defines(probe) {
-			continue
-		}
-		err := s.query(ctx, probe, map[string]any{"Metric": id, "Sources": sources}, func(driver.Rows) error {
-			imported = true
-			return nil
-		})
-		if err != nil {
-			return false, true, err
-		}
-	}
-	return imported, true, nil
+	err = s.query(ctx, probe, map[string]any{"Metric": metric, "Sources": sources}, func(rows driver.Rows) error {
+		var day uint16
+		err := rows.Scan(&day)
+		end = max(end, int(day)+1)
+		return err
+	})
+	return end, err
 }

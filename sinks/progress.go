@@ -50,31 +50,6 @@ func (s *Store) WriteCheckpoints(ctx context.Context, checkpoints []Checkpoint) 
 	return insert(ctx, s, "checkpoints", checkpointColumns.names(), checkpoints, Checkpoint.values)
 }
 
-// DeadLetter is a record that Metrics rejected.
-type DeadLetter struct {
-	Source               uint64
-	Topic                string
-	Partition            int32
-	Position             int64
-	Metrics              []uint64
-	Reason, Key, Payload string
-}
-
-// WriteDeadLetters returns once they are durable.
-func (s *Store) WriteDeadLetters(ctx context.Context, letters []DeadLetter) error {
-	return s.writeLetters(ctx, &letters)
-}
-
-func (s *Store) writeLetters(ctx context.Context, letters *[]DeadLetter) error {
-	const columns = "source_id, partition, position, metric_ids, topic, reason, key, payload"
-	size := func(d DeadLetter) int { return rowOverhead + len(d.Reason) + len(d.Key) + len(d.Payload) }
-	return inPieces(s.sizeOf("rejections"), letters, size, func(some []DeadLetter) error {
-		return insert(ctx, s, "rejections", columns, some, func(d DeadLetter) []any {
-			return []any{d.Source, d.Partition, d.Position, d.Metrics, d.Topic, d.Reason, d.Key, d.Payload}
-		})
-	})
-}
-
 // Gap is a run of offsets, from Position on, that expired before the stream read them.
 type Gap struct {
 	Stream

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -73,8 +74,23 @@ func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators
 	if !s.defines(read) {
 		return fmt.Errorf("the rows of %s are read only through their views", table.name)
 	}
-	return s.readRows(ctx, read, map[string]any{"Metric": metric, "From": from, "To": to},
+	registry, err := s.Registry(ctx)
+	if err != nil {
+		return err
+	}
+	return s.readRows(ctx, read, map[string]any{"Revisions": registry.liveWith(metric), "From": from, "To": to},
 		func(row *storedRow) error { return each(&row.Row) })
+}
+
+// liveWith returns the last day of each live revision of the metric that has an id. Any other id stands alone.
+func (r *Registry) liveWith(id uint64) map[uint64]uint16 {
+	lastDays := map[uint64]uint16{id: math.MaxUint16}
+	for other, o := range r.outlines {
+		if o.Live && r.outlines[id].Live && o.Metric == r.outlines[id].Metric {
+			lastDays[other] = uint16(o.days.To)
+		}
+	}
+	return lastDays
 }
 
 // storedRow is a row that was read back.

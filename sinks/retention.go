@@ -3,8 +3,6 @@ package sinks
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -51,8 +49,34 @@ func (r *rollup) heedClock(ctx context.Context) error {
 	today := slices.Min(days)
 	ahead := max(0, int(r.Today)-int(today))
 	r.Today = min(r.Today, uint16(today))
-	r.KeepFrom = uint16(min(calendar.Day(r.KeepFrom).Plus(-ahead), today))
+	moveBack := func(day uint16) uint16 { return uint16(min(calendar.Day(day).Plus(-ahead), today)) }
+	r.KeepFrom = moveBack(r.KeepFrom)
+	for name, day := range r.keepFromOf {
+		r.keepFromOf[name] = moveBack(day)
+	}
 	return nil
+}
+
+// keepFrom gives all metrics the earliest of their days, so that a month can be dropped whole, and the rest their own.
+func (r *rollup) keepFrom() retention.Days {
+	days := retention.Days{retention.All: r.KeepFrom}
+	for name, day := range r.keepFromOf {
+		if r.registry.Histories[name] == nil { // it may be about to be counted
+			days[retention.All] = min(days[retention.All], day)
+		}
+	}
+	for _, o := range r.registry.outlines {
+		day, own := r.keepFromOf[o.of.Name]
+		if !own {
+			day = r.KeepFrom
+		}
+		if o.kind.Daily {
+			days[o.Metric], days[retention.All] = day, min(days[retention.All], day)
+		}
+	}
+	all := days[retention.All]
+	maps.DeleteFunc(days, func(metric uint64, day uint16) bool { return day == 0 || day == all && metric != retention.All })
+	return days
 }
 
 // CloseIfRead grants Registry.Closing, if the checkpoints have passed the ends that WriteLogEnds reported.
@@ -72,8 +96,9 @@ func (s *Store) CloseIfRead(ctx context.Context) error {
 func (r *rollup) applyRetention(ctx context.Context) error {
 	store := retentionStore{r}
 	overdue := r.registry.Closing != 0
-	err := retention.Apply(ctx, store, r.KeepFrom)
-	if err != nil || r.KeepFrom == 0 {
+	keepFrom := r.keepFrom()
+	err := retention.Apply(ctx, store, keepFrom)
+	if err != nil || len(keepFrom) == 0 {
 		return err
 	}
 	waiting, reasons, err := retention.Unread(ctx, store)
@@ -81,13 +106,13 @@ func (r *rollup) applyRetention(ctx context.Context) error {
 		return err
 	}
 	const message = "retention waits until the workers have read what Kafka holds, and a later rollup will finish it"
-	log := r.Log.With("keep_from", calendar.Day(waiting.Before).String())
+	log := r.Log.With("keep_from", calendar.Day(latest(waiting.Before)).String())
 	switch {
 	case len(r.registry.Sources) == 0 && !r.ExpectWorkers: // so there is no Kafka to wait for
 		if err := store.Close(ctx, waiting.Before); err != nil {
 			return err
 		}
-		err = retention.Apply(ctx, store, 0)
+		err = retention.Apply(ctx, store, nil)
 	case !overdue:
 		log.Info(message)
 	default:
@@ -97,106 +122,9 @@ func (r *rollup) applyRetention(ctx context.Context) error {
 	return err
 }
 
-// retentionStore is a rollup as retention.Store.
-type retentionStore struct{ *rollup }
-
-func (r retentionStore) State(ctx context.Context) (retention.State, error) {
-	if err := r.readRegistry(ctx); err != nil {
-		return retention.State{}, err
+func latest(days retention.Days) (last uint16) {
+	for _, day := range days {
+		last = max(last, day)
 	}
-	return retention.State{Request: r.registry.request, Closed: r.registry.Closed, Sealed: r.registry.sealed}, nil
-}
-
-func (r retentionStore) Request(ctx context.Context, before uint16) error {
-	return r.store.register(ctx, r.registry, "retention", "request", fmt.Sprint(before, " ", rand.Text()))
-}
-
-func (r retentionStore) Progress(ctx context.Context, request retention.Request) (retention.Progress, error) {
-	p := retention.Progress{
-		Metrics: map[uint64]string{}, Sources: map[uint64]string{},
-		Checkpoints: map[retention.Pair]map[int32]int64{}, Ends: map[retention.Pair]map[int32]int64{},
-	}
-	for id, m := range r.registry.outlines {
-		if m.awaited() && !r.registry.Retired[id] {
-			p.Metrics[id] = m.name
-		}
-	}
-	sources := map[uint64]Source{}
-	for _, name := range slices.Sorted(maps.Keys(r.registry.Sources)) {
-		source := r.registry.Sources[name]
-		sources[source.ID] = source
-		if !r.registry.Retired[source.ID] {
-			p.Sources[source.ID] = name
-		}
-	}
-	// A cut takes back an end as it does a checkpoint.
-	note := func(offsets map[retention.Pair]map[int32]int64, c Checkpoint) {
-		pair, source := retention.Pair{Metric: c.Metric, Source: c.Source}, sources[c.Source]
-		if offsets[pair] == nil {
-			offsets[pair] = map[int32]int64{}
-		}
-		offsets[pair][c.Partition], _ = source.Resume(c)
-	}
-	err := r.store.query(ctx, "read the logs' ends", request.ID, func(rows driver.Rows) error {
-		var ends LogEnds
-		err := rows.Scan(&ends.Metric, &ends.Source, &ends.Positions)
-		for partition, position := range ends.Positions {
-			note(p.Ends, Checkpoint{Stream: Stream{ends.Metric, ends.Source, int32(partition)}, Position: position})
-		}
-		return err
-	})
-	if err != nil {
-		return p, err
-	}
-	checkpoints, err := r.store.Checkpoints(ctx)
-	for _, c := range checkpoints {
-		note(p.Checkpoints, c)
-	}
-	return p, err
-}
-
-func (r retentionStore) Close(ctx context.Context, before uint16) error {
-	return r.raise(ctx, "closed", before)
-}
-
-func (r retentionStore) Seal(ctx context.Context, before uint16) error {
-	return r.raise(ctx, "sealed", before)
-}
-
-// raise stores the day as the entry's version, so that it never moves back.
-func (r retentionStore) raise(ctx context.Context, name string, day uint16) error {
-	e := newEntry("retention", name, uint64(day), "")
-	return r.store.insertUnder(ctx, r.ticket, "registry", registryColumns, [][]any{e.values()})
-}
-
-func (r retentionStore) RollUp(ctx context.Context, from, to uint16) error {
-	if err := r.readRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
-		return err
-	}
-	return r.rollUp(ctx, dayRange{from: from, to: to, final: true})
-}
-
-// DeleteSealed also takes any rows that a late writer has added to sealed days.
-func (r retentionStore) DeleteSealed(ctx context.Context) error {
-	whole := map[uint32]bool{}
-	err := r.store.query(ctx, "list months with sealed rows", nil, func(rows driver.Rows) error {
-		var month uint32
-		var sealed bool
-		err := rows.Scan(&month, &sealed)
-		whole[month] = sealed
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for _, month := range slices.Sorted(maps.Keys(whole)) {
-		script := "delete the sealed days of a month"
-		if whole[month] {
-			script = "drop a sealed month"
-		}
-		if err := r.store.execEverywhere(ctx, script, month); err != nil {
-			return err
-		}
-	}
-	return nil
+	return last
 }

@@ -5,16 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"math/big"
-	"time"
-
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-)
-
-// A step of a rollup is whole days, up to these sizes. It bounds the server's memory, and what a kill wastes.
-const (
-	rowsPerStep = 1_000_000
-	daysPerStep = 2000
+	"math"
 )
 
 // RollupOptions say what to roll up. Days count from 1970.
@@ -34,43 +25,43 @@ type RollupOptions struct {
 // rollup is one call of Rollup.
 type rollup struct {
 	RollupOptions
-	store     *Store
-	ticket    Ticket
-	registry  *Registry
-	rewritten []uint16
-	lighter   []metricDay // those that hold less than at their last rollup
-}
-
-type metricDay struct {
-	metric uint64
-	day    uint16
-}
-
-var markColumns = columnList{
-	"metric_id UInt64", "day Date", "mass UInt128", "parts UInt64", "top UInt32", "ended Bool", "rolled_at DateTime64(3, 'UTC')",
-}
-
-// mark is a row of the table rolled.
-type mark struct {
-	metricDay
-	weight   big.Int
-	parts    uint64
-	top      uint32
-	ended    bool
-	rolledAt time.Time
-	backed   bool // the rows that it speaks for are there
+	keepFromOf map[string]uint16
+	store      *Store
+	ticket     Ticket
+	registry   *Registry
+	rewritten  []uint16
+	lighter    []metricDay // those that hold less than at their last rollup
 }
 
 // Rollup rewrites the days whose state changed since their last rollup, and returns them.
 // Like every write it may be repeated, interrupted, or run by many at once.
 func (s *Store) Rollup(ctx context.Context, o RollupOptions) (days []uint16, err error) {
+	return s.RollupKeeping(ctx, o, nil)
+}
+
+// RollupKeeping is Rollup, with a KeepFrom of their own for some metrics, by name.
+func (s *Store) RollupKeeping(ctx context.Context, o RollupOptions, keepFrom map[string]uint16) (days []uint16, err error) {
 	o.Log = cmp.Or(o.Log, slog.Default())
-	r := &rollup{RollupOptions: o, store: s}
+	r := &rollup{RollupOptions: o, keepFromOf: maps.Clone(keepFrom), store: s}
 	err = r.run(ctx)
 	return r.rewritten, err
 }
 
-func (r *rollup) run(ctx context.Context) (err error) {
+func (r *rollup) run(ctx context.Context) error {
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
+	for name, err := range r.registry.unreadable {
+		r.Log.Warn("a metric's stored definition cannot be read, so it gets no rollups", "metric", name, "error", err)
+	}
+	if err := r.applyRetention(ctx); err != nil {
+		return err
+	}
+	open := func(o outline, day uint16) bool { return day >= uint16(o.of.Closed) }
+	return r.rollUp(ctx, scope{from: max(r.From, r.registry.Closed), to: r.To, has: open})
+}
+
+func (r *rollup) begin(ctx context.Context) (err error) {
 	// First, so that it vouches for all that is read.
 	if r.ticket, err = r.store.NewTicket(ctx); err != nil {
 		return err
@@ -78,16 +69,31 @@ func (r *rollup) run(ctx context.Context) (err error) {
 	if err := r.readRegistry(ctx); err != nil {
 		return err
 	}
-	for name, err := range r.registry.unreadable {
-		r.Log.Warn("a metric's stored definition cannot be read, so it gets no rollups", "metric", name, "error", err)
-	}
-	if err := r.heedClock(ctx); err != nil {
+	return r.heedClock(ctx)
+}
+
+// rollUpAsBefore brings the rollups of some revisions up to date, as far as their metrics have any. It is for a caller
+// that has changed figures, and knows nothing of the rollup job's settings.
+func (s *Store) rollUpAsBefore(ctx context.Context, today uint16, wanted func(outline) bool) error {
+	r := &rollup{RollupOptions: RollupOptions{Today: today, Log: slog.Default()}, store: s}
+	if err := r.begin(ctx); err != nil {
 		return err
 	}
-	if err := r.applyRetention(ctx); err != nil {
+	last, err := r.lastMarks(ctx)
+	if err != nil || len(last) == 0 {
 		return err
 	}
-	return r.rollUp(ctx, dayRange{from: max(r.From, r.registry.Closed), to: r.To})
+	ends := map[uint64]int{} // by metric, the day after the last that is rolled up
+	for at, m := range last {
+		if o := r.registry.outlines[at.metric]; o.has(at.day) {
+			ends[o.Metric] = max(ends[o.Metric], int(at.day)+1)
+			r.Top = max(r.Top, m.top)
+		}
+	}
+	rolledBefore := func(o outline, day uint16) bool {
+		return wanted(o) && day >= uint16(o.of.Sealed) && int(day) < ends[o.Metric]
+	}
+	return r.rollUp(ctx, scope{to: math.MaxUint16, has: rolledBefore})
 }
 
 func (r *rollup) readRegistry(ctx context.Context) (err error) {
@@ -95,77 +101,19 @@ func (r *rollup) readRegistry(ctx context.Context) (err error) {
 	return err
 }
 
-// dayRange is some days to roll up. A final rollup trusts no earlier one, as the state is about to be deleted.
-type dayRange struct {
-	from, to uint16
-	final    bool
-}
-
-func (r *rollup) rollUp(ctx context.Context, days dayRange) error {
+func (r *rollup) rollUp(ctx context.Context, days scope) error {
 	last, err := r.lastMarks(ctx)
 	if err != nil {
 		return err
 	}
-	steps, err := r.planSteps(ctx, days, last)
+	changed, err := r.findChanged(ctx, days, last)
 	if err != nil {
 		return err
 	}
-	for _, marks := range steps {
+	for _, marks := range inSteps(changed) {
 		if err := r.rollStep(ctx, marks, last, days.final); err != nil {
 			return err
 		}
 	}
 	return r.reportLosses(ctx)
-}
-
-func (r *rollup) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
-	last := map[metricDay]*mark{}
-	return last, r.store.query(ctx, "list rollups", nil, func(rows driver.Rows) error {
-		m := new(mark)
-		err := rows.Scan(&m.metric, &m.day, &m.weight, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
-		last[m.metricDay] = m
-		return err
-	})
-}
-
-// planSteps puts the days that may have changed into steps.
-func (r *rollup) planSteps(ctx context.Context, within dayRange, last map[metricDay]*mark) (steps [][]*mark, err error) {
-	gone := maps.Clone(last)
-	var size, days uint64 // of the last step
-	var day uint16
-	err = r.store.query(ctx, "list parts", RollupOptions{From: within.from, To: within.to}, func(rows driver.Rows) error {
-		m := new(mark)
-		var count uint64
-		if err := rows.Scan(&m.metric, &m.day, &m.parts, &count); err != nil {
-			return err
-		}
-		delete(gone, m.metricDay)
-		m.ended = m.day < r.Today
-		metric, current := r.registry.outlines[m.metric]
-		if metric.kind.Ranked {
-			m.top = r.Top
-		}
-		old := last[m.metricDay]
-		unchanged := old != nil && old.backed && old.parts == m.parts && old.top == m.top && old.ended == m.ended
-		if !current || unchanged && !within.final {
-			return nil
-		}
-		if steps == nil || day != m.day {
-			day = m.day
-			days++
-			if steps == nil || size >= rowsPerStep || days >= daysPerStep {
-				steps = append(steps, nil)
-				size, days = 0, 0
-			}
-		}
-		steps[len(steps)-1] = append(steps[len(steps)-1], m)
-		size += count
-		return nil
-	})
-	for at := range gone {
-		if at.day >= within.from && at.day <= within.to {
-			r.lighter = append(r.lighter, at)
-		}
-	}
-	return steps, err
 }

@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/big"
@@ -10,36 +11,40 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// job is some days of one metric, as the SQL takes them.
+// job is some days of one revision, as the SQL takes them.
 type job struct {
-	Metric uint64
-	Days   []uint16
-	Top    uint32
+	Metric     uint64
+	Days       []uint16
+	Top        uint32
+	Generation uint64
 }
 
-// weigh fills in the marks of one metric's days, and returns the job of those that must be written again.
+// weigh fills in the marks of one revision's days, and returns the job of those that must be written again.
 func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (job, error) {
-	stale := job{Metric: metric}
+	stale, weights := job{Metric: metric, Generation: r.registry.generation()}, map[uint16]*big.Int{}
 	err := r.store.query(ctx, "weigh days", job{Metric: metric, Days: slices.Collect(maps.Keys(marks))}, func(rows driver.Rows) error {
 		var day uint16
 		var weight big.Int
-		if err := rows.Scan(&day, &weight); err != nil {
-			return err
+		err := rows.Scan(&day, &weight)
+		weights[day] = &weight
+		return err
+	})
+	for day, m := range marks {
+		if weights[day] == nil && m.rows > 0 { // a rival has sealed the day
+			continue
 		}
-		m := marks[day]
-		m.weight, m.rolledAt = weight, time.Now()
+		m.weight, m.rolledAt = inGeneration(stale.Generation, cmp.Or(weights[day], new(big.Int))), time.Now()
 		old := last[m.metricDay]
-		if old != nil && old.weight.Cmp(&weight) > 0 {
+		if old != nil && old.weight.Cmp(&m.weight) > 0 {
 			r.lighter = append(r.lighter, m.metricDay)
 		}
-		if !final && old != nil && old.backed && old.weight.Cmp(&weight) >= 0 && old.top == m.top {
+		if !final && old != nil && old.backed && old.weight.Cmp(&m.weight) >= 0 && old.top == m.top {
 			m.rolledAt = old.rolledAt
 		} else {
 			stale.Days = append(stale.Days, day)
 			stale.Top = m.top
 		}
-		return nil
-	})
+	}
 	return stale, err
 }
 
@@ -84,7 +89,7 @@ func (r *rollup) rollStep(ctx context.Context, marks []*mark, last map[metricDay
 	}
 	var rows [][]any
 	for _, m := range marks {
-		if !m.rolledAt.IsZero() { // else a rival sealed the day
+		if !m.rolledAt.IsZero() { // else it was not weighed
 			rows = append(rows, []any{m.metric, date(m.day), &m.weight, m.parts, m.top, m.ended, m.rolledAt})
 		}
 	}

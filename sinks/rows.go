@@ -37,9 +37,10 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 
 // Pending is all that a flush must store before its checkpoints. It keeps track of what has been acknowledged.
 type Pending struct {
-	Changes []Change
-	Letters []DeadLetter
-	Gaps    []Gap
+	Changes    []Change
+	Letters    []DeadLetter
+	Gaps       []Gap
+	Milestones []Milestone
 
 	runs []*run
 }
@@ -48,6 +49,10 @@ type Pending struct {
 // It takes out of p what it no longer needs.
 func (s *Store) WritePending(ctx context.Context, p *Pending) error {
 	p.runs, p.Changes = append(p.runs, runsOf(p.Changes)...), nil
+	// First, as a sweep goes by them to find the rows.
+	if err := s.writeMilestones(ctx, &p.Milestones); err != nil {
+		return err
+	}
 	var inserts errgroup.Group
 	inserts.SetLimit(insertsAtOnce)
 	for _, r := range p.runs {

@@ -1,5 +1,7 @@
 package sinks
 
+import "slices"
+
 const (
 	offsetBits = 48
 	offsetMask = 1<<offsetBits - 1
@@ -36,6 +38,16 @@ func (s *Source) Position(partition int32, offset int64) int64 {
 		}
 	}
 	return offset
+}
+
+// WholeFrom returns the position from which a partition that starts at an offset has lost no record, to expiry or to a cut.
+func (s *Source) WholeFrom(partition int32, start int64) int64 {
+	for _, cut := range slices.Backward(s.Cuts) {
+		if cut.applies(partition) {
+			return s.Position(partition, max(start, cut.At))
+		}
+	}
+	return start
 }
 
 // Resume returns the offset to read after a checkpoint, and the leader epoch before it, or -1.

@@ -53,11 +53,13 @@ func (l layout) templates(from func(table string) string) *template.Template {
 		"hasRatios": func() bool { return l.hasRatios },
 
 		// The tables of the kinds, and the templates that each has.
-		"allTables": allTables, "dailyTables": dailyTables, "restoredTables": restoredTables, "own": own,
+		"undatedTables": undatedTables, "dailyTables": dailyTables, "restoredTables": restoredTables, "own": own,
 
 		// Conditions. See sql/conditions.sql.
-		"asked":  func() string { return render(t, "metric is", "{metric:String}") },
-		"metric": func(name string) string { return render(t, "metric is", sqlText(name)) },
+		"asked":       func() string { return render(t, "metric is", "{metric:String}") },
+		"metric":      func(name string) string { return render(t, "metric is", sqlText(name)) },
+		"askedAtAll":  func() string { return render(t, "revision is of", "{metric:String}") },
+		"metricAtAll": func(name string) string { return render(t, "revision is of", sqlText(name)) },
 		"where": func(condition string, names ...string) string {
 			for _, name := range names {
 				condition += " AND " + render(t, name, nil)
@@ -73,7 +75,10 @@ func (l layout) templates(from func(table string) string) *template.Template {
 
 		// What text/template lacks.
 		"include": func(name string, data any) string { return render(t, name, data) },
+		"defined": func(name string) bool { return t.Lookup(name) != nil },
+		"has":     slices.Contains[[]string],
 		"words":   strings.Fields,
+		"concat":  slices.Concat[[]string],
 		"dict":    dict,
 	})
 	for _, file := range glob("sql/*.sql", "sql/*/*.sql", "kinds/*/*.sql") {
@@ -85,10 +90,10 @@ func (l layout) templates(from func(table string) string) *template.Template {
 func sqlText(text string) string { return quote(text, "'") }
 
 // dict takes names and values in turn, for a template that needs several.
-func dict(pairs ...string) map[string]string {
-	all := map[string]string{}
+func dict(pairs ...any) map[string]any {
+	all := map[string]any{}
 	for pair := range slices.Chunk(pairs, 2) {
-		all[pair[0]] = pair[1]
+		all[pair[0].(string)] = pair[1]
 	}
 	return all
 }

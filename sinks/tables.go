@@ -57,7 +57,7 @@ func tableNames(wanted func(stateTable) bool) (names []string) {
 	return names
 }
 
-func allTables() []string      { return tableNames(func(stateTable) bool { return true }) }
+func undatedTables() []string  { return tableNames(func(t stateTable) bool { return !t.daily }) }
 func dailyTables() []string    { return tableNames(func(t stateTable) bool { return t.daily }) }
 func restoredTables() []string { return tableNames(func(t stateTable) bool { return t.restored }) }
 

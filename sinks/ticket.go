@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/internal/base/retry"
@@ -68,16 +67,11 @@ func (s *Store) insertUnder(ctx context.Context, t Ticket, table string, columns
 	if len(rows) == 0 {
 		return nil
 	}
-	sent, err := columns.table("sent_rows")
+	ctx, err := sending(ctx, sentTable{"sent_rows", columns, rows})
 	if err != nil {
 		return err
 	}
-	for _, row := range rows {
-		if err := sent.Append(row...); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(clickhouse.Context(ctx, clickhouse.WithExternalTable(sent)), s.timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	sql := render(s.sql, "insert under a ticket", map[string]any{"Table": table, "Columns": columns.names(), "Ticket": t})
 	return asLost(s.explain("insert into "+table, s.conn.Exec(ctx, sql)))

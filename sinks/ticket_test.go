@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/retention"
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
@@ -30,16 +31,16 @@ func TestNothingIsWrittenUnderALostTicket(t *testing.T) {
 			"check":      r.CheckTicket(ctx, lost),
 			"renewal":    r.RenewTicket(ctx, lost, 3),
 			"checkpoint": r.WriteCheckpointsUnder(ctx, lost, []Checkpoint{later}),
-			"close":      stale.Close(ctx, feb1+1),
-			"seal":       stale.Seal(ctx, feb1+1),
-			"mark":       stale.RollUp(ctx, 0, math.MaxUint16),
+			"close":      stale.Close(ctx, retention.Days{retention.All: feb1 + 1}),
+			"seal":       stale.Seal(ctx, retention.Days{retention.All: feb1 + 1}),
+			"mark":       stale.RollUp(ctx, nil, retention.Days{retention.All: math.MaxUint16}),
 		} {
 			if !errors.Is(err, ErrLost) {
 				t.Errorf("a %s under a ticket that is %s: %v", write, name, err)
 			}
 		}
-		must(t, r.execEverywhere(ctx, "drop a sealed month", 202402))
-		must(t, r.execEverywhere(ctx, "delete the sealed days of a month", 202402))
+		must(t, r.execEverywhere(ctx, "drop a sealed month", sealedRows{Month: 202402}))
+		must(t, r.execEverywhere(ctx, "delete the sealed days of a month", sealedRows{Month: 202402}))
 	}
 	r.expect("SELECT max(position) FROM checkpoints", "[[5]]")
 	r.expect("SELECT max(sequence) FROM tickets", "[[1]]")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/tools/dryrun"
+	"github.com/headcount/headcount/internal/tools/letters"
 )
 
 func checkCommand() *cobra.Command {
@@ -36,7 +37,11 @@ func checkCommand() *cobra.Command {
 			return err
 		}
 		add := func(file string, line int, value []byte) error {
-			run.Add(file, line, value)
+			r, err := letters.Record(value)
+			if err != nil {
+				return fmt.Errorf("line %d: %w", line, err)
+			}
+			run.Add(file, line, r)
 			return nil
 		}
 		if err := files.read(ctx, "checking", add); err != nil {

@@ -26,6 +26,14 @@ type env struct {
 
 func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.out, format, args...) }
 
+// done prints a message about the command's argument unless err is set.
+func (e *env) done(err error, format string) error {
+	if err == nil {
+		e.printf(format+"\n", e.args[0])
+	}
+	return err
+}
+
 // action loads the settings before a command runs.
 func action(run func(context.Context, *env) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {

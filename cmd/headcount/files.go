@@ -47,14 +47,19 @@ func findFiles(e *env) (files, error) {
 
 // proof reads the files that can be read twice. A fault found halfway through sending would leave
 // a choice between losing the rest and counting the start again.
-func (f files) proof(ctx context.Context) error {
+func (f files) proof(ctx context.Context, check func(value []byte) error) error {
 	quietly := *f.env
 	quietly.log = slog.New(slog.DiscardHandler)
 	quietly.args = slices.DeleteFunc(slices.Clone(f.args), func(name string) bool {
 		info, err := os.Stat(name)
 		return name == "-" || err != nil || !info.Mode().IsRegular()
 	})
-	return files{&quietly, f.bytes}.read(ctx, "reading", func(string, int, []byte) error { return nil })
+	return files{&quietly, f.bytes}.read(ctx, "reading", func(_ string, line int, value []byte) error {
+		if err := check(value); err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+		return nil
+	})
 }
 
 func (f files) read(ctx context.Context, doing string, each func(file string, line int, value []byte) error) error {

@@ -1,4 +1,4 @@
-// Package catalog keeps what is counted, and from where: the metrics' definitions, the sources and retention.
+// Package catalog keeps what is counted, and from where: the metrics' definitions, the sources, retention and erasures.
 // A worker asks it for a Plan. The commands that show or repair those things are its methods.
 package catalog
 
@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -22,6 +23,7 @@ type Catalog struct {
 	cfg             *config.Config
 	log             *warn.Log
 	reportedVersion uint64 // of the last plan whose logs' ends were reported, or 0
+	lettersTended   time.Time
 }
 
 // Open connects on first use. Close the catalog afterwards.

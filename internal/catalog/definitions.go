@@ -12,6 +12,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -30,22 +31,12 @@ func (c *Catalog) configures(name string) bool {
 	return err == nil
 }
 
-// Counted lists the metrics of the settings that are stored with the same definition.
-func (c *Catalog) Counted(registry *sinks.Registry) (metrics []Metric) {
-	for _, m := range c.cfg.Metrics {
-		if stored := registry.Metrics[m.Name]; stored.Definition == definition(m) {
-			metrics = append(metrics, Metric{m, stored.ID})
-		}
-	}
-	return metrics
-}
-
-// checkDefinitions refuses settings that differ from those that a metric was counted with.
+// checkDefinitions refuses settings that differ from all that a metric was counted with.
 func (c *Catalog) checkDefinitions(registry *sinks.Registry) error {
 	var refusals []error
 	for _, m := range c.cfg.Metrics {
-		if stored := registry.Metrics[m.Name]; stored.Definition != "" && stored.Definition != definition(m) {
-			refusals = append(refusals, refuseChange(m, stored))
+		if h := registry.Histories[m.Name]; h != nil && follows(registry, m) == nil {
+			refusals = append(refusals, refuseChange(m, h))
 		}
 	}
 	return errors.Join(refusals...)
@@ -54,7 +45,7 @@ func (c *Catalog) checkDefinitions(registry *sinks.Registry) error {
 // storedZone is the zone that the stored metrics were counted in, for a command that was not given the worker's settings.
 func (c *Catalog) storedZone(registry *sinks.Registry) (*time.Location, error) {
 	name := c.cfg.Timezone
-	for _, metric := range slices.Sorted(maps.Values(metricNames(registry))) {
+	for _, metric := range slices.Sorted(maps.Keys(registry.Histories)) {
 		var stored config.Metric
 		if err := json.Unmarshal([]byte(registry.Metrics[metric].Definition), &stored); err != nil {
 			c.log.Warn("a metric's stored definition cannot be read, so its zone is not known", "metric", metric, "error", err)
@@ -64,37 +55,51 @@ func (c *Catalog) storedZone(registry *sinks.Registry) (*time.Location, error) {
 	return time.LoadLocation(name)
 }
 
-// metricNames gives every metric that was not dropped, by id.
+// metricNames gives the metric of every revision that is counted, by the revision's id.
 func metricNames(registry *sinks.Registry) map[uint64]string {
 	byID := map[uint64]string{}
-	for name, m := range registry.Metrics {
-		if m.Definition != "" {
-			byID[m.ID] = name
+	for name, h := range registry.Histories {
+		for _, r := range h.Revisions {
+			if _, counted := h.Counted(r); counted {
+				byID[r.ID] = name
+			}
 		}
 	}
 	return byID
 }
 
 // definition is the text that is stored for a metric.
-func definition(m config.Metric) string {
-	text, err := json.Marshal(m)
+func definition(m config.Metric) string { return asJSON(m) }
+
+func asJSON(settings any) string {
+	text, err := json.Marshal(settings)
 	if err != nil {
-		panic(err) // it holds only strings and checked numbers
+		panic(err) // they hold only strings and checked numbers
 	}
 	return string(text)
 }
 
-func refuseChange(m config.Metric, stored sinks.StoredMetric) error {
-	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+
+// parseDefinition is for comparing. What cannot be read stays unset, and so differs from any settings.
+func parseDefinition(text string) (m config.Metric) {
+	_ = json.Unmarshal([]byte(text), &m)
+	return m
+}
+
+func refuseChange(m config.Metric, h *revision.History) error {
+	remedy := "`headcount metric update %[1]s` to keep its figures and go on with the new ones, or "
+	if fixedDifference(h, m) != "" {
+		remedy = ""
+	}
+	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+remedy+
 		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds",
-		m.Name, differences(stored.Definition, definition(m)))
+		m.Name, strings.Join(differences(h.Latest().Definition, definition(m)), "; "))
 }
 
 // differences lists the settings in which two definitions differ.
-func differences(stored, configured string) string {
+func differences(stored, configured string) []string {
 	var was, is map[string]json.RawMessage
 	if json.Unmarshal([]byte(stored), &was) != nil || json.Unmarshal([]byte(configured), &is) != nil {
-		return stored
+		return []string{stored}
 	}
 	keys := maps.Clone(was)
 	maps.Copy(keys, is)
@@ -110,5 +115,5 @@ func differences(stored, configured string) string {
 			lines = append(lines, fmt.Sprintf("%s was %s and is now %s", key, show(was[key]), show(is[key])))
 		}
 	}
-	return strings.Join(lines, "; ")
+	return lines
 }

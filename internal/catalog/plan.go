@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
+	"time"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
@@ -15,17 +18,16 @@ import (
 // Plan is the settings and the topics, bound to the ids in one state of the registry.
 type Plan struct {
 	Version uint64 // of the registry
-	Closed  uint16 // events of earlier days are rejected
 	Closing uint64 // retention's request, or 0
 	Metrics []Metric
 	Topics  []ingest.Topic
 	Sources map[string]*Source // by topic
-}
+	// Erasures is as in the registry. Keys is nil unless there are any, or a metric hashes ids.
+	Erasures uint64
+	Keys     *erasure.Keys
 
-// Metric is a metric of the settings, with the id that its rows carry.
-type Metric struct {
-	config.Metric
-	ID uint64
+	updating, needsPurge bool
+	made                 time.Time
 }
 
 // Source is a stored log, with the topic that holds it now.
@@ -42,8 +44,10 @@ func (p *Plan) Stream(m Metric, at ingest.Partition) sinks.Stream {
 // Scope is the same for any two workers that count the same metrics from the same topics.
 func (p *Plan) Scope() uint64 {
 	hash := fnv.New64a()
-	for _, m := range p.Metrics {
-		fmt.Fprintln(hash, m.Name)
+	for i, m := range p.Metrics {
+		if i == 0 || m.Name != p.Metrics[i-1].Name { // its revisions come and go
+			fmt.Fprintln(hash, m.Name)
+		}
 	}
 	for _, topic := range p.Topics {
 		fmt.Fprintln(hash, topic.Name, p.Sources[topic.Name].ID)
@@ -63,7 +67,7 @@ var errNoMetric = retry.Refuse("every configured metric was dropped or redefined
 func (c *Catalog) FirstPlan(ctx context.Context) (*Plan, error) { return c.plan(ctx, true) }
 
 // Plan registers what is new, and binds the settings to the topics and the registry as they are now.
-// It leaves out a metric that someone has dropped, or rebuilt with other settings.
+// It leaves out a metric that someone has dropped, or started afresh with other settings.
 func (c *Catalog) Plan(ctx context.Context) (*Plan, error) { return c.plan(ctx, false) }
 
 func (c *Catalog) plan(ctx context.Context, starting bool) (*Plan, error) {
@@ -90,20 +94,54 @@ func (c *Catalog) plan(ctx context.Context, starting bool) (*Plan, error) {
 		if wrote {
 			continue // a rival may have registered something else
 		}
-		c.warnOfIdle(registry, p)
+		c.warnOfIdle(registry)
+		c.warnOfFailures(registry)
 		c.warnOfOthers(registry)
 		if len(p.Metrics) == 0 {
 			return nil, errNoMetric
 		}
-		return p, nil
+		if err := c.complete(ctx, registry, p); err != nil {
+			return nil, err
+		}
+		if p.Keys != nil || !c.needsSecret(p) {
+			return p, nil
+		}
+		if err := c.DB.ChooseSecret(ctx, c.cfg.IDSecret); err != nil {
+			return nil, err
+		}
 	}
+}
+
+// complete adds what only a worker needs.
+func (c *Catalog) complete(ctx context.Context, registry *sinks.Registry, p *Plan) error {
+	places, err := c.DB.Places(ctx, registry)
+	if err != nil {
+		return err
+	}
+	for i, m := range p.Metrics {
+		p.Metrics[i].Places = places[m.ID]
+	}
+	for _, h := range registry.Histories {
+		p.updating = p.updating || slices.ContainsFunc(h.Revisions, h.Pending)
+	}
+	p.needsPurge, p.made, p.Erasures = registry.NeedsPurge(), time.Now(), registry.Erasures
+	if c.needsSecret(p) {
+		p.Keys, err = registry.Keys(c.cfg.IDSecret)
+	}
+	return err
+}
+
+// needsSecret is true of id_secret too, so that an erasure that lacks it is refused, and does not choose another.
+func (c *Catalog) needsSecret(p *Plan) bool {
+	hashes := func(m Metric) bool { return m.AuditIDs == config.HashedIDs }
+	return c.cfg.IDSecret != "" || p.Erasures != 0 || slices.ContainsFunc(p.Metrics, hashes)
 }
 
 // match leaves out what is not registered, and refuses a topic that is not the log that was counted.
 func (c *Catalog) match(registry *sinks.Registry, topics []ingest.Topic) (*Plan, error) {
-	p := &Plan{Version: registry.Version, Closed: registry.Closed, Closing: registry.Closing,
-		Metrics: c.Counted(registry), Topics: topics, Sources: map[string]*Source{}}
-	var refusals []error
+	metrics, err := c.Counted(registry)
+	p := &Plan{Version: registry.Version, Closing: registry.Closing, Metrics: metrics, Topics: topics, Sources: map[string]*Source{}}
+	refusals := []error{err}
 	read := map[uint64]string{}
 	for _, topic := range topics {
 		stored, ok := registry.Sources[c.SourceName(topic.Name)]

@@ -16,15 +16,16 @@ func (c *Catalog) Register(ctx context.Context, m config.Metric) (*sinks.Registr
 		if err != nil {
 			return nil, err
 		}
+		h := follows(registry, m)
 		switch stored, known := registry.Metrics[m.Name]; {
-		case stored.Definition == definition(m):
+		case h != nil && fixedDifference(h, m) == "":
 			return registry, nil
 		case known && stored.Definition == "":
 			return nil, retry.Refuse("metric %q was dropped; run `headcount metric rebuild %[1]s`", m.Name)
 		case known:
-			return nil, refuseChange(m, stored)
+			return nil, refuseChange(m, registry.Histories[m.Name])
 		}
-		if err := c.DB.Define(ctx, registry, m.Name, definition(m)); err != nil {
+		if err := c.define(ctx, registry, m); err != nil {
 			return nil, err
 		}
 	}
@@ -50,13 +51,18 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 }
 
 func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric) (wrote bool, err error) {
-	switch stored, known := registry.Metrics[m.Name]; {
-	case !known:
-		return true, c.DB.Define(ctx, registry, m.Name, definition(m))
-	case registry.Retired[stored.ID] && stored.Definition == definition(m):
-		return true, c.DB.SetRetired(ctx, registry, stored.ID, false)
+	if _, known := registry.Metrics[m.Name]; !known {
+		return true, c.define(ctx, registry, m)
+	}
+	if h := follows(registry, m); h != nil && registry.Retired[h.ID()] {
+		return true, c.DB.SetRetired(ctx, registry, h.ID(), false)
 	}
 	return false, nil
+}
+
+// define starts a metric afresh, with no figures.
+func (c *Catalog) define(ctx context.Context, registry *sinks.Registry, m config.Metric) error {
+	return c.DB.DefineWith(ctx, registry, m.Name, definition(m), rulesOf(m))
 }
 
 func (c *Catalog) registerTopic(ctx context.Context, registry *sinks.Registry, topic ingest.Topic) (wrote bool, err error) {

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -43,15 +44,15 @@ func (c *Catalog) RetireMetric(ctx context.Context, name string) error {
 	if c.configures(name) {
 		return fmt.Errorf("these settings still count %q; take it out or disable it, and pass the workers' --config", name)
 	}
-	registry, stored, err := c.storedMetric(ctx, name)
-	if err != nil {
+	registry, _, err := c.storedMetric(ctx, name)
+	if err != nil || registry.Histories[name] == nil {
 		return err
 	}
-	return c.DB.SetRetired(ctx, registry, stored.ID, true)
+	return c.DB.SetRetired(ctx, registry, registry.Histories[name].ID(), true)
 }
 
-// RebuildMetric starts a metric afresh with its configured definition. Unless forced, it refuses
-// to discard figures that Kafka can no longer give back.
+// RebuildMetric has a metric counted again with its configured definition, to replace all its figures once that has caught up.
+// Unless forced, it refuses to discard figures that Kafka can no longer give back.
 func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) error {
 	m, err := c.Configured(name)
 	if err != nil {
@@ -61,63 +62,89 @@ func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) er
 	if err != nil {
 		return err
 	}
-	if !force && registry.Metrics[name].Definition != "" {
-		losses, err := c.rebuildLosses(ctx, registry, name)
+	h := registry.Histories[name]
+	if h == nil {
+		return c.startAfresh(ctx, registry, m)
+	}
+	logs, err := c.survey(ctx, registry)
+	if err != nil {
+		return err
+	}
+	if !force {
+		losses, err := c.rebuildLosses(ctx, logs, h)
 		if err != nil {
 			return err
 		}
 		if len(losses) > 0 {
 			return fmt.Errorf("a rebuild of %q would lose figures for good: %s; "+
-				"add --force to accept that, or count under a new metric name", name, strings.Join(losses, "; "))
+				"add --force to accept that, or keep them with `headcount metric update`", name, strings.Join(losses, "; "))
 		}
 	}
-	if err := c.DB.Define(ctx, registry, name, definition(m)); err != nil {
+	stuck, err := c.isPastACut(ctx, logs, name)
+	if err != nil {
+		return err
+	}
+	if stuck { // so no worker could count the old revisions while the new one catches up
+		return c.startAfresh(ctx, registry, m)
+	}
+	r := revision.Revision{Metric: h.ID(), Definition: definition(m), Rebuild: true, Closed: h.Closed, Forced: force}
+	return c.DB.Revise(ctx, registry, rulesOf(m), map[revision.Revision]map[uint64]revision.Places{r: logs.places(0)})
+}
+
+func (c *Catalog) startAfresh(ctx context.Context, registry *sinks.Registry, m config.Metric) error {
+	if err := c.define(ctx, registry, m); err != nil {
 		return err
 	}
 	return c.DB.Purge(ctx)
 }
 
+// isPastACut reports whether a metric has a checkpoint that its log no longer leads up to.
+func (c *Catalog) isPastACut(ctx context.Context, logs *survey, metric string) (bool, error) {
+	revisions := metricNames(logs.registry)
+	maps.DeleteFunc(revisions, func(_ uint64, name string) bool { return name != metric })
+	for _, source := range logs.sources {
+		all, err := c.compare(ctx, source, revisions)
+		if _, _, truncated := findTruncated(all); err != nil || truncated {
+			return truncated, err
+		}
+	}
+	return false, nil
+}
+
 // rebuildLosses lists every reason, so that --force accepts none unseen.
-func (c *Catalog) rebuildLosses(ctx context.Context, registry *sinks.Registry, metric string) (losses []string, err error) {
-	imported, known, err := c.DB.Imported(ctx, registry, metric)
+func (c *Catalog) rebuildLosses(ctx context.Context, logs *survey, h *revision.History) (losses []string, err error) {
+	registry := logs.registry
+	imported, known, err := c.DB.Imported(ctx, registry, h)
 	switch {
 	case err != nil:
 		return nil, err
-	case imported:
+	case imported > 0:
 		losses = append(losses, "it holds what `headcount redis import` brought")
 	case !known:
 		losses = append(losses, "it may hold what `headcount redis import` brought, as the release that made it kept no record of that")
 	}
-	if registry.Closed > 0 {
-		first := calendar.Day(registry.Closed)
-		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", first))
+	if h.Closed > 0 {
+		losses = append(losses, fmt.Sprintf("the days before %v are past retention.days, and cannot be counted again", h.Closed))
 	}
 	for _, name := range slices.Sorted(maps.Keys(registry.Sources)) {
 		if source := registry.Sources[name]; len(source.Cuts) > 0 || !c.reads(registry, source) {
 			losses = append(losses, name+" is no longer read, or has lost records")
 		}
 	}
-	lost, err := c.lostFromKafka(ctx, registry)
-	return append(losses, lost...), err
+	return append(losses, logs.lost()...), nil
 }
 
-// lostFromKafka says what the configured topics no longer hold.
-func (c *Catalog) lostFromKafka(ctx context.Context, registry *sinks.Registry) (losses []string, err error) {
-	topics, err := c.Kafka.Topics(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, topic := range topics {
-		stored, known := registry.Sources[c.SourceName(topic.Name)]
-		if from := (Source{stored, topic}); known && !from.sameLog() {
-			losses = append(losses, topic.Name+" is not the topic that was counted")
+// lost says what the configured topics no longer hold.
+func (s *survey) lost() (losses []string) {
+	for _, source := range s.sources {
+		if !source.sameLog() {
+			losses = append(losses, source.Topic.Name+" is not the topic that was counted")
 		}
 	}
-	bounds, err := c.Kafka.Bounds(ctx)
-	for at, b := range bounds {
+	for at, b := range s.bounds {
 		if b.Start > 0 {
-			return append(losses, fmt.Sprintf("records of %v before offset %d have expired", at, b.Start)), err
+			return append(losses, fmt.Sprintf("records of %v before offset %d have expired", at, b.Start))
 		}
 	}
-	return losses, err
+	return losses
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -9,7 +10,8 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-// RollUp rolls up those of some days that have changed, and returns them. Unless days are named, it also applies retention.days.
+// RollUp rolls up those of some days that have changed, and returns them. It sweeps recent erasures first.
+// Unless days are named, it also applies retention and dead_letters.days.
 func (c *Catalog) RollUp(ctx context.Context, days calendar.Choice) ([]uint16, error) {
 	registry, err := c.registry(ctx)
 	if err != nil {
@@ -46,8 +48,23 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
 		ExpectWorkers: true, Log: c.log.Logger}
-	if !days.Given() && c.cfg.Retention.Days > 0 {
-		o.KeepFrom = uint16(today.Plus(-c.cfg.Retention.Days))
+	// Neither the sweep nor the dead letters may hold up the figures.
+	swept := c.sweepChanged(ctx)
+	if days.Given() {
+		rolled, err := c.DB.Rollup(ctx, o)
+		return rolled, errors.Join(swept, err)
 	}
-	return c.DB.Rollup(ctx, o)
+	keepFrom := func(days int) uint16 {
+		if days == 0 {
+			return 0
+		}
+		return uint16(today.Plus(-days))
+	}
+	own := map[string]uint16{}
+	for name, days := range c.cfg.RetentionDays {
+		own[name] = keepFrom(days)
+	}
+	o.KeepFrom = keepFrom(c.cfg.Retention.Days)
+	rolled, err := c.DB.RollupKeeping(ctx, o, own)
+	return rolled, errors.Join(swept, err, c.deleteOldLetters(ctx))
 }

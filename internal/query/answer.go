@@ -38,9 +38,10 @@ type asked struct {
 	span     calendar.Span
 	quick    bool // takes a day that has ended from its rollup; see docs/views.md
 
-	stored Stored
-	today  calendar.Day
-	latest calendar.Day // the last day that has begun and has the metric's state
+	stored     Stored
+	today      calendar.Day
+	idsChanged bool         // on earlier days than those asked, users' ids were kept in another way
+	latest     calendar.Day // the last day that has begun and has the metric's state
 }
 
 func (db *DB) newAsked(q *Question, r Request) *asked {
@@ -106,6 +107,11 @@ func (a *asked) check(ctx context.Context) error {
 			return err
 		}
 	}
+	if q.Days != NoDays {
+		if err := a.checkIDs(ctx, a.span); err != nil {
+			return err
+		}
+	}
 	for _, p := range q.Params {
 		if p.check == nil {
 			continue
@@ -121,7 +127,7 @@ func (a *asked) check(ctx context.Context) error {
 }
 
 func (a *asked) settleMetric(ctx context.Context) (err error) {
-	if a.stored, err = a.db.Stored(ctx); err != nil {
+	if a.stored, err = a.db.Stored(ctx, a.metric()); err != nil {
 		return err
 	}
 	// The stored zone comes first, as a reader is seldom given the worker's settings.

@@ -21,7 +21,7 @@ var auditedColumns = []Column{{"site", Text}, dayColumn, {"key", Text}, {"exact"
 var errorByDay = &Question{
 	Name: "error", Summary: "The HyperLogLog's error by day, beside theory; exits 1 on an alarm",
 	Example: "error\nerror --alarms --day yesterday",
-	Kinds:   []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	Kinds:   []string{"hll"}, Metric: "visitors", Days: AnyDay, IDs: AuditedIDs,
 	Params: []Param{
 		{Name: "site", Default: "", Help: "site of the events (default: every site)"},
 		{Name: "alarms", Default: false, Help: "list the counts that raised an alarm instead"},

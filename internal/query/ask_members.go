@@ -44,7 +44,7 @@ var attendance = &Question{
 var userCalendar = &Question{
 	Name: "calendar", Summary: "One user's month, day by day",
 	Example: "calendar 1001 --month 2024-03",
-	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth,
+	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth, IDs: ReadableIDs,
 	Params: []Param{argument("user"), place},
 	SQL: `
 		SELECT toDate(@from) + number AS day,
@@ -91,7 +91,7 @@ func asWeeks(present []any, first calendar.Day) table.Table {
 var fullAttendance = &Question{
 	Name: "full-attendance", Summary: "Users who checked in on every working day so far",
 	Example: "full-attendance --month 2024-03\nfull-attendance --month 2024-03 --workdays sun-thu --holidays 2024-03-11",
-	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth,
+	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth, IDs: ReadableIDs,
 	Params: []Param{
 		{Name: "workdays", Default: List(nil), Help: "working week, such as mon-fri or mon-sun (default: calendar.workdays)"},
 		{Name: "holidays", Default: List(nil), Help: "days off, besides calendar.holidays"},
@@ -129,7 +129,7 @@ func findWorkdays(_ context.Context, a *asked) error {
 var streaks = &Question{
 	Name: "streaks", Summary: "The longest runs of days, across months",
 	Example: "streaks -n 5\nstreaks 1001",
-	Kinds:   withMembers, Metric: "attendance", Days: KeptDays,
+	Kinds:   withMembers, Metric: "attendance", Days: KeptDays, IDs: ReadableIDs,
 	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument}, place, limit(10)},
 	SQL: `
 		SELECT member AS user, days, longest_streak, streak_from, streak_to, current_streak
@@ -145,7 +145,7 @@ var streaks = &Question{
 var retention = &Question{
 	Name: "retention", Summary: "How many of each day's new users came back N days later",
 	Example: "retention --after 1,7,30\nretention --metric attendance --active",
-	Kinds:   withMembers, Metric: "visitors", Days: KeptDays,
+	Kinds:   withMembers, Metric: "visitors", Days: KeptDays, IDs: MatchingIDs,
 	Params: []Param{
 		{Name: "after", Default: []int{1, 7, 30}, Help: "the numbers of days", check: checkDaysAfter},
 		{Name: "active", Default: false, Help: "follow all of a day's users, not only the new ones"},
@@ -178,7 +178,7 @@ func checkDaysAfter(_ context.Context, a *asked) error {
 var newUsers = &Question{
 	Name: "new-users", Summary: "New against returning users, by day",
 	Example: "new-users --month 2024-03",
-	Kinds:   withMembers, Metric: "visitors", Days: KeptDays,
+	Kinds:   withMembers, Metric: "visitors", Days: KeptDays, IDs: MatchingIDs,
 	Params:  []Param{place},
 	SQL:     `SELECT day, members AS users, new, returning FROM member_growth(` + atPlace + `, from = @from, to = @to) ORDER BY day`,
 	Columns: []Column{dayColumn, {"users", Integer}, {"new", Integer}, {"returning", Integer}},

@@ -64,7 +64,7 @@ func algebra(name, op, summary string) *Question {
 	return &Question{
 		Name: name, Summary: summary + "; of a bitmap metric, a set is DAY or DAY@PLACE",
 		Example: name + " gz:65 gz:67\n" + name + " --metric attendance 2024-03-04 2024-03-05@berlin --count",
-		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers",
+		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers", IDs: ReadableIDs,
 		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments}, count, limit(0)},
 		SQL: selectMembers + ` FROM
 			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
@@ -83,6 +83,7 @@ func splitOperands(ctx context.Context, a *asked) error {
 		return err
 	}
 	var days, places []string
+	span := calendar.Span{From: calendar.Last}
 	for _, operand := range value[[]string](a, "key") {
 		text, place, _ := strings.Cut(operand, "@")
 		day, err := calendar.ParseRelative(text, a.today)
@@ -92,10 +93,14 @@ func splitOperands(ctx context.Context, a *asked) error {
 		if err := a.checkKept(day); err != nil {
 			return err
 		}
+		span = calendar.Span{From: min(span.From, day), To: max(span.To, day)}
 		days = append(days, day.String())
 		places = append(places, place)
 	}
 	a.values["days"], a.values["places"] = days, places
+	if err := a.checkIDs(ctx, span); err != nil {
+		return err
+	}
 	return a.checkPlaces(ctx, places...)
 }
 

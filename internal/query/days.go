@@ -70,4 +70,7 @@ func (a *asked) warnOfNewcomers() {
 	if a.stored.Expired() {
 		a.Log.Warn("a user who was last seen on a day past retention.days counts as new", "detail_from", a.stored.DetailFrom.String())
 	}
+	if a.idsChanged {
+		a.Log.Warn("a user who was last seen before audit.ids changed counts as new")
+	}
 }

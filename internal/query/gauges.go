@@ -96,7 +96,7 @@ func (g *Gauges) refresh() <-chan struct{} {
 }
 
 func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err error) {
-	stored, err := g.DB.Stored(ctx)
+	stored, err := g.DB.Stored(ctx, "")
 	if err != nil {
 		return nil, err
 	}

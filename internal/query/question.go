@@ -29,6 +29,7 @@ type Question struct {
 	Metric   string
 	Optional bool
 	Days     Reach
+	IDs      IDs
 	Params   []Param
 
 	// SQL is a template. It has each parameter, with _ for -, and from, to, quick and for_people, both as a

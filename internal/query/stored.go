@@ -20,17 +20,18 @@ type Stored struct {
 	Today         calendar.Day   // in that zone, by ClickHouse's clock
 }
 
-// Stored covers every site and metric.
-func (db *DB) Stored(ctx context.Context) (Stored, error) {
+// Stored covers every site and metric, but for DetailFrom, which is that of one metric if it is stored.
+func (db *DB) Stored(ctx context.Context, metric string) (Stored, error) {
 	var rows []struct {
 		First, Last, DetailFrom uint16
 		Now                     int64
 		Timezone                string
 	}
 	err := db.scan(ctx, &rows, `
-		SELECT toUInt16(first_day) AS First, toUInt16(last_day) AS Last, toUInt16(detail_from) AS DetailFrom,
-			toInt64(now()) AS Now, ifNull((SELECT max(JSONExtractString(definition, 'timezone')) FROM metrics), '') AS Timezone
-		FROM stored_days`)
+		SELECT toUInt16(first_day) AS First, toUInt16(last_day) AS Last, toInt64(now()) AS Now,
+			toUInt16(ifNull((SELECT maxOrNull(detail_from) FROM metrics WHERE metric = @metric), detail_from)) AS DetailFrom,
+			ifNull((SELECT max(JSONExtractString(definition, 'timezone')) FROM metrics), '') AS Timezone
+		FROM stored_days`, clickhouse.Named("metric", metric))
 	if err != nil {
 		return Stored{}, err
 	}

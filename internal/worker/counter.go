@@ -51,9 +51,9 @@ func (b *budget) weigh(h *holding) {
 func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (rest []ingest.Record, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	lettersBefore := c.outcomes.letterBytes
+	before := c.outcomes.bytes
 	rest, needed := l.count(records, &c.outcomes)
-	c.budget.addWindows(c.outcomes.letterBytes - lettersBefore)
+	c.budget.addWindows(c.outcomes.bytes - before)
 	for _, s := range l.streams {
 		c.budget.weigh(s.holding)
 	}

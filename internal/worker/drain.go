@@ -73,7 +73,10 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	metrics := w.Catalog.Counted(registry)
+	metrics, err := w.Catalog.Counted(registry)
+	if err != nil {
+		return false, err
+	}
 	checkpoints, err := w.store.Checkpoints(ctx)
 	if err != nil {
 		return false, err

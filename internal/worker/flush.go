@@ -15,6 +15,7 @@ type snapshot struct {
 	gaps        []sinks.Gap
 	pending     sinks.Pending
 	checkpoints []sinks.Checkpoint
+	days        []uint16 // of its rows, with repeats
 	empty       bool
 }
 
@@ -23,8 +24,13 @@ func (s *session) takeSnapshot() *snapshot {
 	for _, c := range s.counters {
 		c.addTo(snap)
 	}
-	snap.pending.Letters, snap.pending.Gaps = snap.letters, snap.gaps
-	snap.empty = len(snap.pending.Changes)+len(snap.letters)+len(snap.gaps)+len(snap.checkpoints) == 0
+	snap.pending.Letters, snap.pending.Gaps, snap.pending.Milestones = snap.letters, snap.gaps, snap.milestones
+	for _, change := range snap.pending.Changes {
+		for _, rows := range change.Rows {
+			snap.days = append(snap.days, rows.Day)
+		}
+	}
+	snap.empty = len(snap.pending.Changes)+len(snap.letters)+len(snap.gaps)+len(snap.milestones)+len(snap.checkpoints) == 0
 	return snap
 }
 
@@ -51,7 +57,7 @@ func (s *session) flush(ctx context.Context) error {
 	for _, c := range s.counters {
 		c.ack()
 	}
-	s.budget.addWindows(-snap.letterBytes)
+	s.budget.addWindows(-snap.bytes)
 	s.worker.Monitor.flushed(snap, time.Since(started))
 	s.gaps = nil
 	return nil
@@ -72,13 +78,15 @@ func (w *Worker) write(ctx context.Context, p *catalog.Plan, snap *snapshot) err
 	if err := w.checkRegistry(ctx, p); err != nil {
 		return err
 	}
+	w.unconfirmed = &catalog.Unconfirmed{Plan: p, Days: snap.days}
 	if err := w.store.WritePending(ctx, &snap.pending); err != nil {
 		return err
 	}
-	// Again, so that all that is checkpointed as counted was stored before retention closed its day.
+	// Again, so that all that is checkpointed as counted was stored before retention closed its day, or an id was erased.
 	if err := w.checkRegistry(ctx, p); err != nil {
 		return err
 	}
+	w.unconfirmed = nil
 	if err := w.store.WriteCheckpointsUnder(ctx, w.ticket, snap.checkpoints); err != nil { // rule 7: last
 		return err
 	}

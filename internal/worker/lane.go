@@ -2,18 +2,21 @@ package worker
 
 import (
 	"slices"
+	"time"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 
 // lane counts one partition for the metrics that are at about the same offset in it.
 type lane struct {
-	at          ingest.Partition
-	source      *catalog.Source
-	decoder     *ingest.Decoder // shared with its counter's other lanes
+	at     ingest.Partition
+	source *catalog.Source
+	stages []stage // the first is in use
+	disguise
 	streams     []*stream
 	starts      []ingest.Place // where the partition's streams began, in any lane
 	ahead       *lane          // the partition's next lane; the foremost has none, and speaks for it in outcomes
@@ -22,11 +25,19 @@ type lane struct {
 
 	next            ingest.Place
 	end             int64       // of the partition, as last seen
+	latestDay       uint16      // of its last milestone
+	late            int         // events past retention, so far
 	drained         bool        // it has reached the end of a drain
 	gatheredAt      int64       // next, at the last checkpoint
 	snapshotAt      int64       // and at the last that a snapshot took
 	records         uint64      // visited since the last checkpoint
 	fresh, refilled sinks.Tally // of those; see outcomes
+}
+
+// stage is a decoder, which the counter's other lanes may share, and the offset at which other ignore rules begin to apply.
+type stage struct {
+	decoder *ingest.Decoder
+	until   int64
 }
 
 // stream is one metric on one lane.
@@ -35,6 +46,7 @@ type stream struct {
 	holding  *holding
 	windows  *aggregators.Windows // the holding's
 	restored bool                 // as its kind says
+	hashed   bool                 // it keeps aliases, not ids
 	from     ingest.Place         // records before it are checkpointed already
 	stored   sinks.Checkpoint
 	tally    sinks.Tally // Ignored is brought up to date at each checkpoint
@@ -45,7 +57,10 @@ type stream struct {
 func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Record, needed missing) {
 	for i := range records {
 		r := &records[i]
-		readings := l.decoder.Decode(r)
+		for r.Offset >= l.stages[0].until {
+			l.stages = l.stages[1:]
+		}
+		readings := l.stages[0].decoder.Decode(r)
 		for j := range readings {
 			to, day := l.streams[readings[j].Metric], readings[j].Event.Day
 			if to.restored && readings[j].Err == nil && r.Offset >= to.from.Offset && to.windows.MustRestore(day) {
@@ -73,8 +88,15 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 			reading.Err = nil
 			continue
 		}
-		if reading.Err == nil {
-			reading.Event.Position = position
+		if reading.Event.Day > l.latestDay {
+			l.reach(reading.Event.Day, position, into)
+		}
+		reading.Event.Position = position
+		switch {
+		case reading.Err != nil:
+		case to.hashed || position < l.erasedBefore:
+			reading.Err = l.addDisguised(to, reading.Event)
+		default:
 			reading.Err = to.windows.Add(&reading.Event)
 		}
 		to.taken++
@@ -87,7 +109,10 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 		}
 	}
 	if rejected {
-		into.addLetter(l.letter(r, position, readings))
+		l.reject(r, position, readings, into)
+	}
+	if resent := l.stages[0].decoder.Resent(); resent != nil {
+		into.addLetter(sinks.SentAgain(resent.Letter.Source, resent.Letter.Partition, resent.Letter.Position))
 	}
 	l.records++
 	into.newest = max(into.newest, r.Time)
@@ -102,6 +127,15 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 		addOutcome(&l.fresh, counted, rejected)
 	} else if r.Offset < l.refillBelow {
 		addOutcome(&l.refilled, counted, rejected)
+	}
+}
+
+// reach notes a milestone. A day that has not begun is a stray, which would hide all true ones after it.
+// The clock decides no outcome here, only the day from which an update offers to count again.
+func (l *lane) reach(day uint16, position int64, into *outcomes) {
+	if calendar.Day(day) <= calendar.LastBegun(time.Now()) {
+		l.latestDay = day
+		into.addMilestone(sinks.Milestone{Source: l.source.ID, Partition: l.at.Index, Day: day, Position: position})
 	}
 }
 

@@ -3,13 +3,16 @@ package worker
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -30,7 +33,7 @@ type builder struct {
 	counter  *counter
 	days     map[sinks.Stream]map[uint16]int // those that have rows to restore
 	pooled   map[uint64]*holding             // by metric
-	decoders map[string]*ingest.Decoder      // by their list of metrics
+	decoders map[string]*ingest.Decoder      // by their revisions and rules
 }
 
 func (s *session) addCounter(days map[sinks.Stream]map[uint16]int) *builder {
@@ -46,6 +49,7 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 	for _, s := range streams {
 		s.holding = b.holdingFor(at, s)
 		s.windows, s.restored = s.holding.windows, kind.Named(s.metric.Kind).Restored
+		s.hashed = s.metric.AuditIDs == config.HashedIDs
 		if !slices.Contains(starts, s.from) {
 			starts = append(starts, s.from)
 		}
@@ -59,7 +63,8 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 		l := &lane{at: at, source: b.session.plan.Sources[at.Topic], streams: streams[:n], starts: starts, ahead: ahead,
 			together: streams[0].from.Offset, refillBelow: refillBelow, next: streams[n-1].from, gatheredAt: streams[n-1].from.Offset}
 		slices.SortFunc(l.streams, func(a, b *stream) int { return cmp.Compare(a.metric.ID, b.metric.ID) })
-		if l.decoder, err = b.decoderFor(l.streams); err != nil {
+		l.keys = b.session.plan.Keys
+		if l.stages, err = b.stagesFor(l); err != nil {
 			return err
 		}
 		b.counter.lanes = append(b.counter.lanes, l)
@@ -75,7 +80,7 @@ func (b *builder) holdingFor(at ingest.Partition, s *stream) *holding {
 	}
 	h := &holding{stream: s.stored.Stream, metric: s.metric, at: at}
 	h.windows = aggregators.NewWindows(&s.metric.Metric, s.metric.WindowKeys, b.days[h.stream])
-	h.windows.Close(b.session.plan.Closed)
+	h.windows.Close(s.metric.Closed)
 	if kind.Named(s.metric.Kind).Pooled {
 		h.stream = sinks.Stream{Metric: s.metric.ID}
 		b.pooled[s.metric.ID] = h
@@ -84,15 +89,32 @@ func (b *builder) holdingFor(at ingest.Partition, s *stream) *holding {
 	return h
 }
 
-func (b *builder) decoderFor(streams []*stream) (_ *ingest.Decoder, err error) {
-	var ids []uint64
-	var definitions []config.Metric
-	for _, s := range streams {
-		ids, definitions = append(ids, s.metric.ID), append(definitions, s.metric.Metric)
+// stagesFor divides a lane where the worker's ignore rules begin to apply to one of its revisions.
+func (b *builder) stagesFor(l *lane) (stages []stage, _ error) {
+	for from := l.next.Offset; from < math.MaxInt64; from = stages[len(stages)-1].until {
+		next := stage{until: math.MaxInt64}
+		var definitions []config.Metric
+		var days []calendar.Span
+		var name []byte
+		for _, s := range l.streams {
+			definition := s.metric.Metric
+			ends := s.metric.Places[l.source.ID].Ends
+			end, _ := l.source.Resume(sinks.Checkpoint{Stream: s.stored.Stream, Position: revision.At(ends, l.at.Index)})
+			if from < end && len(s.metric.OwnIgnore) < len(definition.Ignore) {
+				definition.Ignore, next.until = s.metric.OwnIgnore, min(next.until, end)
+			}
+			definitions, days = append(definitions, definition), append(days, s.metric.Days)
+			name = fmt.Appendln(name, s.metric.ID, len(definition.Ignore))
+		}
+		if b.decoders[string(name)] == nil {
+			decoder, err := ingest.NewDecoderOfDays(definitions, days)
+			if err != nil {
+				return nil, err
+			}
+			b.decoders[string(name)] = decoder
+		}
+		next.decoder = b.decoders[string(name)]
+		stages = append(stages, next)
 	}
-	name := fmt.Sprint(ids)
-	if b.decoders[name] == nil {
-		b.decoders[name], err = ingest.NewDecoder(definitions)
-	}
-	return b.decoders[name], err
+	return stages, nil
 }

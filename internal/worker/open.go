@@ -5,6 +5,7 @@ import (
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -45,7 +46,7 @@ func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.
 			return nil, err
 		}
 	}
-	return s, nil
+	return s, s.loadErasures(ctx)
 }
 
 // progress is the checkpoints, and what they say of whole partitions and sources.
@@ -75,7 +76,14 @@ func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Part
 		if !found && unread && p.running[sinks.Stream{Metric: m.ID, Source: from.ID}] {
 			checkpoint, found = sinks.Checkpoint{Stream: name, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true
 		}
-		if !found && bounds[at].Start > 0 {
+		// A later revision knows from where it needs the records, so what has expired since it was made is a gap.
+		if places, revised := m.Places[from.ID]; revised && !found {
+			needed := sinks.Checkpoint{Stream: name, Position: revision.At(places.Needs, at.Index), LeaderEpoch: -1}
+			if offset, _ := from.Resume(needed); offset < bounds[at].Start {
+				checkpoint, found = needed, true
+			}
+		}
+		if !found && bounds[at].Start > 0 && m.Places == nil {
 			s.worker.log.Once("late start "+m.Name, "the topic's first records have expired, so the metric's first day may be partial",
 				"metric", m.Name, "partition", at, "first_offset", bounds[at].Start)
 		}

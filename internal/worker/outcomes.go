@@ -1,26 +1,22 @@
 package worker
 
 import (
-	"slices"
-	"strings"
-
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/sinks"
 )
 
 const (
-	// keptBytes is how much a dead letter keeps of a record's value, and of its key. A broker takes about that much by default.
-	keptBytes      = 1 << 20
 	letterOverhead = 192
+	milestoneBytes = 64
 )
 
 // outcomes is what became of some records.
 type outcomes struct {
-	fresh       sinks.Tally // those that no metric had read
-	refilled    sinks.Tally // those before a lane's refillBelow
-	newest      int64       // the latest Kafka time, in milliseconds
-	letters     []sinks.DeadLetter
-	letterBytes int
+	fresh      sinks.Tally // those that no metric had read
+	refilled   sinks.Tally // those before a lane's refillBelow
+	newest     int64       // the latest Kafka time, in milliseconds
+	letters    []sinks.DeadLetter
+	milestones []sinks.Milestone
+	bytes      int // of those two
 }
 
 func (o *outcomes) add(more outcomes) {
@@ -28,37 +24,19 @@ func (o *outcomes) add(more outcomes) {
 	addTally(&o.refilled, more.refilled)
 	o.newest = max(o.newest, more.newest)
 	o.letters = append(o.letters, more.letters...)
-	o.letterBytes += more.letterBytes
+	o.milestones = append(o.milestones, more.milestones...)
+	o.bytes += more.bytes
 }
 
 func (o *outcomes) addLetter(letter sinks.DeadLetter) {
 	o.letters = append(o.letters, letter)
-	o.letterBytes += 2*letterOverhead + len(letter.Reason) + len(letter.Key) + len(letter.Payload) // a snapshot copies the list
+	o.bytes += 2 * letterOverhead // a snapshot copies the list
+	o.bytes += len(letter.Reason) + len(letter.Key) + len(letter.Payload) + len(letter.Headers)
 }
 
-// letter makes a rejected record's dead letter. The reason names the metrics only when others counted the record.
-func (l *lane) letter(r *ingest.Record, position int64, readings []ingest.Reading) sinks.DeadLetter {
-	letter := sinks.DeadLetter{Source: l.source.ID, Topic: l.at.Topic, Partition: l.at.Index, Position: position,
-		Key: string(r.Key[:min(len(r.Key), keptBytes)]), Payload: string(r.Value[:min(len(r.Value), keptBytes)])}
-	var names, reasons []string
-	for _, reading := range readings {
-		if metric := l.streams[reading.Metric].metric; reading.Err != nil {
-			letter.Metrics = append(letter.Metrics, metric.ID)
-			names = append(names, metric.Name)
-			reasons = append(reasons, reading.Err.Error())
-		}
-	}
-	slices.Sort(letter.Metrics)
-	slices.Sort(names)
-	slices.Sort(reasons)
-	letter.Reason = strings.Join(slices.Compact(reasons), "; ")
-	if len(names) < len(readings) {
-		letter.Reason = "only for " + strings.Join(names, ", ") + ": " + letter.Reason
-	}
-	if max(len(r.Key), len(r.Value)) > keptBytes {
-		letter.Reason += " (only its first MiB is kept)"
-	}
-	return letter
+func (o *outcomes) addMilestone(m sinks.Milestone) {
+	o.milestones = append(o.milestones, m)
+	o.bytes += milestoneBytes
 }
 
 func addTally(sum *sinks.Tally, t sinks.Tally) {

@@ -64,6 +64,10 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 		s.worker.Catalog.ServeRetention(counting, s.plan)
 		return nil
 	})
+	group.Go(func() error {
+		s.tend(counting, a.Partitions)
+		return nil
+	})
 	for _, c := range s.counters {
 		deliveries := make(chan *ingest.Delivery)
 		group.Go(func() error { return s.fetchLoop(counting, c, deliveries) })
@@ -96,6 +100,18 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 		return ended
 	}
 	return err
+}
+
+// tend sweeps after this worker. The one that has the first partition then does the catalog's upkeep for all its peers.
+func (s *session) tend(ctx context.Context, partitions []ingest.Partition) {
+	w := s.worker
+	failed := func(err error) { w.log.Sometimes("sweep", "cannot sweep erased ids yet", "error", err) }
+	if err := retry.Do(ctx, failed, func() error { return w.sweep(ctx) }); retry.Refused(err) {
+		failed(err)
+	}
+	if slices.Contains(partitions, ingest.Partition{Topic: s.plan.Topics[0].Name}) {
+		w.Catalog.Tend(ctx, s.plan)
+	}
 }
 
 // watchTopics notices what a fetch does not: added partitions, and compaction being turned on.

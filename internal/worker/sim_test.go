@@ -14,6 +14,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/testing/testrig"
@@ -128,7 +129,7 @@ func newWorld(base Worker, seed uint64) *world {
 	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
 		m.WindowKeys = cfg.Limits.WindowKeys
-		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i)})
+		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i), Days: calendar.Always})
 	}
 	for range topic.Partitions {
 		log := make([]simEvent, 20+w.random.IntN(30))
@@ -230,7 +231,7 @@ func (w *world) open(worker *Worker) (*session, error) {
 		return nil, err
 	}
 	p := *w.plan
-	p.Version, p.Closed, p.Closing = registry.Version, registry.Closed, registry.Closing
+	p.Version, p.Closing, p.Erasures, p.Metrics = registry.Version, registry.Closing, registry.Erasures, w.counted(registry)
 	partitions, bounds := w.bounds()
 	worker.counters = 1 + w.random.IntN(2) // so a partition's windows have other company in each session
 	return worker.open(ctx, &p, partitions, bounds)

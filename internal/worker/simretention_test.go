@@ -15,17 +15,36 @@ const lateLetters = "late letters"
 
 func registryKey(name string) factKey { return factKey{table: "registry", key: name} }
 
+// simRetention is retention.State, where all metrics have the same days.
+type simRetention struct {
+	Request        retention.Request
+	Closed, Sealed uint16
+}
+
+func forAll(day uint16) retention.Days {
+	if day == 0 {
+		return nil
+	}
+	return retention.Days{retention.All: day}
+}
+
 // retention reads the registry. A request's version is its epoch, its number, and last its day.
-func (s *simStore) retention() retention.State {
+func (s *simStore) retention() simRetention {
 	version := func(name string) uint64 { return uint64(max(0, s.durable.version(registryKey(name)))) }
-	request := retention.Request{ID: version("request"), Before: uint16(version("request"))}
-	return retention.State{Request: request, Closed: uint16(version("closed")), Sealed: uint16(version("sealed"))}
+	request := retention.Request{ID: version("request"), Before: forAll(uint16(version("request")))}
+	return simRetention{Request: request, Closed: uint16(version("closed")), Sealed: uint16(version("sealed"))}
 }
 
 func (s *simStore) Registry(context.Context) (*sinks.Registry, error) {
 	state := s.retention()
-	registry := &sinks.Registry{Version: state.Request.ID + uint64(state.Closed) + uint64(state.Sealed), Closed: state.Closed}
-	if state.Request.Before > state.Closed {
+	registry := &sinks.Registry{Closed: state.Closed, Erasures: uint64(max(0, s.durable.version(registryKey("erasures")))),
+		Histories: s.histories()}
+	for _, f := range s.durable.rows {
+		if f.key.table == "registry" {
+			registry.Version += uint64(f.version) + 1
+		}
+	}
+	if state.Request.Before.Passes(forAll(state.Closed)) {
 		registry.Closing = state.Request.ID
 	}
 	if !s.pause() {
@@ -59,7 +78,7 @@ type simRollup struct {
 	*world
 	ticket sinks.Ticket
 	began  []int64
-	seen   retention.State
+	seen   simRetention
 }
 
 func (w *world) startRollup(owner *writer) {
@@ -92,23 +111,24 @@ func (w *world) rollUp(owner *writer, keepFrom uint16) error {
 	if err != nil {
 		return err
 	}
-	if err := retention.Apply(ctx, r, keepFrom); err != nil || len(w.rollups) == 0 {
+	if err := retention.Apply(ctx, r, forAll(keepFrom)); err != nil || len(w.rollups) == 0 {
 		return err
 	}
-	return r.RollUp(ctx, firstDay, firstDay+2)
+	return r.RollUp(ctx, nil, forAll(firstDay+3))
 }
 
 func (r *simRollup) State(context.Context) (retention.State, error) {
 	r.seen = r.store.retention()
+	state := retention.State{Request: r.seen.Request, Closed: forAll(r.seen.Closed), Sealed: forAll(r.seen.Sealed)}
 	if !r.store.pause() {
-		return r.seen, errCrashed
+		return state, errCrashed
 	}
-	return r.seen, nil
+	return state, nil
 }
 
-func (r *simRollup) Request(_ context.Context, before uint16) error {
+func (r *simRollup) Request(_ context.Context, before retention.Days) error {
 	epoch := r.seen.Request.ID>>32 + 1
-	id := epoch<<32 | r.ticket.ID<<16 | uint64(before)
+	id := epoch<<32 | r.ticket.ID<<16 | uint64(before[retention.All])
 	if r.promises.began == nil {
 		r.promises.began = map[uint64][]int64{}
 	}
@@ -140,20 +160,20 @@ func (r *simRollup) Progress(_ context.Context, request retention.Request) (rete
 	return p, nil
 }
 
-func (r *simRollup) Close(_ context.Context, before uint16) error {
+func (r *simRollup) Close(_ context.Context, before retention.Days) error {
 	r.promises.closing = append(r.promises.closing, r.seen.Request)
-	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("closed"), version: int64(before)}})
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("closed"), version: int64(before[retention.All])}})
 }
 
-func (r *simRollup) Seal(_ context.Context, before uint16) error {
-	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("sealed"), version: int64(before)}})
+func (r *simRollup) Seal(_ context.Context, before retention.Days) error {
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("sealed"), version: int64(before[retention.All])}})
 }
 
 // RollUp copies the scores. The heaviest copy wins, and the sealed days are not read.
-func (r *simRollup) RollUp(_ context.Context, from, to uint16) error {
+func (r *simRollup) RollUp(_ context.Context, from, before retention.Days) error {
 	var rows []fact
 	for _, f := range r.store.durable.rows {
-		if f.key.table == "scores" && f.key.day >= max(from, r.store.retention().Sealed) && f.key.day <= to {
+		if f.key.table == "scores" && f.key.day >= max(from[retention.All], r.store.retention().Sealed) && f.key.day < before[retention.All] {
 			f.key.table = "rollups"
 			rows = append(rows, f)
 		}
@@ -175,7 +195,7 @@ func (w *world) checkLateLetter(f fact) {
 	offset := int64(f.key.number)
 	day := w.logs[f.key.Partition][offset].day
 	allowed := slices.ContainsFunc(w.promises.closing, func(request retention.Request) bool {
-		return day < request.Before && offset >= w.promises.began[request.ID][f.key.Partition]
+		return day < request.Before[retention.All] && offset >= w.promises.began[request.ID][f.key.Partition]
 	})
 	if !allowed && w.wrong == nil {
 		w.wrong = fmt.Errorf("retention rejected %+v, which was in Kafka before", f.key)
@@ -207,12 +227,12 @@ func (w *world) checkFinalRollups(stored map[factKey]fact) error {
 func (w *world) comparable(stored map[factKey]fact) map[factKey]fact {
 	var closed uint16
 	for _, request := range w.promises.closing {
-		closed = max(closed, request.Before)
+		closed = max(closed, request.Before[retention.All])
 	}
 	kept := map[factKey]fact{}
 	for key, f := range stored {
 		switch key.table {
-		case "tickets", "registry", "ends", "rollups", lateLetters:
+		case "tickets", "registry", "ends", "rollups", "milestones", lateLetters:
 			continue
 		case "letters":
 			if w.logs[key.Partition][key.number].day < closed {

@@ -10,6 +10,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
@@ -24,6 +25,7 @@ type store interface {
 	ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error
 	WritePending(context.Context, *sinks.Pending) error
 	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
+	Erasures(context.Context, func(*erasure.Erasure) bool) ([]*erasure.Erasure, error)
 	NewTicket(context.Context) (sinks.Ticket, error)
 	CheckTicket(context.Context, sinks.Ticket) error
 	RenewTicket(context.Context, sinks.Ticket, uint64) error
@@ -53,6 +55,9 @@ type Worker struct {
 	card     card
 	ticket   sinks.Ticket
 	renewals uint64 // tried, whether or not they were acknowledged
+
+	unconfirmed *catalog.Unconfirmed  // of the flush that is under way
+	unswept     []catalog.Unconfirmed // of earlier sessions
 }
 
 // New does no I/O. Close the worker after use.
@@ -95,7 +100,29 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.drain.run(ctx, w); err != nil {
 		return err
 	}
+	return w.finish(ctx)
+}
+
+// finish does what a drain's sessions were stopped before.
+func (w *Worker) finish(ctx context.Context) error {
+	err := w.keepTrying(ctx, "finish", func() error { return w.sweep(ctx) })
+	if err == nil {
+		err = w.keepTrying(ctx, "finish", func() error { return w.Catalog.TendOnce(ctx) })
+	}
+	if err != nil {
+		return err
+	}
 	return retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.Catalog.GrantIfReported)
+}
+
+// sweep takes erased ids out of the rows that this worker wrote before it had heard of their erasure.
+func (w *Worker) sweep(ctx context.Context) error {
+	for ; len(w.unswept) > 0; w.unswept = w.unswept[1:] {
+		if err := w.Catalog.SweepAfter(ctx, w.unswept[0]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *Worker) reach(ctx context.Context) error {
@@ -170,7 +197,11 @@ func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, a)
+	err = s.run(ctx, a)
+	if w.unconfirmed != nil {
+		w.unswept, w.unconfirmed = append(w.unswept, *w.unconfirmed), nil
+	}
+	return err
 }
 
 // keepTrying retries a step until it works, is refused, or ctx ends.

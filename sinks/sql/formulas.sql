@@ -5,12 +5,19 @@ SELECT kind, name, latest.1 AS epoch, latest.2 AS id, latest.3 AS body
 FROM (SELECT kind, name, max((epoch, id, body)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
 {{end}}
 
-{{/* The column mass is a row's weight. */}}
+{{/*
+The column mass is a row's weight, with its generation in the top 32 bits. See the file generation.go.
+A row that has a generation and no weight says that its key is gone.
+*/}}
+{{define "weight"}}bitAnd({{.}}, bitShiftLeft(toUInt128(1), 96) - 1){{end}}
+{{define "generation"}}bitShiftLeft(toUInt128({{.Generation}}), 96){{end}}
+
 {{define "rollups"}}
-SELECT site, day, key, argMax({{alias}}.score, mass) AS score, max({{alias}}.members) AS members,
+SELECT site, day, key, argMax({{alias}}.score, mass) AS score, argMax({{alias}}.members, mass) AS members,
     argMax({{alias}}.uniques, mass) AS uniques, argMax(audited_precision, mass) AS sketch_precision
 FROM {{from "rollups"}} AS {{alias}} WHERE {{.}}
 GROUP BY site, day, key
+HAVING {{template "weight" "max(mass)"}} > 0
 {{end}}
 
 {{define "rolled"}}
@@ -24,7 +31,7 @@ FROM (
 
 {{/*
 The one place that decides between a day's state and its rollup. Each day comes from the query Live or from the query
-RolledUp, never both. Metrics and Quick, if given, replace the view's parameters metric and quick.
+RolledUp, never both. Metric and Quick, if given, replace the view's parameters. Metrics lists all that are shown together.
 */}}
 {{define "live or rolled up"}}
 SELECT * FROM (
@@ -39,8 +46,9 @@ A sealed day has only its rollup. A reader who asks for quick figures also takes
 if every metric in the row has one. Otherwise a row could be half live and half stale.
 */}}
 {{define "day is read from its rollup"}}
+{{$metric := or .Metric "{metric:String}"}}
 {{$metrics := or .Metrics "[{metric:String}]"}}
-{{template "day is sealed"}} OR {{or .Quick "{quick:Bool}"}} AND day IN (
+toUInt16(day) < {{template "first kept day of" $metric}} OR {{or .Quick "{quick:Bool}"}} AND day IN (
     SELECT day FROM {{name "rollup_days"}} WHERE ended GROUP BY day HAVING hasAll(groupArray(metric), {{$metrics}})
 )
 {{end}}

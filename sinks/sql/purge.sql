@@ -1,10 +1,16 @@
-{{/* The dot has the ids of the metrics whose rows go. */}}
+{{define "revision is discarded"}}has({{list .Discarded}}::Array(UInt64), metric_id){{end}}
+
+{{define "day was taken"}}(0{{range $id, $day := .TakenFrom}} OR metric_id = {{$id}} AND day >= {{date $day}}{{end}}){{end}}
+
+{{/* The dot is the leftovers. */}}
 {{define "purge"}}
-{{range allTables}}
-ALTER TABLE {{local .}} DELETE WHERE has({{list $}}::Array(UInt64), metric_id);
+{{range concat dailyTables (words "rollups rankings rolled")}}
+ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}} OR {{template "day was taken" $}};
 {{end}}
-{{range words "rollups rankings rolled checkpoints expirations log_ends"}}
-ALTER TABLE {{local .}} DELETE WHERE has({{list $}}::Array(UInt64), metric_id);
+{{if .Discarded}}
+{{range concat undatedTables (words "checkpoints expirations log_ends revision_places")}}
+ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}};
 {{end}}
-ALTER TABLE {{local "rejections"}} DELETE WHERE hasAll({{list .}}::Array(UInt64), metric_ids);
+ALTER TABLE {{local "rejections"}} DELETE WHERE notEmpty(metric_ids) AND hasAll({{list .Discarded}}::Array(UInt64), metric_ids);
+{{end}}
 {{end}}

@@ -1,4 +1,9 @@
-{{define "read the registry"}}SELECT kind, name, epoch, id, body, schema_version FROM {{from "registry"}} ORDER BY epoch, id{{end}}
+{{/* The current entries, each before any that it outdates. Only a metric's earlier ones come too, as their rows are to be deleted. */}}
+{{define "read the registry"}}
+SELECT kind, name, epoch, id, body, schema_version FROM {{from "registry"}}
+ORDER BY epoch DESC, id DESC
+LIMIT 1 BY kind, name, if(kind = 'metric', id, 0)
+{{end}}
 
 {{define "read checkpoints"}}
 SELECT metric_id, source_id, partition, position, leader_epoch, topic_id, counted, ignored, rejected, written_at
@@ -23,3 +28,13 @@ SELECT metric_id, source_id, argMax(positions, written_at) FROM {{from "log_ends
 {{end}}
 
 {{define "read the clock"}}SELECT now(){{end}}
+
+{{define "read places"}}
+SELECT metric_id, source_id, starts, needs, ends FROM {{from "revision_places"}} WHERE metric_id IN {{list .}}::Array(UInt64)
+{{end}}
+
+{{define "read the gaps' ends"}}
+SELECT metric_id, source_id, partition, max(position + records) FROM {{from "expirations"}} GROUP BY metric_id, source_id, partition
+{{end}}
+
+{{define "read milestones"}}SELECT source_id, partition, toUInt16(day), toInt64(position) FROM {{from "milestones"}}{{end}}

@@ -13,7 +13,7 @@ GROUP BY metric_id, day ORDER BY day
 {{define "list rollups"}}
 SELECT metric_id, toUInt16(day), last_weight, last_parts, last_top, last_ended, last_rolled_at,
     toBool(
-        (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rollups"}} WHERE {{template "day is kept"}} AND key = '')
+        (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rollups"}} WHERE day >= {{date .}} AND key = '')
         AND (last_top = 0 OR (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rankings"}}))
     )
 FROM ({{template "rolled"}})
@@ -33,42 +33,28 @@ takes a condition and gives site, day, key, score, uniques, members, audited_pre
 
 {{define "roll up figures"}}
 INSERT INTO {{name "rollups"}} (metric_id, day, site, key, score, uniques, members, audited_precision, mass)
-SELECT {{.Metric}}, day, site, key, sum(score), sum(uniques), sum(members), max(audited_precision), sum(weight)
-FROM ({{template "figures" .}}) GROUP BY day, site, key
+SELECT {{.Metric}}, day, site, key, sum(score), sum(uniques), sum(members), max(audited_precision),
+    {{template "generation" .}} + sum(weight)
+FROM (
+    {{template "figures" .}}
+    {{if .Generation}}{{/* An erasure may have taken the last member of a key, whose row must not stay. */}}
+    UNION ALL
+    SELECT site, day, key, 0, 0, 0, 0, 0 FROM {{from "rollups"}}
+    WHERE metric_id = {{.Metric}} AND day IN {{list .Days}} AND {{template "day is kept"}} AND mass < {{template "generation" .}}
+        AND score = 0 AND uniques = 0
+    {{end}}
+)
+GROUP BY day, site, key
 {{end}}
 
 {{define "roll up rankings"}}
 INSERT INTO {{name "rankings"}} (metric_id, day, site, top, mass)
 SELECT {{.Metric}}, day, site,
-    arraySlice(arrayPartialReverseSort({{.Top}}, groupArrayIf((total, key), key != '' AND total > 0)), 1, {{.Top}}), sum(weight)
+    arraySlice(arrayPartialReverseSort({{.Top}}, groupArrayIf((total, key), key != '' AND total > 0)), 1, {{.Top}}),
+    {{template "generation" .}} + sum(weight)
 FROM (
-    SELECT day, site, key, argMax(score, mass) AS total, max(mass) AS weight
+    SELECT day, site, key, argMax(score, mass) AS total, {{template "weight" "max(mass)"}} AS weight
     FROM {{from "rollups"}} WHERE metric_id = {{.Metric}} AND day IN {{list .Days}} GROUP BY day, site, key
 )
 GROUP BY day, site
-{{end}}
-
-{{define "list months with sealed rows"}}
-SELECT DISTINCT toYYYYMM(day) AS month, toBool(month < toYYYYMM(assumeNotNull({{template "first kept day"}}))) AS whole
-FROM ({{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
-    SELECT DISTINCT day FROM {{from $table}} WHERE {{template "day is sealed"}}
-{{end}})
-{{end}}
-
-{{/*
-The dot of these two is a month. One that is wholly sealed is dropped, which rewrites nothing. No partition has the month 0.
-Each statement reads the sealed day itself, as the database may have been made again since the rollup looked.
-*/}}
-{{define "drop a sealed month"}}
-{{range dailyTables}}
-ALTER TABLE {{local .}} DROP PARTITION tuple(assumeNotNull(if({{$}} < toYYYYMM({{template "first kept day"}}), {{$}}, 0)))
-SETTINGS max_partition_size_to_drop = 0;
-{{end}}
-{{end}}
-
-{{define "delete the sealed days of a month"}}
-{{range dailyTables}}
-ALTER TABLE {{local .}} DELETE IN PARTITION {{$}} WHERE {{template "day is sealed"}}
-SETTINGS mutations_sync = 1, mutations_execute_subqueries_on_initiator = 1;
-{{end}}
 {{end}}

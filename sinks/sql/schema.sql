@@ -15,6 +15,23 @@ CREATE TABLE IF NOT EXISTS {{local "registry"}} (
 ) ENGINE = {{engine "ReplacingMergeTree"}}
 ORDER BY (kind, name, epoch, id)
 SETTINGS {{durable}};
+
+CREATE TABLE IF NOT EXISTS {{local "rejections"}} (
+    source_id UInt64,
+    partition Int32,
+    position Int64,
+    metric_ids Array(UInt64),
+    topic String,
+    reason String,
+    key String,
+    payload String CODEC(ZSTD(1)),
+    written_at DateTime('UTC') DEFAULT now(),
+    record_time Int64,
+    headers String CODEC(ZSTD(1)),
+    day Date
+) ENGINE = {{engine "ReplacingMergeTree"}}
+ORDER BY (source_id, partition, position, metric_ids)
+SETTINGS {{durable}};
 {{end}}
 
 {{define "read the schema version"}}SELECT max(version), argMax(layout, version) FROM {{name "schema_versions"}}{{end}}

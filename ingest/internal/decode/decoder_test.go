@@ -33,7 +33,7 @@ func metrics(t testing.TB, overrides settings) []config.Metric {
 
 func decoder(t testing.TB, overrides settings) *Decoder {
 	t.Helper()
-	d, err := New(metrics(t, overrides))
+	d, err := New(metrics(t, overrides), nil)
 	must(t, err)
 	return d
 }

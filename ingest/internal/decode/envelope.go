@@ -8,6 +8,7 @@ import (
 	"github.com/headcount/headcount/ingest/internal/format"
 	"github.com/headcount/headcount/ingest/internal/format/json"
 	"github.com/headcount/headcount/ingest/internal/wire"
+	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 
@@ -61,11 +62,17 @@ func (e *envelope) read(r *Record) {
 	if e.usesHeaders {
 		e.headers.Reset()
 		// Of several with one name the last wins, as in Kafka's own client.
-		for _, rest := wire.Varint(r.Headers); len(rest) > 0; {
-			var name, content []byte
-			name, rest = wire.Bytes(rest)
-			content, rest = wire.Bytes(rest)
+		for name, content := range wire.Headers(r.Headers) {
 			e.headers.Set(name, content)
 		}
 	}
+}
+
+func findResend(headers []byte) (*resend.Header, error) {
+	for name, content := range wire.Headers(headers) {
+		if string(name) == resend.HeaderName {
+			return resend.Parse(content)
+		}
+	}
+	return nil, nil
 }

@@ -14,10 +14,24 @@ type filter struct {
 	field field
 }
 
-// ignores reports whether a filter chooses the record. A field that is absent, an array or an object passes no test.
-func (d *Decoder) ignores() bool {
-	for i := range d.filters {
-		f := &d.filters[i]
+// rules is a metric's ignore rules, with their last verdict. Metrics may share them.
+type rules struct {
+	filters []filter
+	turn    uint64
+	chosen  bool
+}
+
+func (d *Decoder) ignores(r *rules) bool {
+	if r.turn != d.turn {
+		r.turn, r.chosen = d.turn, d.chooses(r.filters)
+	}
+	return r.chosen
+}
+
+// chooses reports whether a filter chooses the record. A field that is absent, an array or an object passes no test.
+func (d *Decoder) chooses(filters []filter) bool {
+	for i := range filters {
+		f := &filters[i]
 		v := d.lookup(&f.field)
 		if v == nil || v.Type > format.Boolean {
 			continue

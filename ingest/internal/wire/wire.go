@@ -1,7 +1,10 @@
 // Package wire reads the numbers and strings inside a Kafka record.
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // Varint, like Bytes, returns a nil rest for malformed or nil input, so that one check serves a chain.
 func Varint(b []byte) (v int64, rest []byte) {
@@ -29,4 +32,18 @@ func Bytes(b []byte) (field, rest []byte) {
 		return nil, nil
 	}
 	return b[:n:n], b[n:]
+}
+
+// Headers gives the name and the content of each header of a record.
+func Headers(b []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, content []byte) bool) {
+		for _, rest := Varint(b); len(rest) > 0; {
+			var name, content []byte
+			name, rest = Bytes(rest)
+			content, rest = Bytes(rest)
+			if !yield(name, content) {
+				return
+			}
+		}
+	}
 }

@@ -29,6 +29,9 @@ func Of(t time.Time) Day {
 // Today is by this host's clock.
 func Today(zone *time.Location) Day { return Of(time.Now().In(zone)) }
 
+// LastBegun is the last day that has begun somewhere on Earth at a time.
+func LastBegun(t time.Time) Day { return Of(t.UTC().Add(14 * time.Hour)) }
+
 // Plus stops at the first and the last Day.
 func (d Day) Plus(days int) Day { return Day(min(max(0, int(d)+days), int(Last))) }
 

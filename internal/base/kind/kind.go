@@ -27,12 +27,13 @@ type Series struct {
 	Table     string
 }
 
-// All lists the kinds. Shapes 0 to 5 are those that the package aggregators names.
+// All lists the kinds. The package aggregators names the shapes 0 to 5.
 var All = []Kind{
 	{Name: "zset", Takes: []string{"amount", "remove_types"}, Daily: true, Restored: true, Ranked: true,
 		Series: []Series{{"totals", 0, "scores"}}},
-	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys"}, Daily: true, Pooled: true,
-		Series: []Series{{"sketches", 1, "sketches"}, {"audited members", 2, "bitmaps"}, {"audited named members", 5, "packs"}}},
+	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys", "audit_ids"},
+		Daily: true, Pooled: true, Series: []Series{{"sketches", 1, "sketches"},
+			{"audited members", 2, "bitmaps"}, {"audited named members", 5, "packs"}, {"audited tokens", 6, "tokens"}}},
 	{Name: "bitmap", Needs: []string{"member"}, Daily: true, Pooled: true,
 		Series: []Series{{"members", 2, "bitmaps"}, {"named members", 5, "packs"}}},
 	{Name: "set", Needs: []string{"member"}, Takes: []string{"remove_types"}, Series: []Series{{"events", 3, "memberships"}}},

@@ -16,6 +16,8 @@ type Progress struct {
 	Metrics, Sources map[uint64]string
 	// Checkpoints and Ends are offsets by partition. Ends has only the pairs that a worker has reported on.
 	Checkpoints, Ends map[Pair]map[int32]int64
+	// Updating names the metrics that have a pending revision of days that the request would close.
+	Updating []string
 }
 
 // unread says why Kafka may still hold records that were there when the request was made.
@@ -38,7 +40,7 @@ func (p Progress) unread() (reasons []string) {
 	}
 	if len(silent) > 0 {
 		slices.Sort(silent)
-		reasons = append(reasons, "no worker has reported on "+strings.Join(silent, ", "))
+		reasons = append(reasons, "no worker has reported on "+strings.Join(slices.Compact(silent), ", "))
 	}
 	for r, ends := range p.Ends {
 		var behind int64
@@ -49,8 +51,11 @@ func (p Progress) unread() (reasons []string) {
 			reasons = append(reasons, fmt.Sprintf("%s is %d offsets behind", p.name(r), behind))
 		}
 	}
+	for _, name := range p.Updating {
+		reasons = append(reasons, "metric "+name+" is being counted again")
+	}
 	slices.Sort(reasons)
-	return reasons
+	return slices.Compact(reasons)
 }
 
 func (p Progress) awaits(r Pair) bool {

@@ -7,41 +7,63 @@
 // That later rollup must not be the one to close them, as it cannot know what has reached Kafka since the report.
 package retention
 
-import "context"
+import (
+	"context"
+	"maps"
+)
 
-// Request asks for the days before one to be closed.
+// Days has a first day for every metric, under All, and a later one for some, under their ids.
+type Days map[uint64]uint16
+
+// All is the key of the day that holds for every metric.
+const All = 0
+
+// Of returns the day of one metric.
+func (d Days) Of(metric uint64) uint16 { return max(d[All], d[metric]) }
+
+// Passes reports whether any metric's day is later than it is in other.
+func (d Days) Passes(other Days) bool {
+	for metric, day := range d {
+		if day > other.Of(metric) {
+			return true
+		}
+	}
+	return false
+}
+
+// Request asks for the days before some to be closed.
 type Request struct {
 	ID     uint64 // no two requests share one, so an old report never answers a new request
-	Before uint16
+	Before Days
 }
 
 // State is how far retention has got. Each figure is the first day that it does not cover.
 type State struct {
 	Request        Request
-	Closed, Sealed uint16
+	Closed, Sealed Days
 }
 
 // Store is what retention needs of a database. Close and Seal never move a day back.
 type Store interface {
 	State(context.Context) (State, error)
-	Request(ctx context.Context, before uint16) error
+	Request(ctx context.Context, before Days) error
 	Progress(context.Context, Request) (Progress, error)
-	Close(ctx context.Context, before uint16) error
-	RollUp(ctx context.Context, from, to uint16) error
-	Seal(ctx context.Context, before uint16) error
+	Close(ctx context.Context, before Days) error
+	RollUp(ctx context.Context, from, before Days) error
+	Seal(ctx context.Context, before Days) error
 	DeleteSealed(context.Context) error
 }
 
 // Apply is a rollup's part: it asks to keep only the days from keepFrom on, and finishes with those that are closed.
-// With a keepFrom of 0 it asks nothing. Any number may run at once.
-func Apply(ctx context.Context, store Store, keepFrom uint16) error {
+// With an empty keepFrom it asks nothing. Any number may run at once.
+func Apply(ctx context.Context, store Store, keepFrom Days) error {
 	state, err := store.State(ctx)
 	if err != nil {
 		return err
 	}
 	// A request that goes further than keepFrom is replaced too, so that a corrected setting takes it back.
-	open := max(keepFrom, state.Request.Before) > state.Closed
-	if keepFrom > 0 && keepFrom != state.Request.Before && open {
+	open := keepFrom.Passes(state.Closed) || state.Request.Before.Passes(state.Closed)
+	if len(keepFrom) > 0 && !maps.Equal(keepFrom, state.Request.Before) && open {
 		if err := store.Request(ctx, keepFrom); err != nil {
 			return err
 		}
@@ -52,11 +74,11 @@ func Apply(ctx context.Context, store Store, keepFrom uint16) error {
 // finish rolls up, seals and deletes the closed days. A worker reads the registry between its rows and its checkpoint.
 // So all that will ever be checkpointed as counted on a closed day is stored by now.
 func finish(ctx context.Context, store Store, state State) error {
-	if state.Closed == 0 {
+	if !state.Closed.Passes(nil) {
 		return nil
 	}
-	if state.Closed > state.Sealed {
-		if err := store.RollUp(ctx, state.Sealed, state.Closed-1); err != nil {
+	if state.Closed.Passes(state.Sealed) {
+		if err := store.RollUp(ctx, state.Sealed, state.Closed); err != nil {
 			return err
 		}
 		if err := store.Seal(ctx, state.Closed); err != nil {
@@ -69,7 +91,7 @@ func finish(ctx context.Context, store Store, state State) error {
 // Unread returns the request that is waiting, if any, and why Kafka may still hold records that were there when it was made.
 func Unread(ctx context.Context, store Store) (waiting *Request, reasons []string, err error) {
 	state, err := store.State(ctx)
-	if err != nil || state.Request.Before <= state.Closed {
+	if err != nil || !state.Request.Before.Passes(state.Closed) {
 		return nil, nil, err
 	}
 	progress, err := store.Progress(ctx, state.Request)

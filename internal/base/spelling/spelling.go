@@ -39,3 +39,7 @@ func Path(path string) []string {
 	}
 	return steps
 }
+
+// QuotedInReason is a pattern for what a dead letter's reason quotes of its record. Replaced by its two groups,
+// it leaves the words that reasons of one sort share. It has no backslash, so that it can stand in SQL.
+const QuotedInReason = ` at byte [0-9]+|(no month|unknown codec) [0-9]+|(does not decompress): [^;]*`

@@ -83,7 +83,7 @@ func (s *site) viewNames() (names []string) {
 		}
 	}
 	for _, view := range s.inquire("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'") {
-		if !asked[view] {
+		if !asked[view] && !strings.HasSuffix(view, "_index") { // those serve other views alone
 			s.t.Errorf("scenarioViews lacks %s, so the next release would not pin it", view)
 		}
 	}

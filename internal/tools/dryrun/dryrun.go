@@ -14,6 +14,7 @@ import (
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/base/spelling"
 	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/tools/producer"
 )
@@ -66,12 +67,19 @@ func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
 	return r, err
 }
 
-var bytePosition = regexp.MustCompile(` at byte \d+`)
+var quoted = regexp.MustCompile(spelling.QuotedInReason)
 
-// Add takes a record's value.
-func (r *Run) Add(file string, line int, value []byte) {
-	now := time.Now().UnixMilli()
-	readings := r.decoder.Decode(&ingest.Record{Topic: r.topic, Time: now, Key: r.user(value), Value: value})
+// Add takes a record.
+func (r *Run) Add(file string, line int, sent producer.Record) {
+	now, value := time.Now().UnixMilli(), sent.Value
+	record := ingest.Record{Topic: cmp.Or(sent.Topic, r.topic), Time: now, Key: sent.Key, Value: value}
+	if record.Key == nil {
+		record.Key = r.user(value)
+	}
+	for _, h := range sent.Headers {
+		record.AddHeader(h.Key, h.Value)
+	}
+	readings := r.decoder.Decode(&record)
 	var refused error
 	if len(value) > producer.MaxValueBytes {
 		readings, refused = nil, producer.ErrTooLarge
@@ -85,7 +93,7 @@ func (r *Run) Add(file string, line int, value []byte) {
 	switch {
 	case refused != nil:
 		r.Rejected++
-		reason := bytePosition.ReplaceAllString(refused.Error(), "")
+		reason := quoted.ReplaceAllString(refused.Error(), "$1$2")
 		r.reasons[reason]++
 		if r.reasons[reason] <= examplesPerReason {
 			r.Rejections.Rows = append(r.Rejections.Rows, []any{file, line, refused.Error()})

@@ -92,12 +92,32 @@ func (p *Producer) watch() {
 	}
 }
 
+// Record is an event, with what it needs besides to be sent as a dead letter's copy.
+type Record struct {
+	Topic      string // empty is the producer's own
+	Key, Value []byte // with no key, it is the event's user
+	Headers    []Header
+}
+
+// Header is one of a record's.
+type Header = kgo.RecordHeader
+
 // Send queues a copy of value.
-func (p *Producer) Send(value []byte) error {
-	if len(value) > MaxValueBytes {
+func (p *Producer) Send(value []byte) error { return p.SendRecord(Record{Value: value}) }
+
+// SendRecord queues a copy of a record.
+func (p *Producer) SendRecord(r Record) error {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	if size > MaxValueBytes {
 		return ErrTooLarge
 	}
-	p.client.Produce(p.stuck, &kgo.Record{Key: bytes.Clone(p.user(value)), Value: bytes.Clone(value)}, p.done)
+	if r.Key == nil {
+		r.Key = p.user(r.Value)
+	}
+	p.client.Produce(p.stuck, &kgo.Record{Topic: r.Topic, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: r.Headers}, p.done)
 	if p.stuck.Err() != nil {
 		return context.Cause(p.stuck)
 	}

@@ -37,7 +37,7 @@ type exporter struct {
 
 // StoredDays lists the days for Export, and tells of any that retention has taken.
 func (j *Job) StoredDays(ctx context.Context, db *query.DB, log *slog.Logger) ([]calendar.Day, error) {
-	stored, err := db.Stored(ctx)
+	stored, err := db.Stored(ctx, j.Metric.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +60,11 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			continue
 		}
 		next = int(span.To) + 1
-		if uint16(span.From) < registry.Closed {
+		if span.From < registry.Histories[j.Metric.Name].Closed {
 			j.done(j.pattern.write(name{"*", "*", "*", day}), errors.New("some of its days are past retention.days"))
 			continue
 		}
-		metric := streamOf(registry, j.Metric).Metric
+		metric := registry.Metrics[j.Metric.Name].ID
 		err := store.ReadMerged(ctx, metric, j.shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
 			return out.take(ctx, row)
 		})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -27,8 +28,7 @@ const (
 type importer struct {
 	*Job
 	store    *sinks.Store
-	registry *sinks.Registry
-	stream   sinks.Stream
+	history  *revision.History
 	sketches map[name]*registers
 	members  *aggregators.Windows
 	scores   []sinks.Change
@@ -37,7 +37,10 @@ type importer struct {
 
 // Import writes rows that merge with those of events, and that a second run leaves as they are.
 func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-	in := &importer{Job: j, store: store, registry: registry, stream: streamOf(registry, j.Metric)}
+	in := &importer{Job: j, store: store, history: registry.Histories[j.Metric.Name]}
+	if slices.ContainsFunc(in.history.Revisions, in.history.Pending) {
+		return errors.New("the metric is being counted again, which would discard the import; wait until `headcount metric list` shows it live")
+	}
 	in.reset()
 	if j.pattern.has("month") && !j.FirstBitGiven {
 		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
@@ -60,12 +63,13 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 // confirm checks that nothing has happened meanwhile that would hide the rows.
 func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 	now, err := in.store.Registry(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case streamOf(now, in.Metric) != in.stream:
-		return errors.New("the metric was dropped or rebuilt during the import")
-	case now.Closed != in.registry.Closed:
+	}
+	switch h := now.Histories[in.Metric.Name]; {
+	case h == nil || !slices.Equal(h.Revisions, in.history.Revisions):
+		return errors.New("the metric was dropped, updated or rebuilt during the import")
+	case h.Closed != in.history.Closed:
 		return errors.New("retention closed some days during the import, so keys of those days may be missing")
 	}
 	return in.store.CheckTicket(ctx, ticket)
@@ -116,7 +120,7 @@ type found struct {
 }
 
 func (in *importer) take(ctx context.Context, keys []string) error {
-	closed := calendar.Day(in.registry.Closed)
+	closed := in.history.Closed
 	var all []found
 	for _, key := range keys {
 		n, err := in.pattern.read(key, name{site: in.Site, day: in.Days.From})
@@ -243,7 +247,7 @@ func (in *importer) flushIfFull(ctx context.Context) error {
 }
 
 func (in *importer) flush(ctx context.Context) error {
-	change := sinks.Change{Stream: in.stream, Rows: in.members.Snapshot()}
+	unranked := in.members.Snapshot()
 	for n, r := range in.sketches {
 		// With no exact members beside it, the day of this key is no longer audited.
 		all := func(yield func(*aggregators.Row) bool) {
@@ -251,13 +255,24 @@ func (in *importer) flush(ctx context.Context) error {
 				yield(&aggregators.Row{Day: uint16(n.day), Site: n.site, Key: n.key, Codes: codes, Precision: precision})
 			}
 		}
-		change.Rows = append(change.Rows, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: all})
+		unranked = append(unranked, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: all})
 	}
 	defer in.reset()
-	if in.Moved > 0 {
-		if err := in.store.RecordImport(ctx, in.registry, in.Metric.Name); err != nil {
+	changes := in.scores
+	for _, rows := range unranked {
+		changes = append(changes, sinks.Change{Stream: sinks.Stream{Metric: in.owner(calendar.Day(rows.Day))}, Rows: []aggregators.Rows{rows}})
+	}
+	lastDays := map[uint64]uint16{}
+	for _, change := range changes {
+		lastDays[change.Metric] = max(lastDays[change.Metric], change.Rows[0].Day)
+	}
+	for id, day := range lastDays {
+		if err := in.store.RecordImport(ctx, id, day); err != nil {
 			return err
 		}
 	}
-	return in.store.WriteRows(ctx, append(in.scores, change))
+	return in.store.WriteRows(ctx, changes)
 }
+
+// owner is the id that a day's rows must have.
+func (in *importer) owner(day calendar.Day) uint64 { return in.history.Owner(day).ID }

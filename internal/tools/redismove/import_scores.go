@@ -23,7 +23,7 @@ func (in *importer) takeSortedSets(ctx context.Context, all []found) error {
 	streams := make([]sinks.Stream, len(all))
 	for i, f := range all {
 		hash := sha256.Sum256([]byte("redis\x00" + in.Source + "\x00" + f.redisKey + "\x00" + f.site))
-		streams[i] = sinks.Stream{Metric: in.stream.Metric, Source: binary.BigEndian.Uint64(hash[:])}
+		streams[i] = sinks.Stream{Metric: in.owner(f.day), Source: binary.BigEndian.Uint64(hash[:])}
 	}
 	before, err := in.store.StoredDays(ctx, streams)
 	for i := 0; i < len(all) && err == nil; i++ {

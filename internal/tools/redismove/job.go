@@ -16,7 +16,6 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/sinks"
 )
 
 // readTimeout allows for a bitmap of hundreds of megabytes.
@@ -121,8 +120,4 @@ func (j *Job) done(redisKey string, why error) {
 // answered reports whether an error is Redis's answer about one key, which need not end the job.
 func answered(err error) bool {
 	return redis.HasErrorPrefix(err, "WRONGTYPE")
-}
-
-func streamOf(registry *sinks.Registry, m config.Metric) sinks.Stream {
-	return sinks.Stream{Metric: registry.Metrics[m.Name].ID}
 }

@@ -1,34 +1,40 @@
 {{/* The audit holds each estimate against the exact members, which are stored as a bitmap metric's are. */}}
 
 {{/* It chooses no rows for a metric of another kind, whose members would seem to have lost their sketches. */}}
-{{define "hll is asked"}}{{template "metric is" "{metric:String} AND kind = 'hll'"}}{{end}}
+{{define "hll is asked"}}{{asked}} AND arrayElement({{template "kinds by metric"}}, {metric:String}) = 'hll'{{end}}
 
 {{/*
 From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error.
 Chance never makes a side 0, so that is a loss and an alarm at any size. It counts as an error of 100%.
+The dot, if given, is by how much exact may be too high.
 */}}
 {{define "verdict"}}
     (toInt64(approx) - toInt64(exact)) / if(exact = 0, approx, exact) AS error,
     toBool(abs(error) <= 0.0081) AS within_bound,
     toBool(sign(exact) != sign(approx)
-        OR abs(error) > 4 * 1.04 / sqrt(exp2(precision)) AND abs(toInt64(approx) - toInt64(exact)) > 4) AS alarm
+        OR greatest(toInt64(approx) - toInt64(exact), toInt64(exact) - {{or . 0}} - toInt64(approx))
+            > greatest(4, exact * 4 * 1.04 / sqrt(exp2(precision)))) AS alarm
 {{end}}
 
 {{/*
 A key is audited if it has either side, unless its sketch says that it is not.
+While an erasure runs, a member may be there beside its token.
 A UNION ALL lets a filter reach both tables' indexes, where a JOIN reads them whole.
 */}}
 {{define "errors"}}
-SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
+SELECT site, day, key, exact, approx, {{template "verdict" "toInt64(erased)"}}, precision
 FROM (
-    SELECT site, day, key, sum(counted) AS exact, sum(estimated) AS approx, greatest(max(bits), 14) AS precision
+    SELECT site, day, key, sum(counted) + erased AS exact, sum(gone) AS erased, sum(estimated) AS approx,
+        greatest(max(bits), 14) AS precision
     FROM (
-        SELECT site, day, key, members AS counted, toUInt64(0) AS estimated, toUInt8(0) AS bits, 0 AS unaudited
+        SELECT site, day, key, members AS counted, toUInt64(0) AS gone, toUInt64(0) AS estimated, toUInt8(0) AS bits, 0 AS unaudited
         FROM ({{template "members" .}})
         UNION ALL
-        SELECT site, day, key, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
+        SELECT site, day, key, 0, members, 0, 0, 0 FROM ({{template "tokens" .}})
         UNION ALL
-        SELECT site, day, key, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
+        SELECT site, day, key, 0, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
+        UNION ALL
+        SELECT site, day, key, 0, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
     )
     GROUP BY site, day, key
     HAVING max(unaudited) = 0

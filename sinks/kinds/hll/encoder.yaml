@@ -7,3 +7,10 @@ sketches:
   precision: precision
   audited: audited
   state: codes
+# The table is made by sql/migrations/006_revisions_and_erasures.sql.
+tokens:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  token: word

@@ -13,7 +13,7 @@ FROM ({{template "sketches" (include "between these days" .)}})
 
 {{/* An import leaves a total's sketch that is not audited. */}}
 {{define "find imports in sketches"}}
-SELECT 1 FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited LIMIT 1
+SELECT DISTINCT toUInt16(day) FROM {{from "sketches"}} WHERE metric_id = {{.Metric}} AND key = '' AND NOT audited
 {{end}}
 
 {{/*
@@ -22,13 +22,13 @@ That rollup would stay, too low and with no alarm. So before the state goes, the
 */}}
 {{define "before sealing hll"}}
 INSERT INTO {{name "rollups"}} (metric_id, day, site, key, uniques, members, audited_precision, mass)
-SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), max(total_weight) + 1
+SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), {{template "generation" .}} + max(total_weight) + 1
 FROM (
     SELECT day, site, key, sum(uniques) AS approx, sum(members) AS exact, max(audited_precision) AS bits, sum(weight) AS total_weight
     FROM ({{template "figures" .}}) GROUP BY day, site, key
     UNION ALL
-    SELECT day, site, key, uniques, members, audited_precision, mass
-    FROM {{from "rollups"}} WHERE metric_id = {{.Metric}} AND day IN {{list .Days}}
+    SELECT day, site, key, uniques, members, audited_precision, {{template "weight" "mass"}}
+    FROM {{from "rollups"}} WHERE metric_id = {{.Metric}} AND day IN {{list .Days}} AND mass >= {{template "generation" .}}
 )
 GROUP BY day, site, key
 HAVING (max(approx), max(exact)) != argMax((approx, exact), total_weight)

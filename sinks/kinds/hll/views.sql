@@ -30,15 +30,26 @@ CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day"
 {{/* The rest are for the default metric visitors, some with the default metric views beside it. */}}
 {{$visitors := where (metric "visitors") "day is kept"}}
 
-CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
+{{/* Views and Visitors are queries of scores and of uniques. */}}
+{{define "views beside visitors"}}
 SELECT site, day, key AS page, toUInt64(sum(views)) AS pv, sum(visitors) AS uv
 FROM (
-    SELECT site, day, key, score AS views, toUInt64(0) AS visitors
-    FROM ({{template "scores" (where (metric "views") "day is kept")}})
+    SELECT site, day, key, score AS views, toUInt64(0) AS visitors FROM ({{.Views}})
     UNION ALL
-    SELECT site, day, key, 0, uniques FROM ({{template "uniques" $visitors}})
+    SELECT site, day, key, 0, uniques FROM ({{.Visitors}})
 )
-GROUP BY site, day, key;
+GROUP BY site, day, key
+{{end}}
+
+{{/* The two may have their own retention, and a day with only one of them would seem to have none of the other. */}}
+{{define "day is kept for views and visitors" -}}
+toUInt16(day) >= greatest({{template "first kept day of" "'views'"}}, {{template "first kept day of" "'visitors'"}})
+{{- end}}
+
+CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
+{{template "views beside visitors" dict
+    "Views" (include "scores" (where (metric "views") "day is kept for views and visitors"))
+    "Visitors" (include "uniques" (where (metric "visitors") "day is kept for views and visitors"))}};
 
 CREATE OR REPLACE VIEW {{name "uv_range"}} AS
 SELECT uniques AS uv FROM ({{template "union" (where $visitors "site is asked" "day is asked" "key is among pages")}});
@@ -64,6 +75,10 @@ FROM (
     GROUP BY site, day, key
 );
 
+{{$both := "['views', 'visitors']"}}
 CREATE OR REPLACE VIEW {{name "daily_uv"}} AS
-{{template "live or rolled up" dict "Columns" "page, pv, uv" "Metrics" "['views', 'visitors']"
-    "Live" (print "SELECT * FROM " (name "uv_daily")) "RolledUp" (print "SELECT * FROM " (name "rollup_uv"))}};
+{{template "views beside visitors" dict
+    "Views" (include "live or rolled up" (dict "Columns" "key, score" "Metric" "'views'" "Metrics" $both
+        "Live" (include "scores" (metric "views")) "RolledUp" (include "rollups" (metric "views"))))
+    "Visitors" (include "live or rolled up" (dict "Columns" "key, uniques" "Metric" "'visitors'" "Metrics" $both
+        "Live" (include "uniques" (metric "visitors")) "RolledUp" (include "rollups" (metric "visitors"))))}};

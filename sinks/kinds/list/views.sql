@@ -4,10 +4,10 @@ FROM {{from "items"}} WHERE {{.}}
 GROUP BY site, key, member
 {{end}}
 
-CREATE OR REPLACE VIEW {{name "list_items"}} AS {{template "items" asked}};
+CREATE OR REPLACE VIEW {{name "list_items"}} AS {{template "items" askedAtAll}};
 
 CREATE OR REPLACE VIEW {{name "comments"}} AS
-SELECT site, key AS item, id, ts, author AS user, text FROM ({{template "items" (metric "comments")}});
+SELECT site, key AS item, id, ts, author AS user, text FROM ({{template "items" (metricAtAll "comments")}});
 
 {{/*
 A cursor is an item's place in the order, as text that sorts the same way. New items cannot shift it.
@@ -23,7 +23,7 @@ member GLOBAL IN (
     SELECT member
     FROM (
         SELECT member, {{template "cursor" dict "Micros" "min(micros)" "ID" "member"}}
-        FROM {{from "items"}} WHERE {{where asked "site is asked" "key is asked"}} GROUP BY member
+        FROM {{from "items"}} WHERE {{where askedAtAll "site is asked" "key is asked"}} GROUP BY member
     )
     WHERE {after:String} = '' OR cursor < {after:String}
     ORDER BY cursor DESC LIMIT {n:UInt64}
@@ -32,5 +32,5 @@ member GLOBAL IN (
 
 CREATE OR REPLACE VIEW {{name "list_page"}} AS
 SELECT id, ts, author, text, {{template "cursor" dict "Micros" "toUnixTimestamp64Micro(ts)" "ID" "id"}}
-FROM ({{template "items" (where asked "site is asked" "key is asked" "item is on the page")}})
+FROM ({{template "items" (where askedAtAll "site is asked" "key is asked" "item is on the page")}})
 ORDER BY cursor DESC;

@@ -4,14 +4,14 @@ SELECT site, key, member, max(version) AS latest FROM {{from "memberships"}} WHE
 GROUP BY site, key, member HAVING bitAnd(toUInt8(latest), 1)
 {{end}}
 
-{{define "since"}}fromUnixTimestamp64Micro(toInt64(bitShiftRight(latest, 75)) - 86400000000, 'UTC') AS since{{end}}
+{{define "since"}}fromUnixTimestamp64Micro({{template "version's micros" "latest"}}, 'UTC') AS since{{end}}
 
-CREATE OR REPLACE VIEW {{name "set_members"}} AS SELECT site, key, member, {{template "since"}} FROM ({{template "present" asked}});
+CREATE OR REPLACE VIEW {{name "set_members"}} AS SELECT site, key, member, {{template "since"}} FROM ({{template "present" askedAtAll}});
 
 CREATE OR REPLACE VIEW {{name "followers"}} AS
-SELECT site, key AS target, member AS user FROM ({{template "present" (metric "followers")}});
+SELECT site, key AS target, member AS user FROM ({{template "present" (metricAtAll "followers")}});
 
-CREATE OR REPLACE VIEW {{name "online_users"}} AS SELECT site, member AS user FROM ({{template "present" (metric "online")}});
+CREATE OR REPLACE VIEW {{name "online_users"}} AS SELECT site, member AS user FROM ({{template "present" (metricAtAll "online")}});
 
 {{/* One pass by member: versions[i] is its latest event in the ith key. A difference is the first key less the rest. */}}
 CREATE OR REPLACE VIEW {{name "set_algebra"}} AS
@@ -19,7 +19,7 @@ SELECT member
 FROM (
     SELECT member, arrayMap(v -> bitAnd(toUInt8(v), 1), maxForEach(arrayMap(k -> if(k = key, version, 0), {keys:Array(String)}))) AS within
     FROM {{from "memberships"}}
-    WHERE {{asked}} AND site = {site:String} AND key IN {keys:Array(String)} AND {{template "op is known"}}
+    WHERE {{askedAtAll}} AND site = {site:String} AND key IN {keys:Array(String)} AND {{template "op is known"}}
     GROUP BY member
 )
 WHERE CASE

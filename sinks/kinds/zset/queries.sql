@@ -20,5 +20,5 @@ SELECT toUInt16(day) AS day_number, site, key, score FROM ({{template "scores" (
 
 {{/* An import leaves scores of a source that is no topic. */}}
 {{define "find imports in scores"}}
-SELECT 1 FROM {{from "scores"}} WHERE metric_id = {{.Metric}} AND NOT has({{list .Sources}}::Array(UInt64), source_id) LIMIT 1
+SELECT DISTINCT toUInt16(day) FROM {{from "scores"}} WHERE metric_id = {{.Metric}} AND NOT has({{list .Sources}}::Array(UInt64), source_id)
 {{end}}

@@ -1,4 +1,47 @@
 {{/* After a change to any view, or to a formula that one uses, raise viewsVersion. */}}
+
+{{/* The registry as one row. A later revision is a tuple of update, id, definition, first day, rebuild and metric. */}}
+{{define "whole registry"}}
+SELECT groupArrayIf((name, id, body), kind = 'metric' AND body != '') AS all_metrics,
+    groupArrayIf((JSONExtractUInt(body, 'update'), id, JSONExtractString(body, 'definition'), JSONExtractUInt(body, 'from'),
+        JSONExtractBool(body, 'rebuild'), JSONExtractUInt(body, 'metric')), kind = 'revision') AS later,
+    groupArrayArrayIf(splitByChar(' ', name), kind = 'live') AS live,
+    groupArrayIf((name, epoch), kind = 'retention') AS steps
+FROM ({{template "current"}})
+{{end}}
+
+{{/* The live revisions that no rebuild has replaced. The package revision decides the same. */}}
+CREATE OR REPLACE VIEW {{name "revisions"}} AS
+WITH arraySlice(history, place + 1) AS newer
+SELECT metric, history[place].2 AS metric_id, history[place].3 AS definition, toDate(toUInt16(history[place].4)) AS first_day,
+    if(empty(newer), NULL, toDate(toUInt16(arrayMin(arrayMap(r -> r.4, newer))))) AS next_day, detail_from,
+    if(empty(newer), 0, newer[1].2) AS next_id
+FROM (
+    WITH (toUInt64(0), stored.2, stored.3, toUInt64(0), toUInt8(0), stored.2) AS first
+    SELECT stored.1 AS metric,
+        arraySort(arrayPushFront(arrayFilter(r -> r.6 = stored.2 AND has(live, toString(r.2)), later), first)) AS history,
+        toDate(toUInt16(arrayMax(arrayMap(step -> step.2 * (step.1 = 'sealed' OR step.1 = 'sealed ' || toString(stored.2)), steps))))
+            AS detail_from
+    FROM ({{template "whole registry"}})
+    ARRAY JOIN all_metrics AS stored
+)
+ARRAY JOIN arrayEnumerate(history) AS place
+WHERE NOT arrayExists(r -> r.5, newer);
+
 CREATE OR REPLACE VIEW {{name "metrics"}} AS
-SELECT metric, JSONExtractString(definition, 'kind') AS kind, definition, metric_id
-FROM (SELECT name AS metric, body AS definition, id AS metric_id FROM ({{template "current"}}) WHERE kind = 'metric' AND body != '');
+SELECT metric, JSONExtractString(definition, 'kind') AS kind, definition, metric_id, detail_from
+FROM {{name "revisions"}} WHERE next_day IS NULL;
+
+{{/* It serves the other views alone; see conditions.sql. Its lists start with a 0, as transform takes no empty one. */}}
+CREATE OR REPLACE VIEW {{name "revision_index"}} AS
+SELECT (
+    groupArrayMap(map(metric, metric_id)),
+    maxMap(map(metric, JSONExtractString(definition, 'kind'))),
+    maxMap(map(metric, toUInt16(detail_from))),
+    arrayPushFront(groupArray(metric_id), 0),
+    arrayPushFront(groupArray(ifNull(toUInt32(toUInt16(next_day)), 65536)), 0),
+    arrayPushFront(groupArray(toUInt16(detail_from)), 0),
+    min(toUInt16(detail_from)),
+    arrayPushFront(groupArray(metric), '')
+) AS parts
+FROM {{name "revisions"}};

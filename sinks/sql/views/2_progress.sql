@@ -1,23 +1,11 @@
-CREATE OR REPLACE VIEW {{name "dead_letters"}} AS
-SELECT topic, partition, {{offset "position"}} AS offset, reasons AS reason, bytes AS payload, record_key AS key, rejected_at
-FROM (
-    SELECT topic_name AS topic, * FROM (
-        SELECT min(topic) AS topic_name, partition, position, arrayStringConcat(arraySort(groupUniqArray(reason)), '; ') AS reasons,
-            any(payload) AS bytes, any(key) AS record_key, min(written_at) AS rejected_at
-        FROM {{from "rejections"}}
-        WHERE hasAny(metric_ids, (SELECT groupArray(metric_id) FROM {{name "metrics"}}))
-        GROUP BY source_id, partition, position
-    )
-);
-
 CREATE OR REPLACE VIEW {{name "gaps"}} AS
-SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lost AS records, arraySort(groupArray(metric)) AS metrics,
+SELECT topic_name AS topic, partition, {{offset "position"}} AS first_offset, lost AS records, arraySort(groupUniqArray(metric)) AS metrics,
     min(first_seen) AS noticed_at
 FROM (
     SELECT min(topic) AS topic_name, source_id, partition, position, metric_id, max(records) AS lost, min(written_at) AS first_seen
     FROM {{from "expirations"}} GROUP BY source_id, partition, position, metric_id
 ) AS {{alias}}
-JOIN {{name "metrics"}} USING metric_id
+JOIN {{name "revisions"}} USING metric_id
 GROUP BY topic_name, source_id, partition, position, lost;
 
 CREATE OR REPLACE VIEW {{name "progress"}} AS

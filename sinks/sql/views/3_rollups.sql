@@ -1,7 +1,7 @@
 CREATE OR REPLACE VIEW {{name "rollup_days"}} AS
-SELECT metric, day, last_rolled_at AS rolled_at, last_ended AS ended,
-    toBool(day < assumeNotNull({{template "first kept day"}})) AS final
-FROM ({{template "rolled"}}) AS {{alias}} JOIN {{name "metrics"}} USING metric_id;
+SELECT metric, day, last_rolled_at AS rolled_at, last_ended AS ended, toBool(day < detail_from) AS final
+FROM ({{template "rolled"}}) AS {{alias}} JOIN {{name "revisions"}} USING metric_id
+WHERE ifNull(day < next_day, 1);
 
 CREATE OR REPLACE VIEW {{name "metric_rollup"}} AS SELECT site, day, key, score, uniques, members FROM ({{template "rollups" asked}});
 
@@ -11,6 +11,7 @@ FROM (
     SELECT metric, site, day, entries
     FROM (SELECT metric_id, site, day, argMax(top, (mass, written_at)) AS entries
         FROM {{from "rankings"}} GROUP BY metric_id, site, day) AS {{alias}}
-    JOIN {{name "metrics"}} USING metric_id
+    JOIN {{name "revisions"}} USING metric_id
+    WHERE ifNull(day < next_day, 1)
 )
 ARRAY JOIN entries AS entry, arrayEnumerate(entries) AS place;

@@ -17,7 +17,7 @@ AND day BETWEEN toStartOfMonth({{template "begun"}}) AND {{template "begun"}}
 {{/* A producer with a wrong clock can fill a day years ahead, so last_day is one that has begun, if any has. */}}
 CREATE OR REPLACE VIEW {{name "stored_days"}} AS
 SELECT min(low) AS first_day, if(first_day > {{template "begun"}}, max(high), maxIf(high, high <= {{template "begun"}})) AS last_day,
-    assumeNotNull({{template "first kept day"}}) AS detail_from
+    assumeNotNull((SELECT max(detail_from) FROM {{name "metrics"}})) AS detail_from
 FROM (
     {{template "months" ""}}
     UNION ALL
@@ -43,4 +43,4 @@ FROM (
     {{end}}
     SELECT DISTINCT metric_id, day, site FROM {{from "rollups"}} WHERE {{template "day is asked"}}
 )
-WHERE metric_id IN (SELECT metric_id FROM {{name "metrics"}});
+WHERE {{template "revision has the day"}};

@@ -8,46 +8,6 @@ import (
 	"github.com/headcount/headcount/internal/catalog"
 )
 
-// done prints a message about the command's argument unless err is set.
-func (e *env) done(err error, format string) error {
-	if err == nil {
-		e.printf(format+"\n", e.args[0])
-	}
-	return err
-}
-
-func metricCommand() *cobra.Command {
-	var force bool
-	rebuild := &cobra.Command{
-		Use:     "rebuild NAME",
-		Short:   "Discard a metric's figures, and count it again with the present settings",
-		Example: "  headcount metric rebuild visitors --hll.precision 18",
-		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.RebuildMetric(ctx, e.args[0], force), "Workers that have these settings now count %s from the earliest record.")
-		}),
-	}
-	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka cannot give back all of the figures")
-	retire := &cobra.Command{
-		Use:     "retire NAME",
-		Short:   "Keep the figures of a metric that nobody counts any more, and let retention go on without it",
-		Example: "  headcount metric retire searches",
-		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
-		}),
-	}
-	return parent("metric", "Drop, rebuild or retire a metric while the others run", rebuild.Example, rebuild, retire, &cobra.Command{
-		Use:     "drop NAME",
-		Short:   "Delete a metric's figures for good, and stop counting it",
-		Example: "  headcount metric drop searches",
-		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
-		}),
-	})
-}
-
 func sourceCommand() *cobra.Command {
 	var as string
 	same := &cobra.Command{

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/tools/idfile"
+)
+
+func eraseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "erase ID...",
+		Short: "Remove users' ids from everything stored, for good",
+		Long: "Remove ids from members, keys, lists, rollups and dead letters, and keep any replay from bringing them back.\n" +
+			"Totals and sketches stay. Any key that equals an id goes too, unless its metric has erase_keys: false.\n" +
+			"It rewrites the tables that hold the ids, so erase many at once. If it fails, run it again.",
+		Example: "  headcount erase 1001 u-42\n  headcount erase --file ids.csv",
+	}
+	file := cmd.Flags().String("file", "", `ids, one on each line or in a CSV column headed "user"; - is standard input`)
+	cmd.RunE = withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+		listed, err := readIDs(e, *file)
+		if err != nil {
+			return fmt.Errorf("%s: %w; nothing was erased", *file, err)
+		}
+		erased, err := c.Erase(ctx, append(listed, e.args...))
+		if err != nil {
+			return err
+		}
+		e.printf("Erased %d ids. The figures had %d of them, and %d dead letters were deleted.\n", erased.IDs, erased.Found, erased.Letters)
+		if erased.Found < erased.IDs {
+			e.log.Warn("some ids were in no figure; an id must be spelled exactly as its events have it", "ids", erased.IDs-erased.Found)
+		}
+		return nil
+	})
+	return cmd
+}
+
+func readIDs(e *env, name string) ([]string, error) {
+	in := e.in
+	switch name {
+	case "":
+		return nil, nil
+	case "-":
+	default:
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	return idfile.Read(in, e.cfg.Fields["user"], func(message string) { e.log.Warn(message, "file", name) })
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headcount/headcount/internal/catalog"
+)
+
+func metricCommand() *cobra.Command {
+	var force bool
+	rebuild := &cobra.Command{
+		Use:     "rebuild NAME",
+		Short:   "Count a metric again with the present settings, and then discard all its old figures",
+		Example: "  headcount metric rebuild visitors --hll.precision 18",
+		Args:    cobra.ExactArgs(1),
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.RebuildMetric(ctx, e.args[0], force),
+				"Workers now count %s from the earliest record. `headcount metric list` shows how far they have got.")
+		}),
+	}
+	rebuild.Flags().BoolVar(&force, "force", false, "go on even though Kafka cannot give back all of the figures")
+	retire := &cobra.Command{
+		Use:     "retire NAME",
+		Short:   "Keep the figures of a metric that nobody counts any more, and let retention go on without it",
+		Example: "  headcount metric retire searches",
+		Args:    cobra.ExactArgs(1),
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
+		}),
+	}
+	const short = "List, update, rebuild, retire or drop metrics while workers run"
+	return parent("metric", short, "  headcount metric update", listCommand(), updateCommand(), rebuild, retire, &cobra.Command{
+		Use:     "drop NAME",
+		Short:   "Delete a metric's figures for good, and stop counting it",
+		Example: "  headcount metric drop searches",
+		Args:    cobra.ExactArgs(1),
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
+		}),
+	})
+}
+
+func updateCommand() *cobra.Command {
+	var o catalog.UpdateOptions
+	cmd := &cobra.Command{
+		Use:   "update [NAME...]",
+		Short: "Adopt the settings' definitions from a day on, and keep the days before it",
+		Long: "With no name, update every metric whose definition or ignore rules have changed. A metric that is named with --from\n" +
+			"is counted again even if unchanged. It returns at once. Workers, or a `run --drain`, finish it, and until then\n" +
+			"the views show the old figures.",
+		Example: "  headcount metric update --config new.yaml --dry-run\n  headcount metric update views visitors --from 2024-03-07",
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			o.Names = e.args
+			changes, err := c.UpdateMetrics(ctx, o)
+			for _, change := range changes {
+				e.printf("%s\n", change.Summary())
+				for _, loss := range change.Losses {
+					e.printf("  Needs --force: %s.\n", loss)
+				}
+				for _, doubt := range change.Doubts {
+					e.printf("  Note: %s.\n", doubt)
+				}
+			}
+			switch {
+			case err != nil:
+			case len(changes) == 0:
+				e.printf("No metric has changed. To count one again even so, name it and give --from.\n")
+			case o.DryRun:
+				e.printf("This was a dry run, so nothing was changed.\n")
+			default:
+				e.printf("Workers now count this. `headcount metric list` shows how far they have got.\n")
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&o.From, "from", "", "first day to count again (default: the earliest that Kafka wholly holds)")
+	cmd.Flags().BoolVar(&o.Force, "force", false, "go on even though figures would be lost or wrong")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "only print what would be done")
+	return cmd
+}
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "Show each metric's revisions, and how far a pending one has got",
+		Example: "  headcount metric list",
+		Args:    cobra.NoArgs,
+	}
+	f := addFormat(cmd.Flags())
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+		t, err := c.ListMetrics(ctx)
+		if err != nil {
+			return err
+		}
+		return t.Write(e.out, f.String())
+	})
+	return cmd
+}

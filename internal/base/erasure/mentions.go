@@ -1,0 +1,49 @@
+package erasure
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+)
+
+// From this length on, an id is no part of another by chance. So it is found even with a letter or digit on one side.
+const distinctLength = 16
+
+// jsonEscapes is a run of them, so that a pair of surrogates stays together.
+var jsonEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// Mentions reports whether a record's text has an erased id as a word of its own, so 7 is not found in 17.
+// The text need not parse, and may spell the id with JSON's escapes.
+func (s *Set) Mentions(text []byte, at Place) bool {
+	return s.hasWord(text, at) || bytes.IndexByte(text, '\\') >= 0 && s.hasWord(jsonEscapes.ReplaceAllFunc(text, unescape), at)
+}
+
+func unescape(escapes []byte) []byte {
+	var text string
+	_ = json.Unmarshal([]byte(`"`+string(escapes)+`"`), &text) // the pattern allows nothing that could fail
+	return []byte(text)
+}
+
+// hasWord hashes each piece that is as long as an erased id, since the ids themselves are not known.
+func (s *Set) hasWord(text []byte, at Place) bool {
+	for start := range text {
+		for _, length := range s.lengths {
+			end := start + int(length)
+			if end > len(text) {
+				break
+			}
+			opens, closes := isBoundary(text, start), isBoundary(text, end)
+			apart := opens && closes || (opens || closes) && length >= distinctLength
+			if apart && s.Covering(text[start:end], at) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isBoundary(text []byte, i int) bool {
+	return i == 0 || i == len(text) || !isAlphanumeric(text[i-1]) || !isAlphanumeric(text[i])
+}
+
+func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }

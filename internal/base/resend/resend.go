@@ -1,0 +1,51 @@
+// Package resend has the header that marks a record as the corrected copy of a dead letter.
+package resend
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// HeaderName is the name of the Kafka header.
+const HeaderName = "headcount-resend"
+
+// Header is that header's value, as JSON.
+type Header struct {
+	Letter Letter `json:"letter"`
+	// Metrics are those that rejected the original. The others have had their turn, and ignore the copy.
+	Metrics []string `json:"metrics"`
+	// Time is the original's Kafka time, in milliseconds. An event with no time of its own takes it.
+	Time int64 `json:"time"`
+}
+
+var errHeader = errors.New("the header " + HeaderName + " is not as `headcount send` writes it")
+
+// Parse reads the header's value.
+func Parse(value []byte) (*Header, error) {
+	h := new(Header)
+	if json.Unmarshal(value, h) != nil || len(h.Metrics) == 0 {
+		return nil, errHeader
+	}
+	return h, nil
+}
+
+// Letter names a dead letter, as the view's column of that name does.
+type Letter struct {
+	Source    uint64
+	Partition int32
+	Position  int64
+}
+
+// MarshalText is part of encoding.TextMarshaler.
+func (l Letter) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%d/%d/%d", l.Source, l.Partition, l.Position), nil
+}
+
+// UnmarshalText is part of encoding.TextUnmarshaler.
+func (l *Letter) UnmarshalText(text []byte) error {
+	if _, err := fmt.Sscanf(string(text), "%d/%d/%d", &l.Source, &l.Partition, &l.Position); err != nil {
+		return errors.New("letter must stay as the export gave it")
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Places is where a source's partitions stood when a revision was made. Each list has a position for each partition.
+type Places struct {
+	Starts []int64 // of the earliest records that Kafka held
+	Needs  []int64 // of the first records that were counted on the revision's days
+	Ends   []int64
+}
+
+// At returns a partition's entry, or 0 for a partition that was added since.
+func At(positions []int64, partition int32) int64 {
+	if int(partition) < len(positions) {
+		return positions[partition]
+	}
+	return 0
+}
+
+// Reading is how far a pending revision has got in one partition, in offsets.
+type Reading struct {
+	Start, Reached int64
+	// Goal is the further of the log's end when the revision was made, and the current revision's checkpoint.
+	Goal int64
+	// Missed says that records which it needs expired before it read them.
+	Missed bool
+}
+
+// Progress is a pending revision's readings.
+type Progress []Reading
+
+// Left returns how many offsets are still to be read, and how many there are in all.
+func (p Progress) Left() (left, all int64) {
+	for _, r := range p {
+		left += max(0, r.Goal-r.Reached)
+		all += max(0, r.Goal-r.Start)
+	}
+	return left, all
+}
+
+// failure says why a pending revision would show figures that are too low, or nothing if it would not.
+func (h *History) failure(r Revision, p Progress) string {
+	switch {
+	case h.Closed > max(r.From, r.Closed):
+		return fmt.Sprintf("retention closed the days before %v first", h.Closed)
+	case !r.Forced && slices.ContainsFunc(p, func(reading Reading) bool { return reading.Missed }):
+		return "records of its days expired before they were read"
+	}
+	return ""
+}
+
+// Store is what Advance needs of a database.
+type Store interface {
+	Histories(context.Context) ([]*History, error)
+	Progress(context.Context, *History, Revision) (Progress, error)
+	// RollUp gives a pending revision rollups, if the live ones have any.
+	RollUp(context.Context, *History, Revision) error
+	GoLive(ctx context.Context, ids []uint64) error
+	Fail(ctx context.Context, id uint64, reason string) error
+}
+
+// pending is a revision on its way to life.
+type pending struct {
+	Revision
+	of *History
+}
+
+// Advance makes live each update whose revisions have all caught up, and fails those that never can. Any number may run at once.
+func Advance(ctx context.Context, store Store) error {
+	histories, err := store.Histories(ctx)
+	if err != nil {
+		return err
+	}
+	updates := map[uint64][]pending{}
+	for _, h := range histories {
+		for _, r := range h.Revisions {
+			if h.Pending(r) {
+				updates[r.Update] = append(updates[r.Update], pending{r, h})
+			}
+		}
+	}
+	for _, number := range slices.Sorted(maps.Keys(updates)) {
+		if err := advance(ctx, store, updates[number]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func advance(ctx context.Context, store Store, update []pending) error {
+	var behind int64
+	for _, p := range update {
+		progress, err := store.Progress(ctx, p.of, p.Revision)
+		if err != nil {
+			return err
+		}
+		if reason := p.of.failure(p.Revision, progress); reason != "" {
+			return fail(ctx, store, update, p.of.Name+": "+reason)
+		}
+		left, _ := progress.Left()
+		behind += left
+	}
+	if behind > 0 {
+		return nil
+	}
+	var ids []uint64
+	for _, p := range update {
+		if err := store.RollUp(ctx, p.of, p.Revision); err != nil {
+			return err
+		}
+		ids = append(ids, p.ID)
+	}
+	return store.GoLive(ctx, ids)
+}
+
+func fail(ctx context.Context, store Store, update []pending, reason string) error {
+	for _, p := range update {
+		if err := store.Fail(ctx, p.ID, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}

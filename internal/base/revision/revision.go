@@ -1,0 +1,127 @@
+// Package revision decides which of a metric's definitions counts which days, and when a new one goes live.
+//
+// Each revision has an id of its own on its rows, so rival or frozen writers never mix two definitions.
+// A day belongs to the newest live revision whose first day is not after it. All that is stored about a revision
+// only ever moves one way, from pending to live, so it needs no lock.
+package revision
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+)
+
+// Revision is one definition of a metric. Its JSON is what the registry stores.
+type Revision struct {
+	ID uint64 `json:"-"`
+	// Metric is the id of the metric's first revision.
+	Metric uint64 `json:"metric"`
+	// Update orders revisions. Those that share a number go live together, so that a view of two metrics changes at once.
+	Update     uint64       `json:"update"`
+	Definition string       `json:"definition"`
+	From       calendar.Day `json:"from"` // always 0 for a kind with no days
+	// Rebuild says that it replaces the earlier revisions. Otherwise a kind with no days adds to them.
+	Rebuild bool `json:"rebuild"`
+	// Rules is the name under which the registry has its ignore rules, if it has any.
+	Rules string `json:"rules,omitempty"`
+	// Closed is the metric's first open day when the revision was made.
+	Closed calendar.Day `json:"closed,omitempty"`
+	// Forced says that it goes live even if records expire before it has read them.
+	Forced bool   `json:"forced,omitempty"`
+	Nonce  string `json:"nonce"` // so that two commands never share an id
+
+	Live bool `json:"-"`
+	// Failure says why it will not go live. Should a rival have found otherwise, Live wins.
+	Failure string `json:"-"`
+}
+
+// History is a metric's revisions, oldest first. The first is always live.
+type History struct {
+	Name      string
+	Revisions []Revision
+	// Closed and Sealed are the first days that retention has not closed, and not sealed.
+	Closed, Sealed calendar.Day
+}
+
+// ID stays the same through every update and rebuild.
+func (h *History) ID() uint64 { return h.Revisions[0].ID }
+
+// Add puts a revision in its place.
+func (h *History) Add(r Revision) {
+	h.Revisions = append(h.Revisions, r)
+	slices.SortFunc(h.Revisions, compare)
+}
+
+func compare(a, b Revision) int {
+	return cmp.Or(cmp.Compare(a.Update, b.Update), cmp.Compare(a.ID, b.ID))
+}
+
+// after lists the revisions that are newer than one.
+func (h *History) after(r Revision) []Revision {
+	i, _ := slices.BinarySearchFunc(h.Revisions, r, compare)
+	return h.Revisions[i+1:]
+}
+
+func (h *History) last(wanted func(Revision) bool) Revision {
+	for _, r := range slices.Backward(h.Revisions) {
+		if wanted(r) {
+			return r
+		}
+	}
+	return h.Revisions[0]
+}
+
+// Current is the newest live revision.
+func (h *History) Current() Revision { return h.last(func(r Revision) bool { return r.Live }) }
+
+// Latest is the newest revision that is live, or on its way there.
+func (h *History) Latest() Revision {
+	return h.last(func(r Revision) bool { return r.Live || r.Failure == "" })
+}
+
+// Days returns the days that no newer live revision has taken from one, if there are any.
+func (h *History) Days(r Revision) (days calendar.Span, some bool) {
+	days = calendar.Span{From: r.From, To: calendar.Last}
+	for _, newer := range h.after(r) {
+		if !newer.Live {
+			continue
+		}
+		if newer.From <= r.From {
+			return calendar.Span{}, false
+		}
+		days.To = min(days.To, newer.From-1)
+	}
+	return days, true
+}
+
+// Replaced reports whether a rebuild has taken the revision's place, so that nothing of it will ever be shown.
+func (h *History) Replaced(r Revision) bool {
+	return slices.ContainsFunc(h.after(r), func(newer Revision) bool { return newer.Live && newer.Rebuild })
+}
+
+// Pending reports whether workers should bring the revision to life. They need not, if a newer one will do all that it would.
+func (h *History) Pending(r Revision) bool {
+	covers := func(newer Revision) bool {
+		return (newer.Live || newer.Failure == "") && newer.From <= r.From && (newer.Rebuild || !r.Rebuild)
+	}
+	return !r.Live && r.Failure == "" && !slices.ContainsFunc(h.after(r), covers)
+}
+
+// Counted returns the days whose events workers pass to a revision, if there are any.
+func (h *History) Counted(r Revision) (days calendar.Span, some bool) {
+	days, some = h.Days(r)
+	if !some || days.To < h.Closed || !r.Live && !h.Pending(r) {
+		return calendar.Span{}, false
+	}
+	// Those before it are counted no more, so it is the one to reject their events as past retention.
+	if r.Live && days.From <= h.Closed {
+		days.From = 0
+	}
+	return days, true
+}
+
+// Owner returns the live revision that has a day.
+func (h *History) Owner(day calendar.Day) Revision {
+	return h.last(func(r Revision) bool { return r.Live && r.From <= day })
+}

@@ -1,0 +1,113 @@
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/sinks"
+)
+
+// Metric is one revision of a metric, as a worker counts it. Its Ignore has the revision's rules and the worker's.
+type Metric struct {
+	config.Metric
+	ID, History uint64
+	Days        calendar.Span
+	Closed      uint16 // events of earlier days are rejected
+	// Places is nil for a metric's first revision. Records before their ends go by OwnIgnore alone, whoever reads them.
+	Places    map[uint64]revision.Places
+	OwnIgnore []config.Filter
+}
+
+// follows returns a metric's history, if the settings define the metric as any of its revisions does.
+// So workers with the old and the new settings count alike, as both go by the registry.
+func follows(registry *sinks.Registry, m config.Metric) *revision.History {
+	h, text := registry.Histories[m.Name], definition(m)
+	if h == nil || !slices.ContainsFunc(h.Revisions, func(r revision.Revision) bool { return r.Definition == text }) {
+		return nil
+	}
+	return h
+}
+
+// Counted lists the revisions that these settings count, without their Places.
+func (c *Catalog) Counted(registry *sinks.Registry) (metrics []Metric, _ error) {
+	for _, configured := range c.cfg.Metrics {
+		h := follows(registry, configured)
+		if h == nil {
+			continue
+		}
+		for _, r := range h.Revisions {
+			days, counted := h.Counted(r)
+			if !counted {
+				continue
+			}
+			m, err := readRevision(registry, r, configured)
+			if err != nil {
+				return nil, retry.Refuse("a stored revision of metric %q cannot be read: %w", h.Name, err)
+			}
+			m.Days, m.Closed = days, uint16(h.Closed)
+			metrics = append(metrics, m)
+		}
+	}
+	return metrics, nil
+}
+
+func readRevision(registry *sinks.Registry, r revision.Revision, configured config.Metric) (Metric, error) {
+	m := Metric{Metric: configured, ID: r.ID, History: r.Metric}
+	if r.Definition != definition(configured) {
+		m.Metric = config.Metric{Name: configured.Name}
+		if err := json.Unmarshal([]byte(r.Definition), &m.Metric); err != nil {
+			return m, err
+		}
+		nameFields(&m.Metric, configured)
+	}
+	if rules := registry.Rules(r); rules != "" && r.Update > 0 {
+		if err := json.Unmarshal([]byte(rules), &m.OwnIgnore); err != nil {
+			return m, err
+		}
+	}
+	m.Ignore = slices.Concat(m.OwnIgnore, lacking(m.OwnIgnore, configured.Ignore))
+	return m, nil
+}
+
+// nameFields gives a stored definition's fields the names by which a dead letter speaks of them, which are not stored.
+func nameFields(stored *config.Metric, configured config.Metric) {
+	fields := func(m *config.Metric) []*config.Field {
+		all := []*config.Field{&m.Type, &m.Time, &m.Site, &m.Key, &m.Member, &m.Amount, &m.Author, &m.Text}
+		for i := range m.Checked {
+			all = append(all, &m.Checked[i])
+		}
+		return all
+	}
+	for _, f := range fields(stored) {
+		if len(f.Paths) == 0 {
+			continue
+		}
+		f.Name = f.Paths[0]
+		for _, named := range fields(&configured) {
+			if slices.Contains(named.Paths, f.Paths[0]) {
+				f.Name = named.Name
+			}
+		}
+	}
+}
+
+// lacking returns those of some rules that are not among others.
+func lacking(others, rules []config.Filter) []config.Filter {
+	known := map[string]bool{}
+	for _, rule := range others {
+		known[asJSON(rule)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(rules), func(rule config.Filter) bool { return known[asJSON(rule)] })
+}
+
+// rulesOf is the text that is stored for a metric's ignore rules.
+func rulesOf(m config.Metric) string {
+	if len(m.Ignore) == 0 {
+		return ""
+	}
+	return asJSON(m.Ignore)
+}

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/retry"
+)
+
+const (
+	// purgeGrace lets the queries that began before a revision went live find the rows of the one before.
+	purgeGrace = 2 * time.Second
+	// slowestAdvance bounds how long a revision that has caught up stays pending.
+	slowestAdvance = 15 * time.Second
+	lettersEvery   = time.Hour
+)
+
+// Tend does what one worker does for all: it makes revisions live, purges and deletes old dead letters. It runs until ctx ends.
+// A revision that goes live changes the registry, which makes the worker ask for a new plan.
+func (c *Catalog) Tend(ctx context.Context, p *Plan) {
+	report := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			c.log.Sometimes("upkeep", "an update or a deletion waits for another try", "error", err)
+		}
+	}
+	purged := !p.needsPurge
+	for pause := c.cfg.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
+		if p.updating {
+			report(c.advance(ctx))
+		}
+		if !purged {
+			err := c.purge(ctx)
+			purged = err == nil
+			report(err)
+		}
+		if time.Since(c.lettersTended) > lettersEvery {
+			report(c.deleteOldLetters(ctx))
+		}
+		retry.Sleep(ctx, pause)
+	}
+}
+
+// TendOnce is Tend for a worker that is about to stop.
+func (c *Catalog) TendOnce(ctx context.Context) error {
+	if err := c.advance(ctx); err != nil {
+		return err
+	}
+	registry, err := c.DB.Registry(ctx)
+	if err != nil {
+		return err
+	}
+	c.warnOfFailures(registry)
+	if registry.NeedsPurge() {
+		err = c.purge(ctx)
+	}
+	return errors.Join(err, c.deleteOldLetters(ctx))
+}
+
+func (c *Catalog) advance(ctx context.Context) error {
+	return c.DB.Advance(ctx, uint16(calendar.Today(c.cfg.Location)))
+}
+
+func (c *Catalog) purge(ctx context.Context) error {
+	retry.Sleep(ctx, purgeGrace)
+	return c.DB.Purge(ctx)
+}
+
+func (c *Catalog) deleteOldLetters(ctx context.Context) (err error) {
+	if days := c.cfg.DeadLetters.Days; days > 0 {
+		err = c.DB.DeleteOldLetters(ctx, days)
+	}
+	if err == nil {
+		c.lettersTended = time.Now()
+	}
+	return err
+}

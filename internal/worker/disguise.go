@@ -1,0 +1,63 @@
+package worker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/kind"
+)
+
+// disguise is what keeps ids out of a lane's rows.
+type disguise struct {
+	keys         *erasure.Keys
+	erased       *erasure.Set // shared with the session's other lanes
+	erasedBefore int64        // the position from which no record is erased
+	alias        []byte
+}
+
+// loadErasures follows the laying out of the lanes. Usually they have passed every erasure, and then none costs anything.
+func (s *session) loadErasures(ctx context.Context) error {
+	if s.plan.Erasures == 0 {
+		return nil
+	}
+	ahead, err := s.worker.store.Erasures(ctx, func(e *erasure.Erasure) bool {
+		return slices.ContainsFunc(s.lanes, func(l *lane) bool {
+			return l.source.Position(l.at.Index, l.next.Offset) < e.End(l.source.ID, l.at.Index)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	erased := erasure.NewSet(s.plan.Keys, ahead)
+	for _, l := range s.lanes {
+		l.erased, l.erasedBefore = erased, erased.End(l.source.ID, l.at.Index)
+	}
+	return nil
+}
+
+// addDisguised counts an event whose member is to be hashed, or that may have an erased id.
+// That still adds to totals and sketches, but is stored by name nowhere.
+func (l *lane) addDisguised(to *stream, e aggregators.Event) error {
+	stored := e.Member
+	if to.hashed {
+		l.alias = l.keys.AppendAlias(l.alias[:0], e.Member)
+		e.Alias, stored = l.alias, l.alias
+	}
+	if e.Position >= l.erasedBefore {
+		return to.windows.Add(&e)
+	}
+	at := erasure.Place{Source: l.source.ID, Partition: l.at.Index, Position: e.Position}
+	if by := l.erased.Covering(e.Key, at); by != nil && !slices.Contains(by.Spared, to.metric.History) {
+		e.Key, e.Erased = nil, !kind.Named(to.metric.Kind).Daily // which has no total
+	}
+	user := e.Member
+	if len(e.Author) > 0 { // then the member is an item's id
+		user = e.Author
+	}
+	if l.erased.Covering(user, at) != nil {
+		e.Alias, e.Erased = l.keys.AppendToken(nil, e.Day, stored), true
+	}
+	return to.windows.Add(&e)
+}

@@ -1,0 +1,37 @@
+{{/* The dot of the first two is a search, and of the rest a deletion; see sql/erase.sql. */}}
+
+{{define "members in bitmaps"}}
+SELECT metric_id, day, site, key, if(name = '', toString(word * 64 + arrayJoin(bitPositionsToArray(bits))), name) AS id
+FROM {{from "bitmaps"}}
+WHERE {{template "day is searched" .}} {{if .Hint}}AND (name != '' OR word GLOBAL IN sent_words){{end}}
+{{end}}
+
+{{define "members in packs"}}
+SELECT metric_id, day, site, key, arrayJoin(arrayConcat(arrayMap(u -> toString(u), uuids), names)) AS id
+FROM {{from "packs"}}
+WHERE {{template "day is searched" .}} {{if .Hint}}AND bucket GLOBAL IN sent_buckets{{end}}
+{{end}}
+
+{{define "ids in bitmaps"}}SELECT id, toUInt64(0), {{template "on its day"}} FROM ({{template "members in bitmaps" .}}){{end}}
+{{define "ids in packs"}}SELECT id, toUInt64(0), {{template "on its day"}} FROM ({{template "members in packs" .}}){{end}}
+
+{{define "erased bits"}}
+transform(sipHash64(toString(word)), {{list .WordHashes}}::Array(UInt64), {{list .Bits}}::Array(UInt64), toUInt64(0))
+{{end}}
+
+{{/* A row that would be left empty goes, or its key would stay with no members. */}}
+{{define "erase from bitmaps"}}
+DELETE WHERE {{template "day is covered" .}}
+    AND if(name = '', bitAnd(bits, bitNot({{template "erased bits" .}})) = 0, sipHash64(name) IN {{template "erased hashes" .}}),
+UPDATE bits = bitAnd(bits, bitNot({{template "erased bits" .}})) WHERE {{template "day is covered" .}} AND name = ''
+{{end}}
+
+{{define "pack may hold an erased id"}}{{template "day is covered" .}} AND bucket IN {{list .Buckets}}{{end}}
+{{define "is not erased"}}id -> sipHash64(toString(id)) NOT IN {{template "erased hashes" .}}{{end}}
+
+{{define "erase from packs"}}
+DELETE WHERE {{template "pack may hold an erased id" .}} AND length(uuids) + length(names) <= {{len .Hashes}}
+    AND NOT arrayExists({{template "is not erased" .}}, uuids) AND NOT arrayExists({{template "is not erased" .}}, names),
+UPDATE uuids = arrayFilter({{template "is not erased" .}}, uuids), names = arrayFilter({{template "is not erased" .}}, names)
+WHERE {{template "pack may hold an erased id" .}}
+{{end}}

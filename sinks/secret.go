@@ -1,0 +1,54 @@
+package sinks
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/retry"
+)
+
+// secretBody is what the registry has of the secret behind every hash of an id.
+type secretBody struct {
+	Secret      string `json:"secret,omitempty"` // unless it is id_secret
+	Fingerprint string `json:"fingerprint"`
+}
+
+// ChooseSecret fixes the database's secret, unless it has one: id_secret, or else a random one.
+// The server looks and writes in one statement, so a writer that was held up cannot replace a secret that is in use.
+func (s *Store) ChooseSecret(ctx context.Context, configured config.Secret) error {
+	body := secretBody{Fingerprint: erasure.NewKeys(string(configured)).Fingerprint}
+	if configured == "" {
+		body.Secret = rand.Text()
+		body.Fingerprint = erasure.NewKeys(body.Secret).Fingerprint
+	}
+	ctx, err := sending(ctx, sentTable{"sent_rows", registryColumns, [][]any{newEntry("secret", "", 1, asJSON(body)).values()}})
+	if err != nil {
+		return err
+	}
+	return s.exec(ctx, "store the first secret", registryColumns.names())
+}
+
+// Keys returns nil if no secret has been chosen. It refuses an id_secret that is not the one that was.
+func (r *Registry) Keys(configured config.Secret) (*erasure.Keys, error) {
+	text := r.entry("secret", "").body
+	if text == "" {
+		return nil, nil
+	}
+	var stored secretBody
+	if json.Unmarshal([]byte(text), &stored) != nil { // its message might quote the secret
+		return nil, retry.Refuse("the stored secret cannot be read; restore the table registry")
+	}
+	keys := erasure.NewKeys(string(configured))
+	switch {
+	case keys.Fingerprint == stored.Fingerprint:
+		return keys, nil
+	case stored.Secret == "":
+		return nil, retry.Refuse("id_secret is not the one with which this database's ids were hashed; give it that one")
+	case configured != "":
+		return nil, retry.Refuse("this database's ids were hashed with a secret of its own, before id_secret was set; unset id_secret")
+	}
+	return erasure.NewKeys(stored.Secret), nil
+}

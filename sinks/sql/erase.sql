@@ -1,0 +1,99 @@
+{{/*
+A sweep first finds the ids that a table holds, and then deletes them. It deals with the keys of any table that has days.
+A table that holds ids elsewhere, or has no days, has the templates "ids in TABLE" and "erase from TABLE".
+*/}}
+
+{{define "store the first secret"}}
+INSERT INTO registry ({{.}}) SELECT {{.}} FROM sent_rows WHERE (SELECT count() FROM {{from "registry"}} WHERE kind = 'secret') = 0
+{{end}}
+
+{{define "list erasures"}}
+SELECT id, source_ids, ends, spared_metrics, erased_at FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
+{{end}}
+
+{{define "read erased hashes"}}SELECT id, hashes, lengths FROM {{from "erasures"}} WHERE id IN {{list .}}::Array(UInt64){{end}}
+
+{{/* The dot is some text. */}}
+{{define "keyed hash"}}sipHash64Keyed((assumeNotNull((SELECT k0 FROM sent_key)), assumeNotNull((SELECT k1 FROM sent_key))), {{.}}){{end}}
+
+{{/* The dot of the next few is a search. */}}
+{{define "day is searched"}}{{if .AllDays}}1{{else}}toUInt16(day) IN {{list .Days}}::Array(UInt16){{end}}{{end}}
+
+{{/* What a row with a day has for the columns that follow id and key_of, which is the revision if the id is a key, and else 0. */}}
+{{define "on its day"}}toInt32(0) AS row_partition, toUInt16(day) AS row_day, toInt64(-1) AS row_position, toInt64(0) AS row_micros{{end}}
+
+{{define "find erased ids"}}
+{{$own := own "ids in" .Table}}
+SELECT id, key_of, row_partition, min(row_day), min(row_position), min(row_micros)
+FROM (
+    {{if has dailyTables .Table}}
+    SELECT key AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from .Table}} WHERE {{template "day is searched" .}}
+    {{if defined $own}}UNION ALL{{end}}
+    {{end}}
+    {{if defined $own}}{{include $own .}}{{end}}
+)
+WHERE {{template "keyed hash" "id"}} GLOBAL IN sent_hashes
+GROUP BY id, key_of, row_partition
+{{end}}
+
+{{define "ids in rollups"}}SELECT key AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from "rollups"}}{{end}}
+
+{{define "ids in rankings"}}
+SELECT arrayJoin(top).2 AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from "rankings"}}
+{{end}}
+
+{{/* The dot of the rest is a deletion. */}}
+{{define "erased hashes"}}{{list .Hashes}}::Array(UInt64){{end}}
+{{define "day is covered"}}day <= {{date .LastDay}}{{end}}
+{{define "keys are users"}}NOT has({{list .Spared}}::Array(UInt64), metric_id){{end}}
+{{define "key is erased"}}({{template "keys are users" .}} AND sipHash64(key) IN {{template "erased hashes" .}}){{end}}
+
+{{define "erase"}}
+{{$own := own "erase from" .Table}}
+ALTER TABLE {{local .Table}}
+    {{if has dailyTables .Table}}
+    DELETE WHERE {{template "day is covered" .}} AND {{template "key is erased" .}}{{if defined $own}},{{end}}
+    {{end}}
+    {{if defined $own}}{{include $own .}}{{end}}
+SETTINGS mutations_sync = 1;
+{{end}}
+
+{{define "erase from rollups"}}DELETE WHERE {{template "day is covered" .}} AND {{template "key is erased" .}}{{end}}
+
+{{/* A sealed day has no state to rank again, so rankings are edited in place. */}}
+{{define "erase from rankings"}}
+UPDATE top = arrayFilter(entry -> sipHash64(entry.2) NOT IN {{template "erased hashes" .}}, top)
+WHERE {{template "day is covered" .}} AND {{template "keys are users" .}}
+{{end}}
+
+{{/* A set's and a list's rows tell of their last event in a version; see migrations/003_sets_and_lists.sql. The dot is its column. */}}
+{{define "version's micros"}}toInt64(bitShiftRight({{.}}, 75)) - 86400000000{{end}}
+{{define "version's partition"}}toInt32(bitAnd(toUInt64(bitShiftRight({{.}}, 60)), 32767)){{end}}
+{{define "version's position"}}toInt64(bitAnd(toUInt64(bitShiftRight({{.}}, 1)), 576460752303423487)){{end}}
+
+{{define "as of its version"}}
+{{template "version's partition" .}} AS row_partition, toUInt16(0) AS row_day, {{template "version's position" .}} AS row_position,
+{{template "version's micros" .}} AS row_micros
+{{end}}
+
+{{/* Version is that column, and Of the deletion. */}}
+{{define "version is covered"}}
+{{template "version's micros" .Version}} < {{.Of.Micros}}
+{{with .Of.Ends}}
+AND {{template "version's position" $.Version}} < arrayElement({{list .}}::Array(Int64), {{template "version's partition" $.Version}} + 1)
+{{end}}
+{{end}}
+
+{{/* The dot says whether to leave out those that are older than any erasure that is swept again. */}}
+{{define "read the letters' texts"}}
+SELECT source_id, partition, position, key, payload, headers FROM {{from "rejections"}}
+{{if .}}WHERE written_at > now() - INTERVAL 8 DAY{{end}}
+SETTINGS max_block_size = 1024, max_threads = 2
+{{end}}
+
+{{define "delete letters"}}
+ALTER TABLE {{local "rejections"}} DELETE WHERE (source_id, partition, position) IN (
+    {{range .}}({{.Source}}, {{.Partition}}, {{.Position}}), {{end}}(0, -1, -1)
+)
+SETTINGS mutations_sync = 1;
+{{end}}

@@ -1,0 +1,42 @@
+{{/* The dot is the name of an entry. Each statement reads the day itself, as the database may have been made again since the rollup looked. */}}
+{{define "stored seal" -}}
+(SELECT toDate(toUInt16(max(epoch))) FROM {{name "registry"}} WHERE kind = 'retention' AND name = {{text .}})
+{{- end}}
+
+{{/* Own has, for each seal of a single metric, the ids of its revisions. */}}
+{{define "row is sealed"}}
+day < {{template "stored seal" "sealed"}}
+{{range $seal, $ids := .Own}} OR has({{list $ids}}::Array(UInt64), metric_id) AND day < {{template "stored seal" $seal}}{{end}}
+{{end}}
+
+{{define "list months with sealed rows"}}
+SELECT DISTINCT toYYYYMM(day) AS month, toBool(month < toYYYYMM(assumeNotNull({{template "stored seal" "sealed"}}))) AS whole
+FROM ({{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT day FROM {{from $table}} WHERE {{template "row is sealed" $}}
+{{end}})
+{{end}}
+
+{{/* A month that is sealed for every metric is dropped, which rewrites nothing. No partition has the month 0. */}}
+{{define "drop a sealed month"}}
+{{range dailyTables}}
+ALTER TABLE {{local .}} DROP PARTITION tuple(assumeNotNull(if({{$.Month}} < toYYYYMM({{template "stored seal" "sealed"}}), {{$.Month}}, 0)))
+SETTINGS max_partition_size_to_drop = 0;
+{{end}}
+{{end}}
+
+{{define "delete the sealed days of a month"}}
+{{range dailyTables}}
+ALTER TABLE {{local .}} DELETE IN PARTITION {{$.Month}} WHERE {{template "row is sealed" $}}
+SETTINGS mutations_sync = 1, mutations_execute_subqueries_on_initiator = 1;
+{{end}}
+{{end}}
+
+{{/* The dot of these is a number of days. */}}
+{{define "letter is old"}}toDate(written_at) < (SELECT toDate(greatest(0, toInt32(toDate(now(), 'UTC')) - {{.}}))){{end}}
+
+{{define "find old letters"}}SELECT 1 FROM {{from "rejections"}} WHERE {{template "letter is old" .}} LIMIT 1{{end}}
+
+{{define "delete old letters"}}
+ALTER TABLE {{local "rejections"}} DELETE WHERE {{template "letter is old" .}}
+SETTINGS mutations_sync = 1, mutations_execute_subqueries_on_initiator = 1;
+{{end}}

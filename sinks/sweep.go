@@ -1,0 +1,144 @@
+package sinks
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/servers/chconn"
+)
+
+const (
+	// sweptFor is how long after an erasure sweeps look for its ids. A worker that is held up for longer sweeps as it wakes.
+	sweptFor = 7 * 24 * time.Hour
+	// sweepTimeout replaces clickhouse.timeout, as one statement may rewrite a whole table.
+	sweepTimeout = 24 * time.Hour
+)
+
+// Swept is what a sweep found and deleted.
+type Swept struct {
+	IDs     map[string]bool // as they were stored, so perhaps aliases
+	Letters int
+}
+
+// sweep finds ids by their keyed hashes, and deletes them. It may be repeated, interrupted, or run by many at once.
+type sweep struct {
+	Swept
+	store    *Store
+	registry *Registry
+	keys     *erasure.Keys
+	erasures []*erasure.Erasure
+	set      *erasure.Set
+	bounds   map[*erasure.Erasure]erasure.Bounds
+	days     []uint16 // of the state to look at; nil is all
+	ids      []string // if they are known, which saves reading what cannot hold them
+}
+
+// Erase takes the ids of an erasure that was just recorded out of every table, and brings the rollups up to date.
+func (s *Store) Erase(ctx context.Context, keys *erasure.Keys, e *erasure.Erasure, ids []string, today uint16) (Swept, error) {
+	patient, err := s.patiently()
+	if err != nil {
+		return Swept{}, err
+	}
+	defer patient.Close()
+	w := &sweep{store: patient, keys: keys, erasures: []*erasure.Erasure{e}, ids: ids,
+		bounds: map[*erasure.Erasure]erasure.Bounds{e: erasure.Unbounded}}
+	if err := w.run(ctx); err != nil {
+		return w.Swept, err
+	}
+	return w.Swept, patient.rollUpAsBefore(ctx, today, func(outline) bool { return true })
+}
+
+// RecentErasures returns those that a rollup sweeps.
+func (s *Store) RecentErasures(ctx context.Context) ([]*erasure.Erasure, error) {
+	return s.Erasures(ctx, func(e *erasure.Erasure) bool { return time.Since(e.At) < sweptFor })
+}
+
+// ChangedDays lists the days whose state may have changed since their last rollup.
+func (s *Store) ChangedDays(ctx context.Context) ([]uint16, error) {
+	r := &rollup{store: s}
+	if err := r.readRegistry(ctx); err != nil {
+		return nil, err
+	}
+	last, err := r.lastMarks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := s.listParts(ctx, 0, math.MaxUint16)
+	days := map[uint16]bool{}
+	for at, m := range listed {
+		if old := last[at]; old == nil || old.parts != m.parts {
+			days[at.day] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(days)), err
+}
+
+// Sweep deletes what a writer that had not heard of some erasures has stored since. Of the state, it looks at some days only.
+// It leaves what an erased user has done afterwards, as far as that can be told apart.
+func (s *Store) Sweep(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, days []uint16) (Swept, error) {
+	w := &sweep{keys: keys, erasures: erasures, days: append([]uint16{}, days...), bounds: map[*erasure.Erasure]erasure.Bounds{}}
+	lastDays := make([]uint16, len(erasures))
+	err := s.Milestones(ctx, func(m Milestone) {
+		for i, e := range erasures {
+			if m.Day > lastDays[i] && m.Position < e.End(m.Source, m.Partition) {
+				lastDays[i] = m.Day
+			}
+		}
+	})
+	if err != nil {
+		return Swept{}, err
+	}
+	for i, e := range erasures {
+		w.bounds[e] = e.Bounds(lastDays[i])
+	}
+	last := slices.Max(lastDays)
+	w.days = slices.DeleteFunc(w.days, func(day uint16) bool { return day > last })
+	if w.store, err = s.patiently(); err != nil {
+		return Swept{}, err
+	}
+	defer w.store.Close()
+	err = w.run(ctx)
+	return w.Swept, err
+}
+
+// patiently opens the store again, with sweepTimeout.
+func (s *Store) patiently() (_ *Store, err error) {
+	patient, options := *s, s.conn.Options
+	patient.timeout, options.ReadTimeout = sweepTimeout, sweepTimeout
+	options.Settings = maps.Clone(options.Settings)
+	options.Settings["max_query_size"] = 64 << 20 // a deletion lists its hashes
+	patient.conn, err = chconn.Open(options)
+	return &patient, err
+}
+
+func (w *sweep) run(ctx context.Context) (err error) {
+	w.IDs, w.set = map[string]bool{}, erasure.NewSet(w.keys, w.erasures)
+	if w.registry, err = w.store.Registry(ctx); err != nil {
+		return err
+	}
+	found, err := w.find(ctx)
+	if err != nil {
+		return err
+	}
+	lightens := slices.ContainsFunc(found, func(f finding) bool { return slices.Contains(dailyTables(), f.table) })
+	if lightens {
+		if err := w.store.setDeleting(ctx, true); err != nil {
+			return err
+		}
+	}
+	for _, f := range found {
+		if err := w.delete(ctx, f); err != nil {
+			return err
+		}
+	}
+	if lightens || w.registry.deleting() {
+		if err := w.store.setDeleting(ctx, false); err != nil {
+			return err
+		}
+	}
+	return w.deleteLetters(ctx)
+}

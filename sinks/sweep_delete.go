@@ -1,0 +1,100 @@
+package sinks
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/base/erasure"
+)
+
+// deletion is what the templates "erase from TABLE" are given. ClickHouse keeps the text of a deletion for a while,
+// and lets it read nothing from beside the statement. So it names each id by a hash with no key.
+type deletion struct {
+	erasure.Bounds
+	Table            string
+	Hashes           []uint64
+	WordHashes, Bits []uint64 // side by side
+	Buckets          []uint16
+	Spared           []uint64
+}
+
+// idsPerDeletion bounds a statement's text. Replicated tables pass it through Keeper, which takes 1 MiB.
+func (l layout) idsPerDeletion() int {
+	if l.replicated {
+		return 4000
+	}
+	return 50_000
+}
+
+func (w *sweep) delete(ctx context.Context, f finding) error {
+	for ids := range slices.Chunk(f.ids, w.store.layout.idsPerDeletion()) {
+		d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids), Spared: w.spared(f.erasure),
+			WordHashes: []uint64{0}, Bits: []uint64{0}} // as transform takes no empty list
+		for _, id := range ids {
+			d.Hashes = append(d.Hashes, erasure.Key{}.Hash([]byte(id)))
+		}
+		for word, bits := range bitsByWord(ids) {
+			d.WordHashes, d.Bits = append(d.WordHashes, erasure.Key{}.Hash(strconv.AppendUint(nil, word, 10))), append(d.Bits, bits)
+		}
+		if err := w.beforeErasing(ctx, d, ids); err != nil {
+			return err
+		}
+		if err := w.store.execEverywhere(ctx, "erase", d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beforeErasing lets a kind note what is about to go from a table, for each of its revisions.
+func (w *sweep) beforeErasing(ctx context.Context, d deletion, ids []string) error {
+	for id, o := range w.registry.outlines {
+		note := own("before erasing", o.kind.Name+" from "+d.Table)
+		if !w.store.defines(note) {
+			continue
+		}
+		ctx, err := sending(ctx, append(hints(ids), sentKey(w.keys.Token), sentList("sent_ids", "String", ids))...)
+		if err != nil {
+			return err
+		}
+		data := map[string]any{"Metric": id, "LastDay": d.LastDay, "Spared": slices.Contains(d.Spared, id),
+			"Search": search{Table: d.Table, AllDays: true, Hint: true}}
+		if err := w.store.exec(ctx, note, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteLetters searches their text here, by the rule that a worker uses.
+func (w *sweep) deleteLetters(ctx context.Context) error {
+	positions := map[Stream][]int64{}
+	err := w.store.query(ctx, "read the letters' texts", w.ids == nil, func(rows driver.Rows) error {
+		var d DeadLetter
+		err := rows.Scan(&d.Source, &d.Partition, &d.Position, &d.Key, &d.Payload, &d.Headers)
+		if err == nil && d.Mentions(w.set) {
+			stream := Stream{Source: d.Source, Partition: d.Partition}
+			positions[stream] = append(positions[stream], d.Position)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var places []erasure.Place
+	for stream, found := range positions {
+		for _, position := range slices.Compact(slices.Sorted(slices.Values(found))) {
+			places = append(places, erasure.Place{Source: stream.Source, Partition: stream.Partition, Position: position})
+		}
+	}
+	w.Letters = len(places)
+	for some := range slices.Chunk(places, 4*w.store.layout.idsPerDeletion()) {
+		if err := w.store.execEverywhere(ctx, "delete letters", some); err != nil {
+			return err
+		}
+	}
+	return nil
+}

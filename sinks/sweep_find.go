@@ -1,0 +1,128 @@
+package sinks
+
+import (
+	"context"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
+
+	"github.com/headcount/headcount/internal/base/erasure"
+)
+
+// finding is the ids of one erasure that one table holds.
+type finding struct {
+	table   string
+	erasure *erasure.Erasure
+	ids     []string
+}
+
+// sweptTables has the state first, as a rollup that runs meanwhile copies from it.
+func sweptTables() []string {
+	return slices.Concat(dailyTables(), undatedTables(), []string{"rollups", "rankings"})
+}
+
+// search is what the templates "ids in TABLE" are given.
+type search struct {
+	Table         string
+	Days          []uint16
+	AllDays, Hint bool
+}
+
+// find sends the key and the hashes beside its statements, as ClickHouse logs the text of those.
+func (w *sweep) find(ctx context.Context) (found []finding, _ error) {
+	var hashes []uint64
+	for _, e := range w.erasures {
+		hashes = append(hashes, e.Hashes...)
+	}
+	for _, table := range sweptTables() {
+		ctx, err := sending(ctx, append(hints(w.withAliases()), sentKey(w.keys.Erased), sentList("sent_hashes", "UInt64", hashes))...)
+		if err != nil {
+			return nil, err
+		}
+		ids := map[*erasure.Erasure]map[string]bool{}
+		err = w.store.query(ctx, "find erased ids", search{table, w.days, w.days == nil, w.ids != nil}, func(rows driver.Rows) error {
+			var id string
+			var keyOf uint64
+			var row erasure.Row
+			if err := rows.Scan(&id, &keyOf, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
+				return err
+			}
+			if e := w.set.Of([]byte(id)); e != nil && w.bounds[e].Cover(row) && !slices.Contains(w.spared(e), keyOf) {
+				if ids[e] == nil {
+					ids[e] = map[string]bool{}
+				}
+				ids[e][id], w.IDs[id] = true, true
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for e, some := range ids {
+			found = append(found, finding{table, e, slices.Sorted(maps.Keys(some))})
+		}
+	}
+	return found, nil
+}
+
+// spared lists the revisions whose keys an erasure leaves.
+func (w *sweep) spared(e *erasure.Erasure) (ids []uint64) {
+	for _, h := range w.registry.Histories {
+		if !slices.Contains(e.Spared, h.ID()) {
+			continue
+		}
+		for _, r := range h.Revisions {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
+func (w *sweep) withAliases() []string {
+	all := slices.Clone(w.ids)
+	for _, id := range w.ids {
+		all = append(all, string(w.keys.AppendAlias(nil, []byte(id))))
+	}
+	return all
+}
+
+func sentKey(key erasure.Key) sentTable {
+	return sentTable{"sent_key", columnList{"k0 UInt64", "k1 UInt64"}, [][]any{{key[0], key[1]}}}
+}
+
+// hints are the words and the buckets that may hold some ids.
+func hints(ids []string) []sentTable {
+	return []sentTable{
+		sentList("sent_words", "UInt64", slices.Collect(maps.Keys(bitsByWord(ids)))),
+		sentList("sent_buckets", "UInt16", bucketsOf(ids)),
+	}
+}
+
+// bitsByWord leaves out the ids that are not stored as integers.
+func bitsByWord(ids []string) map[uint64]uint64 {
+	words := map[uint64]uint64{}
+	for _, id := range ids {
+		if n, err := strconv.ParseUint(id, 10, 64); err == nil && strconv.FormatUint(n, 10) == id {
+			words[n>>6] |= 1 << (n & 63)
+		}
+	}
+	return words
+}
+
+// bucketsOf gives all that an id could be in, as text or as a UUID, and the one that is not sorted.
+func bucketsOf(ids []string) []uint16 {
+	const sorted = 1024
+	buckets := []uint16{sorted}
+	for _, id := range ids {
+		buckets = append(buckets, uint16(crc32.ChecksumIEEE([]byte(id))%sorted))
+		if parsed, err := uuid.Parse(id); err == nil {
+			buckets = append(buckets, uint16(crc32.ChecksumIEEE(parsed[:])%sorted))
+		}
+	}
+	slices.Sort(buckets)
+	return slices.Compact(buckets)
+}
