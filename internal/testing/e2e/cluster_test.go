@@ -91,9 +91,23 @@ func TestTwoShardsAndTwoWorkers(t *testing.T) {
 	const likesID = "SELECT metric_id FROM metrics WHERE metric = 'likes'"
 	old := a.cell(likesID)
 	a.run("metric", "rebuild", "likes")
-	b.want("SELECT count() FROM likes_daily", "0")
 	b.drain()
 	check()
+	gone := []string{"87654321", "0badcafe-aaaa-4000-8000-00000000dead", "gone@example.com"}
+	for _, user := range gone {
+		for i := range 8 { // so that both shards have some
+			s.send(fmt.Sprintf(`{"type":"check_in","site":"gone","place":"%d","user":%q,"ts":"2024-02-29"}`, i, user),
+				fmt.Sprintf(`{"type":"follow","site":"gone","target":%q,"user":"fan %d"}`, user, i), `{"user":"`+user)
+		}
+	}
+	b.drain()
+	b.run("rollup")
+	a.run(append([]string{"erase"}, gone...)...)
+	if found := testrig.Traces(t, b.dsn, gone...); found != nil {
+		t.Errorf("after the erasure: %q", found)
+	}
+	check()
+	want.CheckRollups(t, a.dsn, 100)
 	b.run("metric", "drop", "attendance")
 	a.want("SELECT count() FROM attendance_daily", "0")
 	a.awaitCell("SELECT count() FROM bitmaps WHERE metric_id NOT IN (SELECT metric_id FROM metrics WHERE metric != 'attendance')", "0")

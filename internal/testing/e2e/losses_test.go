@@ -153,11 +153,11 @@ func TestARebuildAsksBeforeItDiscardsAnImport(t *testing.T) {
 	for metric, pattern := range map[string]string{"visitors": "uv:{key}:{day}", "likes": "likes:{day}", "attendance": "sign:{day}"} {
 		rebuild := []string{"metric", "rebuild", metric}
 		s.refused([]string{"redis", "import", metric, "nothing:{day}"}, "no key was moved")
-		s.run(rebuild...)
 		s.run("redis", "import", metric, pattern)
 		s.refused(rebuild, "redis import", "--force")
 		s.want("SELECT day FROM metric_days(metric = '"+metric+"')", "2024-03-01")
 		s.run(append(rebuild, "--force")...)
+		s.drain()
 		s.run(rebuild...)
 	}
 	s.use(testrig.Kafka(t, 1))

@@ -155,6 +155,7 @@ func TestDropAndRebuildWhileOthersRun(t *testing.T) {
 	s.run("metric", "rebuild", "likes")
 	s.awaitCell(totalLikes, "10")
 
+	s.run("metric", "drop", "likes")
 	s.run("metric", "rebuild", "likes", "--timezone=Asia/Tokyo")
 	p.await("rebuilt with other settings")
 	s.send(`{"type":"check_in","user":2}`)

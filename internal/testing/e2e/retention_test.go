@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -192,4 +193,32 @@ func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
 	s.says("rank a", "1|a|12")
 	s.want("SELECT * FROM top_n(metric = 'likes', site = '', from = '2024-03-01', to = '2024-03-31', n = 5)", "1|a|12", "2|b|8")
 	s.says("uv --metric visitors --day 2024-03-01", "2024-03-01|1|1")
+}
+
+func TestEachMetricMayHaveItsOwnRetention(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	ago := func(days int) string { return time.Now().UTC().AddDate(0, 0, -days).Format(time.DateOnly) }
+	visit := func() {
+		for _, day := range []string{ago(50), ago(20), ago(0)} {
+			head := `{"ts":"` + day + `","user":1,"page":"/","item":"a","type":`
+			s.send(head+`"page_view"}`, head+`"check_in"}`, head+`"like"}`)
+		}
+	}
+	s.configure("retention: {days: 30}\nmetrics: {visitors: {retention_days: 10}, attendance: {retention_days: 0}}")
+	visit()
+	s.drain()
+	for range 2 {
+		s.run("rollup")
+		s.drain()
+	}
+	s.want("SELECT metric, uniqExact(day) FROM (SELECT metric_id, day FROM scores UNION ALL SELECT metric_id, day FROM bitmaps) AS state "+
+		"JOIN metrics USING metric_id GROUP BY metric", "views|2", "likes|2", "visitors|1", "attendance|3")
+	visit()
+	s.drain()
+	s.want("SELECT metrics FROM dead_letters", "[views visitors]", "[likes]", "[visitors]")
+	s.says("uv", ago(50)+"|1|1", ago(20)+"|2|1", ago(0)+"|2|1")
+	s.want("SELECT pv, uv FROM uv_daily WHERE page = ''", "2|1")
+	s.refused([]string{"query", "new-users", "--from", ago(20)}, "past retention")
+	s.says("streaks 1 --from "+ago(50), "1|3|1|"+ago(50)+"|"+ago(50)+"|1")
 }

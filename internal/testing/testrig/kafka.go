@@ -26,6 +26,21 @@ func Kafka(t testing.TB, partitions int, opts ...kfake.Opt) *stack.Kafka {
 // first, and returns once all are acknowledged.
 func Produce(t testing.TB, brokers []string, topic string, values [][]byte, opts ...kgo.Opt) {
 	t.Helper()
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = kgo.SliceRecord(value)
+	}
+	produce(t, brokers, records, append([]kgo.Opt{kgo.DefaultProduceTopic(topic)}, opts...))
+}
+
+// ProduceRecords is Produce to the topic "events", for records with a key, a time or headers.
+func ProduceRecords(t testing.TB, brokers []string, records ...*kgo.Record) {
+	t.Helper()
+	produce(t, brokers, records, []kgo.Opt{kgo.DefaultProduceTopic("events")})
+}
+
+func produce(t testing.TB, brokers []string, records []*kgo.Record, opts []kgo.Opt) {
+	t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(brokers...),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
@@ -35,13 +50,9 @@ func Produce(t testing.TB, brokers []string, topic string, values [][]byte, opts
 	}
 	defer client.Close()
 
-	records := make([]*kgo.Record, len(values))
-	for i, value := range values {
-		records[i] = &kgo.Record{Topic: topic, Value: value}
-	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		t.Fatalf("produce to %s: %v", topic, err)
+		t.Fatalf("produce: %v", err)
 	}
 }
