@@ -15,6 +15,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/testing/testrig"
@@ -25,7 +26,8 @@ var (
 	onlySeed  = flag.Uint64("seed", 0, "replay this schedule alone")
 )
 
-const firstDay = 19_800
+// firstDay is before the year 2000, in which the simulation's clock starts.
+const firstDay = 10_800
 
 // The simulation runs the worker's own open, count, flush and evict, and retention's own steps, as coroutines,
 // which give way at every call to the store.
@@ -40,7 +42,7 @@ func TestSimulation(t *testing.T) {
 	}
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
-		var sealed, jointRestores uint64
+		var sealed, jointRestores, live, failed, lateErased uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
 			if err != nil {
@@ -50,9 +52,16 @@ func TestSimulation(t *testing.T) {
 				sealed++
 			}
 			jointRestores += uint64(min(w.store.jointRestores, 1))
+			lateErased += uint64(min(w.lateErased, 1))
+			if w.store.has("failure") {
+				failed++
+			} else if w.store.has("live") {
+				live++
+			}
 		}
 		t.Logf("%d schedules sealed a day, and %d restored several partitions at once", sealed, jointRestores)
-		if min(sealed, jointRestores) < (last-first)/20 {
+		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
+		if min(sealed, jointRestores, live) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
 	})
@@ -84,32 +93,40 @@ type simEvent struct {
 	metric, key string
 	day         uint16
 	amount      int64
+	other       bool // a like under the update alone
 	value       []byte
 }
 
 type world struct {
-	base     Worker
-	random   *rand.Rand
-	store    *simStore
-	logs     [][]simEvent
-	starts   []int64 // each log's first retained offset
-	ends     []int64 // how much of each log has been produced
-	plan     *catalog.Plan
-	writers  []*writer
-	rollups  []*writer // none in most worlds
-	promises promises
-	losing   bool // the database gets emptied and restored, so Kafka must keep everything
-	backup   facts
-	written  []fact
-	wrong    error
+	base              Worker
+	random            *rand.Rand
+	store             *simStore
+	logs              [][]simEvent
+	starts            []int64 // each log's first retained offset
+	ends              []int64 // how much of each log has been produced
+	plan              *catalog.Plan
+	writers           []*writer
+	rollups           []*writer // none in most worlds
+	advancers         []*writer
+	promises          promises
+	losing            bool // the database gets emptied and restored, so Kafka must keep everything
+	updating, erasing bool // at some moment
+	update            *update
+	erased            *erasure.Set
+	lateErased        int // flushes that stored an id after its erasure
+	running           *writer
+	backup            facts
+	written           []fact
+	wrong             error
 }
 
 // writer is a process. All of them read every partition, as rival groups and zombies do.
 type writer struct {
 	*Worker
-	session *session
-	tasks   []task
-	flushes int // that wrote a checkpoint, since the last backup
+	session     *session
+	tasks       []task
+	flushes     int // that wrote a checkpoint, since the last backup
+	wroteErased bool
 }
 
 type task struct {
@@ -124,9 +141,14 @@ func newWorld(base Worker, seed uint64) *world {
 	if seed%5 == 0 {
 		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
 	}
+	// Neither comes beside retention, a loss or a limit on keys, whose outcomes they would change.
+	if seed%3 != 0 && seed%4 != 0 && seed%5 != 0 {
+		w.updating, w.erasing = seed%7 < 5, seed%7 > 1
+	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
 	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(3)}
-	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
+	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Keys: simKeys,
+		Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
 		m.WindowKeys = cfg.Limits.WindowKeys
 		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i), Days: calendar.Always})
@@ -152,6 +174,8 @@ func (w *world) event() simEvent {
 		e.metric, e.amount = "likes", -1
 	case "page_view":
 		e.metric, e.amount = "views", 1
+	case "other":
+		e.other, e.amount = true, 1
 	}
 	user := fmt.Sprintf([]string{"%d", "user %d", "00000000-0000-0000-0000-10000000000%d"}[n(3)], n(4))
 	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%q,"item":%[4]q,"page":%[4]q}`, name, int(e.day)*86400, user, e.key)
@@ -164,7 +188,8 @@ func (w *world) checkRow(f fact) {
 	if f.key.table == lateLetters {
 		w.checkLateLetter(f)
 	}
-	if f.key.table != "scores" {
+	w.noteErased(f)
+	if f.key.table != "scores" || f.key.Metric == updatedID || f.key.key == erasedUsers[3] && w.erased != nil {
 		return
 	}
 	var sum int64
@@ -204,7 +229,7 @@ func (owner *writer) crash() {
 	for _, t := range owner.tasks {
 		t.stop()
 	}
-	owner.tasks, owner.session = nil, nil
+	owner.tasks, owner.session, owner.wroteErased = nil, nil, false
 }
 
 func (w *world) bounds() (partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) {
@@ -264,8 +289,11 @@ func (w *world) assign(owner *writer) {
 				}
 			})
 		}
-		for last := owner.ticket.Last; pause() && s.flush(context.Background()) == nil && !s.lanesMet(); last = owner.ticket.Last {
-			if owner.ticket.Last != last {
+		for more := true; more && pause(); {
+			last := owner.ticket.Last
+			more = s.flush(context.Background()) == nil && !s.lanesMet()
+			w.checkWillSweep(owner)
+			if more && owner.ticket.Last != last {
 				owner.flushes++
 			}
 		}

@@ -231,6 +231,9 @@ func (w *world) comparable(stored map[factKey]fact) map[factKey]fact {
 	}
 	kept := map[factKey]fact{}
 	for key, f := range stored {
+		if w.touchedByUpdate(key) {
+			continue
+		}
 		switch key.table {
 		case "tickets", "registry", "ends", "rollups", "milestones", lateLetters:
 			continue

@@ -19,7 +19,7 @@ func (w *world) expire(partition int) {
 		}
 		start = min(start, w.store.durable.rows[i].version)
 	}
-	w.starts[partition] = start
+	w.starts[partition] = max(w.starts[partition], start)
 }
 
 // loseOrBackUp empties the database, takes a backup, or restores one.
@@ -46,7 +46,10 @@ func (w *world) loseOrBackUp() {
 }
 
 func (w *world) step(owner *writer) {
+	w.running = owner
 	switch roll := w.random.IntN(200); {
+	case len(owner.tasks) == 0 && slices.Contains(w.advancers, owner):
+		w.startAdvance(owner)
 	case len(owner.tasks) == 0 && slices.Contains(w.rollups, owner):
 		w.startRollup(owner)
 	case len(owner.tasks) == 0:
@@ -64,6 +67,10 @@ func (w *world) step(owner *writer) {
 	case roll < 14:
 		i := w.random.IntN(len(w.logs))
 		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), int64(len(w.logs[i])))
+	case roll < 15 && w.updating && w.update == nil:
+		w.makeUpdate()
+	case roll < 15 && w.erasing && w.erased == nil:
+		w.erase()
 	case roll < 30 && owner.session != nil:
 		w.evict(owner.session)
 	default:
@@ -101,6 +108,11 @@ func (w *world) finish() (map[factKey]fact, error) {
 	for i, log := range w.logs {
 		w.ends[i] = int64(len(log))
 	}
+	w.running = nil
+	if w.erasing { // the last sweep, which nothing may undo
+		w.store.late = nil
+		w.erase()
+	}
 	worker := w.newWriter().Worker
 	s, err := w.open(worker)
 	if err != nil {
@@ -120,6 +132,10 @@ func (w *world) finish() (map[factKey]fact, error) {
 		w.store.landLate()
 	}
 	err = w.rollUp(w.newWriter(), 0)
+	if w.update != nil {
+		err = errors.Join(err, w.finishUpdate())
+	}
+	err = errors.Join(err, w.checkMilestones())
 	stored := map[factKey]fact{}
 	for _, f := range w.store.durable.rows {
 		stored[f.key] = f
@@ -145,7 +161,11 @@ func (w *world) play(seed uint64) {
 			w.ends[i] = w.random.Int64N(12)
 		}
 	}
-	actors := slices.Concat(w.writers, w.rollups)
+	if w.updating {
+		w.advancers = []*writer{w.newWriter(), w.newWriter()}
+		bursts *= 2
+	}
+	actors := slices.Concat(w.writers, w.rollups, w.advancers)
 	for range bursts {
 		// In bursts, so that the others stand still for long, as frozen workers do.
 		owner := actors[w.random.IntN(len(actors))]
@@ -153,8 +173,8 @@ func (w *world) play(seed uint64) {
 			w.step(owner)
 		}
 	}
-	for _, owner := range actors {
-		owner.crash()
+	for _, w.running = range actors {
+		w.running.crash()
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
@@ -41,6 +43,8 @@ type simStore struct {
 	visible []fact
 	late    []statement
 	tickets uint64 // issued so far
+
+	erasures []*erasure.Erasure
 
 	jointRestores int // reads that served several partitions
 }
@@ -220,6 +224,15 @@ func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, days map[int
 
 // WritePending makes one insert a shape, and does not send again what was acknowledged, as the real one does.
 func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
+	var milestones []fact
+	for _, m := range p.Milestones {
+		key := factKey{table: "milestones", Stream: sinks.Stream{Partition: m.Partition}, day: m.Day}
+		milestones = append(milestones, fact{key: key, version: math.MaxInt32 - m.Position}) // so that the lowest wins
+	}
+	if err := s.insert(milestones); err != nil {
+		return err
+	}
+	p.Milestones = nil
 	var inserts [8][]fact
 	for _, change := range p.Changes {
 		for _, rows := range change.Rows {

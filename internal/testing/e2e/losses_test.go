@@ -155,7 +155,7 @@ func TestARebuildAsksBeforeItDiscardsAnImport(t *testing.T) {
 		s.refused([]string{"redis", "import", metric, "nothing:{day}"}, "no key was moved")
 		s.run("redis", "import", metric, pattern)
 		s.refused(rebuild, "redis import", "--force")
-		s.want("SELECT day FROM metric_days(metric = '"+metric+"')", "2024-03-01")
+		s.want("SELECT min(day) FROM metric_days(metric = '"+metric+"')", "2024-03-01")
 		s.run(append(rebuild, "--force")...)
 		s.drain()
 		s.run(rebuild...)

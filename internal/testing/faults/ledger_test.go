@@ -68,7 +68,7 @@ func (r *rig) awaitEnd() error {
 		}
 		var reached map[int32]int64
 		err = r.db.QueryRow(ctx, `SELECT mapFromArrays(groupArray(partition), groupArray(lowest)) FROM (
-			SELECT partition, min(position) AS lowest FROM checkpoints FINAL
+			SELECT partition, min(position) AS lowest FROM checkpoints FINAL WHERE metric_id IN (SELECT metric_id FROM metrics)
 			GROUP BY partition HAVING count() = (SELECT count() FROM metrics))`).Scan(&reached)
 		for partition, end := range ends {
 			if err == nil && reached[partition] != end {
@@ -125,6 +125,6 @@ func (r *rig) audit(l *ledger) map[string]int {
 	dsn := r.house.DSN(database)
 	recount.Same(r.t, dsn, nil, "SELECT * FROM gaps")
 	recount.Same(r.t, dsn, [][]string{{fmt.Sprint(log.records)}},
-		"SELECT DISTINCT sum(counted + ignored + rejected) FROM checkpoints FINAL GROUP BY metric_id")
+		"SELECT DISTINCT counted + ignored + rejected FROM progress")
 	return l.recount.Check(r.t, dsn)
 }

@@ -27,6 +27,9 @@ type round struct {
 	archive archive
 	// A worker that starts while the database is half dropped rightly refuses, so the two take turns.
 	starting sync.Mutex
+	// A database that is made again has forgotten its erasures, so those take turns too, and are repeated.
+	erasing sync.Mutex
+	erased  []string
 }
 
 // fault is one kind. Those of a track take turns, while the tracks overlap.
@@ -52,6 +55,8 @@ var kinds = []fault{
 	{"database made again", "workers", 2, (*round).remakeDatabase},
 	{"rollups raced and killed", "rollups", 1, (*round).raceRollups},
 	{"days closed and sealed", "rollups", 1, (*round).sealDays},
+	{"metrics updated", "updates", 2, (*round).updateMetrics},
+	{"users erased", "erasures", 1, (*round).eraseUsers},
 	{"second group", "rival", 1, (*round).runSecondGroup},
 	{"partition added", "kafka", 1, (*round).addPartition},
 	{"leader moved", "kafka", 1, (*round).moveLeader},
@@ -108,6 +113,7 @@ func TestRound(t *testing.T) {
 	}
 	r.run("run", "--drain")
 	r.run("rollup")
+	r.auditErasures()
 	r.auditRollups()
 	compared := r.audit(r.ledger)
 	for _, kind := range kinds {

@@ -32,6 +32,8 @@ func (r *round) remakeDatabase(turn) error {
 	}
 	r.starting.Lock()
 	defer r.starting.Unlock()
+	r.erasing.Lock()
+	defer r.erasing.Unlock()
 	server, err := clickhouse.Open(&clickhouse.Options{Addr: []string{r.house.Native}})
 	if err != nil {
 		return err
@@ -41,7 +43,10 @@ func (r *round) remakeDatabase(turn) error {
 	if err != nil {
 		return err
 	}
-	return await(r.ctx, "the new schema", func(context.Context) error { return r.try("migrate") })
+	if err := await(r.ctx, "the new schema", func(context.Context) error { return r.try("migrate") }); err != nil {
+		return err
+	}
+	return r.erase(r.erased)
 }
 
 // restartBroker takes Apache's plain broker and its controller by turns.
