@@ -36,7 +36,8 @@ func (s *Store) DefineWith(ctx context.Context, seen *Registry, name, definition
 }
 
 // Revise stores revisions as one update, each with the places of its sources. They stay pending until Advance finds them ready.
-func (s *Store) Revise(ctx context.Context, seen *Registry, rules string, revisions map[revision.Revision]map[uint64]revision.Places) error {
+func (s *Store) Revise(ctx context.Context, seen *Registry, rules string,
+	revisions map[revision.Revision]map[uint64]revision.Places) error {
 	var update uint64
 	for _, h := range seen.Histories {
 		update = max(update, h.Revisions[len(h.Revisions)-1].Update)

@@ -42,7 +42,8 @@ func newRoot() *cobra.Command {
 	}
 	addSettings(root.PersistentFlags())
 	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(), rollupCommand(),
-		queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(), configCommand(), versionCommand())
+		queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(),
+		configCommand(), versionCommand())
 	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	deadLetters, _, _ := root.Find([]string{"dead-letters"}) // it is among those questions
 	deadLetters.AddCommand(exportLettersCommand())

@@ -174,7 +174,8 @@ func (c *Catalog) awaitFlushes(ctx context.Context, e *erasure.Erasure) error {
 		return false
 	}
 	const pause = 200 * time.Millisecond
-	for left := min(2*c.cfg.Flush.Interval, time.Minute); err == nil && left > 0 && slices.ContainsFunc(metrics, standsBefore); left -= pause {
+	patience := min(2*c.cfg.Flush.Interval, time.Minute)
+	for left := patience; err == nil && left > 0 && slices.ContainsFunc(metrics, standsBefore); left -= pause {
 		retry.Sleep(ctx, pause)
 		now, err = c.DB.Checkpoints(ctx)
 	}

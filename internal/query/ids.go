@@ -50,9 +50,10 @@ func (a *asked) checkIDs(ctx context.Context, days calendar.Span) error {
 		return err
 	}
 	within := slices.DeleteFunc(slices.Clone(all), func(k keeping) bool { return k.Until <= uint32(days.From) || k.From > uint32(days.To) })
+	someKept := slices.ContainsFunc(within, func(k keeping) bool { return k.IDs != config.NoIDs })
 	for i, k := range within {
 		switch {
-		case k.IDs == config.NoIDs && need == AuditedIDs && slices.ContainsFunc(within, func(k keeping) bool { return k.IDs != config.NoIDs }):
+		case k.IDs == config.NoIDs && need == AuditedIDs && someKept:
 			a.Log.Warn("the answer leaves out the days on which audit.ids is none", "days", k.days())
 		case k.IDs == config.NoIDs:
 			return fmt.Errorf("this question needs users' ids, and metric %q stores none %s, as audit.ids is none", a.metric(), k.days())

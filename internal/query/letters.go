@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -10,6 +11,9 @@ import (
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 
+const newestFirst = "ORDER BY rejected_at DESC, offset DESC, partition"
+
+// A listing chooses its letters first, so that payloads are read only for those.
 var deadLetters = &Question{
 	Name: "dead-letters", Summary: "List rejected records, newest first", Command: TopLevel,
 	Example: "dead-letters --summary\ndead-letters --reason 'page is missing' --limit 1000 --format json",
@@ -27,8 +31,9 @@ var deadLetters = &Question{
 		{{else}}
 		SELECT rejected_at, topic, partition, offset, reason,
 			if(@for_people AND length(d.payload) > 120, leftUTF8(d.payload, 119) || '…', d.payload) AS payload
-		FROM dead_letters AS d WHERE position(reason, @reason) > 0
-		ORDER BY rejected_at DESC, offset DESC, partition LIMIT @limit
+		FROM dead_letters AS d
+		WHERE letter GLOBAL IN (SELECT letter FROM dead_letters WHERE position(reason, @reason) > 0 ` + newestFirst + ` LIMIT @limit)
+		` + newestFirst + `
 		{{end}}`,
 	Columns: []Column{
 		{"rejected_at", Time}, {"topic", Text}, {"partition", Integer}, {"offset", Integer}, {"reason", Text}, {"payload", Text},
@@ -39,35 +44,75 @@ var deadLetters = &Question{
 
 // Letter is a row of the view dead_letters.
 type Letter struct {
-	Letter, Topic, Reason, Key, Payload, Headers string
-	Partition                                    int32
-	Offset                                       int64
-	Metrics                                      []string
-	RejectedAt                                   time.Time
-	RecordTime                                   *time.Time
+	Letter     string     `ch:"letter"`
+	Topic      string     `ch:"topic"`
+	Partition  int32      `ch:"partition"`
+	Offset     int64      `ch:"offset"`
+	Reason     string     `ch:"reason"`
+	Key        string     `ch:"key"`
+	Payload    string     `ch:"payload"`
+	Headers    string     `ch:"headers"`
+	Metrics    []string   `ch:"metrics"`
+	RejectedAt time.Time  `ch:"rejected_at"`
+	RecordTime *time.Time `ch:"record_time"`
 }
 
+const fromOpenLetters = `
+	FROM dead_letters WHERE position(reason, @reason) > 0 AND payload_bytes > 0 AND NOT endsWith(reason, '; sent again')
+		AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`
+
+// pageBytes is about how much memory a page of letters takes, here and in ClickHouse.
+const pageBytes = 32 << 20
+
 // OpenLetters passes on the dead letters that a corrected copy could still mend: not those that have one, or are past retention.
+// They come in order of partition and offset.
 func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter) error) error {
-	rows, err := db.conn.Query(hiddenDeadline{ctx}, `
-		SELECT letter, topic, reason, key, payload, headers, partition, offset, metrics, rejected_at, record_time FROM dead_letters
-		WHERE position(reason, @reason) > 0 AND payload != '' AND NOT endsWith(reason, '; sent again')
-			AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`,
-		clickhouse.Named("reason", reason))
+	starts, err := db.letterPages(ctx, reason)
 	if err != nil {
-		return db.explain(err)
+		return err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var l Letter
-		err := rows.Scan(&l.Letter, &l.Topic, &l.Reason, &l.Key, &l.Payload, &l.Headers, &l.Partition, &l.Offset, &l.Metrics,
-			&l.RejectedAt, &l.RecordTime)
-		if err != nil {
-			return db.explain(err)
+	for i, start := range starts {
+		end := Letter{Partition: math.MaxInt32}
+		if i+1 < len(starts) {
+			end = starts[i+1]
 		}
-		if err := each(&l); err != nil {
+		var page []Letter
+		err := db.scan(ctx, &page, `
+			SELECT letter, topic, partition, offset, reason, key, payload, headers, metrics, rejected_at, record_time`+fromOpenLetters+`
+				AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
+			ORDER BY partition, offset`,
+			clickhouse.Named("reason", reason), clickhouse.Named("first_partition", start.Partition),
+			clickhouse.Named("first_offset", start.Offset), clickhouse.Named("end_partition", end.Partition),
+			clickhouse.Named("end_offset", end.Offset))
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = each(&page[i])
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return db.explain(cmp.Or(rows.Err(), ctx.Err()))
+	return nil
+}
+
+// letterPages returns the partition and the offset at which each page starts.
+func (db *DB) letterPages(ctx context.Context, reason string) (starts []Letter, _ error) {
+	rows, err := db.conn.Query(hiddenDeadline{ctx}, "SELECT partition, offset, payload_bytes"+fromOpenLetters+" ORDER BY partition, offset",
+		clickhouse.Named("reason", reason))
+	if err != nil {
+		return nil, db.explain(err)
+	}
+	defer rows.Close()
+	for held := uint64(pageBytes); rows.Next(); {
+		var l Letter
+		var size uint64
+		if err := rows.Scan(&l.Partition, &l.Offset, &size); err != nil {
+			return nil, db.explain(err)
+		}
+		if held >= pageBytes {
+			starts, held = append(starts, l), 0
+		}
+		const overhead = 1000
+		held += size + overhead
+	}
+	return starts, db.explain(cmp.Or(rows.Err(), ctx.Err()))
 }

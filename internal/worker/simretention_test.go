@@ -171,9 +171,10 @@ func (r *simRollup) Seal(_ context.Context, before retention.Days) error {
 
 // RollUp copies the scores. The heaviest copy wins, and the sealed days are not read.
 func (r *simRollup) RollUp(_ context.Context, from, before retention.Days) error {
+	first := max(from[retention.All], r.store.retention().Sealed)
 	var rows []fact
 	for _, f := range r.store.durable.rows {
-		if f.key.table == "scores" && f.key.day >= max(from[retention.All], r.store.retention().Sealed) && f.key.day < before[retention.All] {
+		if f.key.table == "scores" && f.key.day >= first && f.key.day < before[retention.All] {
 			f.key.table = "rollups"
 			rows = append(rows, f)
 		}

@@ -143,7 +143,8 @@ func (w *world) checkUpdated(before []int64) error {
 					return fmt.Errorf("%+v lacks record %d", key, offset)
 				}
 			}
-			if i, stored := w.store.durable.index[key]; stored && !w.hasGap(partition, asOf) && (w.store.durable.rows[i].score != sum || day < updatedFrom) {
+			i, stored := w.store.durable.index[key]
+			if stored && !w.hasGap(partition, asOf) && (w.store.durable.rows[i].score != sum || day < updatedFrom) {
 				return fmt.Errorf("stored %+v, want %d", w.store.durable.rows[i], sum)
 			}
 		}

@@ -48,6 +48,7 @@ func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
 			return nil, err
 		}
 	}
+	d.oneClock = len(b.knownClocks) == 1
 	d.bind()
 	return d, nil
 }

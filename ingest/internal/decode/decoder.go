@@ -41,6 +41,7 @@ type Decoder struct {
 	envelope envelope
 	fields   []*field
 	dialects []*dialect // those with the latest days first
+	oneClock bool       // they all share it
 	metrics  []metric
 
 	// The rest is about the last record.
@@ -77,11 +78,16 @@ func (d *Decoder) Decode(r *Record) []Reading {
 		}
 	default:
 		for _, t := range d.dialects {
-			d.decodeAs(t, r)
+			if t.clock.turn != d.turn || t.clock.latest <= t.lastDay {
+				d.decodeAs(t, r)
+			} else if d.oneClock { // so the days of the rest are over too
+				break
+			}
 		}
 	}
 	if d.Resent != nil {
-		d.readings = slices.DeleteFunc(d.readings, func(r Reading) bool { return !slices.Contains(d.Resent.Metrics, d.metrics[r.Metric].name) })
+		hadItsTurn := func(r Reading) bool { return !slices.Contains(d.Resent.Metrics, d.metrics[r.Metric].name) }
+		d.readings = slices.DeleteFunc(d.readings, hadItsTurn)
 	}
 	return d.readings
 }
@@ -123,9 +129,6 @@ func (d *Decoder) reject(metric int, err error) {
 // decodeAs goes by the day before it reads a metric's fields, so that revisions of earlier days cost next to nothing.
 func (d *Decoder) decodeAs(t *dialect, r *Record) {
 	c := t.clock
-	if c.turn == d.turn && c.latest > t.lastDay {
-		return
-	}
 	routes, err := d.route(t)
 	if err != nil {
 		for _, i := range t.metrics {

@@ -73,6 +73,11 @@ func runHeadcount(ctx context.Context, t *topic, w workload, args ...string) (co
 		return cost{}, nil, err
 	}
 	defer s.close()
+	if w.revisions > 0 {
+		if err := s.revise(ctx, w.revisions); err != nil {
+			return cost{}, nil, err
+		}
+	}
 	c, err := s.worker(ctx, t, append(w.settings(), args...), nil)
 	if err != nil {
 		return c, nil, err

@@ -46,6 +46,9 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"steady":      steady,
 	"panels":      panels,
 	"accuracy":    accuracy,
+	"revisions":   revisions,
+	"erase":       erase,
+	"letters":     letters,
 	"followers":   followers,
 }
 

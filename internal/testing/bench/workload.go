@@ -22,6 +22,7 @@ type workload struct {
 	layout
 	style                     style
 	events, users, keys, days int
+	revisions                 int  // of each metric, if more than one
 	inTurn                    bool // every user comes, instead of users at random
 	shuffled                  bool // the days come at random, instead of in order
 }

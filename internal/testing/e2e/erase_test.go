@@ -31,7 +31,8 @@ func liveAs(user string) (records []string) {
 	for _, day := range []string{"2024-02-10", "2024-03-07"} {
 		head := `{"ts":"` + day + `","user":` + id + `,"type":`
 		records = append(records, head+`"page_view","page":"/a"}`, head+`"like","item":"a"}`, head+`"check_in","place":"north"}`,
-			head+`"follow","target":"star"}`, head+`"online"}`, head+fmt.Sprintf(`"comment","item":"a","id":"c%x","text":"hi"}`, crc32.ChecksumIEEE([]byte(user))),
+			head+`"follow","target":"star"}`, head+`"online"}`,
+			head+fmt.Sprintf(`"comment","item":"a","id":"c%x","text":"hi"}`, crc32.ChecksumIEEE([]byte(user))),
 			`{"ts":"`+day+`","user":"fan","type":"follow","target":`+id+`}`, head+`"like"}`, head)
 	}
 	return records
@@ -45,12 +46,13 @@ func (s *site) sendLives(others int) {
 		records = append(records, fmt.Sprintf(`{"ts":"2024-03-07","user":%q,"type":"check_in","place":"hideout"}`, user),
 			fmt.Sprintf(`{"ts":"2024-03-08","user":%q,"type":"check_in"}`, user))
 	}
+	const inCrowd = `{"ts":"2024-03-07","user":%q,"type":"check_in","site":"crowd"}`
 	var crowd []string
 	for i := range others {
-		crowd = append(crowd, fmt.Sprintf(`{"ts":"2024-03-07","user":"%08x-aaaa-4000-8000-000000000000","type":"check_in","site":"crowd"}`, i))
+		crowd = append(crowd, fmt.Sprintf(inCrowd, fmt.Sprintf("%08x-aaaa-4000-8000-000000000000", i)))
 	}
 	for _, user := range forgotten {
-		crowd = append(crowd, fmt.Sprintf(`{"ts":"2024-03-07","user":%q,"type":"check_in","site":"crowd"}`, user))
+		crowd = append(crowd, fmt.Sprintf(inCrowd, user))
 	}
 	s.send(append(records, crowd...)...)
 }
@@ -215,8 +217,9 @@ func TestTheAuditNeedsNoReadableIDs(t *testing.T) {
 	s.want("SELECT exact, approx FROM metric_error(metric = 'masked') WHERE key = ''", "6|6", "2|2")
 	s.says("new-users --metric masked", "2024-03-01|6|6|0", "2024-03-02|2|0|2")
 	s.says("intersect --metric masked 2024-03-01 2024-03-02 --count", "2")
-	for question, why := range map[string]string{"error": "is none", "retention": "is none", "union --metric visitors 2024-03-01": "is none",
-		"calendar 87654321 --metric masked": "is hashed", "streaks --metric masked": "is hashed"} {
+	for question, why := range map[string]string{"error": "is none", "retention": "is none",
+		"union --metric visitors 2024-03-01": "is none",
+		"calendar 87654321 --metric masked":  "is hashed", "streaks --metric masked": "is hashed"} {
 		s.refused(strings.Fields("query "+question), "audit.ids "+why)
 	}
 

@@ -62,7 +62,8 @@ func TestAnUpdateTakesOverTheLettersThatItReadsAgain(t *testing.T) {
 	s.want("SELECT offset FROM dead_letters", "0", "1", "2", "3")
 }
 
-const onlyLikes = "metrics: {views: &off {enabled: false}, visitors: *off, attendance: *off, followers: *off, online: *off, comments: *off}\n"
+const onlyLikes = "metrics: {views: &off {enabled: false}, visitors: *off, attendance: *off, " +
+	"followers: *off, online: *off, comments: *off}\n"
 
 func TestLettersStaySmall(t *testing.T) {
 	t.Parallel()

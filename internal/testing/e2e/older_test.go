@@ -46,6 +46,29 @@ func (s *site) tour() map[string][]string {
 	s.run("migrate")
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
 	s.checkInManyTwice()
+	maps.Copy(answers, s.changeAndErase())
+	return answers
+}
+
+// changeAndErase returns what is left after an update, an erasure, and retention for one metric.
+func (s *site) changeAndErase() map[string][]string {
+	s.send(slices.Concat(liveAs(forgotten[0]), liveAs(forgotten[2]), liveAs(forgotten[4]))...)
+	s.configure(scenarioSettings + "  visitors: {retention_days: 1}\n  posters: {kind: zset, types: [comment], key: user}\n")
+	s.run("metric", "update", "attendance", "likes", "followers", "--from=2024-02-28", "--force")
+	s.drain()
+	s.run("rollup", "--to=today")
+	s.run("erase", forgotten[0], forgotten[2], forgotten[4], "ann 2900")
+	s.want("SELECT users FROM attendance_daily WHERE site = 'many'", "5999")
+	if found := s.traces(); found != nil {
+		s.t.Errorf("after the erasure: %q", found)
+	}
+	for range 2 {
+		s.run("rollup", "--dead_letters.days=1")
+		s.drain()
+	}
+	answers := s.inquireAll([]string{"headcount metric list", "headcount query uv", "headcount query error --metric readers",
+		"SELECT * FROM rollup_attendance", "SELECT * FROM rollup_top", "SELECT metric, detail_from > '2025-01-01' FROM metrics"})
+	answers["exported"] = []string{fmt.Sprint(strings.Count(s.run("dead-letters", "export"), "\n"))}
 	return answers
 }
 

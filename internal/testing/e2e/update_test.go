@@ -46,7 +46,8 @@ func untidyWeek(n int) (week []untidy) {
 			continue
 		}
 		seconds, _ := strconv.ParseInt(string(found[1]), 10, 64)
-		e := untidy{day: 1 + int(seconds-firstOfWeek.Unix())/86400, sent: value, old: value, bot: len(week)%7 == 0 && value[len(value)-1] == '}'}
+		e := untidy{day: 1 + int(seconds-firstOfWeek.Unix())/86400, sent: value, old: value}
+		e.bot = len(week)%7 == 0 && value[len(value)-1] == '}'
 		if len(week)%3 == 0 {
 			e.sent = []byte(respell.Replace(string(value)))
 		}
@@ -143,6 +144,7 @@ func TestAnUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
 // poll asks some queries over and over, until the function that it returns is called. That gives each one's distinct answers.
 func (s *site) poll(queries ...string) (stop func() map[string][]string) {
 	seen, done := map[string][]string{}, make(chan struct{})
+	address := "http://" + testrig.ClickHouseHTTP(s.t) + "/?database=" + s.database() + "&query="
 	var polling sync.WaitGroup
 	polling.Go(func() {
 		for last := false; !last; {
@@ -152,7 +154,7 @@ func (s *site) poll(queries ...string) (stop func() map[string][]string) {
 			default:
 			}
 			for _, sql := range queries {
-				status, answer := get("http://" + testrig.ClickHouseHTTP(s.t) + "/?database=" + s.database() + "&query=" + url.QueryEscape(sql))
+				status, answer := get(address + url.QueryEscape(sql))
 				if status != http.StatusOK {
 					s.t.Error(answer)
 				}

@@ -43,7 +43,8 @@ func (r *round) eraseUsers(t turn) error {
 		return err
 	}
 	defer client.Close()
-	ids := []string{fmt.Sprint(987_654_000 + t.nth), fmt.Sprintf("%08x-dead-4000-8000-000000000000", t.nth), fmt.Sprint("gone-", t.nth, "-user")}
+	ids := []string{fmt.Sprint(987_654_000 + t.nth), fmt.Sprintf("%08x-dead-4000-8000-000000000000", t.nth),
+		fmt.Sprint("gone-", t.nth, "-user")}
 	var records []*kgo.Record
 	for _, id := range ids {
 		for day := range days {

@@ -39,7 +39,8 @@ type importer struct {
 func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
 	in := &importer{Job: j, store: store, history: registry.Histories[j.Metric.Name]}
 	if slices.ContainsFunc(in.history.Revisions, in.history.Pending) {
-		return errors.New("the metric is being counted again, which would discard the import; wait until `headcount metric list` shows it live")
+		return errors.New("the metric is being counted again, which would discard the import; " +
+			"wait until `headcount metric list` shows it live")
 	}
 	in.reset()
 	if j.pattern.has("month") && !j.FirstBitGiven {
@@ -260,7 +261,8 @@ func (in *importer) flush(ctx context.Context) error {
 	defer in.reset()
 	changes := in.scores
 	for _, rows := range unranked {
-		changes = append(changes, sinks.Change{Stream: sinks.Stream{Metric: in.owner(calendar.Day(rows.Day))}, Rows: []aggregators.Rows{rows}})
+		stream := sinks.Stream{Metric: in.owner(calendar.Day(rows.Day))}
+		changes = append(changes, sinks.Change{Stream: stream, Rows: []aggregators.Rows{rows}})
 	}
 	lastDays := map[uint64]uint16{}
 	for _, change := range changes {

@@ -1,0 +1,47 @@
+package idfile
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func read(content string) ([]string, error) {
+	return Read(strings.NewReader(content), []string{"actor.id"}, func(string) {})
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	want := []string{"007", "a b", "é"}
+	for _, content := range []string{
+		"007\na b\né", "\ufeff 007 \r\n\r\n\"a b\"\r\né\r\n", "007\ra b\ré\r", "007,,\na b,,\n,,\né,,", "USER\n007\na b\né\n",
+		"Requests of March\n\nid;User ID\n1;007\n2; a b\n;\n3;é", "actor.id\tdate\n007\t1\na b\t2\né\t3\n",
+		"\xff\xfe0\x000\x007\x00\n\x00a\x00 \x00b\x00\n\x00\xe9\x00",
+	} {
+		if got, err := read(content); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: %q, %v", content, got, err)
+		}
+	}
+	if got, err := read(`"a,b;""c"`); err != nil || got[0] != `a,b;"c` {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestAFileThatIsUnclearIsRefused(t *testing.T) {
+	for content, words := range map[string]string{
+		"1\n2,3": "line 2: it has several cells", "1;2": "several cells", `"1";"2"`: "several cells", `["1","2"]`: "several cells",
+		"a,user\n1": "fewer cells", "caf\xe9": "UTF-8", "PK\x03\x04\x00": "UTF-8",
+	} {
+		if _, err := read(content); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%q: %v", content, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("title\na;user\n1;\"2\"\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		if ids, _ := read(content); slices.Contains(ids, "") {
+			t.Errorf("an id is empty: %q", ids)
+		}
+	})
+}

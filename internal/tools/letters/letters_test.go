@@ -1,0 +1,58 @@
+package letters
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/resend"
+)
+
+func parsed(text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return text
+	}
+	return value
+}
+
+// A letter that nobody corrects must come back as it was.
+func FuzzRoundTrip(f *testing.F) {
+	for _, payload := range []string{`{"n": 12345678901234567890123, "p":"<\u00e9>"}`, "{}", "[1]", "\xff", `{"_dead_letter":1}`, "a\nb"} {
+		f.Add(payload, "\xfe key")
+	}
+	f.Fuzz(func(t *testing.T, payload, key string) {
+		from := origin{Metrics: []string{"likes"}, Time: time.UnixMilli(5), Key: blob(key), Headers: []header{{blob(key), blob(payload)}},
+			Letter: &resend.Letter{Source: 1 << 63, Partition: 2, Position: 3}}
+		text, err := line(from, payload)
+		if err != nil || bytes.ContainsAny(text, "\r\n") {
+			t.Fatalf("%q, %v", text, err)
+		}
+		r, err := Record(text)
+		if err != nil || !reflect.DeepEqual(parsed(r.Value), parsed([]byte(payload))) || string(r.Key) != key ||
+			string(r.Headers[0].Value) != payload {
+			t.Fatalf("%s came back as %+v, %v", text, r, err)
+		}
+		if mark, err := resend.Parse(r.Headers[1].Value); err != nil || mark.Letter != *from.Letter || mark.Time != 5 {
+			t.Errorf("%+v, %v", mark, err)
+		}
+		_, _ = Record([]byte(payload)) // it must not panic on any line
+	})
+}
+
+func TestALetterThatLostItsOriginIsRefused(t *testing.T) {
+	const whole = `"metrics":["a"],"time":"2024-03-07T00:00:00Z","letter":"1/2/3"`
+	for text, words := range map[string]string{
+		`{"_dead_letter":{}}`: "must keep", `{"_dead_letter":{"letter":"x"}}`: "must stay",
+		`{"_dead_letter":{` + whole + `},"a":}`:             "no longer",
+		`{"_dead_letter":{"text":"x",` + whole + `},"a":1}`: "keep one",
+	} {
+		if _, err := Record([]byte(text)); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
