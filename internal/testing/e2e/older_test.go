@@ -52,6 +52,7 @@ func (s *site) tour() map[string][]string {
 
 // changeAndErase returns what is left after an update, an erasure, and retention for one metric.
 func (s *site) changeAndErase() map[string][]string {
+	s.set("http.addr", "off")
 	s.send(slices.Concat(liveAs(forgotten[0]), liveAs(forgotten[2]), liveAs(forgotten[4]))...)
 	s.configure(scenarioSettings + "  visitors: {retention_days: 1}\n  posters: {kind: zset, types: [comment], key: user}\n")
 	s.run("metric", "update", "attendance", "likes", "followers", "--from=2024-02-28", "--force")
