@@ -27,9 +27,6 @@ type heldEvent struct {
 }
 
 func (w *eventWindow) add(e *Event, _ uint64) error {
-	if e.Erased { // its row would be the id
-		return nil
-	}
 	held := heldEvent{time: e.Time, position: e.Position, amount: e.Amount, removed: e.Remove}
 	for i, text := range [...][]byte{e.Site, e.Key, e.Member, e.Author, e.Text} {
 		w.text = append(w.text, text...)

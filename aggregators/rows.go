@@ -18,13 +18,16 @@ type Event struct {
 
 	// Alias, unless nil, is stored in place of Member wherever members are kept. A sketch still takes Member.
 	Alias []byte
-	// Erased says that Member must be stored nowhere. The audit counts Alias instead, which must be a decimal from 2^63 on.
-	Erased bool
+	// Token, unless nil, says that Member was erased. Then only a sketch takes it, and the audit counts Token, a decimal from 2^63 on.
+	Token []byte
 }
 
 // stored is the member as it is kept.
 func (e *Event) stored() []byte {
-	if e.Alias != nil {
+	switch {
+	case e.Token != nil:
+		return e.Token
+	case e.Alias != nil:
 		return e.Alias
 	}
 	return e.Member

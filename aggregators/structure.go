@@ -28,7 +28,7 @@ const (
 func (e *Event) sortOfMember() (uint64, members) {
 	number, integer := integerID(e.stored())
 	switch {
-	case e.Erased:
+	case e.Token != nil:
 		return number, erasedMembers
 	case integer:
 		return number, integerMembers

@@ -49,8 +49,8 @@ type Config struct {
 	Metrics []Metric `mapstructure:"-"`
 	// RetentionDays has the metrics with a retention of their own, enabled or not, by name.
 	RetentionDays map[string]int `mapstructure:"-"`
-	// SparedMetrics names those whose keys are no users, so that an erasure leaves them.
-	SparedMetrics []string `mapstructure:"-"`
+	// SparedPaths are those of the fields in erase.spare, which hold no users' ids.
+	SparedPaths []string `mapstructure:"-"`
 	// Warnings name what Load noticed and did not refuse.
 	Warnings []string `mapstructure:"-"`
 

@@ -31,6 +31,7 @@ type document struct {
 		Pages  []string
 		IDs    string
 	}
+	Erase  struct{ Spare []string }
 	URLs   urlSpec
 	Ignore map[string]filterSpec
 	Types  map[string][]string

@@ -29,8 +29,7 @@ type metricSpec struct {
 	AuditKeys   []string `mapstructure:"audit_keys"`
 	AuditIDs    string   `mapstructure:"audit_ids"`
 
-	RetentionDays *int  `mapstructure:"retention_days"`
-	EraseKeys     *bool `mapstructure:"erase_keys"`
+	RetentionDays *int `mapstructure:"retention_days"`
 }
 
 func (s metricSpec) given() map[string]bool {
@@ -53,7 +52,7 @@ func (d *document) resolveMetrics() error {
 		spec := d.Specs[name]
 		m := d.resolve(name, spec, usedFields, usedTypes)
 		m.Ignore = filters
-		d.noteUpkeep(&p, name, spec)
+		d.noteRetention(&p, name, spec)
 		if spec.Enabled == nil || *spec.Enabled {
 			spec.check(&p, m)
 			d.warnOfStrayOptional(spec, m)
@@ -61,6 +60,7 @@ func (d *document) resolveMetrics() error {
 		}
 	}
 	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
+	d.resolveSpared(&p)
 
 	// An alias that nothing reads is a misspelt key.
 	defaults := Defaults()
@@ -137,11 +137,17 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 	return m
 }
 
-// noteUpkeep takes the settings that are no part of a definition. They hold for a disabled metric too, as its rows stay.
-func (d *document) noteUpkeep(p *problems, name string, s metricSpec) {
-	if s.EraseKeys != nil && !*s.EraseKeys {
-		d.SparedMetrics = append(d.SparedMetrics, name)
+// resolveSpared takes the fields of disabled metrics too, as their rows stay.
+func (d *document) resolveSpared(p *problems) {
+	for _, name := range d.Erase.Spare {
+		countsBy := func(s metricSpec) bool { return strings.EqualFold(s.Key, name) || strings.EqualFold(s.Member, name) }
+		p.unless(slices.ContainsFunc(slices.Collect(maps.Values(d.Specs)), countsBy), "erase.spare: no metric counts by %q", name)
+		d.SparedPaths = append(d.SparedPaths, expand(d.Fields, name, map[string]bool{})...)
 	}
+}
+
+// noteRetention is no part of a definition. It holds for a disabled metric too.
+func (d *document) noteRetention(p *problems, name string, s metricSpec) {
 	if s.RetentionDays == nil {
 		return
 	}

@@ -5,10 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"sync"
 
-	"github.com/headcount/headcount/ingest/internal/wire"
+	"github.com/headcount/headcount/internal/base/wire"
 )
 
 // Record is one Kafka record. A Value that is empty is a tombstone.
@@ -24,7 +23,7 @@ type Record struct {
 	damage  error  // why the record could not be read
 }
 
-// RawHeaders returns the record's headers as they are on the wire. ParseHeaders reads them.
+// RawHeaders returns the record's headers as they are on the wire.
 func (r *Record) RawHeaders() []byte { return r.headers }
 
 // AddHeader is for a record that was not fetched.
@@ -35,9 +34,6 @@ func (r *Record) AddHeader(name string, content []byte) {
 		r.headers = append(binary.AppendVarint(r.headers, int64(len(text))), text...)
 	}
 }
-
-// ParseHeaders gives the name and the content of each header.
-func ParseHeaders(raw []byte) iter.Seq2[[]byte, []byte] { return wire.Headers(raw) }
 
 // A chunk ends at either of these. It is small enough to stay in the CPU's cache.
 const (

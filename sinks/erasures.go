@@ -17,7 +17,7 @@ func (s *Store) RecordErasure(ctx context.Context, e *erasure.Erasure) error {
 	for _, source := range sources {
 		ends = append(ends, e.Ends[source])
 	}
-	err := insert(ctx, s, "erasures", "id, hashes, lengths, source_ids, ends, spared_metrics", []*erasure.Erasure{e},
+	err := insert(ctx, s, "erasures", "id, hashes, lengths, source_ids, ends, spared_paths", []*erasure.Erasure{e},
 		func(e *erasure.Erasure) []any { return []any{e.ID, e.Hashes, e.Lengths, sources, ends, e.Spared} })
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (r *Registry) gatherHistories() error {
 			continue
 		}
 		rules := r.entry(bookkeeping, firstRulesName(m.ID)).body
-		first := revision.Revision{ID: m.ID, Metric: m.ID, Definition: m.Definition, Rules: rules, Live: true}
+		first := revision.Revision{ID: m.ID, History: m.ID, Definition: m.Definition, Rules: rules, Live: true}
 		h := &revision.History{Name: name, Revisions: []revision.Revision{first},
 			Closed: calendar.Day(r.retention.Closed.Of(m.ID)), Sealed: calendar.Day(r.retention.Sealed.Of(m.ID))}
 		r.Histories[name], byID[m.ID] = h, h
@@ -50,7 +50,7 @@ func (r *Registry) gatherHistories() error {
 		return err
 	}
 	for _, each := range later {
-		if h := byID[each.Metric]; h != nil {
+		if h := byID[each.History]; h != nil {
 			h.Add(each)
 		} else {
 			r.discarded = append(r.discarded, each.ID)

@@ -11,7 +11,7 @@ import (
 )
 
 // importsRecordedSince is the first schema version whose release called RecordImport.
-const importsRecordedSince = 4
+const importsRecordedSince = 6
 
 func importName(revision uint64) string { return fmt.Sprint("import into ", revision) }
 

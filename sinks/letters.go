@@ -7,6 +7,8 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/base/wire"
 )
 
 // DeadLetter is a record that Metrics rejected.
@@ -26,12 +28,21 @@ type DeadLetter struct {
 // Mentions reports whether the letter has an id that was erased after its record was sent.
 func (d DeadLetter) Mentions(erased *erasure.Set) bool {
 	at := erasure.Place{Source: d.Source, Partition: d.Partition, Position: d.Position}
-	return slices.ContainsFunc([]string{d.Key, d.Payload, d.Headers}, func(text string) bool { return erased.Mentions([]byte(text), at) })
+	texts := [][]byte{[]byte(d.Key), []byte(d.Payload)}
+	for name, content := range wire.Headers([]byte(d.Headers)) {
+		texts = append(texts, name, content)
+	}
+	return slices.ContainsFunc(texts, func(text []byte) bool { return erased.Mentions(text, at) })
 }
 
-// SentAgain makes the row which says that a corrected copy of a dead letter has been read. It may be written like any letter.
-func SentAgain(source uint64, partition int32, position int64) DeadLetter {
-	return DeadLetter{Source: source, Partition: partition, Position: position, Reason: "sent again"}
+// SentAgain makes the row which says that a corrected copy of a dead letter has been read. It is written like a letter with no topic.
+// In place of ids it has hashes of the names of the metrics that the copy is for, as those outlast revisions.
+func SentAgain(copied *resend.Header) DeadLetter {
+	d := DeadLetter{Source: copied.Letter.Source, Partition: copied.Letter.Partition, Position: copied.Letter.Position}
+	for _, name := range copied.Metrics {
+		d.Metrics = append(d.Metrics, erasure.Key{}.Hash([]byte(name)))
+	}
+	return d
 }
 
 // WriteDeadLetters returns once they are durable.

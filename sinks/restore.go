@@ -86,7 +86,7 @@ func (s *Store) ReadMerged(ctx context.Context, metric uint64, shape aggregators
 func (r *Registry) liveWith(id uint64) map[uint64]uint16 {
 	lastDays := map[uint64]uint16{id: math.MaxUint16}
 	for other, o := range r.outlines {
-		if o.Live && r.outlines[id].Live && o.Metric == r.outlines[id].Metric {
+		if o.Live && r.outlines[id].Live && o.History == r.outlines[id].History {
 			lastDays[other] = uint16(o.days.To)
 		}
 	}

@@ -71,7 +71,7 @@ func (r *rollup) keepFrom() retention.Days {
 			day = r.KeepFrom
 		}
 		if o.kind.Daily {
-			days[o.Metric], days[retention.All] = day, min(days[retention.All], day)
+			days[o.History], days[retention.All] = day, min(days[retention.All], day)
 		}
 	}
 	all := days[retention.All]

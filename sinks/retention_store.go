@@ -38,11 +38,11 @@ func (r retentionStore) Progress(ctx context.Context, request retention.Request)
 		Checkpoints: map[retention.Pair]map[int32]int64{}, Ends: map[retention.Pair]map[int32]int64{},
 	}
 	for id, o := range r.registry.outlines {
-		if !o.awaited() || r.registry.Retired[o.Metric] {
+		if !o.awaited() || r.registry.Retired[o.History] {
 			continue
 		}
 		p.Metrics[id] = o.of.Name
-		if !o.Live && request.Before.Of(o.Metric) > uint16(max(o.From, o.of.Closed)) {
+		if !o.Live && request.Before.Of(o.History) > uint16(max(o.From, o.of.Closed)) {
 			p.Updating = append(p.Updating, o.of.Name)
 		}
 	}
@@ -109,7 +109,7 @@ func (r retentionStore) RollUp(ctx context.Context, from, before retention.Days)
 	if err := r.readRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
 		return err
 	}
-	closing := func(o outline, day uint16) bool { return from.Of(o.Metric) <= day && day < before.Of(o.Metric) }
+	closing := func(o outline, day uint16) bool { return from.Of(o.History) <= day && day < before.Of(o.History) }
 	return r.rollUp(ctx, scope{from: from[retention.All], to: latest(before) - 1, has: closing, final: true})
 }
 

@@ -98,7 +98,7 @@ type advancement struct {
 	store    *Store
 	today    uint16
 	registry *Registry
-	readings *Readings // nil until they are needed
+	catchup  *Catchup // nil until it is needed
 }
 
 func (a *advancement) Histories(ctx context.Context) (all []*revision.History, err error) {
@@ -114,12 +114,12 @@ func (a *advancement) Histories(ctx context.Context) (all []*revision.History, e
 }
 
 func (a *advancement) Progress(ctx context.Context, h *revision.History, r revision.Revision) (_ revision.Progress, err error) {
-	if a.readings == nil {
-		if a.readings, err = a.store.Readings(ctx, a.registry); err != nil {
+	if a.catchup == nil {
+		if a.catchup, err = a.store.Catchup(ctx, a.registry); err != nil {
 			return nil, err
 		}
 	}
-	return a.readings.Of(h, r), nil
+	return a.catchup.Of(h, r), nil
 }
 
 func (a *advancement) RollUp(ctx context.Context, h *revision.History, r revision.Revision) error {
@@ -132,7 +132,7 @@ func (a *advancement) GoLive(ctx context.Context, ids []uint64) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range a.readings.checkpoints {
+	for _, c := range a.catchup.checkpoints {
 		if c.Metric == ids[0] && c.Position > ticket.Last.Position {
 			ticket.Last = c
 		}

@@ -86,12 +86,12 @@ func (s *Store) rollUpAsBefore(ctx context.Context, today uint16, wanted func(ou
 	ends := map[uint64]int{} // by metric, the day after the last that is rolled up
 	for at, m := range last {
 		if o := r.registry.outlines[at.metric]; o.has(at.day) {
-			ends[o.Metric] = max(ends[o.Metric], int(at.day)+1)
+			ends[o.History] = max(ends[o.History], int(at.day)+1)
 			r.Top = max(r.Top, m.top)
 		}
 	}
 	rolledBefore := func(o outline, day uint16) bool {
-		return wanted(o) && day >= uint16(o.of.Sealed) && int(day) < ends[o.Metric]
+		return wanted(o) && day >= uint16(o.of.Sealed) && int(day) < ends[o.History]
 	}
 	return r.rollUp(ctx, scope{to: math.MaxUint16, has: rolledBefore})
 }

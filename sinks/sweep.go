@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
@@ -29,6 +30,7 @@ type sweep struct {
 	Swept
 	store    *Store
 	registry *Registry
+	fields   map[uint64]config.Metric // by revision
 	keys     *erasure.Keys
 	erasures []*erasure.Erasure
 	set      *erasure.Set
@@ -120,25 +122,32 @@ func (w *sweep) run(ctx context.Context) (err error) {
 	if w.registry, err = w.store.Registry(ctx); err != nil {
 		return err
 	}
-	found, err := w.find(ctx)
+	w.fields = fieldsOf(w.registry)
+	if err := w.deleteState(ctx); err != nil {
+		return err
+	}
+	// Only now are these searched, as a rollup may have copied from the state meanwhile.
+	found, err := w.find(ctx, append(undatedTables(), "rollups", "rankings"))
 	if err != nil {
 		return err
 	}
-	lightens := slices.ContainsFunc(found, func(f finding) bool { return slices.Contains(dailyTables(), f.table) })
-	if lightens {
-		if err := w.store.setDeleting(ctx, true); err != nil {
-			return err
-		}
-	}
-	for _, f := range found {
-		if err := w.delete(ctx, f); err != nil {
-			return err
-		}
-	}
-	if lightens || w.registry.deleting() {
-		if err := w.store.setDeleting(ctx, false); err != nil {
-			return err
-		}
+	if err := w.delete(ctx, found); err != nil {
+		return err
 	}
 	return w.deleteLetters(ctx)
+}
+
+// deleteState makes days lighter, so it raises the generation. It does that too for a sweep that was cut short.
+func (w *sweep) deleteState(ctx context.Context) error {
+	found, err := w.find(ctx, dailyTables())
+	if err != nil || len(found) == 0 && !w.registry.deleting() {
+		return err
+	}
+	if err := w.store.setDeleting(ctx, true); err != nil {
+		return err
+	}
+	if err := w.delete(ctx, found); err != nil {
+		return err
+	}
+	return w.store.setDeleting(ctx, false)
 }

@@ -14,11 +14,11 @@ import (
 // and lets it read nothing from beside the statement. So it names each id by a hash with no key.
 type deletion struct {
 	erasure.Bounds
-	Table            string
-	Hashes           []uint64
-	WordHashes, Bits []uint64 // side by side
-	Buckets          []uint16
-	Spared           []uint64
+	Table                     string
+	Hashes                    []uint64
+	WordHashes, Bits          []uint64 // side by side
+	Buckets                   []uint16
+	SparedKeys, SparedMembers []uint64 // by revision
 }
 
 // idsPerDeletion bounds a statement's text. Replicated tables pass it through Keeper, which takes 1 MiB.
@@ -29,39 +29,53 @@ func (l layout) idsPerDeletion() int {
 	return 50_000
 }
 
-func (w *sweep) delete(ctx context.Context, f finding) error {
-	for ids := range slices.Chunk(f.ids, w.store.layout.idsPerDeletion()) {
-		d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids), Spared: w.spared(f.erasure),
-			WordHashes: []uint64{0}, Bits: []uint64{0}} // as transform takes no empty list
-		for _, id := range ids {
-			d.Hashes = append(d.Hashes, erasure.Key{}.Hash([]byte(id)))
-		}
-		for word, bits := range bitsByWord(ids) {
-			d.WordHashes, d.Bits = append(d.WordHashes, erasure.Key{}.Hash(strconv.AppendUint(nil, word, 10))), append(d.Bits, bits)
-		}
-		if err := w.beforeErasing(ctx, d, ids); err != nil {
+func (w *sweep) delete(ctx context.Context, found []finding) error {
+	for _, f := range found {
+		if err := w.beforeErasing(ctx, f); err != nil {
 			return err
 		}
-		if err := w.store.execEverywhere(ctx, "erase", d); err != nil {
-			return err
+		for ids := range slices.Chunk(f.ids, w.store.layout.idsPerDeletion()) {
+			if err := w.store.execEverywhere(ctx, "erase", w.deletionOf(f, ids)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// beforeErasing lets a kind note what is about to go from a table, for each of its revisions.
-func (w *sweep) beforeErasing(ctx context.Context, d deletion, ids []string) error {
+func (w *sweep) deletionOf(f finding, ids []string) deletion {
+	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids),
+		WordHashes: []uint64{0}, Bits: []uint64{0}} // as transform takes no empty list
+	for _, id := range ids {
+		d.Hashes = append(d.Hashes, erasure.Key{}.Hash([]byte(id)))
+	}
+	for word, bits := range bitsByWord(ids) {
+		d.WordHashes, d.Bits = append(d.WordHashes, erasure.Key{}.Hash(strconv.AppendUint(nil, word, 10))), append(d.Bits, bits)
+	}
+	for id, m := range w.fields {
+		if f.erasure.Spares(m.Key.Paths) {
+			d.SparedKeys = append(d.SparedKeys, id)
+		}
+		if f.erasure.Spares(m.Member.Paths) {
+			d.SparedMembers = append(d.SparedMembers, id)
+		}
+	}
+	return d
+}
+
+// beforeErasing lets a kind note which members are about to go from a table, for each of its revisions.
+func (w *sweep) beforeErasing(ctx context.Context, f finding) error {
 	for id, o := range w.registry.outlines {
-		note := own("before erasing", o.kind.Name+" from "+d.Table)
-		if !w.store.defines(note) {
+		note := own("before erasing", o.kind.Name+" from "+f.table)
+		if !w.store.defines(note) || f.erasure.Spares(w.fields[id].Member.Paths) {
 			continue
 		}
-		ctx, err := sending(ctx, append(hints(ids), sentKey(w.keys.Token), sentList("sent_ids", "String", ids))...)
+		ctx, err := sending(ctx, append(hints(f.ids), sentKey(w.keys.Token), sentList("sent_ids", "String", f.ids))...)
 		if err != nil {
 			return err
 		}
-		data := map[string]any{"Metric": id, "LastDay": d.LastDay, "Spared": slices.Contains(d.Spared, id),
-			"Search": search{Table: d.Table, AllDays: true, Hint: true}}
+		data := map[string]any{"Metric": id, "LastDay": w.bounds[f.erasure].LastDay, "KeysSpared": f.erasure.Spares(w.fields[id].Key.Paths),
+			"Search": search{Table: f.table, AllDays: true, Hint: true}}
 		if err := w.store.exec(ctx, note, data); err != nil {
 			return err
 		}

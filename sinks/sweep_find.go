@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"context"
+	"encoding/json"
 	"hash/crc32"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/google/uuid"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 )
 
@@ -20,11 +22,6 @@ type finding struct {
 	ids     []string
 }
 
-// sweptTables has the state first, as a rollup that runs meanwhile copies from it.
-func sweptTables() []string {
-	return slices.Concat(dailyTables(), undatedTables(), []string{"rollups", "rankings"})
-}
-
 // search is what the templates "ids in TABLE" are given.
 type search struct {
 	Table         string
@@ -33,12 +30,12 @@ type search struct {
 }
 
 // find sends the key and the hashes beside its statements, as ClickHouse logs the text of those.
-func (w *sweep) find(ctx context.Context) (found []finding, _ error) {
+func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ error) {
 	var hashes []uint64
 	for _, e := range w.erasures {
 		hashes = append(hashes, e.Hashes...)
 	}
-	for _, table := range sweptTables() {
+	for _, table := range tables {
 		ctx, err := sending(ctx, append(hints(w.withAliases()), sentKey(w.keys.Erased), sentList("sent_hashes", "UInt64", hashes))...)
 		if err != nil {
 			return nil, err
@@ -46,12 +43,13 @@ func (w *sweep) find(ctx context.Context) (found []finding, _ error) {
 		ids := map[*erasure.Erasure]map[string]bool{}
 		err = w.store.query(ctx, "find erased ids", search{table, w.days, w.days == nil, w.ids != nil}, func(rows driver.Rows) error {
 			var id string
-			var keyOf uint64
+			var keyOf, memberOf uint64
 			var row erasure.Row
-			if err := rows.Scan(&id, &keyOf, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
+			if err := rows.Scan(&id, &keyOf, &memberOf, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
 				return err
 			}
-			if e := w.set.Of([]byte(id)); e != nil && w.bounds[e].Cover(row) && !slices.Contains(w.spared(e), keyOf) {
+			e := w.set.Of([]byte(id))
+			if e != nil && w.bounds[e].Cover(row) && !e.Spares(w.fields[keyOf].Key.Paths) && !e.Spares(w.fields[memberOf].Member.Paths) {
 				if ids[e] == nil {
 					ids[e] = map[string]bool{}
 				}
@@ -69,17 +67,18 @@ func (w *sweep) find(ctx context.Context) (found []finding, _ error) {
 	return found, nil
 }
 
-// spared lists the revisions whose keys an erasure leaves.
-func (w *sweep) spared(e *erasure.Erasure) (ids []uint64) {
-	for _, h := range w.registry.Histories {
-		if !slices.Contains(e.Spared, h.ID()) {
-			continue
-		}
+// fieldsOf returns the definition of each revision that can be read.
+func fieldsOf(registry *Registry) map[uint64]config.Metric {
+	all := map[uint64]config.Metric{}
+	for _, h := range registry.Histories {
 		for _, r := range h.Revisions {
-			ids = append(ids, r.ID)
+			var m config.Metric
+			if json.Unmarshal([]byte(r.Definition), &m) == nil {
+				all[r.ID] = m
+			}
 		}
 	}
-	return ids
+	return all
 }
 
 func (w *sweep) withAliases() []string {

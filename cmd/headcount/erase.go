@@ -16,7 +16,7 @@ func eraseCommand() *cobra.Command {
 		Use:   "erase ID...",
 		Short: "Remove users' ids from everything stored, for good",
 		Long: "Remove ids from members, keys, lists, rollups and dead letters, and keep any replay from bringing them back.\n" +
-			"Totals and sketches stay. Any key that equals an id goes too, unless its metric has erase_keys: false.\n" +
+			"Totals and sketches stay. Any key or member that equals an id goes, unless its field is in erase.spare.\n" +
 			"It rewrites the tables that hold the ids, so erase many at once. If it fails, run it again.",
 		Example: "  headcount erase 1001 u-42\n  headcount erase --file ids.csv",
 	}

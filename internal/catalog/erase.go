@@ -36,12 +36,7 @@ func (c *Catalog) Erase(ctx context.Context, ids []string) (Erased, error) {
 		return Erased{}, err
 	}
 	e := erasure.New(keys, ids)
-	e.ID = rand.Uint64()
-	for _, name := range c.cfg.SparedMetrics {
-		if h := registry.Histories[name]; h != nil {
-			e.Spared = append(e.Spared, h.ID())
-		}
-	}
+	e.ID, e.Spared = rand.Uint64(), c.cfg.SparedPaths
 	if e.Ends, err = c.logEnds(ctx, registry); err != nil {
 		return Erased{}, err
 	}
@@ -84,7 +79,8 @@ func (c *Catalog) prepareErasure(ctx context.Context) (*sinks.Registry, *erasure
 		if err != nil {
 			return nil, nil, err
 		}
-		if _, err := c.match(registry, topics); err != nil {
+		p, err := c.match(registry, topics)
+		if err != nil {
 			return nil, nil, err
 		}
 		keys, err := registry.Keys(c.cfg.IDSecret)
@@ -96,7 +92,7 @@ func (c *Catalog) prepareErasure(ctx context.Context) (*sinks.Registry, *erasure
 		case unknown >= 0:
 			_, err = c.registerTopic(ctx, registry, topics[unknown])
 		default:
-			return registry, keys, nil
+			return registry, keys, c.Verify(ctx, p) // the ends of a log that was cut would not cover its next records
 		}
 		if err != nil {
 			return nil, nil, err

@@ -19,6 +19,7 @@ type limit struct {
 	why  string
 	// doubtful says that it is only a guess at where such days end.
 	doubtful bool
+	expiring bool // their records are leaving Kafka
 }
 
 // limits has one for the metric's imports, and one for each source that has lost records.
@@ -47,7 +48,7 @@ func (c *Catalog) limits(ctx context.Context, s *survey, h *revision.History) (l
 		done[id] = true
 		l := limit{from: s.dayAfterCounted(h, id), why: name + " is no longer read"}
 		if source := s.sources[id]; source != nil && source.sameLog() {
-			l.why = "Kafka no longer holds all records of " + source.Topic.Name
+			l.why, l.expiring = "Kafka no longer holds all records of "+source.Topic.Name, true
 			if l.from, err = c.firstWholeDay(ctx, s, source); err != nil {
 				return nil, err
 			}
@@ -167,6 +168,7 @@ func (c *Catalog) readOldest(ctx context.Context, s *survey, source *Source, at 
 	if days == nil {
 		days = append(days, calendar.Of(sent.In(c.cfg.Location)))
 	}
-	s.oldest[at] = oldestEvents{days[0], slices.Min(days)}
+	leading := days[:1+len(days)/100] // as the very first may be a late event
+	s.oldest[at] = oldestEvents{slices.Max(leading), slices.Min(days)}
 	return s.oldest[at], nil
 }

@@ -20,14 +20,14 @@ func (c *Catalog) ListMetrics(ctx context.Context) (table.Table, error) {
 	if err != nil {
 		return t, err
 	}
-	readings, err := c.DB.Readings(ctx, registry)
+	catchup, err := c.DB.Catchup(ctx, registry)
 	if err != nil {
 		return t, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(registry.Histories)) {
 		h := registry.Histories[name]
 		for i, r := range h.Revisions {
-			state, progress := describeState(h, r, readings)
+			state, progress := describeState(h, r, catchup)
 			days, some := h.Days(r)
 			if !some {
 				days = calendar.Always
@@ -39,13 +39,13 @@ func (c *Catalog) ListMetrics(ctx context.Context) (table.Table, error) {
 	return t, nil
 }
 
-func describeState(h *revision.History, r revision.Revision, readings *sinks.Readings) (state, progress string) {
+func describeState(h *revision.History, r revision.Revision, catchup *sinks.Catchup) (state, progress string) {
 	_, hasDays := h.Days(r)
 	switch {
 	case r.Live && hasDays:
 		return "live", ""
 	case h.Pending(r):
-		left, all := readings.Of(h, r).Left()
+		left, all := catchup.Of(h, r).Left()
 		return "pending", fmt.Sprintf("%d%%, %d offsets to go", 100-(100*left+all-1)/max(all, 1), left)
 	case !r.Live && r.Failure != "":
 		return "failed", r.Failure

@@ -46,7 +46,7 @@ func (p *Plan) Scope() uint64 {
 	hash := fnv.New64a()
 	for i, m := range p.Metrics {
 		if i == 0 || m.Name != p.Metrics[i-1].Name { // its revisions come and go
-			fmt.Fprintln(hash, m.Name)
+			fmt.Fprintln(hash, m.Name, m.lacksSecret)
 		}
 	}
 	for _, topic := range p.Topics {

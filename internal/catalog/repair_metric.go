@@ -87,8 +87,9 @@ func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) er
 	if stuck { // so no worker could count the old revisions while the new one catches up
 		return c.startAfresh(ctx, registry, m)
 	}
-	r := revision.Revision{Metric: h.ID(), Definition: definition(m), Rebuild: true, Closed: h.Closed, Forced: force}
-	return c.DB.Revise(ctx, registry, rulesOf(m), map[revision.Revision]map[uint64]revision.Places{r: logs.places(0)})
+	r := newRevision(h, m, 0)
+	r.Rebuild, r.Forced = true, len(logs.lost()) > 0 // which took --force
+	return c.revise(ctx, registry, m, map[revision.Revision]map[uint64]revision.Places{r: logs.places(0)})
 }
 
 func (c *Catalog) startAfresh(ctx context.Context, registry *sinks.Registry, m config.Metric) error {

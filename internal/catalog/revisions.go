@@ -14,12 +14,14 @@ import (
 // Metric is one revision of a metric, as a worker counts it. Its Ignore has the revision's rules and the worker's.
 type Metric struct {
 	config.Metric
-	ID, History uint64
-	Days        calendar.Span
-	Closed      uint16 // events of earlier days are rejected
+	ID     uint64
+	Days   calendar.Span
+	Closed uint16 // events of earlier days are rejected
 	// Places is nil for a metric's first revision. Records before their ends go by OwnIgnore alone, whoever reads them.
 	Places    map[uint64]revision.Places
 	OwnIgnore []config.Filter
+
+	lacksSecret bool // so the metric has a revision that this worker leaves out
 }
 
 // follows returns a metric's history, if the settings define the metric as any of its revisions does.
@@ -39,24 +41,45 @@ func (c *Catalog) Counted(registry *sinks.Registry) (metrics []Metric, _ error) 
 		if h == nil {
 			continue
 		}
+		lacksSecret := c.lacksSecret(registry, h, configured)
 		for _, r := range h.Revisions {
 			days, counted := h.Counted(r)
-			if !counted {
+			if !counted || lacksSecret && hashes(r) {
 				continue
 			}
-			m, err := readRevision(registry, r, configured)
+			m, err := readRevision(registry, h, r, configured)
 			if err != nil {
 				return nil, retry.Refuse("a stored revision of metric %q cannot be read: %w", h.Name, err)
 			}
-			m.Days, m.Closed = days, uint16(h.Closed)
+			m.Days, m.Closed, m.lacksSecret = days, uint16(h.Closed), lacksSecret
 			metrics = append(metrics, m)
 		}
 	}
 	return metrics, nil
 }
 
-func readRevision(registry *sinks.Registry, r revision.Revision, configured config.Metric) (Metric, error) {
-	m := Metric{Metric: configured, ID: r.ID, History: r.Metric}
+func hashes(r revision.Revision) bool {
+	return parseDefinition(r.Definition).AuditIDs == config.HashedIDs
+}
+
+// lacksSecret is true of a worker with the old settings, after an update that brought both id_secret and hashed ids.
+func (c *Catalog) lacksSecret(registry *sinks.Registry, h *revision.History, configured config.Metric) bool {
+	if c.cfg.IDSecret != "" || configured.AuditIDs == config.HashedIDs {
+		return false
+	}
+	_, err := registry.Keys("")
+	return err != nil && slices.ContainsFunc(h.Revisions, hashes)
+}
+
+// hasEarlierRules reports whether the settings' ignore rules are those that a revision has taken the place of.
+func hasEarlierRules(h *revision.History, r revision.Revision, configured config.Metric) bool {
+	own := sinks.RulesName(rulesOf(configured))
+	isEarlier := func(other revision.Revision) bool { return other.Update < r.Update && other.Rules == own }
+	return r.Rules != own && slices.ContainsFunc(h.Revisions, isEarlier)
+}
+
+func readRevision(registry *sinks.Registry, h *revision.History, r revision.Revision, configured config.Metric) (Metric, error) {
+	m := Metric{Metric: configured, ID: r.ID}
 	if r.Definition != definition(configured) {
 		m.Metric = config.Metric{Name: configured.Name}
 		if err := json.Unmarshal([]byte(r.Definition), &m.Metric); err != nil {
@@ -69,7 +92,10 @@ func readRevision(registry *sinks.Registry, r revision.Revision, configured conf
 			return m, err
 		}
 	}
-	m.Ignore = slices.Concat(m.OwnIgnore, lacking(m.OwnIgnore, configured.Ignore))
+	m.Ignore = m.OwnIgnore
+	if !hasEarlierRules(h, r, configured) {
+		m.Ignore = slices.Concat(m.OwnIgnore, lacking(m.OwnIgnore, configured.Ignore))
+	}
 	return m, nil
 }
 

@@ -48,7 +48,7 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
 		ExpectWorkers: true, Log: c.log.Logger}
-	// Neither the sweep nor the dead letters may hold up the figures.
+	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
 	swept := c.sweepChanged(ctx)
 	if days.Given() {
 		rolled, err := c.DB.Rollup(ctx, o)

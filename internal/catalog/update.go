@@ -31,8 +31,9 @@ type Change struct {
 	// Losses need --force. Doubts are losses that cannot be ruled out.
 	Losses, Doubts []string
 
-	history    *revision.History
-	definition string
+	history  *revision.History
+	settings config.Metric
+	expiring bool // its first days are leaving Kafka, so it is no surprise if more records do
 }
 
 // UpdateMetrics adopts the settings' definitions from a day on. It returns its plan, even beside a refusal to carry it out.
@@ -65,13 +66,34 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	}
 	revisions := map[revision.Revision]map[uint64]revision.Places{}
 	for _, change := range changes {
-		h := change.history
-		// What has no days loses nothing by an update, so a gap need not stop it.
-		r := revision.Revision{Metric: h.ID(), Definition: change.definition, From: change.From, Closed: h.Closed,
-			Forced: o.Force || !change.Daily}
+		r := newRevision(change.history, change.settings, change.From)
+		r.Forced = r.Forced || change.expiring
 		revisions[r] = logs.places(change.From)
 	}
-	return changes, c.DB.Revise(ctx, registry, rulesOf(metrics[0]), revisions)
+	return changes, c.revise(ctx, registry, metrics[0], revisions)
+}
+
+func newRevision(h *revision.History, m config.Metric, from calendar.Day) revision.Revision {
+	r := revision.Revision{History: h.ID(), Definition: definition(m), From: from, Closed: h.Closed}
+	if !kind.Named(m.Kind).Daily { // so it loses nothing to retention, nor by an update to a gap
+		r.Closed, r.Forced = calendar.Last, true
+	}
+	return r
+}
+
+// revise takes the ignore rules from one of the metrics, as all have the same.
+// It stores id_secret first, or workers with the old settings would choose another secret as they follow the update.
+func (c *Catalog) revise(ctx context.Context, registry *sinks.Registry, m config.Metric,
+	revisions map[revision.Revision]map[uint64]revision.Places) error {
+	if c.cfg.IDSecret != "" {
+		if _, err := registry.Keys(c.cfg.IDSecret); err != nil {
+			return err
+		}
+		if err := c.DB.ChooseSecret(ctx, c.cfg.IDSecret); err != nil {
+			return err
+		}
+	}
+	return c.DB.Revise(ctx, registry, rulesOf(m), revisions)
 }
 
 // toUpdate chooses the metrics, and refuses those that only a rebuild can change.
@@ -115,7 +137,7 @@ func changesSince(r revision.Revision, m config.Metric) []string {
 func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric, from string) (change Change, err error) {
 	h := logs.registry.Histories[m.Name]
 	change = Change{Metric: m.Name, Daily: kind.Named(m.Kind).Daily, Differences: changesSince(h.Latest(), m),
-		history: h, definition: definition(m)}
+		history: h, settings: m}
 	if !change.Daily {
 		return change, nil
 	}
@@ -140,6 +162,7 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 		case l.doubtful:
 			change.Doubts = append(change.Doubts, l.why)
 		case change.From < l.from:
+			change.expiring = change.expiring || l.expiring
 			change.Losses = append(change.Losses, fmt.Sprintf("%s, so only the days from %v on can be counted again whole", l.why, l.from))
 		}
 	}

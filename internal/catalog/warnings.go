@@ -19,19 +19,25 @@ func (c *Catalog) warnOfIdle(registry *sinks.Registry) {
 		case h == nil:
 			c.log.Sometimes("rebuilt "+m.Name, "not counting a metric that was rebuilt with other settings; restart this worker with them",
 				"metric", m.Name)
+		case c.lacksSecret(registry, h, m):
+			c.log.Sometimes("secret "+m.Name, "not counting a metric's hashed revision; restart this worker with id_secret",
+				"metric", m.Name)
 		default:
-			c.warnOfFollowing(registry, h.Latest(), m)
+			c.warnOfFollowing(registry, h, m)
 		}
 	}
 }
 
-func (c *Catalog) warnOfFollowing(registry *sinks.Registry, latest revision.Revision, m config.Metric) {
+func (c *Catalog) warnOfFollowing(registry *sinks.Registry, h *revision.History, m config.Metric) {
 	const remedy = "; to go back to these settings, run `headcount metric update` with them"
+	latest := h.Latest()
 	subject := fmt.Sprint("following ", latest.ID)
-	if latest.Definition != definition(m) {
+	stored, _ := readRevision(registry, h, latest, m) // the plan has been made of it
+	switch {
+	case latest.Definition != definition(m) || hasEarlierRules(h, latest, m):
 		c.log.Once(subject, "these settings are of an earlier revision, so this worker follows the stored definition"+remedy,
 			"metric", m.Name)
-	} else if stored, err := readRevision(registry, latest, m); err == nil && len(stored.Ignore) > len(m.Ignore) {
+	case len(stored.Ignore) > len(m.Ignore):
 		c.log.Once(subject, "the metric was updated with ignore rules that these settings lack, and this worker follows them"+remedy,
 			"metric", m.Name)
 	}

@@ -58,7 +58,7 @@ type Letter struct {
 }
 
 const fromOpenLetters = `
-	FROM dead_letters WHERE position(reason, @reason) > 0 AND payload_bytes > 0 AND NOT endsWith(reason, '; sent again')
+	FROM dead_letters WHERE position(reason, @reason) > 0 AND payload_bytes > 0 AND notEmpty(metrics)
 		AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`
 
 // pageBytes is about how much memory a page of letters takes, here and in ClickHouse.

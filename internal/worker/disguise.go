@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
 )
@@ -49,15 +50,22 @@ func (l *lane) addDisguised(to *stream, e aggregators.Event) error {
 		return to.windows.Add(&e)
 	}
 	at := erasure.Place{Source: l.source.ID, Partition: l.at.Index, Position: e.Position}
-	if by := l.erased.Covering(e.Key, at); by != nil && !slices.Contains(by.Spared, to.metric.History) {
-		e.Key, e.Erased = nil, !kind.Named(to.metric.Kind).Daily // which has no total
+	erased := func(id []byte, from config.Field) bool {
+		by := l.erased.Covering(id, at)
+		return by != nil && !by.Spares(from.Paths)
 	}
-	user := e.Member
+	key, user := erased(e.Key, to.metric.Key), erased(e.Member, to.metric.Member)
 	if len(e.Author) > 0 { // then the member is an item's id
-		user = e.Author
+		user = erased(e.Author, config.Field{})
 	}
-	if l.erased.Covering(user, at) != nil {
-		e.Alias, e.Erased = l.keys.AppendToken(nil, e.Day, stored), true
+	if (key || user) && !kind.Named(to.metric.Kind).Daily { // which has no total to add to
+		return nil
+	}
+	if key {
+		e.Key = nil
+	}
+	if user {
+		e.Token = l.keys.AppendToken(nil, e.Day, stored)
 	}
 	return to.windows.Add(&e)
 }

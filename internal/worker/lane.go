@@ -112,7 +112,7 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 		l.reject(r, position, readings, into)
 	}
 	if resent := l.stages[0].decoder.Resent(); resent != nil {
-		into.addLetter(sinks.SentAgain(resent.Letter.Source, resent.Letter.Partition, resent.Letter.Position))
+		into.addLetter(sinks.SentAgain(resent))
 	}
 	l.records++
 	into.newest = max(into.newest, r.Time)

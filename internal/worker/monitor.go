@@ -182,7 +182,7 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 		m.gapRecords.Add(float64(records))
 		m.log.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
 	}
-	if first := slices.IndexFunc(snap.letters, func(d sinks.DeadLetter) bool { return len(d.Metrics) > 0 }); first >= 0 {
+	if first := slices.IndexFunc(snap.letters, func(d sinks.DeadLetter) bool { return d.Topic != "" }); first >= 0 {
 		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`",
 			"records", len(snap.letters), "first_reason", snap.letters[first].Reason)
 	}

@@ -105,7 +105,7 @@ func (a *simAdvance) Progress(ctx context.Context, h *revision.History, r revisi
 	}
 	for i, start := range a.update.places.Starts {
 		reached := func(id uint64) int64 { return checkpoints[sinks.Stream{Metric: id, Partition: int32(i)}].Position }
-		p = append(p, revision.Reading{Start: start, Reached: max(start, reached(r.ID)),
+		p = append(p, revision.Leg{Start: start, Reached: max(start, reached(r.ID)),
 			Goal: max(a.update.places.Ends[i], reached(h.Current().ID))})
 	}
 	return p, a.store.read("gaps", func(f fact) {

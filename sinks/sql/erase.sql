@@ -8,7 +8,7 @@ INSERT INTO registry ({{.}}) SELECT {{.}} FROM sent_rows WHERE (SELECT count() F
 {{end}}
 
 {{define "list erasures"}}
-SELECT id, source_ids, ends, spared_metrics, erased_at FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
+SELECT id, source_ids, ends, spared_paths, erased_at FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
 {{end}}
 
 {{define "read erased hashes"}}SELECT id, hashes, lengths FROM {{from "erasures"}} WHERE id IN {{list .}}::Array(UInt64){{end}}
@@ -19,33 +19,36 @@ SELECT id, source_ids, ends, spared_metrics, erased_at FROM {{from "erasures"}} 
 {{/* The dot of the next few is a search. */}}
 {{define "day is searched"}}{{if .AllDays}}1{{else}}toUInt16(day) IN {{list .Days}}::Array(UInt16){{end}}{{end}}
 
-{{/* What a row with a day has for the columns that follow id and key_of, which is the revision if the id is a key, and else 0. */}}
+{{/* A search gives id; key_of and member_of, each the revision in which it has that role, or 0; and what the row tells of its events. */}}
+{{define "as a key"}}metric_id AS key_of, toUInt64(0) AS member_of{{end}}
+{{define "as a member"}}toUInt64(0) AS key_of, metric_id AS member_of{{end}}
 {{define "on its day"}}toInt32(0) AS row_partition, toUInt16(day) AS row_day, toInt64(-1) AS row_position, toInt64(0) AS row_micros{{end}}
 
 {{define "find erased ids"}}
 {{$own := own "ids in" .Table}}
-SELECT id, key_of, row_partition, min(row_day), min(row_position), min(row_micros)
+SELECT id, key_of, member_of, row_partition, min(row_day), min(row_position), min(row_micros)
 FROM (
     {{if has dailyTables .Table}}
-    SELECT key AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from .Table}} WHERE {{template "day is searched" .}}
+    SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from .Table}} WHERE {{template "day is searched" .}}
     {{if defined $own}}UNION ALL{{end}}
     {{end}}
     {{if defined $own}}{{include $own .}}{{end}}
 )
 WHERE {{template "keyed hash" "id"}} GLOBAL IN sent_hashes
-GROUP BY id, key_of, row_partition
+GROUP BY id, key_of, member_of, row_partition
 {{end}}
 
-{{define "ids in rollups"}}SELECT key AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from "rollups"}}{{end}}
+{{define "ids in rollups"}}SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from "rollups"}}{{end}}
 
 {{define "ids in rankings"}}
-SELECT arrayJoin(top).2 AS id, metric_id AS key_of, {{template "on its day"}} FROM {{from "rankings"}}
+SELECT arrayJoin(top).2 AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from "rankings"}}
 {{end}}
 
 {{/* The dot of the rest is a deletion. */}}
 {{define "erased hashes"}}{{list .Hashes}}::Array(UInt64){{end}}
 {{define "day is covered"}}day <= {{date .LastDay}}{{end}}
-{{define "keys are users"}}NOT has({{list .Spared}}::Array(UInt64), metric_id){{end}}
+{{define "keys are users"}}NOT has({{list .SparedKeys}}::Array(UInt64), metric_id){{end}}
+{{define "members are users"}}NOT has({{list .SparedMembers}}::Array(UInt64), metric_id){{end}}
 {{define "key is erased"}}({{template "keys are users" .}} AND sipHash64(key) IN {{template "erased hashes" .}}){{end}}
 
 {{define "erase"}}

@@ -11,6 +11,6 @@ ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}} OR {
 {{range concat undatedTables (words "checkpoints expirations log_ends revision_places")}}
 ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}};
 {{end}}
-ALTER TABLE {{local "rejections"}} DELETE WHERE notEmpty(metric_ids) AND hasAll({{list .Discarded}}::Array(UInt64), metric_ids);
+ALTER TABLE {{local "rejections"}} DELETE WHERE hasAll({{list .Discarded}}::Array(UInt64), metric_ids);
 {{end}}
 {{end}}

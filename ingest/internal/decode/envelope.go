@@ -7,9 +7,9 @@ import (
 
 	"github.com/headcount/headcount/ingest/internal/format"
 	"github.com/headcount/headcount/ingest/internal/format/json"
-	"github.com/headcount/headcount/ingest/internal/wire"
 	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/base/wire"
 )
 
 // envelope reads the paths that start in a record's key, topic or headers, whatever the format of its value.

@@ -17,8 +17,13 @@ type Erasure struct {
 	Lengths []uint16
 	// Ends has where each source's partitions ended. A source that could not be asked has no positions, and so no end.
 	Ends map[uint64][]int64
-	// Spared has the metrics whose keys are no users, by the id of their history.
-	Spared []uint64
+	// Spared has the paths that hold no users' ids.
+	Spared []string
+}
+
+// Spares reports whether the erasure leaves a key or a member that is read from some paths.
+func (e *Erasure) Spares(paths []string) bool {
+	return len(paths) > 0 && slices.Contains(e.Spared, paths[0])
 }
 
 // New fills in only Hashes and Lengths.

@@ -12,14 +12,14 @@ import (
 	"maps"
 )
 
-// Days has a first day for every metric, under All, and a later one for some, under their ids.
+// Days has a first day for every metric, under All, and a later one for some, under the ids of their histories.
 type Days map[uint64]uint16
 
 // All is the key of the day that holds for every metric.
 const All = 0
 
 // Of returns the day of one metric.
-func (d Days) Of(metric uint64) uint16 { return max(d[All], d[metric]) }
+func (d Days) Of(history uint64) uint16 { return max(d[All], d[history]) }
 
 // Passes reports whether any metric's day is later than it is in other.
 func (d Days) Passes(other Days) bool {

@@ -22,17 +22,17 @@ func At(positions []int64, partition int32) int64 {
 	return 0
 }
 
-// Reading is how far a pending revision has got in one partition, in offsets.
-type Reading struct {
+// Leg is how far a pending revision has got in one partition, in offsets.
+type Leg struct {
 	Start, Reached int64
 	// Goal is the further of the log's end when the revision was made, and the current revision's checkpoint.
 	Goal int64
-	// Missed says that records which it needs expired before it read them.
+	// Missed says that records which it needs were gone before it read them.
 	Missed bool
 }
 
-// Progress is a pending revision's readings.
-type Progress []Reading
+// Progress has a leg for each partition.
+type Progress []Leg
 
 // Left returns how many offsets are still to be read, and how many there are in all.
 func (p Progress) Left() (left, all int64) {
@@ -48,8 +48,8 @@ func (h *History) failure(r Revision, p Progress) string {
 	switch {
 	case h.Closed > max(r.From, r.Closed):
 		return fmt.Sprintf("retention closed the days before %v first", h.Closed)
-	case !r.Forced && slices.ContainsFunc(p, func(reading Reading) bool { return reading.Missed }):
-		return "records of its days expired before they were read"
+	case !r.Forced && slices.ContainsFunc(p, func(leg Leg) bool { return leg.Missed }):
+		return "records of its days expired, were cut off or were retired before they were read"
 	}
 	return ""
 }

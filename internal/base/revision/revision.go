@@ -15,8 +15,8 @@ import (
 // Revision is one definition of a metric. Its JSON is what the registry stores.
 type Revision struct {
 	ID uint64 `json:"-"`
-	// Metric is the id of the metric's first revision.
-	Metric uint64 `json:"metric"`
+	// History is the id of the metric's first revision.
+	History uint64 `json:"history"`
 	// Update orders revisions. Those that share a number go live together, so that a view of two metrics changes at once.
 	Update     uint64       `json:"update"`
 	Definition string       `json:"definition"`
@@ -25,7 +25,7 @@ type Revision struct {
 	Rebuild bool `json:"rebuild"`
 	// Rules is the name under which the registry has its ignore rules, if it has any.
 	Rules string `json:"rules,omitempty"`
-	// Closed is the metric's first open day when the revision was made.
+	// Closed is the metric's first open day when the revision was made. For a kind with no days it is the last of all.
 	Closed calendar.Day `json:"closed,omitempty"`
 	// Forced says that it goes live even if records expire before it has read them.
 	Forced bool   `json:"forced,omitempty"`

@@ -46,6 +46,11 @@ func TestCorrectedLettersAreCountedOnce(t *testing.T) {
 		s.drain()
 	}
 	s.want("SELECT DISTINCT hex(key), hex(payload) FROM dead_letters WHERE length(payload) = 2", "FF|FFFE")
+
+	// No copy was for a metric that comes later, so its letters are still open.
+	s.configure("fields: {site: ['header:site']}\n" + withNewcomer)
+	s.drain()
+	contains(t, s.run("dead-letters", "export", "--reason=ts is not"), `"metrics":["again"]`)
 }
 
 func TestAnUpdateTakesOverTheLettersThatItReadsAgain(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/base/wire"
 	"github.com/headcount/headcount/internal/query"
 )
 
@@ -48,7 +48,7 @@ func originOf(l *query.Letter) (origin, error) {
 	if l.RecordTime != nil {
 		from.Time = *l.RecordTime
 	}
-	for name, value := range ingest.ParseHeaders([]byte(l.Headers)) {
+	for name, value := range wire.Headers([]byte(l.Headers)) {
 		if string(name) != resend.HeaderName {
 			from.Headers = append(from.Headers, header{blob(name), blob(value)})
 		} else if earlier, err := resend.Parse(value); err == nil { // it is a copy already, and keeps the original's day

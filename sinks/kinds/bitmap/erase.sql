@@ -12,8 +12,15 @@ FROM {{from "packs"}}
 WHERE {{template "day is searched" .}} {{if .Hint}}AND bucket GLOBAL IN sent_buckets{{end}}
 {{end}}
 
-{{define "ids in bitmaps"}}SELECT id, toUInt64(0), {{template "on its day"}} FROM ({{template "members in bitmaps" .}}){{end}}
-{{define "ids in packs"}}SELECT id, toUInt64(0), {{template "on its day"}} FROM ({{template "members in packs" .}}){{end}}
+{{define "ids in bitmaps"}}
+SELECT id, {{template "as a member"}}, {{template "on its day"}} FROM ({{template "members in bitmaps" .}})
+{{end}}
+
+{{define "ids in packs"}}
+SELECT id, {{template "as a member"}}, {{template "on its day"}} FROM ({{template "members in packs" .}})
+{{end}}
+
+{{define "members are covered"}}{{template "day is covered" .}} AND {{template "members are users" .}}{{end}}
 
 {{define "erased bits"}}
 transform(sipHash64(toString(word)), {{list .WordHashes}}::Array(UInt64), {{list .Bits}}::Array(UInt64), toUInt64(0))
@@ -21,12 +28,12 @@ transform(sipHash64(toString(word)), {{list .WordHashes}}::Array(UInt64), {{list
 
 {{/* A row that would be left empty goes, or its key would stay with no members. */}}
 {{define "erase from bitmaps"}}
-DELETE WHERE {{template "day is covered" .}}
+DELETE WHERE {{template "members are covered" .}}
     AND if(name = '', bitAnd(bits, bitNot({{template "erased bits" .}})) = 0, sipHash64(name) IN {{template "erased hashes" .}}),
-UPDATE bits = bitAnd(bits, bitNot({{template "erased bits" .}})) WHERE {{template "day is covered" .}} AND name = ''
+UPDATE bits = bitAnd(bits, bitNot({{template "erased bits" .}})) WHERE {{template "members are covered" .}} AND name = ''
 {{end}}
 
-{{define "pack may hold an erased id"}}{{template "day is covered" .}} AND bucket IN {{list .Buckets}}{{end}}
+{{define "pack may hold an erased id"}}{{template "members are covered" .}} AND bucket IN {{list .Buckets}}{{end}}
 {{define "is not erased"}}id -> sipHash64(toString(id)) NOT IN {{template "erased hashes" .}}{{end}}
 
 {{define "erase from packs"}}

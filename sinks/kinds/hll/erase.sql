@@ -8,7 +8,7 @@ SELECT DISTINCT metric_id, day, site, key,
     bitShiftRight(bitOr({{template "keyed hash" "concat(toString(toUInt16(day)), ' ', id)"}}, 9223372036854775808), 6)
 FROM ({{include (own "members in" .Search.Table) .Search}})
 WHERE metric_id = {{.Metric}} AND {{template "day is covered" .}} AND id GLOBAL IN sent_ids
-    {{if not .Spared}}AND key GLOBAL NOT IN sent_ids{{end}}
+    {{if not .KeysSpared}}AND key GLOBAL NOT IN sent_ids{{end}}
 {{end}}
 
 {{define "before erasing hll from bitmaps"}}{{template "store tokens" .}}{{end}}

@@ -28,7 +28,7 @@ CREATE TABLE IF NOT EXISTS {{local "erasures"}} (
     lengths Array(UInt16),
     source_ids Array(UInt64),
     ends Array(Array(Int64)),
-    spared_metrics Array(UInt64),
+    spared_paths Array(String),
     erased_at DateTime('UTC') DEFAULT now()
 ) ENGINE = {{engine "ReplacingMergeTree"}}
 ORDER BY id

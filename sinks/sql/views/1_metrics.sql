@@ -1,10 +1,10 @@
 {{/* After a change to any view, or to a formula that one uses, raise viewsVersion. */}}
 
-{{/* The registry as one row. A later revision is a tuple of update, id, definition, first day, rebuild and metric. */}}
+{{/* The registry as one row. A later revision is a tuple of update, id, definition, first day, rebuild and history. */}}
 {{define "whole registry"}}
 SELECT groupArrayIf((name, id, body), kind = 'metric' AND body != '') AS all_metrics,
     groupArrayIf((JSONExtractUInt(body, 'update'), id, JSONExtractString(body, 'definition'), JSONExtractUInt(body, 'from'),
-        JSONExtractBool(body, 'rebuild'), JSONExtractUInt(body, 'metric')), kind = 'revision') AS later,
+        JSONExtractBool(body, 'rebuild'), JSONExtractUInt(body, 'history')), kind = 'revision') AS later,
     groupArrayArrayIf(splitByChar(' ', name), kind = 'live') AS live,
     groupArrayIf((name, epoch), kind = 'retention') AS steps
 FROM ({{template "current"}})

@@ -27,16 +27,19 @@ has({{template "ids"}}, id) AND (
 
 {{/* A record has a row for each lane that rejected it. A row with no topic only says that it was sent again. */}}
 CREATE OR REPLACE VIEW {{name "dead_letters"}} AS
-SELECT topic_name AS topic, partition, {{offset "position"}} AS offset, arrayStringConcat(reasons, '; ') AS reason, bytes AS payload,
+WITH
+    arraySort(arrayDistinct(arrayMap(id -> transform(id, {{template "ids"}}, {{template "names"}}, ''), ids))) AS rejecting,
+    arrayFilter(metric -> NOT has(mended, sipHash64(metric)), rejecting) AS waiting
+SELECT topic_name AS topic, partition, {{offset "position"}} AS offset,
+    arrayStringConcat(reasons, '; ') || if(notEmpty(mended) AND empty(waiting), '; sent again', '') AS reason, bytes AS payload,
     record_key AS key, rejected_at, if(millis <= 0, NULL, fromUnixTimestamp64Milli(millis, 'UTC')) AS record_time, header_bytes AS headers,
-    arraySort(arrayDistinct(arrayMap(id -> transform(id, {{template "ids"}}, {{template "names"}}, ''), ids))) AS metrics,
-    concat(toString(source_id), '/', toString(partition), '/', toString(position)) AS letter, payload_bytes
+    waiting AS metrics, concat(toString(source_id), '/', toString(partition), '/', toString(position)) AS letter, payload_bytes
 FROM (
     WITH arrayFilter(id -> {{template "rejection stands"}}, metric_ids) AS standing
     SELECT source_id, partition, position, minIf(topic, topic != '') AS topic_name,
-        arraySort(text -> (text = 'sent again', text), arrayDistinct(groupArray(reason))) AS reasons, max(payload) AS bytes, max(key) AS record_key,
-        min(written_at) AS rejected_at, max(record_time) AS millis, max(headers) AS header_bytes, groupArrayArray(standing) AS ids,
-        max(length(payload)) AS payload_bytes
+        arraySort(arrayDistinct(groupArrayIf(reason, topic != ''))) AS reasons, max(payload) AS bytes, max(key) AS record_key,
+        min(written_at) AS rejected_at, max(record_time) AS millis, max(headers) AS header_bytes, max(length(payload)) AS payload_bytes,
+        groupArrayArray(standing) AS ids, groupArrayArrayIf(metric_ids, topic = '') AS mended
     FROM {{from "rejections"}}
     WHERE notEmpty(standing) OR topic = ''
     GROUP BY source_id, partition, position
