@@ -7,6 +7,7 @@ require (
 	github.com/RoaringBitmap/roaring/v2 v2.30.0
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/chromedp/chromedp v0.24.8
+	github.com/dchest/siphash v1.2.3
 	github.com/dustin/go-humanize v1.1.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/go-viper/mapstructure/v2 v2.4.0
@@ -35,10 +36,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require (
-	github.com/dchest/siphash v1.2.3 // indirect
-	golang.org/x/mod v0.43.0 // indirect
-)
+require golang.org/x/mod v0.43.0 // indirect
 
 require (
 	github.com/ClickHouse/ch-go v0.75.0

@@ -8,6 +8,7 @@ import (
 
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/base/wire"
 )
 
@@ -74,4 +75,16 @@ func (s *Store) DeleteOldLetters(ctx context.Context, days int) error {
 		return err
 	}
 	return s.execEverywhere(ctx, "delete old letters", days)
+}
+
+// HasResent reports whether a metric has had a corrected copy of a record that is at or after the start of its partition.
+func (s *Store) HasResent(ctx context.Context, metric string, places map[uint64]revision.Places) (found bool, err error) {
+	err = s.query(ctx, "list the last resent letters", erasure.Key{}.Hash([]byte(metric)), func(rows driver.Rows) error {
+		var d DeadLetter
+		err := rows.Scan(&d.Source, &d.Partition, &d.Position)
+		p, read := places[d.Source]
+		found = found || read && d.Position >= revision.At(p.Starts, d.Partition)
+		return err
+	})
+	return found, err
 }

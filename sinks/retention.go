@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -127,4 +128,24 @@ func latest(days retention.Days) (last uint16) {
 		last = max(last, day)
 	}
 	return last
+}
+
+func ownRetentionName(metric string) string { return "retention days of " + metric }
+
+// OwnRetention returns the retention_days with which a metric's workers last started, if they had any.
+func (r *Registry) OwnRetention(metric string) (days int, own bool) {
+	days, err := strconv.Atoi(r.entry(bookkeeping, ownRetentionName(metric)).body)
+	return days, err == nil
+}
+
+// NoteRetention stores what OwnRetention returns.
+func (s *Store) NoteRetention(ctx context.Context, seen *Registry, metric string, days int, own bool) error {
+	name, body := ownRetentionName(metric), ""
+	if own {
+		body = strconv.Itoa(days)
+	}
+	if seen.entry(bookkeeping, name).body == body {
+		return nil
+	}
+	return s.register(ctx, seen, bookkeeping, name, body)
 }

@@ -45,6 +45,8 @@ func (r *Registry) Keys(configured config.Secret) (*erasure.Keys, error) {
 	switch {
 	case keys.Fingerprint == stored.Fingerprint:
 		return keys, nil
+	case stored.Secret == "" && configured == "":
+		return nil, retry.Refuse("id_secret is not set, and this database's ids are hashed with one; give it that one")
 	case stored.Secret == "":
 		return nil, retry.Refuse("id_secret is not the one with which this database's ids were hashed; give it that one")
 	case configured != "":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/query"
@@ -34,7 +35,8 @@ func exportLettersCommand() *cobra.Command {
 			e.log.Warn("the time of some records is not known; an event among them that has no ts will take the time of its rejection",
 				"records", exported.Undated)
 		}
-		_, _ = fmt.Fprintf(e.err, "Exported %d dead letters.\n", exported.Letters)
+		_, _ = fmt.Fprintf(e.err, "Exported %s. Those that are past retention, or were sent again, are left out.\n",
+			english.Plural(exported.Letters, "dead letter", ""))
 		return nil
 	})
 	return cmd

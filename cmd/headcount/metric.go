@@ -59,8 +59,8 @@ func updateCommand() *cobra.Command {
 				for _, loss := range change.Losses {
 					e.printf("  Needs --force: %s.\n", loss)
 				}
-				for _, doubt := range change.Doubts {
-					e.printf("  Note: %s.\n", doubt)
+				for _, note := range change.Notes {
+					e.printf("  Note: %s.\n", note)
 				}
 			}
 			switch {

@@ -117,3 +117,16 @@ func differences(stored, configured string) []string {
 	}
 	return lines
 }
+
+// fixedDifference names what has changed that all of a metric's days must share.
+func fixedDifference(h *revision.History, m config.Metric) string {
+	for _, r := range []revision.Revision{h.Current(), h.Latest()} {
+		switch stored := parseDefinition(r.Definition); {
+		case stored.Kind != m.Kind:
+			return fmt.Sprintf("its kind was %s and is now %s", stored.Kind, m.Kind)
+		case stored.Precision != m.Precision:
+			return fmt.Sprintf("hll.precision was %d and is now %d", stored.Precision, m.Precision)
+		}
+	}
+	return ""
+}

@@ -21,8 +21,9 @@ const MaxErased = 100_000
 
 // Erased is what an erasure found.
 type Erased struct {
-	IDs, Found int // those given, and those of them that any figure had
-	Letters    int
+	IDs      int
+	NotFound []string // those that no figure had
+	Letters  int
 }
 
 // Erase takes ids out of all that is stored, and keeps any replay from bringing them back. After an error it must be run again.
@@ -46,8 +47,8 @@ func (c *Catalog) Erase(ctx context.Context, ids []string) (Erased, error) {
 	}
 	erased := Erased{IDs: len(ids), Letters: swept.Letters}
 	for _, id := range ids {
-		if swept.IDs[id] || swept.IDs[string(keys.AppendAlias(nil, []byte(id)))] {
-			erased.Found++
+		if !swept.IDs[id] && !swept.IDs[string(keys.AppendAlias(nil, []byte(id)))] {
+			erased.NotFound = append(erased.NotFound, id)
 		}
 	}
 	return erased, nil

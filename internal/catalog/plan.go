@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,10 @@ func (c *Catalog) plan(ctx context.Context, starting bool) (*Plan, error) {
 		if len(p.Metrics) == 0 {
 			return nil, errNoMetric
 		}
-		if err := c.complete(ctx, registry, p); err != nil {
+		if starting {
+			err = c.noteRetention(ctx, registry)
+		}
+		if err := cmp.Or(err, c.complete(ctx, registry, p)); err != nil {
 			return nil, err
 		}
 		if p.Keys != nil || !c.needsSecret(p) {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -84,5 +85,28 @@ func (p *Plan) LogEnds(bounds map[ingest.Partition]ingest.Bounds) (all []sinks.L
 			all = append(all, sinks.LogEnds{Metric: m.ID, Source: from.ID, Positions: positions})
 		}
 	}
+	return all
+}
+
+// noteRetention guards against a rollup job that was given retention.days, but not the file with the metrics' own.
+func (c *Catalog) noteRetention(ctx context.Context, registry *sinks.Registry) error {
+	for _, m := range c.cfg.Metrics {
+		days, own := c.cfg.RetentionDays[m.Name]
+		if err := c.DB.NoteRetention(ctx, registry, m.Name, days, own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ownRetention has the days of each metric with a retention of its own, in these settings or else in its workers'.
+func (c *Catalog) ownRetention(registry *sinks.Registry) map[string]int {
+	all := map[string]int{}
+	for name := range registry.Histories {
+		if days, own := registry.OwnRetention(name); own {
+			all[name] = days
+		}
+	}
+	maps.Copy(all, c.cfg.RetentionDays)
 	return all
 }

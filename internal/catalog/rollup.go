@@ -48,8 +48,12 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
 		ExpectWorkers: true, Log: c.log.Logger}
+	registry, err := c.DB.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
-	swept := c.sweepChanged(ctx)
+	swept := c.sweepChanged(ctx, registry)
 	if days.Given() {
 		rolled, err := c.DB.Rollup(ctx, o)
 		return rolled, errors.Join(swept, err)
@@ -61,7 +65,7 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 		return uint16(today.Plus(-days))
 	}
 	own := map[string]uint16{}
-	for name, days := range c.cfg.RetentionDays {
+	for name, days := range c.ownRetention(registry) {
 		own[name] = keepFrom(days)
 	}
 	o.KeepFrom = keepFrom(c.cfg.Retention.Days)

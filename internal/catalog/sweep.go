@@ -29,10 +29,9 @@ func (c *Catalog) SweepAfter(ctx context.Context, rows Unconfirmed) error {
 }
 
 // sweepChanged is the rollup job's part. It finds what a worker wrote that woke too late, and then died.
-func (c *Catalog) sweepChanged(ctx context.Context) error {
-	registry, err := c.DB.Registry(ctx)
-	if err != nil || registry.Erasures == 0 {
-		return err
+func (c *Catalog) sweepChanged(ctx context.Context, registry *sinks.Registry) error {
+	if registry.Erasures == 0 {
+		return nil
 	}
 	erasures, err := c.DB.RecentErasures(ctx)
 	if err != nil || len(erasures) == 0 {

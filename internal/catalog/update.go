@@ -1,12 +1,11 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -28,8 +27,8 @@ type Change struct {
 	Daily       bool
 	From        calendar.Day
 	Differences []string
-	// Losses need --force. Doubts are losses that cannot be ruled out.
-	Losses, Doubts []string
+	// Losses need --force. Notes tell of what else may not be meant.
+	Losses, Notes []string
 
 	history  *revision.History
 	settings config.Metric
@@ -41,6 +40,9 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	registry, err := c.registry(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if _, err := calendar.ParseRelative(cmp.Or(o.From, "today"), 0); err != nil {
+		return nil, fmt.Errorf("--from: %w", err)
 	}
 	metrics, err := c.toUpdate(registry, o)
 	if err != nil || len(metrics) == 0 {
@@ -150,9 +152,7 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 		change.From = max(change.From, l.from)
 	}
 	if from != "" {
-		if change.From, err = calendar.ParseRelative(from, calendar.Today(c.cfg.Location)); err != nil {
-			return change, fmt.Errorf("--from: %w", err)
-		}
+		change.From, _ = calendar.ParseRelative(from, calendar.Today(c.cfg.Location)) // it was checked
 	}
 	if change.From < h.Closed {
 		return change, fmt.Errorf("the days of metric %q before %v are past retention, and their figures are final", m.Name, h.Closed)
@@ -160,7 +160,7 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 	for _, l := range limits {
 		switch {
 		case l.doubtful:
-			change.Doubts = append(change.Doubts, l.why)
+			change.Notes = append(change.Notes, l.why)
 		case change.From < l.from:
 			change.expiring = change.expiring || l.expiring
 			change.Losses = append(change.Losses, fmt.Sprintf("%s, so only the days from %v on can be counted again whole", l.why, l.from))
@@ -169,64 +169,14 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 	if seam := describeSeam(h, m, change.From); seam != "" {
 		change.Losses = append(change.Losses, seam)
 	}
-	return change, nil
-}
-
-// describeSeam says what goes wrong where two definitions meet, if they find an event's day in different ways.
-func describeSeam(h *revision.History, m config.Metric, from calendar.Day) string {
-	if from == 0 {
-		return ""
+	change.Notes = append(change.Notes, describeUndone(h, m, change)...)
+	if change.From > calendar.Today(c.cfg.Location).Plus(1) {
+		change.Notes = append(change.Notes, "that day has not come, and until it does the old definition goes on")
 	}
-	before := parseDefinition(h.Owner(from - 1).Definition)
-	if !slices.Equal(before.Time.Paths, m.Time.Paths) || before.TSTimezone != m.TSTimezone || before.DateOrder != m.DateOrder {
-		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
-			"is counted twice, or not at all", from)
+	resent, err := c.DB.HasResent(ctx, m.Name, logs.places(change.From))
+	if resent && h.Current().Definition != definition(m) {
+		change.Notes = append(change.Notes, "Kafka still holds dead letters that were corrected and sent again; "+
+			"any original that the new definition can read is counted beside its copy")
 	}
-	was, is := startOf(from, before.Timezone), startOf(from, m.Timezone)
-	outcome := "counted twice"
-	if was.Before(is) {
-		was, is, outcome = is, was, "not counted"
-	}
-	if was.Equal(is) {
-		return ""
-	}
-	const moment = "2006-01-02 15:04"
-	return fmt.Sprintf("days now begin at another hour, so events from %s to %s UTC are %s", is.Format(moment), was.Format(moment), outcome)
-}
-
-func startOf(day calendar.Day, timezone string) time.Time {
-	zone, err := time.LoadLocation(timezone)
-	if err != nil {
-		zone = time.UTC // a worker would refuse it
-	}
-	year, month, date := day.Time().Date()
-	return time.Date(year, month, date, 0, 0, 0, 0, zone).UTC()
-}
-
-// fixedDifference names what has changed that all of a metric's days must share.
-func fixedDifference(h *revision.History, m config.Metric) string {
-	for _, r := range []revision.Revision{h.Current(), h.Latest()} {
-		switch stored := parseDefinition(r.Definition); {
-		case stored.Kind != m.Kind:
-			return fmt.Sprintf("its kind was %s and is now %s", stored.Kind, m.Kind)
-		case stored.Precision != m.Precision:
-			return fmt.Sprintf("hll.precision was %d and is now %d", stored.Precision, m.Precision)
-		}
-	}
-	return ""
-}
-
-// Summary says in a sentence which days are counted again.
-func (c Change) Summary() string {
-	why := ""
-	if len(c.Differences) > 0 {
-		why = " (" + strings.Join(c.Differences, "; ") + ")"
-	}
-	switch {
-	case !c.Daily:
-		return fmt.Sprintf("%s has no days: what Kafka holds is read again and added, and nothing is taken away%s.", c.Metric, why)
-	case c.From == 0:
-		return fmt.Sprintf("%s is counted again from its first day%s.", c.Metric, why)
-	}
-	return fmt.Sprintf("%s is counted again from %v, and earlier days keep their figures%s.", c.Metric, c.From, why)
+	return change, err
 }

@@ -108,7 +108,7 @@ func (a *asked) check(ctx context.Context) error {
 		}
 	}
 	if q.Days != NoDays {
-		if err := a.checkIDs(ctx, a.span); err != nil {
+		if err := a.checkIDs(a.span); err != nil {
 			return err
 		}
 	}
@@ -135,7 +135,7 @@ func (a *asked) settleMetric(ctx context.Context) (err error) {
 	if a.question.Optional && a.metric() == a.question.Metric {
 		return nil
 	}
-	return a.db.checkMetric(ctx, a.metric(), a.question.Kinds...)
+	return a.stored.checkMetric(a.metric(), a.question.Kinds...)
 }
 
 func (a *asked) table(ctx context.Context) (t table.Table, err error) {

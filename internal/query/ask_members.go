@@ -18,14 +18,14 @@ const atPlace = "metric = @metric, site = @site, key = @place"
 
 var place = Param{
 	Name: "place", Default: "", Help: "a place or other key of a bitmap metric, instead of the total",
-	check: func(ctx context.Context, a *asked) error { return a.checkPlaces(ctx, value[string](a, "place")) },
+	check: func(_ context.Context, a *asked) error { return a.checkPlaces(value[string](a, "place")) },
 }
 
-func (a *asked) checkPlaces(ctx context.Context, places ...string) error {
+func (a *asked) checkPlaces(places ...string) error {
 	if slices.Max(places) == "" {
 		return nil
 	}
-	return a.db.checkMetric(ctx, a.metric(), "bitmap")
+	return a.stored.checkMetric(a.metric(), "bitmap")
 }
 
 var attendance = &Question{

@@ -76,11 +76,10 @@ func algebra(name, op, summary string) *Question {
 }
 
 // splitOperands reads each key as a day and a place, unless the metric is a set.
-func splitOperands(ctx context.Context, a *asked) error {
+func splitOperands(_ context.Context, a *asked) error {
 	a.values["days"] = []string(nil)
-	sets, err := a.db.metrics(ctx, "set")
-	if err != nil || slices.Contains(sets, a.metric()) {
-		return err
+	if slices.Contains(a.stored.metrics("set"), a.metric()) {
+		return nil
 	}
 	var days, places []string
 	span := calendar.Span{From: calendar.Last}
@@ -98,10 +97,10 @@ func splitOperands(ctx context.Context, a *asked) error {
 		places = append(places, place)
 	}
 	a.values["days"], a.values["places"] = days, places
-	if err := a.checkIDs(ctx, span); err != nil {
+	if err := a.checkIDs(span); err != nil {
 		return err
 	}
-	return a.checkPlaces(ctx, places...)
+	return a.checkPlaces(places...)
 }
 
 var comments = &Question{

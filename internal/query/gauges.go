@@ -100,11 +100,7 @@ func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err erro
 	if err != nil {
 		return nil, err
 	}
-	metrics, err := g.DB.metrics(ctx, accuracyOverSites.Kinds...)
-	if err != nil {
-		return nil, err
-	}
-	for _, metric := range metrics {
+	for _, metric := range stored.metrics(accuracyOverSites.Kinds...) {
 		days, err := g.latestDays(ctx, stored, metric)
 		if err != nil {
 			return nil, err

@@ -12,40 +12,61 @@ import (
 	"github.com/headcount/headcount/internal/base/calendar"
 )
 
-// Stored says which days have figures.
+// Stored says which days and metrics have figures.
 type Stored struct {
 	calendar.Span                // zero when there are none
 	DetailFrom    calendar.Day   // earlier days have only rollups
 	Zone          *time.Location // in which they were counted; nil if no metric is stored
 	Today         calendar.Day   // in that zone, by ClickHouse's clock
+
+	revisions []revision // in order of metric and day
 }
 
+// revision is a live one, with the days from From on and before Until.
+type revision struct {
+	Metric, Kind, Timezone, IDs string
+	From, Until                 uint32
+	DetailFrom                  uint16
+}
+
+func (r revision) newest() bool { return r.Until > uint32(calendar.Last) }
+
 // Stored covers every site and metric, but for DetailFrom, which is that of one metric if it is stored.
-func (db *DB) Stored(ctx context.Context, metric string) (Stored, error) {
+func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 	var rows []struct {
 		First, Last, DetailFrom uint16
 		Now                     int64
-		Timezone                string
 	}
 	err := db.scan(ctx, &rows, `
-		SELECT toUInt16(first_day) AS First, toUInt16(last_day) AS Last, toInt64(now()) AS Now,
-			toUInt16(ifNull((SELECT maxOrNull(detail_from) FROM metrics WHERE metric = @metric), detail_from)) AS DetailFrom,
-			ifNull((SELECT max(JSONExtractString(definition, 'timezone')) FROM metrics), '') AS Timezone
-		FROM stored_days`, clickhouse.Named("metric", metric))
+		SELECT toUInt16(first_day) AS First, toUInt16(last_day) AS Last, toUInt16(detail_from) AS DetailFrom, toInt64(now()) AS Now
+		FROM stored_days`)
 	if err != nil {
-		return Stored{}, err
+		return s, err
 	}
-	row := rows[0]
-	zone, err := time.LoadLocation(row.Timezone)
+	err = db.scan(ctx, &s.revisions, `
+		SELECT metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, JSONExtractString(definition, 'timezone') AS Timezone,
+			JSONExtractString(definition, 'audit.ids') AS IDs, toUInt32(toUInt16(first_day)) AS "From",
+			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toUInt16(detail_from) AS DetailFrom
+		FROM revisions ORDER BY Metric, Until`)
 	if err != nil {
-		return Stored{}, err
+		return s, err
 	}
-	s := Stored{
-		Span:       calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)},
-		DetailFrom: calendar.Day(row.DetailFrom),
-		Today:      calendar.Of(time.Unix(row.Now, 0).In(zone)),
+	row, timezone := rows[0], ""
+	s.Span, s.DetailFrom = calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)}, calendar.Day(row.DetailFrom)
+	for _, r := range s.revisions {
+		if r.Metric == metric {
+			s.DetailFrom = calendar.Day(r.DetailFrom)
+		}
+		if r.newest() {
+			timezone = max(timezone, r.Timezone)
+		}
 	}
-	if row.Timezone != "" {
+	zone, err := time.LoadLocation(timezone)
+	if err != nil {
+		return s, err
+	}
+	s.Today = calendar.Of(time.Unix(row.Now, 0).In(zone))
+	if timezone != "" {
 		s.Zone = zone
 	}
 	return s, nil
@@ -77,23 +98,22 @@ func (db *DB) daysFrom(ctx context.Context, metric string, first calendar.Day) (
 	return days, err
 }
 
-// metrics returns the stored metrics of some kinds, sorted.
-func (db *DB) metrics(ctx context.Context, kinds ...string) (names []string, _ error) {
-	var rows []struct{ Name string }
-	err := db.scan(ctx, &rows, "SELECT metric AS Name FROM metrics WHERE has(@kinds, kind) ORDER BY metric",
-		clickhouse.Named("kinds", kinds))
-	for _, row := range rows {
-		names = append(names, row.Name)
+// metrics returns those of some kinds, sorted.
+func (s Stored) metrics(kinds ...string) (names []string) {
+	for _, r := range s.revisions {
+		if r.newest() && slices.Contains(kinds, r.Kind) {
+			names = append(names, r.Metric)
+		}
 	}
-	return names, err
+	return names
 }
 
 // checkMetric refuses a metric that the views would answer for with no rows.
-func (db *DB) checkMetric(ctx context.Context, name string, kinds ...string) error {
-	names, err := db.metrics(ctx, kinds...)
+func (s Stored) checkMetric(name string, kinds ...string) error {
+	names := s.metrics(kinds...)
 	switch {
-	case err != nil || slices.Contains(names, name):
-		return err
+	case slices.Contains(names, name):
+		return nil
 	case len(names) == 0:
 		return fmt.Errorf("no %s metric is stored; has a worker run on this database?", strings.Join(kinds, " or "))
 	}

@@ -85,7 +85,6 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 		reading := &readings[i]
 		to := l.streams[reading.Metric]
 		if r.Offset < to.from.Offset {
-			reading.Err = nil
 			continue
 		}
 		if reading.Event.Day > l.latestDay {

@@ -19,17 +19,19 @@ const (
 
 // reject makes a record's dead letter, unless that would store an erased id.
 func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Reading, into *outcomes) {
-	letter := sinks.DeadLetter{Source: l.source.ID, Topic: l.at.Topic, Partition: l.at.Index, Position: position, Time: r.Time,
-		Reason: l.explain(readings)}
+	letter := sinks.DeadLetter{Source: l.source.ID, Topic: l.at.Topic, Partition: l.at.Index, Position: position, Time: r.Time}
+	var rejecting []ingest.Reading
 	onlyLate := true
 	for _, reading := range readings {
-		if reading.Err != nil {
-			letter.Metrics = append(letter.Metrics, l.streams[reading.Metric].metric.ID)
+		if to := l.streams[reading.Metric]; reading.Err != nil && r.Offset >= to.from.Offset {
+			rejecting = append(rejecting, reading)
+			letter.Metrics = append(letter.Metrics, to.metric.ID)
 			letter.Day = max(letter.Day, reading.Event.Day)
 			onlyLate = onlyLate && errors.Is(reading.Err, aggregators.ErrClosed)
 		}
 	}
 	slices.Sort(letter.Metrics)
+	letter.Reason = l.explain(rejecting, readings)
 	if onlyLate {
 		l.late++
 	}
@@ -46,21 +48,19 @@ func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Readin
 }
 
 // explain gives the reasons for a rejection. It names the metrics only when others counted the record.
-func (l *lane) explain(readings []ingest.Reading) string {
+func (l *lane) explain(rejecting, all []ingest.Reading) string {
 	var names, reasons []string
-	for _, reading := range readings {
-		if reading.Err != nil {
-			names = append(names, l.streams[reading.Metric].metric.Name)
-			reasons = append(reasons, reading.Err.Error())
-		}
+	for _, reading := range rejecting {
+		names = append(names, l.streams[reading.Metric].metric.Name)
+		reasons = append(reasons, reading.Err.Error())
 	}
 	slices.Sort(names)
 	slices.Sort(reasons)
 	reason := strings.Join(slices.Compact(reasons), "; ")
-	isAnother := func(reading ingest.Reading) bool {
-		return !slices.Contains(names, l.streams[reading.Metric].metric.Name)
+	countedByAnother := func(reading ingest.Reading) bool {
+		return reading.Err == nil && !slices.Contains(names, l.streams[reading.Metric].metric.Name)
 	}
-	if slices.ContainsFunc(readings, isAnother) {
+	if slices.ContainsFunc(all, countedByAnother) {
 		return "only for " + strings.Join(slices.Compact(names), ", ") + ": " + reason
 	}
 	return reason

@@ -38,3 +38,9 @@ SELECT metric_id, source_id, partition, max(position + records) FROM {{from "exp
 {{end}}
 
 {{define "read milestones"}}SELECT source_id, partition, toUInt16(day), toInt64(position) FROM {{from "milestones"}}{{end}}
+
+{{/* The dot is the hash of a metric's name. */}}
+{{define "list the last resent letters"}}
+SELECT source_id, partition, max(position) FROM {{from "rejections"}} WHERE topic = '' AND has(metric_ids, {{.}})
+GROUP BY source_id, partition
+{{end}}

@@ -60,6 +60,19 @@ func (s Span) Days() (days []Day) {
 	return days
 }
 
+// Describe says in words which days these are.
+func (s Span) Describe() string {
+	switch {
+	case s == Always:
+		return "on any day"
+	case s.From == 0:
+		return fmt.Sprint("up to ", s.To)
+	case s.To == Last:
+		return fmt.Sprint("from ", s.From, " on")
+	}
+	return fmt.Sprint("from ", s.From, " to ", s.To)
+}
+
 var separators = regexp.MustCompile(`[/.]`)
 
 func parse(text string, layouts ...string) (Day, bool) {

@@ -28,6 +28,7 @@ func TestAnIDIsFoundAsAWordOfItsOwn(t *testing.T) {
 	s := setOf("17", "a b", "é/😀", uuid)
 	for text, want := range map[string]bool{
 		`{"user":17}`: true, "17": true, `"user_17`: true, "x a b.": true, `"\u00e9\/\ud83d\ude00"`: true, "$" + uuid + "J": true,
+		"2024-03-17 ": false, " 17:00": false, "/users/17/a": true,
 		`{"user":170}`: false, "x17": false, "a bc": false, `\\u00e9/😀`: false, "a" + uuid + "a": false, "": false,
 	} {
 		if got := s.Mentions([]byte(text), Place{Source: 1}); got != want {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"strings"
 )
 
 // From this length on, an id is no part of another by chance. So it is found even with a letter or digit on one side.
@@ -34,7 +35,7 @@ func (s *Set) hasWord(text []byte, at Place) bool {
 			}
 			opens, closes := isBoundary(text, start), isBoundary(text, end)
 			apart := opens && closes || (opens || closes) && length >= distinctLength
-			if apart && s.Covering(text[start:end], at) != nil {
+			if apart && !inDate(text, start, end) && s.Covering(text[start:end], at) != nil {
 				return true
 			}
 		}
@@ -42,8 +43,19 @@ func (s *Set) hasWord(text []byte, at Place) bool {
 	return false
 }
 
+// inDate reports whether a piece is a short number that is joined to another, as in a date, a time or a version.
+func inDate(text []byte, start, end int) bool {
+	const yearDigits = 4
+	joins := func(mark, beyond int) bool {
+		return beyond >= 0 && beyond < len(text) && isDigit(text[beyond]) && strings.IndexByte("-/.:", text[mark]) >= 0
+	}
+	return end-start <= yearDigits && (isDigit(text[start]) && joins(start-1, start-2) || isDigit(text[end-1]) && joins(end, end+1))
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
 func isBoundary(text []byte, i int) bool {
 	return i == 0 || i == len(text) || !isAlphanumeric(text[i-1]) || !isAlphanumeric(text[i])
 }
 
-func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }
+func isAlphanumeric(b byte) bool { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' }

@@ -104,7 +104,7 @@ func TestAnErasedUserStaysErased(t *testing.T) {
 	if found := s.traces(); len(found) < 9 {
 		t.Fatalf("the search finds too little before the erasure: %q", found)
 	}
-	contains(t, s.eraseTheForgotten(), "Erased 6 ids. The figures had 6 of them, and 24 dead letters")
+	contains(t, s.eraseTheForgotten(), "Erased 6 ids. The figures had 6 of them. Deleted 24 dead letters")
 	s.hasForgotten(others)
 	s.want("SELECT key FROM rollup_top WHERE metric = 'posters' AND day = '2024-02-10'", "87654322", "stays")
 	if out := s.told("rollup"); strings.Contains(out, "WARN") {
@@ -188,7 +188,7 @@ func TestFieldsThatHoldNoUsersCanBeSpared(t *testing.T) {
 	s.refused([]string{"erase", "7", "--id_secret=other"}, "id_secret is not the one")
 	s.refused([]string{"erase"}, "name an id")
 	s.refused([]string{"erase", "7", "--erase.spare=itme"}, "no metric counts by")
-	contains(t, s.told("erase", "7", "nobody"), "had 1 of them", "in no figure")
+	contains(t, s.told("erase", "7", "nobody"), "had 1 of them", "in no figure", "  nobody\n")
 	for range 2 {
 		s.want("SELECT item FROM likes_daily", "7")
 		s.want("SELECT page, pv, uv FROM uv_daily", "|1|1")

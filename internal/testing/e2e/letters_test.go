@@ -47,6 +47,9 @@ func TestCorrectedLettersAreCountedOnce(t *testing.T) {
 	}
 	s.want("SELECT DISTINCT hex(key), hex(payload) FROM dead_letters WHERE length(payload) = 2", "FF|FFFE")
 
+	s.want("SELECT count() FROM dead_letters WHERE reason LIKE '%only for%JSON%'", "0")
+	contains(t, s.run("metric", "update", "--fields.item=item,sku", "--dry-run"), "counted beside its copy")
+
 	// No copy was for a metric that comes later, so its letters are still open.
 	s.configure("fields: {site: ['header:site']}\n" + withNewcomer)
 	s.drain()

@@ -209,7 +209,7 @@ func TestEachMetricMayHaveItsOwnRetention(t *testing.T) {
 	visit()
 	s.drain()
 	for range 2 {
-		s.run("rollup")
+		s.run("rollup", "--config="+s.file("without.yaml", "retention: {days: 30}")) // so it goes by what the workers have
 		s.drain()
 	}
 	s.want("SELECT metric, uniqExact(day) FROM (SELECT metric_id, day FROM scores UNION ALL SELECT metric_id, day FROM bitmaps) AS state "+

@@ -118,7 +118,7 @@ func TestAnUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
 	s.drain()
 	want := recountOf(week, 5, 7)
 	want.Check(t, s.dsn)
-	for _, a := range want.Answers() {
+	for _, a := range want.Answers()[:20] { // each question once, over the whole week
 		s.answers(a.Rows, a.Args...)
 	}
 	s.run("rollup")
@@ -126,6 +126,9 @@ func TestAnUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
 	s.want("SELECT count() FROM gaps", "0")
 	s.want("SELECT count(), uniqExact(metric) FROM progress", "7|7")
 	s.awaitCell("SELECT uniqExact(metric_id, day) FROM sketches", "7")
+
+	contains(t, s.run("metric", "update", "likes", "--from=2024-02-28", "--dry-run"),
+		"from 2024-02-28 to 2024-02-28, also the ignore rules have changed")
 
 	// Once an old revision's days are sealed, it is not counted any more, but its late events are still told of.
 	before := s.inquire("headcount query uv")

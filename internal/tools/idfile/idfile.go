@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/tools/eventfile"
 )
 
 const (
@@ -41,9 +43,13 @@ func Read(r io.Reader, userPaths []string, warn func(message string)) ([]string,
 	}
 	var ids []string
 	for i := h.lines; i < len(lines); i++ {
-		id, err := h.read(lines[i])
+		cell, err := h.read(lines[i])
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		id, err := eventfile.CleanID(cell)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: the id %w", i+1, err)
 		}
 		if id != "" {
 			ids = append(ids, id)
@@ -107,11 +113,11 @@ func (h header) read(line string) (id string, _ error) {
 		return all[h.column], nil
 	}
 	line = strings.Trim(line, separators+" ") // a spreadsheet may add empty columns
-	quoted := strings.HasPrefix(line, `"`)
-	all, err := cells(line, ',')
-	if err != nil || len(all) > 1 || !quoted && strings.ContainsAny(line, separators) || quoted && strings.ContainsAny(all[0], `"`) &&
-		!strings.Contains(line, `""`) {
-		return "", errors.New(`it has several cells; head the ids' column "user", or put an id with a comma or a semicolon in quotes`)
+	if found := oneCell.FindStringSubmatch(line); found != nil {
+		return strings.ReplaceAll(found[1], `""`, `"`) + found[2], nil
 	}
-	return all[0], nil
+	return "", errors.New(`it has several cells; head the ids' column "user", or put an id with a comma or a semicolon in quotes`)
 }
+
+// oneCell is text in quotes, or text with no separator.
+var oneCell = regexp.MustCompile(`^(?:"((?:[^"]|"")*)"|([^` + separators + `]*))$`)

@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/revision"
+)
+
+// Summary says in a sentence which days are counted again.
+func (c Change) Summary() string {
+	why := ""
+	if len(c.Differences) > 0 {
+		why = " (" + strings.Join(c.Differences, "; ") + ")"
+	}
+	switch {
+	case !c.Daily:
+		return fmt.Sprintf("%s has no days: what Kafka holds is read again and added, and nothing is taken away%s.", c.Metric, why)
+	case c.From == 0:
+		return fmt.Sprintf("%s is counted again for all days%s.", c.Metric, why)
+	}
+	return fmt.Sprintf("%s is counted again from %v, and earlier days keep their figures%s.", c.Metric, c.From, why)
+}
+
+// describeUndone tells of the earlier revisions whose days change in further ways than those of the latest, such as a corrected day's.
+func describeUndone(h *revision.History, m config.Metric, change Change) (notes []string) {
+	for _, r := range h.Revisions {
+		days, some := h.Days(r)
+		if !some || days.To < change.From || !r.Live && !h.Pending(r) {
+			continue
+		}
+		further := slices.DeleteFunc(changesSince(r, m), func(each string) bool { return slices.Contains(change.Differences, each) })
+		if len(further) > 0 {
+			days.From = max(days.From, change.From)
+			notes = append(notes, fmt.Sprintf("%s, also %s; a later --from would leave those days", days.Describe(), strings.Join(further, "; ")))
+		}
+	}
+	return notes
+}
+
+// describeSeam says what goes wrong where two definitions meet, if they find an event's day in different ways.
+func describeSeam(h *revision.History, m config.Metric, from calendar.Day) string {
+	if from == 0 {
+		return ""
+	}
+	before := parseDefinition(h.Owner(from - 1).Definition)
+	if !slices.Equal(before.Time.Paths, m.Time.Paths) || before.TSTimezone != m.TSTimezone || before.DateOrder != m.DateOrder {
+		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
+			"is counted twice, or not at all", from)
+	}
+	was, is := startOf(from, before.Timezone), startOf(from, m.Timezone)
+	outcome := "counted twice"
+	if was.Before(is) {
+		was, is, outcome = is, was, "not counted"
+	}
+	if was.Equal(is) {
+		return ""
+	}
+	const moment = "2006-01-02 15:04"
+	return fmt.Sprintf("days now begin at another hour, so events from %s to %s UTC are %s", is.Format(moment), was.Format(moment), outcome)
+}
+
+func startOf(day calendar.Day, timezone string) time.Time {
+	zone, err := time.LoadLocation(timezone)
+	if err != nil {
+		zone = time.UTC // a worker would refuse it
+	}
+	year, month, date := day.Time().Date()
+	return time.Date(year, month, date, 0, 0, 0, 0, zone).UTC()
+}
