@@ -36,7 +36,8 @@ func describeUndone(h *revision.History, m config.Metric, change Change) (notes 
 		further := slices.DeleteFunc(changesSince(r, m), func(each string) bool { return slices.Contains(change.Differences, each) })
 		if len(further) > 0 {
 			days.From = max(days.From, change.From)
-			notes = append(notes, fmt.Sprintf("%s, also %s; a later --from would leave those days", days.Describe(), strings.Join(further, "; ")))
+			const note = "%s, also %s; a later --from would leave those days"
+			notes = append(notes, fmt.Sprintf(note, days.Describe(), strings.Join(further, "; ")))
 		}
 	}
 	return notes

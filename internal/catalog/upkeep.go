@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -20,29 +19,24 @@ const (
 // Tend does what one worker does for all: it makes revisions live, purges and deletes old dead letters. It runs until ctx ends.
 // A revision that goes live changes the registry, which makes the worker ask for a new plan.
 func (c *Catalog) Tend(ctx context.Context, p *Plan) {
-	report := func(err error) {
-		if err != nil && ctx.Err() == nil {
-			c.log.Sometimes("upkeep", "an update or a deletion waits for another try", "error", err)
-		}
-	}
 	purged := !p.needsPurge
 	for pause := c.cfg.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
 		if p.updating {
-			report(c.advance(ctx))
+			c.report(ctx, c.advance(ctx))
 		}
 		if !purged {
 			err := c.purge(ctx)
 			purged = err == nil
-			report(err)
+			c.report(ctx, err)
 		}
 		if time.Since(c.lettersTended) > lettersEvery {
-			report(c.deleteOldLetters(ctx))
+			c.report(ctx, c.deleteOldLetters(ctx))
 		}
 		retry.Sleep(ctx, pause)
 	}
 }
 
-// TendOnce is Tend for a worker that is about to stop.
+// TendOnce is Tend for a worker that is about to stop. A deletion that fails changes no figure, so that is only a warning.
 func (c *Catalog) TendOnce(ctx context.Context) error {
 	if err := c.advance(ctx); err != nil {
 		return err
@@ -53,9 +47,16 @@ func (c *Catalog) TendOnce(ctx context.Context) error {
 	}
 	c.warnOfFailures(registry)
 	if registry.NeedsPurge() {
-		err = c.purge(ctx)
+		c.report(ctx, c.purge(ctx))
 	}
-	return errors.Join(err, c.deleteOldLetters(ctx))
+	c.report(ctx, c.deleteOldLetters(ctx))
+	return nil
+}
+
+func (c *Catalog) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		c.log.Sometimes("upkeep", "an update or a deletion waits for another try", "error", err)
+	}
 }
 
 func (c *Catalog) advance(ctx context.Context) error {

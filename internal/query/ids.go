@@ -40,7 +40,8 @@ func (a *asked) checkIDs(days calendar.Span) error {
 		need = MatchingIDs
 	}
 	all := a.keptRevisions()
-	within := slices.DeleteFunc(slices.Clone(all), func(r revision) bool { return r.Until <= uint32(days.From) || r.From > uint32(days.To) })
+	outside := func(r revision) bool { return r.Until <= uint32(days.From) || r.From > uint32(days.To) }
+	within := slices.DeleteFunc(slices.Clone(all), outside)
 	someKept := slices.ContainsFunc(within, func(r revision) bool { return r.IDs != config.NoIDs })
 	for i, r := range within {
 		switch {

@@ -33,7 +33,8 @@ func (s *site) through(first, second *stack.ClickHouse) *site {
 	return c
 }
 
-func TestTwoShardsAndTwoWorkers(t *testing.T) {
+func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	nodes := startPair(t, func(_ int, ports [2]int) string {
 		const shard = "<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>"
@@ -177,7 +178,8 @@ func TestTheReplicatedSchema(t *testing.T) {
 }
 
 // The replicas' tables do not replicate, so each has only the rows that were sent to it.
-func TestAStaleReplica(t *testing.T) {
+func TestLongRunWithAStaleReplica(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	nodes := startReplicas(t, func(int) string { return "" })
 	s, want, events := newSite(t, 1), recount.New(), recount.NewEvents(7, 3, 500, 20)

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/internal/servers/stack"
+	"github.com/headcount/headcount/internal/testing/testrig"
 	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
@@ -38,7 +39,8 @@ func (s *site) behind(meddle func(w http.ResponseWriter, r *http.Request, body [
 	s.set("clickhouse.dsn", proxy.URL+"/headcount")
 }
 
-func TestAnInsertThatIsTooLargeIsSentInPieces(t *testing.T) {
+func TestLongInsertsAreSentInPieces(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for name, fail := range map[string]func(http.ResponseWriter, *http.Request){
 		"refused":   func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusRequestEntityTooLarge) },

@@ -37,7 +37,6 @@ func (s *site) tour() map[string][]string {
 	// Those written in one second may come in any order.
 	delete(answers, "headcount dead-letters")
 	delete(answers, "headcount dead-letters --summary")
-	answers["routes"] = s.routeNames()
 
 	s.run("metric", "drop", "fans")
 	s.refused([]string{"metric", "rebuild", "badges"}, "--force")
@@ -47,12 +46,12 @@ func (s *site) tour() map[string][]string {
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
 	s.checkInManyTwice()
 	maps.Copy(answers, s.changeAndErase())
+	answers["routes"] = s.routeNames() // last, as its worker keeps the server busy
 	return answers
 }
 
 // changeAndErase returns what is left after an update, an erasure, and retention for one metric.
 func (s *site) changeAndErase() map[string][]string {
-	s.set("http.addr", "off")
 	s.send(slices.Concat(liveAs(forgotten[0]), liveAs(forgotten[2]), liveAs(forgotten[4]))...)
 	s.configure(scenarioSettings + "  visitors: {retention_days: 1}\n  posters: {kind: zset, types: [comment], key: user}\n")
 	s.run("metric", "update", "attendance", "likes", "followers", "--from=2024-02-28", "--force")

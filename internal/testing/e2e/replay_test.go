@@ -64,7 +64,8 @@ func TestSIGTERMFlushes(t *testing.T) {
 }
 
 // The second half finds every day stored already, and the small budget makes windows come and go.
-func TestBackfillOverThousandsOfDays(t *testing.T) {
+func TestLongBackfillOverThousandsOfDays(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, want, events := newSite(t, 4), recount.New(), recount.NewEvents(2, 4000, 5000, 50)
 	for _, limit := range []string{"1GiB", "32MiB"} {

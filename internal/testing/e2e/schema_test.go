@@ -53,7 +53,8 @@ func TestViewsFollowTheProgram(t *testing.T) {
 	s.want(totalLikes, "99")
 }
 
-func TestADatabaseMayHaveAnyName(t *testing.T) {
+func TestLongRunsWithAwkwardDatabaseNames(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for _, name := range []string{"c", "e", "r", "m", "d", "a-b.c"} {
 		s := newSite(t, 1)

@@ -89,7 +89,8 @@ func (g *sideBySide) fails(name string, s *site, commands [][]string, settings [
 	})
 }
 
-func TestKafkaSecurity(t *testing.T) {
+func TestLongKafkaSecurity(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	server, client, stranger := newIdentity(t), newIdentity(t), newIdentity(t)
 	trust := "kafka.tls.ca_file=" + server.certFile
@@ -148,7 +149,8 @@ func startWithUsers(t *testing.T) *stack.ClickHouse {
 	return server
 }
 
-func TestClickHouseSecurity(t *testing.T) {
+func TestLongClickHouseSecurity(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	server, id, client := startWithUsers(t), newIdentity(t), newIdentity(t)
 	trust := "clickhouse.tls.ca_file=" + id.certFile

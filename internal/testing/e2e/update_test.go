@@ -206,14 +206,14 @@ func TestARollingDeployAndTheWayBack(t *testing.T) {
 	s.sendUntidy(week[:1000])
 	s.drain()
 	old := s.with(t)
-	first := old.start("run", "--flush.interval=100ms")
+	first := old.start("run", "--flush.interval=500ms")
 	s.configure(withSpellings)
 	s.run("metric", "update")
-	second := s.start("run", "--flush.interval=100ms")
+	second := s.start("run", "--flush.interval=500ms")
 	s.awaitMembers(2)
 	s.sendUntidy(week[1000:2000])
 	first.stop()
-	first = old.start("run", "--flush.interval=100ms") // as after a crash
+	first = old.start("run", "--flush.interval=500ms") // as after a crash
 	s.awaitMembers(2)
 	s.sendUntidy(week[2000:])
 	old.drain()

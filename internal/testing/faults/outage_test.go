@@ -31,7 +31,8 @@ type outage struct {
 	producer producer
 }
 
-func TestOutages(t *testing.T) {
+func TestLongOutages(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	o := &outage{rig: newRig(t, 1, outagePartitions), ledger: newLedger(), events: recount.NewEvents(1, days, users, keys)}
 	o.producer = o.franz(kgo.NoCompression())

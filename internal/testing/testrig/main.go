@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -123,6 +124,17 @@ func Need(t testing.TB, program string) string {
 		t.Skip(msg)
 	}
 	return path
+}
+
+// Long skips a test under -short. Its name must start with TestLong, by which .ci/run finds it.
+func Long(t testing.TB) {
+	t.Helper()
+	if !strings.HasPrefix(t.Name(), "TestLong") {
+		t.Fatal("CI would never run this test")
+	}
+	if testing.Short() {
+		t.Skip("it runs only without -short")
+	}
 }
 
 // FreePort returns a loopback port that was free a moment ago.

@@ -13,7 +13,8 @@ func read(content string) ([]string, error) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := []string{"007", "a b", "é"}
 	for _, content := range []string{
-		"007\na b\né", "\ufeff 007 \r\n\r\n\"a b\"\r\né\r\n", "=\"007\"\nNULL\na b\né", "007\ra b\ré\r", "007,,\na b,,\n,,\né,,", "USER\n007\na b\né\n",
+		"007\na b\né", "\ufeff 007 \r\n\r\n\"a b\"\r\né\r\n",
+		"=\"007\"\nNULL\na b\né", "007\ra b\ré\r", "007,,\na b,,\n,,\né,,", "USER\n007\na b\né\n",
 		"Requests of March\n\nid;User ID\n1;007\n2; a b\n;\n3;é", "actor.id\tdate\n007\t1\na b\t2\né\t3\n",
 		"\xff\xfe0\x000\x007\x00\n\x00a\x00 \x00b\x00\n\x00\xe9\x00",
 	} {
