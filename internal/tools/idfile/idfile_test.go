@@ -15,6 +15,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, content := range []string{
 		"007\na b\né", "\ufeff 007 \r\n\r\n\"a b\"\r\né\r\n",
 		"=\"007\"\nNULL\na b\né", "007\ra b\ré\r", "007,,\na b,,\n,,\né,,", "USER\n007\na b\né\n",
+		"user,note\n007,\"two\n9,lines\"\na b,\né,",
 		"Requests of March\n\nid;User ID\n1;007\n2; a b\n;\n3;é", "actor.id\tdate\n007\t1\na b\t2\né\t3\n",
 		"\xff\xfe0\x000\x007\x00\n\x00a\x00 \x00b\x00\n\x00\xe9\x00",
 	} {
