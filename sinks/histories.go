@@ -95,8 +95,8 @@ func (r *Registry) outline(h *revision.History) {
 			r.discarded = append(r.discarded, each.ID)
 			continue
 		}
-		days, some := h.Days(each)
-		if !some || !each.Live && !h.Pending(each) {
+		days, some := h.Claimed(each)
+		if !some {
 			continue
 		}
 		var stored struct{ Kind, Timezone string }

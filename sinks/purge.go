@@ -2,7 +2,6 @@ package sinks
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -39,8 +38,7 @@ func (l leftovers) digest() string {
 	if len(l.Discarded)+len(l.TakenFrom) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(l) // it holds only numbers
-	return fmt.Sprint(idOf(string(text)))
+	return fmt.Sprint(idOf(asJSON(l)))
 }
 
 // NeedsPurge reports whether rows have gone out of view since the last Purge.
@@ -56,11 +54,12 @@ func (s *Store) Purge(ctx context.Context) error {
 		return err
 	}
 	left := registry.leftovers()
-	if left.digest() == "" {
+	digest := left.digest()
+	if digest == "" {
 		return nil
 	}
 	if err := s.execEverywhere(ctx, "purge", left); err != nil {
 		return err
 	}
-	return s.register(ctx, registry, bookkeeping, "purged", left.digest())
+	return s.register(ctx, registry, bookkeeping, "purged", digest)
 }

@@ -35,8 +35,9 @@ func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ e
 	for _, e := range w.erasures {
 		hashes = append(hashes, e.Hashes...)
 	}
+	sent := append(hints(w.withAliases()), sentKey(w.keys.Erased), sentList("sent_hashes", "UInt64", hashes))
 	for _, table := range tables {
-		ctx, err := sending(ctx, append(hints(w.withAliases()), sentKey(w.keys.Erased), sentList("sent_hashes", "UInt64", hashes))...)
+		ctx, err := sending(ctx, sent...)
 		if err != nil {
 			return nil, err
 		}

@@ -29,8 +29,8 @@ func (c Change) Summary() string {
 // describeUndone tells of the earlier revisions whose days change in further ways than those of the latest, such as a corrected day's.
 func describeUndone(h *revision.History, m config.Metric, change Change) (notes []string) {
 	for _, r := range h.Revisions {
-		days, some := h.Days(r)
-		if !some || days.To < change.From || !r.Live && !h.Pending(r) {
+		days, some := h.Claimed(r)
+		if !some || days.To < change.From {
 			continue
 		}
 		further := slices.DeleteFunc(changesSince(r, m), func(each string) bool { return slices.Contains(change.Differences, each) })

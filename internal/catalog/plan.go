@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,9 +101,11 @@ func (c *Catalog) plan(ctx context.Context, starting bool) (*Plan, error) {
 			return nil, errNoMetric
 		}
 		if starting {
-			err = c.noteRetention(ctx, registry)
+			if err := c.noteRetention(ctx, registry); err != nil {
+				return nil, err
+			}
 		}
-		if err := cmp.Or(err, c.complete(ctx, registry, p)); err != nil {
+		if err := c.complete(ctx, registry, p); err != nil {
 			return nil, err
 		}
 		if p.Keys != nil || !c.needsSecret(p) {

@@ -35,7 +35,6 @@ transform(metric_id, {{template "ids"}}, {{template "first kept days"}}, {{templ
 {{define "first kept day of"}}arrayElement({{template "first kept days by metric"}}, {{.}}){{end}}
 
 {{define "day is kept"}}toUInt16(day) >= {{template "first kept day"}}{{end}}
-{{define "day is sealed"}}toUInt16(day) < {{template "first kept day"}}{{end}}
 {{define "key is no total"}}key != ''{{end}}
 {{define "key is the total"}}key = ''{{end}}
 

@@ -108,10 +108,18 @@ func (h *History) Pending(r Revision) bool {
 	return !r.Live && r.Failure == "" && !slices.ContainsFunc(h.after(r), covers)
 }
 
+// Claimed returns the Days of a revision that is live or pending. Any other has none.
+func (h *History) Claimed(r Revision) (days calendar.Span, some bool) {
+	if !r.Live && !h.Pending(r) {
+		return calendar.Span{}, false
+	}
+	return h.Days(r)
+}
+
 // Counted returns the days whose events workers pass to a revision, if there are any.
 func (h *History) Counted(r Revision) (days calendar.Span, some bool) {
-	days, some = h.Days(r)
-	if !some || days.To < h.Closed || !r.Live && !h.Pending(r) {
+	days, some = h.Claimed(r)
+	if !some || days.To < h.Closed {
 		return calendar.Span{}, false
 	}
 	// Those before it are counted no more, so it is the one to reject their events as past retention.
