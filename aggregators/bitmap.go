@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/ids"
 )
 
 func init() {
@@ -115,7 +116,7 @@ func (w *bitmapWindow) snapshot(day uint16) iter.Seq[*Row] {
 		for i := from; more && i < wide.len(); i++ {
 			id, member := wide.at(uint32(i))
 			row.Site, row.Key = names.name(id)
-			n, _ := integerID(member)
+			n, _ := ids.Integer(member)
 			row.Word, row.Bits = n>>6, 1<<(n&63)
 			more = yield(&row)
 		}

@@ -1,16 +1,13 @@
 package aggregators
 
 import (
-	"hash/crc32"
 	"iter"
 	"slices"
 	"unsafe"
-)
 
-// The SQL in sinks/kinds/bitmap has these numbers too, and stored rows depend on them.
-const (
-	buckets   = 1024
-	anyBucket = buckets // of a row whose members were not sorted into buckets
+	"github.com/google/uuid"
+
+	"github.com/headcount/headcount/internal/base/ids"
 )
 
 const (
@@ -20,8 +17,6 @@ const (
 	slabBits = 19
 	slab     = 1 << slabBits
 )
-
-func bucketOf(member []byte) uint32 { return crc32.ChecksumIEEE(member) % buckets }
 
 // packer makes the rows of a packWindow's snapshot. It runs off the counting goroutine.
 type packer struct {
@@ -59,9 +54,9 @@ func (p *packer) packMembers(first int, yield func(*Row) bool) (more bool) {
 		if group>>1 != key {
 			key, large = group>>1, p.large[group>>1]
 		}
-		bucket := uint32(anyBucket)
+		bucket := uint32(ids.AnyBucket)
 		if large {
-			bucket = bucketOf(unsafe.Slice(unsafe.StringData(text), len(text)))
+			bucket = ids.Bucket(unsafe.Slice(unsafe.StringData(text), len(text)))
 		}
 		space.values[i] = uint64(key)<<32 | uint64(bucket)<<slabBits | uint64(i)
 	}
@@ -89,11 +84,11 @@ func (p *packer) packMembers(first int, yield func(*Row) bool) (more bool) {
 
 // packUUIDs does the same for pages of a large key's UUIDs. It sorts them by counting, into a space that it may grow.
 func (p *packer) packUUIDs(key uint32, pages [][][16]byte, space *[][16]byte, yield func(*Row) bool) (more bool) {
-	var next [buckets]int // first the size of each bucket, and then where its next UUID goes
+	var next [ids.Buckets]int // first the size of each bucket, and then where its next UUID goes
 	bucketed := make([]uint16, 0, len(pages)*len(pages[0]))
 	for _, page := range pages {
 		for i := range page {
-			bucket := bucketOf(page[i][:])
+			bucket := ids.Bucket(page[i][:])
 			bucketed = append(bucketed, uint16(bucket))
 			next[bucket]++
 		}
@@ -114,8 +109,8 @@ func (p *packer) packUUIDs(key uint32, pages [][][16]byte, space *[][16]byte, yi
 	row, start := Row{Day: p.day}, 0
 	row.Site, row.Key = p.names.name(key)
 	for bucket, end := range next {
-		for ids := range slices.Chunk(sorted[start:end], packBytes/16) {
-			row.Bucket, row.UUIDs = uint16(bucket), ids
+		for pack := range slices.Chunk(sorted[start:end], packBytes/16) {
+			row.Bucket, row.UUIDs = uint16(bucket), pack
 			if !yield(&row) {
 				return false
 			}
@@ -131,7 +126,7 @@ func unpacked(packs iter.Seq[*Row]) iter.Seq[*Row] {
 		for pack := range packs {
 			row := Row{Day: pack.Day, Site: pack.Site, Key: pack.Key, Bits: 1}
 			for _, id := range pack.UUIDs {
-				row.Member = formatUUID(id)
+				row.Member = uuid.UUID(id).String()
 				if !yield(&row) {
 					return
 				}

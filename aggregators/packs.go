@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/ids"
 )
 
 // bucketsFrom is how many members a key has before they go into buckets. So a small key costs one row.
@@ -38,7 +39,7 @@ type packWindow struct {
 func (w *packWindow) add(e *Event, _ uint64) error {
 	var id [16]byte
 	member, form := e.stored(), uint32(0)
-	if parseUUID(&id, member) {
+	if ids.UUID(&id, member) {
 		member, form = id[:], 1
 	}
 	total := w.keys.total(e.Site)

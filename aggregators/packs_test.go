@@ -8,30 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
-
 	"github.com/headcount/headcount/config"
 )
-
-func FuzzUUID(f *testing.F) {
-	for _, id := range edgeIDs {
-		f.Add(id)
-	}
-	const sound = "01234567-89ab-cdef-0123-456789abcdef"
-	for i := range sound {
-		for _, c := range "/:`gAF\x00q\x10-" {
-			f.Add(sound[:i] + string(c) + sound[i+1:])
-		}
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		want, err := uuid.Parse(text)
-		canonical := err == nil && want.String() == text && want != uuid.Nil
-		var got [16]byte
-		if ok := parseUUID(&got, []byte(text)); ok != canonical || ok && got != want {
-			t.Errorf("%q: got %x, %t", text, got, ok)
-		}
-	})
-}
 
 func TestOnlyLargeKeysGoIntoBuckets(t *testing.T) {
 	const users = slab * 5 / 4

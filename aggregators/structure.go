@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/ids"
 )
 
 // structure is a way of counting in memory. A kind of metric names the structures that it uses.
@@ -26,7 +27,7 @@ const (
 
 // sortOfMember also returns the stored member as a number, if it is one.
 func (e *Event) sortOfMember() (uint64, members) {
-	number, integer := integerID(e.stored())
+	number, integer := ids.Integer(e.stored())
 	switch {
 	case e.Token != nil:
 		return number, erasedMembers

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/headcount/headcount/config"
 )
 
@@ -58,7 +60,7 @@ func (s *store) write(cut []Rows) {
 				s.facts[fact{at, Sketches, "", code}] = 1
 			}
 			for _, id := range row.UUIDs {
-				s.facts[fact{at, Bitmaps, formatUUID(id), 0}] = 1
+				s.facts[fact{at, Bitmaps, uuid.UUID(id).String(), 0}] = 1
 			}
 			for _, name := range row.Names {
 				s.facts[fact{at, Bitmaps, name, 0}] = 1
@@ -216,16 +218,6 @@ func TestSnapshotsAreReadWhileCounting(t *testing.T) {
 		writer.Wait()
 		if !maps.Equal(s.facts, plain(&def, events)) {
 			t.Errorf("%s: the stored facts differ from the true ones", def.Kind)
-		}
-	}
-}
-
-func TestIntegerIDs(t *testing.T) {
-	for _, id := range append([]string{""}, edgeIDs...) {
-		want, err := strconv.ParseUint(id, 10, 64)
-		canonical := err == nil && strconv.FormatUint(want, 10) == id
-		if n, ok := integerID(id); ok != canonical || ok && n != want {
-			t.Errorf("%.30q: got %d, %t", id, n, ok)
 		}
 	}
 }

@@ -122,8 +122,8 @@ func (a *advancement) Progress(ctx context.Context, h *revision.History, r revis
 	return a.catchup.Of(h, r), nil
 }
 
-func (a *advancement) RollUp(ctx context.Context, h *revision.History, r revision.Revision) error {
-	return a.store.rollUpAsBefore(ctx, a.today, func(o outline) bool { return o.ID == r.ID })
+func (a *advancement) RollUp(ctx context.Context, id uint64) error {
+	return a.store.rollUpAsBefore(ctx, a.today, func(o outline) bool { return o.ID == id })
 }
 
 // GoLive is one row, so that no reader sees a part of it. Its ticket is one of the checkpoints that it rests on.

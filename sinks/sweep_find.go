@@ -3,16 +3,14 @@ package sinks
 import (
 	"context"
 	"encoding/json"
-	"hash/crc32"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/ids"
 )
 
 // finding is the ids of one erasure that one table holds.
@@ -41,7 +39,7 @@ func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ e
 		if err != nil {
 			return nil, err
 		}
-		ids := map[*erasure.Erasure]map[string]bool{}
+		held := map[*erasure.Erasure]map[string]bool{}
 		err = w.store.query(ctx, "find erased ids", search{table, w.days, w.days == nil, w.ids != nil}, func(rows driver.Rows) error {
 			var id string
 			var keyOf, memberOf uint64
@@ -51,17 +49,17 @@ func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ e
 			}
 			e := w.set.Of([]byte(id))
 			if e != nil && w.bounds[e].Cover(row) && !e.Spares(w.fields[keyOf].Key.Paths) && !e.Spares(w.fields[memberOf].Member.Paths) {
-				if ids[e] == nil {
-					ids[e] = map[string]bool{}
+				if held[e] == nil {
+					held[e] = map[string]bool{}
 				}
-				ids[e][id], w.IDs[id] = true, true
+				held[e][id], w.IDs[id] = true, true
 			}
 			return nil
 		})
 		if err != nil {
 			return nil, err
 		}
-		for e, some := range ids {
+		for e, some := range held {
 			found = append(found, finding{table, e, slices.Sorted(maps.Keys(some))})
 		}
 	}
@@ -94,34 +92,35 @@ func sentKey(key erasure.Key) sentTable {
 	return sentTable{"sent_key", columnList{"k0 UInt64", "k1 UInt64"}, [][]any{{key[0], key[1]}}}
 }
 
-// hints are the words and the buckets that may hold some ids.
-func hints(ids []string) []sentTable {
+// hints are the words and the buckets that may hold some members.
+func hints(members []string) []sentTable {
 	return []sentTable{
-		sentList("sent_words", "UInt64", slices.Collect(maps.Keys(bitsByWord(ids)))),
-		sentList("sent_buckets", "UInt16", bucketsOf(ids)),
+		sentList("sent_words", "UInt64", slices.Collect(maps.Keys(bitsByWord(members)))),
+		sentList("sent_buckets", "UInt16", bucketsOf(members)),
 	}
 }
 
-// bitsByWord leaves out the ids that are not stored as integers.
-func bitsByWord(ids []string) map[uint64]uint64 {
+// bitsByWord leaves out the members that are not stored as integers.
+func bitsByWord(members []string) map[uint64]uint64 {
 	words := map[uint64]uint64{}
-	for _, id := range ids {
-		if n, err := strconv.ParseUint(id, 10, 64); err == nil && strconv.FormatUint(n, 10) == id {
+	for _, member := range members {
+		if n, ok := ids.Integer(member); ok {
 			words[n>>6] |= 1 << (n & 63)
 		}
 	}
 	return words
 }
 
-// bucketsOf gives all that an id could be in, as text or as a UUID, and the one that is not sorted.
-func bucketsOf(ids []string) []uint16 {
-	const sorted = 1024
-	buckets := []uint16{sorted}
-	for _, id := range ids {
-		buckets = append(buckets, uint16(crc32.ChecksumIEEE([]byte(id))%sorted))
-		if parsed, err := uuid.Parse(id); err == nil {
-			buckets = append(buckets, uint16(crc32.ChecksumIEEE(parsed[:])%sorted))
+// bucketsOf gives those of the packs that may hold some members.
+func bucketsOf(members []string) []uint16 {
+	buckets := []uint16{ids.AnyBucket}
+	for _, member := range members {
+		var uuid [16]byte
+		stored := []byte(member)
+		if ids.UUID(&uuid, stored) {
+			stored = uuid[:]
 		}
+		buckets = append(buckets, uint16(ids.Bucket(stored)))
 	}
 	slices.Sort(buckets)
 	return slices.Compact(buckets)

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +40,8 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	if err != nil {
 		return nil, err
 	}
-	if _, err := calendar.ParseRelative(cmp.Or(o.From, "today"), 0); err != nil {
+	from, err := c.chosenDay(o.From)
+	if err != nil {
 		return nil, fmt.Errorf("--from: %w", err)
 	}
 	metrics, err := c.toUpdate(registry, o)
@@ -54,7 +54,7 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	}
 	var changes []Change
 	for _, m := range metrics {
-		change, err := c.planChange(ctx, logs, m, o.From)
+		change, err := c.planChange(ctx, logs, m, from)
 		if err != nil {
 			return nil, err
 		}
@@ -73,6 +73,15 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 		revisions[r] = logs.places(change.From)
 	}
 	return changes, c.revise(ctx, registry, metrics[0], revisions)
+}
+
+// chosenDay returns nil if nothing was typed.
+func (c *Catalog) chosenDay(typed string) (*calendar.Day, error) {
+	if typed == "" {
+		return nil, nil
+	}
+	day, err := calendar.ParseRelative(typed, calendar.Today(c.cfg.Location))
+	return &day, err
 }
 
 func newRevision(h *revision.History, m config.Metric, from calendar.Day) revision.Revision {
@@ -136,7 +145,7 @@ func changesSince(r revision.Revision, m config.Metric) []string {
 	return changes
 }
 
-func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric, from string) (change Change, err error) {
+func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric, from *calendar.Day) (change Change, err error) {
 	h := logs.registry.Histories[m.Name]
 	change = Change{Metric: m.Name, Daily: kind.Named(m.Kind).Daily, Differences: changesSince(h.Latest(), m),
 		history: h, settings: m}
@@ -151,8 +160,8 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 	for _, l := range limits {
 		change.From = max(change.From, l.from)
 	}
-	if from != "" {
-		change.From, _ = calendar.ParseRelative(from, calendar.Today(c.cfg.Location)) // it was checked
+	if from != nil {
+		change.From = *from
 	}
 	if change.From < h.Closed {
 		return change, fmt.Errorf("the days of metric %q before %v are past retention, and their figures are final", m.Name, h.Closed)

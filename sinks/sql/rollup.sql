@@ -7,7 +7,7 @@ FROM (
     FROM {{from $table}} WHERE day BETWEEN {{date $.From}} AND {{date $.To}} GROUP BY metric_id, day, hostName(), _part
     {{end}}
 )
-GROUP BY metric_id, day ORDER BY day
+GROUP BY metric_id, day
 {{end}}
 
 {{define "list rollups"}}

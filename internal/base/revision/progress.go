@@ -59,7 +59,7 @@ type Store interface {
 	Histories(context.Context) ([]*History, error)
 	Progress(context.Context, *History, Revision) (Progress, error)
 	// RollUp gives a pending revision rollups, if the live ones have any.
-	RollUp(context.Context, *History, Revision) error
+	RollUp(ctx context.Context, id uint64) error
 	GoLive(ctx context.Context, ids []uint64) error
 	Fail(ctx context.Context, id uint64, reason string) error
 }
@@ -110,7 +110,7 @@ func advance(ctx context.Context, store Store, update []pending) error {
 	}
 	var ids []uint64
 	for _, p := range update {
-		if err := store.RollUp(ctx, p.of, p.Revision); err != nil {
+		if err := store.RollUp(ctx, p.ID); err != nil {
 			return err
 		}
 		ids = append(ids, p.ID)

@@ -13,7 +13,7 @@ if(length({{.}}) = 36 AND toString(toUUIDOrZero({{.}})) = {{.}}, toUUIDOrZero({{
 {{/* The dot is a UUID. Given a FixedString, ClickHouse 24.8 and 25.8 would answer every row with the CRC-32 of the first. */}}
 {{define "crc of uuid"}}CRC32(substring(UUIDToNum({{.}}), 1, 16)){{end}}
 
-{{/* Of the columns uuid and name. The package aggregators computes the same. */}}
+{{/* Of the columns uuid and name. The package ids computes the same. */}}
 {{define "bucket"}}toUInt16(if(name = '', {{template "crc of uuid" "uuid"}}, CRC32(name)) % 1024){{end}}
 {{define "pack is sorted"}}bucket < 1024{{end}}
 {{define "pack is not sorted"}}bucket = 1024{{end}}

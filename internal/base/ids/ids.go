@@ -1,15 +1,24 @@
-package aggregators
+// Package ids says in what form, and in which bucket, a member's id is stored. Counting and erasing must agree on that.
+//
+// An id is stored as a number or as 16 bytes only if that gives its text back, so that two spellings never become one member.
+package ids
 
 import (
 	"encoding/binary"
-
-	"github.com/google/uuid"
+	"hash/crc32"
 )
 
-// An id is stored as a number or as 16 bytes only if that gives its text back, so that two spellings never become one member.
+// The SQL in sinks/kinds/bitmap has these numbers too, and stored rows depend on them.
+const (
+	Buckets   = 1024
+	AnyBucket = Buckets // of a pack whose members were not sorted into buckets
+)
 
-// integerID accepts only canonical decimals below 2^64, so that "007" stays apart from 7.
-func integerID[T string | []byte](id T) (n uint64, ok bool) {
+// Bucket takes a UUID's 16 bytes, or any other id's text.
+func Bucket(id []byte) uint32 { return crc32.ChecksumIEEE(id) % Buckets }
+
+// Integer accepts only canonical decimals below 2^64, so that "007" stays apart from 7.
+func Integer[T string | []byte](id T) (n uint64, ok bool) {
 	if len(id) == 0 || len(id) > 20 || id[0] == '0' && len(id) > 1 {
 		return 0, false
 	}
@@ -23,8 +32,8 @@ func integerID[T string | []byte](id T) (n uint64, ok bool) {
 	return n, len(id) < 20 || string(id) <= "18446744073709551615"
 }
 
-// parseUUID accepts only lower case with hyphens. It refuses the nil UUID, which in SQL stands for none.
-func parseUUID(into *[16]byte, text []byte) bool {
+// UUID accepts only lower case with hyphens. It refuses the nil UUID, which in SQL stands for none.
+func UUID(into *[16]byte, text []byte) bool {
 	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
 		return false
 	}
@@ -48,5 +57,3 @@ func hexDigits(text uint64) (n, bad uint64) {
 	n = (n | n>>8) & 0x0000ffff0000ffff
 	return (n | n>>16) & 0xffffffff, bad
 }
-
-func formatUUID(id [16]byte) string { return uuid.UUID(id).String() }
