@@ -54,7 +54,7 @@ func (a *asked) checkIDs(days calendar.Span) error {
 				a.metric(), r.days())
 		case i > 0 && r.IDs != within[0].IDs && need == MatchingIDs:
 			return fmt.Errorf("audit.ids of metric %q changed on %v, so users cannot be followed across that day; "+
-				"ask with --from or --to", a.metric(), calendar.Day(r.From))
+				"choose days on one side of it", a.metric(), calendar.Day(r.From))
 		}
 	}
 	a.idsChanged = len(within) > 0 &&
