@@ -3,6 +3,7 @@ package testrig
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,6 +26,10 @@ func Traces(t testing.TB, dsn string, ids ...string) (found []string) {
 	}
 	for place, sql := range searches {
 		for _, row := range Query(t, dsn, sql) {
+			// The pattern alone takes minutes under the race detector.
+			if !slices.ContainsFunc(ids, func(id string) bool { return strings.Contains(row[0], id) }) {
+				continue
+			}
 			if trace := anyID.FindString(row[0]); trace != "" {
 				found = append(found, fmt.Sprintf("%s has %q", place, trace))
 				break
