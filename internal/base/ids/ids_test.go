@@ -2,18 +2,25 @@ package ids
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/uuid"
 )
 
-func FuzzInteger(f *testing.F) {
+func addEdges(f *testing.F) {
 	for _, id := range []string{
-		"", "0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "/", ":", "4294967296",
+		"", "0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "63", "64", "/", ":", "4294967295", "4294967296", "4294967303",
 		"18446744073709551615", "18446744073709551616", "18446744073709551623", "99999999999999999999", "100000000000000000000",
+		strings.Repeat("x", 8<<10), "sixteen-byte-ids", "7369787465656e2d627974652d696473",
+		"73697874-6565-6e2d-6279-74652d696473", "73697874-6565-6E2D-6279-74652D696473", uuid.Nil.String(),
 	} {
 		f.Add(id)
 	}
+}
+
+func FuzzInteger(f *testing.F) {
+	addEdges(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		want, err := strconv.ParseUint(text, 10, 64)
 		canonical := err == nil && strconv.FormatUint(want, 10) == text
@@ -24,8 +31,7 @@ func FuzzInteger(f *testing.F) {
 }
 
 func FuzzUUID(f *testing.F) {
-	f.Add(uuid.Nil.String())
-	f.Add("0123456789abcdef0123456789abcdef")
+	addEdges(f)
 	const sound = "01234567-89ab-cdef-0123-456789abcdef"
 	for i := range sound {
 		for _, c := range "/:`gAF\x00q\x10-" {
