@@ -145,11 +145,14 @@ type keys struct {
 	dict
 	lastSite  string
 	lastTotal uint32
+	totals    int
 }
 
 func (k *keys) total(site []byte) uint32 {
 	if k.len() == 0 || len(site)+len(k.lastSite) > 0 && k.lastSite != string(site) {
+		before := k.len()
 		k.lastTotal = k.intern(0, site)
+		k.totals += k.len() - before
 		_, k.lastSite = k.at(k.lastTotal)
 	}
 	return k.lastTotal

@@ -1,6 +1,12 @@
 package aggregators
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/headcount/headcount/internal/base/cell"
+)
 
 // mostParked bounds a day's parked events. Each may become a key, which takes several times the bytes, and all do so at once.
 const mostParked = 1 << 15
@@ -8,9 +14,10 @@ const mostParked = 1 << 15
 // parked is the events of a day that is Missing, in order. They cost far less to hold than the day's rows do to read,
 // so a caller that meets many days at random can restore each once for many events.
 type parked struct {
-	events   []byte // of each: the step in position, the amount, the site and the key
+	events   []byte // of each: the step in position, the amounts, the site, the key and any cell
 	count    int
-	position int64 // of the last
+	position int64          // of the last
+	cell     *cell.Labelled // room to read one back into, if the metric has cells
 }
 
 func (p *parked) add(e *Event) {
@@ -18,32 +25,60 @@ func (p *parked) add(e *Event) {
 	if e.Remove {
 		amount = -amount
 	}
-	b := binary.AppendVarint(p.events, e.Position-p.position)
-	b = binary.AppendVarint(b, amount)
-	for _, text := range [...][]byte{e.Site, e.Key} {
-		b = append(binary.AppendVarint(b, int64(len(text))), text...)
-	}
-	p.events, p.position = b, e.Position
+	p.number(e.Position - p.position)
+	p.number(amount)
+	p.number(int64(bits.ReverseBytes64(math.Float64bits(e.Measure)))) // a round one is then short
+	p.text(e.Site)
+	p.text(e.Key)
+	p.position = e.Position
 	p.count++
+	if p.cell == nil {
+		return
+	}
+	p.number(int64(e.Cell.Period))
+	p.number(int64(e.Cell.Combination))
+	for _, value := range e.Cell.Values {
+		p.text(value)
+	}
 }
 
-func (p *parked) addTo(w window) error {
-	var e Event
+func (p *parked) number(n int64) { p.events = binary.AppendVarint(p.events, n) }
+
+func (p *parked) text(text []byte) {
+	p.number(int64(len(text)))
+	p.events = append(p.events, text...)
+}
+
+func (p *parked) addTo(day uint16, windows []window) error {
+	e := Event{Day: day, Cell: p.cell}
 	b := p.events
 	number := func() int64 {
 		n, size := binary.Varint(b)
 		b = b[size:]
 		return n
 	}
+	text := func() (text []byte) {
+		length := number()
+		text, b = b[:length], b[length:]
+		return text
+	}
 	for len(b) > 0 {
 		e.Position += number()
 		e.Amount = number()
-		for _, text := range [...]*[]byte{&e.Site, &e.Key} {
-			length := number()
-			*text, b = b[:length], b[length:]
+		e.Measure = math.Float64frombits(bits.ReverseBytes64(uint64(number())))
+		e.Site = text()
+		e.Key = text()
+		if e.Cell != nil {
+			e.Cell.Period = int32(number())
+			e.Cell.Combination = uint64(number())
+			for i := range e.Cell.Values {
+				e.Cell.Values[i] = text()
+			}
 		}
-		if err := w.add(&e, 0); err != nil {
-			return err
+		for _, w := range windows {
+			if err := w.add(&e, 0); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -53,6 +88,9 @@ func (w *Windows) park(day uint16, e *Event) {
 	p := w.parked[day]
 	if p == nil {
 		p = new(parked)
+		if w.hasCells {
+			p.cell = &cell.Labelled{Values: make([][]byte, len(e.Cell.Values))}
+		}
 		w.parked[day] = p
 	}
 	before := cap(p.events)

@@ -14,6 +14,14 @@ func (w *Windows) Missing(day uint16) int {
 	return w.stored[day]
 }
 
+// Shapes lists those of the rows that a restore needs.
+func (w *Windows) Shapes() (shapes []Shape) {
+	for _, s := range w.series {
+		shapes = append(shapes, s.shape)
+	}
+	return shapes
+}
+
 // Restore opens the days, and fills them with the rows that read passes to its argument.
 // If read fails, the days stay missing.
 func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error {
@@ -27,32 +35,41 @@ func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error
 // Restoration is a Restore in steps, so that one read can serve many Windows. Only Finish touches them.
 type Restoration struct {
 	into   *Windows
-	opened map[uint16]window
+	opened map[uint16][]window // one of each series
 	unfit  error
 }
 
 // BeginRestore starts a Restoration. If it is never finished, the days stay missing.
 func (w *Windows) BeginRestore(days []uint16) *Restoration {
-	r := &Restoration{into: w, opened: map[uint16]window{}}
+	r := &Restoration{into: w, opened: map[uint16][]window{}}
 	for _, day := range days {
-		r.opened[day] = w.series[0].open()
+		r.opened[day] = nil
+		for _, s := range w.series {
+			r.opened[day] = append(r.opened[day], s.open())
+		}
 	}
 	return r
 }
 
 // Add takes a stored row, and passes over one of another day.
 func (r *Restoration) Add(row *Row) {
-	if max(len(row.Site), len(row.Key)) > maxTextBytes {
-		r.unfit = errTooLong
-	} else if window, wanted := r.opened[row.Day]; wanted {
-		window.(wholeWindow).restore(row)
+	if max(len(row.Site), len(row.Key)) > r.into.maxText {
+		r.unfit = r.into.errTooLong()
+		return
+	}
+	for i, window := range r.opened[row.Day] {
+		if r.into.series[i].cells == (row.Cell.Combination != 0) {
+			window.(wholeWindow).restore(row)
+		}
 	}
 }
 
 // Size estimates the bytes held so far.
 func (r *Restoration) Size() (bytes int) {
-	for _, window := range r.opened {
-		bytes += window.size()
+	for _, windows := range r.opened {
+		for _, window := range windows {
+			bytes += window.size()
+		}
 	}
 	return bytes
 }
@@ -62,20 +79,24 @@ func (r *Restoration) Finish() error {
 	if r.unfit != nil {
 		return r.unfit
 	}
-	w, s := r.into, r.into.series[0]
+	w := r.into
 	for _, day := range slices.Sorted(maps.Keys(r.opened)) {
-		window := r.opened[day]
-		at := &slot{window: window, shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
-		if p := w.parked[day]; p != nil {
-			if err := p.addTo(window); err != nil {
+		p := w.parked[day]
+		if p != nil {
+			if err := p.addTo(day, r.opened[day]); err != nil {
 				return err
 			}
 			delete(w.parked, day)
 			w.parkedBytes -= cap(p.events)
-			w.touch(at)
 		}
-		s.days[day] = at
-		w.measure(at)
+		for i, s := range w.series {
+			at := &slot{window: r.opened[day][i], shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
+			if p != nil {
+				w.touch(at)
+			}
+			s.days[day] = at
+			w.measure(at)
+		}
 	}
 	return nil
 }

@@ -2,7 +2,11 @@
 // It has no I/O, clock or locks: the caller owns each value.
 package aggregators
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/headcount/headcount/internal/base/cell"
+)
 
 // Event is one record as one metric sees it. Its slices are only read during the call they are passed to.
 type Event struct {
@@ -15,6 +19,9 @@ type Event struct {
 	Member       []byte
 	Amount       int64
 	Author, Text []byte // of a list's item
+
+	Measure float64        // a histogram's amount
+	Cell    *cell.Labelled // nil unless the metric has dimensions or periods
 
 	// Alias, unless nil, is stored in place of Member wherever members are kept. A sketch still takes Member.
 	Alias []byte
@@ -71,6 +78,14 @@ type Row struct {
 	Time         int64
 	Removed      bool
 	Author, Text string
+
+	// Cell is zero in a row of a whole day. A row of labels has its Combination, with the Values of the metric's Dimensions.
+	Cell               cell.Cell
+	Dimensions, Values []string
+
+	// A histogram's row has Score amounts in one Interval, which add up to Sum.
+	Interval int32
+	Sum      float64
 }
 
 // Rows is the change to one window. All may be ranged over again, and while counting goes on.

@@ -28,34 +28,57 @@ type Spare struct {
 	Drop func()
 }
 
-// Spares lists the windows whose rows are all stored (rule 4).
+// Spares lists the windows whose rows are all stored (rule 4). Those that are restored together are one Spare.
 func (w *Windows) Spares() []Spare {
+	together := 1
+	if w.restored {
+		together = len(w.series)
+	}
 	var spares []Spare
-	for _, s := range w.series {
-		for _, day := range slices.Sorted(maps.Keys(s.days)) {
-			at := s.days[day]
-			if at.changed || at.unacked {
-				continue
+	for group := range slices.Chunk(w.series, together) {
+		for _, day := range slices.Sorted(maps.Keys(group[0].days)) {
+			if spare, stored := w.spare(group, day); stored {
+				spares = append(spares, spare)
 			}
-			spare := Spare{Cost: s.cost, Age: w.snapshots - at.usedAt, Size: at.counted, Drop: func() { w.drop(s, at) }}
-			if spare.Age > idleAfter {
-				spare.Cost = idle
-			} else if at.awaited || s.cost == Reload && day == w.latest {
-				spare.Cost = Thrash
-			}
-			spares = append(spares, spare)
 		}
 	}
 	return spares
 }
 
-func (w *Windows) drop(s *series, at *slot) {
-	if whole, ok := at.window.(wholeWindow); ok {
-		w.stored[at.day] = whole.rows() // rule 6: our own writes
+func (w *Windows) spare(group []*series, day uint16) (_ Spare, stored bool) {
+	first := group[0].days[day]
+	spare := Spare{Cost: group[0].cost, Age: w.snapshots - first.usedAt, Drop: func() { w.drop(group, day) }}
+	for _, s := range group {
+		if at := s.days[day]; at != nil {
+			if at.changed || at.unacked {
+				return Spare{}, false
+			}
+			spare.Size += at.counted
+		}
 	}
-	delete(s.days, at.day)
-	if s.last == at {
-		s.last = nil
+	if spare.Age > idleAfter {
+		spare.Cost = idle
+	} else if first.awaited || spare.Cost == Reload && day == w.latest {
+		spare.Cost = Thrash
 	}
-	w.size -= at.counted
+	return spare, true
+}
+
+func (w *Windows) drop(group []*series, day uint16) {
+	rows := 0
+	for _, s := range group {
+		at := s.days[day]
+		if at == nil {
+			continue
+		}
+		if w.restored {
+			rows += at.window.(wholeWindow).rows()
+			w.stored[day] = rows // rule 6: our own writes
+		}
+		delete(s.days, day)
+		if s.last == at {
+			s.last = nil
+		}
+		w.size -= at.counted
+	}
 }

@@ -54,3 +54,9 @@ type wholeWindow interface {
 	restore(row *Row)
 	rows() int // that it would store
 }
+
+// boundedWindow is a wholeWindow that can tell when it is full.
+type boundedWindow interface {
+	// hasRoom reports whether an event leaves it with at most so many keys, not counting totals.
+	hasRoom(e *Event, most int) bool
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/kind"
@@ -15,6 +16,7 @@ type series struct {
 	shape Shape
 	cost  Cost
 	takes members
+	cells bool
 	days  map[uint16]*slot
 	last  *slot
 }
@@ -39,6 +41,9 @@ type Windows struct {
 	stored    map[uint16]int // rule 6: days that have rows, with at least as many as their keys
 	touched   []*slot        // changed since the last snapshot
 	unacked   []*slot
+	restored  bool // then a day has a window of every series, or of none
+	maxText   int  // bytes of a site, key or member
+	hasCells  bool
 	daily     bool // else one window takes every day
 	closed    uint16
 	latest    uint16 // the day of the last event
@@ -54,18 +59,31 @@ type Windows struct {
 // It must be listed after the checkpoint was read.
 func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
 	k := kind.Named(def.Kind)
-	w := &Windows{stored: map[uint16]int{}, daily: k.Daily, maxKeys: maxKeys, parked: map[uint16]*parked{}}
+	w := &Windows{stored: map[uint16]int{}, daily: k.Daily, maxKeys: maxKeys, parked: map[uint16]*parked{},
+		restored: k.Restored, hasCells: def.HasCells(), maxText: maxTextBytes}
 	maps.Copy(w.stored, stored)
+	if w.hasCells || k.Measured {
+		w.maxText -= cellBytes + intervalBytes
+	}
 	for _, s := range k.Series {
-		counts := structures[s.Structure]
-		if def.AuditIDs == config.NoIDs && counts.takes != everyMember {
-			continue
+		if counts := structures[s.Structure]; def.AuditIDs != config.NoIDs || counts.takes == everyMember {
+			w.series = append(w.series, newSeries(s, counts.opener(def, maxKeys)))
 		}
-		open := counts.opener(def, maxKeys)
-		w.series = append(w.series, &series{open: open, cost: counts.cost, takes: counts.takes,
-			shape: Shape(s.Shape), days: map[uint16]*slot{}})
+	}
+	if !w.hasCells {
+		return w
+	}
+	for _, s := range k.Cells {
+		ofCells := newSeries(s, inCells(def, structures[s.Structure].opener(def, math.MaxInt)))
+		ofCells.cells = true
+		w.series = append(w.series, ofCells)
 	}
 	return w
+}
+
+func newSeries(s kind.Series, open func() window) *series {
+	counts := structures[s.Structure]
+	return &series{open: open, cost: counts.cost, takes: counts.takes, shape: Shape(s.Shape), days: map[uint16]*slot{}}
 }
 
 // Close makes Add refuse the days before one, if the metric has days.
@@ -77,7 +95,11 @@ func (w *Windows) Close(before uint16) {
 // ErrClosed is how Add refuses an event of a day that Close has closed.
 var ErrClosed = errors.New("the day is past retention.days, and its rollup is final")
 
-var errTooLong = fmt.Errorf("a site, key or member is over %d bytes", maxTextBytes)
+var errNoCell = errors.New("the metric has dimensions or periods, so its events must come from an ingest.Decoder")
+
+func (w *Windows) errTooLong() error {
+	return fmt.Errorf("a site, key or member is over %d bytes", w.maxText)
+}
 
 // Add counts an event. An error says why it was refused. If its day is Missing the event is parked
 // until that is restored, which MustRestore must have allowed.
@@ -88,8 +110,10 @@ func (w *Windows) Add(e *Event) error {
 		day = 0
 	case day < w.closed:
 		return ErrClosed
-	case max(len(e.Site), len(e.Key), len(e.Member)) > maxTextBytes:
-		return errTooLong
+	case max(len(e.Site), len(e.Key), len(e.Member)) > w.maxText:
+		return w.errTooLong()
+	case w.hasCells && e.Cell == nil:
+		return errNoCell
 	case w.Missing(day) > 0:
 		w.latest = day
 		w.park(day, e)
@@ -140,10 +164,13 @@ func (w *Windows) Cut() []Rows {
 
 // Snapshot returns all that changed since the last one. Call Ack once it is stored.
 func (w *Windows) Snapshot() []Rows {
-	changes := make([]Rows, len(w.touched))
-	for i, at := range w.touched {
+	changes := make([]Rows, 0, len(w.touched))
+	for _, at := range w.touched {
 		before := at.size()
-		changes[i] = Rows{at.shape, at.day, at.snapshot(at.day)}
+		changes = append(changes, Rows{at.shape, at.day, at.snapshot(at.day)})
+		if cells, ok := at.window.(*cellWindow); ok && len(cells.labels.fresh) > 0 {
+			changes = append(changes, Rows{Shape(kind.Labels.Shape), at.day, cells.labels.snapshot(at.day)})
+		}
 		at.lentSize += max(0, before-at.size())
 		w.measure(at)
 		at.changed, at.unacked = false, true
@@ -152,6 +179,16 @@ func (w *Windows) Snapshot() []Rows {
 	w.touched = nil
 	w.snapshots++
 	return changes
+}
+
+// Overflows lists the limits that days have reached since the last snapshot.
+func (w *Windows) Overflows() (all []Overflow) {
+	for _, at := range w.touched {
+		if cells, ok := at.window.(*cellWindow); ok {
+			all = append(all, cells.labels.overflows(at.day)...)
+		}
+	}
+	return all
 }
 
 // Ack says that every snapshot so far is stored.

@@ -29,13 +29,13 @@ var edgeIDs = []string{
 	"00000000-0000-0000-0000-000000000000",
 }
 
-type cell struct {
+type place struct {
 	day       uint16
 	site, key string
 }
 
 type fact struct {
-	cell
+	place
 	shape  Shape
 	member string
 	code   uint32
@@ -44,17 +44,17 @@ type fact struct {
 // store merges rows as ClickHouse does.
 type store struct {
 	facts map[fact]int64 // a score, or 1 for a member or a code
-	asOf  map[cell]int64
+	asOf  map[place]int64
 }
 
-func newStore() *store { return &store{map[fact]int64{}, map[cell]int64{}} }
+func newStore() *store { return &store{map[fact]int64{}, map[place]int64{}} }
 
 func (s *store) write(cut []Rows) {
 	for _, rows := range cut {
 		for row := range rows.All {
-			at := cell{row.Day, row.Site, row.Key}
+			at := place{row.Day, row.Site, row.Key}
 			if rows.Shape == Scores && row.Position >= s.asOf[at] {
-				s.facts[fact{cell: at}], s.asOf[at] = row.Score, row.Position
+				s.facts[fact{place: at}], s.asOf[at] = row.Score, row.Position
 			}
 			for _, code := range row.Codes {
 				s.facts[fact{at, Sketches, "", code}] = 1
@@ -88,7 +88,7 @@ func (s *store) restore(w *Windows, day uint16) error {
 	return w.Restore([]uint16{day}, func(each func(*Row)) error {
 		for at, position := range s.asOf {
 			if at.day == day {
-				each(&Row{Day: day, Site: at.site, Key: at.key, Score: s.facts[fact{cell: at}], Position: position})
+				each(&Row{Day: day, Site: at.site, Key: at.key, Score: s.facts[fact{place: at}], Position: position})
 				each(&Row{Day: day, Site: at.site, Key: at.key, Score: 99, Position: position - 1}) // not merged away yet
 			}
 		}
@@ -119,12 +119,12 @@ func plain(def *config.Metric, events []Event) map[fact]int64 {
 	facts := map[fact]int64{}
 	for _, e := range events {
 		for _, key := range slices.Compact([]string{"", string(e.Key)}) {
-			at := cell{e.Day, string(e.Site), key}
+			at := place{e.Day, string(e.Site), key}
 			switch {
 			case def.Kind == "zset" && e.Remove:
-				facts[fact{cell: at}] -= e.Amount
+				facts[fact{place: at}] -= e.Amount
 			case def.Kind == "zset":
-				facts[fact{cell: at}] += e.Amount
+				facts[fact{place: at}] += e.Amount
 			case def.Kind == "bitmap" || key == "" || slices.Contains(def.AuditKeys, key):
 				facts[fact{at, Bitmaps, string(e.Member), 0}] = 1
 			}

@@ -67,12 +67,30 @@ type score struct {
 
 func (s score) asOf() int64 { return s.mark >> 1 }
 
+func (w *zsetWindow) checkLimit(site, key []byte) error {
+	if w.keys.len()+queueLength+2 <= w.maxKeys {
+		return nil
+	}
+	w.settle()
+	if n := w.absent(site, key); n > 0 && w.keys.len()+n > w.maxKeys {
+		return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
+	}
+	return nil
+}
+
+func (w *zsetWindow) hasRoom(e *Event, most int) bool { return w.hasRoomFor(e.Site, e.Key, most) }
+
+func (w *zsetWindow) hasRoomFor(site, key []byte, most int) bool {
+	if w.keys.len()-w.keys.totals+queueLength < most {
+		return true
+	}
+	w.settle()
+	return w.keys.len()-w.keys.totals < most || w.absent(site, key) == 0
+}
+
 func (w *zsetWindow) add(e *Event, _ uint64) error {
-	if w.keys.len()+queueLength+2 > w.maxKeys {
-		w.settle()
-		if n := w.absent(e.Site, e.Key); n > 0 && w.keys.len()+n > w.maxKeys {
-			return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
-		}
+	if err := w.checkLimit(e.Site, e.Key); err != nil {
+		return err
 	}
 	by := increment{e.Amount, e.Position}
 	if e.Remove {
@@ -83,7 +101,7 @@ func (w *zsetWindow) add(e *Event, _ uint64) error {
 	switch {
 	case len(e.Key) == 0:
 	case len(e.Key) > longKey:
-		w.addLong(total, e.Key, by)
+		w.increment(w.entry(total, e.Key), by)
 	case w.keys.len() < cachedKeys:
 		w.increment(w.keys.intern(total+1, e.Key), by)
 	case w.queue.add(total+1, e.Key, by):
@@ -92,9 +110,12 @@ func (w *zsetWindow) add(e *Event, _ uint64) error {
 	return nil
 }
 
-func (w *zsetWindow) addLong(total uint32, key []byte, by increment) {
+// entry numbers a key that is about to change, without the queue.
+func (w *zsetWindow) entry(total uint32, key []byte) uint32 {
 	id := w.keys.intern(entryOf(total, key))
-	w.increment(id, by)
+	if len(key) <= longKey {
+		return id
+	}
 	if w.longKeys == nil {
 		w.longKeys = map[uint32]string{}
 	}
@@ -102,6 +123,7 @@ func (w *zsetWindow) addLong(total uint32, key []byte, by increment) {
 		w.longKeys[id] = string(key)
 		w.longBytes += len(key) + longOverhead
 	}
+	return id
 }
 
 func (w *zsetWindow) settle() {
@@ -123,27 +145,34 @@ func (w *zsetWindow) extend() {
 	}
 }
 
-func (w *zsetWindow) increment(id uint32, by increment) {
+func (w *zsetWindow) increment(id uint32, by increment) (counted bool) {
 	w.extend()
 	s := &w.scores[id]
-	if s.asOf() < by.position { // rule 1
+	counted = s.asOf() < by.position // rule 1
+	if counted {
 		s.value, s.mark = s.value+by.amount, by.position<<1|s.mark&1
 	}
 	if s.mark&1 == 0 { // rule 2: also when skipped, as the loaded row may not be durable yet
 		s.mark |= 1
 		w.changed = push(w.changed, id)
 	}
+	return counted
 }
 
-func (w *zsetWindow) restore(row *Row) {
-	id := w.keys.total([]byte(row.Site))
+func (w *zsetWindow) restore(row *Row) { w.restoreAt([]byte(row.Site), row) }
+
+// restoreAt reports whether the row is the latest of its entry so far.
+func (w *zsetWindow) restoreAt(site []byte, row *Row) (id uint32, latest bool) {
+	id = w.keys.total(site)
 	if row.Key != "" {
 		id = w.keys.intern(entryOf(id, []byte(row.Key)))
 	}
 	w.extend()
-	if s := &w.scores[id]; row.Position > s.asOf() {
-		s.value, s.mark = row.Score, row.Position<<1
+	latest = row.Position > w.scores[id].asOf()
+	if latest {
+		w.scores[id] = score{row.Score, row.Position << 1}
 	}
+	return id, latest
 }
 
 func (w *zsetWindow) rows() int { return w.keys.len() }

@@ -33,13 +33,7 @@ func (d *document) check() error {
 	p.unless(d.ClickHouse.Timeout >= time.Second, "clickhouse.timeout: want 1s or more")
 	p.unless(!d.ClickHouse.Replicated || d.ClickHouse.Cluster != "", "clickhouse.replicated needs clickhouse.cluster")
 
-	var err error
-	d.Location, err = time.LoadLocation(d.Timezone)
-	// "Local" would give each machine its own days.
-	p.unless(err == nil && d.Timezone != "" && d.Timezone != "Local",
-		"timezone: want an IANA name such as UTC or Europe/Prague, got %q", d.Timezone)
-	_, err = time.LoadLocation(d.TSTimezone)
-	p.unless(err == nil && d.TSTimezone != "Local", "ts_timezone: want an IANA name such as UTC, got %q", d.TSTimezone)
+	d.checkDays(&p)
 	u := d.URLs
 	keeps := u.KeepHost || u.KeepFragment || u.KeepSlash || len(u.KeepQuery) > 0
 	p.unless(u.Normalize || !keeps, "urls: the keep_ keys need urls.normalize")
@@ -47,8 +41,12 @@ func (d *document) check() error {
 	p.unless(slices.Contains([]string{"", "dmy", "mdy"}, d.DateOrder), "date_order: want dmy or mdy, got %q", d.DateOrder)
 	p.unless(d.Flush.Interval >= 10*time.Millisecond, "flush.interval: want 10ms or more, got %v", d.Flush.Interval)
 	p.unless(d.Memory.Limit >= 32<<20, "memory.limit: want 32MiB or more, got %d bytes", d.Memory.Limit)
-	p.unless(d.Limits.WindowKeys >= 2 && d.Limits.WindowKeys <= 1e9,
-		"limits.window_keys: want 2 to 1000000000, got %d", d.Limits.WindowKeys)
+	checkLimit := func(name string, n int) {
+		p.unless(n >= 2 && n <= 1e9, "limits.%s: want 2 to 1000000000, got %d", name, n)
+	}
+	checkLimit("window_keys", d.Limits.WindowKeys)
+	checkLimit("window_cells", d.Limits.WindowCells)
+	checkLimit("combinations", d.Limits.Combinations)
 	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
 	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
 	p.unless(knownIDs(d.Audit.IDs), "audit.ids: want plain, hashed or none, got %q", d.Audit.IDs)
@@ -56,7 +54,7 @@ func (d *document) check() error {
 	if d.Rollup.Schedule == "off" {
 		d.Rollup.Schedule = ""
 	}
-	_, err = calendar.Schedule(d.Rollup.Schedule)
+	_, err := calendar.Schedule(d.Rollup.Schedule)
 	p.unless(err == nil || d.Rollup.Schedule == "", "rollup.schedule: %v", err)
 	p.unless(d.Rollup.Top >= 1 && d.Rollup.Top <= 100_000, "rollup.top: want 1 to 100000, got %d", d.Rollup.Top)
 	p.unless(d.Retention.Days >= 0, "retention.days: want 0, for good, or more; got %d", d.Retention.Days)

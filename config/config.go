@@ -4,6 +4,8 @@ package config
 import (
 	"log/slog"
 	"time"
+
+	"github.com/headcount/headcount/internal/base/calendar"
 )
 
 // Config holds every setting. Get one from Load.
@@ -18,7 +20,9 @@ type Config struct {
 	Memory     struct{ Limit Bytes }
 	Startup    struct{ Timeout time.Duration }
 	Limits     struct {
-		WindowKeys int `mapstructure:"window_keys"`
+		WindowKeys   int `mapstructure:"window_keys"`
+		WindowCells  int `mapstructure:"window_cells"`
+		Combinations int
 	}
 	Rollup struct {
 		Schedule string
@@ -45,6 +49,8 @@ type Config struct {
 
 	// Location is Timezone, loaded.
 	Location *time.Location `mapstructure:"-"`
+	// Days is Timezone with the settings site_timezones and day_starts.
+	Days calendar.Rule `mapstructure:"-"`
 	// Metrics are the enabled metrics, by name.
 	Metrics []Metric `mapstructure:"-"`
 	// RetentionDays has the metrics with a retention of their own, enabled or not, by name.

@@ -41,12 +41,31 @@ func convert(_, to reflect.Type, value any) (any, error) {
 		if reflect.ValueOf(value).Kind() != reflect.Slice {
 			return []any{value}, nil
 		}
+	case reflect.TypeFor[[]siteZone]():
+		return siteZones(value), nil
 	case reflect.TypeFor[int]():
 		if f, ok := value.(float64); ok && f != math.Trunc(f) {
 			return nil, fmt.Errorf("want a whole number, got %v", f)
 		}
 	}
 	return value, nil
+}
+
+// siteZones takes a flag's or a variable's SITE=ZONE for an item of the list.
+func siteZones(value any) any {
+	pairs, typed := value.([]string)
+	if text, isText := value.(string); isText {
+		pairs, typed = splitList(text), true
+	}
+	if !typed {
+		return value
+	}
+	var zones []siteZone
+	for _, pair := range pairs {
+		site, zone, _ := strings.Cut(pair, "=")
+		zones = append(zones, siteZone{site, zone})
+	}
+	return zones
 }
 
 func splitList(text string) []string {

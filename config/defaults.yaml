@@ -18,13 +18,15 @@ clickhouse:
 redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
 format: {type: json}
 timezone: UTC
+site_timezones: []
+day_starts: ""
 ts_timezone: ""
 date_order: ""
 urls: {normalize: false, fields: [page], keep_host: false, keep_query: [], keep_fragment: false, keep_slash: false}
 flush: {interval: 5s}
 memory: {limit: 1GiB}
 startup: {timeout: 10s}
-limits: {window_keys: 5000000}
+limits: {window_keys: 5000000, window_cells: 1000000, combinations: 100000}
 hll: {precision: 14}
 audit: {sample: 0.0625, pages: [], ids: plain}
 id_secret: ""

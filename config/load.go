@@ -36,6 +36,9 @@ type document struct {
 	Ignore map[string]filterSpec
 	Types  map[string][]string
 	Specs  map[string]metricSpec `mapstructure:"metrics"`
+
+	SiteTimezones []siteZone `mapstructure:"site_timezones"`
+	DayStarts     string     `mapstructure:"day_starts"`
 }
 
 // Defaults returns every built-in key, such as "kafka.brokers", with its default.

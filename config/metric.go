@@ -24,6 +24,14 @@ type Metric struct {
 	// Checked fields feed no figure, but a malformed one rejects the event.
 	Checked []Field `json:"optional,omitempty"`
 
+	// Where is nil if the metric takes every event of its types.
+	Where *Expression `json:"where,omitempty"`
+	// Scale is how many digits of an amount may follow the point.
+	Scale int `json:"scale,omitempty"`
+	// By is in order of name, and Every in minutes.
+	By    []Dimension `json:"by,omitempty"`
+	Every int         `json:"every,omitempty"`
+
 	// Ignore is not stored, as lists of bots change and their past visits may stay counted.
 	Ignore []Filter `json:"-"`
 
@@ -34,7 +42,12 @@ type Metric struct {
 	TSTimezone string `json:"ts_timezone,omitempty"`
 	DateOrder  string `json:"date_order,omitempty"`
 
-	WindowKeys int `json:"limits.window_keys,omitempty"`
+	SiteTimezones map[string]string `json:"site_timezones,omitempty"`
+	DayStarts     string            `json:"day_starts,omitempty"`
+
+	WindowKeys   int `json:"limits.window_keys,omitempty"`
+	WindowCells  int `json:"limits.window_cells,omitempty"`
+	Combinations int `json:"limits.combinations,omitempty"`
 
 	Precision   int      `json:"hll.precision,omitempty"`
 	AuditSample float64  `json:"audit.sample,omitempty"`

@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/headcount/headcount/internal/base/decimal"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/spelling"
 )
@@ -24,6 +26,10 @@ type metricSpec struct {
 	Author      string
 	Text        string
 	Optional    []string
+	Where       string
+	Scale       int
+	By          []string
+	Every       time.Duration
 	Precision   int
 	AuditSample *float64 `mapstructure:"audit_sample"`
 	AuditKeys   []string `mapstructure:"audit_keys"`
@@ -37,9 +43,22 @@ func (s metricSpec) given() map[string]bool {
 		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
 		"author": s.Author != "", "text": s.Text != "",
 		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
-		"audit_ids": s.AuditIDs != "",
+		"audit_ids": s.AuditIDs != "", "scale": s.Scale != 0, "by": len(s.By) > 0, "every": s.Every != 0,
 	}
 }
+
+// read names the fields that feed the metric's figures.
+func (s metricSpec) read() []string {
+	all := append([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, s.By...)
+	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
+}
+
+// countsBy reports whether the metric stores a field's values as names.
+func (s metricSpec) countsBy(field string) bool {
+	return slices.ContainsFunc(append([]string{s.Key, s.Member}, s.By...), func(name string) bool { return strings.EqualFold(name, field) })
+}
+
+func (s metricSpec) enabled() bool { return s.Enabled == nil || *s.Enabled }
 
 var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 
@@ -51,9 +70,11 @@ func (d *document) resolveMetrics() error {
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		spec := d.Specs[name]
 		m := d.resolve(name, spec, usedFields, usedTypes)
-		m.Ignore = filters
+		where, err := d.resolveWhere(spec.Where, usedFields)
+		m.Ignore, m.Where = filters, where
 		d.noteRetention(&p, name, spec)
-		if spec.Enabled == nil || *spec.Enabled {
+		if spec.enabled() {
+			p.unless(err == nil, "metrics.%s.where: %v", name, err)
 			spec.check(&p, m)
 			d.warnOfStrayOptional(spec, m)
 			d.Metrics = append(d.Metrics, m)
@@ -77,10 +98,8 @@ func (d *document) resolveMetrics() error {
 		}
 	}
 	for _, name := range d.URLs.Fields {
-		p.unless(slices.ContainsFunc(d.Metrics, func(m Metric) bool {
-			return strings.EqualFold(m.Key.Name, name) || strings.EqualFold(m.Member.Name, name)
-		}) || name == "page",
-			"urls.fields: no metric counts by %q", name)
+		countsBy := func(m Metric) bool { return d.Specs[m.Name].countsBy(name) }
+		p.unless(slices.ContainsFunc(d.Metrics, countsBy) || name == "page", "urls.fields: no metric counts by %q", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Types)) {
 		p.unless(usedTypes[name] || defaults["types."+name] != nil, "unknown key types.%s: no metric reads such a type", name)
@@ -107,13 +126,14 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 		Type: field("type"), Time: field("ts"), Site: field("site"),
 		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
 		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder,
+		SiteTimezones: d.Days.Sites, DayStarts: d.Days.Starts, Scale: s.Scale,
 	}
 	if format := strings.ToLower(d.Format.Type); format != "json" {
 		m.Format = format
 	}
 	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
 	for _, name := range sortedSet(s.Optional) {
-		if !slices.Contains([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, name) {
+		if !slices.Contains(s.read(), name) {
 			m.Checked = append(m.Checked, field(name))
 		}
 	}
@@ -121,6 +141,7 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 	if k.Restored {
 		m.WindowKeys = d.Limits.WindowKeys
 	}
+	d.resolveCells(&m, s, usedFields)
 	if k.Has("precision") {
 		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)
 	}
@@ -140,7 +161,7 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 // resolveSpared takes the fields of disabled metrics too, as their rows stay.
 func (d *document) resolveSpared(p *problems) {
 	for _, name := range d.Erase.Spare {
-		countsBy := func(s metricSpec) bool { return strings.EqualFold(s.Key, name) || strings.EqualFold(s.Member, name) }
+		countsBy := func(s metricSpec) bool { return s.countsBy(name) }
 		p.unless(slices.ContainsFunc(slices.Collect(maps.Values(d.Specs)), countsBy), "erase.spare: no metric counts by %q", name)
 		d.SparedPaths = append(d.SparedPaths, expand(d.Fields, name, map[string]bool{})...)
 	}
@@ -157,7 +178,7 @@ func (d *document) noteRetention(p *problems, name string, s metricSpec) {
 
 // warnOfStrayOptional cannot refuse, as a field that feeds no figure may be listed so that its form is checked.
 func (d *document) warnOfStrayOptional(s metricSpec, m Metric) {
-	read := slices.DeleteFunc([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, func(name string) bool { return name == "" })
+	read := s.read()
 	for _, f := range m.Checked {
 		_, declared := d.Fields[strings.ToLower(f.Name)]
 		otherCase := slices.ContainsFunc(read, func(name string) bool { return strings.EqualFold(name, f.Name) })
@@ -209,6 +230,9 @@ func (s metricSpec) check(p *problems, m Metric) {
 	for _, t := range m.RemoveTypes {
 		p.unless(!slices.Contains(m.Types, t), "%s: %q is in both types and remove_types", at, t)
 	}
+	s.checkCells(p, at)
+	p.unless(s.Scale >= 0 && s.Scale <= decimal.MaxScale, "%s.scale: want 0 to %d, got %d", at, decimal.MaxScale, s.Scale)
+	p.unless(s.Scale == 0 || s.Amount != "", "%s.scale: it needs an amount", at)
 	p.unless(s.Precision == 0 || s.Precision >= 14 && s.Precision <= 18, "%s.precision: want 14 to 18, got %d", at, s.Precision)
 	p.unless(s.RetentionDays == nil || k.Daily, "%s.retention_days: a %s metric has no days", at, m.Kind)
 	p.unless(s.AuditIDs == "" || knownIDs(s.AuditIDs), "%s.audit_ids: want plain, hashed or none, got %q", at, s.AuditIDs)

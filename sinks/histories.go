@@ -14,10 +14,10 @@ import (
 // outline is what this package needs of a revision.
 type outline struct {
 	revision.Revision
-	of       *revision.History
-	days     calendar.Span
-	timezone string
-	kind     kind.Kind
+	of   *revision.History
+	days calendar.Span
+	rule calendar.Rule
+	kind kind.Kind
 }
 
 // awaited reports whether retention waits for the revision. A kind that is not known may have days.
@@ -99,11 +99,14 @@ func (r *Registry) outline(h *revision.History) {
 		if !some {
 			continue
 		}
-		var stored struct{ Kind, Timezone string }
+		var stored struct {
+			Kind string
+			calendar.Rule
+		}
 		if err := json.Unmarshal([]byte(each.Definition), &stored); err != nil {
 			r.unreadable[h.Name] = err
 			continue
 		}
-		r.outlines[each.ID] = outline{each, h, days, stored.Timezone, kind.Named(stored.Kind)}
+		r.outlines[each.ID] = outline{each, h, days, stored.Rule, kind.Named(stored.Kind)}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 )
 
-// StoredDays returns, for each stream, the number of score rows of each day that has any.
+// StoredDays returns, for each stream, the number of rows to restore of each day that has any.
 func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]map[uint16]int, error) {
 	all := map[Stream]map[uint16]int{}
 	const perQuery = 2000 // keeps the text under max_query_size
@@ -26,7 +26,7 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 			if all[stream] == nil {
 				all[stream] = map[uint16]int{}
 			}
-			all[stream][day] = int(count)
+			all[stream][day] += int(count)
 			return err
 		})
 		if err != nil {
@@ -38,20 +38,24 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 
 // ReadScores passes each stored row of the days, at most 10,000 of them, to each.
 func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, each func(*aggregators.Row)) error {
-	return s.ReadStreams(ctx, stream.Metric, stream.Source, map[int32][]uint16{stream.Partition: days},
+	return s.ReadStreams(ctx, stream.Metric, stream.Source, []aggregators.Shape{aggregators.Scores}, map[int32][]uint16{stream.Partition: days},
 		func(_ int32, row *aggregators.Row) { each(row) })
 }
 
-// ReadStreams is ReadScores for several partitions in one query.
-func (s *Store) ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16,
+// ReadStreams is ReadScores for several partitions, in one query for each of some shapes.
+func (s *Store) ReadStreams(ctx context.Context, metric, source uint64, shapes []aggregators.Shape, days map[int32][]uint16,
 	each func(partition int32, row *aggregators.Row)) error {
 	allDays := slices.Concat(slices.Collect(maps.Values(days))...)
 	slices.Sort(allDays)
 	wanted := map[string]any{
 		"Metric": metric, "Source": source, "ByPartition": days, "Days": slices.Compact(allDays),
 	}
-	for _, table := range restoredTables() {
-		err := s.readRows(ctx, own("restore", table), wanted, func(row *storedRow) error {
+	for _, shape := range shapes {
+		table, err := tableOf(shape)
+		if err != nil {
+			return err
+		}
+		err = s.readRows(ctx, own("restore", table.name), wanted, func(row *storedRow) error {
 			each(row.partition, &row.Row)
 			return nil
 		})
@@ -104,6 +108,7 @@ func (r *storedRow) destinations() map[string]any {
 	return map[string]any{
 		"day_number": &r.Day, "site": &r.Site, "key": &r.Key, "score": &r.Score, "position": &r.Position,
 		"codes": &r.Codes, "member": &r.Member, "word": &r.Word, "bits": &r.Bits, "partition": &r.partition,
+		"period": &r.Cell.Period, "combination": &r.Cell.Combination, "piece": &r.Interval, "sum": &r.Sum,
 	}
 }
 

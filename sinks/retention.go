@@ -35,11 +35,7 @@ func (r *rollup) heedClock(ctx context.Context) error {
 	}
 	var days []calendar.Day
 	for _, m := range r.registry.outlines {
-		zone, err := time.LoadLocation(m.timezone)
-		if err != nil {
-			return err
-		}
-		days = append(days, calendar.Of(now.In(zone)))
+		days = append(days, m.rule.Days(now).From)
 	}
 	if days == nil {
 		days = append(days, calendar.Of(now.UTC()))

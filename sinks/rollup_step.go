@@ -60,9 +60,22 @@ func (r *rollup) write(ctx context.Context, stale job, final bool) error {
 			return err
 		}
 	}
-	beforeSealing := own("before sealing", r.registry.outlines[stale.Metric].kind.Name)
-	if final && r.store.defines(beforeSealing) {
-		return r.store.exec(ctx, beforeSealing, stale)
+	if final {
+		return r.prepareSeal(ctx, stale)
+	}
+	return nil
+}
+
+// prepareSeal stores what a kind must keep of days whose state is about to go.
+func (r *rollup) prepareSeal(ctx context.Context, days job) error {
+	for _, step := range []string{"before sealing", "roll up cells of"} {
+		name := own(step, r.registry.outlines[days.Metric].kind.Name)
+		if !r.store.defines(name) {
+			continue
+		}
+		if err := r.store.exec(ctx, name, days); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -127,7 +127,7 @@ func (w *sweep) run(ctx context.Context) (err error) {
 		return err
 	}
 	// Only now are these searched, as a rollup may have copied from the state meanwhile.
-	found, err := w.find(ctx, append(undatedTables(), "rollups", "rankings"))
+	found, err := w.find(ctx, append(undatedTables(), "rollups", "rollup_cells", "rankings", "labels"))
 	if err != nil {
 		return err
 	}

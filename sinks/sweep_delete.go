@@ -19,6 +19,7 @@ type deletion struct {
 	WordHashes, Bits          []uint64 // side by side
 	Buckets                   []uint16
 	SparedKeys, SparedMembers []uint64 // by revision
+	SparedDimensions          map[uint64][]string
 }
 
 // idsPerDeletion bounds a statement's text. Replicated tables pass it through Keeper, which takes 1 MiB.
@@ -44,7 +45,7 @@ func (w *sweep) delete(ctx context.Context, found []finding) error {
 }
 
 func (w *sweep) deletionOf(f finding, ids []string) deletion {
-	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids),
+	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids), SparedDimensions: map[uint64][]string{},
 		WordHashes: []uint64{0}, Bits: []uint64{0}} // as transform takes no empty list
 	for _, id := range ids {
 		d.Hashes = append(d.Hashes, erasure.Key{}.Hash([]byte(id)))
@@ -58,6 +59,11 @@ func (w *sweep) deletionOf(f finding, ids []string) deletion {
 		}
 		if f.erasure.Spares(m.Member.Paths) {
 			d.SparedMembers = append(d.SparedMembers, id)
+		}
+		for _, dimension := range m.By {
+			if f.erasure.Spares(dimension.Field.Paths) {
+				d.SparedDimensions[id] = append(d.SparedDimensions[id], dimension.Name)
+			}
 		}
 	}
 	return d

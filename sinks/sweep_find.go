@@ -42,13 +42,14 @@ func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ e
 		held := map[*erasure.Erasure]map[string]bool{}
 		err = w.store.query(ctx, "find erased ids", search{table, w.days, w.days == nil, w.ids != nil}, func(rows driver.Rows) error {
 			var id string
-			var keyOf, memberOf uint64
+			var owner uint64
+			var role uint8
 			var row erasure.Row
-			if err := rows.Scan(&id, &keyOf, &memberOf, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
+			if err := rows.Scan(&id, &owner, &role, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
 				return err
 			}
 			e := w.set.Of([]byte(id))
-			if e != nil && w.bounds[e].Cover(row) && !e.Spares(w.fields[keyOf].Key.Paths) && !e.Spares(w.fields[memberOf].Member.Paths) {
+			if e != nil && w.bounds[e].Cover(row) && !e.Spares(pathsOf(w.fields[owner], role)) {
 				if held[e] == nil {
 					held[e] = map[string]bool{}
 				}
@@ -64,6 +65,18 @@ func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ e
 		}
 	}
 	return found, nil
+}
+
+// pathsOf takes a role as a search gives it. The definition may be empty.
+func pathsOf(m config.Metric, role uint8) []string {
+	fields := []config.Field{m.Key, m.Member}
+	for _, dimension := range m.By {
+		fields = append(fields, dimension.Field)
+	}
+	if int(role) >= len(fields) {
+		return nil
+	}
+	return fields[role].Paths
 }
 
 // fieldsOf returns the definition of each revision that can be read.

@@ -14,10 +14,11 @@ import (
 
 // stateTable is a table that holds the rows of one shape.
 type stateTable struct {
-	name            string
-	shape           aggregators.Shape
-	daily, restored bool
-	encoders        map[string]string // their names, by column
+	name                     string
+	shape                    aggregators.Shape
+	undated, daily, restored bool // labels are neither of the first two, as they outlive retention
+	cells                    bool
+	encoders                 map[string]string // their names, by column
 }
 
 // stateTables follows from the kinds and their folders.
@@ -25,19 +26,21 @@ var stateTables = loadStateTables()
 
 func loadStateTables() (tables []stateTable) {
 	byTable := map[string]map[string]string{}
-	for _, file := range glob("kinds/*/encoder.yaml") {
+	for _, file := range glob("sql/encoder.yaml", "kinds/*/encoder.yaml") {
 		if err := yaml.Unmarshal([]byte(readFile(file)), byTable); err != nil {
 			panic(fmt.Errorf("%s: %w", file, err)) // the file is compiled in
 		}
 	}
 	for _, k := range kind.All {
-		for i, s := range k.Series {
+		for i, s := range slices.Concat(k.Series, k.Cells) {
 			if !slices.ContainsFunc(tables, func(t stateTable) bool { return t.name == s.Table }) {
-				tables = append(tables, stateTable{s.Table, aggregators.Shape(s.Shape), k.Daily, k.Restored && i == 0, byTable[s.Table]})
+				tables = append(tables, stateTable{name: s.Table, shape: aggregators.Shape(s.Shape), encoders: byTable[s.Table],
+					undated: !k.Daily, daily: k.Daily, restored: k.Restored, cells: i >= len(k.Series)})
 			}
 		}
 	}
-	return tables
+	labels := kind.Labels
+	return append(tables, stateTable{name: labels.Table, shape: aggregators.Shape(labels.Shape), encoders: byTable[labels.Table]})
 }
 
 func tableOf(shape aggregators.Shape) (stateTable, error) {
@@ -57,9 +60,14 @@ func tableNames(wanted func(stateTable) bool) (names []string) {
 	return names
 }
 
-func undatedTables() []string  { return tableNames(func(t stateTable) bool { return !t.daily }) }
+func undatedTables() []string  { return tableNames(func(t stateTable) bool { return t.undated }) }
 func dailyTables() []string    { return tableNames(func(t stateTable) bool { return t.daily }) }
 func restoredTables() []string { return tableNames(func(t stateTable) bool { return t.restored }) }
+
+// wholeDayTables are the daily tables that have no cells. Every event is in one of them.
+func wholeDayTables() []string {
+	return tableNames(func(t stateTable) bool { return t.daily && !t.cells })
+}
 
 // own names a template that a table or a kind has for some job, such as "figures of scores".
 func own(job, owner string) string { return job + " " + owner }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -69,7 +70,7 @@ func moveCommand(o *redismove.Options, verb, short, example string, move mover) 
 		if o.Metric, err = c.Configured(e.args[0]); err != nil {
 			return err
 		}
-		if o.Days, err = days.Span(calendar.Today(e.cfg.Location), calendar.Always); err != nil {
+		if o.Days, err = days.Span(e.cfg.Days.Day(time.Now(), o.Site), calendar.Always); err != nil {
 			return err
 		}
 		j, err := redismove.New(e.cfg.Redis, *o)

@@ -1,16 +1,16 @@
 package catalog
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
@@ -42,17 +42,19 @@ func (c *Catalog) checkDefinitions(registry *sinks.Registry) error {
 	return errors.Join(refusals...)
 }
 
-// storedZone is the zone that the stored metrics were counted in, for a command that was not given the worker's settings.
-func (c *Catalog) storedZone(registry *sinks.Registry) (*time.Location, error) {
-	name := c.cfg.Timezone
+// storedRule is the rule for days that the stored metrics were counted in, for a command that was not given the worker's settings.
+func (c *Catalog) storedRule(registry *sinks.Registry) calendar.Rule {
+	rule := c.cfg.Days
 	for _, metric := range slices.Sorted(maps.Keys(registry.Histories)) {
-		var stored config.Metric
+		var stored calendar.Rule
 		if err := json.Unmarshal([]byte(registry.Metrics[metric].Definition), &stored); err != nil {
 			c.log.Warn("a metric's stored definition cannot be read, so its zone is not known", "metric", metric, "error", err)
 		}
-		name = cmp.Or(stored.Timezone, name)
+		if stored.Timezone != "" {
+			rule = stored
+		}
 	}
-	return time.LoadLocation(name)
+	return rule
 }
 
 // metricNames gives the metric of every revision that is counted, by the revision's id.
@@ -126,6 +128,8 @@ func fixedDifference(h *revision.History, m config.Metric) string {
 			return fmt.Sprintf("its kind was %s and is now %s", stored.Kind, m.Kind)
 		case stored.Precision != m.Precision:
 			return fmt.Sprintf("hll.precision was %d and is now %d", stored.Precision, m.Precision)
+		case stored.Scale != m.Scale && !kind.Named(m.Kind).Measured:
+			return fmt.Sprintf("its scale was %d and is now %d", stored.Scale, m.Scale)
 		}
 	}
 	return ""

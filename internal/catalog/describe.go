@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -53,23 +54,30 @@ func describeSeam(h *revision.History, m config.Metric, from calendar.Day) strin
 		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
 			"is counted twice, or not at all", from)
 	}
-	was, is := startOf(from, before.Timezone), startOf(from, m.Timezone)
-	outcome := "counted twice"
+	old := calendar.Rule{Timezone: before.Timezone, Sites: before.SiteTimezones, Starts: before.DayStarts}
+	rule := calendar.Rule{Timezone: m.Timezone, Sites: m.SiteTimezones, Starts: m.DayStarts}
+	sites := slices.AppendSeq(slices.AppendSeq([]string{""}, maps.Keys(old.Sites)), maps.Keys(rule.Sites))
+	slices.Sort(sites)
+	var shifts []string
+	for _, site := range slices.Compact(sites) {
+		if was, is := old.Start(from, site), rule.Start(from, site); !was.Equal(is) {
+			shifts = append(shifts, describeShift(site, was, is))
+		}
+	}
+	if shifts == nil {
+		return ""
+	}
+	return "days now begin at another hour, so " + strings.Join(shifts, ", and ")
+}
+
+func describeShift(site string, was, is time.Time) string {
+	events, outcome := "events", "counted twice"
+	if site != "" {
+		events = fmt.Sprintf("events of %q", site)
+	}
 	if was.Before(is) {
 		was, is, outcome = is, was, "not counted"
 	}
-	if was.Equal(is) {
-		return ""
-	}
 	const moment = "2006-01-02 15:04"
-	return fmt.Sprintf("days now begin at another hour, so events from %s to %s UTC are %s", is.Format(moment), was.Format(moment), outcome)
-}
-
-func startOf(day calendar.Day, timezone string) time.Time {
-	zone, err := time.LoadLocation(timezone)
-	if err != nil {
-		zone = time.UTC // a worker would refuse it
-	}
-	year, month, date := day.Time().Date()
-	return time.Date(year, month, date, 0, 0, 0, 0, zone).UTC()
+	return fmt.Sprintf("%s from %s to %s UTC are %s", events, is.Format(moment), was.Format(moment), outcome)
 }

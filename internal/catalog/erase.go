@@ -10,7 +10,6 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
@@ -143,7 +142,7 @@ func (c *Catalog) carryOut(ctx context.Context, keys *erasure.Keys, e *erasure.E
 	if stored, err := registry.Keys(c.cfg.IDSecret); err != nil || stored == nil || *stored != *keys {
 		return sinks.Swept{}, errors.New("the database's secret has just changed")
 	}
-	return c.DB.Erase(ctx, keys, e, ids, uint16(calendar.Today(c.cfg.Location)))
+	return c.DB.Erase(ctx, keys, e, ids, uint16(c.cfg.Days.Today()))
 }
 
 // awaitFlushes lets a flush that is under way store its rows, so that they are deleted with the rest.

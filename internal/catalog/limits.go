@@ -121,7 +121,7 @@ func (c *Catalog) firstWholeDay(ctx context.Context, s *survey, source *Source) 
 
 // firstDayHeld is the earliest day among the oldest events in Kafka, or today if it holds none.
 func (c *Catalog) firstDayHeld(ctx context.Context, s *survey) (calendar.Day, error) {
-	first := calendar.Today(c.cfg.Location)
+	first := c.cfg.Days.Today()
 	for _, source := range s.sources {
 		for index := range int32(source.Topic.Partitions) {
 			at := ingest.Partition{Topic: source.Topic.Name, Index: index}
@@ -166,7 +166,7 @@ func (c *Catalog) readOldest(ctx context.Context, s *survey, source *Source, at 
 		return true
 	})
 	if days == nil {
-		days = append(days, calendar.Of(sent.In(c.cfg.Location)))
+		days = append(days, c.cfg.Days.Days(sent).To)
 	}
 	leading := days[:1+len(days)/100] // as the very first may be a late event
 	s.oldest[at] = oldestEvents{slices.Max(leading), slices.Min(days)}

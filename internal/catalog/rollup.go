@@ -17,11 +17,7 @@ func (c *Catalog) RollUp(ctx context.Context, days calendar.Choice) ([]uint16, e
 	if err != nil {
 		return nil, err
 	}
-	zone, err := c.storedZone(registry)
-	if err != nil {
-		return nil, err
-	}
-	return c.rollUp(ctx, days, calendar.Today(zone))
+	return c.rollUp(ctx, days, c.storedRule(registry).Today())
 }
 
 // RollUpOnSchedule follows rollup.schedule until ctx ends. It leaves a failure to the next turn.
@@ -31,7 +27,7 @@ func (c *Catalog) RollUpOnSchedule(ctx context.Context) error {
 		return err
 	}
 	for retry.Sleep(ctx, time.Until(schedule.Next(time.Now().In(c.cfg.Location)))) {
-		days, err := c.rollUp(ctx, calendar.Choice{}, calendar.Today(c.cfg.Location))
+		days, err := c.rollUp(ctx, calendar.Choice{}, c.cfg.Days.Today())
 		if err != nil && ctx.Err() == nil {
 			c.log.Warn("the rollup failed", "error", err)
 		} else if len(days) > 0 {

@@ -80,7 +80,7 @@ func (c *Catalog) chosenDay(typed string) (*calendar.Day, error) {
 	if typed == "" {
 		return nil, nil
 	}
-	day, err := calendar.ParseRelative(typed, calendar.Today(c.cfg.Location))
+	day, err := calendar.ParseRelative(typed, c.cfg.Days.Today())
 	return &day, err
 }
 
@@ -179,7 +179,7 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 		change.Losses = append(change.Losses, seam)
 	}
 	change.Notes = append(change.Notes, describeUndone(h, m, change)...)
-	if change.From > calendar.Today(c.cfg.Location).Plus(1) {
+	if change.From > c.cfg.Days.Today().Plus(1) {
 		change.Notes = append(change.Notes, "that day has not come, and until it does the old definition goes on")
 	}
 	resent, err := c.DB.HasResent(ctx, m.Name, logs.places(change.From))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
@@ -60,7 +59,7 @@ func (c *Catalog) report(ctx context.Context, err error) {
 }
 
 func (c *Catalog) advance(ctx context.Context) error {
-	return c.DB.Advance(ctx, uint16(calendar.Today(c.cfg.Location)))
+	return c.DB.Advance(ctx, uint16(c.cfg.Days.Today()))
 }
 
 func (c *Catalog) purge(ctx context.Context) error {

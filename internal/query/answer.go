@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -39,13 +39,16 @@ type asked struct {
 	quick    bool // takes a day that has ended from its rollup; see docs/views.md
 
 	stored     Stored
+	slice      slice
+	spread     map[string][]string // the names of the items of each of the question's Lists
+	wholeFrom  calendar.Day        // the first day that has all that the question needs
 	today      calendar.Day
 	idsChanged bool         // on earlier days than those asked, users' ids were kept in another way
 	latest     calendar.Day // the last day that has begun and has the metric's state
 }
 
 func (db *DB) newAsked(q *Question, r Request) *asked {
-	a := &asked{Request: r, question: q, db: db, values: Values{}, span: calendar.Always}
+	a := &asked{Request: r, question: q, db: db, values: Values{}, span: calendar.Always, spread: map[string][]string{}}
 	for _, p := range q.AllParams() {
 		a.values[p.Name] = p.Default
 	}
@@ -103,7 +106,7 @@ func (a *asked) check(ctx context.Context) error {
 		if err := a.settleMetric(ctx); err != nil {
 			return err
 		}
-		if err := a.settleDays(ctx); err != nil {
+		if err := a.settleScope(ctx); err != nil {
 			return err
 		}
 	}
@@ -126,12 +129,29 @@ func (a *asked) check(ctx context.Context) error {
 	return q.prepare(ctx, a)
 }
 
+// settleScope finds the part of the metric, and the days, that the answer is about.
+func (a *asked) settleScope(ctx context.Context) error {
+	if a.question.slice == nil {
+		return a.settleDays(ctx, a.question.Days)
+	}
+	if err := a.settleSlice(a.question.slice(a)); err != nil {
+		return err
+	}
+	if err := a.settleDays(ctx, a.sliceReach()); err != nil {
+		return err
+	}
+	return a.warnOfSlice(ctx)
+}
+
 func (a *asked) settleMetric(ctx context.Context) (err error) {
 	if a.stored, err = a.db.Stored(ctx, a.metric()); err != nil {
 		return err
 	}
-	// The stored zone comes first, as a reader is seldom given the worker's settings.
-	a.today = calendar.Today(cmp.Or(a.stored.Zone, a.Config.Location))
+	// The stored rule comes first, as a reader is seldom given the worker's settings.
+	if a.stored.Rule.Timezone == "" {
+		a.stored.Rule = a.Config.Days
+	}
+	a.today = a.stored.Rule.Day(time.Now(), value[string](a, "site"))
 	if a.question.Optional && a.metric() == a.question.Metric {
 		return nil
 	}
@@ -145,7 +165,8 @@ func (a *asked) table(ctx context.Context) (t table.Table, err error) {
 
 // run renders the SQL and passes its rows to out. Values are bound, never pasted into it.
 func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
-	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": a.quick, "for_people": a.ForPeople}
+	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": a.quick, "for_people": a.ForPeople,
+		"kind": a.newest().Kind}
 	given := map[string]bool{}
 	for name, v := range a.values {
 		spelled := strings.ReplaceAll(name, "-", "_")
@@ -164,6 +185,9 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	var sql strings.Builder
 	if err := parsed.Execute(&sql, fields); err != nil {
 		return 0, err
+	}
+	if scale := a.scale(); scale > 0 || len(a.spread) > 0 {
+		out = &layout{out: out, asked: a, scale: scale}
 	}
 	return a.db.read(ctx, sql.String(), bound, out, a.question.checkColumns)
 }

@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 	"errors"
+
+	"github.com/headcount/headcount/internal/base/decimal"
 )
 
 // Pieces of SQL that several questions share.
@@ -38,20 +40,40 @@ var uv = &Question{
 var uvRange = &Question{
 	Name: "uv-range", Summary: "Unique visitors over any days and pages, each counted once",
 	Example: "uv-range --month 2024-03 --page / --page /pricing",
-	Kinds:   []string{"hll"}, Metric: "visitors", Days: KeptDays,
-	Params:  []Param{{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"}},
-	SQL:     `SELECT uniques AS uv FROM metric_uniques_range(metric = @metric, site = @site, from = @from, to = @to, keys = @page)`,
+	Kinds:   []string{"hll"}, Metric: "visitors", Days: MergedDays,
+	Params:  []Param{{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"}, filter, last},
+	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,
 	Columns: []Column{{"uv", Integer}},
+	slice: func(a *asked) []string {
+		for _, page := range value[[]string](a, "page") {
+			a.values["filter"] = append(value[[]string](a, "filter"), "key="+page)
+		}
+		return nil
+	},
 }
 
 var top = &Question{
-	Name: "top", Summary: "The highest scores over any days",
-	Example: "top -n 5\ntop --metric views --day 2024-03-07",
-	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
-	Params:  []Param{limit(10)},
-	SQL:     ranked + ` FROM (` + totals + ` HAVING total > 0 ORDER BY total DESC, key DESC LIMIT @limit) ORDER BY rank`,
-	Columns: rankColumns,
-	Panels:  []Panel{{Name: "likes"}, {Name: "pages", Values: Values{"metric": "views"}}},
+	Name: "top", Summary: "The keys with the highest scores, or the most distinct members, over any days",
+	Example: "top -n 5\ntop --metric views --day 2024-03-07\ntop --metric visitors",
+	Kinds:   []string{"zset", "hll", "bitmap", "set"}, Metric: "likes", Days: AnyDay,
+	Params: []Param{limit(10), filter, last},
+	SQL: ranked + ` FROM (
+		SELECT * FROM (
+			{{if eq .kind "set"}}SELECT key, count() AS total` + fromTheSets + ` AND key != '' GROUP BY key
+			{{else if .quick}}` + totals + `
+			{{else}}SELECT labels[1] AS key, value AS total FROM ` + brokenDown + `{{end}}
+		)
+		WHERE total > 0 ORDER BY total DESC, key DESC LIMIT @limit
+	) ORDER BY rank`,
+	Columns: rankColumns, Sums: "score",
+	slice: func(*asked) []string { return []string{"key"} },
+	prepare: func(_ context.Context, a *asked) error {
+		if a.newest().Kind == "set" && (a.Days.Given() || a.given("filter")) {
+			return errors.New("a set has no days and no dimensions, so top takes neither for it")
+		}
+		return nil
+	},
+	Panels: []Panel{{Name: "likes"}, {Name: "pages", Values: Values{"metric": "views"}}},
 }
 
 var rank = &Question{
@@ -60,7 +82,7 @@ var rank = &Question{
 	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
 	Params:  []Param{argument("item")},
 	SQL:     `SELECT * FROM (` + ranked + ` FROM (` + totals + `)) WHERE key = @item`,
-	Columns: rankColumns,
+	Columns: rankColumns, Sums: "score",
 }
 
 var scores = &Question{
@@ -73,14 +95,15 @@ var scores = &Question{
 		limit(0),
 	},
 	SQL: `
-		SELECT * FROM (` + ranked + ` FROM (` + totals + ` {{if .given.min}}HAVING total >= @min{{end}}))
-		{{if .given.max}}WHERE score <= @max{{end}}
+		SELECT * FROM (` + ranked + ` FROM (` + totals + ` {{if .given.min}}HAVING total >= toInt128(@min) * @unit{{end}}))
+		{{if .given.max}}WHERE score <= toInt128(@max) * @unit{{end}}
 		ORDER BY rank LIMIT @limit`,
-	Columns: rankColumns,
+	Columns: rankColumns, Sums: "score",
 	prepare: func(_ context.Context, a *asked) error {
 		if a.given("min") && a.given("max") && value[int64](a, "min") > value[int64](a, "max") {
 			return errors.New("--min is above --max")
 		}
+		a.values["unit"] = decimal.Unit(a.scale())
 		return nil
 	},
 }

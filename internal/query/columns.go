@@ -21,13 +21,14 @@ type Type string
 
 // The types of columns.
 const (
-	Text     Type = "text"
-	TextList Type = "list of text"
-	Integer  Type = "integer"
-	Number   Type = "number"
-	Boolean  Type = "boolean"
-	Date     Type = "date" // as 2024-03-07
-	Time     Type = "time" // as RFC 3339, in UTC
+	Text       Type = "text"
+	TextList   Type = "list of text"
+	NumberList Type = "list of numbers"
+	Integer    Type = "integer"
+	Number     Type = "number"
+	Boolean    Type = "boolean"
+	Date       Type = "date" // as 2024-03-07
+	Time       Type = "time" // as RFC 3339, in UTC
 )
 
 var dayColumn = Column{"day", Date}
@@ -44,6 +45,8 @@ func typeOf(column driver.ColumnType) Type {
 		return Date
 	case scanned == reflect.TypeFor[[]string]():
 		return TextList
+	case zero.Kind() == reflect.Slice:
+		return NumberList
 	case zero.CanInt(), zero.CanUint():
 		return Integer
 	case zero.CanFloat():
@@ -57,7 +60,7 @@ func typeOf(column driver.ColumnType) Type {
 // checkColumns keeps a question's description true of its answers.
 func (q *Question) checkColumns(found []Column) error {
 	for _, c := range found {
-		if !slices.Contains(q.Columns, c) {
+		if !slices.Contains(q.Columns, c) && !slices.Contains(q.Lists, c) {
 			return fmt.Errorf("the question %q does not expect a column %s of type %s", q.Name, c.Name, c.Type)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/headcount/headcount/internal/base/calendar"
 )
 
@@ -13,15 +15,15 @@ type Reach int
 
 // The reaches of questions.
 const (
-	NoDays    Reach = iota
-	AnyDay          // rollups answer for days past retention
-	KeptDays        // it needs the detailed state
-	KeptMonth       // as KeptDays, and about the latest month unless days are named
+	NoDays     Reach = iota
+	AnyDay           // rollups answer for days past retention
+	MergedDays       // as KeptDays, but the sketches of totals outlive retention
+	KeptDays         // it needs the detailed state
+	KeptMonth        // as KeptDays, and about the latest month unless days are named
 )
 
 // settleDays fills in the days that were not named, and says what the answer leaves out.
-func (a *asked) settleDays(ctx context.Context) (err error) {
-	reach := a.question.Days
+func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 	if reach == AnyDay || reach == NoDays {
 		a.span, err = a.Days.Span(a.today, calendar.Span{From: a.stored.From, To: calendar.Last})
 		return err
@@ -36,7 +38,12 @@ func (a *asked) settleDays(ctx context.Context) (err error) {
 	if len(begun) > 0 {
 		kept = calendar.Span{From: begun[0], To: begun[len(begun)-1]}
 	}
-	a.latest = kept.To
+	a.latest, a.wholeFrom = kept.To, a.stored.DetailFrom
+	if reach == MergedDays && a.stored.DetailFrom > 0 {
+		if err := a.addSketchedDays(ctx, &kept); err != nil {
+			return err
+		}
+	}
 	if reach == KeptMonth && !a.Days.Given() {
 		month := kept.To.Month()
 		wantedFrom = month.From
@@ -45,12 +52,12 @@ func (a *asked) settleDays(ctx context.Context) (err error) {
 	if a.span, err = a.Days.Span(a.today, kept); err != nil {
 		return err
 	}
-	if err := a.checkKept(a.span.From); err != nil {
+	if err := a.checkFrom(a.span.From, a.wholeFrom); err != nil {
 		return err
 	}
 
-	if a.stored.Expired() && !a.Days.GivesStart() && wantedFrom < a.stored.DetailFrom {
-		a.Log.Warn("the answer leaves out earlier days, which are past retention.days", "detail_from", a.stored.DetailFrom.String())
+	if a.stored.Expired() && !a.Days.GivesStart() && wantedFrom < a.wholeFrom {
+		a.Log.Warn("the answer leaves out earlier days, which are past retention.days", "detail_from", a.wholeFrom.String())
 	}
 	if !a.Days.GivesEnd() && len(days) > 0 && slices.Max(days) > a.span.To {
 		a.Log.Warn("the answer leaves out days that have not begun; a producer's clock is wrong", "last", slices.Max(days).String())
@@ -58,9 +65,29 @@ func (a *asked) settleDays(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *asked) checkKept(day calendar.Day) error {
-	if day < a.stored.DetailFrom {
-		return fmt.Errorf("%v is past retention.days; this question needs the detailed state, which starts on %v", day, a.stored.DetailFrom)
+// addSketchedDays moves wholeFrom, and the start of some days, back over the sealed days that have kept a sketch.
+func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) error {
+	var rows []struct{ After, First uint16 }
+	err := a.db.scan(ctx, &rows, `
+		SELECT toUInt16(assumeNotNull((SELECT max(toUInt16(day) + 1) FROM days_without_sketches(metric = @metric) WHERE site = @site))) AS After,
+			min(toUInt16(day)) AS First
+		FROM rollup_days WHERE metric = @metric AND final AND toUInt16(day) >= After`,
+		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
+	if err != nil {
+		return err
+	}
+	a.wholeFrom = calendar.Day(rows[0].After)
+	if first := calendar.Day(rows[0].First); first > 0 {
+		days.From = first
+	}
+	return nil
+}
+
+func (a *asked) checkKept(day calendar.Day) error { return a.checkFrom(day, a.stored.DetailFrom) }
+
+func (a *asked) checkFrom(day, first calendar.Day) error {
+	if day < first {
+		return fmt.Errorf("%v is past retention.days; this question needs the detailed state, which starts on %v", day, first)
 	}
 	return nil
 }

@@ -21,9 +21,9 @@ const (
 
 // keptRevisions returns the metric's revisions, each with those of its days that still have state.
 func (a *asked) keptRevisions() (all []revision) {
-	for _, r := range a.stored.revisions {
+	for _, r := range a.revisions() {
 		r.From = max(r.From, uint32(r.DetailFrom))
-		if r.Metric == a.metric() && r.From < r.Until {
+		if r.From < r.Until {
 			all = append(all, r)
 		}
 	}

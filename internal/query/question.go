@@ -11,6 +11,7 @@ import (
 // All lists the questions. The commands and the dashboard's routes are made from it.
 var All = []*Question{
 	uv, uvRange, top, rank, scores,
+	breakdown, quantiles, active,
 	errorByDay, errorOfTotals, accuracyOverSites,
 	attendance, userCalendar, fullAttendance, streaks, retention, newUsers,
 	members, isMember, online, intersect, union, diff, comments,
@@ -32,15 +33,21 @@ type Question struct {
 	IDs      IDs
 	Params   []Param
 
-	// SQL is a template. It has each parameter, with _ for -, and from, to, quick and for_people, both as a
+	// SQL is a template. It has each parameter, with _ for -, and from, to, quick, kind and for_people, both as a
 	// field, .name, and as a bound value, @name. The field .given.name says whether a parameter was given.
 	SQL string
 	// Columns are all that an answer may have. One that is not among them, or has another type, is an error.
 	Columns []Column
-	Panels  []Panel
+	// Lists are further columns, each of which is shown as a column for every item, named after the parameters.
+	Lists []Column
+	// Sums is the column that has a zset's sums, which are shown as decimals if the metric has a scale.
+	Sums   string
+	Panels []Panel
 
 	// The rest may be nil.
 
+	// slice returns the names to group by, for a question with the parameters filter and last. What it asks then decides its Days.
+	slice func(*asked) []string
 	// prepare checks the parameters against each other, and sets any further values that the SQL needs.
 	prepare func(context.Context, *asked) error
 	// answer replaces running the SQL once, for a question that must see its rows before they are shown.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,24 +15,27 @@ import (
 
 // Stored says which days and metrics have figures.
 type Stored struct {
-	calendar.Span                // zero when there are none
-	DetailFrom    calendar.Day   // earlier days have only rollups
-	Zone          *time.Location // in which they were counted; nil if no metric is stored
-	Today         calendar.Day   // in that zone, by ClickHouse's clock
+	calendar.Span               // zero when there are none
+	DetailFrom    calendar.Day  // earlier days have only rollups
+	Rule          calendar.Rule // by which they were counted; zero if no metric is stored
+	Now           time.Time     // by ClickHouse's clock
+	Today         calendar.Day  // the latest that any site has
 
 	revisions []revision // in order of metric and day
 }
 
 // revision is a live one, with the days from From on and before Until.
 type revision struct {
-	Metric, Kind, Timezone, IDs string
-	From, Until                 uint32
-	DetailFrom                  uint16
+	Metric, Kind, IDs, Definition string
+	Dimensions                    []string
+	Every, Scale                  int64
+	From, Until                   uint32
+	DetailFrom                    uint16
 }
 
 func (r revision) newest() bool { return r.Until > uint32(calendar.Last) }
 
-// Stored covers every site and metric, but for DetailFrom, which is that of one metric if it is stored.
+// Stored covers every site and metric, but for DetailFrom and Rule, which are those of one metric if it is stored.
 func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 	var rows []struct {
 		First, Last, DetailFrom uint16
@@ -44,31 +48,28 @@ func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 		return s, err
 	}
 	err = db.scan(ctx, &s.revisions, `
-		SELECT metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, JSONExtractString(definition, 'timezone') AS Timezone,
+		SELECT metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, definition AS Definition,
+			arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')) AS Dimensions,
+			JSONExtractInt(definition, 'every') AS Every, JSONExtractInt(definition, 'scale') AS Scale,
 			JSONExtractString(definition, 'audit.ids') AS IDs, toUInt32(toUInt16(first_day)) AS "From",
 			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toUInt16(detail_from) AS DetailFrom
 		FROM revisions ORDER BY Metric, Until`)
 	if err != nil {
 		return s, err
 	}
-	row, timezone := rows[0], ""
+	row := rows[0]
 	s.Span, s.DetailFrom = calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)}, calendar.Day(row.DetailFrom)
 	for _, r := range s.revisions {
 		if r.Metric == metric {
 			s.DetailFrom = calendar.Day(r.DetailFrom)
 		}
-		if r.newest() {
-			timezone = max(timezone, r.Timezone)
+		var rule calendar.Rule
+		if r.newest() && json.Unmarshal([]byte(r.Definition), &rule) == nil && (r.Metric == metric || s.Rule.Timezone == "") {
+			s.Rule = rule
 		}
 	}
-	zone, err := time.LoadLocation(timezone)
-	if err != nil {
-		return s, err
-	}
-	s.Today = calendar.Of(time.Unix(row.Now, 0).In(zone))
-	if timezone != "" {
-		s.Zone = zone
-	}
+	s.Now = time.Unix(row.Now, 0)
+	s.Today = s.Rule.Days(s.Now).To
 	return s, nil
 }
 
@@ -119,3 +120,27 @@ func (s Stored) checkMetric(name string, kinds ...string) error {
 	}
 	return fmt.Errorf("%q is not a stored %s metric; there are: %s", name, strings.Join(kinds, " or "), strings.Join(names, ", "))
 }
+
+// revisions returns those of the asked metric, or none for a panel.
+func (a *asked) revisions() []revision {
+	return slices.DeleteFunc(slices.Clone(a.stored.revisions), func(r revision) bool { return r.Metric != a.metric() })
+}
+
+func (a *asked) newest() revision {
+	if all := a.revisions(); len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return revision{}
+}
+
+// dimensions lists those that the asked metric has on any day.
+func (a *asked) dimensions() (names []string) {
+	for _, r := range a.revisions() {
+		names = append(names, r.Dimensions...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// scale is that of the asked metric's sums.
+func (a *asked) scale() int { return int(a.newest().Scale) }

@@ -75,6 +75,9 @@ func (c *counter) addTo(snap *snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, h := range c.holdings {
+		for _, o := range h.windows.Overflows() {
+			snap.overflows = append(snap.overflows, overflow{h.metric.Name, o})
+		}
 		if rows := h.windows.Snapshot(); len(rows) > 0 {
 			snap.pending.Changes = append(snap.pending.Changes, sinks.Change{Stream: h.stream, Rows: rows})
 			c.budget.weigh(h)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
 )
@@ -64,8 +65,22 @@ func (l *lane) addDisguised(to *stream, e aggregators.Event) error {
 	if key {
 		e.Key = nil
 	}
+	if e.Cell != nil {
+		e.Cell = withoutErased(*e.Cell, func(i int, value []byte) bool { return erased(value, to.metric.By[i].Field) })
+	}
 	if user {
 		e.Token = l.keys.AppendToken(nil, e.Day, stored)
 	}
 	return to.windows.Add(&e)
+}
+
+// withoutErased keeps the cell's combination, so that its counts go on as before.
+func withoutErased(c cell.Labelled, erased func(dimension int, value []byte) bool) *cell.Labelled {
+	c.Values = slices.Clone(c.Values) // other metrics share them
+	for i, value := range c.Values {
+		if erased(i, value) {
+			c.Values[i] = []byte(cell.Erased)
+		}
+	}
+	return &c
 }

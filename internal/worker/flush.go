@@ -5,6 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -17,6 +20,7 @@ type snapshot struct {
 	checkpoints []sinks.Checkpoint
 	days        []uint16 // of its rows, with repeats
 	empty       bool
+	overflows   []overflow
 }
 
 func (s *session) takeSnapshot() *snapshot {
@@ -37,6 +41,7 @@ func (s *session) takeSnapshot() *snapshot {
 // flush makes what is counted durable. It retries until ctx ends, and after an error the session is over.
 func (s *session) flush(ctx context.Context) error {
 	started, snap := time.Now(), s.takeSnapshot()
+	s.warnOfOverflows(snap)
 	outdated := false
 	err := s.worker.keepTrying(ctx, "flush", func() error {
 		err := s.worker.write(ctx, s.plan, snap)
@@ -61,6 +66,20 @@ func (s *session) flush(ctx context.Context) error {
 	s.worker.Monitor.flushed(snap, time.Since(started))
 	s.gaps = nil
 	return nil
+}
+
+// overflow is a limit that a metric's cells have reached.
+type overflow struct {
+	metric string
+	aggregators.Overflow
+}
+
+func (s *session) warnOfOverflows(snap *snapshot) {
+	for _, o := range snap.overflows {
+		s.worker.log.Sometimes(o.Limit+o.metric, "a day has too many cells, so breakdowns show the rest as "+cell.Other+", and totals stay right; "+
+			"take the dimension out of by, or raise the limit, and run `headcount metric update`",
+			"metric", o.metric, "day", calendar.Day(o.Day).String(), "limit", o.Limit, "dimension", o.Dimension)
+	}
 }
 
 // write is one attempt at a flush.

@@ -91,7 +91,8 @@ func (c *counter) read(ctx context.Context, first *holding, days map[int32][]uin
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	rows, tooLarge := 0, false
-	err := c.store.ReadStreams(ctx, first.stream.Metric, first.stream.Source, days, func(partition int32, row *aggregators.Row) {
+	from, shapes := first.stream, first.windows.Shapes()
+	err := c.store.ReadStreams(ctx, from.Metric, from.Source, shapes, days, func(partition int32, row *aggregators.Row) {
 		rows++
 		if rows%weighEvery == 0 && into[first.stream.Partition].Size() > c.budget.mostPinned() {
 			tooLarge = true

@@ -31,7 +31,8 @@ func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[
 	return map[sinks.Stream]map[uint16]int{streams[0]: days}, nil
 }
 
-func (s *storedDays) ReadStreams(_ context.Context, _, _ uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error {
+func (s *storedDays) ReadStreams(_ context.Context, _, _ uint64, _ []aggregators.Shape, days map[int32][]uint16,
+	each func(int32, *aggregators.Row)) error {
 	s.reads++
 	for _, day := range days[0] {
 		for i := range s.rows {

@@ -211,7 +211,8 @@ func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream
 	})
 }
 
-func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error {
+func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, _ []aggregators.Shape, days map[int32][]uint16,
+	each func(int32, *aggregators.Row)) error {
 	if len(days) > 1 {
 		s.jointRestores++
 	}

@@ -22,7 +22,8 @@ type store interface {
 	Registry(context.Context) (*sinks.Registry, error)
 	Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error)
 	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
-	ReadStreams(ctx context.Context, metric, source uint64, days map[int32][]uint16, each func(int32, *aggregators.Row)) error
+	ReadStreams(ctx context.Context, metric, source uint64, shapes []aggregators.Shape, days map[int32][]uint16,
+		each func(int32, *aggregators.Row)) error
 	WritePending(context.Context, *sinks.Pending) error
 	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
 	Erasures(context.Context, func(*erasure.Erasure) bool) ([]*erasure.Erasure, error)

@@ -17,6 +17,10 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{define "first kept days"}}{{template "revisions"}}.6{{end}}
 {{define "first day kept by all"}}{{template "revisions"}}.7{{end}}
 {{define "names"}}{{template "revisions"}}.8{{end}}
+{{define "ids with cells"}}{{template "revisions"}}.9{{end}}
+{{define "precisions by metric"}}{{template "revisions"}}.10{{end}}
+{{define "scales by metric"}}{{template "revisions"}}.11{{end}}
+{{define "dimensions of the metric"}}arrayFlatten(arrayElement({{template "revisions"}}.12, {metric:String})){{end}}
 
 {{/* The rows of a dropped or rebuilt metric have another id, so no late writer can bring them back. */}}
 {{define "revision is of"}}metric_id IN arrayElement({{template "ids by metric"}}, {{.}}){{end}}
@@ -35,6 +39,7 @@ transform(metric_id, {{template "ids"}}, {{template "first kept days"}}, {{templ
 {{define "first kept day of"}}arrayElement({{template "first kept days by metric"}}, {{.}}){{end}}
 
 {{define "day is kept"}}toUInt16(day) >= {{template "first kept day"}}{{end}}
+{{define "day is sealed"}}toUInt16(day) < {{template "first kept day"}}{{end}}
 {{define "key is no total"}}key != ''{{end}}
 {{define "key is the total"}}key = ''{{end}}
 
@@ -52,3 +57,10 @@ NOT throwIf({op:String} NOT IN ('intersection', 'difference', 'union'), 'op is i
 (0{{range $id, $last := .Revisions}} OR metric_id = {{$id}} AND day <= {{date $last}}{{end}})
 AND day BETWEEN {{date .From}} AND {{date .To}} AND {{template "day is kept"}}
 {{- end}}
+
+{{/* The last pair only ends the list. */}}
+{{define "row is restored"}}
+metric_id = {{.Metric}} AND source_id = {{.Source}} AND day IN {{list .Days}} AND (day, partition) IN (
+    {{range $partition, $days := .ByPartition}}{{range $days}}({{.}}, {{$partition}}), {{end}}{{end}}(0, -2)
+)
+{{end}}

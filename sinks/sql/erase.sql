@@ -19,14 +19,17 @@ SELECT id, source_ids, ends, spared_paths, erased_at FROM {{from "erasures"}} OR
 {{/* The dot of the next few is a search. */}}
 {{define "day is searched"}}{{if .AllDays}}1{{else}}toUInt16(day) IN {{list .Days}}::Array(UInt16){{end}}{{end}}
 
-{{/* A search gives id; key_of and member_of, each the revision in which it has that role, or 0; and what the row tells of its events. */}}
-{{define "as a key"}}metric_id AS key_of, toUInt64(0) AS member_of{{end}}
-{{define "as a member"}}toUInt64(0) AS key_of, metric_id AS member_of{{end}}
+{{/*
+A search gives id; its owner, which is a revision, or 0 if no field spares it; its role, which is 0 for the key, 1 for the member,
+and from 2 on for the dimensions; and what the row tells of its events.
+*/}}
+{{define "as a key"}}metric_id AS owner, toUInt8(0) AS role{{end}}
+{{define "as a member"}}metric_id AS owner, toUInt8(1) AS role{{end}}
 {{define "on its day"}}toInt32(0) AS row_partition, toUInt16(day) AS row_day, toInt64(-1) AS row_position, toInt64(0) AS row_micros{{end}}
 
 {{define "find erased ids"}}
 {{$own := own "ids in" .Table}}
-SELECT id, key_of, member_of, row_partition, min(row_day), min(row_position), min(row_micros)
+SELECT id, owner, role, row_partition, min(row_day), min(row_position), min(row_micros)
 FROM (
     {{if has dailyTables .Table}}
     SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from .Table}} WHERE {{template "day is searched" .}}
@@ -35,10 +38,17 @@ FROM (
     {{if defined $own}}{{include $own .}}{{end}}
 )
 WHERE {{template "keyed hash" "id"}} GLOBAL IN sent_hashes
-GROUP BY id, key_of, member_of, row_partition
+GROUP BY id, owner, role, row_partition
 {{end}}
 
-{{define "ids in rollups"}}SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from "rollups"}}{{end}}
+{{define "ids in rollups"}}SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from .Table}}{{end}}
+
+{{define "ids in rollup_cells"}}{{template "ids in rollups" .}}{{end}}
+
+{{define "ids in labels"}}
+SELECT id, metric_id AS owner, toUInt8(place + 1) AS role, {{template "on its day"}}
+FROM {{from "labels"}} ARRAY JOIN texts AS id, arrayEnumerate(texts) AS place
+{{end}}
 
 {{define "ids in rankings"}}
 SELECT arrayJoin(top).2 AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from "rankings"}}
@@ -62,6 +72,18 @@ SETTINGS mutations_sync = 1;
 {{end}}
 
 {{define "erase from rollups"}}DELETE WHERE {{template "day is covered" .}} AND {{template "key is erased" .}}{{end}}
+
+{{define "erase from rollup_cells"}}{{template "erase from rollups" .}}{{end}}
+
+{{define "label is erased"}}
+sipHash64(text) IN {{template "erased hashes" .}}
+{{range $id, $names := .SparedDimensions}}{{range $names}} AND NOT (metric_id = {{$id}} AND name = {{text .}}){{end}}{{end}}
+{{end}}
+
+{{define "erase from labels"}}
+UPDATE texts = arrayMap((text, name) -> if({{template "label is erased" .}}, '(erased)', text), texts, dimensions)
+WHERE {{template "day is covered" .}}
+{{end}}
 
 {{/* A sealed day has no state to rank again, so rankings are edited in place. */}}
 {{define "erase from rankings"}}

@@ -4,7 +4,7 @@
 
 {{/* The dot is the leftovers. */}}
 {{define "purge"}}
-{{range concat dailyTables (words "rollups rankings rolled")}}
+{{range concat dailyTables (words "rollups rollup_cells rankings rolled labels")}}
 ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}} OR {{template "day was taken" $}};
 {{end}}
 {{if .Discarded}}

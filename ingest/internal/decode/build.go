@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/times"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/kind"
 )
 
 // builder lets metrics share whatever they define alike. Its maps are by those settings.
 type builder struct {
 	*Decoder
-	knownDialects map[string]*dialect
-	knownClocks   map[string]*clock
-	knownRules    map[string]*rules
+	knownDialects   map[string]*dialect
+	knownClocks     map[string]*clock
+	knownRules      map[string]*rules
+	knownConditions map[string]*condition
+	knownGrids      map[string]*grid
 }
 
 func settingsKey(settings ...any) string {
@@ -37,7 +41,7 @@ func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
 		return nil, err
 	}
 	d := &Decoder{format: format, metrics: make([]metric, len(metrics)), readings: make([]Reading, 0, len(metrics))}
-	b := builder{d, map[string]*dialect{}, map[string]*clock{}, map[string]*rules{}}
+	b := builder{d, map[string]*dialect{}, map[string]*clock{}, map[string]*rules{}, map[string]*condition{}, map[string]*grid{}}
 	latestFirst := make([]int, len(metrics))
 	for i := range latestFirst {
 		latestFirst[i] = i
@@ -64,6 +68,11 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 	}
 	m := &b.metrics[index]
 	m.name, m.days, m.rules = def.Name, days, b.rulesOf(def)
+	if m.where, err = b.conditionOf(def); err != nil {
+		return err
+	}
+	m.grid = b.gridOf(def, t.clock)
+	m.scale, m.measured = def.Scale, kind.Named(def.Kind).Measured
 	b.want(&m.key, def.Key)
 	b.want(&m.member, def.Member)
 	b.want(&m.amount, def.Amount)
@@ -78,14 +87,18 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 }
 
 func (b builder) dialectOf(def config.Metric) (*dialect, error) {
-	clockKey := settingsKey(def.Time, def.Timezone, def.TSTimezone, def.DateOrder)
+	var zonedSite config.Field
+	if len(def.SiteTimezones) > 0 {
+		zonedSite = def.Site
+	}
+	clockKey := settingsKey(def.Time, def.Timezone, def.TSTimezone, def.DateOrder, def.DayStarts, def.SiteTimezones, zonedSite)
 	if b.knownClocks[clockKey] == nil {
-		parser, err := times.New(def.Timezone, def.TSTimezone, def.DateOrder)
+		c, err := newClock(def)
 		if err != nil {
 			return nil, err
 		}
-		c := &clock{times: parser}
 		b.want(&c.ts, def.Time)
+		b.want(&c.site, zonedSite)
 		b.knownClocks[clockKey] = c
 	}
 	key := settingsKey(def.Type, def.Site, clockKey)
@@ -96,6 +109,28 @@ func (b builder) dialectOf(def config.Metric) (*dialect, error) {
 		b.knownDialects[key], b.dialects = t, append(b.dialects, t)
 	}
 	return b.knownDialects[key], nil
+}
+
+func newClock(def config.Metric) (*clock, error) {
+	starts, err := calendar.ParseStart(def.DayStarts)
+	if err != nil {
+		return nil, err
+	}
+	byZone := map[string]*times.Parser{}
+	for _, zone := range slices.AppendSeq([]string{def.Timezone}, maps.Values(def.SiteTimezones)) {
+		if byZone[zone], err = times.New(zone, def.TSTimezone, def.DateOrder); err != nil {
+			return nil, err
+		}
+		byZone[zone].StartDaysAt(starts)
+	}
+	c := &clock{usual: byZone[def.Timezone], times: byZone[def.Timezone]}
+	if len(def.SiteTimezones) > 0 {
+		c.ofSites = map[string]*times.Parser{}
+	}
+	for site, zone := range def.SiteTimezones {
+		c.ofSites[site] = byZone[zone]
+	}
+	return c, nil
 }
 
 func (b builder) rulesOf(def config.Metric) *rules {

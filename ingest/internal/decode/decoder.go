@@ -57,7 +57,11 @@ type Decoder struct {
 type metric struct {
 	name                string
 	days                calendar.Span
-	rules               *rules // nil if it has none
+	rules               *rules     // nil if it has none
+	where               *condition // or nil
+	grid                *grid      // nil if it has no cells
+	scale               int
+	measured            bool
 	key, member, amount field
 	author, text        field
 	checked             []field
@@ -155,24 +159,39 @@ func (d *Decoder) decodeAs(t *dialect, r *Record) {
 		reading := &d.readings[:len(d.readings)+1][len(d.readings)]
 		e := &reading.Event
 		d.fault = shared
+		if m.where != nil && d.leavesOut(m.where) {
+			continue
+		}
 		e.Time, e.Day, e.Remove = c.micros, c.day, route.remove
 		e.Site = site
-		d.readFields(m, e)
-		// Without its optional member an event is nothing to this metric: a view, not a visitor.
-		if d.fault != nil || len(e.Member) > 0 || len(m.member.paths) == 0 {
+		if counts := d.readFields(m, e); counts || d.fault != nil {
 			reading.Metric, reading.Err = route.metric, d.fault
 			d.readings = d.readings[:len(d.readings)+1]
 		}
 	}
 }
 
-func (d *Decoder) readFields(m *metric, e *aggregators.Event) {
+// readFields reports whether the event has what the metric counts. Without its optional member it is a view, but not a visitor.
+func (d *Decoder) readFields(m *metric, e *aggregators.Event) (counts bool) {
 	e.Key = d.id(&m.key)
 	e.Member = d.id(&m.member)
-	e.Amount = d.amount(&m.amount)
+	counts = len(e.Member) > 0 || len(m.member.paths) == 0
+	e.Amount, e.Measure, e.Cell = 1, 0, nil
+	switch {
+	case m.measured:
+		e.Measure, counts = d.measure(&m.amount, m.scale)
+	case m.scale > 0:
+		e.Amount = d.decimalAmount(&m.amount, m.scale)
+	case m.amount.first != nil:
+		e.Amount = d.wholeAmount(&m.amount)
+	}
 	e.Author = d.id(&m.author)
 	e.Text = d.id(&m.text)
 	for i := range m.checked {
 		d.id(&m.checked[i])
 	}
+	if m.grid != nil && d.fault == nil {
+		e.Cell = d.cellIn(m.grid)
+	}
+	return counts
 }

@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"cmp"
+
 	"github.com/headcount/headcount/ingest/internal/format"
 	"github.com/headcount/headcount/ingest/internal/times"
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -59,10 +61,12 @@ const (
 
 // clock is a way to find a record's time and day, with what it found last. Dialects may share one.
 type clock struct {
-	ts    field
-	times *times.Parser
+	ts, site field
+	usual    *times.Parser
+	ofSites  map[string]*times.Parser // those with a zone of their own
 
 	turn   uint64
+	times  *times.Parser
 	micros int64
 	day    uint16       // 0 after a fault
 	latest calendar.Day // that the event can be on: its day, or after a fault the last of all
@@ -70,6 +74,9 @@ type clock struct {
 }
 
 func (d *Decoder) readClock(c *clock, r *Record) {
+	if c.ofSites != nil {
+		c.times = cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
+	}
 	c.micros, c.day = d.when(c, r)
 	c.turn, c.latest, c.fault = d.turn, calendar.Day(c.day), d.fault
 	if c.fault != nil {

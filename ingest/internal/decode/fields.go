@@ -3,18 +3,13 @@ package decode
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/format"
 	"github.com/headcount/headcount/ingest/internal/format/json"
 )
-
-// maxAmount keeps any real day's sum far inside 64 bits.
-const maxAmount = 10_000_000_000
 
 // field is a config.Field, bound to the values of a record. The zero value is a field that the metric does not have.
 type field struct {
@@ -106,25 +101,6 @@ func (d *Decoder) normalise(f *field, text []byte) []byte {
 	start := len(d.scratch)
 	d.scratch = appendURL(d.scratch, text, f.url)
 	return d.scratch[start:]
-}
-
-func (d *Decoder) amount(f *field) int64 {
-	if f.first == nil {
-		return 1
-	}
-	return d.readAmount(f)
-}
-
-func (d *Decoder) readAmount(f *field) int64 {
-	text := d.readID(f)
-	if len(text) == 0 {
-		return 1
-	}
-	n, err := strconv.ParseInt(unsafe.String(&text[0], len(text)), 10, 64)
-	if err != nil || n > maxAmount || n < -maxAmount {
-		d.fail("%s is not a whole number within %d of zero", f.label, int64(maxAmount))
-	}
-	return n
 }
 
 func (d *Decoder) fail(format string, args ...any) {

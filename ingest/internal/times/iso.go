@@ -34,6 +34,9 @@ func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
 	if !ok {
 		return 0, errTime
 	}
+	if dateOnly {
+		micros = p.starts * 1e6
+	}
 	wall := midnight.UnixMicro() + micros
 	if t.i == len(t.b) {
 		if p.zoneless != nil && !dateOnly {

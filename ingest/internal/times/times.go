@@ -27,6 +27,7 @@ type Parser struct {
 	zoneless *Parser // for times of day with no zone, unless they are in this one
 	order    string
 	others   map[string]*Parser // by zone
+	starts   int64              // the second of the day at which a day begins
 
 	// The zone is offset seconds ahead of UTC from one second up to another.
 	from, to, offset int64
@@ -43,12 +44,27 @@ func New(timezone, tsTimezone, dateOrder string) (*Parser, error) {
 	return p, nil
 }
 
+// StartDaysAt makes each day begin so long after midnight. A date with no time of day then stands for that moment.
+func (p *Parser) StartDaysAt(starts time.Duration) { p.starts = int64(starts.Seconds()) }
+
+func wholeSecond(micros int64) int64 {
+	if micros%1e6 < 0 {
+		return micros/1e6 - 1
+	}
+	return micros / 1e6
+}
+
+// Period returns the start of the period of so many minutes that holds a time, in minutes since 1970.
+// Periods go by the zone's clocks from the start of the day. The time must be the last that Day took.
+func (p *Parser) Period(micros int64, minutes int) int32 {
+	second := wholeSecond(micros)
+	into := (second + p.offset - p.starts) % int64(60*minutes)
+	return int32((second - into) / 60)
+}
+
 // Day returns the day of a time, as days since 1970.
 func (p *Parser) Day(micros int64) (uint16, error) {
-	second := micros / 1e6
-	if micros%1e6 < 0 {
-		second--
-	}
+	second := wholeSecond(micros)
 	if second < p.from || second >= p.to {
 		t := time.Unix(second, 0).In(p.zone)
 		_, offset := t.Zone()
@@ -58,7 +74,7 @@ func (p *Parser) Day(micros int64) (uint16, error) {
 			p.to = math.MaxInt64
 		}
 	}
-	local := second + p.offset
+	local := second + p.offset - p.starts
 	if local < 0 || local/secondsPerDay > math.MaxUint16 {
 		return 0, errTimeRange
 	}

@@ -97,7 +97,7 @@ func (p *Parser) named(name string) *Parser {
 		if p.others == nil {
 			p.others = map[string]*Parser{}
 		}
-		p.others[name] = &Parser{zone: zone}
+		p.others[name] = &Parser{zone: zone, starts: p.starts}
 	}
 	return p.others[name]
 }

@@ -10,14 +10,17 @@ type Kind struct {
 	Needs, Takes []string
 	// Daily says that its rows have a day. Only such kinds have rollups and retention.
 	Daily bool
-	// Restored says that a window of its first series is right only once its stored rows are read back into it.
-	// So it must fit in memory, and limits.window_keys bounds it.
+	// Restored says that its windows are right only once their stored rows are read back into them. So a day must fit in memory.
 	Restored bool
 	// Pooled says that its rows do not say which partition they came from, so one window can take the events of many.
 	Pooled bool
 	// Ranked says that a rollup keeps each day's highest scores.
 	Ranked bool
-	Series []Series
+	// Measured says that its amounts are any numbers, and not whole ones to be added up.
+	Measured bool
+	Series   []Series
+	// Cells are the further series of a metric that has dimensions or periods.
+	Cells []Series
 }
 
 // Series is a structure that a kind counts in, with the table that takes its rows.
@@ -27,18 +30,25 @@ type Series struct {
 	Table     string
 }
 
-// All lists the kinds. The package aggregators names the shapes 0 to 5.
+// All lists the kinds. The package aggregators names the shapes 0 to 5, and Labels has 7.
 var All = []Kind{
-	{Name: "zset", Takes: []string{"amount", "remove_types"}, Daily: true, Restored: true, Ranked: true,
-		Series: []Series{{"totals", 0, "scores"}}},
-	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys", "audit_ids"},
+	{Name: "zset", Takes: []string{"amount", "remove_types", "scale", "by", "every"}, Daily: true, Restored: true, Ranked: true,
+		Series: []Series{{"totals", 0, "scores"}}, Cells: []Series{{"totals", 8, "score_cells"}}},
+	{Name: "hll", Needs: []string{"member"}, Takes: []string{"precision", "audit_sample", "audit_keys", "audit_ids", "by", "every"},
 		Daily: true, Pooled: true, Series: []Series{{"sketches", 1, "sketches"},
-			{"audited members", 2, "bitmaps"}, {"audited named members", 5, "packs"}, {"audited tokens", 6, "tokens"}}},
-	{Name: "bitmap", Needs: []string{"member"}, Daily: true, Pooled: true,
-		Series: []Series{{"members", 2, "bitmaps"}, {"named members", 5, "packs"}}},
+			{"audited members", 2, "bitmaps"}, {"audited named members", 5, "packs"}, {"audited tokens", 6, "tokens"}},
+		Cells: []Series{{"sketches", 9, "sketch_cells"}}},
+	{Name: "bitmap", Needs: []string{"member"}, Takes: []string{"by", "every"}, Daily: true, Pooled: true,
+		Series: []Series{{"members", 2, "bitmaps"}, {"named members", 5, "packs"}},
+		Cells:  []Series{{"members", 10, "bitmap_cells"}, {"named members", 11, "pack_cells"}}},
+	{Name: "histogram", Needs: []string{"amount"}, Takes: []string{"scale", "by", "every"}, Daily: true, Restored: true, Measured: true,
+		Series: []Series{{"intervals", 12, "histograms"}}, Cells: []Series{{"intervals", 13, "histogram_cells"}}},
 	{Name: "set", Needs: []string{"member"}, Takes: []string{"remove_types"}, Series: []Series{{"events", 3, "memberships"}}},
 	{Name: "list", Needs: []string{"member"}, Takes: []string{"author", "text"}, Series: []Series{{"events", 4, "items"}}},
 }
+
+// Labels has the values that the combinations of any kind's cells stand for.
+var Labels = Series{Shape: 7, Table: "labels"}
 
 // Named returns a kind, or the zero Kind if there is none of that name.
 func Named(name string) Kind {

@@ -60,7 +60,10 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 	ours := func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }
 	contenders := []contender{{"headcount", ours, 0}}
 	if *peers {
-		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1}, contender{"Redis", runRedis, 0})
+		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1})
+	}
+	if *peers && !w.cells {
+		contenders = append(contenders, contender{"Redis", runRedis, 0})
 	}
 	var first figures
 	costs := make([][]cost, len(contenders))

@@ -23,7 +23,7 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 	var script strings.Builder
 	group := "engine " + s.Native // a group that has read nothing
 	err = template.Must(template.New("").Parse(engineSQL)).Execute(&script, map[string]any{
-		"Group": group, "Broker": t.kafka.Brokers[0], "Nested": w.style == nested,
+		"Group": group, "Broker": t.kafka.Brokers[0], "Cells": w.cells, "Nested": w.style == nested,
 		"User": map[bool]string{true: "String", false: "UInt64"}[w.style == uuids]})
 	if err != nil {
 		return c, nil, err

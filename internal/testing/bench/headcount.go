@@ -82,9 +82,13 @@ func runHeadcount(ctx context.Context, t *topic, w workload, args ...string) (co
 	if err != nil {
 		return c, nil, err
 	}
-	f, err := s.figures(ctx, `SELECT f.1, day, page, f.2 FROM uv_daily ARRAY JOIN [('pv', toInt64(pv)), ('uv', toInt64(uv))] AS f
+	sql := `SELECT f.1, day, page, f.2 FROM uv_daily ARRAY JOIN [('pv', toInt64(pv)), ('uv', toInt64(uv))] AS f
 		UNION ALL SELECT 'likes', day, item, score FROM likes_daily
-		UNION ALL SELECT 'attendance', day, place, toInt64(users) FROM attendance_daily`)
+		UNION ALL SELECT 'attendance', day, place, toInt64(users) FROM attendance_daily`
+	if w.cells {
+		sql += cellFigures()
+	}
+	f, err := s.figures(ctx, sql)
 	return c, f, err
 }
 

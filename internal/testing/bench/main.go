@@ -33,6 +33,8 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"integers":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
 	"uuids":       func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
 	"nested":      func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
+	"cells":       func(ctx context.Context) (table.Table, error) { return compare(ctx, inCells(standard(integers))) },
+	"breakdowns":  breakdowns,
 	"flink":       againstFlink,
 	"partitions":  partitions,
 	"idle":        idle,
@@ -68,12 +70,16 @@ func run(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		names = []string{"integers", "uuids", "nested"}
 	}
+	dir, err := stack.NewTempDir()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Remove() }()
+	cellSettingsFile = filepath.Join(dir.Path, "cells.yaml")
+	if err := os.WriteFile(cellSettingsFile, []byte(cellSettings), 0o600); err != nil {
+		return err
+	}
 	if *program == "" {
-		dir, err := stack.NewTempDir()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = dir.Remove() }()
 		*program = filepath.Join(dir.Path, "headcount")
 		build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", *program, "github.com/headcount/headcount/cmd/headcount")
 		if out, err := build.CombinedOutput(); err != nil {

@@ -24,6 +24,7 @@ type workload struct {
 	events, users, keys, days int
 	revisions                 int  // of each metric, if more than one
 	inTurn                    bool // every user comes, instead of users at random
+	cells                     bool // views and visitors have two dimensions, and hours
 	shuffled                  bool // the days come at random, instead of in order
 }
 
@@ -38,6 +39,9 @@ type source func(b []byte) (_ []byte, keyBytes int)
 
 // settings are what headcount needs beyond its defaults.
 func (w workload) settings() []string {
+	if w.cells {
+		return []string{"--config=" + cellSettingsFile}
+	}
 	if w.style != nested {
 		return nil
 	}
@@ -77,6 +81,9 @@ func (w workload) source() source {
 			b = append(append(append(b, `,"message_id":"`...), uuidOf(random.Uint64())...), `","actor":{"id":`...)
 			b = append(append(append(b, user...), `,"plan":"free","verified":true},"context":`...), contexts[random.IntN(len(contexts))]...)
 			b = append(b, `,"properties":{"title":"An article that was worth reading","scroll":0.75,"tags":["news","tech"],`...)
+		}
+		if w.cells {
+			b = appendDimensions(b, id)
 		}
 		b = append(strconv.AppendUint(append(b, field...), popular.Uint64(), 10), `"}`...)
 		if w.style == nested {

@@ -2,6 +2,7 @@ package redismove
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -12,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
@@ -42,6 +44,10 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 		return errors.New("the metric is being counted again, which would discard the import; " +
 			"wait until `headcount metric list` shows it live")
 	}
+	if j.Metric.HasCells() || slices.ContainsFunc(in.history.Revisions, in.takesCells) {
+		return errors.New("the metric has by or every, and its breakdowns would lack what Redis has; " +
+			"import into a metric without them, and then add them with `headcount metric update`")
+	}
 	in.reset()
 	if j.pattern.has("month") && !j.FirstBitGiven {
 		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
@@ -59,6 +65,11 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 		return err
 	}
 	return in.confirm(ctx, ticket)
+}
+
+func (in *importer) takesCells(r revision.Revision) bool {
+	var m config.Metric
+	return json.Unmarshal([]byte(r.Definition), &m) == nil && m.HasCells() && !in.history.Replaced(r)
 }
 
 // confirm checks that nothing has happened meanwhile that would hide the rows.

@@ -15,3 +15,23 @@ packs:
   bucket: bucket
   uuids: uuids
   names: names
+# These are made by sql/migrations/007_cells.sql.
+bitmap_cells:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  period: period
+  combination: combination
+  word: word
+  bits: bits
+pack_cells:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  period: period
+  combination: combination
+  bucket: bucket
+  uuids: uuids
+  names: names

@@ -2,13 +2,13 @@
 
 {{define "members in bitmaps"}}
 SELECT metric_id, day, site, key, if(name = '', toString(word * 64 + arrayJoin(bitPositionsToArray(bits))), name) AS id
-FROM {{from "bitmaps"}}
+FROM {{from .Table}}
 WHERE {{template "day is searched" .}} {{if .Hint}}AND (name != '' OR word GLOBAL IN sent_words){{end}}
 {{end}}
 
 {{define "members in packs"}}
 SELECT metric_id, day, site, key, arrayJoin(arrayConcat(arrayMap(u -> toString(u), uuids), names)) AS id
-FROM {{from "packs"}}
+FROM {{from .Table}}
 WHERE {{template "day is searched" .}} {{if .Hint}}AND bucket GLOBAL IN sent_buckets{{end}}
 {{end}}
 
@@ -42,3 +42,8 @@ DELETE WHERE {{template "pack may hold an erased id" .}} AND length(uuids) + len
 UPDATE uuids = arrayFilter({{template "is not erased" .}}, uuids), names = arrayFilter({{template "is not erased" .}}, names)
 WHERE {{template "pack may hold an erased id" .}}
 {{end}}
+
+{{define "ids in bitmap_cells"}}{{template "ids in bitmaps" .}}{{end}}
+{{define "ids in pack_cells"}}{{template "ids in packs" .}}{{end}}
+{{define "erase from bitmap_cells"}}{{template "erase from bitmaps" .}}{{end}}
+{{define "erase from pack_cells"}}{{template "erase from packs" .}}{{end}}

@@ -22,15 +22,20 @@ if(length({{.}}) = 36 AND toString(toUUIDOrZero({{.}})) = {{.}}, toUUIDOrZero({{
 
 {{/*
 Rows of site, day, key, name, uuid, word and bits, with repeats. A member is a name, a UUID, or else a bit of a word.
-Words and Packs are the conditions for the two tables.
+Words and Packs are the conditions for the two tables. For those of cells, Bitmaps and Packed name them, and Place has more columns.
 */}}
 {{define "rows from"}}
-SELECT site, day, key, if(uuid = {{template "no uuid"}}, text, '') AS name, uuid, word, bits
-FROM (SELECT site, day, key, name AS text, {{template "uuid of" "name"}} AS uuid, word, bits FROM {{from "bitmaps"}} WHERE {{.Words}})
+{{$place := or .Place "site, day, key"}}
+{{$packs := from (or .Packed "packs")}}
+SELECT {{$place}}, if(uuid = {{template "no uuid"}}, text, '') AS name, uuid, word, bits
+FROM (
+    SELECT {{$place}}, name AS text, {{template "uuid of" "name"}} AS uuid, word, bits
+    FROM {{from (or .Bitmaps "bitmaps")}} WHERE {{.Words}}
+)
 UNION ALL
-SELECT site, day, key, '', arrayJoin(uuids), toUInt64(0), toUInt64(1) FROM {{from "packs"}} WHERE {{.Packs}}
+SELECT {{$place}}, '', arrayJoin(uuids), toUInt64(0), toUInt64(1) FROM {{$packs}} WHERE {{.Packs}}
 UNION ALL
-SELECT site, day, key, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), toUInt64(1) FROM {{from "packs"}} WHERE {{.Packs}}
+SELECT {{$place}}, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), toUInt64(1) FROM {{$packs}} WHERE {{.Packs}}
 {{end}}
 
 {{define "member rows"}}{{template "rows from" dict "Words" . "Packs" .}}{{end}}

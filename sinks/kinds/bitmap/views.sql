@@ -73,6 +73,33 @@ ARRAY JOIN bitPositionsToArray(result) AS bit
 ORDER BY member
 {{template "in bounded memory"}};
 
+CREATE OR REPLACE VIEW {{name "breakdown_members"}} AS
+WITH {{template "request"}}
+SELECT {{template "group's labels"}}, value
+FROM (
+    SELECT {{template "group"}}, sum(bitCount(merged_bits)) AS value
+    FROM (
+        SELECT {{template "group"}}, groupBitOr(bits) AS merged_bits
+        FROM ({{template "in groups" dict "Rows" (include "members to break down" .) "Columns" "name, uuid, word, bits"}})
+        GROUP BY {{template "group"}}, name, uuid, word
+        {{template "in bounded memory"}}
+    )
+    GROUP BY {{template "group"}}
+    UNION ALL
+    SELECT {{template "group"}}, toUInt64(max(total))
+    FROM ({{template "in groups" dict "Rows" (include "counts to break down" .) "Columns" "piece, asked_dimensions, total"}})
+    WHERE piece = asked_dimensions
+    GROUP BY {{template "group"}}
+);
+
+CREATE OR REPLACE VIEW {{name "active_members"}} AS
+SELECT toDate(toUInt16(last_day)) AS day, width AS days, if(unknown, NULL, counted) AS active
+FROM (
+    SELECT last_day, width, sumIf(members, ahead < back_after) AS counted, max(lost) AS unknown
+    FROM ({{template "in each window" (include "members by return" .)}})
+    GROUP BY last_day, width
+);
+
 {{/* The rest are for the default metric attendance. */}}
 {{$attendance := where (metric "attendance") "day is kept"}}
 

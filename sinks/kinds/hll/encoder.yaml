@@ -14,3 +14,12 @@ tokens:
   key: key
   day: day
   token: word
+# The table is made by sql/migrations/007_cells.sql.
+sketch_cells:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  period: period
+  combination: combination
+  state: codes

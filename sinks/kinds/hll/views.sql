@@ -10,7 +10,7 @@
 CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniques FROM ({{template "uniques" $kept}});
 
 CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
-{{template "union" (where $kept "site is asked" "day is asked" "key is among keys")}};
+{{template "union" dict "Metric" "{metric:String}" "Rows" (where asked "site is asked" "day is asked" "key is among keys")}};
 
 CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{$errors}};
 
@@ -26,6 +26,33 @@ CREATE OR REPLACE VIEW {{name "daily_uniques"}} AS
 CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
 
 CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day" $dailyErrors}};
+
+CREATE OR REPLACE VIEW {{name "breakdown_uniques"}} AS
+WITH {{template "request"}}
+SELECT {{template "group's labels"}}, value
+FROM (
+    SELECT {{template "group"}}, value
+    FROM (
+        WITH {{template "estimate"}}
+        SELECT {{template "group"}}, estimate AS value
+        FROM (
+            SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, {{template "precision of" "{metric:String}"}} AS p
+            FROM ({{template "in groups" dict "Rows" (include "sketches to break down" .) "Columns" "codes"}})
+            GROUP BY {{template "group"}}
+        )
+    )
+    UNION ALL
+    {{template "in groups" dict "Rows" (include "estimates to break down" .) "Columns" "uniques"}}
+);
+
+CREATE OR REPLACE VIEW {{name "active_uniques"}} AS
+WITH {{template "estimate"}}
+SELECT toDate(toUInt16(last_day)) AS day, width AS days, if(unknown, NULL, estimate) AS active
+FROM (
+    SELECT last_day, width, groupBitmapOrState(sketch) AS merged, {{template "precision of" "{metric:String}"}} AS p, max(is_lost) AS unknown
+    FROM ({{template "in each window" (include "sketches by day" .)}})
+    GROUP BY last_day, width
+);
 
 {{/* The rest are for the default metric visitors, some with the default metric views beside it. */}}
 {{$visitors := where (metric "visitors") "day is kept"}}
@@ -52,7 +79,8 @@ CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
     "Visitors" (include "uniques" (where (metric "visitors") "day is kept for views and visitors"))}};
 
 CREATE OR REPLACE VIEW {{name "uv_range"}} AS
-SELECT uniques AS uv FROM ({{template "union" (where $visitors "site is asked" "day is asked" "key is among pages")}});
+SELECT uniques AS uv
+FROM ({{template "union" dict "Metric" "'visitors'" "Rows" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
 
 CREATE OR REPLACE VIEW {{name "uv_error"}} AS
 SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" $visitors}});

@@ -2,8 +2,8 @@
 {{define "item's user"}}if(latest.2 = '', member, latest.2){{end}}
 
 {{define "ids in items"}}
-SELECT found.1 AS id, found.2 AS key_of, found.3 AS member_of, {{template "as of its version" "latest.1"}}
-FROM {{from "items"}} ARRAY JOIN [(key, metric_id, 0), ({{template "item's user"}}, 0, if(latest.2 = '', metric_id, 0))] AS found
+SELECT found.1 AS id, found.2 AS owner, found.3 AS role, {{template "as of its version" "latest.1"}}
+FROM {{from "items"}} ARRAY JOIN [(key, metric_id, 0), ({{template "item's user"}}, if(latest.2 = '', metric_id, 0), 1)] AS found
 {{end}}
 
 {{define "erase from items"}}

@@ -1,7 +1,7 @@
 {{/* See sql/erase.sql. */}}
 {{define "ids in memberships"}}
-SELECT found.1 AS id, found.2 AS key_of, found.3 AS member_of, {{template "as of its version" "version"}}
-FROM {{from "memberships"}} ARRAY JOIN [(key, metric_id, 0), (member, 0, metric_id)] AS found
+SELECT found.1 AS id, metric_id AS owner, found.2 AS role, {{template "as of its version" "version"}}
+FROM {{from "memberships"}} ARRAY JOIN [(key, 0), (member, 1)] AS found
 {{end}}
 
 {{define "erase from memberships"}}

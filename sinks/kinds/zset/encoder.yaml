@@ -8,3 +8,15 @@ scores:
   partition: partition
   score: score
   as_of: position
+# The table is made by sql/migrations/007_cells.sql.
+score_cells:
+  metric_id: metric
+  site: site
+  key: key
+  day: day
+  period: period
+  combination: combination
+  source_id: source
+  partition: partition
+  score: score
+  as_of: position

@@ -5,13 +5,10 @@ SELECT site, day, key, total AS score, toUInt64(0) AS uniques, toUInt64(0) AS me
 FROM ({{template "totals" .}})
 {{end}}
 
-{{/* Rows that have not merged yet come too. The window keeps the latest. The last pair only ends the list. */}}
+{{/* Rows that have not merged yet come too. The window keeps the latest. */}}
 {{define "restore scores"}}
 SELECT toUInt16(day) AS day_number, partition, site, key, score, as_of AS position
-FROM {{from "scores"}}
-WHERE metric_id = {{.Metric}} AND source_id = {{.Source}} AND day IN {{list .Days}} AND (day, partition) IN (
-    {{range $partition, $days := .ByPartition}}{{range $days}}({{.}}, {{$partition}}), {{end}}{{end}}(0, -2)
-)
+FROM {{from "scores"}} WHERE {{template "row is restored" .}}
 {{end}}
 
 {{define "read merged scores"}}

@@ -36,18 +36,15 @@ SETTINGS {{durable}};
 {{distribute "erasures" "id"}};
 
 -- A token for each erased member that a sketch still counts, so that the audit does not miss it.
--- The columns minute and dims are reserved, and are always 0 and ''.
 CREATE TABLE IF NOT EXISTS {{local "tokens"}} (
     metric_id UInt64,
     day Date,
     site String,
     key String,
-    token UInt64,
-    minute UInt16,
-    dims String
+    token UInt64
 ) ENGINE = {{engine "ReplacingMergeTree"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, site, key, token, minute, dims)
+ORDER BY (metric_id, day, site, key, token)
 SETTINGS {{durable}};
 {{distribute "tokens" "cityHash64(key)"}};
 

@@ -42,6 +42,10 @@ SELECT (
     arrayPushFront(groupArray(ifNull(toUInt32(toUInt16(next_day)), 65536)), 0),
     arrayPushFront(groupArray(toUInt16(detail_from)), 0),
     min(toUInt16(detail_from)),
-    arrayPushFront(groupArray(metric), '')
+    arrayPushFront(groupArray(metric), ''),
+    groupArrayIf(metric_id, JSONHas(definition, 'by') OR JSONHas(definition, 'every')),
+    maxMap(map(metric, JSONExtractUInt(definition, 'hll.precision'))),
+    maxMap(map(metric, JSONExtractUInt(definition, 'scale'))),
+    groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
 ) AS parts
 FROM {{name "revisions"}};

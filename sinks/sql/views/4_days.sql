@@ -1,6 +1,6 @@
 {{/* ClickHouse knows the first and last day of each month without reading its rows, unless there is a condition. */}}
 {{define "months"}}
-{{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+{{range $i, $table := wholeDayTables}}{{if $i}} UNION ALL {{end}}
 SELECT min(day) AS low, max(day) AS high FROM {{from $table}} {{with $}}WHERE {{.}}{{end}} GROUP BY toYYYYMM(day)
 {{end}}
 {{end}}
@@ -29,7 +29,7 @@ FROM (
 CREATE OR REPLACE VIEW {{name "metric_days"}} AS
 SELECT DISTINCT day
 FROM (
-    {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+    {{range $i, $table := wholeDayTables}}{{if $i}} UNION ALL {{end}}
     SELECT DISTINCT day FROM {{from $table}} WHERE {{where asked "day is kept"}}
     {{end}}
 );
@@ -37,7 +37,7 @@ FROM (
 CREATE OR REPLACE VIEW {{name "sites"}} AS
 SELECT DISTINCT site
 FROM (
-    {{range dailyTables}}
+    {{range wholeDayTables}}
     SELECT DISTINCT metric_id, day, site FROM {{from .}} WHERE {{template "day is asked"}}
     UNION ALL
     {{end}}

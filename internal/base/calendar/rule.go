@@ -1,0 +1,63 @@
+package calendar
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Rule says when days begin. It can be read from a metric's stored definition, whose zones have been checked.
+type Rule struct {
+	Timezone string            `json:"timezone"`
+	Sites    map[string]string `json:"site_timezones"` // the zones of those that have their own
+	Starts   string            `json:"day_starts"`     // as 04:00, or empty for midnight
+}
+
+// ParseStart reads a time of day, such as 04:00, 4:00:00 or 4am, as the time since midnight.
+func ParseStart(text string) (time.Duration, error) {
+	squeezed := strings.ToLower(strings.ReplaceAll(cmp.Or(text, "0:00"), " ", ""))
+	for _, layout := range []string{"15:04", "15:04:05", "3pm", "3:04pm"} {
+		if t, err := time.Parse(layout, squeezed); err == nil && t.Second() == 0 {
+			return time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute, nil
+		}
+	}
+	return 0, fmt.Errorf("want a time of day such as 04:00, got %q", text)
+}
+
+// Zone is that of a site.
+func (r Rule) Zone(site string) *time.Location {
+	zone, err := time.LoadLocation(cmp.Or(r.Sites[site], r.Timezone))
+	if err != nil {
+		return time.UTC // a worker would refuse it
+	}
+	return zone
+}
+
+// Day is the day that a site has at a time.
+func (r Rule) Day(t time.Time, site string) Day {
+	starts, _ := ParseStart(r.Starts)
+	_, offset := t.In(r.Zone(site)).Zone()
+	return Of(t.UTC().Add(time.Duration(offset)*time.Second - starts))
+}
+
+// Days runs from the earliest to the latest day that any site has at a time.
+func (r Rule) Days(t time.Time) Span {
+	usual := Rule{Timezone: r.Timezone, Starts: r.Starts}.Day(t, "")
+	days := Span{usual, usual}
+	for site := range r.Sites {
+		day := r.Day(t, site)
+		days = Span{min(days.From, day), max(days.To, day)}
+	}
+	return days
+}
+
+// Today is the first day that has not ended for every site, by this host's clock.
+func (r Rule) Today() Day { return r.Days(time.Now()).From }
+
+// Start is when a site's day begins.
+func (r Rule) Start(day Day, site string) time.Time {
+	starts, _ := ParseStart(r.Starts)
+	year, month, date := day.Time().Date()
+	return time.Date(year, month, date, 0, int(starts.Minutes()), 0, 0, r.Zone(site)).UTC()
+}

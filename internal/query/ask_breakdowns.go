@@ -1,0 +1,104 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// Pieces of SQL for the questions that take a slice.
+const (
+	ofTheSlice = "metric = @metric, site = @site, from = @from, to = @to, by = @groups, filter = @conditions"
+	// brokenDown has labels and value, for a metric of any kind that has such a view.
+	brokenDown = `(
+		SELECT labels, {{if eq .kind "zset"}}score{{else}}value{{end}} AS value
+		FROM breakdown_{{if eq .kind "zset"}}scores{{else if eq .kind "hll"}}uniques{{else}}members{{end}}(` + ofTheSlice + `)
+	)`
+)
+
+var breakdown = &Question{
+	Name: "breakdown", Summary: "Sums or distinct members, by dimensions, key and time",
+	Example: "breakdown --metric views --by week\nbreakdown --metric visitors --by key,day --filter key=/pricing",
+	Kinds:   []string{"zset", "hll", "bitmap"}, Metric: "views", Days: AnyDay,
+	Params: []Param{by, filter, last, limit(0)},
+	SQL: `
+		{{if .groups}}
+		SELECT labels, value FROM ` + brokenDown + ` ORDER BY {{if not .in_time}}value DESC,{{end}} labels LIMIT @limit
+		{{else}}
+		SELECT sum(value) AS value FROM ` + brokenDown + `
+		{{end}}`,
+	Columns: []Column{{"value", Integer}},
+	Lists:   []Column{{"labels", TextList}},
+	Sums:    "value",
+	slice:   func(a *asked) []string { return value[List](a, "by") },
+}
+
+var quantiles = &Question{
+	Name: "quantiles", Summary: "The median and other percentiles of a histogram's amounts",
+	Example: "quantiles --metric load_time --at 0.5,0.95 --by day",
+	Kinds:   []string{"histogram"}, Metric: "load_time", Days: AnyDay,
+	Params: []Param{
+		{Name: "at", Default: List{"0.5", "0.95"}, Help: "quantiles from 0 to 1, with commas", check: checkQuantiles},
+		by, filter, last, limit(0),
+	},
+	// Floats that were added in another order differ in their last digits, so those are dropped.
+	SQL: `
+		WITH (x -> if(x = 0, 0, round(x, toInt16(11 - floor(log10(abs(x) + 1e-300)))))) AS rounded
+		SELECT labels, count, rounded(exact_mean) AS mean, arrayMap(x -> rounded(x), exact) AS quantiles
+		FROM (SELECT labels, count, mean AS exact_mean, quantiles AS exact FROM breakdown_quantiles(` + ofTheSlice + `, at = @shares))
+		ORDER BY {{if not .in_time}}count DESC,{{end}} labels LIMIT @limit`,
+	Columns: []Column{{"count", Integer}, {"mean", Number}},
+	Lists:   []Column{{"labels", TextList}, {"quantiles", NumberList}},
+	slice:   func(a *asked) []string { return value[List](a, "by") },
+}
+
+func checkQuantiles(_ context.Context, a *asked) error {
+	var shares []float64
+	var names []string
+	for _, text := range trimmed(value[List](a, "at")) {
+		share, err := strconv.ParseFloat(text, 64)
+		if inRange := share >= 0 && share <= 1; err != nil || !inRange {
+			return fmt.Errorf("--at: want numbers from 0 to 1, such as 0.95 for the 95th percentile; got %q", text)
+		}
+		if !slices.Contains(shares, share) {
+			shares = append(shares, share)
+			names = append(names, fmt.Sprintf("p%.10g", 100*share))
+		}
+	}
+	if shares == nil {
+		return errors.New("--at: name a quantile, such as 0.95")
+	}
+	a.values["shares"], a.spread["quantiles"] = shares, names
+	return nil
+}
+
+const maxWindow = 366
+
+var active = &Question{
+	Name: "active", Summary: "Daily, weekly and monthly active users, for each day",
+	Example: "active --windows 1,7,30\nactive --metric attendance --month 2024-03",
+	Kinds:   []string{"hll", "bitmap"}, Metric: "visitors", Days: MergedDays,
+	Params: []Param{{Name: "windows", Default: []int{1, 7, 30}, Help: "numbers of days that end on each day, with commas"}},
+	SQL: `
+		SELECT day, arraySort((n, place) -> place, groupArray((active, 0)), groupArray(indexOf(@windows, days))).1 AS active_counts
+		FROM active_{{if eq .kind "hll"}}uniques{{else}}members{{end}}(
+			metric = @metric, site = @site, from = @from, to = @to, windows = @windows)
+		GROUP BY day ORDER BY day`,
+	Columns: []Column{dayColumn},
+	Lists:   []Column{{"active_counts", NumberList}},
+	prepare: func(_ context.Context, a *asked) error {
+		windows := value[[]int](a, "windows")
+		for i, days := range windows {
+			if days < 1 || days > maxWindow || slices.Index(windows, days) < i {
+				return fmt.Errorf("--windows: want different numbers of days from 1 to %d, got %d", maxWindow, days)
+			}
+			a.spread["active_counts"] = append(a.spread["active_counts"], fmt.Sprint("active_", days))
+		}
+		if a.wholeFrom > a.span.From.Plus(1-slices.Max(windows)) {
+			a.Log.Warn("a window that reaches a day with only its count left, past retention.days, is empty", "whole_from", a.wholeFrom.String())
+		}
+		return nil
+	},
+}

@@ -1,0 +1,56 @@
+{{/* See sql/cells.sql. */}}
+
+{{define "cell members"}}
+{{template "rows from" dict "Words" . "Packs" . "Bitmaps" "bitmap_cells" "Packed" "pack_cells" "Place" "site, day, key, period, combination"}}
+{{end}}
+
+{{/*
+A sealed day keeps no members, and counts do not add up. So it keeps a count for each choice of none, one, two or all of
+the dimensions, which the bits of piece say. Of the combinations that agree in those, the lowest stands for all.
+*/}}
+{{define "roll up cells of bitmap"}}
+INSERT INTO {{name "rollup_cells"}} (metric_id, day, site, key, combination, piece, score, mass)
+SELECT {{.Metric}}, day, site, key, lowest, piece, sum(bitCount(merged_bits)) AS members, {{template "generation" .}} + members
+FROM (
+    SELECT day, site, key, lowest, piece, groupBitOr(bits) AS merged_bits
+    FROM ({{template "cell members" (where (include "in these days" .) "cell needs no time")}}) AS {{alias}}
+    JOIN (
+        SELECT piece, min(combination) AS lowest, arrayJoin(groupArray(combination)) AS joined
+        FROM ({{template "labels" (include "in these days" .)}})
+        ARRAY JOIN arrayFilter(n -> bitCount(n) <= 2 OR bitCount(n) = length(names), range(toUInt32(exp2(length(names))))) AS piece
+        GROUP BY day, piece, arrayFilter((value, i) -> bitTest(piece, i - 1), values, arrayEnumerate(values))
+    ) AS choices ON combination = joined
+    GROUP BY day, site, key, lowest, piece, name, uuid, word
+    {{template "in bounded memory"}}
+)
+GROUP BY day, site, key, lowest, piece
+{{end}}
+
+{{define "members to break down"}}
+SELECT {{template "no cell"}}, name, uuid, word, bits FROM ({{template "member rows" (include "kept days" .)}})
+UNION ALL
+SELECT day, key, period, combination, name, uuid, word, bits FROM ({{template "cell members" (include "kept cells" .)}})
+{{end}}
+
+{{define "counts to break down"}}
+SELECT {{template "no cell"}}, toInt32(0) AS piece, toInt64(members) AS total
+FROM ({{template "rollups" (where (include "sealed days" .) "no rows are joined")}})
+UNION ALL
+SELECT day, key, period, combination, piece, total FROM ({{template "sealed totals" (where (include "sealed cells" .) "no rows are joined")}})
+{{end}}
+
+{{/*
+A window counts a member by the last of their days in it. So a day's members are told apart by how soon they are back,
+and count in the windows that end before that. Each day has a row, so that a window with no event has one too.
+*/}}
+{{define "members by return"}}
+SELECT visit.1 AS day, visit.2 AS back_after, count() AS members, 0 AS lost
+FROM ({{template "days of each member" (include "member rows" (where (include "total is in a window" .) "day is kept"))}})
+ARRAY JOIN arrayMap((d, next) -> (d, least(toInt32(next) - toInt32(d), arrayMax({windows:Array(UInt16)}))),
+    present, arrayPushBack(arrayPopFront(present), toDate('2149-06-06'))) AS visit
+GROUP BY day, back_after
+UNION ALL
+SELECT day, 0, 0, 1 FROM ({{template "days without sketches" (include "total is in a window" .)}})
+UNION ALL
+SELECT day, 0, 0, 0 FROM ({{template "each asked day"}})
+{{end}}

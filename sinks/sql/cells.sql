@@ -1,0 +1,139 @@
+{{/*
+A metric with dimensions or periods has the same rows as any other, and besides them a row for each cell. The package cell explains
+the two periods that are no time. The formulas here serve the breakdown_ views, which have the parameters by and filter.
+*/}}
+
+{{define "no period"}}toInt32(-2147483647){{end}}
+
+{{/* This chooses the fewest cells that cover a day once: for a total those with the periods merged, and for a key all. */}}
+{{define "cell needs no time"}}(key != '' OR period <= {{template "no period"}}){{end}}
+
+{{/* What a breakdown asks for, as a WITH clause. A filter is NAME=VALUE, and those of one name are alternatives. */}}
+{{define "request"}}
+    ['key', 'day', 'week', 'month', 'time', 'since'] AS words,
+    arrayMap(f -> splitByChar('=', f)[1], {filter:Array(String)}) AS filtered,
+    arrayConcat({by:Array(String)}, filtered) AS named,
+    arrayMap(f -> substring(f, 5), arrayFilter(f -> startsWith(f, 'key='), {filter:Array(String)})) AS filtered_keys,
+    if(empty(filtered_keys), [''], filtered_keys) AS asked_keys,
+    has({by:Array(String)}, 'key') AND empty(filtered_keys) AS every_key,
+    every_key OR asked_keys != [''] AS keyed,
+    hasAny(named, ['time', 'since']) AS timed,
+    timed OR NOT hasAll(words, named) AS divided,
+    arrayMax(arrayMap(f -> if(startsWith(f, 'since='),
+        toInt32(intDiv(toInt64(parseDateTimeBestEffort(if(startsWith(f, 'since='), substring(f, 7), '2000-01-01'), 'UTC')) + 59, 60)),
+        {{template "no period"}}), arrayPushBack({filter:Array(String)}, ''))) AS first_period
+{{end}}
+
+{{define "request is known"}}
+NOT throwIf(
+    NOT hasAll(arrayConcat(arrayPopBack(words), {{template "dimensions of the metric"}}), {by:Array(String)})
+        OR NOT hasAll(arrayConcat(['key', 'since'], {{template "dimensions of the metric"}}), filtered),
+    'by takes key, day, week, month, time and the dimensions of the metric, and filter takes key, since and those dimensions')
+{{end}}
+
+{{define "row is in the breakdown"}}
+{{where asked "site is asked" "day is asked"}} AND (every_key AND key != '' OR NOT every_key AND key IN asked_keys)
+{{end}}
+
+{{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
+{{define "whole day serves"}}NOT has(filtered, 'since') AND NOT (divided AND has({{template "ids with cells"}}, metric_id)){{end}}
+
+{{/* These four choose a breakdown's rows from a table of whole days, from one of cells, and from the rollups of each. */}}
+{{define "kept days"}}{{where (include "row is in the breakdown" .) "day is kept" "whole day serves"}}{{end}}
+
+{{define "kept cells"}}
+{{where (include "row is in the breakdown" .) "day is kept"}} AND divided
+AND (timed AND period >= first_period OR NOT timed AND {{template "cell needs no time"}})
+{{end}}
+
+{{define "sealed days"}}{{where (include "row is in the breakdown" .) "day is sealed" "whole day serves"}}{{end}}
+
+{{define "sealed cells"}}
+{{where (include "row is in the breakdown" .) "day is sealed"}} AND divided AND NOT has(filtered, 'since') AND combination != 0
+{{end}}
+
+{{/* The first columns of a row that is of a whole day, and of one that is of a sealed day's combination. */}}
+{{define "no cell"}}day, key, {{template "no period"}} AS period, toUInt64(0) AS combination{{end}}
+{{define "sealed cell"}}day, key, {{template "no period"}} AS period, combination{{end}}
+
+{{/* Distinct counts that are only numbers serve a breakdown only if none of its rows would join two of them. */}}
+{{define "no rows are joined"}}
+({from:Date} = {to:Date} OR has({by:Array(String)}, 'day'))
+AND arrayAll(name -> has({by:Array(String)}, name) OR countEqual(filtered, name) = 1, filtered)
+{{end}}
+
+{{/* A combination's rows differ only while an erasure runs, or if its user came back. */}}
+{{define "labels"}}
+SELECT day, combination, any(dimensions) AS names, min(texts) AS values FROM {{from "labels"}} WHERE {{.}} GROUP BY day, combination
+{{end}}
+
+{{/*
+The combinations that pass the filter, with their values for by. Bit i of asked_dimensions says that the ith is named.
+A cell whose labels are not stored yet is left out, like any row of a flush that is under way.
+*/}}
+{{define "asked labels"}}
+SELECT combination, arrayMap(name -> values[indexOf(names, name)], {by:Array(String)}) AS chosen,
+    toInt32(arraySum(arrayMap((name, i) -> has(named, name) * exp2(i - 1), names, arrayEnumerate(names)))) AS asked_dimensions
+FROM (
+    SELECT combination, names, values FROM ({{template "labels" (where asked "day is asked")}} HAVING divided)
+    UNION ALL
+    SELECT toUInt64(0), emptyArrayString(), emptyArrayString()
+)
+WHERE {{template "request is known"}}
+    AND arrayAll(name -> has(words, name) OR has({filter:Array(String)}, concat(name, '=', values[indexOf(names, name)])), filtered)
+{{end}}
+
+{{/* The columns by which a breakdown groups. */}}
+{{define "group"}}group_key, group_day, group_period, chosen{{end}}
+
+{{/* Rows is a query of day, key, period, combination and some Columns. This gives those Columns, with the row's group. */}}
+{{define "in groups"}}
+SELECT if(has({by:Array(String)}, 'key'), key, '') AS group_key,
+    greatest(
+        toUInt16(day) * has({by:Array(String)}, 'day'),
+        toUInt16(toMonday(day)) * has({by:Array(String)}, 'week'),
+        toUInt16(toStartOfMonth(day)) * has({by:Array(String)}, 'month')) AS group_day,
+    if(has({by:Array(String)}, 'time'), period, {{template "no period"}}) AS group_period,
+    chosen, {{.Columns}}
+FROM ({{.Rows}}) AS {{alias}} JOIN ({{template "asked labels"}}) AS asked_labels USING combination
+{{end}}
+
+{{/* A group as the text for each name of by. */}}
+{{define "group's labels"}}
+arrayMap((name, value) -> multiIf(
+    name = 'key', group_key,
+    name = 'day', toString(toDate(toUInt16(group_day))),
+    name = 'week', concat(toString(toISOYear(toDate(toUInt16(group_day)))), '-W', leftPad(toString(toISOWeek(toDate(toUInt16(group_day)))), 2, '0')),
+    name = 'month', substring(toString(toDate(toUInt16(group_day))), 1, 7),
+    name = 'time' AND group_period != {{template "no period"}},
+        formatDateTime(toDateTime64(toInt64(greatest(group_period, -1440)) * 60, 0, 'UTC'), '%FT%TZ'),
+    value), {by:Array(String)}, chosen) AS labels
+{{end}}
+
+{{/* The running totals that a sealed day has left. */}}
+{{define "sealed totals"}}
+SELECT {{template "sealed cell"}}, piece, argMax(score, mass) AS total, argMax(sum, mass) AS total_sum
+FROM {{from "rollup_cells"}} WHERE {{.}} GROUP BY day, key, combination, piece
+{{end}}
+
+{{/* The rest serve the active_ views, whose parameter windows has numbers of days. */}}
+{{define "day is in a window"}}
+day <= {to:Date} AND day >= toDate(toUInt16(greatest(0, toInt32({from:Date}) + 1 - arrayMax({windows:Array(UInt16)}))))
+{{end}}
+
+{{define "total is in a window"}}{{where asked "site is asked" "key is the total" "day is in a window"}}{{end}}
+
+{{define "each asked day"}}SELECT toDate(toUInt16(arrayJoin(range(toUInt32(toUInt16({from:Date})), toUInt16({to:Date}) + 1)))) AS day{{end}}
+
+{{define "days without sketches"}}
+SELECT DISTINCT site, day FROM {{from "rollups"}} WHERE {{where . "day is sealed" "key is the total"}}
+EXCEPT
+SELECT site, day FROM {{from "rollup_cells"}} WHERE {{where . "day is sealed" "key is the total"}} AND combination = 0
+{{end}}
+
+{{/* The dot is a query with the column day. This repeats each row for the windows that hold it, by their width and their last_day. */}}
+{{define "in each window"}}
+SELECT *, toInt32(day) + ahead AS last_day
+FROM (SELECT *, arrayJoin(range(width)) AS ahead FROM (SELECT *, arrayJoin(arrayDistinct({windows:Array(UInt16)})) AS width FROM ({{.}})))
+WHERE last_day BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
+{{end}}
