@@ -3,96 +3,184 @@ package aggregators
 import (
 	"encoding/binary"
 	"iter"
-	"unsafe"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/cell"
 )
 
-// cellWindow counts a day's cells in a window of any structure, to which each cell of a site is a site of its own.
-// An event goes to its cell, under its key and the total, and to the total of its combination for the whole day.
+// cellWindow counts a day's cells in windows of any structure: one for each period, to which each combination of a site is
+// a site of its own. Most events are of the latest period, so its window stays near the CPU.
+// An event goes to its cell, under its key and the total, and to the total of its combination for all periods.
 type cellWindow struct {
-	def    *config.Metric
-	cells  window
-	excess window // the keys' cells that are past limits.window_cells
-	labels labels
-	site   []byte
+	def     *config.Metric
+	open    func() window
+	periods map[int32]*period
+	last    *period
+	summary *period // has the totals for all periods
+	excess  *period // has the keys' cells that are past limits.window_cells
+	touched []*period
+	bytes   int
+	labels  labels
+	site    []byte
+
+	keysAtMost int  // a bound on the keys' cells, which is made exact only when it reaches the limit
+	full       bool // they have reached it
+}
+
+type period struct {
+	window
+	start   int32
+	changed bool
+	bytes   int // as last added to those of the cellWindow
 }
 
 // cellBytes is the length of what comes before a cell's site.
-const cellBytes = 12
+const cellBytes = 8
 
 // inCells makes cellWindows of a structure's windows.
 func inCells(def *config.Metric, open func() window) func() window {
-	return func() window { return &cellWindow{def: def, cells: open(), excess: open(), labels: newLabels(def)} }
+	return func() window {
+		return &cellWindow{def: def, open: open, labels: newLabels(def), periods: map[int32]*period{},
+			summary: &period{window: open(), start: cell.AllPeriods}, excess: &period{window: open(), start: cell.NoPeriod}}
+	}
 }
 
-func (w *cellWindow) siteOf(in cell.Cell, site []byte) []byte {
-	w.site = binary.LittleEndian.AppendUint32(w.site[:0], uint32(in.Period))
-	w.site = binary.LittleEndian.AppendUint64(w.site, in.Combination)
-	w.site = append(w.site, site...)
+func (w *cellWindow) period(start int32) *period {
+	if w.last == nil || w.last.start != start {
+		if w.periods[start] == nil {
+			w.periods[start] = &period{window: w.open(), start: start}
+		}
+		w.last = w.periods[start]
+	}
+	return w.last
+}
+
+func (w *cellWindow) siteOf(combination uint64, site []byte) []byte {
+	w.site = append(binary.LittleEndian.AppendUint64(w.site[:0], combination), site...)
 	return w.site
-}
-
-func cellOf(site string) cell.Cell {
-	b := unsafe.Slice(unsafe.StringData(site), cellBytes)
-	return cell.Cell{Period: int32(binary.LittleEndian.Uint32(b)), Combination: binary.LittleEndian.Uint64(b[4:])}
 }
 
 // add lends the event to the inner windows, as a copy would cost more than counting it. They have no limit, and refuse nothing.
 func (w *cellWindow) add(e *Event, number uint64) error {
 	site, key := e.Site, e.Key
-	in := cell.Cell{Period: e.Cell.Period, Combination: w.labels.admit(e.Day, e.Cell)}
-	e.Site = w.siteOf(in, site)
-	if bounded, ok := w.cells.(boundedWindow); ok && len(key) > 0 && !bounded.hasRoom(e, w.def.WindowCells) {
-		e.Site = w.siteOf(cell.Cell{Period: cell.NoPeriod, Combination: w.labels.overflow(e.Day, cell.KeyCells)}, site)
-		_ = w.excess.add(e, number)
-		e.Site, e.Key = w.siteOf(in, site), nil
+	p, combination := w.period(e.Cell.Period), w.labels.admit(e.Day, e.Cell)
+	e.Site = w.siteOf(combination, site)
+	if len(key) > 0 && !w.hasRoom(p, e) {
+		e.Site = w.siteOf(w.labels.overflow(e.Day, cell.KeyCells), site)
+		w.addTo(w.excess, e, number)
+		e.Site, e.Key = w.siteOf(combination, site), nil
 	}
-	_ = w.cells.add(e, number)
-	if in.Period != cell.NoPeriod {
-		in.Period = cell.AllPeriods
-		e.Site, e.Key = w.siteOf(in, site), nil
-		_ = w.cells.add(e, number)
+	w.addTo(p, e, number)
+	if p.start != cell.NoPeriod {
+		e.Key = nil
+		w.addTo(w.summary, e, number)
 	}
 	e.Site, e.Key = site, key
 	return nil
 }
 
+func (w *cellWindow) addTo(p *period, e *Event, number uint64) {
+	w.touch(p)
+	_ = p.add(e, number)
+}
+
+func (w *cellWindow) touch(p *period) {
+	if !p.changed {
+		p.changed, w.touched = true, append(w.touched, p)
+	}
+}
+
+// hasRoom applies limits.window_cells, which only a structure that must be held whole has.
+// The first cells in the log get the room, so a restored window goes on as the last one would have.
+func (w *cellWindow) hasRoom(p *period, e *Event) bool {
+	limit := w.def.WindowCells
+	if limit == 0 {
+		return true
+	}
+	if w.keysAtMost >= limit && !w.full {
+		w.keysAtMost = 0
+		for _, each := range w.periods {
+			w.keysAtMost += each.window.(boundedWindow).keyCount()
+		}
+		w.full = w.keysAtMost >= limit
+	}
+	if w.full {
+		return p.window.(boundedWindow).holds(e)
+	}
+	w.keysAtMost++
+	return true
+}
+
 func (w *cellWindow) restore(row *Row) {
-	into := w.cells
-	if row.Cell.Combination == cell.KeyCells.Reserved(row.Day) {
+	var into *period
+	switch {
+	case row.Cell.Period == cell.AllPeriods:
+		into = w.summary
+	case row.Cell.Combination == cell.KeyCells.Reserved(row.Day):
 		into = w.excess
+	default:
+		into = w.period(row.Cell.Period)
+		w.keysAtMost++
 	}
 	w.labels.restore(row.Cell.Combination)
 	inner := *row
-	inner.Site = string(w.siteOf(row.Cell, []byte(row.Site)))
-	into.(wholeWindow).restore(&inner)
+	inner.Site = string(w.siteOf(row.Cell.Combination, []byte(row.Site)))
+	w.touch(into)
+	into.window.(wholeWindow).restore(&inner)
 }
 
-func (w *cellWindow) rows() int { return w.cells.(wholeWindow).rows() + w.excess.(wholeWindow).rows() }
+func (w *cellWindow) rows() int {
+	rows := w.summary.window.(wholeWindow).rows() + w.excess.window.(wholeWindow).rows()
+	for _, p := range w.periods {
+		rows += p.window.(wholeWindow).rows()
+	}
+	return rows
+}
+
+// dropIdle forgets the periods that have had no event since the last snapshot, if their windows only save writes.
+func (w *cellWindow) dropIdle() {
+	for start, p := range w.periods {
+		if _, whole := p.window.(wholeWindow); !whole && !p.changed {
+			w.bytes, w.last = w.bytes-p.bytes, nil
+			delete(w.periods, start)
+		}
+	}
+}
 
 func (w *cellWindow) snapshot(day uint16) iter.Seq[*Row] {
-	cells, excess := w.cells.snapshot(day), w.excess.snapshot(day)
+	w.dropIdle()
+	periods, changes := w.touched, make([]iter.Seq[*Row], len(w.touched))
+	for i, p := range periods {
+		changes[i], p.changed = p.snapshot(day), false
+	}
+	w.measure()
+	w.touched = nil
 	return func(yield func(*Row) bool) {
-		pass := func(row *Row) bool {
-			inner := row.Site
-			row.Cell, row.Site = cellOf(inner), inner[cellBytes:]
-			more := yield(row)
-			row.Site = inner // the next row may be of the same site
-			return more
-		}
-		for row := range cells {
-			if !pass(row) {
-				return
-			}
-		}
-		for row := range excess {
-			if row.Key != "" && !pass(row) { // the totals are in their true cells
-				return
+		for i, p := range periods {
+			for row := range changes[i] {
+				if p == w.excess && row.Key == "" { // the totals are in their true cells
+					continue
+				}
+				inner := row.Site
+				row.Cell = cell.Cell{Period: p.start, Combination: binary.LittleEndian.Uint64([]byte(inner[:cellBytes]))}
+				row.Site = inner[cellBytes:]
+				if !yield(row) {
+					return
+				}
+				row.Site = inner // the next row may be of the same site
 			}
 		}
 	}
 }
 
-func (w *cellWindow) size() int { return w.cells.size() + w.excess.size() + w.labels.size() }
+func (w *cellWindow) measure() {
+	for _, p := range w.touched {
+		size := p.size() + slotOverhead
+		w.bytes, p.bytes = w.bytes+size-p.bytes, size
+	}
+}
+
+func (w *cellWindow) size() int {
+	w.measure()
+	return w.bytes + w.labels.size()
+}

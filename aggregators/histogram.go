@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
-	"unsafe"
 
 	"github.com/headcount/headcount/config"
 )
@@ -39,8 +38,10 @@ func (w *histogramWindow) siteOf(interval int32, site []byte) []byte {
 	return w.site
 }
 
-func (w *histogramWindow) hasRoom(e *Event, most int) bool {
-	return w.counts.hasRoomFor(w.siteOf(intervalOf(e.Measure), e.Site), e.Key, most)
+func (w *histogramWindow) keyCount() int { return w.counts.keyCount() }
+
+func (w *histogramWindow) holds(e *Event) bool {
+	return w.counts.absent(w.siteOf(intervalOf(e.Measure), e.Site), e.Key) == 0
 }
 
 func (w *histogramWindow) add(e *Event, _ uint64) error {
@@ -88,7 +89,7 @@ func (w *histogramWindow) snapshot(day uint16) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		sums := sums
 		for row := range counts {
-			row.Interval = int32(binary.LittleEndian.Uint32(unsafe.Slice(unsafe.StringData(row.Site), intervalBytes)))
+			row.Interval = int32(binary.LittleEndian.Uint32([]byte(row.Site[:intervalBytes])))
 			row.Site = row.Site[intervalBytes:]
 			row.Sum, sums = sums[0], sums[1:]
 			if !yield(row) {

@@ -55,8 +55,8 @@ type wholeWindow interface {
 	rows() int // that it would store
 }
 
-// boundedWindow is a wholeWindow that can tell when it is full.
+// boundedWindow is a wholeWindow that can be held to a number of keys.
 type boundedWindow interface {
-	// hasRoom reports whether an event leaves it with at most so many keys, not counting totals.
-	hasRoom(e *Event, most int) bool
+	keyCount() int       // without the totals
+	holds(e *Event) bool // whether it has the event's key already
 }

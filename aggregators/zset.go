@@ -78,15 +78,12 @@ func (w *zsetWindow) checkLimit(site, key []byte) error {
 	return nil
 }
 
-func (w *zsetWindow) hasRoom(e *Event, most int) bool { return w.hasRoomFor(e.Site, e.Key, most) }
-
-func (w *zsetWindow) hasRoomFor(site, key []byte, most int) bool {
-	if w.keys.len()-w.keys.totals+queueLength < most {
-		return true
-	}
+func (w *zsetWindow) keyCount() int {
 	w.settle()
-	return w.keys.len()-w.keys.totals < most || w.absent(site, key) == 0
+	return w.keys.len() - w.keys.totals
 }
+
+func (w *zsetWindow) holds(e *Event) bool { return w.absent(e.Site, e.Key) == 0 }
 
 func (w *zsetWindow) add(e *Event, _ uint64) error {
 	if err := w.checkLimit(e.Site, e.Key); err != nil {

@@ -43,7 +43,8 @@ NOT throwIf(
 
 {{define "kept cells"}}
 {{where (include "row is in the breakdown" .) "day is kept"}} AND divided
-AND (timed AND period >= first_period OR NOT timed AND {{template "cell needs no time"}})
+AND (every_key OR cityHash64(key) IN arrayMap(k -> cityHash64(k), asked_keys))
+AND (timed AND period >= first_period OR NOT timed AND (keyed OR period <= {{template "no period"}}) AND {{template "cell needs no time"}})
 {{end}}
 
 {{define "sealed days"}}{{where (include "row is in the breakdown" .) "day is sealed" "whole day serves"}}{{end}}

@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/headcount/headcount/internal/base/table"
 )
@@ -61,19 +58,16 @@ func breakdowns(ctx context.Context) (table.Table, error) {
 	out := table.Table{Columns: []string{"question", "seconds", "rows"}}
 	err := counted(ctx, w.source(), w.events, w.settings(), func(_ *topic, s *server) error {
 		for _, command := range breakdownCommands {
-			args := append(strings.Fields("query "+command), "--format=csv", "--clickhouse.dsn="+s.DSN("default"))
-			var took []time.Duration
-			var said []byte
+			var times []string
+			rows := 0
 			for range *rounds {
-				started := time.Now()
-				var err error
-				if said, err = exec.CommandContext(ctx, *program, args...).CombinedOutput(); err != nil {
-					return fmt.Errorf("%s: %w: %s", command, err, lastLine(said))
+				said, took, err := s.command(ctx, strings.Fields("query "+command+" --format=csv")...)
+				if err != nil {
+					return fmt.Errorf("%s: %w", command, err)
 				}
-				took = append(took, time.Since(started))
+				times, rows = append(times, took), strings.Count(said, "\n")
 			}
-			slices.Sort(took)
-			out.Rows = append(out.Rows, []any{command, seconds(took[len(took)/2]), strings.Count(string(said), "\n") - 1})
+			out.Rows = append(out.Rows, []any{command, strings.Join(times, " "), rows})
 		}
 		return nil
 	})

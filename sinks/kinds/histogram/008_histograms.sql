@@ -31,6 +31,6 @@ CREATE TABLE IF NOT EXISTS {{local "histogram_cells"}} (
     as_of Int64
 ) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, source_id, partition, site, key, period, combination, piece)
+ORDER BY (metric_id, day, source_id, partition, site, cityHash64(key), period, combination, key, piece)
 SETTINGS {{durable}}, index_granularity = 2048;
 {{distribute "histogram_cells" "cityHash64(key)"}};

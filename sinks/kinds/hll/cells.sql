@@ -11,6 +11,7 @@ FROM (
     SELECT day, site, toUInt64(0) AS combination, codes FROM {{from "sketches"}} WHERE {{$totals}}
     UNION ALL
     SELECT day, site, combination, codes FROM {{from "sketch_cells"}} WHERE {{where $totals "cell needs no time"}}
+        AND cityHash64(key) = cityHash64('')
 )
 GROUP BY day, site, combination
 {{end}}

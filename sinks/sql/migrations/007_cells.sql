@@ -1,4 +1,7 @@
-{{/* The file cells.sql explains these tables. Each but the first two is a kind's table, with a period and a combination. */}}
+{{/*
+The file cells.sql explains these tables. Each but the first two is a kind's table, with a period and a combination.
+A key has many cells, so they are sorted by its hash, which takes half the time of comparing its text.
+*/}}
 
 -- The values that a combination stands for. They are stored nowhere else, so an erasure changes no count.
 CREATE TABLE IF NOT EXISTS {{local "labels"}} (
@@ -42,7 +45,7 @@ CREATE TABLE IF NOT EXISTS {{local "score_cells"}} (
     as_of Int64
 ) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, source_id, partition, site, key, period, combination)
+ORDER BY (metric_id, day, source_id, partition, site, cityHash64(key), period, combination, key)
 SETTINGS {{durable}}, index_granularity = 2048;
 {{distribute "score_cells" "cityHash64(key)"}};
 
@@ -57,7 +60,7 @@ CREATE TABLE IF NOT EXISTS {{local "sketch_cells"}} (
     codes AggregateFunction(groupBitmap, UInt32) DEFAULT CAST(state, 'AggregateFunction(groupBitmap, UInt32)')
 ) ENGINE = {{engine "AggregatingMergeTree"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, site, key, period, combination)
+ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key)
 SETTINGS {{durable}}, index_granularity = 1024;
 {{distribute "sketch_cells" "cityHash64(key)"}};
 
@@ -73,7 +76,7 @@ CREATE TABLE IF NOT EXISTS {{local "bitmap_cells"}} (
     bits SimpleAggregateFunction(groupBitOr, UInt64)
 ) ENGINE = {{engine "AggregatingMergeTree"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, site, key, period, combination, name, word)
+ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key, name, word)
 SETTINGS {{durable}};
 {{distribute "bitmap_cells" "cityHash64(word)"}};
 
@@ -89,6 +92,6 @@ CREATE TABLE IF NOT EXISTS {{local "pack_cells"}} (
     names SimpleAggregateFunction(groupUniqArrayArray, Array(String)) CODEC(ZSTD(1))
 ) ENGINE = {{engine "AggregatingMergeTree"}}
 PARTITION BY toYYYYMM(day)
-ORDER BY (metric_id, day, site, key, period, combination, bucket)
+ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key, bucket)
 SETTINGS {{durable}}, index_granularity = 256, index_granularity_bytes = 262144;
 {{distribute "pack_cells" "cityHash64(key, bucket)"}};
