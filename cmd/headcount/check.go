@@ -52,7 +52,7 @@ func checkCommand() *cobra.Command {
 			counted = run.Days()
 		}
 		err = counted.Write(e.out, f.String())
-		for _, t := range []table.Table{run.Types(), run.Rejections, run.Reasons()} {
+		for _, t := range []table.Table{run.Choices(), run.Types(), run.Rejections, run.Reasons()} {
 			if len(t.Rows) > 0 {
 				err = cmp.Or(err, t.Write(e.aside(*f), "table"))
 			}

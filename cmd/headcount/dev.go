@@ -37,14 +37,32 @@ func devCommand() *cobra.Command {
 			"When kafka.brokers or clickhouse.dsn is set, that server is used instead of a local one.",
 		Example: "  headcount dev --sample\n  headcount dev --dir trial --kafka-port 19092",
 		Args:    cobra.NoArgs,
+		PreRunE: o.chooseSettings,
 		RunE:    action(o.run),
 	}
 	cmd.Flags().StringVar(&o.dir, "dir", ".headcount", "directory that keeps the data")
-	cmd.Flags().BoolVar(&o.sample, "sample", false, "fill the local Kafka with a month of made-up traffic, and keep sending more")
+	cmd.Flags().BoolVar(&o.sample, "sample", false,
+		"fill the local Kafka with a month of made-up traffic, and keep sending more; without --config, count it for web analytics")
 	cmd.Flags().IntVar(&o.kafkaPort, "kafka-port", 9092, "port of the local Kafka; 0 is any")
 	cmd.Flags().IntVar(&o.nativePort, "clickhouse-port", 9000, "native port of the local ClickHouse; 0 is any")
 	cmd.Flags().IntVar(&o.httpPort, "clickhouse-http-port", 8123, "HTTP port of the local ClickHouse; 0 is any")
 	return cmd
+}
+
+// chooseSettings gives a sample its own, unless others are named. They are kept with the data, to be edited and for the next start.
+func (o *devOptions) chooseSettings(cmd *cobra.Command, _ []string) error {
+	file := filepath.Join(o.dir, "web-analytics.yaml")
+	_, missing := os.Stat(file)
+	if settingsFile(cmd) != "" || missing != nil && !o.sample {
+		return nil
+	}
+	if missing != nil {
+		if err := errors.Join(os.MkdirAll(o.dir, 0o750), os.WriteFile(file, sample.Settings, 0o600)); err != nil {
+			return err
+		}
+	}
+	_, _ = fmt.Fprintf(cmd.OutOrStdout(), "Settings    %s\n", file)
+	return cmd.Flags().Set("config", file)
 }
 
 func (o *devOptions) run(ctx context.Context, e *env) error {

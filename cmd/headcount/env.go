@@ -37,8 +37,7 @@ func (e *env) done(err error, format string) error {
 // action loads the settings before a command runs.
 func action(run func(context.Context, *env) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		file, _ := cmd.Flags().GetString("config")
-		cfg, err := config.Load(cmp.Or(file, os.Getenv("HEADCOUNT_CONFIG")), overrides(cmd.Flags()))
+		cfg, err := config.Load(settingsFile(cmd), overrides(cmd.Flags()))
 		if err != nil {
 			return err
 		}
@@ -49,6 +48,11 @@ func action(run func(context.Context, *env) error) func(*cobra.Command, []string
 		}
 		return run(cmd.Context(), e)
 	}
+}
+
+func settingsFile(cmd *cobra.Command) string {
+	file, _ := cmd.Flags().GetString("config")
+	return cmp.Or(file, os.Getenv("HEADCOUNT_CONFIG"))
 }
 
 func newLog(w io.Writer, format string, level slog.Level) *slog.Logger {

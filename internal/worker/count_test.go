@@ -23,7 +23,7 @@ func BenchmarkCounting(b *testing.B) {
 				records[i] = ingest.Record{Offset: int64(i), Time: -1, Value: value}
 			}
 			for b.Loop() {
-				w := newWorld(simBase(b), 1)
+				w := newWorld(baseWith(b, nil), 1)
 				w.store.pause = func() bool { return true }
 				s, err := w.open(w.newWriter().Worker)
 				if err != nil {

@@ -44,7 +44,7 @@ func (s *storedDays) ReadStreams(_ context.Context, _, _ uint64, _ []aggregators
 
 // restarted opens a session that counts likes in one partition.
 func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
-	w := newWorld(simBase(t), 1)
+	w := newWorld(baseWith(t, nil), 1)
 	w.store.pause = func() bool { return true }
 	w.base.cfg.Memory.Limit = smallLimit
 	w.plan.Metrics = slices.DeleteFunc(slices.Clone(w.plan.Metrics), func(m catalog.Metric) bool { return m.Name != "likes" })

@@ -15,6 +15,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
@@ -42,7 +43,7 @@ func TestSimulation(t *testing.T) {
 	}
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
-		var sealed, jointRestores, live, failed, lateErased uint64
+		var sealed, jointRestores, live, failed, lateErased, overflowed uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
 			if err != nil {
@@ -52,6 +53,9 @@ func TestSimulation(t *testing.T) {
 				sealed++
 			}
 			jointRestores += uint64(min(w.store.jointRestores, 1))
+			if slices.ContainsFunc(w.written, func(f fact) bool { return f.key.cell.Combination == cell.KeyCells.Reserved(f.key.day) }) {
+				overflowed++
+			}
 			lateErased += uint64(min(w.lateErased, 1))
 			if w.store.has("failure") {
 				failed++
@@ -59,9 +63,9 @@ func TestSimulation(t *testing.T) {
 				live++
 			}
 		}
-		t.Logf("%d schedules sealed a day, and %d restored several partitions at once", sealed, jointRestores)
+		t.Logf("%d schedules sealed a day, %d restored several partitions at once, and %d had too many cells", sealed, jointRestores, overflowed)
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
-		if min(sealed, jointRestores, live) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
+		if min(sealed, jointRestores, live, overflowed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
 	})
@@ -81,7 +85,14 @@ func TestASeedReplays(t *testing.T) {
 }
 
 func simBase(t testing.TB) Worker {
-	cfg, err := config.Load("", nil)
+	return baseWith(t, map[string]any{
+		"metrics.views.by": "shade", "metrics.views.every": "1h", "metrics.visitors.by": "shade", "metrics.attendance.every": "1h",
+		"metrics.waits": map[string]any{"kind": "histogram", "types": "page_view", "key": "page", "amount": "ms", "by": "shade"},
+	})
+}
+
+func baseWith(t testing.TB, settings map[string]any) Worker {
+	cfg, err := config.Load("", settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -150,7 +161,14 @@ func newWorld(base Worker, seed uint64) *world {
 	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Keys: simKeys,
 		Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
+		if seed%11 < 6 { // with fewer inserts, a schedule gets further
+			m.By, m.Every, m.WindowCells = nil, 0, 0
+			m.Types = slices.DeleteFunc(slices.Clone(m.Types), func(string) bool { return m.Name == "waits" })
+		}
 		m.WindowKeys = cfg.Limits.WindowKeys
+		if seed%2 == 0 && m.WindowCells > 0 && !w.erasing { // only running totals agree on what is past a limit
+			m.Combinations, m.WindowCells = 2, 3
+		}
 		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i), Days: calendar.Always})
 	}
 	for range topic.Partitions {
@@ -178,7 +196,8 @@ func (w *world) event() simEvent {
 		e.other, e.amount = true, 1
 	}
 	user := fmt.Sprintf([]string{"%d", "user %d", "00000000-0000-0000-0000-10000000000%d"}[n(3)], n(4))
-	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%q,"item":%[4]q,"page":%[4]q}`, name, int(e.day)*86400, user, e.key)
+	e.value = fmt.Appendf(nil, `{"type":%q,"ts":%d,"user":%q,"item":%[4]q,"page":%[4]q,"shade":"%c","ms":%s}`,
+		name, int(e.day)*86400+n(2)*3600, user, e.key, 'a'+n(3), []string{"0", "-2", "100.1", "100.2"}[n(4)])
 	return e
 }
 

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 )
 
 var (
 	simKeys = erasure.NewKeys("simulated")
-	// erasedUsers has one of each form. The last is a key too.
+	// erasedUsers has one of each form. The last is a key and a shade too.
 	erasedUsers = []string{"1", "user 1", "00000000-0000-0000-0000-100000000001", "c"}
 )
 
@@ -34,12 +35,13 @@ func (s *simStore) Erasures(_ context.Context, wanted func(*erasure.Erasure) boo
 
 // erasedMember returns the member that a row has, if that was erased.
 func erasedMember(key factKey) string {
+	words, packs := key.table == "bitmaps" || key.table == "bitmap_cells", key.table == "packs" || key.table == "pack_cells"
 	switch {
-	case key.table == "shape 2" && key.number == 1:
+	case words && key.number == 1:
 		return erasedUsers[0]
-	case key.table == "shape 5" && key.member == erasedUsers[1]:
+	case packs && key.member == erasedUsers[1]:
 		return erasedUsers[1]
-	case key.table == "shape 5" && key.member == "00000000000000000000100000000001":
+	case packs && key.member == "00000000000000000000100000000001":
 		return erasedUsers[2]
 	}
 	return ""
@@ -50,18 +52,25 @@ func (w *world) hasErased(f fact) bool {
 		at := erasure.Place{Partition: f.key.Partition, Position: int64(f.key.number)}
 		return w.erased.Mentions(w.logs[at.Partition][at.Position].value, at)
 	}
+	if f.key.table == "labels" {
+		return f.key.member == erasedUsers[3]
+	}
 	return f.key.key == erasedUsers[3] || erasedMember(f.key) != ""
 }
 
 // sweep does what the SQL does: it leaves a token for each audited member, and deletes.
 func (w *world) sweep() {
 	for _, f := range slices.Clone(w.store.durable.rows) {
+		if f.key.table == "labels" && w.hasErased(f) {
+			f.key.member = cell.Erased
+			w.store.durable.merge([]fact{f})
+		}
 		member := erasedMember(f.key)
 		if member == "" || f.key.key == erasedUsers[3] || w.plan.Metrics[f.key.Metric].Kind != "hll" {
 			continue
 		}
 		token, _ := strconv.ParseUint(string(simKeys.AppendToken(nil, f.key.day, []byte(member))), 10, 64)
-		f.key.table, f.key.member, f.key.number = "shape 6", "", token
+		f.key.table, f.key.member, f.key.number = "tokens", "", token
 		w.store.durable.merge([]fact{f})
 	}
 	w.store.durable = w.store.durable.without(w.hasErased)

@@ -199,8 +199,11 @@ func simulate(base Worker, seed uint64) (*world, error) {
 			return w, fmt.Errorf("stored %+v, want %+v", got[key], f)
 		}
 	}
-	if len(got) != len(want) {
-		return w, fmt.Errorf("stored %d rows, want %d", len(got), len(want))
+	for key, f := range got {
+		// An erasure may have taken the only member of a combination.
+		if _, wanted := want[key]; !wanted && (key.table != "labels" || !w.erasing || w.plan.Metrics[key.Metric].Kind != "bitmap") {
+			return w, fmt.Errorf("stored %+v, and want no such row", f)
+		}
 	}
 	return w, nil
 }

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
@@ -20,6 +22,7 @@ type fact struct {
 	key     factKey
 	version int64
 	score   int64
+	sum     float64
 	tally   sinks.Tally
 }
 
@@ -29,6 +32,8 @@ type factKey struct {
 	day       uint16
 	site, key string
 	member    string
+	cell      cell.Cell
+	interval  int32
 	number    uint64
 }
 
@@ -143,12 +148,16 @@ func (s *simStore) landLate() {
 
 // read answers from one moment, and the answer may be stale by the time it arrives.
 func (s *simStore) read(table string, each func(fact)) error {
+	return s.readAll([]string{table}, each)
+}
+
+func (s *simStore) readAll(tables []string, each func(fact)) error {
 	if !s.pause() {
 		return errCrashed
 	}
 	for _, rows := range [][]fact{s.durable.rows, s.visible} {
 		for _, row := range rows {
-			if row.key.table == table {
+			if slices.Contains(tables, row.key.table) {
 				each(row)
 			}
 			if s.faulty && s.random.IntN(2000) == 0 {
@@ -203,7 +212,7 @@ func (s *simStore) Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoi
 
 func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error) {
 	all := map[sinks.Stream]map[uint16]int{}
-	return all, s.read("scores", func(f fact) {
+	return all, s.readAll(runningTotals, func(f fact) {
 		if all[f.key.Stream] == nil {
 			all[f.key.Stream] = map[uint16]int{}
 		}
@@ -211,16 +220,24 @@ func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream
 	})
 }
 
-func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, _ []aggregators.Shape, days map[int32][]uint16,
+func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, shapes []aggregators.Shape, days map[int32][]uint16,
 	each func(int32, *aggregators.Row)) error {
 	if len(days) > 1 {
 		s.jointRestores++
 	}
-	return s.read("scores", func(f fact) {
-		if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
-			each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version})
+	// One read a shape, so they may be of different moments.
+	for _, shape := range shapes {
+		err := s.read(tableOf[shape], func(f fact) {
+			if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
+				each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version,
+					Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
+			}
+		})
+		if err != nil {
+			return err
 		}
-	})
+	}
+	return nil
 }
 
 // WritePending makes one insert a shape, and does not send again what was acknowledged, as the real one does.
@@ -234,7 +251,7 @@ func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 		return err
 	}
 	p.Milestones = nil
-	var inserts [8][]fact
+	var inserts [16][]fact
 	for _, change := range p.Changes {
 		for _, rows := range change.Rows {
 			for row := range rows.All {
@@ -258,12 +275,31 @@ func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 	return s.writeGaps(p.Gaps)
 }
 
-func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
-	key := factKey{table: "scores", Stream: stream, day: row.Day, site: row.Site, key: row.Key, member: row.Member}
-	if shape == aggregators.Scores {
-		return []fact{{key: key, version: row.Position, score: row.Score}}
+var (
+	runningTotals = []string{"scores", "score_cells", "histograms", "histogram_cells"}
+	tableOf       = map[aggregators.Shape]string{}
+)
+
+func init() {
+	tableOf[aggregators.Shape(kind.Labels.Shape)] = kind.Labels.Table
+	for _, k := range kind.All {
+		for _, s := range slices.Concat(k.Series, k.Cells) {
+			tableOf[aggregators.Shape(s.Shape)] = s.Table
+		}
 	}
-	key.table, key.Partition = fmt.Sprint("shape ", shape), 0
+}
+
+func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
+	key := factKey{table: tableOf[shape], Stream: stream, day: row.Day, site: row.Site, key: row.Key, member: row.Member,
+		cell: row.Cell, interval: row.Interval}
+	if slices.Contains(runningTotals, key.table) {
+		return []fact{{key: key, version: row.Position, score: row.Score, sum: row.Sum}}
+	}
+	key.Partition = 0
+	if key.table == "labels" {
+		key.member = strings.Join(row.Values, ",")
+		return []fact{{key: key}}
+	}
 	for _, code := range row.Codes {
 		key.number = uint64(code)
 		all = append(all, fact{key: key})

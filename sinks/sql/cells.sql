@@ -31,8 +31,9 @@ NOT throwIf(
     'by takes key, day, week, month, time and the dimensions of the metric, and filter takes key, since and those dimensions')
 {{end}}
 
+{{/* A list that is no literal reaches the index only through a subquery. */}}
 {{define "row is in the breakdown"}}
-{{where asked "site is asked" "day is asked"}} AND (every_key AND key != '' OR NOT every_key AND key IN asked_keys)
+{{where asked "site is asked" "day is asked"}} AND (every_key AND key != '' OR NOT every_key AND key IN (SELECT arrayJoin(asked_keys)))
 {{end}}
 
 {{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
@@ -43,7 +44,7 @@ NOT throwIf(
 
 {{define "kept cells"}}
 {{where (include "row is in the breakdown" .) "day is kept"}} AND divided
-AND (every_key OR cityHash64(key) IN arrayMap(k -> cityHash64(k), asked_keys))
+AND (every_key OR cityHash64(key) IN (SELECT cityHash64(arrayJoin(asked_keys))))
 AND (timed AND period >= first_period OR NOT timed AND (keyed OR period <= {{template "no period"}}) AND {{template "cell needs no time"}})
 {{end}}
 

@@ -20,6 +20,7 @@ func TestCases(t *testing.T) {
 		var cases []struct {
 			Name     string
 			Settings map[string]string
+			Config   json.RawMessage
 			Records  []json.RawMessage
 			Right    map[string][][]any
 		}
@@ -35,6 +36,9 @@ func TestCases(t *testing.T) {
 				s := newSite(t, 2)
 				for key, value := range c.Settings {
 					s.set(key, value)
+				}
+				if c.Config != nil {
+					s.configure(string(c.Config))
 				}
 				var values []string
 				for _, record := range c.Records {

@@ -117,6 +117,11 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	a.seal("2024-04-01")
 	b.want("SELECT count() FROM scores", "0")
 	b.want("SELECT uniqExact(day) FROM rollup_uv", "3")
+
+	other := newSite(t, 2).through(nodes[1], nodes[0])
+	other.set("clickhouse.dsn", fmt.Sprintf("clickhouse://%s,%s/cells", nodes[1].Native, nodes[0].Native))
+	other.dsn = nodes[0].DSN("cells")
+	other.newStory(2000).tell()
 }
 
 // startZooKeeper returns the port of a server that ends when this process does.

@@ -113,6 +113,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 
 			s := on("headcount")
 			s.sameAnswers(s.tour(), want, timeless)
+			on("cells").newStory(1000).tell()
 			// A worker tries again after a failure, which could hide one.
 			for _, failure := range server.Failures() {
 				if !strings.Contains(failure, "UNKNOWN_DATABASE") { // the first look, before the migration

@@ -35,7 +35,8 @@ func (r *round) updateMetrics(t turn) error {
 	})
 }
 
-// eraseUsers erases some users while their events are on their way through the workers. Their page views stay in the recount.
+// eraseUsers erases some users while their events are on their way through the workers. Their ids are countries too.
+// Their page views stay in the recount.
 func (r *round) eraseUsers(t turn) error {
 	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
 		kgo.UnknownTopicRetries(-1))
@@ -48,7 +49,7 @@ func (r *round) eraseUsers(t turn) error {
 	var records []*kgo.Record
 	for _, id := range ids {
 		for day := range days {
-			head := fmt.Sprintf(`{"ts":"2024-02-%dT12:00:00Z","user":%q,"type":`, 20+day, id)
+			head := fmt.Sprintf(`{"ts":"2024-02-%dT12:00:00Z","user":%q,"country":%[2]q,"type":`, 20+day, id)
 			values := r.ledger.enter([][]byte{[]byte(head + `"page_view","page":"/p/0"}`)})
 			for _, rest := range []string{`"check_in","place":"gone"}`, `"follow","target":0}`, `"comment","item":0,"id":"c"}`, ""} {
 				values = append(values, r.ledger.enterUncounted([][]byte{[]byte(head + rest)})...)

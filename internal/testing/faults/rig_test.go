@@ -37,11 +37,12 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 
 // rig is one test's servers. Its methods return errors, as faults run outside the test's goroutine.
 type rig struct {
-	t      *testing.T
-	binary string
-	kafka  *kafka
-	house  *stack.ClickHouse
-	db     clickhouse.Conn
+	t        *testing.T
+	binary   string
+	settings string // a file, or empty
+	kafka    *kafka
+	house    *stack.ClickHouse
+	db       clickhouse.Conn
 
 	// ctx ends at the first failure, so that nothing goes on waiting for what has died.
 	ctx  context.Context
@@ -84,7 +85,7 @@ func (r *rig) note(format string, args ...any) {
 }
 
 func (r *rig) addresses(clickHouse string) []string {
-	return []string{"--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
+	return []string{"--config", r.settings, "--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
 		"clickhouse://" + clickHouse + "/" + database}
 }
 

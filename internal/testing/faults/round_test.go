@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -74,6 +76,8 @@ func TestRound(t *testing.T) {
 	t.Logf("-kafka %s -partitions %d -faults %d -events %d -seed %d", *kafkaFlag, *partitionsFlag, faults, *eventsFlag, seed)
 	r := &round{rig: newRig(t, 2, *partitionsFlag), ledger: newLedger()}
 	f := &feed{ledger: r.ledger, events: recount.NewEvents(seed, days, users, keys), producers: r.producers(), shares: map[string]int{}}
+	f.events.Countries, r.settings = true, filepath.Join(t.TempDir(), "cells.yaml")
+	r.must(os.WriteFile(r.settings, []byte(recount.CellSettings), 0o600))
 	random := rand.New(rand.NewPCG(seed, 1))
 	for i := range firstWorkers {
 		r.must(r.hire(i%2 == 0))
@@ -116,6 +120,7 @@ func TestRound(t *testing.T) {
 	r.auditErasures()
 	r.auditRollups()
 	compared := r.audit(r.ledger)
+	compared["breakdowns"] = r.ledger.recount.CheckCells(t, r.house.DSN(database))
 	for _, kind := range kinds {
 		t.Logf("%4d %s", injected[kind.name], kind.name)
 	}

@@ -39,7 +39,7 @@ func (r *round) killWorker(t turn) error {
 		return err
 	}
 	if t.nth%2 == 0 {
-		err = w.proxy.loseAck(r.ctx, "scores", w.kill)
+		err = w.proxy.loseAck(r.ctx, []string{"scores", "score_cells", "histograms"}[t.IntN(3)], w.kill)
 	} else {
 		err = w.awaitWork(r.ctx)
 		w.kill()

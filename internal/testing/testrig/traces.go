@@ -18,8 +18,9 @@ func Traces(t testing.TB, dsn string, ids ...string) (found []string) {
 	}
 	anyID := regexp.MustCompile(`(^|[^0-9])(` + strings.Join(quoted, "|") + `)($|[^0-9])`)
 	searches := map[string]string{
-		"bits":      "SELECT DISTINCT toString(word * 64 + arrayJoin(bitPositionsToArray(bits))) FROM bitmaps WHERE name = ''",
-		"mutations": "SELECT command FROM system.mutations WHERE database = currentDatabase()",
+		"bits":          "SELECT DISTINCT toString(word * 64 + arrayJoin(bitPositionsToArray(bits))) FROM bitmaps WHERE name = ''",
+		"bits of cells": "SELECT DISTINCT toString(word * 64 + arrayJoin(bitPositionsToArray(bits))) FROM bitmap_cells",
+		"mutations":     "SELECT command FROM system.mutations WHERE database = currentDatabase()",
 	}
 	for _, table := range Query(t, dsn, "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'") {
 		searches[table[0]] = "SELECT DISTINCT toString(tuple(* EXCEPT (codes))) FROM " + table[0]

@@ -3,16 +3,19 @@ package dryrun
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/decimal"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/spelling"
 	"github.com/headcount/headcount/internal/base/table"
@@ -38,6 +41,8 @@ type Run struct {
 	cfg             *config.Config
 	topic           string
 	decoder         *ingest.Decoder
+	choices         choices
+	listsCells      bool
 	user, eventType func([]byte) []byte
 	days            map[day]*tally
 	reasons         map[string]int
@@ -51,19 +56,28 @@ type day struct {
 
 type tally struct {
 	events, score int64
+	scale         int
 	keys, members *aggregators.HLL
 }
 
 // New takes records as `headcount send` would publish them to the topic.
 func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
 	decoder, err := ingest.NewDecoder(cfg.Metrics)
+	if err != nil {
+		return nil, err
+	}
 	r := &Run{cfg: cfg, topic: topic, decoder: decoder,
 		user: ingest.Picker(cfg.Fields["user"]), eventType: ingest.Picker(cfg.Fields["type"]),
 		days: map[day]*tally{}, reasons: map[string]int{}, types: map[string]int{},
 		Rejections: table.Table{Columns: []string{"file", "line", "reason"}}}
 	if listEvents {
 		r.Events.Columns = []string{"metric", "site", "time", "key", "member", "amount"}
+		r.listsCells = slices.ContainsFunc(cfg.Metrics, func(m config.Metric) bool { return m.HasCells() })
 	}
+	if r.listsCells {
+		r.Events.Columns = append(r.Events.Columns, "by")
+	}
+	r.choices, err = newChoices(cfg.Metrics)
 	return r, err
 }
 
@@ -80,6 +94,7 @@ func (r *Run) Add(file string, line int, sent producer.Record) {
 		record.AddHeader(h.Key, h.Value)
 	}
 	readings := r.decoder.Decode(&record)
+	r.choices.add(&record, readings)
 	var refused error
 	if len(value) > producer.MaxValueBytes {
 		readings, refused = nil, producer.ErrTooLarge
@@ -117,7 +132,7 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 	at := day{m.Name, string(e.Site), calendar.Day(e.Day)}
 	t := r.days[at]
 	if t == nil {
-		t = new(tally)
+		t = &tally{scale: m.Scale}
 		t.keys, _ = aggregators.NewHLL(16)
 		t.members, _ = aggregators.NewHLL(cmp.Or(m.Precision, 16))
 		r.days[at] = t
@@ -126,7 +141,7 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 		e.Amount = -e.Amount
 	}
 	t.events++
-	if kind.Named(m.Kind).Has("amount") {
+	if k := kind.Named(m.Kind); k.Has("amount") && !k.Measured {
 		t.score += e.Amount
 	}
 	if len(e.Key) > 0 {
@@ -136,9 +151,32 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 		t.members.Add(e.Member)
 	}
 	if r.Events.Columns != nil {
-		moment := time.UnixMicro(e.Time).In(r.cfg.Location).Format(time.RFC3339Nano)
-		r.Events.Rows = append(r.Events.Rows, []any{m.Name, at.site, moment, string(e.Key), string(e.Member), e.Amount})
+		r.list(m, e)
 	}
+}
+
+func (r *Run) list(m *config.Metric, e aggregators.Event) {
+	moment := time.UnixMicro(e.Time).In(r.cfg.Location).Format(time.RFC3339Nano)
+	amount := scaled(e.Amount, m.Scale)
+	if kind.Named(m.Kind).Measured {
+		amount = e.Measure
+	}
+	row := []any{m.Name, string(e.Site), moment, string(e.Key), string(e.Member), amount}
+	if r.listsCells {
+		var values []string
+		for i, dimension := range m.By {
+			values = append(values, fmt.Sprintf("%s=%s", dimension.Name, e.Cell.Values[i]))
+		}
+		row = append(row, strings.Join(values, " "))
+	}
+	r.Events.Rows = append(r.Events.Rows, row)
+}
+
+func scaled(amount int64, scale int) any {
+	if scale == 0 {
+		return amount
+	}
+	return json.Number(decimal.Format(amount, scale))
 }
 
 // Days has a row for each metric, site and day. Its numbers of keys and members are estimates.
@@ -148,7 +186,8 @@ func (r *Run) Days() table.Table {
 		return cmp.Or(cmp.Compare(a.metric, b.metric), cmp.Compare(a.site, b.site), cmp.Compare(a.date, b.date))
 	}) {
 		t := r.days[at]
-		out.Rows = append(out.Rows, []any{at.metric, at.site, at.date.String(), t.events, t.keys.Count(), t.members.Count(), t.score})
+		out.Rows = append(out.Rows, []any{at.metric, at.site, at.date.String(), t.events, t.keys.Count(), t.members.Count(),
+			scaled(t.score, t.scale)})
 	}
 	return out
 }

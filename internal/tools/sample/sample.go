@@ -31,21 +31,6 @@ func New(seed uint64) *Traffic {
 	return &Traffic{random: random, popular: rand.NewZipf(random, 1.2, 2, 299)}
 }
 
-// Event returns a page view or a like at a time. The bytes are reused.
-func (t *Traffic) Event(at time.Time) []byte {
-	user, rank := 1+t.random.IntN(visitors), t.popular.Uint64()
-	if t.random.IntN(5) < 3 {
-		user = 1 + user%regulars
-	}
-	if t.random.IntN(10) == 0 {
-		return t.print(`{"type":"like","ts":%d,"user":%d,"item":"article:%d"}`, at.Unix(), user, 100+rank*37%300)
-	}
-	if int(rank) < len(sections) {
-		return t.print(`{"type":"page_view","ts":%d,"user":%d,"page":"%s"}`, at.Unix(), user, sections[rank])
-	}
-	return t.print(`{"type":"page_view","ts":%d,"user":%d,"page":"/blog/post-%d"}`, at.Unix(), user, rank)
-}
-
 // Days sends about perDay events for each of the days before end, with check-ins and one broken record a week.
 func (t *Traffic) Days(end time.Time, days, perDay int, send func([]byte) error) error {
 	for back := days; back > 0; back-- {

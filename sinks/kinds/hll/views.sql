@@ -45,9 +45,10 @@ FROM (
     {{template "in groups" dict "Rows" (include "estimates to break down" .) "Columns" "uniques"}}
 );
 
+{{/* Inside an if, the estimate would be worked out again for each use of its parts. */}}
 CREATE OR REPLACE VIEW {{name "active_uniques"}} AS
 WITH {{template "estimate"}}
-SELECT toDate(toUInt16(last_day)) AS day, width AS days, if(unknown, NULL, estimate) AS active
+SELECT toDate(toUInt16(last_day)) AS day, width AS days, estimate + if(unknown, NULL, 0) AS active
 FROM (
     SELECT last_day, width, groupBitmapOrState(sketch) AS merged, {{template "precision of" "{metric:String}"}} AS p, max(is_lost) AS unknown
     FROM ({{template "in each window" (include "sketches by day" .)}})

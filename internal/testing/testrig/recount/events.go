@@ -10,12 +10,13 @@ import (
 type Events struct {
 	Days, Users, Keys int
 	Random            *rand.Rand
+	Countries         bool // gives each event one
 	made              int
 }
 
 // NewEvents spreads events over the days before March 2024.
 func NewEvents(seed uint64, days, users, keys int) *Events {
-	return &Events{days, users, keys, rand.New(rand.NewPCG(seed, 0)), 0}
+	return &Events{Days: days, Users: users, Keys: keys, Random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 // Next returns a new record value.
@@ -37,6 +38,9 @@ func (g *Events) Next() []byte {
 		user = fmt.Sprint(id)
 	}
 	rest := fmt.Sprintf(`"site":"%s","user":%s,"type":`, []string{"", "", "", "shop"}[n(4)], user)
+	if g.Countries {
+		rest = fmt.Sprintf(`"country":%q,%s`, []string{"DE", "JP", "BR"}[id%3], rest)
+	}
 	head := fmt.Sprintf(`{"ts":%d,%s`, ts, rest)
 	// These times do not tie, as the recount knows no partitions or offsets.
 	g.made++

@@ -22,6 +22,7 @@ type Recount struct {
 	views, likes                map[key]int64
 	visitors, attendance        map[key]members
 	followers, online, comments map[member]*history
+	facts                       map[text][]Fact // by type
 }
 
 type member struct{ site, key, id text }
@@ -47,7 +48,8 @@ func note(all map[member]*history, m member, at time.Time, e event) {
 func New() *Recount {
 	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{},
 		visitors: map[key]members{}, attendance: map[key]members{},
-		followers: map[member]*history{}, online: map[member]*history{}, comments: map[member]*history{}}
+		followers: map[member]*history{}, online: map[member]*history{}, comments: map[member]*history{},
+		facts: map[text][]Fact{}}
 }
 
 // text is a JSON string or integer.
@@ -62,8 +64,8 @@ func (t *text) UnmarshalJSON(b []byte) error {
 }
 
 type event struct {
-	Type, Site, TS, User, Page, Item, Place, Target, ID, Text text
-	Count                                                     *int64
+	Type, Site, TS, User, Page, Item, Place, Target, ID, Text, Country text
+	Count                                                              *int64
 }
 
 // Add takes a record's value.
@@ -93,6 +95,7 @@ func (r *Recount) count(e event) *int {
 	if err != nil || required == "" {
 		return &r.Rejected
 	}
+	r.keepFact(e, at)
 	in := func(k text) key { return key{string(e.Site), at.UTC().Format(time.DateOnly), string(k)} }
 	switch e.Type {
 	case "page_view":

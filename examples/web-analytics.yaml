@@ -1,0 +1,1 @@
+../internal/tools/sample/web-analytics.yaml
