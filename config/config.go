@@ -20,10 +20,8 @@ type Config struct {
 	Memory     struct{ Limit Bytes }
 	Startup    struct{ Timeout time.Duration }
 	Limits     struct {
-		WindowKeys   int `mapstructure:"window_keys"`
-		WindowCells  int `mapstructure:"window_cells"`
-		Combinations int
-	}
+		WindowKeys int `mapstructure:"window_keys"`
+	} `mapstructure:"-"`
 	Rollup struct {
 		Schedule string
 		Top      int

@@ -31,6 +31,12 @@ type document struct {
 		Pages  []string
 		IDs    string
 	}
+	// Limits has more keys than that of Config, whose type is released.
+	Limits struct {
+		WindowKeys   int `mapstructure:"window_keys"`
+		WindowCells  int `mapstructure:"window_cells"`
+		Combinations int
+	}
 	Erase  struct{ Spare []string }
 	URLs   urlSpec
 	Ignore map[string]filterSpec
@@ -75,6 +81,7 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 	if err := errors.Join(doc.checkEnvironment(v.AllKeys()), doc.check(), doc.resolveMetrics()); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
+	doc.Config.Limits.WindowKeys = doc.Limits.WindowKeys
 	doc.given = map[string]bool{}
 	for _, key := range v.AllKeys() {
 		doc.given[key] = v.InConfig(key) || overrides[key] != nil || os.Getenv(envPrefix+envName(key)) != ""

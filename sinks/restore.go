@@ -38,7 +38,8 @@ func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]ma
 
 // ReadScores passes each stored row of the days, at most 10,000 of them, to each.
 func (s *Store) ReadScores(ctx context.Context, stream Stream, days []uint16, each func(*aggregators.Row)) error {
-	return s.ReadStreams(ctx, stream.Metric, stream.Source, []aggregators.Shape{aggregators.Scores}, map[int32][]uint16{stream.Partition: days},
+	shapes := []aggregators.Shape{aggregators.Scores}
+	return s.ReadStreams(ctx, stream.Metric, stream.Source, shapes, map[int32][]uint16{stream.Partition: days},
 		func(_ int32, row *aggregators.Row) { each(row) })
 }
 

@@ -41,7 +41,10 @@ var uvRange = &Question{
 	Name: "uv-range", Summary: "Unique visitors over any days and pages, each counted once",
 	Example: "uv-range --month 2024-03 --page / --page /pricing",
 	Kinds:   []string{"hll"}, Metric: "visitors", Days: MergedDays,
-	Params:  []Param{{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"}, filter, last},
+	Params: []Param{
+		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"},
+		filter, last,
+	},
 	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,
 	Columns: []Column{{"uv", Integer}},
 	slice: func(a *asked) []string {

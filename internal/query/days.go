@@ -69,8 +69,8 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) error {
 	var rows []struct{ After, First uint16 }
 	err := a.db.scan(ctx, &rows, `
-		SELECT toUInt16(assumeNotNull((SELECT max(toUInt16(day) + 1) FROM days_without_sketches(metric = @metric) WHERE site = @site))) AS After,
-			min(toUInt16(day)) AS First
+		WITH (SELECT max(toUInt16(day) + 1) FROM days_without_sketches(metric = @metric) WHERE site = @site) AS whole_from
+		SELECT toUInt16(assumeNotNull(whole_from)) AS After, min(toUInt16(day)) AS First
 		FROM rollup_days WHERE metric = @metric AND final AND toUInt16(day) >= After`,
 		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
 	if err != nil {

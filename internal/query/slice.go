@@ -71,7 +71,8 @@ func (a *asked) settleSlice(groups []string) error {
 		name, text, paired := strings.Cut(typed, "=")
 		name = strings.ToLower(strings.TrimSpace(name))
 		if known := slices.Concat(dimensions, []string{"key"}); !paired || !slices.Contains(known, name) {
-			return fmt.Errorf("--filter: want NAME=VALUE, where metric %q has the names %s; got %q", a.metric(), strings.Join(known, ", "), typed)
+			return fmt.Errorf("--filter: want NAME=VALUE, where metric %q has the names %s; got %q",
+				a.metric(), strings.Join(known, ", "), typed)
 		}
 		if !slices.Contains(s.filters[name], text) {
 			s.filters[name] = append(s.filters[name], text)
@@ -107,7 +108,8 @@ func (a *asked) settleLast(s *slice) error {
 	case every == 0:
 		return fmt.Errorf("--last: metric %q has no periods; %s", a.metric(), addEvery)
 	case length%every != 0:
-		return fmt.Errorf("--last: metric %q has periods of %d minutes, so want a multiple of that; got %s", a.metric(), a.newest().Every, typed)
+		return fmt.Errorf("--last: metric %q has periods of %d minutes, so want a multiple of that; got %s",
+			a.metric(), a.newest().Every, typed)
 	}
 	s.since = a.stored.Now.Add(time.Second - length - every)
 	a.Days = calendar.Choice{From: a.stored.Rule.Day(a.stored.Now.Add(-length), value[string](a, "site")).String()}

@@ -75,9 +75,10 @@ type overflow struct {
 }
 
 func (s *session) warnOfOverflows(snap *snapshot) {
+	const message = "a day has too many cells, so breakdowns show the rest as " + cell.Other + ", and totals stay right; " +
+		"take the dimension out of by, or raise the limit, and run `headcount metric update`"
 	for _, o := range snap.overflows {
-		s.worker.log.Sometimes(o.Limit+o.metric, "a day has too many cells, so breakdowns show the rest as "+cell.Other+", and totals stay right; "+
-			"take the dimension out of by, or raise the limit, and run `headcount metric update`",
+		s.worker.log.Sometimes(o.Limit+o.metric, message,
 			"metric", o.metric, "day", calendar.Day(o.Day).String(), "limit", o.Limit, "dimension", o.Dimension)
 	}
 }

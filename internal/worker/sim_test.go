@@ -63,7 +63,8 @@ func TestSimulation(t *testing.T) {
 				live++
 			}
 		}
-		t.Logf("%d schedules sealed a day, %d restored several partitions at once, and %d had too many cells", sealed, jointRestores, overflowed)
+		t.Logf("%d schedules sealed a day, %d restored several partitions at once, and %d had too many cells",
+			sealed, jointRestores, overflowed)
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
 		if min(sealed, jointRestores, live, overflowed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
 			t.Error("that is too few to test them")

@@ -229,8 +229,8 @@ func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, shapes []agg
 	for _, shape := range shapes {
 		err := s.read(tableOf[shape], func(f fact) {
 			if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
-				each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score, Position: f.version,
-					Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
+				each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score,
+					Position: f.version, Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
 			}
 		})
 		if err != nil {

@@ -91,10 +91,10 @@ WHERE {{template "request is known"}}
 {{/* Rows is a query of day, key, period, combination and some Columns. This gives those Columns, with the row's group. */}}
 {{define "in groups"}}
 SELECT if(has({by:Array(String)}, 'key'), key, '') AS group_key,
-    greatest(
+    toDate(toUInt16(greatest(
         toUInt16(day) * has({by:Array(String)}, 'day'),
         toUInt16(toMonday(day)) * has({by:Array(String)}, 'week'),
-        toUInt16(toStartOfMonth(day)) * has({by:Array(String)}, 'month')) AS group_day,
+        toUInt16(toStartOfMonth(day)) * has({by:Array(String)}, 'month')))) AS group_day,
     if(has({by:Array(String)}, 'time'), period, {{template "no period"}}) AS group_period,
     chosen, {{.Columns}}
 FROM ({{.Rows}}) AS {{alias}} JOIN ({{template "asked labels"}}) AS asked_labels USING combination
@@ -104,9 +104,9 @@ FROM ({{.Rows}}) AS {{alias}} JOIN ({{template "asked labels"}}) AS asked_labels
 {{define "group's labels"}}
 arrayMap((name, value) -> multiIf(
     name = 'key', group_key,
-    name = 'day', toString(toDate(toUInt16(group_day))),
-    name = 'week', concat(toString(toISOYear(toDate(toUInt16(group_day)))), '-W', leftPad(toString(toISOWeek(toDate(toUInt16(group_day)))), 2, '0')),
-    name = 'month', substring(toString(toDate(toUInt16(group_day))), 1, 7),
+    name = 'day', toString(group_day),
+    name = 'week', concat(toString(toISOYear(group_day)), '-W', leftPad(toString(toISOWeek(group_day)), 2, '0')),
+    name = 'month', substring(toString(group_day), 1, 7),
     name = 'time' AND group_period != {{template "no period"}},
         formatDateTime(toDateTime64(toInt64(greatest(group_period, -1440)) * 60, 0, 'UTC'), '%FT%TZ'),
     value), {by:Array(String)}, chosen) AS labels

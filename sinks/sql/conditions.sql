@@ -18,9 +18,8 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{define "first day kept by all"}}{{template "revisions"}}.7{{end}}
 {{define "names"}}{{template "revisions"}}.8{{end}}
 {{define "ids with cells"}}{{template "revisions"}}.9{{end}}
-{{define "precisions by metric"}}{{template "revisions"}}.10{{end}}
-{{define "scales by metric"}}{{template "revisions"}}.11{{end}}
-{{define "dimensions of the metric"}}arrayFlatten(arrayElement({{template "revisions"}}.12, {metric:String})){{end}}
+{{define "scales by metric"}}{{template "revisions"}}.10{{end}}
+{{define "dimensions of the metric"}}arrayFlatten(arrayElement({{template "revisions"}}.11, {metric:String})){{end}}
 
 {{/* The rows of a dropped or rebuilt metric have another id, so no late writer can bring them back. */}}
 {{define "revision is of"}}metric_id IN arrayElement({{template "ids by metric"}}, {{.}}){{end}}

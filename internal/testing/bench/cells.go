@@ -26,13 +26,13 @@ func appendDimensions(b []byte, user uint64) []byte {
 
 // cellFigures are those of each combination and of each hour, and those of one page in each country.
 func cellFigures() (sql string) {
-	const arguments = "site = '', from = '2024-01-01', to = '2024-12-31', by = %s, filter = %s"
-	for figure, view := range map[string]string{"pv": "breakdown_scores(metric = 'views', ", "uv": "breakdown_uniques(metric = 'visitors', "} {
+	const query = ` UNION ALL SELECT '%s', toDate(labels[1]), arrayStringConcat(arrayPopFront(labels), ' '), toInt64(value)
+		FROM breakdown_%s, site = '', from = '2024-01-01', to = '2024-12-31', by = %s, filter = %s)`
+	for figure, view := range map[string]string{"pv": "scores(metric = 'views'", "uv": "uniques(metric = 'visitors'"} {
 		for by, filter := range map[string]string{
 			"['day', 'country', 'device']": "[]", "['day', 'time']": "[]", "['day', 'key', 'country']": "['key=/articles/1']",
 		} {
-			sql += fmt.Sprintf(" UNION ALL SELECT '%s', toDate(labels[1]), arrayStringConcat(arrayPopFront(labels), ' '), toInt64(value) FROM ", figure)
-			sql += view + fmt.Sprintf(arguments, by, filter) + ")"
+			sql += fmt.Sprintf(query, figure, view, by, filter)
 		}
 	}
 	return sql

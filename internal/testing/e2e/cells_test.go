@@ -50,7 +50,8 @@ func (s *site) newStory(events int) *story {
 		first := []time.Time{time.Date(2024, 3, 9, 0, 0, 0, 0, zone), time.Date(2024, 11, 2, 0, 0, 0, 0, zone)}[random.IntN(2)]
 		user := random.IntN(events / 4)
 		f := recount.Fact{At: first.Add(time.Duration(random.IntN(71*3600)) * time.Second), Site: pick("", "", "", "shop"),
-			Key: pick("/", "/", "/a", "/日本", leaver), Country: pick("", "DE", "DE", "日本", oddCountry), Device: pick("", "phone", "7", leaver),
+			Key: pick("/", "/", "/a", "/日本", leaver), Country: pick("", "DE", "DE", "日本", oddCountry),
+			Device: pick("", "phone", "7", leaver),
 			Member: pick(fmt.Sprint(user), fmt.Sprint("u", user), fmt.Sprintf("%08d-0000-4000-8000-000000000000", user), leaver), Amount: 1,
 			Measure: []float64{0, 100, -math.Exp(random.NormFloat64()), math.Exp(5 + 3*random.NormFloat64())}[min(random.IntN(8), 3)]}
 		cents := random.Int64N(20_000) - 2000
@@ -114,7 +115,8 @@ func (st *story) check(metrics, by string, filters ...string) {
 		}
 		groups := recount.Groups(st.facts[metric], "", strings.Fields(by), filters)
 		if metric == "load" {
-			recount.CheckQuantiles(st.t, groups, st.ask(append([]string{"quantiles", "--at=0,0.07,0.5,0.99,1"}, args...)...), 0, 0.07, 0.5, 0.99, 1)
+			rows := st.ask(append([]string{"quantiles", "--at=0,0.07,0.5,0.99,1"}, args...)...)
+			recount.CheckQuantiles(st.t, groups, rows, 0, 0.07, 0.5, 0.99, 1)
 			continue
 		}
 		var want [][]string
@@ -204,7 +206,8 @@ func TestBreakdownsEqualARecountAndRedis(t *testing.T) {
 
 	st.run("rollup")
 	for twins, views := range map[[2]string][]string{
-		{"views", "traffic"}:     {"metric_scores()", "metric_rollup()", "top_n(, site = '', from = '2024-01-01', to = '2024-12-31', n = 9)"},
+		{"views", "traffic"}: {"metric_scores()", "metric_rollup()",
+			"top_n(, site = '', from = '2024-01-01', to = '2024-12-31', n = 9)"},
 		{"visitors", "audience"}: {"metric_uniques()", "metric_error()", "metric_rollup()", "metric_members()"},
 		{"attendance", "badges"}: {"metric_members()", "metric_rollup()", "metric_month(, site = '', key = '/', month = '2024-11-01')"},
 	} {
@@ -230,7 +233,8 @@ func TestBreakdownsEqualARecountAndRedis(t *testing.T) {
 		st.refused(strings.Fields("query breakdown --from 2024-03-01 --metric "+question), "past retention")
 	}
 	contains(t, st.told("query", "breakdown", "--metric=badges"), "leaves out earlier days")
-	contains(t, st.told("query", "active", "--metric=badges", "--windows=300", "--day=2024-11-03", "--format=json"), `"active_300": null`, "is empty")
+	contains(t, st.told("query", "active", "--metric=badges", "--windows=300", "--day=2024-11-03", "--format=json"),
+		`"active_300": null`, "is empty")
 
 	// As a day that an earlier release sealed.
 	testrig.Exec(t, st.dsn, "ALTER TABLE rollup_cells DELETE WHERE day = '2024-03-09' SETTINGS mutations_sync = 1")
@@ -257,7 +261,8 @@ func TestDimensionsAreAddedAndLimited(t *testing.T) {
 	s.refused(drain, "metric update")
 	s.run("metric", "update", "--from=2024-03-07")
 	s.drain()
-	s.says("breakdown --by time,plan", "||1", "2024-03-07T09:05:00Z|(unreadable)|1", "2024-03-07T09:05:00Z|pro|1", "2024-03-07T09:05:00Z|true|1")
+	s.says("breakdown --by time,plan", "||1",
+		"2024-03-07T09:05:00Z|(unreadable)|1", "2024-03-07T09:05:00Z|pro|1", "2024-03-07T09:05:00Z|true|1")
 	contains(t, s.told("query", "breakdown", "--filter=plan=pro"), "without a dimension", "up to 2024-03-06")
 	s.refused([]string{"redis", "import", "views", "views:{day}", "--redis.url=redis://" + s.redis().Options().Addr}, "has by or every")
 
@@ -267,7 +272,8 @@ func TestDimensionsAreAddedAndLimited(t *testing.T) {
 	}
 	s.send(append(runaway, view(time.Now(), `"plan":"new"`), view(time.Now().Add(-time.Hour), `"plan":"new"`))...)
 	contains(t, s.told(drain...), "limit=limits.combinations dimension=session")
-	contains(t, s.told("query", "breakdown", "--metric=visitors", "--by=plan"), "limit=limits.combinations dimension=session", "first=2024-03-08")
+	contains(t, s.told("query", "breakdown", "--metric=visitors", "--by=plan"),
+		"limit=limits.combinations dimension=session", "first=2024-03-08")
 	s.says("breakdown --by plan --day 2024-03-08", "(other)|30", "pro|20")
 	s.says("uv --day 2024-03-08", "2024-03-08|50|1")
 	s.says("breakdown --last 30m", "1")

@@ -22,7 +22,11 @@ func TestDocs(t *testing.T) {
 	r.do("PFADD page1:20230921 1")
 	r.do("ZADD likes:20230921 1 a")
 	r.do("SETBIT uid:dateSign:1001:202309 21 1")
-	s.configure("metrics: {liked: {kind: set, types: [like], remove_types: [unlike], key: item, member: user}}")
+	s.configure(fenced.FindStringSubmatch(read(t, "docs/breakdowns.md"))[2] +
+		"  liked: {kind: set, types: [like], remove_types: [unlike], key: item, member: user}\n")
+	const visit = `"ts":"2024-03-07T10:00:00Z","user":1001,"page":"/","country":"DE","device":"mobile","plan":"paid"`
+	s.send(`{"type":"page_view",`+visit+`}`, `{"type":"timing","ms":412.7,`+visit+`}`,
+		`{"type":"purchase","product":"pro","price":12.50,`+visit+`}`)
 	s.run("send", sampleFile)
 	s.drain()
 	s.run("rollup")

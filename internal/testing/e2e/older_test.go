@@ -26,7 +26,8 @@ func (s *site) tour() map[string][]string {
 	s.fill()
 	inquiries := s.inquiries()
 	pages, _ := filepath.Glob("../../../docs/*.md")
-	for _, page := range pages {
+	ofTheStory := func(page string) bool { return filepath.Base(page) == "breakdowns.md" } // which asks the same views
+	for _, page := range slices.DeleteFunc(pages, ofTheStory) {
 		for _, block := range fenced.FindAllStringSubmatch(read(s.t, strings.TrimPrefix(page, "../../../")), -1) {
 			if block[1] == "sql" && strings.HasPrefix(block[2], "SELECT") {
 				inquiries = append(inquiries, strings.NewReplacer("2024-03-04", "2024-02-26", "2024-03-01", "2024-02-01").Replace(block[2]))

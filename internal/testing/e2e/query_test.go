@@ -78,7 +78,7 @@ func TestQueriesTakeAwkwardTextAndRefuseMistakes(t *testing.T) {
 		"uv --from 03/04/2024":                 "year first",
 		"uv --from 2024-03-02 --to 2024-03-01": "is after",
 		"uv --day today --month 2024-03":       "only one",
-		"top --metric visitors":                "likes, views",
+		"rank a --metric visitors":             "likes, views",
 		"full-attendance --workdays someday":   "mon-fri",
 		"full-attendance --day 2024-03-02":     "no working day",
 		"streaks --metric visitors --place /a": "not a stored bitmap",

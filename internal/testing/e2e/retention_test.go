@@ -169,7 +169,7 @@ func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
 		s.send(head+`"check_in"}`, head+`"page_view","page":"/"}`, head+fmt.Sprintf(`"like","item":"%c"}`, 'a'+day/13))
 	}
 	s.drain()
-	questions := []string{"streaks", "streaks 1 --to 2024-03-20", "uv-range", "calendar 1", "full-attendance",
+	questions := []string{"streaks", "streaks 1 --to 2024-03-20", "uv-range --page /", "calendar 1", "full-attendance",
 		"new-users --from 2024-03-15", "retention --from 2024-03-15"}
 	quiet := func(questions ...string) {
 		t.Helper()
@@ -186,7 +186,8 @@ func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
 	for _, question := range questions {
 		contains(t, s.told(strings.Fields("query "+question)...), "retention.days", from)
 	}
-	quiet("uv", "top", "attendance", "streaks --from 2024-03-15", "retention --active --from 2024-03-15", "calendar 1 --day 2024-03-15")
+	quiet("uv", "uv-range", "active", "top", "attendance",
+		"streaks --from 2024-03-15", "retention --active --from 2024-03-15", "calendar 1 --day 2024-03-15")
 	s.redis()
 	contains(t, s.told("redis", "export", "likes", "likes:{day}"), "retention.days", from)
 

@@ -111,6 +111,6 @@ func TestRollupsOutliveRetention(t *testing.T) {
 	if after := s.run("query", "error"); after != audit {
 		t.Errorf("the audit was\n%s\nand is\n%s", audit, after)
 	}
-	s.refused([]string{"query", "uv-range", "--month", "2024-02"}, "starts on "+from)
+	s.refused([]string{"query", "uv-range", "--page=/p/0", "--month", "2024-02"}, "starts on "+from)
 	s.refused([]string{"metric", "rebuild", "likes"}, "retention.days", "--force")
 }

@@ -111,6 +111,7 @@ var scenarioQuestions = []string{
 	"is-member 0 14", "online", "online 14", "intersect 0 1", "union 0 1 --count", "diff 0 1 --metric fans",
 	"intersect --metric attendance 2024-02-26 2024-02-27", "union --metric attendance 2024-02-26@north 2024-02-27@south",
 	"diff --metric visitors 2024-02-26 2024-02-27", "comments 0 -n 3", "comments 0 --metric notes -n 0",
+	"breakdown --by day", "active", "top --metric visitors",
 }
 
 // scenarioViews returns what to select from. A view with parameters comes once for each set of them.
@@ -118,6 +119,7 @@ func scenarioViews() []string {
 	views := strings.Fields(`uv_daily uv_error uv_accuracy likes_daily attendance_daily followers online_users comments dead_letters
 		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days revisions`)
 	const days = "from = '2024-02-01', to = '2024-02-29'"
+	const slice, windows = "site = '', " + days + ", by = ['week', 'key'], filter = []", "site = '', " + days + ", windows = [1, 3]"
 	views = append(views, "uv_range(site = '', "+days+", pages = [])", "attendance_month(site = '', month = '2024-02-01')",
 		"sites(from = '2024-01-01', to = '2024-02-29')", "daily_uv(quick = true)")
 	for metrics, calls := range map[string][]string{
@@ -132,6 +134,9 @@ func scenarioViews() []string {
 			"member_days(, site = '', key = '', member = '14')", "member_streaks(, site = 'shop', key = '', " + days + ", member = '')",
 			"member_growth(, site = '', key = '', " + days + ")", "member_retention(, site = '', key = '', " + days + ", after = [1, 2])",
 			"member_algebra(, site = '', op = 'difference', days = ['2024-02-26', '2024-02-27'], keys = ['', 'north'])"},
+		"views":          {"breakdown_scores(, " + slice + ")", "overflows()", "breakdown_quantiles(, " + slice + ", at = [0.5])"},
+		"visitors":       {"breakdown_uniques(, " + slice + ")", "active_uniques(, " + windows + ")"},
+		"attendance":     {"breakdown_members(, " + slice + ")", "active_members(, " + windows + ")", "days_without_sketches()"},
 		"followers fans": {"set_members()", "set_algebra(, site = '', op = 'union', keys = ['1', '2'])"},
 		"comments notes": {"list_items()", "list_page(, site = '', key = '0', after = '', n = 2)"},
 	} {

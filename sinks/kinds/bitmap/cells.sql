@@ -1,7 +1,8 @@
 {{/* See sql/cells.sql. */}}
 
 {{define "cell members"}}
-{{template "rows from" dict "Words" . "Packs" . "Bitmaps" "bitmap_cells" "Packed" "pack_cells" "Place" "site, day, key, period, combination"}}
+{{template "rows from" dict "Words" . "Packs" . "Bitmaps" "bitmap_cells" "Packed" "pack_cells"
+    "Place" "site, day, key, period, combination"}}
 {{end}}
 
 {{/*
@@ -36,7 +37,8 @@ SELECT day, key, period, combination, name, uuid, word, bits FROM ({{template "c
 SELECT {{template "no cell"}}, toInt32(0) AS piece, toInt64(members) AS total
 FROM ({{template "rollups" (where (include "sealed days" .) "no rows are joined")}})
 UNION ALL
-SELECT day, key, period, combination, piece, total FROM ({{template "sealed totals" (where (include "sealed cells" .) "no rows are joined")}})
+SELECT day, key, period, combination, piece, total
+FROM ({{template "sealed totals" (where (include "sealed cells" .) "no rows are joined")}})
 {{end}}
 
 {{/*

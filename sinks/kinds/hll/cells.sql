@@ -1,16 +1,15 @@
-{{/* See sql/cells.sql. A sealed day keeps the sketches of its totals, but of its keys only the estimates. */}}
-
-{{/* The dot is a metric's name. */}}
-{{define "precision of"}}toUInt8(greatest(14, assumeNotNull(arrayElement({{template "precisions by metric"}}, {{.}})))){{end}}
+{{/* See sql/cells.sql. A sealed day keeps the sketches of its totals, but of its keys only the estimates.
+In rollup_cells, piece is the precision. */}}
 
 {{define "roll up cells of hll"}}
 {{$totals := where (include "in these days" .) "key is the total"}}
-INSERT INTO {{name "rollup_cells"}} (metric_id, day, site, key, combination, codes, mass)
-SELECT {{.Metric}}, day, site, '', combination, groupBitmapOrState(codes) AS merged, {{template "generation" .}} + bitmapCardinality(merged)
+INSERT INTO {{name "rollup_cells"}} (metric_id, day, site, key, combination, piece, codes, mass)
+SELECT {{.Metric}}, day, site, '', combination, max(precision), groupBitmapOrState(codes) AS merged,
+    {{template "generation" .}} + bitmapCardinality(merged)
 FROM (
-    SELECT day, site, toUInt64(0) AS combination, codes FROM {{from "sketches"}} WHERE {{$totals}}
+    SELECT day, site, toUInt64(0) AS combination, precision, codes FROM {{from "sketches"}} WHERE {{$totals}}
     UNION ALL
-    SELECT day, site, combination, codes FROM {{from "sketch_cells"}} WHERE {{where $totals "cell needs no time"}}
+    SELECT day, site, combination, precision, codes FROM {{from "sketch_cells"}} WHERE {{where $totals "cell needs no time"}}
         AND cityHash64(key) = cityHash64('')
 )
 GROUP BY day, site, combination
@@ -18,17 +17,17 @@ GROUP BY day, site, combination
 
 {{/* The sketches of whole days, sealed or not. */}}
 {{define "sketches of any day"}}
-SELECT day, codes FROM {{from "sketches"}} WHERE {{where . "day is kept"}}
+SELECT day, precision, codes FROM {{from "sketches"}} WHERE {{where . "day is kept"}}
 UNION ALL
-SELECT day, codes FROM {{from "rollup_cells"}} WHERE {{where . "day is sealed"}} AND combination = 0
+SELECT day, toUInt8(piece), codes FROM {{from "rollup_cells"}} WHERE {{where . "day is sealed"}} AND combination = 0
 {{end}}
 
 {{define "sketches to break down"}}
-SELECT {{template "no cell"}}, codes FROM {{from "sketches"}} WHERE {{template "kept days"}}
+SELECT {{template "no cell"}}, precision, codes FROM {{from "sketches"}} WHERE {{template "kept days"}}
 UNION ALL
-SELECT day, key, period, combination, codes FROM {{from "sketch_cells"}} WHERE {{template "kept cells"}}
+SELECT day, key, period, combination, precision, codes FROM {{from "sketch_cells"}} WHERE {{template "kept cells"}}
 UNION ALL
-SELECT {{template "sealed cell"}}, codes FROM {{from "rollup_cells"}}
+SELECT {{template "sealed cell"}}, toUInt8(piece), codes FROM {{from "rollup_cells"}}
 WHERE {{template "sealed days"}} AND combination = 0 OR {{template "sealed cells"}}
 {{end}}
 
@@ -41,13 +40,13 @@ FROM ({{template "rollups" (where (include "sealed days" .) "key is no total" "n
 
 {{/* Each day has a row, so that a window with no event has one too. */}}
 {{define "sketches by day"}}
-SELECT day, groupBitmapOrState(codes) AS sketch, max(lost) AS is_lost
+SELECT day, groupBitmapOrState(codes) AS sketch, max(precision) AS bits, max(lost) AS is_lost
 FROM (
-    SELECT day, codes, 0 AS lost FROM ({{template "sketches of any day" (include "total is in a window" .)}})
+    SELECT day, precision, codes, 0 AS lost FROM ({{template "sketches of any day" (include "total is in a window" .)}})
     UNION ALL
-    SELECT day, {{template "no sketch"}}, 1 FROM ({{template "days without sketches" (include "total is in a window" .)}})
+    SELECT day, 14, {{template "no sketch"}}, 1 FROM ({{template "days without sketches" (include "total is in a window" .)}})
     UNION ALL
-    SELECT day, {{template "no sketch"}}, 0 FROM ({{template "each asked day"}})
+    SELECT day, 14, {{template "no sketch"}}, 0 FROM ({{template "each asked day"}})
 )
 GROUP BY day
 {{end}}

@@ -22,4 +22,5 @@ sketch_cells:
   day: day
   period: period
   combination: combination
+  precision: precision
   state: codes

@@ -28,9 +28,9 @@ WITH {{template "estimate"}}
 SELECT site, day, key, estimate AS uniques, p AS precision, is_audited AS audited FROM ({{template "sketches" .}})
 {{end}}
 
-{{/* PFCOUNT over the union of all the rows of a Metric that match a condition, Rows. */}}
+{{/* PFCOUNT over the union of all the rows that match. */}}
 {{define "union"}}
 WITH {{template "estimate"}}
 SELECT estimate AS uniques
-FROM (SELECT groupBitmapOrState(codes) AS merged, {{template "precision of" .Metric}} AS p FROM ({{template "sketches of any day" .Rows}}))
+FROM (SELECT groupBitmapOrState(codes) AS merged, greatest(max(precision), 14) AS p FROM ({{template "sketches of any day" .}}))
 {{end}}

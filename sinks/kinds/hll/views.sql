@@ -10,7 +10,7 @@
 CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniques FROM ({{template "uniques" $kept}});
 
 CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
-{{template "union" dict "Metric" "{metric:String}" "Rows" (where asked "site is asked" "day is asked" "key is among keys")}};
+{{template "union" (where asked "site is asked" "day is asked" "key is among keys")}};
 
 CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{$errors}};
 
@@ -36,8 +36,8 @@ FROM (
         WITH {{template "estimate"}}
         SELECT {{template "group"}}, estimate AS value
         FROM (
-            SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, {{template "precision of" "{metric:String}"}} AS p
-            FROM ({{template "in groups" dict "Rows" (include "sketches to break down" .) "Columns" "codes"}})
+            SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, max(precision) AS p
+            FROM ({{template "in groups" dict "Rows" (include "sketches to break down" .) "Columns" "precision, codes"}})
             GROUP BY {{template "group"}}
         )
     )
@@ -50,7 +50,7 @@ CREATE OR REPLACE VIEW {{name "active_uniques"}} AS
 WITH {{template "estimate"}}
 SELECT toDate(toUInt16(last_day)) AS day, width AS days, estimate + if(unknown, NULL, 0) AS active
 FROM (
-    SELECT last_day, width, groupBitmapOrState(sketch) AS merged, {{template "precision of" "{metric:String}"}} AS p, max(is_lost) AS unknown
+    SELECT last_day, width, groupBitmapOrState(sketch) AS merged, max(bits) AS p, max(is_lost) AS unknown
     FROM ({{template "in each window" (include "sketches by day" .)}})
     GROUP BY last_day, width
 );
@@ -81,7 +81,7 @@ CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
 
 CREATE OR REPLACE VIEW {{name "uv_range"}} AS
 SELECT uniques AS uv
-FROM ({{template "union" dict "Metric" "'visitors'" "Rows" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
+FROM ({{template "union" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
 
 CREATE OR REPLACE VIEW {{name "uv_error"}} AS
 SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" $visitors}});

@@ -56,6 +56,7 @@ CREATE TABLE IF NOT EXISTS {{local "sketch_cells"}} (
     key String,
     period Int32,
     combination UInt64,
+    precision SimpleAggregateFunction(max, UInt8),
     state String EPHEMERAL unhex('0000'), -- an empty bitmap
     codes AggregateFunction(groupBitmap, UInt32) DEFAULT CAST(state, 'AggregateFunction(groupBitmap, UInt32)')
 ) ENGINE = {{engine "AggregatingMergeTree"}}

@@ -44,7 +44,6 @@ SELECT (
     min(toUInt16(detail_from)),
     arrayPushFront(groupArray(metric), ''),
     groupArrayIf(metric_id, JSONHas(definition, 'by') OR JSONHas(definition, 'every')),
-    maxMap(map(metric, JSONExtractUInt(definition, 'hll.precision'))),
     maxMap(map(metric, JSONExtractUInt(definition, 'scale'))),
     groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
 ) AS parts

@@ -124,7 +124,7 @@ const CellSettings = `metrics:
 `
 
 func (r *Recount) keepFact(e event, at time.Time) {
-	if e.Country == "" {
+	if e.Site != "shop" {
 		return
 	}
 	f := Fact{At: at.UTC(), Site: string(e.Site), Key: string(e.Page + e.Item + e.Place), Country: string(e.Country),
@@ -135,13 +135,13 @@ func (r *Recount) keepFact(e event, at time.Time) {
 	r.facts[e.Type] = append(r.facts[e.Type], f)
 }
 
-// CheckCells holds breakdowns of the site shop against the events that had a country, and returns how many rows that was.
+// CheckCells holds breakdowns of the site shop against its events, and returns how many rows that was.
 func (r *Recount) CheckCells(t testing.TB, dsn string) (compared int) {
 	t.Helper()
 	for _, by := range [][]string{{"day", "country"}, {"key", "country"}, {"time", "country"}} {
 		from := func(view, metric, more string) string {
-			return fmt.Sprintf("FROM breakdown_%s(metric = '%s', site = 'shop', from = '2024-01-01', to = '2024-12-31', by = ['%s'], filter = []%s)",
-				view, metric, strings.Join(by, "', '"), more)
+			const scope = "site = 'shop', from = '2024-01-01', to = '2024-12-31', filter = []"
+			return fmt.Sprintf("FROM breakdown_%s(metric = '%s', %s, by = ['%s']%s)", view, metric, scope, strings.Join(by, "', '"), more)
 		}
 		same := func(kind text, from string, value func(Group) any) {
 			var want [][]string
