@@ -45,7 +45,10 @@ var uvRange = &Question{
 		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"},
 		filter, last,
 	},
-	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,
+	SQL: `
+		{{if or .given.filter .given.last}}SELECT sum(value) AS uv FROM ` + brokenDown + `
+		{{else}}SELECT uniques AS uv FROM metric_uniques_range(metric = @metric, site = @site, from = @from, to = @to, keys = @page)
+		{{end}}`,
 	Columns: []Column{{"uv", Integer}},
 	slice: func(a *asked) []string {
 		for _, page := range value[[]string](a, "page") {
@@ -63,7 +66,7 @@ var top = &Question{
 	SQL: ranked + ` FROM (
 		SELECT * FROM (
 			{{if eq .kind "set"}}SELECT key, count() AS total` + fromTheSets + ` AND key != '' GROUP BY key
-			{{else if .quick}}` + totals + `
+			{{else if or .quick (and (eq .kind "zset") (not .given.filter) (not .given.last))}}` + totals + `
 			{{else}}SELECT labels[1] AS key, value AS total FROM ` + brokenDown + `{{end}}
 		)
 		WHERE total > 0 ORDER BY total DESC, key DESC LIMIT @limit

@@ -66,21 +66,25 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 }
 
 // addSketchedDays moves wholeFrom, and the start of some days, back over the sealed days that have kept a sketch.
-func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) error {
-	var rows []struct{ After, First uint16 }
-	err := a.db.scan(ctx, &rows, `
-		WITH (SELECT max(toUInt16(day) + 1) FROM days_without_sketches(metric = @metric) WHERE site = @site) AS whole_from
-		SELECT toUInt16(assumeNotNull(whole_from)) AS After, min(toUInt16(day)) AS First
-		FROM rollup_days WHERE metric = @metric AND final AND toUInt16(day) >= After`,
-		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
+func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) (err error) {
+	dayOf := func(sql string) (calendar.Day, error) {
+		var rows []struct{ Day uint16 }
+		err := a.db.scan(ctx, &rows, sql, clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
+		if err != nil {
+			return 0, err
+		}
+		return calendar.Day(rows[0].Day), nil
+	}
+	a.wholeFrom, err = dayOf(`
+		SELECT toUInt16(max(toUInt16(day) + 1)) AS Day FROM days_without_sketches(metric = @metric) WHERE site = @site`)
 	if err != nil {
 		return err
 	}
-	a.wholeFrom = calendar.Day(rows[0].After)
-	if first := calendar.Day(rows[0].First); first > 0 {
-		days.From = first
+	first, err := dayOf("SELECT min(toUInt16(day)) AS Day FROM rollup_days WHERE metric = @metric AND final")
+	if first > 0 {
+		days.From = min(days.From, max(first, a.wholeFrom))
 	}
-	return nil
+	return err
 }
 
 func (a *asked) checkKept(day calendar.Day) error { return a.checkFrom(day, a.stored.DetailFrom) }

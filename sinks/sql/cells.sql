@@ -8,50 +8,65 @@ the two periods that are no time. The formulas here serve the breakdown_ views, 
 {{/* This chooses the fewest cells that cover a day once: for a total those with the periods merged, and for a key all. */}}
 {{define "cell needs no time"}}(key != '' OR period <= {{template "no period"}}){{end}}
 
-{{/* What a breakdown asks for, as a WITH clause. A filter is NAME=VALUE, and those of one name are alternatives. */}}
-{{define "request"}}
-    ['key', 'day', 'week', 'month', 'time', 'since'] AS words,
-    arrayMap(f -> splitByChar('=', f)[1], {filter:Array(String)}) AS filtered,
-    arrayConcat({by:Array(String)}, filtered) AS named,
-    arrayMap(f -> substring(f, 5), arrayFilter(f -> startsWith(f, 'key='), {filter:Array(String)})) AS filtered_keys,
-    if(empty(filtered_keys), [''], filtered_keys) AS asked_keys,
-    has({by:Array(String)}, 'key') AND empty(filtered_keys) AS every_key,
-    every_key OR asked_keys != [''] AS keyed,
-    hasAny(named, ['time', 'since']) AS timed,
-    timed OR NOT hasAll(words, named) AS divided,
-    arrayMax(arrayMap(f -> if(startsWith(f, 'since='),
-        toInt32(intDiv(toInt64(parseDateTimeBestEffort(if(startsWith(f, 'since='), substring(f, 7), '2000-01-01'), 'UTC')) + 59, 60)),
-        {{template "no period"}}), arrayPushBack({filter:Array(String)}, ''))) AS first_period
+{{/*
+What a breakdown asks for. A filter is NAME=VALUE, and those of one name are alternatives.
+These are no WITH clause, as ClickHouse 24.8 would not let a subquery read it.
+*/}}
+{{define "words"}}['key', 'day', 'week', 'month', 'time', 'since']{{end}}
+{{define "filtered names"}}arrayMap(f -> splitByChar('=', f)[1], {filter:Array(String)}){{end}}
+{{define "all names"}}arrayConcat({by:Array(String)}, {{template "filtered names"}}){{end}}
+{{define "filtered keys"}}{{template "filtered values of" "key"}}{{end}}
+{{define "asked keys"}}if(empty({{template "filtered keys"}}), [''], {{template "filtered keys"}}){{end}}
+{{define "every key is asked"}}(has({by:Array(String)}, 'key') AND empty({{template "filtered keys"}})){{end}}
+{{define "a key is asked"}}has({{template "all names"}}, 'key'){{end}}
+{{define "time is asked"}}hasAny({{template "all names"}}, ['time', 'since']){{end}}
+{{define "any time will do"}}NOT has({{template "filtered names"}}, 'since'){{end}}
+{{define "cells are asked"}}(NOT hasAll(['key', 'day', 'week', 'month'], {{template "all names"}})){{end}}
+
+{{define "filtered values of"}}
+arrayMap(f -> substring(f, {{len .}} + 2), arrayFilter(f -> startsWith(f, '{{.}}='), {filter:Array(String)}))
+{{end}}
+
+{{define "first period"}}
+arrayMax(arrayPushBack(
+    arrayMap(t -> toInt32(intDiv(toInt64(parseDateTimeBestEffort(t, 'UTC')) + 59, 60)), {{template "filtered values of" "since"}}),
+    {{template "no period"}}))
 {{end}}
 
 {{define "request is known"}}
 NOT throwIf(
-    NOT hasAll(arrayConcat(arrayPopBack(words), {{template "dimensions of the metric"}}), {by:Array(String)})
-        OR NOT hasAll(arrayConcat(['key', 'since'], {{template "dimensions of the metric"}}), filtered),
+    NOT hasAll(arrayConcat(arrayPopBack({{template "words"}}), {{template "dimensions of the metric"}}), {by:Array(String)})
+        OR NOT hasAll(arrayConcat(['key', 'since'], {{template "dimensions of the metric"}}), {{template "filtered names"}}),
     'by takes key, day, week, month, time and the dimensions of the metric, and filter takes key, since and those dimensions')
 {{end}}
 
 {{/* A list that is no literal reaches the index only through a subquery. */}}
 {{define "row is in the breakdown"}}
-{{where asked "site is asked" "day is asked"}} AND (every_key AND key != '' OR NOT every_key AND key IN (SELECT arrayJoin(asked_keys)))
+{{where asked "site is asked" "day is asked"}}
+AND ({{template "every key is asked"}} AND key != ''
+    OR NOT {{template "every key is asked"}} AND key IN (SELECT arrayJoin({{template "asked keys"}})))
 {{end}}
 
 {{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
-{{define "whole day serves"}}NOT has(filtered, 'since') AND NOT (divided AND has({{template "ids with cells"}}, metric_id)){{end}}
+{{define "whole day serves"}}
+{{template "any time will do"}} AND NOT ({{template "cells are asked"}} AND has({{template "ids with cells"}}, metric_id))
+{{end}}
 
 {{/* These four choose a breakdown's rows from a table of whole days, from one of cells, and from the rollups of each. */}}
 {{define "kept days"}}{{where (include "row is in the breakdown" .) "day is kept" "whole day serves"}}{{end}}
 
 {{define "kept cells"}}
-{{where (include "row is in the breakdown" .) "day is kept"}} AND divided
-AND (every_key OR cityHash64(key) IN (SELECT cityHash64(arrayJoin(asked_keys))))
-AND (timed AND period >= first_period OR NOT timed AND (keyed OR period <= {{template "no period"}}) AND {{template "cell needs no time"}})
+{{where (include "row is in the breakdown" .) "day is kept" "cells are asked"}}
+AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(arrayJoin({{template "asked keys"}}))))
+AND ({{template "time is asked"}} AND period >= {{template "first period"}}
+    OR NOT {{template "time is asked"}} AND {{template "cell needs no time"}}
+        AND ({{template "a key is asked"}} OR period <= {{template "no period"}}))
 {{end}}
 
 {{define "sealed days"}}{{where (include "row is in the breakdown" .) "day is sealed" "whole day serves"}}{{end}}
 
 {{define "sealed cells"}}
-{{where (include "row is in the breakdown" .) "day is sealed"}} AND divided AND NOT has(filtered, 'since') AND combination != 0
+{{where (include "row is in the breakdown" .) "day is sealed" "cells are asked" "any time will do"}} AND combination != 0
 {{end}}
 
 {{/* The first columns of a row that is of a whole day, and of one that is of a sealed day's combination. */}}
@@ -61,7 +76,8 @@ AND (timed AND period >= first_period OR NOT timed AND (keyed OR period <= {{tem
 {{/* Distinct counts that are only numbers serve a breakdown only if none of its rows would join two of them. */}}
 {{define "no rows are joined"}}
 ({from:Date} = {to:Date} OR has({by:Array(String)}, 'day'))
-AND arrayAll(name -> has({by:Array(String)}, name) OR countEqual(filtered, name) = 1, filtered)
+AND arrayAll(name -> has({by:Array(String)}, name) OR countEqual({{template "filtered names"}}, name) = 1,
+    {{template "filtered names"}})
 {{end}}
 
 {{/* A combination's rows differ only while an erasure runs, or if its user came back. */}}
@@ -75,14 +91,16 @@ A cell whose labels are not stored yet is left out, like any row of a flush that
 */}}
 {{define "asked labels"}}
 SELECT combination, arrayMap(name -> values[indexOf(names, name)], {by:Array(String)}) AS chosen,
-    toInt32(arraySum(arrayMap((name, i) -> has(named, name) * exp2(i - 1), names, arrayEnumerate(names)))) AS asked_dimensions
+    toInt32(arraySum(arrayMap((name, i) -> has({{template "all names"}}, name) * exp2(i - 1),
+        names, arrayEnumerate(names)))) AS asked_dimensions
 FROM (
-    SELECT combination, names, values FROM ({{template "labels" (where asked "day is asked")}} HAVING divided)
+    SELECT combination, names, values FROM ({{template "labels" (where asked "day is asked")}} HAVING {{template "cells are asked"}})
     UNION ALL
     SELECT toUInt64(0), emptyArrayString(), emptyArrayString()
 )
 WHERE {{template "request is known"}}
-    AND arrayAll(name -> has(words, name) OR has({filter:Array(String)}, concat(name, '=', values[indexOf(names, name)])), filtered)
+    AND arrayAll(name -> has({{template "words"}}, name) OR has({filter:Array(String)}, concat(name, '=', values[indexOf(names, name)])),
+        {{template "filtered names"}})
 {{end}}
 
 {{/* The columns by which a breakdown groups. */}}

@@ -74,7 +74,6 @@ ORDER BY member
 {{template "in bounded memory"}};
 
 CREATE OR REPLACE VIEW {{name "breakdown_members"}} AS
-WITH {{template "request"}}
 SELECT {{template "group's labels"}}, value
 FROM (
     SELECT {{template "group"}}, sum(bitCount(merged_bits)) AS value

@@ -3,7 +3,6 @@ The quantile q is the amount of rank ceil(q * count), less a hair as 0.07 * 100 
 The mean of its interval stands for it, and both are in that interval, which is under 1% wide.
 */}}
 CREATE OR REPLACE VIEW {{name "breakdown_quantiles"}} AS
-WITH {{template "request"}}
 SELECT {{template "group's labels"}}, toUInt64(ranks[-1]) AS count, arraySum(intervals.3) / count AS mean,
     arrayMap(i -> intervals[i].3 / intervals[i].2,
         arrayMap(q -> arrayFirstIndex(rank -> rank >= q * count * (1 - 1e-12), ranks), {at:Array(Float64)})) AS quantiles

@@ -28,7 +28,6 @@ CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
 CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day" $dailyErrors}};
 
 CREATE OR REPLACE VIEW {{name "breakdown_uniques"}} AS
-WITH {{template "request"}}
 SELECT {{template "group's labels"}}, value
 FROM (
     SELECT {{template "group"}}, value

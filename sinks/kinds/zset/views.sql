@@ -22,7 +22,6 @@ CREATE OR REPLACE VIEW {{name "likes_daily"}} AS
 SELECT site, day, key AS item, score FROM ({{template "scores" (where (metric "likes") "day is kept" "key is no total")}});
 
 CREATE OR REPLACE VIEW {{name "breakdown_scores"}} AS
-WITH {{template "request"}}
 SELECT {{template "group's labels"}}, sum(total) AS score,
     toDecimal128(score, 9) / assumeNotNull(intExp10(arrayElement({{template "scales by metric"}}, {metric:String}))) AS value
 FROM ({{template "in groups" dict "Rows" (include "scores to break down" .) "Columns" "total"}})
