@@ -14,6 +14,7 @@ import (
 // job is some days of one revision, as the SQL takes them.
 type job struct {
 	Metric     uint64
+	Tables     []string // that have its figures
 	Days       []uint16
 	Top        uint32
 	Generation uint64
@@ -21,8 +22,10 @@ type job struct {
 
 // weigh fills in the marks of one revision's days, and returns the job of those that must be written again.
 func (r *rollup) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (job, error) {
-	stale, weights := job{Metric: metric, Generation: r.registry.generation()}, map[uint16]*big.Int{}
-	err := r.store.query(ctx, "weigh days", job{Metric: metric, Days: slices.Collect(maps.Keys(marks))}, func(rows driver.Rows) error {
+	tables := figureTables(r.registry.outlines[metric].kind)
+	stale, weights := job{Metric: metric, Tables: tables, Generation: r.registry.generation()}, map[uint16]*big.Int{}
+	all := job{Metric: metric, Tables: tables, Days: slices.Collect(maps.Keys(marks))}
+	err := r.store.query(ctx, "weigh days", all, func(rows driver.Rows) error {
 		var day uint16
 		var weight big.Int
 		err := rows.Scan(&day, &weight)

@@ -69,6 +69,17 @@ func wholeDayTables() []string {
 	return tableNames(func(t stateTable) bool { return t.daily && !t.cells })
 }
 
+// figureTables are a kind's tables of whole days. Store.Define takes any text, and the rows of an unknown kind may be in any.
+func figureTables(k kind.Kind) (names []string) {
+	if !k.Daily {
+		return wholeDayTables()
+	}
+	for _, s := range k.Series {
+		names = append(names, s.Table)
+	}
+	return names
+}
+
 // own names a template that a table or a kind has for some job, such as "figures of scores".
 func own(job, owner string) string { return job + " " + owner }
 

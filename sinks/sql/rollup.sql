@@ -20,11 +20,11 @@ FROM ({{template "rolled"}})
 {{end}}
 
 {{/*
-The figures of any kind of metric. The dot has a metric's id and days. Each table of whole days has a template "figures of TABLE", which
+The figures of any kind of metric. The dot has a metric's id, tables and days. Each table of whole days has a template "figures of TABLE", which
 takes a condition and gives site, day, key, score, uniques, members, audited_precision, and a weight that grows with each change.
 */}}
 {{define "figures"}}
-{{range $i, $table := wholeDayTables}}{{if $i}} UNION ALL {{end}}
+{{range $i, $table := .Tables}}{{if $i}} UNION ALL {{end}}
 ({{include (own "figures of" $table) (include "in these days" $)}})
 {{end}}
 {{end}}
