@@ -35,7 +35,7 @@ func (d *document) resolveCells(m *Metric, s metricSpec, usedFields map[string]b
 		m.By = append(m.By, Dimension{strings.ToLower(name), f})
 	}
 	slices.SortFunc(m.By, func(a, b Dimension) int { return cmp.Compare(a.Name, b.Name) })
-	m.Every = int(s.Every / time.Minute)
+	m.Every = int(s.period() / time.Minute)
 	if len(m.By) > 0 {
 		m.Combinations = d.Limits.Combinations
 	}
@@ -44,8 +44,15 @@ func (d *document) resolveCells(m *Metric, s metricSpec, usedFields map[string]b
 	}
 }
 
+// period is 0 unless every is a duration.
+func (s metricSpec) period() time.Duration {
+	period, _ := time.ParseDuration(strings.ToLower(strings.ReplaceAll(fmt.Sprint(s.Every), " ", "")))
+	return period
+}
+
 func (s metricSpec) checkCells(p *problems, at string) {
-	p.unless(s.Every == 0 || slices.Contains(periods, s.Every), "%s.every: want 1m, 5m, 15m, 30m or 1h, got %v", at, s.Every)
+	p.unless(s.Every == nil || slices.Contains(periods, s.period()),
+		"%s.every: want 1m, 5m, 15m, 30m or 1h, got %v", at, s.Every)
 	p.unless(len(s.By) <= maxDimensions, "%s.by: want up to %d dimensions, got %d", at, maxDimensions, len(s.By))
 	seen := map[string]bool{}
 	for _, name := range s.By {

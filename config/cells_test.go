@@ -26,7 +26,7 @@ metrics: {views: {by: [country, device], every: 1h, where: a > 1}}`, nil)
 
 func TestMistakesInCellsAndDays(t *testing.T) {
 	for yaml, want := range map[string]string{
-		`metrics: {views: {every: 2h}}`:                            "want 1m, 5m, 15m, 30m or 1h",
+		`metrics: {views: {every: 1d}}`:                            "want 1m, 5m, 15m, 30m or 1h",
 		`metrics: {views: {by: [a, b, c, d, e, f, g, h, i]}}`:      "up to 8",
 		`metrics: {views: {by: [a, A]}}`:                           "twice",
 		`metrics: {views: {by: [Day]}}`:                            "another name under fields",

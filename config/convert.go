@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -42,6 +43,9 @@ func convert(_, to reflect.Type, value any) (any, error) {
 			return []any{value}, nil
 		}
 	case reflect.TypeFor[[]siteZone]():
+		if reflect.ValueOf(value).Kind() == reflect.Map {
+			return nil, errors.New("want a list, such as [{site: jp.example.com, timezone: Asia/Tokyo}]")
+		}
 		return siteZones(value), nil
 	case reflect.TypeFor[int]():
 		if f, ok := value.(float64); ok && f != math.Trunc(f) {

@@ -30,7 +30,7 @@ type Metric struct {
 	Scale int `json:"scale,omitempty"`
 	// By is in order of name, and Every in minutes.
 	By    []Dimension `json:"by,omitempty"`
-	Every int         `json:"every,omitempty"`
+	Every int         `json:"every_minutes,omitempty"`
 
 	// Ignore is not stored, as lists of bots change and their past visits may stay counted.
 	Ignore []Filter `json:"-"`

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/headcount/headcount/internal/base/decimal"
 	"github.com/headcount/headcount/internal/base/kind"
@@ -29,7 +28,7 @@ type metricSpec struct {
 	Where       string
 	Scale       int
 	By          []string
-	Every       time.Duration
+	Every       any // so that its message is its own
 	Precision   int
 	AuditSample *float64 `mapstructure:"audit_sample"`
 	AuditKeys   []string `mapstructure:"audit_keys"`
@@ -43,7 +42,7 @@ func (s metricSpec) given() map[string]bool {
 		"member": s.Member != "", "amount": s.Amount != "", "remove_types": len(s.RemoveTypes) > 0,
 		"author": s.Author != "", "text": s.Text != "",
 		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
-		"audit_ids": s.AuditIDs != "", "scale": s.Scale != 0, "by": len(s.By) > 0, "every": s.Every != 0,
+		"audit_ids": s.AuditIDs != "", "scale": s.Scale != 0, "by": len(s.By) > 0, "every": s.Every != nil,
 	}
 }
 

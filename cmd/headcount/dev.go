@@ -52,11 +52,12 @@ func devCommand() *cobra.Command {
 // chooseSettings gives a sample its own, unless others are named. They are kept with the data, to be edited and for the next start.
 func (o *devOptions) chooseSettings(cmd *cobra.Command, _ []string) error {
 	file := filepath.Join(o.dir, "web-analytics.yaml")
-	_, missing := os.Stat(file)
-	if settingsFile(cmd) != "" || missing != nil && !o.sample {
+	_, err := os.Stat(file)
+	kept := err == nil
+	if settingsFile(cmd) != "" || !kept && !o.sample {
 		return nil
 	}
-	if missing != nil {
+	if !kept {
 		if err := errors.Join(os.MkdirAll(o.dir, 0o750), os.WriteFile(file, sample.Settings, 0o600)); err != nil {
 			return err
 		}

@@ -18,6 +18,8 @@ const (
 	)`
 )
 
+func byFlag(a *asked) (groups, keys []string) { return value[List](a, "by"), nil }
+
 var breakdown = &Question{
 	Name: "breakdown", Summary: "Sums or distinct members, by dimensions, key and time",
 	Example: "breakdown --metric views --by week\nbreakdown --metric visitors --by key,day --filter key=/pricing",
@@ -32,7 +34,7 @@ var breakdown = &Question{
 	Columns: []Column{{"value", Integer}},
 	Lists:   []Column{{"labels", TextList}},
 	Sums:    "value",
-	slice:   func(a *asked) []string { return value[List](a, "by") },
+	slice:   byFlag,
 }
 
 var quantiles = &Question{
@@ -43,15 +45,12 @@ var quantiles = &Question{
 		{Name: "at", Default: List{"0.5", "0.95"}, Help: "quantiles from 0 to 1, with commas", check: checkQuantiles},
 		by, filter, last, limit(0),
 	},
-	// Floats that were added in another order differ in their last digits, so those are dropped.
 	SQL: `
-		WITH (x -> if(x = 0, 0, round(x, toInt16(11 - floor(log10(abs(x) + 1e-300)))))) AS rounded
-		SELECT labels, count, rounded(exact_mean) AS mean, arrayMap(x -> rounded(x), exact) AS quantiles
-		FROM (SELECT labels, count, mean AS exact_mean, quantiles AS exact FROM breakdown_quantiles(` + ofTheSlice + `, at = @shares))
+		SELECT labels, count, mean, quantiles FROM breakdown_quantiles(` + ofTheSlice + `, at = @shares)
 		ORDER BY {{if not .in_time}}count DESC,{{end}} labels LIMIT @limit`,
 	Columns: []Column{{"count", Integer}, {"mean", Number}},
 	Lists:   []Column{{"labels", TextList}, {"quantiles", NumberList}},
-	slice:   func(a *asked) []string { return value[List](a, "by") },
+	slice:   byFlag,
 }
 
 func checkQuantiles(_ context.Context, a *asked) error {

@@ -45,17 +45,9 @@ var uvRange = &Question{
 		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"},
 		filter, last,
 	},
-	SQL: `
-		{{if or .given.filter .given.last}}SELECT sum(value) AS uv FROM ` + brokenDown + `
-		{{else}}SELECT uniques AS uv FROM metric_uniques_range(metric = @metric, site = @site, from = @from, to = @to, keys = @page)
-		{{end}}`,
+	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,
 	Columns: []Column{{"uv", Integer}},
-	slice: func(a *asked) []string {
-		for _, page := range value[[]string](a, "page") {
-			a.values["filter"] = append(value[[]string](a, "filter"), "key="+page)
-		}
-		return nil
-	},
+	slice:   func(a *asked) (groups, keys []string) { return nil, value[[]string](a, "page") },
 }
 
 var top = &Question{
@@ -66,13 +58,13 @@ var top = &Question{
 	SQL: ranked + ` FROM (
 		SELECT * FROM (
 			{{if eq .kind "set"}}SELECT key, count() AS total` + fromTheSets + ` AND key != '' GROUP BY key
-			{{else if or .quick (and (eq .kind "zset") (not .given.filter) (not .given.last))}}` + totals + `
+			{{else if or .quick (and (eq .kind "zset") (not .conditions))}}` + totals + `
 			{{else}}SELECT labels[1] AS key, value AS total FROM ` + brokenDown + `{{end}}
 		)
 		WHERE total > 0 ORDER BY total DESC, key DESC LIMIT @limit
 	) ORDER BY rank`,
 	Columns: rankColumns, Sums: "score",
-	slice: func(*asked) []string { return []string{"key"} },
+	slice: func(*asked) (groups, keys []string) { return []string{"key"}, nil },
 	prepare: func(_ context.Context, a *asked) error {
 		if a.newest().Kind == "set" && (a.Days.Given() || a.given("filter")) {
 			return errors.New("a set has no days and no dimensions, so top takes neither for it")

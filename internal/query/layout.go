@@ -3,6 +3,7 @@ package query
 import (
 	"encoding/json"
 	"reflect"
+	"strconv"
 
 	"github.com/headcount/headcount/internal/base/decimal"
 )
@@ -35,13 +36,21 @@ func (l *layout) Add(row []any) error {
 		switch {
 		case isList:
 			for _, item := range reflect.ValueOf(cell).Seq2() {
-				shown = append(shown, Column{}.plain(item.Interface()))
+				shown = append(shown, steady(Column{}.plain(item.Interface())))
 			}
 		case l.scale > 0 && l.columns[i] == l.asked.question.Sums:
 			shown = append(shown, json.Number(decimal.Format(cell.(int64), l.scale)))
 		default:
-			shown = append(shown, cell)
+			shown = append(shown, steady(cell))
 		}
 	}
 	return l.out.Add(shown)
+}
+
+// steady drops a float's last digits, which depend on the order in which ClickHouse added.
+func steady(cell any) any {
+	if x, isFloat := cell.(float64); isFloat {
+		cell, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 12, 64), 64)
+	}
+	return cell
 }

@@ -46,8 +46,9 @@ type Question struct {
 
 	// The rest may be nil.
 
-	// slice returns the names to group by, for a question with the parameters filter and last. What it asks then decides its Days.
-	slice func(*asked) []string
+	// slice returns the names to group by, and any keys to choose, for a question with the parameters filter and last.
+	// What is asked then decides its Days.
+	slice func(*asked) (groups, keys []string)
 	// prepare checks the parameters against each other, and sets any further values that the SQL needs.
 	prepare func(context.Context, *asked) error
 	// answer replaces running the SQL once, for a question that must see its rows before they are shown.

@@ -24,9 +24,9 @@ var (
 
 // slice is the part of a metric that a question is about, and how it is grouped. The file sinks/sql/cells.sql reads the same.
 type slice struct {
-	groups  []string
-	filters map[string][]string
-	since   time.Time // zero unless the last periods are asked for
+	groups       []string
+	filters      map[string][]string
+	since, until time.Time // zero unless the last periods are asked for
 }
 
 func (s slice) named(name string) bool {
@@ -54,50 +54,82 @@ func trimmed(items []string) (all []string) {
 	return all
 }
 
-// settleSlice reads the parameters filter and last beside the question's groups, and sets the values of ofTheSlice.
-func (a *asked) settleSlice(groups []string) error {
-	s, dimensions := slice{filters: map[string][]string{}}, a.dimensions()
+// settleSlice reads the parameters filter and last beside what the question adds, and sets the values of ofTheSlice.
+func (a *asked) settleSlice(groups, keys []string) error {
+	s := slice{filters: map[string][]string{}}
+	for _, key := range keys {
+		s.filter("key", key)
+	}
+	if err := errors.Join(a.readGroups(&s, groups), a.readFilters(&s), a.readLast(&s)); err != nil {
+		return err
+	}
+	a.slice, a.spread["labels"] = s, s.groups
+	a.values["groups"], a.values["conditions"] = s.groups, s.conditions()
+	a.values["in_time"] = slices.ContainsFunc(timeWords, s.named)
+	return nil
+}
+
+func (s slice) filter(name, text string) {
+	if !slices.Contains(s.filters[name], text) {
+		s.filters[name] = append(s.filters[name], text)
+	}
+}
+
+// conditions is the views' parameter filter.
+func (s slice) conditions() (all []string) {
+	for name, texts := range s.filters {
+		for _, text := range texts {
+			all = append(all, name+"="+text)
+		}
+	}
+	if !s.since.IsZero() {
+		all = append(all, "since="+s.since.UTC().Format(time.RFC3339), "until="+s.until.UTC().Format(time.RFC3339))
+	}
+	return all
+}
+
+func (a *asked) readGroups(s *slice, groups []string) error {
+	known := slices.Concat(a.dimensions(), []string{"key"}, timeWords)
 	for _, typed := range trimmed(groups) {
 		name := strings.ToLower(typed)
-		if known := slices.Concat(dimensions, []string{"key"}, timeWords); !slices.Contains(known, name) {
+		switch {
+		case !slices.Contains(known, name):
 			return fmt.Errorf("--by: metric %q has no dimension %q; there are: %s", a.metric(), typed, strings.Join(known, ", "))
-		}
-		if !s.named(name) {
+		case name == "time" && !slices.ContainsFunc(a.revisions(), func(r revision) bool { return r.Every > 0 }):
+			return fmt.Errorf("--by time: metric %q has no periods; %s", a.metric(), addEvery)
+		case !slices.Contains(s.groups, name):
 			s.groups = append(s.groups, name)
 		}
 	}
-	conditions := []string{}
+	return nil
+}
+
+func (a *asked) readFilters(s *slice) error {
+	known := append(a.dimensions(), "key")
 	for _, typed := range value[[]string](a, "filter") {
 		name, text, paired := strings.Cut(typed, "=")
 		name = strings.ToLower(strings.TrimSpace(name))
-		if known := slices.Concat(dimensions, []string{"key"}); !paired || !slices.Contains(known, name) {
+		switch {
+		case !paired || !slices.Contains(known, name):
 			return fmt.Errorf("--filter: want NAME=VALUE, where metric %q has the names %s; got %q",
 				a.metric(), strings.Join(known, ", "), typed)
+		case name == "key" && text == "":
+			return errors.New("--filter: name a key; events that have none are only in the totals")
+		case strings.Contains(text, ","):
+			a.Log.Warn("a comma is part of the value; for several values, repeat --filter", "filter", typed)
 		}
-		if !slices.Contains(s.filters[name], text) {
-			s.filters[name] = append(s.filters[name], text)
-			conditions = append(conditions, name+"="+text)
-		}
+		s.filter(name, text)
 	}
-	if a.given("last") {
-		if err := a.settleLast(&s); err != nil {
-			return err
-		}
-		conditions = append(conditions, "since="+s.since.UTC().Format(time.RFC3339))
-	}
-	if s.named("time") && !slices.ContainsFunc(a.revisions(), func(r revision) bool { return r.Every > 0 }) {
-		return fmt.Errorf("--by time: metric %q has no periods; %s", a.metric(), addEvery)
-	}
-	a.slice, a.spread["labels"] = s, s.groups
-	a.values["groups"], a.values["conditions"] = s.groups, conditions
-	a.values["in_time"] = slices.ContainsFunc(timeWords, s.named)
 	return nil
 }
 
 const addEvery = "give it the setting every, and run `headcount metric update`"
 
-// settleLast takes each period that reaches into the last so long, by ClickHouse's clock.
-func (a *asked) settleLast(s *slice) error {
+// readLast takes each period that reaches into the last so long, by ClickHouse's clock.
+func (a *asked) readLast(s *slice) error {
+	if !a.given("last") {
+		return nil
+	}
 	typed, every := value[string](a, "last"), time.Duration(a.newest().Every)*time.Minute
 	length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(typed, " ", "")))
 	switch {
@@ -111,7 +143,7 @@ func (a *asked) settleLast(s *slice) error {
 		return fmt.Errorf("--last: metric %q has periods of %d minutes, so want a multiple of that; got %s",
 			a.metric(), a.newest().Every, typed)
 	}
-	s.since = a.stored.Now.Add(time.Second - length - every)
+	s.since, s.until = a.stored.Now.Add(time.Second-length-every), a.stored.Now
 	a.Days = calendar.Choice{From: a.stored.Rule.Day(a.stored.Now.Add(-length), value[string](a, "site")).String()}
 	return nil
 }
@@ -144,6 +176,9 @@ func (a *asked) sliceReach() Reach {
 // warnOfSlice tells of the asked days whose events are not all under their own values.
 func (a *asked) warnOfSlice(ctx context.Context) error {
 	s := a.slice
+	if s.keyed() && !slices.ContainsFunc(a.revisions(), func(r revision) bool { return r.HasKey }) {
+		a.Log.Warn("the metric has no key, so it has only totals")
+	}
 	named := s.among(a.dimensions())
 	for _, r := range a.revisions() {
 		lacking := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return slices.Contains(r.Dimensions, name) })
@@ -151,7 +186,7 @@ func (a *asked) warnOfSlice(ctx context.Context) error {
 			lacking = append(lacking, "time")
 		}
 		if len(lacking) > 0 && r.Until > uint32(max(a.span.From, a.stored.From)) && r.From <= uint32(a.span.To) {
-			a.Log.Warn("some days were counted without a dimension or periods, so they have '' for it",
+			a.Log.Warn("some days were counted without a dimension or periods, so they have '' for it, which a filter leaves out",
 				"days", r.days(), "lacking", strings.Join(lacking, ","))
 		}
 	}
@@ -168,7 +203,7 @@ func (a *asked) warnOfSlice(ctx context.Context) error {
 		clickhouse.Named("metric", a.metric()), clickhouse.Named("from", a.span.From.String()), clickhouse.Named("to", a.span.To.String()))
 	for _, o := range overflows {
 		if o.Setting == cell.Combinations.String() && len(named) > 0 || o.Setting == cell.KeyCells.String() && s.keyed() {
-			a.Log.Warn("some days had too many cells, so the rest of their events are under "+cell.Other+", and other rows are too low",
+			a.Log.Warn("some days had too many cells, so the rest of their events are under "+cell.Other+", and other rows may be too low",
 				"limit", o.Setting, "dimension", o.Dimension, "days", o.Days, "first", o.First)
 		}
 	}

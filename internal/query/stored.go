@@ -28,6 +28,7 @@ type Stored struct {
 type revision struct {
 	Metric, Kind, IDs, Definition string
 	Dimensions                    []string
+	HasKey                        bool
 	Every, Scale                  int64
 	From, Until                   uint32
 	DetailFrom                    uint16
@@ -50,7 +51,8 @@ func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 	err = db.scan(ctx, &s.revisions, `
 		SELECT metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, definition AS Definition,
 			arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')) AS Dimensions,
-			JSONExtractInt(definition, 'every') AS Every, JSONExtractInt(definition, 'scale') AS Scale,
+			toBool(JSONHas(definition, 'key')) AS HasKey,
+			JSONExtractInt(definition, 'every_minutes') AS Every, JSONExtractInt(definition, 'scale') AS Scale,
 			JSONExtractString(definition, 'audit.ids') AS IDs, toUInt32(toUInt16(first_day)) AS "From",
 			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toUInt16(detail_from) AS DetailFrom
 		FROM revisions ORDER BY Metric, Until`)

@@ -12,32 +12,36 @@ the two periods that are no time. The formulas here serve the breakdown_ views, 
 What a breakdown asks for. A filter is NAME=VALUE, and those of one name are alternatives.
 These are no WITH clause, as ClickHouse 24.8 would not let a subquery read it.
 */}}
-{{define "words"}}['key', 'day', 'week', 'month', 'time', 'since']{{end}}
+{{define "words"}}['key', 'day', 'week', 'month', 'time', 'since', 'until']{{end}}
 {{define "filtered names"}}arrayMap(f -> splitByChar('=', f)[1], {filter:Array(String)}){{end}}
 {{define "all names"}}arrayConcat({by:Array(String)}, {{template "filtered names"}}){{end}}
 {{define "filtered keys"}}{{template "filtered values of" "key"}}{{end}}
 {{define "asked keys"}}if(empty({{template "filtered keys"}}), [''], {{template "filtered keys"}}){{end}}
 {{define "every key is asked"}}(has({by:Array(String)}, 'key') AND empty({{template "filtered keys"}})){{end}}
 {{define "a key is asked"}}has({{template "all names"}}, 'key'){{end}}
-{{define "time is asked"}}hasAny({{template "all names"}}, ['time', 'since']){{end}}
-{{define "any time will do"}}NOT has({{template "filtered names"}}, 'since'){{end}}
+{{define "time is asked"}}hasAny({{template "all names"}}, ['time', 'since', 'until']){{end}}
+{{define "any time will do"}}NOT hasAny({{template "filtered names"}}, ['since', 'until']){{end}}
 {{define "cells are asked"}}(NOT hasAll(['key', 'day', 'week', 'month'], {{template "all names"}})){{end}}
 
 {{define "filtered values of"}}
 arrayMap(f -> substring(f, {{len .}} + 2), arrayFilter(f -> startsWith(f, '{{.}}='), {filter:Array(String)}))
 {{end}}
 
-{{define "first period"}}
-arrayMax(arrayPushBack(
-    arrayMap(t -> toInt32(intDiv(toInt64(parseDateTimeBestEffort(t, 'UTC')) + 59, 60)), {{template "filtered values of" "since"}}),
-    {{template "no period"}}))
+{{/* The dot is since or until. */}}
+{{define "seconds of"}}arrayMap(t -> toInt64(parseDateTimeBestEffort(t, 'UTC')), {{template "filtered values of" .}}){{end}}
+
+{{define "period is asked"}}
+period >= arrayMax(arrayPushBack(arrayMap(s -> toInt32(intDiv(s + 59, 60)), {{template "seconds of" "since"}}),
+    if({{template "any time will do"}}, {{template "no period"}}, -1440)))
+AND period <= arrayMin(arrayPushBack(arrayMap(s -> toInt32(intDiv(s, 60)), {{template "seconds of" "until"}}), 2147483647))
 {{end}}
 
 {{define "request is known"}}
 NOT throwIf(
-    NOT hasAll(arrayConcat(arrayPopBack({{template "words"}}), {{template "dimensions of the metric"}}), {by:Array(String)})
-        OR NOT hasAll(arrayConcat(['key', 'since'], {{template "dimensions of the metric"}}), {{template "filtered names"}}),
-    'by takes key, day, week, month, time and the dimensions of the metric, and filter takes key, since and those dimensions')
+    NOT hasAll(arrayConcat(['key', 'day', 'week', 'month', 'time'], {{template "dimensions of the metric"}}), {by:Array(String)})
+        OR NOT hasAll(arrayConcat(['key', 'since', 'until'], {{template "dimensions of the metric"}}), {{template "filtered names"}})
+        OR arrayExists(f -> position(f, '=') = 0, {filter:Array(String)}),
+    'by takes key, day, week, month, time and the dimensions of the metric; filter takes NAME=VALUE for key, since, until and those')
 {{end}}
 
 {{/* A list that is no literal reaches the index only through a subquery. */}}
@@ -58,7 +62,7 @@ AND ({{template "every key is asked"}} AND key != ''
 {{define "kept cells"}}
 {{where (include "row is in the breakdown" .) "day is kept" "cells are asked"}}
 AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(arrayJoin({{template "asked keys"}}))))
-AND ({{template "time is asked"}} AND period >= {{template "first period"}}
+AND ({{template "time is asked"}} AND {{template "period is asked"}}
     OR NOT {{template "time is asked"}} AND {{template "cell needs no time"}}
         AND ({{template "a key is asked"}} OR period <= {{template "no period"}}))
 {{end}}

@@ -56,7 +56,7 @@ func TestWhere(t *testing.T) {
 		`"page":"/","actor":{"plan":"a"},"total":1.5,"tags":["vip"]`: "/",
 		`"actor":{"plan":""},"total":10`:                             "ignored",
 		`"total":10`:                                                 "page is missing or empty",
-		`"page":"/","total":"10"`:                                    failed,
+		`"page":"/","total":"10","user":{"plan":"a"},"tags":[]`:      failed,
 	} {
 		equal(t, shown(d, fields, func(e aggregators.Event) any { return string(e.Key) }), want)
 	}

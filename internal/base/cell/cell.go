@@ -73,4 +73,4 @@ func (l Limit) Reserved(day uint16) uint64 { return uint64(day)<<2 | uint64(l) }
 func IsReserved(combination uint64) bool { return combination < reservedBelow }
 
 // Words are what a breakdown takes or gives besides a metric's dimensions, which therefore cannot have these names.
-var Words = []string{"key", "day", "week", "month", "time", "since", "value", "count", "mean"}
+var Words = []string{"key", "day", "week", "month", "time", "since", "until", "value", "count", "mean"}

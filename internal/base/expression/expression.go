@@ -5,6 +5,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
@@ -12,7 +13,7 @@ import (
 )
 
 // unsteady are the functions that read the clock or the host's zone, or go through a map in no fixed order.
-var unsteady = []string{"now", "timezone", "keys", "values", "toPairs"}
+var unsteady = []string{"now", "date", "timezone", "keys", "values", "toPairs"}
 
 // Condition is an expression that is true or false. One goroutine uses it.
 type Condition struct {
@@ -53,10 +54,20 @@ func Compile(text string) (*Condition, error) {
 // Holds runs the condition on its Values. A result of nil is false.
 func (c *Condition) Holds() (bool, error) {
 	result, err := c.machine.Run(c.program, c.env)
-	if err != nil {
+	if err == nil {
+		return result == true, nil
+	}
+	var absent []string
+	for i, value := range c.Values {
+		if value == nil {
+			absent = append(absent, c.Names[i])
+		}
+	}
+	if absent == nil {
 		return false, withPosition(err)
 	}
-	return result == true, nil
+	const hint = "the record lacks %s, so a default may be needed, as in (%s ?? false) or (%[2]s ?? 0): %w"
+	return false, fmt.Errorf(hint, strings.Join(absent, " and "), absent[0], withPosition(err))
 }
 
 // withPosition keeps an error to one line.

@@ -226,9 +226,10 @@ func TestBreakdownsEqualARecountAndRedis(t *testing.T) {
 	st.check("badges", "day key device", "country=DE")
 	st.check("badges", "day country")
 	st.checkActive("audience", "2024-11-01", 3)
-	st.says("uv-range --from 2024-03-10 --metric audience --filter key=", st.ask("uv-range", "--from=2024-03-10")[0][0])
+	st.says("uv-range --from 2024-03-10 --metric audience", st.ask("uv-range", "--from=2024-03-10")[0][0])
 	st.says("uv-range", st.cell("SELECT uv FROM uv_range(site = '', from = '2024-01-01', to = '2024-12-31', pages = [])"))
 	st.says("uv-range", st.value("audience", recount.Groups(st.facts["audience"], "", nil, nil)[0]))
+	st.says("uv-range --day 2024-03-10 --page /a", st.ask("uv", "--day=2024-03-10", "--page=/a")[0][3])
 	for _, question := range []string{"traffic --by time", "audience --by key", "audience --by day,key,device", "badges --by country"} {
 		st.refused(strings.Fields("query breakdown --from 2024-03-01 --metric "+question), "past retention")
 	}
@@ -270,7 +271,8 @@ func TestDimensionsAreAddedAndLimited(t *testing.T) {
 	for i := range 50 {
 		runaway = append(runaway, view(after.AddDate(0, 0, 1), fmt.Sprintf(`"plan":"pro","session":"s%d"`, i)))
 	}
-	s.send(append(runaway, view(time.Now(), `"plan":"new"`), view(time.Now().Add(-time.Hour), `"plan":"new"`))...)
+	s.send(append(runaway, view(time.Now(), `"plan":"new"`), view(time.Now().Add(-time.Hour), `"plan":"new"`),
+		view(time.Now().Add(3*time.Hour), `"plan":"early"`))...)
 	contains(t, s.told(drain...), "limit=limits.combinations dimension=session")
 	contains(t, s.told("query", "breakdown", "--metric=visitors", "--by=plan"),
 		"limit=limits.combinations dimension=session", "first=2024-03-08")
@@ -282,4 +284,16 @@ func TestDimensionsAreAddedAndLimited(t *testing.T) {
 	s.run("erase", "s1", "new", "--flush.interval=10ms")
 	s.says("breakdown --by session --filter session=s1", "s1|1")
 	s.says("breakdown --by plan --last 2h", "(erased)|2")
+}
+
+func TestCheckShowsWhatConditionsAndDimensionsMakeOfAFile(t *testing.T) {
+	t.Parallel()
+	s := &site{t: t}
+	s.configure(`metrics: {revenue: {kind: zset, types: [purchase], amount: price, scale: 2, by: [device_type, contry],
+		where: 'float(price) > 0 and plan != free'}}`)
+	file := s.file("sales.csv", "Type;TS;Price;Plan;Device Type\npurchase;2024-03-07;12.5;pro;phone\npurchase;2024-03-07;0;pro;\n"+
+		"purchase;2024-03-07;1.005;pro;\npurchase;2024-03-07;;pro;\n")
+	contains(t, strings.Join(strings.Fields(s.told("check", "--events", file)), " "), "12.50 │ contry= device_type=phone",
+		"!= free │ 1 │ 1 │ 2 │", "than scale: 2 allows", "the record lacks price",
+		"no event has the field contry", "no event has the field free")
 }

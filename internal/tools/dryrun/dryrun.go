@@ -42,6 +42,7 @@ type Run struct {
 	topic           string
 	decoder         *ingest.Decoder
 	choices         choices
+	absences        absences
 	listsCells      bool
 	user, eventType func([]byte) []byte
 	days            map[day]*tally
@@ -77,7 +78,10 @@ func New(cfg *config.Config, topic string, listEvents bool) (*Run, error) {
 	if r.listsCells {
 		r.Events.Columns = append(r.Events.Columns, "by")
 	}
-	r.choices, err = newChoices(cfg.Metrics)
+	if r.choices, err = newChoices(cfg.Metrics); err != nil {
+		return nil, err
+	}
+	r.absences, err = newAbsences(cfg.Metrics)
 	return r, err
 }
 
@@ -95,6 +99,7 @@ func (r *Run) Add(file string, line int, sent producer.Record) {
 	}
 	readings := r.decoder.Decode(&record)
 	r.choices.add(&record, readings)
+	r.absences.add(&record)
 	var refused error
 	if len(value) > producer.MaxValueBytes {
 		readings, refused = nil, producer.ErrTooLarge
@@ -192,7 +197,7 @@ func (r *Run) Days() table.Table {
 	return out
 }
 
-// Doubts are about events that would be counted, but perhaps on the wrong day.
+// Doubts are about events that would be counted, but perhaps on the wrong day or under the wrong value.
 func (r *Run) Doubts() (doubts []string) {
 	if r.undated > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; "+
@@ -201,7 +206,7 @@ func (r *Run) Doubts() (doubts []string) {
 	if r.ancient > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d events fall before 1980; a ts that is a number is read as an epoch", r.ancient))
 	}
-	return doubts
+	return append(doubts, r.absences.found()...)
 }
 
 // Reasons counts the rejected records.

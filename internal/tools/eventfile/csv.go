@@ -32,7 +32,7 @@ func fold(header string) string {
 func (f Reader) knownColumns() columns {
 	fields, known := maps.Clone(f.Config.Fields), columns{}
 	for _, m := range f.Config.Metrics {
-		for _, own := range append([]config.Field{m.Key, m.Member, m.Amount, m.Author, m.Text}, m.Checked...) {
+		for _, own := range fieldsOf(m) {
 			if own.Name != "" {
 				fields[own.Name] = own.Paths
 			}
@@ -51,6 +51,17 @@ func (f Reader) knownColumns() columns {
 		}
 	}
 	return known
+}
+
+func fieldsOf(m config.Metric) []config.Field {
+	all := append([]config.Field{m.Key, m.Member, m.Amount, m.Author, m.Text}, m.Checked...)
+	for _, dimension := range m.By {
+		all = append(all, dimension.Field)
+	}
+	if m.Where != nil {
+		all = slices.AppendSeq(all, maps.Values(m.Where.Fields))
+	}
+	return all
 }
 
 func newCSV(r io.Reader, separator rune) *csv.Reader {

@@ -18,7 +18,9 @@ fields:
 
 metrics:
   traffic: {kind: zset, types: [page_view], key: page, by: [source, country, device], every: 1h}
-  audience: {kind: hll, types: [page_view], member: user, optional: [user], by: [source, country, device], every: 1h, audit_ids: none}
+  audience:
+    {kind: hll, types: [page_view], key: page, member: user, optional: [user], by: [source, country, device], every: 1h, audit_ids: none}
+  # A refund's price is subtracted. If your refunds have negative prices, list refund under types instead.
   revenue: {kind: zset, types: [purchase], remove_types: [refund], key: product, amount: price, scale: 2, by: [source, country], every: 1h}
   buyers: {kind: hll, types: [purchase], member: user, where: price != nil and float(price) > 0, by: [source, country]}
   load_time: {kind: histogram, types: [timing], key: page, amount: ms, by: [device]}

@@ -11,6 +11,7 @@ FROM (
     FROM (
         SELECT {{template "group"}}, piece, sum(total) AS amounts, sum(total_sum) AS amounts_sum
         FROM ({{template "in groups" dict "Rows" (include "intervals to break down" .) "Columns" "piece, total, total_sum"}})
+        WHERE NOT throwIf(arrayMin({at:Array(Float64)}) < 0 OR arrayMax({at:Array(Float64)}) > 1, 'at takes numbers from 0 to 1')
         GROUP BY {{template "group"}}, piece
     )
     GROUP BY {{template "group"}}

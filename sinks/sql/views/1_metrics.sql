@@ -43,7 +43,7 @@ SELECT (
     arrayPushFront(groupArray(toUInt16(detail_from)), 0),
     min(toUInt16(detail_from)),
     arrayPushFront(groupArray(metric), ''),
-    groupArrayIf(metric_id, JSONHas(definition, 'by') OR JSONHas(definition, 'every')),
+    groupArrayIf(metric_id, JSONHas(definition, 'by') OR JSONHas(definition, 'every_minutes')),
     maxMap(map(metric, JSONExtractUInt(definition, 'scale'))),
     groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
 ) AS parts

@@ -1,0 +1,63 @@
+package dryrun
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+)
+
+// absences finds the names under by and where that no record has. Each may be absent, so a misspelt one rejects nothing.
+type absences struct {
+	// Each name has two probes: a metric that takes the records of its types, and one that takes those which have the name.
+	decoder *ingest.Decoder // nil if there is no name
+	taken   []bool          // by probe
+	doubts  []string        // by name
+}
+
+func newAbsences(metrics []config.Metric) (a absences, err error) {
+	var probes []config.Metric
+	for _, m := range metrics {
+		watch := func(setting, name string, f config.Field) {
+			all := config.Metric{Kind: "zset", Types: m.Types, RemoveTypes: m.RemoveTypes, Type: m.Type, Format: m.Format}
+			having := all
+			having.Where = &config.Expression{Text: "it != nil", Fields: map[string]config.Field{"it": f}}
+			probes = append(probes, all, having)
+			a.doubts = append(a.doubts, fmt.Sprintf("metrics.%s.%s: no event has the field %s; is it misspelt?", m.Name, setting, name))
+		}
+		for _, dimension := range m.By {
+			watch("by", dimension.Name, dimension.Field)
+		}
+		if m.Where == nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(m.Where.Fields)) {
+			watch("where", name, m.Where.Fields[name])
+		}
+	}
+	if probes != nil {
+		a.taken = make([]bool, len(probes))
+		a.decoder, err = ingest.NewDecoder(probes)
+	}
+	return a, err
+}
+
+func (a absences) add(record *ingest.Record) {
+	if a.decoder == nil {
+		return
+	}
+	for _, r := range a.decoder.Decode(record) {
+		a.taken[r.Metric] = a.taken[r.Metric] || r.Err == nil
+	}
+}
+
+func (a absences) found() (doubts []string) {
+	for i, doubt := range a.doubts {
+		if a.taken[2*i] && !a.taken[2*i+1] {
+			doubts = append(doubts, doubt)
+		}
+	}
+	return doubts
+}
