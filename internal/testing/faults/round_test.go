@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/testing/testrig"
 	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
@@ -67,7 +68,8 @@ var kinds = []fault{
 	{"ClickHouse killed", "clickhouse", 1, (*round).killClickHouse},
 }
 
-func TestRound(t *testing.T) {
+func TestLongRound(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	seed, faults := *seedFlag, max(*faultsFlag, len(kinds))
 	if seed == 0 {
