@@ -63,7 +63,8 @@ func (w *cellWindow) siteOf(combination uint64, site []byte) []byte {
 // add lends the event to the inner windows, as a copy would cost more than counting it. They have no limit, and refuse nothing.
 func (w *cellWindow) add(e *Event, number uint64) error {
 	site, key := e.Site, e.Key
-	p, combination := w.period(e.Cell.Period), w.labels.admit(e.Day, e.Cell)
+	p := w.period(e.Cell.Period)
+	combination := w.labels.admit(e.Day, e.Cell)
 	e.Site = w.siteOf(combination, site)
 	if len(key) > 0 && !w.hasRoom(p, e) {
 		e.Site = w.siteOf(w.labels.overflow(e.Day, cell.KeyCells), site)
@@ -86,7 +87,8 @@ func (w *cellWindow) addTo(p *period, e *Event, number uint64) {
 
 func (w *cellWindow) touch(p *period) {
 	if !p.changed {
-		p.changed, w.touched = true, append(w.touched, p)
+		p.changed = true
+		w.touched = append(w.touched, p)
 	}
 }
 
@@ -122,7 +124,7 @@ func (w *cellWindow) restore(row *Row) {
 		into = w.period(row.Cell.Period)
 		w.keysAtMost++
 	}
-	w.labels.restore(row.Cell.Combination)
+	w.labels.enrol(row.Cell.Combination)
 	inner := *row
 	inner.Site = string(w.siteOf(row.Cell.Combination, []byte(row.Site)))
 	w.touch(into)
@@ -141,7 +143,8 @@ func (w *cellWindow) rows() int {
 func (w *cellWindow) dropIdle() {
 	for start, p := range w.periods {
 		if _, whole := p.window.(wholeWindow); !whole && !p.changed {
-			w.bytes, w.last = w.bytes-p.bytes, nil
+			w.bytes -= p.bytes
+			w.last = nil
 			delete(w.periods, start)
 		}
 	}
@@ -151,7 +154,8 @@ func (w *cellWindow) snapshot(day uint16) iter.Seq[*Row] {
 	w.dropIdle()
 	periods, changes := w.touched, make([]iter.Seq[*Row], len(w.touched))
 	for i, p := range periods {
-		changes[i], p.changed = p.snapshot(day), false
+		changes[i] = p.snapshot(day)
+		p.changed = false
 	}
 	w.measure()
 	w.touched = nil
@@ -176,7 +180,8 @@ func (w *cellWindow) snapshot(day uint16) iter.Seq[*Row] {
 func (w *cellWindow) measure() {
 	for _, p := range w.touched {
 		size := p.size() + slotOverhead
-		w.bytes, p.bytes = w.bytes+size-p.bytes, size
+		w.bytes += size - p.bytes
+		p.bytes = size
 	}
 }
 

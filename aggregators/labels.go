@@ -43,7 +43,7 @@ func (l *labels) admit(day uint16, c *cell.Labelled) uint64 {
 	if !known && l.admitted >= max(1, l.def.Combinations) {
 		return l.overflow(day, cell.Combinations)
 	}
-	l.restore(c.Combination)
+	l.enrol(c.Combination)
 	values := make([]string, len(c.Values))
 	for i, value := range c.Values {
 		values[i] = string(value)
@@ -61,7 +61,8 @@ func (l *labels) overflow(day uint16, past cell.Limit) uint64 {
 	return reserved
 }
 
-func (l *labels) restore(combination uint64) {
+// enrol gives a combination its place under the limit, whether it is new or restored.
+func (l *labels) enrol(combination uint64) {
 	if _, known := l.labelled[combination]; !known && !cell.IsReserved(combination) {
 		l.labelled[combination] = false
 		l.admitted++

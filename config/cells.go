@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/cell"
 )
 
@@ -46,7 +47,7 @@ func (d *document) resolveCells(m *Metric, s metricSpec, usedFields map[string]b
 
 // period is 0 unless every is a duration.
 func (s metricSpec) period() time.Duration {
-	period, _ := time.ParseDuration(strings.ToLower(strings.ReplaceAll(fmt.Sprint(s.Every), " ", "")))
+	period, _ := calendar.ParseLength(fmt.Sprint(s.Every))
 	return period
 }
 

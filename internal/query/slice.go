@@ -131,7 +131,7 @@ func (a *asked) readLast(s *slice) error {
 		return nil
 	}
 	typed, every := value[string](a, "last"), time.Duration(a.newest().Every)*time.Minute
-	length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(typed, " ", "")))
+	length, err := calendar.ParseLength(typed)
 	switch {
 	case err != nil || length <= 0:
 		return fmt.Errorf("--last: want minutes or hours, such as 30m or 24h; got %q", typed)

@@ -26,9 +26,6 @@ func Of(t time.Time) Day {
 	return Day(0).Plus(int((t.Unix() + int64(offset)) / secondsPerDay))
 }
 
-// Today is by this host's clock.
-func Today(zone *time.Location) Day { return Of(time.Now().In(zone)) }
-
 // LastBegun is the last day that has begun somewhere on Earth at a time.
 func LastBegun(t time.Time) Day { return Of(t.UTC().Add(14 * time.Hour)) }
 

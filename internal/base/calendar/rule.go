@@ -14,19 +14,23 @@ type Rule struct {
 	Starts   string            `json:"day_starts"`     // as 04:00, or empty for midnight
 }
 
+func squeezed(text string) string { return strings.ToLower(strings.ReplaceAll(text, " ", "")) }
+
+// ParseLength reads a duration, such as 30m or 1 H.
+func ParseLength(text string) (time.Duration, error) { return time.ParseDuration(squeezed(text)) }
+
 // ParseStart reads a time of day, such as 04:00, 4:00:00 or 4am, as the time since midnight.
 func ParseStart(text string) (time.Duration, error) {
-	squeezed := strings.ToLower(strings.ReplaceAll(cmp.Or(text, "0:00"), " ", ""))
+	clock := squeezed(cmp.Or(text, "0:00"))
 	for _, layout := range []string{"15:04", "15:04:05", "3pm", "3:04pm"} {
-		if t, err := time.Parse(layout, squeezed); err == nil && t.Second() == 0 {
+		if t, err := time.Parse(layout, clock); err == nil && t.Second() == 0 {
 			return time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute, nil
 		}
 	}
 	return 0, fmt.Errorf("want a time of day such as 04:00, got %q", text)
 }
 
-// Zone is that of a site.
-func (r Rule) Zone(site string) *time.Location {
+func (r Rule) zoneOf(site string) *time.Location {
 	zone, err := time.LoadLocation(cmp.Or(r.Sites[site], r.Timezone))
 	if err != nil {
 		return time.UTC // a worker would refuse it
@@ -37,7 +41,7 @@ func (r Rule) Zone(site string) *time.Location {
 // Day is the day that a site has at a time.
 func (r Rule) Day(t time.Time, site string) Day {
 	starts, _ := ParseStart(r.Starts)
-	_, offset := t.In(r.Zone(site)).Zone()
+	_, offset := t.In(r.zoneOf(site)).Zone()
 	return Of(t.UTC().Add(time.Duration(offset)*time.Second - starts))
 }
 
@@ -59,5 +63,5 @@ func (r Rule) Today() Day { return r.Days(time.Now()).From }
 func (r Rule) Start(day Day, site string) time.Time {
 	starts, _ := ParseStart(r.Starts)
 	year, month, date := day.Time().Date()
-	return time.Date(year, month, date, 0, int(starts.Minutes()), 0, 0, r.Zone(site)).UTC()
+	return time.Date(year, month, date, 0, int(starts.Minutes()), 0, 0, r.zoneOf(site)).UTC()
 }
