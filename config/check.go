@@ -63,10 +63,7 @@ func (d *document) check() error {
 		"dead_letters.days: want 0, for good, to 65535; got %d", d.DeadLetters.Days)
 	_, err = calendar.NewWorkdays(d.Calendar.Workdays, d.Calendar.Holidays)
 	p.unless(err == nil, "calendar.%v", err)
-	if d.HTTP.Addr == "off" {
-		d.HTTP.Addr = ""
-	}
-	p.unless(d.HTTP.Addr == "" || hasPort(d.HTTP.Addr), "http.addr: want host:port or off, got %q", d.HTTP.Addr)
+	d.HTTP.resolve(&d.Config, &p)
 	return errors.Join(p...)
 }
 

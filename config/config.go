@@ -32,7 +32,7 @@ type Config struct {
 		Addr      string
 		Dashboard bool
 		Hosts     []string
-	}
+	} `mapstructure:"-"`
 	Log struct {
 		Level  slog.Level
 		Format string
@@ -41,6 +41,10 @@ type Config struct {
 	DeadLetters  struct{ Days int } `mapstructure:"dead_letters"`
 	IDSecret     Secret             `mapstructure:"id_secret"`
 	IDSecretFile string             `mapstructure:"id_secret_file"`
+
+	// HTTPToken and HTTPPublic are the settings http.token and http.public.
+	HTTPToken  Secret `mapstructure:"-"`
+	HTTPPublic bool   `mapstructure:"-"`
 
 	SchemaRegistry SchemaRegistry `mapstructure:"schema_registry"`
 	// FormatType and FormatMessage are the settings format.type and format.message.

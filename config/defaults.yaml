@@ -47,7 +47,7 @@ rollup: {schedule: "", top: 100}
 retention: {days: 0}
 dead_letters: {days: 0}
 calendar: {workdays: [mon-fri], holidays: []}
-http: {addr: 127.0.0.1:8080, dashboard: true, hosts: []}
+http: {addr: 127.0.0.1:8080, dashboard: true, hosts: [], token: "", token_file: "", public: false}
 log: {level: info, format: text}
 fields:
   type: [type]

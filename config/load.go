@@ -39,6 +39,7 @@ type document struct {
 		WindowCells  int `mapstructure:"window_cells"`
 		Combinations int
 	}
+	HTTP   httpSpec
 	Erase  struct{ Spare []string }
 	URLs   urlSpec
 	Ignore map[string]filterSpec

@@ -42,7 +42,7 @@ func readSecret(key string, secret *Secret, file string) error {
 func withoutSecrets(v *viper.Viper) map[string]any {
 	for _, key := range v.AllKeys() {
 		switch text := v.GetString(key); {
-		case (strings.HasSuffix(key, ".password") || key == "id_secret") && text != "", strings.Contains(text, "-----BEGIN"):
+		case (strings.HasSuffix(key, ".password") || key == "id_secret" || key == "http.token") && text != "", strings.Contains(text, "-----BEGIN"):
 			v.Set(key, hidden)
 		case key == "clickhouse.dsn" || key == "redis.url":
 			v.Set(key, withoutLogin(text, databaseAddress))

@@ -41,8 +41,8 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	addSettings(root.PersistentFlags())
-	root.AddCommand(demoCommand(), devCommand(), runCommand(), migrateCommand(), sendCommand(), checkCommand(), rollupCommand(),
-		queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(),
+	root.AddCommand(demoCommand(), devCommand(), runCommand(), serveCommand(), migrateCommand(), sendCommand(), checkCommand(),
+		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(),
 		configCommand(), versionCommand())
 	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	deadLetters, _, _ := root.Find([]string{"dead-letters"}) // it is among those questions

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"os"
 	"runtime/debug"
@@ -30,9 +29,7 @@ func runCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: action(func(ctx context.Context, e *env) error {
 			e.cfg.ClickHouse.Migrate = e.cfg.ClickHouse.Migrate && !noMigrate
-			if os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(int64(e.cfg.Memory.Limit) / 10 * 9) // the collector does not see the program itself
-			}
+			limitMemory(e)
 			if profile != "" {
 				file, err := os.Create(profile)
 				if err != nil {
@@ -60,16 +57,10 @@ func runCommand() *cobra.Command {
 	return cmd
 }
 
-// listen returns nil when HTTP is off.
-func listen(e *env) (net.Listener, error) {
-	if e.cfg.HTTP.Addr == "" {
-		return nil, nil
+func limitMemory(e *env) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(e.cfg.Memory.Limit) / 10 * 9) // the collector does not see the program itself
 	}
-	listener, err := net.Listen("tcp", e.cfg.HTTP.Addr)
-	if err != nil {
-		return nil, fmt.Errorf("%w; set http.addr to another address, or to off", err)
-	}
-	return listener, nil
 }
 
 // runWorker runs a worker with all that goes with it. The listener may be nil.
@@ -83,16 +74,17 @@ func runWorker(ctx context.Context, e *env, listener net.Listener, options worke
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	if listener != nil {
-		db, err := query.Open(e.cfg.ClickHouse)
+		figures, err := openFigures(e, listener)
 		if err != nil {
 			stop()
 			return err
 		}
-		defer db.Close()
-		w.Monitor.Metrics.MustRegister(&query.Gauges{DB: db, Log: e.log})
+		defer figures.DB.Close()
+		w.Monitor.Metrics.MustRegister(&query.Gauges{DB: figures.DB, Log: e.log})
 		routes := web.Routes(w.Monitor.Metrics, w.Monitor.Ready)
 		if e.cfg.HTTP.Dashboard {
-			web.AddDashboard(routes, db, e.cfg.HTTP.Hosts, w.Catalog)
+			figures.Kafka, figures.Worker = w.Catalog.Kafka, &web.Worker{Catalog: w.Catalog, Ready: w.Monitor.Ready}
+			figures.AddTo(routes, w.Monitor.Metrics)
 		}
 		group.Go(func() error { return web.Serve(serving, listener, routes) })
 	}

@@ -24,6 +24,8 @@ type Request struct {
 	Days  calendar.Choice
 	// ForPeople asks for an answer that is laid out to be read, not parsed.
 	ForPeople bool
+	// KnowsSites spares an empty answer the search for other sites.
+	KnowsSites bool
 
 	Config *config.Config // for the working days, and the zone while no metric is stored
 	Log    *slog.Logger   // hears what the answer leaves out
@@ -34,9 +36,10 @@ type asked struct {
 	Request
 	question *Question
 	db       *DB
+	facts    facts
+	version  uint64 // of the registry, by which a Service keeps the facts
 	values   Values // those given, the defaults, and what prepare adds
 	span     calendar.Span
-	quick    bool // takes a day that has ended from its rollup; see docs/views.md
 
 	stored     Stored
 	slice      slice
@@ -48,7 +51,7 @@ type asked struct {
 }
 
 func (db *DB) newAsked(q *Question, r Request) *asked {
-	a := &asked{Request: r, question: q, db: db, values: Values{}, span: calendar.Always, spread: map[string][]string{}}
+	a := &asked{Request: r, question: q, db: db, facts: db, values: Values{}, span: calendar.Always, spread: map[string][]string{}}
 	for _, p := range q.AllParams() {
 		a.values[p.Name] = p.Default
 	}
@@ -71,6 +74,11 @@ func (db *DB) Answer(ctx context.Context, q *Question, r Request, out table.Outp
 	if err := a.check(ctx); err != nil {
 		return err
 	}
+	return a.answer(ctx, out)
+}
+
+func (a *asked) answer(ctx context.Context, out table.Output) error {
+	q := a.question
 	if q.answer != nil {
 		return q.answer(ctx, a, out)
 	}
@@ -78,7 +86,7 @@ func (db *DB) Answer(ctx context.Context, q *Question, r Request, out table.Outp
 	if err != nil {
 		return err
 	}
-	if rows == 0 && len(q.Kinds) > 0 {
+	if rows == 0 && len(q.Kinds) > 0 && !a.KnowsSites {
 		a.hintAtSites(ctx)
 	}
 	return out.Close()
@@ -86,10 +94,10 @@ func (db *DB) Answer(ctx context.Context, q *Question, r Request, out table.Outp
 
 // Panel answers quickly and refuses nothing, as a page shows its panels even before their metrics are stored.
 func (db *DB) Panel(ctx context.Context, q *Question, p Panel, site string, days calendar.Span) (table.Table, error) {
-	given := Values{"site": site}
+	given := Values{"site": site, "quick": true}
 	maps.Copy(given, p.Values)
 	a := db.newAsked(q, Request{Given: given})
-	a.span, a.quick = days, true
+	a.span = days
 	return a.table(ctx)
 }
 
@@ -119,8 +127,8 @@ func (a *asked) check(ctx context.Context) error {
 		if p.check == nil {
 			continue
 		}
-		if err := p.check(ctx, a); err != nil {
-			return err
+		if err := p.check(a); err != nil {
+			return blame(p.Name, err)
 		}
 	}
 	if q.prepare == nil {
@@ -144,7 +152,7 @@ func (a *asked) settleScope(ctx context.Context) error {
 }
 
 func (a *asked) settleMetric(ctx context.Context) (err error) {
-	if a.stored, err = a.db.Stored(ctx, a.metric()); err != nil {
+	if a.stored, err = a.facts.Stored(ctx, a.metric()); err != nil {
 		return err
 	}
 	// The stored rule comes first, as a reader is seldom given the worker's settings.
@@ -155,7 +163,7 @@ func (a *asked) settleMetric(ctx context.Context) (err error) {
 	if a.question.Optional && a.metric() == a.question.Metric {
 		return nil
 	}
-	return a.stored.checkMetric(a.metric(), a.question.Kinds...)
+	return blame("metric", a.stored.checkMetric(a.metric(), a.question.Kinds...))
 }
 
 func (a *asked) table(ctx context.Context) (t table.Table, err error) {
@@ -165,8 +173,8 @@ func (a *asked) table(ctx context.Context) (t table.Table, err error) {
 
 // run renders the SQL and passes its rows to out. Values are bound, never pasted into it.
 func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
-	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": a.quick, "for_people": a.ForPeople,
-		"kind": a.newest().Kind}
+	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": false, "resume": "",
+		"for_people": a.ForPeople, "kind": a.newest().Kind}
 	given := map[string]bool{}
 	for name, v := range a.values {
 		spelled := strings.ReplaceAll(name, "-", "_")
@@ -186,10 +194,7 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	if err := parsed.Execute(&sql, fields); err != nil {
 		return 0, err
 	}
-	if scale := a.scale(); scale > 0 || len(a.spread) > 0 {
-		out = &layout{out: out, asked: a, scale: scale}
-	}
-	return a.db.read(ctx, sql.String(), bound, out, a.question.checkColumns)
+	return a.db.read(ctx, sql.String(), bound, a.laidOut(out), a.question.checkColumns)
 }
 
 func forSQL(v any) any {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,10 @@ const (
 	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error" + everyDay + " WHERE " + anySite
 )
 
+var quick = Param{Name: "quick", Default: false, Help: "take a day that has ended from its rollup, which may lack its late events"}
+
+var errAlarm = errors.New("alarm")
+
 var auditedColumns = []Column{{"site", Text}, dayColumn, {"key", Text}, {"exact", Integer}, {"approx", Integer}, {"error", Number}}
 
 var errorByDay = &Question{
@@ -25,6 +30,7 @@ var errorByDay = &Question{
 	Params: []Param{
 		{Name: "site", Default: "", Help: "site of the events (default: every site)"},
 		{Name: "alarms", Default: false, Help: "list the counts that raised an alarm instead"},
+		quick,
 	},
 	SQL: `{{if .alarms}}` + auditedCounts + ` AND alarm ORDER BY day, site, key{{else}}` + accuracyRows + ` ORDER BY day, site{{end}}`,
 	Columns: slices.Concat(auditedColumns, []Column{
@@ -38,6 +44,7 @@ var errorByDay = &Question{
 var errorOfTotals = &Question{
 	Name: "error-of-totals", Summary: "Each day's estimate for a whole site, beside its exact count", Command: NoCommand,
 	Kinds: []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	Params:  []Param{quick},
 	SQL:     auditedCounts + ` AND key = '' ORDER BY day, site`,
 	Columns: auditedColumns,
 	Panels:  []Panel{{Name: "error"}},
@@ -87,8 +94,8 @@ func answerAndRaiseAlarms(ctx context.Context, a *asked, out table.Output) error
 	if err := t.Copy(out); err != nil || raised == 0 {
 		return err
 	}
-	return fmt.Errorf("alarm: %d counts are past four standard errors, or have lost a side; "+
-		"`headcount query error --alarms` lists them", raised)
+	return fmt.Errorf("%w: %d counts are past four standard errors, or have lost a side; "+
+		"`headcount query error --alarms` lists them", errAlarm, raised)
 }
 
 func countAlarms(ctx context.Context, a *asked) (accuracy table.Table, raised uint64, err error) {

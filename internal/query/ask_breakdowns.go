@@ -1,7 +1,6 @@
 package query
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,7 +52,7 @@ var quantiles = &Question{
 	slice:   byFlag,
 }
 
-func checkQuantiles(_ context.Context, a *asked) error {
+func checkQuantiles(a *asked) error {
 	var shares []float64
 	var names []string
 	for _, text := range trimmed(value[List](a, "at")) {
@@ -73,13 +72,18 @@ func checkQuantiles(_ context.Context, a *asked) error {
 	return nil
 }
 
-const maxWindow = 366
+const (
+	maxWindow  = 366
+	maxWindows = 20
+)
 
 var active = &Question{
 	Name: "active", Summary: "Daily, weekly and monthly active users, for each day",
 	Example: "active --windows 1,7,30\nactive --metric attendance --month 2024-03",
 	Kinds:   []string{"hll", "bitmap"}, Metric: "visitors", Days: MergedDays,
-	Params: []Param{{Name: "windows", Default: []int{1, 7, 30}, Help: "numbers of days that end on each day, with commas"}},
+	Params: []Param{
+		{Name: "windows", Default: []int{1, 7, 30}, Help: "numbers of days that end on each day, with commas", check: checkWindows},
+	},
 	SQL: `
 		SELECT day, arraySort((n, place) -> place, groupArray((active, 0)), groupArray(indexOf(@windows, days))).1 AS active_counts
 		FROM active_{{if eq .kind "hll"}}uniques{{else}}members{{end}}(
@@ -87,18 +91,21 @@ var active = &Question{
 		GROUP BY day ORDER BY day`,
 	Columns: []Column{dayColumn},
 	Lists:   []Column{{"active_counts", NumberList}},
-	prepare: func(_ context.Context, a *asked) error {
-		windows := value[[]int](a, "windows")
-		for i, days := range windows {
-			if days < 1 || days > maxWindow || slices.Index(windows, days) < i {
-				return fmt.Errorf("--windows: want different numbers of days from 1 to %d, got %d", maxWindow, days)
-			}
-			a.spread["active_counts"] = append(a.spread["active_counts"], fmt.Sprint("active_", days))
+}
+
+func checkWindows(a *asked) error {
+	windows := value[[]int](a, "windows")
+	if len(windows) == 0 || len(windows) > maxWindows {
+		return fmt.Errorf("--windows: want 1 to %d numbers of days, got %d", maxWindows, len(windows))
+	}
+	for i, days := range windows {
+		if days < 1 || days > maxWindow || slices.Index(windows, days) < i {
+			return fmt.Errorf("--windows: want different numbers of days from 1 to %d, got %d", maxWindow, days)
 		}
-		if a.wholeFrom > a.span.From.Plus(1-slices.Max(windows)) {
-			a.Log.Warn("a window that reaches a day with only its count left, past retention.days, is empty",
-				"whole_from", a.wholeFrom.String())
-		}
-		return nil
-	},
+		a.spread["active_counts"] = append(a.spread["active_counts"], fmt.Sprint("active_", days))
+	}
+	if a.wholeFrom > a.span.From.Plus(1-slices.Max(windows)) {
+		a.Log.Warn("a window that reaches a day with only its count left, past retention.days, is empty", "whole_from", a.wholeFrom.String())
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 
 	"github.com/headcount/headcount/internal/base/decimal"
 )
@@ -53,11 +52,11 @@ var uvRange = &Question{
 var top = &Question{
 	Name: "top", Summary: "The keys with the highest scores, or the most distinct members, over any days",
 	Example: "top -n 5\ntop --metric views --day 2024-03-07\ntop --metric visitors",
-	Kinds:   []string{"zset", "hll", "bitmap", "set"}, Metric: "likes", Days: AnyDay,
+	Kinds:   []string{"zset", "hll", "bitmap", "set", "list"}, Metric: "likes", Days: AnyDay,
 	Params: []Param{limit(10), filter, last},
 	SQL: ranked + ` FROM (
 		SELECT * FROM (
-			{{if eq .kind "set"}}SELECT key, count() AS total` + fromTheSets + ` AND key != '' GROUP BY key
+			{{if eq .kind "set" "list"}}SELECT key, count() AS total` + fromSetsOrLists + ` AND key != '' GROUP BY key
 			{{else if or .quick (and (eq .kind "zset") (not .conditions))}}` + totals + `
 			{{else}}SELECT labels[1] AS key, value AS total FROM ` + brokenDown + `{{end}}
 		)
@@ -66,8 +65,8 @@ var top = &Question{
 	Columns: rankColumns, Sums: "score",
 	slice: func(*asked) (groups, keys []string) { return []string{"key"}, nil },
 	prepare: func(_ context.Context, a *asked) error {
-		if a.newest().Kind == "set" && (a.Days.Given() || a.given("filter")) {
-			return errors.New("a set has no days and no dimensions, so top takes neither for it")
+		if kind := a.newest().Kind; (kind == "set" || kind == "list") && (a.Days.Given() || a.given("filter")) {
+			return Refuse("metric", "a %s has no days and no dimensions, so top takes neither for it", kind)
 		}
 		return nil
 	},
@@ -78,9 +77,10 @@ var rank = &Question{
 	Name: "rank", Summary: "One item's rank and score; no row if it has none",
 	Example: "rank article:100",
 	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
-	Params:  []Param{argument("item")},
+	Params:  []Param{argument("item", "the key to rank")},
 	SQL:     `SELECT * FROM (` + ranked + ` FROM (` + totals + `)) WHERE key = @item`,
 	Columns: rankColumns, Sums: "score",
+	lookup: lookup{"item", lookUpRank},
 }
 
 var scores = &Question{
@@ -99,7 +99,7 @@ var scores = &Question{
 	Columns: rankColumns, Sums: "score",
 	prepare: func(_ context.Context, a *asked) error {
 		if a.given("min") && a.given("max") && value[int64](a, "min") > value[int64](a, "max") {
-			return errors.New("--min is above --max")
+			return Refuse("min", "--min is above --max")
 		}
 		a.values["unit"] = decimal.Unit(a.scale())
 		return nil

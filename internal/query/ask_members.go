@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/table"
@@ -18,7 +19,7 @@ const atPlace = "metric = @metric, site = @site, key = @place"
 
 var place = Param{
 	Name: "place", Default: "", Help: "a place or other key of a bitmap metric, instead of the total",
-	check: func(_ context.Context, a *asked) error { return a.checkPlaces(value[string](a, "place")) },
+	check: func(a *asked) error { return a.checkPlaces(value[string](a, "place")) },
 }
 
 func (a *asked) checkPlaces(places ...string) error {
@@ -45,13 +46,14 @@ var userCalendar = &Question{
 	Name: "calendar", Summary: "One user's month, day by day",
 	Example: "calendar 1001 --month 2024-03",
 	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth, IDs: ReadableIDs,
-	Params: []Param{argument("user"), place},
+	Params: []Param{argument("user", "a user's id"), place},
 	SQL: `
 		SELECT toDate(@from) + number AS day,
 			toBool(day IN (SELECT day FROM member_days(` + atPlace + `, member = @user) WHERE day BETWEEN @from AND @to)) AS present
 		FROM (SELECT arrayJoin(range(toUInt16(toDate(@to) - toDate(@from) + 1))) AS number)
 		ORDER BY day`,
 	Columns: []Column{dayColumn, {"present", Boolean}},
+	lookup:  lookup{"user", lookUpCalendar},
 	answer: func(ctx context.Context, a *asked, out table.Output) error {
 		t, err := a.table(ctx)
 		if err != nil {
@@ -102,7 +104,7 @@ var fullAttendance = &Question{
 		FROM member_algebra(metric = @metric, site = @site, op = 'intersection',
 			days = @days, keys = arrayWithConstant({{len .days}}, @place))
 		` + inTheViewsOrder,
-	Columns: []Column{{"user", Text}, {"count", Integer}},
+	Columns: []Column{{"user", Text}, {"count", Integer}}, SortedBy: "user",
 	prepare: findWorkdays,
 }
 
@@ -113,14 +115,15 @@ func findWorkdays(_ context.Context, a *asked) error {
 	}
 	workdays, err := calendar.NewWorkdays(week, slices.Concat(value[List](a, "holidays"), a.Config.Calendar.Holidays))
 	if err != nil {
-		return fmt.Errorf("--%w", err)
+		param, _, _ := strings.Cut(err.Error(), ":")
+		return Refuse(param, "--%w", err)
 	}
 	var days []string
 	for _, day := range workdays.In(calendar.Span{From: a.span.From, To: min(a.span.To, a.today)}) {
 		days = append(days, day.String())
 	}
 	if len(days) == 0 {
-		return fmt.Errorf("no working day from %v to %v has come yet", a.span.From, a.span.To)
+		return Refuse("workdays", "no working day from %v to %v has come yet", a.span.From, a.span.To)
 	}
 	a.values["days"] = days
 	return nil
@@ -130,7 +133,7 @@ var streaks = &Question{
 	Name: "streaks", Summary: "The longest runs of days, across months",
 	Example: "streaks -n 5\nstreaks 1001",
 	Kinds:   withMembers, Metric: "attendance", Days: KeptDays, IDs: ReadableIDs,
-	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument}, place, limit(10)},
+	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only this user"}, place, limit(10)},
 	SQL: `
 		SELECT member AS user, days, longest_streak, streak_from, streak_to, current_streak
 		FROM member_streaks(` + atPlace + `, from = @from, to = @to, member = @user)
@@ -167,7 +170,7 @@ var retention = &Question{
 	},
 }
 
-func checkDaysAfter(_ context.Context, a *asked) error {
+func checkDaysAfter(a *asked) error {
 	after := value[[]int](a, "after")
 	if len(after) == 0 || len(after) > 100 || slices.Min(after) < 1 || slices.Max(after) > int(calendar.Last) {
 		return errors.New("--after: want up to 100 numbers of days, each from 1 to 65535")

@@ -13,15 +13,17 @@ import (
 // A list of members, or their number.
 const (
 	selectMembers  = "SELECT {{if .count}}count() AS count{{else}}member{{end}}"
-	inMembersOrder = " {{if not .count}}ORDER BY member LIMIT @limit{{end}}"
+	inMembersOrder = " {{if not .count}}{{if .resume}}AND member > @resume{{end}} ORDER BY member LIMIT @limit{{end}}"
 	// member_algebra sorts in bounded memory. Sorting again would undo that.
-	inTheViewsOrder = " {{if not .count}}LIMIT @limit{{end}}"
+	inTheViewsOrder = " {{if not .count}}{{if .resume}}WHERE member > @resume{{end}} LIMIT @limit{{end}}"
 	fromTheSets     = " FROM set_members(metric = @metric) WHERE site = @site"
+	fromSetsOrLists = ` FROM {{if eq .kind "set"}}set_members{{else}}list_items{{end}}(metric = @metric) WHERE site = @site`
 	selectPresent   = "SELECT toBool(count()) AS present"
 )
 
 var (
 	count         = Param{Name: "count", Default: false, Help: "only say how many"}
+	setKey        = argument("key", "the set's key, such as an account")
 	memberColumns = []Column{{"member", Text}, {"count", Integer}}
 )
 
@@ -29,29 +31,31 @@ var members = &Question{
 	Name: "members", Summary: "A set's members, such as an account's followers",
 	Example: "members gz:65\nmembers gz:65 --count",
 	Kinds:   []string{"set"}, Metric: "followers",
-	Params:  []Param{argument("key"), count, limit(0)},
+	Params:  []Param{setKey, count, limit(0)},
 	SQL:     selectMembers + fromTheSets + ` AND key = @key` + inMembersOrder,
-	Columns: memberColumns,
+	Columns: memberColumns, SortedBy: "member",
 }
 
 var isMember = &Question{
 	Name: "is-member", Summary: "Whether a set has a member",
 	Example: "is-member gz:65 1001",
 	Kinds:   []string{"set"}, Metric: "followers",
-	Params:  []Param{argument("key"), argument("member")},
-	SQL:     selectPresent + fromTheSets + ` AND key = @key AND member = @member`,
+	Params:  []Param{setKey, argument("user", "a user's id, or other member")},
+	SQL:     selectPresent + fromTheSets + ` AND key = @key AND member = @user`,
 	Columns: []Column{{"present", Boolean}},
+	lookup:  lookup{"user", lookUpMember},
 }
 
 var online = &Question{
 	Name: "online", Summary: "Who is online, how many, or whether one user is",
 	Example: "online --count\nonline 1001",
 	Kinds:   []string{"set"}, Metric: "online",
-	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument}, count, limit(0)},
+	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only say whether this user is"}, count, limit(0)},
 	SQL: `
 		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member = @user
 		{{else}}` + selectMembers + fromTheSets + ` AND key = ''` + inMembersOrder + `{{end}}`,
-	Columns: slices.Concat(members.Columns, isMember.Columns),
+	Columns: slices.Concat(members.Columns, isMember.Columns), SortedBy: "member",
+	lookup: lookup{"user", lookUpMember},
 }
 
 var (
@@ -65,18 +69,18 @@ func algebra(name, op, summary string) *Question {
 		Name: name, Summary: summary + "; of a bitmap metric, a set is DAY or DAY@PLACE",
 		Example: name + " gz:65 gz:67\n" + name + " --metric attendance 2024-03-04 2024-03-05@berlin --count",
 		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers", IDs: ReadableIDs,
-		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments}, count, limit(0)},
+		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments, Help: "a set; may be repeated"}, count, limit(0)},
 		SQL: selectMembers + ` FROM
 			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
 			` + inTheViewsOrder + `
-			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key)` + inMembersOrder + `{{end}}`,
-		Columns: memberColumns,
-		prepare: splitOperands,
+			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key) WHERE true` + inMembersOrder + `{{end}}`,
+		Columns: memberColumns, SortedBy: "member",
+		prepare: func(_ context.Context, a *asked) error { return blame("key", splitOperands(a)) },
 	}
 }
 
 // splitOperands reads each key as a day and a place, unless the metric is a set.
-func splitOperands(_ context.Context, a *asked) error {
+func splitOperands(a *asked) error {
 	a.values["days"] = []string(nil)
 	if slices.Contains(a.stored.metrics("set"), a.metric()) {
 		return nil
@@ -108,7 +112,7 @@ var comments = &Question{
 	Example: "comments article:100 -n 5",
 	Kinds:   []string{"list"}, Metric: "comments",
 	Params: []Param{
-		argument("item"),
+		argument("item", "the list's key, such as an article"),
 		{Name: "after", Default: "", Help: "the cursor of the last row of the page before", check: checkCursor},
 		limit(20),
 	},
@@ -120,7 +124,7 @@ var comments = &Question{
 
 var cursorPattern = regexp.MustCompile(`^(([0-9a-f]{2}){10,})?$`)
 
-func checkCursor(_ context.Context, a *asked) error {
+func checkCursor(a *asked) error {
 	if after := value[string](a, "after"); !cursorPattern.MatchString(after) {
 		return fmt.Errorf("--after: %q is not a value of the column cursor", after)
 	}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,9 +27,9 @@ const (
 func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 	if reach == AnyDay || reach == NoDays {
 		a.span, err = a.Days.Span(a.today, calendar.Span{From: a.stored.From, To: calendar.Last})
-		return err
+		return blameDays(err)
 	}
-	days, err := a.db.Days(ctx, a.metric())
+	days, err := a.facts.Days(ctx, a.metric())
 	if err != nil {
 		return err
 	}
@@ -50,10 +51,10 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		kept = calendar.Span{From: max(month.From, a.stored.DetailFrom), To: month.To}
 	}
 	if a.span, err = a.Days.Span(a.today, kept); err != nil {
-		return err
+		return blameDays(err)
 	}
 	if err := a.checkFrom(a.span.From, a.wholeFrom); err != nil {
-		return err
+		return blame(a.Days.StartName(), err)
 	}
 
 	if a.stored.Expired() && !a.Days.GivesStart() && wantedFrom < a.wholeFrom {
@@ -63,6 +64,13 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		a.Log.Warn("the answer leaves out days that have not begun; a producer's clock is wrong", "last", slices.Max(days).String())
 	}
 	return nil
+}
+
+func blameDays(err error) error {
+	if bad, is := errors.AsType[*calendar.BadChoice](err); is {
+		return blame(bad.Name, err)
+	}
+	return err
 }
 
 // addSketchedDays moves wholeFrom, and the start of some days, back over the sealed days that have kept a sketch.

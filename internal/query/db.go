@@ -32,6 +32,20 @@ func (db *DB) Close() error { return db.conn.Close() }
 // CheckVersion refuses a server that is too old.
 func (db *DB) CheckVersion() error { return db.explain(db.conn.CheckVersion()) }
 
+// Ready says why no question could be answered now, or nil.
+func (db *DB) Ready(ctx context.Context) error {
+	_, err := db.registryVersion(ctx)
+	return err
+}
+
+func (db *DB) registryVersion(ctx context.Context) (uint64, error) {
+	var rows []struct{ Version uint64 }
+	if err := db.scan(ctx, &rows, "SELECT version AS Version FROM version_index"); err != nil {
+		return 0, err
+	}
+	return rows[0].Version, nil
+}
+
 // Select returns the rows of any query.
 func (db *DB) Select(ctx context.Context, sql string) (t table.Table, err error) {
 	_, err = db.read(ctx, sql, nil, &t, func([]Column) error { return nil })
@@ -64,6 +78,8 @@ type rowSink interface {
 
 // read passes a query's rows to out, unless accept refuses their columns. It returns how many they were.
 func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, accept func([]Column) error) (n int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	rows, err := db.conn.Query(hiddenDeadline{ctx}, sql, args...)
 	if err != nil {
 		return 0, db.explain(err)
@@ -90,6 +106,7 @@ func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, acc
 			row[i] = column.plain(row[i])
 		}
 		if err := out.Add(row); err != nil {
+			cancel() // or closing would read the rest
 			return n, err
 		}
 	}

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/headcount/headcount/config"
@@ -48,12 +47,13 @@ func (a *asked) checkIDs(days calendar.Span) error {
 		case r.IDs == config.NoIDs && need == AuditedIDs && someKept:
 			a.Log.Warn("the answer leaves out the days on which audit.ids is none", "days", r.days())
 		case r.IDs == config.NoIDs:
-			return fmt.Errorf("this question needs users' ids, and metric %q stores none %s, as audit.ids is none", a.metric(), r.days())
+			return Refuse("metric", "this question needs users' ids, and metric %q stores none %s, as audit.ids is none",
+				a.metric(), r.days())
 		case r.IDs == config.HashedIDs && need == ReadableIDs:
-			return fmt.Errorf("this question needs readable ids, and metric %q has only hashes %s, as audit.ids is hashed",
+			return Refuse("metric", "this question needs readable ids, and metric %q has only hashes %s, as audit.ids is hashed",
 				a.metric(), r.days())
 		case i > 0 && r.IDs != within[0].IDs && need == MatchingIDs:
-			return fmt.Errorf("audit.ids of metric %q changed on %v, so users cannot be followed across that day; "+
+			return Refuse("metric", "audit.ids of metric %q changed on %v, so users cannot be followed across that day; "+
 				"choose days on one side of it", a.metric(), calendar.Day(r.From))
 		}
 	}

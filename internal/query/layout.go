@@ -16,6 +16,13 @@ type layout struct {
 	scale   int
 }
 
+func (a *asked) laidOut(out rowSink) rowSink {
+	if a.scale() == 0 && len(a.spread) == 0 {
+		return out
+	}
+	return &layout{out: out, asked: a, scale: a.scale()}
+}
+
 func (l *layout) Start(columns []string) {
 	l.columns = columns
 	var shown []string

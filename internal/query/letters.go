@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -11,7 +12,15 @@ import (
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 
-const newestFirst = "ORDER BY rejected_at DESC, offset DESC, partition, event"
+const (
+	newestFirst = "ORDER BY rejected_at DESC, offset DESC, partition, event, topic"
+	// sortOfReason leaves out what a reason quotes of its record.
+	sortOfReason = `replaceRegexpAll(d.reason, '` + spelling.QuotedInReason + `', '\\1\\2')`
+)
+
+var letterColumns = []Column{
+	{"rejected_at", Time}, {"topic", Text}, {"partition", Integer}, {"offset", Integer}, {"reason", Text}, {"payload", Text},
+}
 
 // A listing chooses its letters first, so that payloads are read only for those.
 var deadLetters = &Question{
@@ -24,10 +33,9 @@ var deadLetters = &Question{
 	},
 	SQL: `
 		{{if .summary}}
-		SELECT replaceRegexpAll(d.reason, '` + spelling.QuotedInReason + `', '\\1\\2') AS reason, count() AS records,
-			max(rejected_at) AS latest
+		SELECT ` + sortOfReason + ` AS reason, count() AS records, max(rejected_at) AS latest
 		FROM dead_letters AS d WHERE position(d.reason, @reason) > 0
-		GROUP BY 1 ORDER BY records DESC LIMIT @limit
+		GROUP BY 1 ORDER BY records DESC, 1 LIMIT @limit
 		{{else}}
 		SELECT rejected_at, topic, partition, offset, reason,
 			if(@for_people AND length(d.payload) > 120, leftUTF8(d.payload, 119) || '…', d.payload) AS payload
@@ -35,11 +43,8 @@ var deadLetters = &Question{
 		WHERE letter GLOBAL IN (SELECT letter FROM dead_letters WHERE position(reason, @reason) > 0 ` + newestFirst + ` LIMIT @limit)
 		` + newestFirst + `
 		{{end}}`,
-	Columns: []Column{
-		{"rejected_at", Time}, {"topic", Text}, {"partition", Integer}, {"offset", Integer}, {"reason", Text}, {"payload", Text},
-		{"records", Integer}, {"latest", Time},
-	},
-	Panels: []Panel{{Name: "letters", Values: Values{"summary": true, "limit": uint64(6)}}},
+	Columns: slices.Concat(letterColumns, []Column{{"records", Integer}, {"latest", Time}}),
+	Panels:  []Panel{{Name: "letters", Values: Values{"summary": true, "limit": uint64(6)}}},
 }
 
 // Letter is a row of the view dead_letters.
@@ -62,8 +67,8 @@ const fromOpenLetters = `
 	FROM dead_letters WHERE position(reason, @reason) > 0 AND payload_bytes > 0 AND notEmpty(metrics)
 		AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`
 
-// pageBytes is about how much memory a page of letters takes, here and in ClickHouse.
-const pageBytes = 32 << 20
+// exportBytes is about how much memory a page of exported letters takes, here and in ClickHouse.
+const exportBytes = 32 << 20
 
 // OpenLetters passes on the dead letters that a corrected copy could still mend: not those that have one, or are past retention.
 // They come in order of partition and offset.
@@ -104,13 +109,13 @@ func (db *DB) letterPages(ctx context.Context, reason string) (starts []Letter, 
 		return nil, db.explain(err)
 	}
 	defer rows.Close()
-	for held := uint64(pageBytes); rows.Next(); {
+	for held := uint64(exportBytes); rows.Next(); {
 		var l Letter
 		var size uint64
 		if err := rows.Scan(&l.Partition, &l.Offset, &size); err != nil {
 			return nil, db.explain(err)
 		}
-		if held >= pageBytes && (len(starts) == 0 || starts[len(starts)-1].Offset != l.Offset) { // a record's events stay together
+		if held >= exportBytes && (len(starts) == 0 || starts[len(starts)-1].Offset != l.Offset) { // a record's events stay together
 			starts, held = append(starts, l), 0
 		}
 		const overhead = 1000

@@ -18,9 +18,10 @@ var (
 	by     = Param{Name: "by", Default: List(nil), Help: "dimensions, key, day, week, month or time, with commas"}
 	filter = Param{Name: "filter", Default: []string(nil), Help: "DIMENSION=VALUE or key=VALUE; repeat a name for any of its values"}
 	last   = Param{Name: "last", Default: "", Help: "only the periods of the last 30m, say, instead of days; the metric needs every"}
-
-	timeWords = []string{"day", "week", "month", "time"}
 )
+
+// TimeWords are the names in the parameter by that group by time.
+var TimeWords = []string{"day", "week", "month", "time"}
 
 // slice is the part of a metric that a question is about, and how it is grouped. The file sinks/sql/cells.sql reads the same.
 type slice struct {
@@ -60,12 +61,13 @@ func (a *asked) settleSlice(groups, keys []string) error {
 	for _, key := range keys {
 		s.filter("key", key)
 	}
-	if err := errors.Join(a.readGroups(&s, groups), a.readFilters(&s), a.readLast(&s)); err != nil {
+	err := errors.Join(blame("by", a.readGroups(&s, groups)), blame("filter", a.readFilters(&s)), blame("last", a.readLast(&s)))
+	if err != nil {
 		return err
 	}
 	a.slice, a.spread["labels"] = s, s.groups
 	a.values["groups"], a.values["conditions"] = s.groups, s.conditions()
-	a.values["in_time"] = slices.ContainsFunc(timeWords, s.named)
+	a.values["in_time"] = slices.ContainsFunc(TimeWords, s.named)
 	return nil
 }
 
@@ -89,7 +91,7 @@ func (s slice) conditions() (all []string) {
 }
 
 func (a *asked) readGroups(s *slice, groups []string) error {
-	known := slices.Concat(a.dimensions(), []string{"key"}, timeWords)
+	known := slices.Concat(a.dimensions(), []string{"key"}, TimeWords)
 	for _, typed := range trimmed(groups) {
 		name := strings.ToLower(typed)
 		switch {

@@ -22,22 +22,31 @@ type Stored struct {
 	Today         calendar.Day  // the latest that any site has
 
 	revisions []revision // in order of metric and day
+	readAt    time.Time  // by this host's clock
 }
 
 // revision is a live one, with the days from From on and before Until.
 type revision struct {
+	ID                            uint64
 	Metric, Kind, IDs, Definition string
 	Dimensions                    []string
 	HasKey                        bool
 	Every, Scale                  int64
 	From, Until                   uint32
 	DetailFrom                    uint16
+
+	rule calendar.Rule
 }
 
 func (r revision) newest() bool { return r.Until > uint32(calendar.Last) }
 
 // Stored covers every site and metric, but for DetailFrom and Rule, which are those of one metric if it is stored.
-func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
+func (db *DB) Stored(ctx context.Context, metric string) (Stored, error) {
+	all, err := db.readStored(ctx)
+	return all.of(metric), err
+}
+
+func (db *DB) readStored(ctx context.Context) (s Stored, _ error) {
 	var rows []struct {
 		First, Last, DetailFrom uint16
 		Now                     int64
@@ -49,7 +58,7 @@ func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 		return s, err
 	}
 	err = db.scan(ctx, &s.revisions, `
-		SELECT metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, definition AS Definition,
+		SELECT metric_id AS ID, metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, definition AS Definition,
 			arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')) AS Dimensions,
 			toBool(JSONHas(definition, 'key')) AS HasKey,
 			JSONExtractInt(definition, 'every_minutes') AS Every, JSONExtractInt(definition, 'scale') AS Scale,
@@ -61,18 +70,33 @@ func (db *DB) Stored(ctx context.Context, metric string) (s Stored, _ error) {
 	}
 	row := rows[0]
 	s.Span, s.DetailFrom = calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)}, calendar.Day(row.DetailFrom)
+	s.Now, s.readAt = time.Unix(row.Now, 0), time.Now()
+	for i, r := range s.revisions {
+		_ = json.Unmarshal([]byte(r.Definition), &s.revisions[i].rule) // one that cannot be read has none
+	}
+	return s, nil
+}
+
+// of fills in what depends on the metric, or on the time.
+func (s Stored) of(metric string) Stored {
 	for _, r := range s.revisions {
 		if r.Metric == metric {
 			s.DetailFrom = calendar.Day(r.DetailFrom)
 		}
-		var rule calendar.Rule
-		if r.newest() && json.Unmarshal([]byte(r.Definition), &rule) == nil && (r.Metric == metric || s.Rule.Timezone == "") {
-			s.Rule = rule
+		if r.newest() && r.rule.Timezone != "" && (r.Metric == metric || s.Rule.Timezone == "") {
+			s.Rule = r.rule
 		}
 	}
-	s.Now = time.Unix(row.Now, 0)
+	s.Now = s.Now.Add(time.Since(s.readAt).Truncate(time.Second))
 	s.Today = s.Rule.Days(s.Now).To
-	return s, nil
+	return s
+}
+
+func (s Stored) bytes() (n int) {
+	for _, r := range s.revisions {
+		n += len(r.Definition)
+	}
+	return n
 }
 
 // Expired reports whether retention has taken the detail of any day.
@@ -124,8 +148,13 @@ func (s Stored) checkMetric(name string, kinds ...string) error {
 }
 
 // revisions returns those of the asked metric, or none for a panel.
-func (a *asked) revisions() []revision {
-	return slices.DeleteFunc(slices.Clone(a.stored.revisions), func(r revision) bool { return r.Metric != a.metric() })
+func (a *asked) revisions() (all []revision) {
+	for _, r := range a.stored.revisions {
+		if r.Metric == a.metric() {
+			all = append(all, r)
+		}
+	}
+	return all
 }
 
 func (a *asked) newest() revision {

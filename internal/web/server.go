@@ -1,9 +1,8 @@
-// Package web serves the worker's HTTP routes.
+// Package web serves the HTTP routes: the probes, the API and the dashboard.
 package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Routes returns the probes and the metrics. Ready says why the worker is not counting, or nil.
+// Routes returns the probes and the metrics. Ready says why the process cannot do its job, or nil.
 func Routes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
@@ -29,12 +28,22 @@ func Routes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
 	return mux
 }
 
+// lastWords is how long the requests under way may take once the server is to stop.
+const lastWords = 2 * time.Second
+
 // Serve answers on the listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	defer server.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
 		return err
+	case <-ctx.Done():
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	_ = server.Shutdown(ctx) // those that take longer are cut off
 	return nil
 }

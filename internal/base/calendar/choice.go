@@ -18,31 +18,53 @@ func (c Choice) GivesStart() bool { return c.From+c.Day+c.Month != "" }
 // GivesEnd reports whether the last day was named.
 func (c Choice) GivesEnd() bool { return c.To+c.Day+c.Month != "" }
 
-// Span takes the ends that were not named from otherwise.
+// BadChoice is an error in the part of a Choice that has this name, in lower case.
+type BadChoice struct {
+	Name string
+	error
+}
+
+// StartName names the part that gives the first day.
+func (c Choice) StartName() string { return c.nameOr("from") }
+
+func (c Choice) nameOr(end string) string {
+	switch {
+	case c.Month != "":
+		return "month"
+	case c.Day != "":
+		return "day"
+	}
+	return end
+}
+
+// Span takes the ends that were not named from otherwise. Its error is a *BadChoice.
 func (c Choice) Span(today Day, otherwise Span) (s Span, err error) {
 	switch {
 	case c.Month != "" && c.From+c.To+c.Day != "", c.Day != "" && c.From+c.To != "":
-		return s, errors.New("give only one of --day, --month, and --from with --to")
+		return s, &BadChoice{c.StartName(), errors.New("give only one of --day, --month, and --from with --to")}
 	case c.Month != "":
-		return ParseMonth(c.Month)
+		if s, err = ParseMonth(c.Month); err != nil {
+			return s, &BadChoice{"month", err}
+		}
+		return s, nil
 	}
 	s = otherwise
 	if c.GivesStart() {
 		if s.From, err = ParseRelative(c.From+c.Day, today); err != nil {
-			return s, err
+			return s, &BadChoice{c.StartName(), err}
 		}
 		s.To = max(s.To, s.From)
 	}
 	if c.GivesEnd() {
 		if s.To, err = ParseRelative(c.To+c.Day, today); err != nil {
-			return s, err
+			return s, &BadChoice{c.nameOr("to"), err}
 		}
 	}
 	if !c.GivesStart() {
 		s.From = min(s.From, s.To)
 	}
 	if s.From > s.To {
-		return s, fmt.Errorf("--from %v is after --to %v", s.From, s.To)
+		return s, &BadChoice{"from", fmt.Errorf("--from %v is after --to %v", s.From, s.To)}
 	}
 	return s, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -30,11 +31,21 @@ func ParseStart(text string) (time.Duration, error) {
 	return 0, fmt.Errorf("want a time of day such as 04:00, got %q", text)
 }
 
+// Zone names a site's time zone.
+func (r Rule) Zone(site string) string { return cmp.Or(r.Sites[site], r.Timezone, "UTC") }
+
+// zones spares each lookup the reading of a file.
+var zones sync.Map
+
 func (r Rule) zoneOf(site string) *time.Location {
-	zone, err := time.LoadLocation(cmp.Or(r.Sites[site], r.Timezone))
+	if zone, loaded := zones.Load(r.Zone(site)); loaded {
+		return zone.(*time.Location)
+	}
+	zone, err := time.LoadLocation(r.Zone(site))
 	if err != nil {
 		return time.UTC // a worker would refuse it
 	}
+	zones.Store(r.Zone(site), zone)
 	return zone
 }
 

@@ -27,3 +27,10 @@ WHERE CASE
     WHEN {op:String} = 'intersection' THEN NOT has(within, 0)
     ELSE within[1] AND arraySum(within) = 1
 END;
+
+{{/* Which of many pairs (keys[i], members[i]) are present, as a row of lists. */}}
+{{define "pair is looked up"}}(key, member) IN arrayZip({keys:Array(String)}, {members:Array(String)}){{end}}
+
+CREATE OR REPLACE VIEW {{name "membership_index"}} AS
+SELECT {{template "version of the registry"}}, groupArray(key) AS found_keys, groupArray(member) AS found_members
+FROM ({{template "present" (where (include "row is looked up" .) "pair is looked up")}});

@@ -1,0 +1,90 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/base/table"
+)
+
+// The questions in this file are the dashboard's own, and may change with it.
+
+var outline = &Question{
+	Name: "outline", Summary: "Each live revision, as the dashboard needs it, with the site's date", Command: NoCommand,
+	Params: []Param{{Name: "site", Default: ""}},
+	answer: func(ctx context.Context, a *asked, out table.Output) error {
+		stored, err := a.facts.Stored(ctx, "")
+		if err != nil {
+			return err
+		}
+		site := value[string](a, "site")
+		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
+			"precision", "timezone", "day_starts", "today", "now", "stored_from"}}
+		for _, r := range stored.revisions {
+			var defined config.Metric
+			_ = json.Unmarshal([]byte(r.Definition), &defined) // one that cannot be read is still listed
+			starts, _ := calendar.ParseStart(r.rule.Starts)
+			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), defined.Types, keyName(defined), r.Dimensions,
+				r.Every, r.Scale, r.Kind == "hll" && r.IDs != config.NoIDs, defined.Precision, r.rule.Zone(site), starts.Minutes(),
+				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(), stored.From.String()})
+		}
+		return t.Copy(out)
+	},
+}
+
+// keyName is the last step of the key's first path, as a definition has no field's name.
+func keyName(m config.Metric) string {
+	if len(m.Key.Paths) == 0 {
+		return ""
+	}
+	steps := spelling.Path(m.Key.Paths[0])
+	return steps[len(steps)-1]
+}
+
+var busiestSites = &Question{
+	Name: "busiest-sites", Summary: "The sites that have figures, the busiest first", Command: NoCommand,
+	Days:   AnyDay,
+	Params: []Param{{Name: "undated", Default: false}},
+	SQL: `
+		SELECT site, last_day FROM site_index(from = @from, to = @to, undated = @undated)
+		ORDER BY metric_days DESC, rows DESC, site = '', site LIMIT 1000`,
+	Columns: []Column{{"site", Text}, {"last_day", Date}},
+	prepare: func(_ context.Context, a *asked) (err error) {
+		a.span, err = a.Days.Span(0, calendar.Always)
+		return blameDays(err)
+	},
+}
+
+var size = &Question{
+	Name: "size", Summary: "How many members or items a set or a list has, over all its keys", Command: NoCommand,
+	Kinds: []string{"set", "list"}, Metric: "followers",
+	SQL:     `SELECT count() AS value` + fromSetsOrLists,
+	Columns: []Column{{"value", Integer}},
+}
+
+var reasons = &Question{
+	Name: "reasons", Summary: "Every reason of a dead letter, the one that was last given first", Command: NoCommand,
+	SQL: `
+		SELECT ` + sortOfReason + ` AS reason, count() AS records, min(rejected_at) AS earliest, max(rejected_at) AS latest
+		FROM dead_letters AS d GROUP BY 1 ORDER BY latest DESC, records DESC, 1`,
+	Columns: []Column{{"reason", Text}, {"records", Integer}, {"earliest", Time}, {"latest", Time}},
+}
+
+var examples = &Question{
+	Name: "examples", Summary: "The newest dead letters of one row of reasons", Command: NoCommand,
+	Params: []Param{argument("reason", ""), limit(5)},
+	SQL: `
+		SELECT rejected_at, record_time, topic, partition, offset, metrics, reason, payload_bytes,
+			toBool(NOT isValidUTF8(d.payload)) AS in_hex, toBool(if(in_hex, payload_bytes, lengthUTF8(d.payload)) > 4000) AS cut,
+			if(in_hex, hex(left(d.payload, 4000)), leftUTF8(d.payload, 4000)) AS payload
+		FROM dead_letters AS d
+		WHERE letter GLOBAL IN (SELECT letter FROM dead_letters AS d WHERE ` + sortOfReason + ` = @reason ` + newestFirst + ` LIMIT @limit)
+		` + newestFirst,
+	Columns: slices.Concat(letterColumns, []Column{
+		{"record_time", Time}, {"metrics", TextList}, {"payload_bytes", Integer}, {"in_hex", Boolean}, {"cut", Boolean},
+	}),
+}

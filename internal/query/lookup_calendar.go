@@ -1,0 +1,99 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/ids"
+)
+
+func lookUpCalendar(_ context.Context, s *Service, a *asked, out rowSink) error {
+	user := value[string](a, "user")
+	read := func(ctx context.Context, users []string) (map[string][]calendar.Day, error) {
+		return s.findDays(ctx, a, users)
+	}
+	days, err := s.calendars.get(a.scope(), user, len(user), read)
+	if err != nil {
+		return err
+	}
+	present := map[calendar.Day]bool{}
+	for _, day := range days {
+		present[day] = true
+	}
+	out.Start([]string{"day", "present"})
+	for _, day := range a.span.Days() {
+		if err := out.Add([]any{day.String(), present[day]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// whereabouts says in which rows some members may be; see sinks/kinds/bitmap/members.sql.
+type whereabouts struct {
+	integers     map[uint64]map[string]uint64 // by word, each member's bit
+	words        []uint64
+	names, uuids []string
+	buckets      []uint32
+}
+
+func locate(members []string) whereabouts {
+	w := whereabouts{integers: map[uint64]map[string]uint64{}}
+	for _, member := range members {
+		var uuid [16]byte
+		n, isInteger := ids.Integer(member)
+		switch {
+		case isInteger:
+			if w.integers[n/64] == nil {
+				w.integers[n/64] = map[string]uint64{}
+				w.words = append(w.words, n/64)
+			}
+			w.integers[n/64][member] = 1 << (n % 64)
+		case ids.UUID(&uuid, []byte(member)):
+			w.uuids = append(w.uuids, member)
+			w.buckets = append(w.buckets, ids.Bucket(uuid[:]))
+		case member != "":
+			w.names = append(w.names, member)
+			w.buckets = append(w.buckets, ids.Bucket([]byte(member)))
+		}
+	}
+	return w
+}
+
+// findDays returns each member's days, in any order and with repeats.
+func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map[string][]calendar.Day, error) {
+	const inTheScope = "ids = @ids, site = @site, key = @place, from = @from, to = @to"
+	w, days, revisions := locate(members), map[string][]calendar.Day{}, a.revisions()
+	note := func(member string, f found, row int) {
+		for _, r := range revisions {
+			if day := f.Days[row]; r.ID == f.IDs[row] && uint32(day) < r.Until {
+				days[member] = append(days[member], calendar.Day(day))
+			}
+		}
+	}
+
+	// Schema version 3 gave any other member a row with its name, and the word 0.
+	names, words := slices.Concat([]string{""}, w.names, w.uuids), slices.Concat([]uint64{0}, w.words)
+	f, err := s.find(ctx, a, "word_index("+inTheScope+", names = @names, words = @words)", Values{"names": names, "words": words})
+	for row, name := range f.Members {
+		if name != "" {
+			note(name, f, row)
+			continue
+		}
+		for member, bit := range w.integers[f.Words[row]] {
+			if f.Bits[row]&bit != 0 {
+				note(member, f, row)
+			}
+		}
+	}
+	if err != nil || len(w.buckets) == 0 {
+		return days, err
+	}
+	f, err = s.find(ctx, a, "pack_index("+inTheScope+", wanted_names = @names, wanted_uuids = @uuids, buckets = @buckets)",
+		Values{"names": w.names, "uuids": w.uuids, "buckets": append(w.buckets, ids.AnyBucket)})
+	for row, member := range f.Members {
+		note(member, f, row)
+	}
+	return days, err
+}

@@ -1,0 +1,104 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// lookup is a cheaper way for a Service to answer a question about one user or item. The rows are those of the question's SQL.
+type lookup struct {
+	param  string // the question is a lookup if this is given
+	answer func(context.Context, *Service, *asked, rowSink) error
+}
+
+var errRegistryChanged = errors.New("a metric's definition is changing just now; try again")
+
+// lookUp checks a request against the facts that are kept, and starts again if the answer shows that those are outdated.
+func (s *Service) lookUp(ctx context.Context, q *Question, r Request, at bookmark) (page *Page, err error) {
+	const tries = 3
+	for range tries {
+		a, out := s.newAsked(q, r, at)
+		if err := a.check(ctx); err != nil {
+			return nil, err
+		}
+		page, err = out.finish(q.lookup.answer(ctx, s, a, a.laidOut(out)))
+		if !errors.Is(err, errRegistryChanged) {
+			break
+		}
+	}
+	return page, err
+}
+
+func (a *asked) scope() scope {
+	place, _ := a.values["place"].(string)
+	return scope{version: a.version, metric: a.metric(), site: value[string](a, "site"), place: place, days: a.span}
+}
+
+// found is the one row of a view that serves lookups. Its lists run side by side, and each view has only some.
+type found struct {
+	Version uint64   `ch:"registry_version"`
+	IDs     []uint64 `ch:"found_ids"`
+	Days    []uint16 `ch:"found_days"`
+	Keys    []string `ch:"found_keys"`
+	Members []string `ch:"found_members"`
+	Words   []uint64 `ch:"found_words"`
+	Bits    []uint64 `ch:"found_bits"`
+}
+
+// find calls such a view, with the revisions and the scope of what is asked, and some more values.
+func (s *Service) find(ctx context.Context, a *asked, view string, more Values) (found, error) {
+	at := a.scope()
+	var revisionIDs []uint64
+	for _, r := range a.revisions() {
+		revisionIDs = append(revisionIDs, r.ID)
+	}
+	values := Values{"ids": revisionIDs, "site": at.site, "place": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
+	maps.Copy(values, more)
+	var bound []any
+	for name, v := range values {
+		bound = append(bound, clickhouse.Named(name, v))
+	}
+	var rows []found
+	if err := s.db.scan(ctx, &rows, "SELECT * FROM "+view, bound...); err != nil {
+		return found{}, err
+	}
+	s.version.Store(rows[0].Version)
+	if rows[0].Version != a.version {
+		return found{}, errRegistryChanged
+	}
+	return rows[0], nil
+}
+
+type membership struct{ key, member string }
+
+func lookUpMember(_ context.Context, s *Service, a *asked, out rowSink) error {
+	key, _ := a.values["key"].(string) // those who are online have none
+	wanted := membership{key, value[string](a, "user")}
+	read := func(ctx context.Context, all []membership) (map[membership]bool, error) {
+		return s.findMembers(ctx, a, all)
+	}
+	present, err := s.memberships.get(a.scope(), wanted, len(wanted.key)+len(wanted.member), read)
+	if err != nil {
+		return err
+	}
+	out.Start([]string{"present"})
+	return out.Add([]any{present})
+}
+
+func (s *Service) findMembers(ctx context.Context, a *asked, wanted []membership) (map[membership]bool, error) {
+	var keys, members []string
+	for _, m := range wanted {
+		keys = append(keys, m.key)
+		members = append(members, m.member)
+	}
+	f, err := s.find(ctx, a, "membership_index(ids = @ids, site = @site, keys = @keys, members = @members)",
+		Values{"keys": keys, "members": members})
+	present := map[membership]bool{}
+	for i, key := range f.Keys {
+		present[membership{key, f.Members[i]}] = true
+	}
+	return present, err
+}

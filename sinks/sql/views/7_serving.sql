@@ -1,0 +1,43 @@
+{{/* These serve the HTTP routes alone. */}}
+
+{{/* A number that changes whenever the view revisions may, and costs a fraction of reading that. */}}
+CREATE OR REPLACE VIEW {{name "version_index"}} AS
+SELECT groupBitXor(DISTINCT cityHash64(kind, name, epoch, id)) AS version
+FROM {{from "registry"}} WHERE kind IN ('metric', 'live', 'retention');
+
+{{/* A lookup names its revisions' ids itself, which spares most of the planning. This column tells it whether they still hold. */}}
+{{define "version of the registry"}}assumeNotNull((SELECT version FROM {{name "version_index"}})) AS registry_version{{end}}
+{{define "row is looked up"}}metric_id IN {ids:Array(UInt64)} AND site = {site:String}{{end}}
+
+{{/* How far each metric has read, for a reader who may change no setting. The source is the JSON of a Source. */}}
+CREATE OR REPLACE VIEW {{name "checkpoint_index"}} AS
+SELECT metric, source_name, source, partition, latest AS position
+FROM (
+    SELECT metric_id, source_id, partition, max(position) AS latest FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
+) AS {{alias}}
+JOIN (SELECT metric, metric_id FROM {{name "metrics"}}) AS live USING metric_id
+JOIN (
+    SELECT name AS source_name, body AS source, toUInt64OrZero(JSONExtractString(body, 'id')) AS source_id
+    FROM ({{template "current"}}) WHERE kind = 'source'
+) AS sources USING source_id;
+
+{{/* The sites, with what says which is the busiest. Sets and lists have no days, and are read only if undated is true. */}}
+CREATE OR REPLACE VIEW {{name "site_index"}} AS
+SELECT site, max(day) AS last_day, count() AS metric_days, sum(size) AS rows
+FROM (
+    SELECT metric_id, day, site, sum(part) AS size
+    FROM (
+        {{range wholeDayTables}}
+        SELECT metric_id, day, site, count() AS part FROM {{from .}} WHERE {{template "day is asked"}} GROUP BY metric_id, day, site
+        UNION ALL
+        {{end}}
+        {{range undatedTables}}
+        SELECT metric_id, toDate(0), site, count() FROM {{from .}} WHERE {undated:Bool} GROUP BY metric_id, site
+        UNION ALL
+        {{end}}
+        SELECT metric_id, day, site, count() FROM {{from "rollups"}} WHERE {{template "day is asked"}} GROUP BY metric_id, day, site
+    )
+    WHERE {{template "revision has the day"}}
+    GROUP BY metric_id, day, site
+)
+GROUP BY site;
