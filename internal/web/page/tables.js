@@ -1,0 +1,41 @@
+// Draws rows as rankings, tables and calendars.
+import { daysOf, longDay, shortDay, shortMonth, weekday } from "./days.js";
+import { compact, element, exact, valueName } from "./text.js";
+
+/** @typedef {import("./text.js").Child} Child */
+
+/** @type {(head: string[], lines: Child[][], className?: string) => HTMLElement} */
+export const grid = (head, lines, className = "") => element("div", { className: "scroll" }, element("table", { className },
+  element("tr", {}, ...head.map(name => element("th", {}, name))),
+  ...lines.map(cells => element("tr", {}, ...cells.map(cell => element("td", {}, cell))))));
+
+/** Long names often differ only at the end, so they wrap, and only the longest lose their middle. @type {(name: string) => string} */
+const shortened = name => name.length > 160 ? name.slice(0, 70) + " … " + name.slice(-70) : name;
+
+/**
+ * A table with a bar behind each name, which is a link.
+ * @type {(head: string[], entries: {name: string, size: number, href: string, cells: string[]}[]) => HTMLElement}
+ */
+export function ranking(head, entries) {
+  const most = Math.max(...entries.map(entry => entry.size));
+  return grid(head, entries.map(({ name, size, href, cells }) => [
+    element("a", { href, title: name, share: size > 0 ? size / most : 0 }, shortened(valueName(name))), ...cells]), "ranking");
+}
+
+/** A column for each week. A day with no value has not begun. @type {(range: import("./days.js").Range, values: (number|null)[]) => HTMLElement[]} */
+export function heatMap(range, values) {
+  const days = daysOf(range), most = Math.max(1, ...values.map(value => value ?? 0)), roomy = days.length <= 42;
+  const map = element("div", { className: "heat" }, ...["", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].map(name => element("span", {}, name)));
+  days.forEach((day, i) => {
+    if (i === 0 || weekday(day) === 0) {
+      const startsMonth = Number(day.slice(8)) <= 7 && weekday(day) === 0;
+      map.append(element("span", {}, roomy ? shortDay(day) : startsMonth && shortMonth(day)));
+      map.append(...Array.from({ length: weekday(day) }, () => element("i", {})));
+    }
+    const value = values[i];
+    map.append(value === null ? element("i", {})
+      : element("i", { share: value / most, title: `${longDay(day)}: ${exact(value)}` }, roomy && compact(value)));
+  });
+  const swatches = [0, 0.25, 0.5, 0.75, 1].map(share => element("i", { share, title: exact(share * most) }));
+  return [element("div", { className: "scroll" }, map), element("div", { className: "scale" }, "0", ...swatches, exact(most))];
+}

@@ -1,0 +1,68 @@
+// The views of progress and of dead letters, which cover every site and day.
+import { link } from "./address.js";
+import { csvButton, titled } from "./board.js";
+import { spellTime } from "./days.js";
+import { grid } from "./tables.js";
+import { counted, element, exact, quiet } from "./text.js";
+
+/** @typedef {import("./ask.js").Row} Row */
+/** @typedef {import("./board.js").Card} Card */
+/** @typedef {import("./scope.js").Scope} Scope */
+
+/** @type {(scope: Scope, ask: import("./ask.js").Asker) => {lead: Card[], cards: Card[]}} */
+export const progressView = (_, ask) => ({ lead: [], cards: [{
+  name: "progress", className: "card wide",
+  head: titled("Progress", "records, over all sites and days", csvButton("progress", "progress", {})),
+  async load() {
+    const { rows } = await ask("progress"); // its warnings are among the notices
+    const lines = rows.map(row => [
+      element("span", {}, row.metric, row.enabled === false && element("small", { className: "badge" }, "switched off")),
+      row.lag === null ? "unknown" : exact(row.lag), ...[row.counted, row.ignored, row.repeats, row.rejected].map(n => exact(n)),
+      row.checkpointed_at ? spellTime(row.checkpointed_at) : "never",
+    ]);
+    return [rows.length ? grid(["Metric", "Lag", "Counted", "Ignored", "Repeats", "Rejected", "Last stored"], lines) : quiet("No metric is stored yet.")];
+  },
+}, {
+  name: "gaps", className: "card wide",
+  head: titled("Gaps", "the latest records that Kafka deleted before they were read", csvButton("gaps", "gaps", {})),
+  async load(ask) {
+    const lines = (await ask("gaps")).map(gap =>
+      [gap.metrics.join(", "), gap.topic, String(gap.partition), String(gap.first_offset), exact(gap.records), spellTime(gap.noticed_at)]);
+    return [lines.length ? grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines) : quiet("No record was missed.")];
+  },
+}] });
+
+/** @type {(scope: Scope) => {lead: Card[], cards: Card[]}} */
+export const lettersView = ({ open }) => ({ lead: [], cards: [{
+  name: "letters", className: "card wide",
+  head: titled("Dead letters", "rejected records of all sites and days, the newest reason first", csvButton("dead_letters", "reasons", {})),
+  async load(ask) {
+    const found = open === null ? [] : ask("examples", { reason: open }).then(rows => rows.map(example), error => [quiet(error.message)]);
+    const [rows, examples] = await Promise.all([ask("reasons"), found]);
+    if (rows.length === 0) return [quiet("No record was rejected.")];
+    return [
+      ...rows.map(row => reason(row, row.reason === open ? examples : null)),
+      element("p", { className: "aside" }, "Once the producer is mended, ", element("code", {}, "headcount dead-letters export"),
+        " gives these records to correct and send again."),
+    ];
+  },
+}] });
+
+/** @type {(row: Row, examples: HTMLElement[]|null) => HTMLElement} */
+const reason = (row, examples) => element("div", { className: "reason" },
+  element("a", { href: link({ open: examples ? null : row.reason }), ariaExpanded: String(!!examples) },
+    element("span", {}, row.reason), element("b", {}, counted(row.records, "record")), element("small", {}, spellTime(row.latest))),
+  ...examples ?? []);
+
+/** @type {(row: Row) => HTMLElement} */
+function example(row) {
+  const facts = [
+    `topic ${row.topic}`, `partition ${row.partition}`, `offset ${row.offset}`,
+    row.record_time && `sent ${spellTime(row.record_time)}`, `rejected ${spellTime(row.rejected_at)}`,
+    row.in_hex && "not text, so shown in hexadecimal", row.cut && `the start of ${counted(row.payload_bytes, "byte")}`,
+  ];
+  return element("figure", {},
+    element("figcaption", {}, ...facts.filter(Boolean).map(fact => element("span", {}, fact))),
+    element("pre", {}, row.payload || "(empty)"),
+    element("small", {}, row.reason, row.metrics.length > 0 && ` · for ${row.metrics.join(", ")}`));
+}
