@@ -71,7 +71,7 @@ func (p Param) Parse(texts []string) (any, error) {
 }
 
 func (p Param) parseOne(text string) (v any, want string, err error) {
-	const natural = "a whole number, 0 or more"
+	const natural = "a whole number from 0 to 2^63-1"
 	switch p.Default.(type) {
 	case bool:
 		v, err = strconv.ParseBool(text)
@@ -80,10 +80,10 @@ func (p Param) parseOne(text string) (v any, want string, err error) {
 		v, err = strconv.ParseInt(text, 10, 64)
 		return v, "a whole number", err
 	case uint64:
-		v, err = strconv.ParseUint(text, 10, 64)
+		v, err = strconv.ParseUint(text, 10, 63)
 		return v, natural, err
 	case Limit:
-		rows, err := strconv.ParseUint(text, 10, 64)
+		rows, err := strconv.ParseUint(text, 10, 63)
 		return Limit(rows), natural, err
 	}
 	return text, "", nil

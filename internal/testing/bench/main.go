@@ -49,6 +49,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"scale-uuids": func(ctx context.Context) (table.Table, error) { return scale(ctx, uuids) },
 	"steady":      steady,
 	"panels":      panels,
+	"lookups":     lookups,
 	"accuracy":    accuracy,
 	"revisions":   revisions,
 	"erase":       erase,

@@ -3,17 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"os/exec"
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/table"
-	"github.com/headcount/headcount/internal/catalog"
-	"github.com/headcount/headcount/internal/web"
 )
 
 // counted drains a workload, and lends use the servers.
@@ -51,38 +45,34 @@ func (s *server) command(ctx context.Context, args ...string) (string, string, e
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()) }
 
-var panelNames = []string{"days", "sites", "uv", "error", "accuracy", "pages", "likes", "attendance", "lag", "letters"}
+// pageQuestions are those of the dashboard's first view, with the default metrics.
+var pageQuestions = []string{
+	"busiest-sites?", "breakdown?metric=views", "breakdown?metric=visitors", "breakdown?metric=attendance", "breakdown?metric=visitors&by=day",
+	"top?metric=views", "breakdown?metric=visitors&by=key&limit=11", "active?metric=visitors", "error?quick=true",
+}
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
 func panels(ctx context.Context) (table.Table, error) {
 	w := workload{events: scaled(30_000_000), users: 1_000_000, keys: 20_000, days: 30}
-	out := table.Table{Columns: []string{"panel", "live s", "with rollups s"}}
-	err := counted(ctx, w.source(), w.events, nil, func(t *topic, s *server) error {
-		cfg, err := config.Load("", map[string]any{"kafka.brokers": t.kafka.Brokers, "clickhouse.dsn": s.DSN("default")})
+	out := table.Table{Columns: []string{"question", "live s", "with rollups s"}}
+	err := counted(ctx, w.source(), w.events, nil, func(_ *topic, s *server) error {
+		routes, err := s.serve(ctx, "--flush.interval=10ms") // so that no answer is kept
 		if err != nil {
 			return err
 		}
-		status, err := catalog.Open(cfg, slog.Default())
-		if err != nil {
-			return err
-		}
-		defer status.Close()
-		routes := http.NewServeMux()
-		web.AddDashboard(routes, s.DB, nil, status)
-		for _, name := range panelNames {
-			out.Rows = append(out.Rows, []any{name})
+		defer routes.stop()
+		for _, question := range pageQuestions {
+			out.Rows = append(out.Rows, []any{question})
 		}
 		for range 2 {
-			for i, name := range panelNames {
+			for i, question := range pageQuestions {
 				var times []time.Duration
-				for range *rounds {
-					started, answer := time.Now(), httptest.NewRecorder()
-					route := "/panels/" + name + "?from=2024-03-01&to=2024-03-30"
-					routes.ServeHTTP(answer, httptest.NewRequestWithContext(ctx, "GET", route, nil))
-					times = append(times, time.Since(started))
-					if answer.Code != 200 {
-						return fmt.Errorf("%s: %s", name, answer.Body)
+				for ; len(times) < *rounds; time.Sleep(50 * time.Millisecond) {
+					started := time.Now()
+					if _, err := routes.get(ctx, "/page/"+question+"&from=2024-03-01&to=2024-03-30"); err != nil {
+						return err
 					}
+					times = append(times, time.Since(started))
 				}
 				slices.Sort(times)
 				out.Rows[i] = append(out.Rows[i], seconds(times[len(times)/2]))

@@ -25,6 +25,13 @@ func startPair(t *testing.T, config func(node int, ports [2]int) string) (nodes 
 	return nodes
 }
 
+func startShards(t *testing.T) [2]*stack.ClickHouse {
+	return startPair(t, func(_ int, ports [2]int) string {
+		const shard = "<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>"
+		return fmt.Sprintf("<remote_servers><pair>"+shard+shard+"</pair></remote_servers>", ports[0], ports[1])
+	})
+}
+
 // through names both servers. A worker talks to the first for as long as that is up.
 func (s *site) through(first, second *stack.ClickHouse) *site {
 	c := s.with(s.t, "clickhouse.cluster=pair",
@@ -36,10 +43,7 @@ func (s *site) through(first, second *stack.ClickHouse) *site {
 func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	nodes := startPair(t, func(_ int, ports [2]int) string {
-		const shard = "<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>"
-		return fmt.Sprintf("<remote_servers><pair>"+shard+shard+"</pair></remote_servers>", ports[0], ports[1])
-	})
+	nodes := startShards(t)
 	s, want, events := newSite(t, 4), recount.New(), recount.NewEvents(6, 3, 2000, 40)
 	a, b := s.through(nodes[0], nodes[1]), s.through(nodes[1], nodes[0])
 	check := func() {

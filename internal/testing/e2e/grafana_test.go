@@ -19,9 +19,9 @@ func read(t *testing.T, path string) string {
 	return string(content)
 }
 
-func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
+// useServerWithReader gives the site a server of its own, and returns the DSN of the compose file's read-only user.
+func (s *site) useServerWithReader() string {
+	t := s.t
 	users := strings.NewReplacer(`<password from_env="READER_PASSWORD"/>`, "<password>secret</password>", "<profiles>",
 		"<profiles><default/>",
 		"<users>", "<users><default><password/><profile>default</profile></default>").Replace(read(t, "deploy/clickhouse/reader.xml"))
@@ -31,7 +31,15 @@ func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Close() })
-	s.set("clickhouse.dsn", server.DSN("headcount"))
+	s.dsn = server.DSN("headcount")
+	s.set("clickhouse.dsn", s.dsn)
+	return "clickhouse://reader:secret@" + server.Native + "/headcount"
+}
+
+func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	reader := s.useServerWithReader()
 	s.run("send", sampleFile)
 	s.drain()
 	s.run("rollup")
@@ -40,11 +48,10 @@ func TestGrafanaQueriesRunAsTheReadOnlyUser(t *testing.T) {
 		Templating struct{ List []struct{ Query string } }
 		Panels     []struct{ Targets []struct{ RawSQL string } }
 	}
-	err = json.Unmarshal([]byte(read(t, "deploy/grafana/dashboards/headcount.json")), &dashboard)
+	err := json.Unmarshal([]byte(read(t, "deploy/grafana/dashboards/headcount.json")), &dashboard)
 	if err != nil || len(dashboard.Panels) == 0 {
 		t.Fatal("no panels:", err)
 	}
-	reader := "clickhouse://reader:secret@" + server.Native + "/headcount"
 	site, _, _ := strings.Cut(testrig.Query(t, reader, dashboard.Templating.List[0].Query)[0][0], " ")
 	macros := strings.NewReplacer("${site:sqlstring}", "'"+site+"'", "$__fromTime", "toDateTime(1709251200)", "$__toTime",
 		"toDateTime(1711929600)")

@@ -39,8 +39,9 @@ func (t *Traffic) Days(end time.Time, days, perDay int, send func([]byte) error)
 		if day := start.Weekday(); day == time.Saturday || day == time.Sunday {
 			events, present = events*6/10, 12
 		}
+		apart := start.AddDate(0, 0, 1).Sub(start) / time.Duration(events)
 		for i := range events {
-			if err := send(t.Event(start.Add(23 * time.Hour / time.Duration(events) * time.Duration(i)))); err != nil {
+			if err := send(t.Event(start.Add(apart * time.Duration(i)))); err != nil {
 				return err
 			}
 		}

@@ -6,11 +6,15 @@ import { compact, element, fill } from "./text.js";
 /** @typedef {{day: string, text: string, color: string}} Mark */
 /** @typedef {Record<string, any>} Options */
 
+const HEIGHT = 270;
+/** How many points apart the labels may be. */
+const STRIDES = [1, 2, 3, 4, 6, 7, 12, 14, 24, 28, 48, 60, 96, 180, 360, 720, 3600, 36_000];
+
 /** @type {(name: string) => string} */
 const color = name => getComputedStyle(document.body).getPropertyValue("--" + name).trim();
 
-/** @type {(points: Point[], lines: Line[], more?: {marks?: Mark[], height?: number}) => HTMLElement} */
-export function lineChart(points, lines, { marks = [], height = 200 } = {}) {
+/** @type {(points: Point[], lines: Line[], marks?: Mark[]) => HTMLElement} */
+export function lineChart(points, lines, marks = []) {
   const series = [], data = [];
   for (const { values, color: name } of lines) {
     const stroke = color(name), area = lines.length === 1 ? fade(stroke) : null;
@@ -25,7 +29,7 @@ export function lineChart(points, lines, { marks = [], height = 200 } = {}) {
   const whole = lines.every(line => line.values.every(value => Number.isInteger(value ?? 0)));
   /** @type {(n: number) => string} */
   const tick = n => whole && n % 1 ? "" : compact(n);
-  return chart(points, lines, marks, data, { series, range, height, tick });
+  return chart(points, lines, marks, data, { series, range, tick });
 }
 
 /** @type {(points: Point[]) => number[]} */
@@ -59,11 +63,11 @@ export function errorChart(points, line, band) {
   };
   /** @type {(share: number) => string} */
   const tick = share => compact(100 * share) + "%";
-  return chart(points, [line], [], data, { series, range: [-reach, reach], height: 200, tick, behind });
+  return chart(points, [line], [], data, { series, range: [-reach, reach], tick, behind });
 }
 
 /** @type {(points: Point[], lines: Line[], marks: Mark[], data: (number|null)[][], options: Options) => HTMLElement} */
-function chart(points, lines, marks, data, { series, range, height, tick, behind }) {
+function chart(points, lines, marks, data, { series, range, tick, behind }) {
   const tip = element("div", { className: "tip", hidden: true });
   const placed = marks.map(mark => ({ ...mark, at: points.findIndex(point => point.days.includes(mark.day)) })).filter(mark => mark.at >= 0);
   const axis = { stroke: color("muted"), font: "11px " + getComputedStyle(document.body).fontFamily, ticks: { show: false } };
@@ -84,7 +88,7 @@ function chart(points, lines, marks, data, { series, range, height, tick, behind
     tip.style.left = Math.max(0, Math.min(left - tip.offsetWidth / 2, over.clientWidth - tip.offsetWidth)) + "px";
   };
   const plot = new uPlot({
-    width: 300, height, padding: [8, 20, 0, 0], legend: { show: false }, cursor: { y: false, drag: { x: false } },
+    width: 300, height: HEIGHT, padding: [8, 20, 0, 0], legend: { show: false }, cursor: { y: false, drag: { x: false } },
     hooks: { drawClear: [drawClear], setCursor: [setCursor] },
     scales: { x: { time: false, range: [-0.3, points.length - 0.7] }, y: { range } },
     series: [{}, ...series],
@@ -94,10 +98,8 @@ function chart(points, lines, marks, data, { series, range, height, tick, behind
     ],
   }, [points.map((_, i) => i), ...data]);
   plot.over.append(tip);
-  return fitted(plot, height);
+  return fitted(plot);
 }
-
-const STRIDES = [1, 2, 3, 4, 6, 7, 12, 14, 24, 28, 48, 60, 96, 180, 360, 720, 3600, 36_000];
 
 /** @type {(spell: (tick: number) => string) => (plot: any, ticks: number[]) => string[]} */
 const spellTicks = spell => (_, ticks) => ticks.map(spell);
@@ -116,11 +118,11 @@ const describe = (point, at, lines, marks) => [
   ...marks.filter(mark => mark.at === at).map(mark => element("div", {}, mark.text)),
 ];
 
-/** @type {(plot: any, height: number) => HTMLElement} */
-function fitted(plot, height) {
+/** @type {(plot: any) => HTMLElement} */
+function fitted(plot) {
   const box = element("div", { className: "chart" }, plot.root);
   const watcher = new ResizeObserver(() => {
-    if (box.isConnected) return plot.setSize({ width: box.clientWidth, height });
+    if (box.isConnected) return plot.setSize({ width: box.clientWidth, height: HEIGHT });
     watcher.disconnect();
     plot.destroy();
   });

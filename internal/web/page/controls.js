@@ -1,9 +1,8 @@
 // The controls show the address, and change it.
 import { go, link } from "./address.js";
-import { isDay, lengthOf, spellRange } from "./days.js";
-import { hasDays } from "./scope.js";
+import { MINUTE, isDay, spellRange } from "./days.js";
+import { comparison, hasDays } from "./scope.js";
 import { element, fill, find, siteName, valueName } from "./text.js";
-import { rangeBefore } from "./tiles.js";
 
 /** @typedef {import("./scope.js").Scope} Scope */
 
@@ -43,14 +42,12 @@ function drawFields({ typed }) {
 
 /** @type {(scope: Scope) => HTMLElement[]} */
 function caption(scope) {
-  const { site, range, metric } = scope, before = rangeBefore(scope), minutes = metric.day_starts;
-  const starts = minutes ? `, from ${new Date(minutes * 60_000).toISOString().slice(11, 16)}` : "";
-  const unfinished = range.to >= metric.today && lengthOf(range) > 1 ? ", though today is not over" : "";
-  return [
-    element("b", {}, siteName(site)), element("span", {}, spellRange(range)), element("span", {}, `days in ${metric.timezone}${starts}`),
-    ...metric.stored_from ? [element("span", {}, before.from < metric.stored_from
-      ? "no whole period before to compare with" : `compared with ${spellRange(before)}${unfinished}`)] : [],
-  ];
+  const { site, range, metric } = scope, compared = comparison(scope);
+  const starts = metric.day_starts ? `, from ${new Date(metric.day_starts * MINUTE).toISOString().slice(11, 16)}` : "";
+  const parts = [spellRange(range), `days in ${metric.timezone}${starts}`];
+  if (compared?.now.to === range.to) parts.push(`changes are from ${spellRange(compared.before)}`);
+  else if (compared) parts.push(`changes leave out today, and are from ${spellRange(compared.before)}`);
+  return [element("b", {}, siteName(site)), ...parts.map(part => element("span", {}, part))];
 }
 
 /** @type {(text: string, all: string[]) => HTMLElement} */

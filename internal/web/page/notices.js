@@ -40,7 +40,7 @@ export const alarms = ({ stored, range }, ask) => stored.filter(metric => metric
     return [sites.length > 0 && notice("bad",
       `Alarm: ${counted(sum(raised, row => row.alarms), "estimate")} of ${metric} strayed too far from the exact count, last on ${longDay(raised[raised.length - 1].day)}, for `,
       ...sites.slice(0, 5).flatMap(site => [action(siteName(site), { view: null, site, metric, filter: null }), ", "]),
-      sites.length > 5 && `and ${sites.length - 5} more, `, "so rows may be lost or damaged. ",
+      sites.length > 5 && `and ${sites.length - 5} more, `, "so rows may be lost or damaged, though a lone alarm can be chance. ",
       code(`headcount query error --alarms --metric ${metric}`), " lists them, and ",
       code(`headcount metric update ${metric} --from ${raised[0].day}`), " counts those days again, if Kafka still has them.")];
   }));

@@ -83,6 +83,17 @@ export async function settleScope(ask) {
 export const endingOn = (to, like) => ({ from: plus(to, 1 - lengthOf(like)), to });
 
 /**
+ * The days whose change is shown, and those of the period before. A part of today would always look like a fall,
+ * so both end before it, and there is none for today alone.
+ * @type {(scope: Scope) => {now: Range, before: Range}|null}
+ */
+export function comparison({ range, metric }) {
+  const to = range.to < metric.today ? range.to : plus(metric.today, -1), back = -lengthOf(range);
+  const before = { from: plus(range.from, back), to: plus(to, back) };
+  return range.from <= to && before.from >= metric.stored_from ? { now: { from: range.from, to }, before } : null;
+}
+
+/**
  * The parameters that choose a metric's figures. A filter applies to each metric that has a dimension or a key of its name.
  * @type {(scope: Scope, metric: Metric) => {params: Row, lacking: string[]}}
  */

@@ -1,5 +1,5 @@
 // Draws rows as rankings, tables and calendars.
-import { daysOf, longDay, shortDay, shortMonth, weekday } from "./days.js";
+import { shortDay, shortMonth, weekday } from "./days.js";
 import { compact, element, exact, valueName } from "./text.js";
 
 /** @typedef {import("./text.js").Child} Child */
@@ -22,19 +22,20 @@ export function ranking(head, entries) {
     element("a", { href, title: name, share: size > 0 ? size / most : 0 }, shortened(valueName(name))), ...cells]), "ranking");
 }
 
-/** A column for each week. A day with no value has not begun. @type {(range: import("./days.js").Range, values: (number|null)[]) => HTMLElement[]} */
-export function heatMap(range, values) {
-  const days = daysOf(range), most = Math.max(1, ...values.map(value => value ?? 0)), roomy = days.length <= 42;
+/** A column for each week. @type {(days: import("./points.js").Point[], values: (number|null)[]) => HTMLElement[]} */
+export function heatMap(days, values) {
+  const most = Math.max(1, ...values.map(value => value ?? 0)), roomy = days.length <= 42;
   const map = element("div", { className: "heat" }, ...["", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].map(name => element("span", {}, name)));
-  days.forEach((day, i) => {
+  days.forEach(({ label: day, title, partial }, i) => {
     if (i === 0 || weekday(day) === 0) {
       const startsMonth = Number(day.slice(8)) <= 7 && weekday(day) === 0;
       map.append(element("span", {}, roomy ? shortDay(day) : startsMonth && shortMonth(day)));
       map.append(...Array.from({ length: weekday(day) }, () => element("i", {})));
     }
     const value = values[i];
-    map.append(value === null ? element("i", {})
-      : element("i", { share: value / most, title: `${longDay(day)}: ${exact(value)}` }, roomy && compact(value)));
+    if (value === null) return map.append(element("i", {}));
+    const told = `${title}: ${exact(value)}${partial ? " so far" : ""}`;
+    map.append(element("i", { share: value / most, title: told, className: partial ? "partial" : "" }, roomy && compact(value)));
   });
   const swatches = [0, 0.25, 0.5, 0.75, 1].map(share => element("i", { share, title: exact(share * most) }));
   return [element("div", { className: "scroll" }, map), element("div", { className: "scale" }, "0", ...swatches, exact(most))];

@@ -44,16 +44,17 @@ function overTime(scope) {
     element("a", { href: link({ step: name }), ariaCurrent: String(name === step) }, text));
   return {
     name: `chart ${metric.metric} ${step}`, className: "lead",
-    head: titled(heading(metric.metric), "", element("span", { className: "choices" }, ...steps), csvButton(metric.metric, measure.question, params)),
+    head: titled(heading(metric.metric), "", steps.length > 1 && element("span", { className: "choices" }, ...steps),
+      csvButton(metric.metric, measure.question, params)),
     async load(ask) {
       const [rows, gaps] = await Promise.all([ask(measure.question, params), ask("gaps")]);
-      const points = pointsOf(scope, step), marks = marksOf(scope, gaps);
+      const points = pointsOf(scope, step, rows), marks = marksOf(scope, gaps);
       const lines = measure.lines.map(line => ({ ...line, spell: measure.spell, values: valuesAt(points, rows, step, line.column, measure.empty) }));
       const whole = lines[0].values.filter((_, i) => !points[i].partial && !points[i].unknown);
       const hasMean = step === "day" && measure.empty === 0 && whole.length > 1;
       const mean = hasMean && `Mean of ${counted(whole.length, "whole day")}: ${measure.spell(sum(whole, Number) / whole.length)}`;
       const part = step === "day" ? "Today so far" : step === "time" ? "Not over yet" : `Part of a ${step}`;
-      return [lineChart(points, lines, { marks, height: 280 }), legend(
+      return [lineChart(points, lines, marks), legend(
         ...lines.length > 1 ? lines.map(line => ({ color: line.color, text: line.label })) : [],
         ...mean ? [{ text: mean }] : [],
         ...points.some(point => point.partial) ? [{ color: "main", shape: "dashed", text: part }] : [],
@@ -103,11 +104,11 @@ function topOf(scope, by) {
 
 /** @type {(scope: Scope) => Card} */
 function calendar(scope) {
-  const params = groupedBy(scope, "day");
+  const params = groupedBy(scope, "day"), points = pointsOf(scope, "day");
   return {
     name: "calendar " + scope.metric.metric, className: "card",
     head: titled("Calendar", "", csvButton(scope.metric.metric, "breakdown", params)),
-    load: async ask => heatMap(scope.range, valuesAt(pointsOf(scope, "day"), await ask("breakdown", params), "day", "value", 0)),
+    load: async ask => heatMap(points, valuesAt(points, await ask("breakdown", params), "day", "value", 0)),
   };
 }
 

@@ -1,0 +1,168 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/testing/testrig"
+)
+
+func TestMain(m *testing.M) { testrig.Main(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// emptyDatabase returns the DSN of one that has the default metrics.
+func emptyDatabase(t *testing.T) string {
+	dsn := testrig.ClickHouse(t)
+	cfg, err := config.Load("", map[string]any{"clickhouse.dsn": dsn})
+	must(t, err)
+	c, err := catalog.OpenWithoutKafka(cfg, slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer c.Close()
+	must(t, c.PrepareSchema(t.Context()))
+	for _, m := range cfg.Metrics {
+		_, err = c.Register(t.Context(), m)
+		must(t, err)
+	}
+	return dsn
+}
+
+// routes are called with no socket, so a test can say that their address is not loopback.
+func routes(t *testing.T, dsn string, loopback bool, settings map[string]any) (*Figures, http.Handler) {
+	settings["clickhouse.dsn"] = dsn
+	cfg, err := config.Load("", settings)
+	must(t, err)
+	db, err := query.Open(cfg.ClickHouse)
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	metrics := prometheus.NewRegistry()
+	f, mux := &Figures{Config: cfg, DB: db, Log: slog.New(slog.DiscardHandler), Loopback: loopback}, Routes(metrics, func() error { return nil })
+	f.AddTo(mux, metrics)
+	return f, mux
+}
+
+func get(handler http.Handler, url, authorization string) *httptest.ResponseRecorder {
+	request, answer := httptest.NewRequest("GET", url, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", authorization)
+	handler.ServeHTTP(answer, request)
+	return answer
+}
+
+func TestWhoMayAskWhat(t *testing.T) {
+	dsn := emptyDatabase(t)
+	const (
+		probes   = "/healthz /readyz /metrics"
+		released = "/ /panels/uv /panels/pages /panels/letters"
+		totals   = "/page/outline /page/progress /page/reasons /page/breakdown?by=day /page/top?metric=views /page/size"
+		private  = "/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /page/dead-letters /page/examples?reason=a /page/members?key=a " +
+			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true /page/calendar?user=7"
+		figures = released + " " + totals + " " + private
+	)
+	withToken, public := map[string]any{"http.token": "t0ken"}, map[string]any{"http.public": true, "http.hosts": "Worker"}
+	for _, c := range []struct {
+		loopback            bool
+		settings            map[string]any
+		host, authorization string
+		statuses            map[string]int
+	}{
+		{true, map[string]any{}, "localhost", "", map[string]int{figures: 200, "/api/v1/outline": 404}},
+		{false, map[string]any{}, "stats.example", "", map[string]int{probes: 200, released: 200, totals: 200, private: 403}},
+		{false, withToken, "stats.example", "", map[string]int{probes: 200, figures: 401}},
+		{true, withToken, "localhost", "Bearer t0ke", map[string]int{figures: 401}},
+		{false, withToken, "stats.example", "bearer t0ken", map[string]int{figures: 200}},
+		{false, withToken, "stats.example", "Basic YW5uOnQwa2Vu", map[string]int{figures: 200}},
+		{false, public, "worker:8080", "", map[string]int{figures: 200}},
+		{false, public, "elsewhere.example", "", map[string]int{probes: 200, figures: 403}},
+	} {
+		_, handler := routes(t, dsn, c.loopback, c.settings)
+		for paths, want := range c.statuses {
+			for path := range strings.FieldsSeq(paths) {
+				if got := get(handler, "http://"+c.host+path, c.authorization); got.Code != want {
+					t.Errorf("%+v %s: got %d, want %d: %.200s", c.settings, path, got.Code, want, got.Body)
+				}
+			}
+		}
+	}
+}
+
+func TestSlowQuestionsHoldUpNoLookup(t *testing.T) {
+	f, handler := routes(t, emptyDatabase(t), true, map[string]any{})
+	const places = 200
+	release, refused := make(chan struct{}), make(chan error)
+	var slow sync.WaitGroup
+	for range places + 1 {
+		slow.Go(func() {
+			_, err := f.questions.InTurn(t.Context(), func(context.Context) (table.Table, error) {
+				<-release
+				return table.Table{}, nil
+			})
+			if err != nil {
+				refused <- err
+			}
+		})
+	}
+	if err := <-refused; !errors.Is(err, query.ErrBusy) {
+		t.Error(err)
+	}
+	if busy := get(handler, "http://localhost/api/v1/uv", ""); busy.Code != 429 || busy.Header().Get("Retry-After") == "" {
+		t.Errorf("with every place taken: %d %s", busy.Code, busy.Body)
+	}
+	for path := range strings.FieldsSeq("calendar?user=7 rank?item=a is-member?key=a&user=7 online?user=7") {
+		if got := get(handler, "http://localhost/api/v1/"+path, ""); got.Code != 200 {
+			t.Errorf("%s: %d %s", path, got.Code, got.Body)
+		}
+	}
+	close(release)
+	slow.Wait()
+	if got := get(handler, "http://localhost/api/v1/uv", ""); got.Code != 200 {
+		t.Errorf("afterwards: %d %s", got.Code, got.Body)
+	}
+}
+
+func FuzzReadRequest(f *testing.F) {
+	for _, seed := range []string{"", "by=a,b&by=c&limit=3&filter=a=b", "windows=1,,7&from=today", "count=1&key=a&key=%00", "a;b=%", "=&&="} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, rawQuery string) {
+		for _, q := range query.All {
+			r, err := readRequest(paramsOf(q), rawQuery)
+			if err != nil {
+				if statusOf(err) != http.StatusBadRequest {
+					t.Fatalf("%s: %v names no parameter", q.Name, err)
+				}
+				continue
+			}
+			known := 0
+			for _, p := range q.AllParams() {
+				v, given := r.given[p.Name]
+				if given {
+					known++
+				}
+				if given && reflect.TypeOf(v) != reflect.TypeOf(p.Default) || !given && p.Required() {
+					t.Fatalf("%s: %s is %#v", q.Name, p.Name, v)
+				}
+			}
+			if known != len(r.given) {
+				t.Fatalf("%s: some of %v are not its own", q.Name, r.given)
+			}
+		}
+	})
+}
