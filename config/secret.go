@@ -41,8 +41,9 @@ func readSecret(key string, secret *Secret, file string) error {
 
 func withoutSecrets(v *viper.Viper) map[string]any {
 	for _, key := range v.AllKeys() {
+		isSecret := strings.HasSuffix(key, ".password") || key == "id_secret" || key == "http.token"
 		switch text := v.GetString(key); {
-		case (strings.HasSuffix(key, ".password") || key == "id_secret" || key == "http.token") && text != "", strings.Contains(text, "-----BEGIN"):
+		case isSecret && text != "", strings.Contains(text, "-----BEGIN"):
 			v.Set(key, hidden)
 		case key == "clickhouse.dsn" || key == "redis.url":
 			v.Set(key, withoutLogin(text, databaseAddress))

@@ -54,7 +54,8 @@ func routes(t *testing.T, dsn string, loopback bool, settings map[string]any) (*
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	metrics := prometheus.NewRegistry()
-	f, mux := &Figures{Config: cfg, DB: db, Log: slog.New(slog.DiscardHandler), Loopback: loopback}, Routes(metrics, func() error { return nil })
+	f := &Figures{Config: cfg, DB: db, Log: slog.New(slog.DiscardHandler), Loopback: loopback}
+	mux := Routes(metrics, func() error { return nil })
 	f.AddTo(mux, metrics)
 	return f, mux
 }

@@ -32,7 +32,8 @@ func asManyAsTrue(body []byte, rows [][]any) bool { return bytes.Count(body, []b
 
 var allLookups = []lookup{
 	{"calendar", "calendar?month=2024-03&user=%[1]s",
-		"SELECT day FROM member_days(metric = 'attendance', site = '', key = '', member = '%[1]s') WHERE day BETWEEN '2024-03-01' AND '2024-03-31'",
+		"SELECT day FROM member_days(metric = 'attendance', site = '', key = '', member = '%[1]s') " +
+			"WHERE day BETWEEN '2024-03-01' AND '2024-03-31'",
 		asManyAsTrue},
 	{"rank", "rank?item=post:%[2]d",
 		"SELECT rank FROM top_n(metric = 'likes', site = '', from = '2024-03-01', to = '2024-03-31', n = 1000000) WHERE key = 'post:%[2]d'",

@@ -8,7 +8,8 @@
 export class Refusal extends Error {}
 
 /** @type {(params: Row) => string} */
-const queryOf = params => "?" + new URLSearchParams(Object.entries(params).flatMap(([name, value]) => [value].flat().map(one => [name, one])));
+const queryOf = params =>
+  "?" + new URLSearchParams(Object.entries(params).flatMap(([name, value]) => [value].flat().map(one => [name, one])));
 
 /** @type {(question: string, params: Row, signal?: AbortSignal) => AsyncGenerator<Response>} */
 async function* pages(question, params, signal) {

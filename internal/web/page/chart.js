@@ -53,7 +53,8 @@ const fade = stroke => ({ ctx, bbox }) => {
 /** Dots outside the band have another colour. @type {(points: Point[], line: Line, band: number) => HTMLElement} */
 export function errorChart(points, line, band) {
   const reach = 1.15 * line.values.reduce((/** @type {number} */ most, value) => Math.max(most, Math.abs(value ?? 0)), 2 * band);
-  const series = [line.color, "warn"].map(color).map(stroke => ({ stroke, paths: () => null, points: { show: true, size: 6, fill: stroke } }));
+  const series = [line.color, "warn"].map(color)
+    .map(stroke => ({ stroke, paths: () => null, points: { show: true, size: 6, fill: stroke } }));
   const data = [true, false].map(inside => line.values.map(value => Math.abs(value ?? 0) <= band === inside ? value : null));
   /** @type {(plot: any) => void} */
   const behind = plot => {
@@ -69,7 +70,8 @@ export function errorChart(points, line, band) {
 /** @type {(points: Point[], lines: Line[], marks: Mark[], data: (number|null)[][], options: Options) => HTMLElement} */
 function chart(points, lines, marks, data, { series, range, tick, behind }) {
   const tip = element("div", { className: "tip", hidden: true });
-  const placed = marks.map(mark => ({ ...mark, at: points.findIndex(point => point.days.includes(mark.day)) })).filter(mark => mark.at >= 0);
+  const placed = marks.map(mark => ({ ...mark, at: points.findIndex(point => point.days.includes(mark.day)) }))
+    .filter(mark => mark.at >= 0);
   const axis = { stroke: color("muted"), font: "11px " + getComputedStyle(document.body).fontFamily, ticks: { show: false } };
   const perDay = points.filter(point => point.days[0] === points[0].days[0]).length;
   const strides = perDay > 1 && perDay < points.length ? [1, 2, 7, 14, 28].map(days => days * perDay) : STRIDES;

@@ -15,7 +15,8 @@ const TYPING_PAUSE = 600;
 export function drawControls(scope) {
   const { view, site, days, stored } = scope;
   document.body.dataset.view = view;
-  const views = { metrics: "Metrics", ...!stored.every(hasDays) && { sets: "Sets and lists" }, progress: "Progress", letters: "Dead letters" };
+  const sets = !stored.every(hasDays) && { sets: "Sets and lists" };
+  const views = { metrics: "Metrics", ...sets, progress: "Progress", letters: "Dead letters" };
   fill(find("nav"), ...Object.entries(views).map(([name, text]) =>
     element("a", { href: link({ view: name === "metrics" ? null : name, open: null }), ariaCurrent: String(name === view) }, text)));
   fill(find("#presets"), ...Object.entries(PRESETS).map(([length, text]) =>
@@ -53,7 +54,8 @@ function caption(scope) {
 /** @type {(text: string, all: string[]) => HTMLElement} */
 function chip(text, all) {
   const name = text.split("=")[0], href = link({ filter: all.filter(other => other !== text) });
-  return element("a", { href, title: "Take this filter away" }, `${name} is `, element("b", {}, valueName(text.slice(name.length + 1))), " ✕");
+  const value = valueName(text.slice(name.length + 1));
+  return element("a", { href, title: "Take this filter away" }, `${name} is `, element("b", {}, value), " ✕");
 }
 
 /** One spell of typing is one step of the history. @type {{timer: number, stepped: boolean}|null} */

@@ -18,7 +18,8 @@ const code = text => element("code", {}, text);
 const action = (text, change) => element("a", { href: link(change) }, text);
 
 /** A check that fails says so, as its silence would pass for good news. @type {(name: string, load: () => Promise<Child[]>) => Card} */
-const check = (name, load) => ({ name, className: "check", load, failed: error => [notice("bad", `Cannot check ${name}: ${error.message}`)] });
+const check = (name, load) =>
+  ({ name, className: "check", load, failed: error => [notice("bad", `Cannot check ${name}: ${error.message}`)] });
 
 /** @type {(scope: Scope, ask: Asker) => Card[]} */
 export function notices(scope, ask) {
@@ -38,7 +39,8 @@ export const alarms = ({ stored, range }, ask) => stored.filter(metric => metric
     const raised = (await ask("error", { metric, ...range, quick: true })).rows.filter(row => row.alarms > 0);
     const sites = [...new Set(raised.map(row => row.site))];
     return [sites.length > 0 && notice("bad",
-      `Alarm: ${counted(sum(raised, row => row.alarms), "estimate")} of ${metric} strayed too far from the exact count, last on ${longDay(raised[raised.length - 1].day)}, for `,
+      `Alarm: ${counted(sum(raised, row => row.alarms), "estimate")} of ${metric} strayed too far from the exact count, `,
+      `last on ${longDay(raised[raised.length - 1].day)}, for `,
       ...sites.slice(0, 5).flatMap(site => [action(siteName(site), { view: null, site, metric, filter: null }), ", "]),
       sites.length > 5 && `and ${sites.length - 5} more, `, "so rows may be lost or damaged, though a lone alarm can be chance. ",
       code(`headcount query error --alarms --metric ${metric}`), " lists them, and ",
@@ -52,7 +54,10 @@ const enabled = rows => rows.filter(row => row.enabled !== false);
 /** @type {(rows: Row[]) => number} */
 const lagOf = rows => Math.max(0, ...enabled(rows).map(row => row.lag ?? 0));
 
-/** A lag is large if it is over a minute of the mean traffic. A flush's worth is always there. @type {(scope: Scope, rows: Row[]) => boolean} */
+/**
+ * A lag is large if it is over a minute of the mean traffic. A flush's worth is always there.
+ * @type {(scope: Scope, rows: Row[]) => boolean}
+ */
 function isBehind({ metric }, rows) {
   const minutes = 1440 * Math.max(1, lengthOf({ from: metric.stored_from, to: metric.today }));
   return lagOf(rows) > Math.max(100, ...rows.map(row => read(row) / minutes));
@@ -62,13 +67,17 @@ function isBehind({ metric }, rows) {
 function ofProgress(scope, { rows, warnings }) {
   const lag = lagOf(rows), own = rows.find(row => row.metric === scope.metric.metric);
   const troubles = warnings.map(warning => notice("bad", warning));
-  if (rows.length === 0) return [...troubles, notice("info", "No metric is stored yet. A worker stores its metrics once it reaches Kafka and ClickHouse.")];
+  if (rows.length === 0) {
+    return [...troubles, notice("info", "No metric is stored yet. A worker stores its metrics once it reaches Kafka and ClickHouse.")];
+  }
   if (rows.every(row => read(row) === 0)) {
     const isEmpty = rows.every(row => row.lag === 0);
-    return [...troubles, notice("info", "Nothing has been counted yet. ", lag > 0 && `Kafka has ${counted(lag, "record")} waiting for a worker's next flush.`,
+    return [...troubles, notice("info", "Nothing has been counted yet. ",
+      lag > 0 && `Kafka has ${counted(lag, "record")} waiting for a worker's next flush.`,
       ...isEmpty ? ["Kafka has no records: try ", code("headcount send FILE"), "."] : [])];
   }
-  const behind = isBehind(scope, rows) && notice("warn", `${counted(lag, "record")} in Kafka are not counted yet, so the figures are too low. `,
+  const behind = isBehind(scope, rows) && notice("warn",
+    `${counted(lag, "record")} in Kafka are not counted yet, so the figures are too low. `,
     action("See the progress", { view: "progress", open: null }));
   const showsMetric = scope.view === "metrics" || scope.view === "sets";
   return [...troubles, behind, showsMetric && own && ofMetric(scope.metric, own, rows)];
@@ -80,7 +89,8 @@ function ofMetric({ metric, types }, own, rows) {
   const leftBehind = rows.some(row => Date.parse(row.checkpointed_at) - Date.parse(own.checkpointed_at) > 600_000);
   if (own.enabled === false) return notice("warn", `The metric ${metric} is switched off in this worker's settings. ${until}`);
   if (leftBehind) return notice("warn", `No worker seems to count ${metric}, as the other metrics have gone on without it. ${until}`);
-  return own.counted === 0 && notice("info", `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
+  return own.counted === 0 && notice("info",
+    `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
 }
 
 /** A gap's records were sent before it was noticed, but nothing says when. @type {(scope: Scope, gaps: Row[]) => Child[]} */
@@ -88,7 +98,8 @@ function ofGaps({ view, range, metric }, gaps) {
   const since = view === "sets" ? "" : range.from;
   const own = gaps.filter(gap => gap.metrics.includes(metric.metric) && gap.noticed_at >= since);
   return [own.length > 0 && (view === "metrics" || view === "sets") && notice("warn",
-    `Kafka deleted ${counted(sum(own, gap => gap.records), "record")} before they were read, so figures up to ${spellTime(own[0].noticed_at)} may be too low. `,
+    `Kafka deleted ${counted(sum(own, gap => gap.records), "record")} before they were read, `,
+    `so figures up to ${spellTime(own[0].noticed_at)} may be too low. `,
     action("See the gaps", { view: "progress", open: null }))];
 }
 

@@ -52,7 +52,10 @@ function inUsualOrder(metrics) {
   return metrics.toSorted((a, b) => weight(b) - weight(a));
 }
 
-/** The latest days end on the site's today, whatever is stored. @type {(asked: URLSearchParams, today: string) => Pick<Scope, "range"|"typed"|"days">} */
+/**
+ * The latest days end on the site's today, whatever is stored.
+ * @type {(asked: URLSearchParams, today: string) => Pick<Scope, "range"|"typed"|"days">}
+ */
 function readDays(asked, today) {
   const [first, last] = ["from", "to"].map(name => isDay(asked.get(name)) ? asked.get(name) : null);
   const length = Number(asked.get("days")?.match(/^[1-9]\d{0,3}$/) ?? USUAL_DAYS);
@@ -60,7 +63,10 @@ function readDays(asked, today) {
   return { typed: { from, to }, range: from <= to ? { from, to } : { from: to, to: from }, days: first || last ? 0 : length };
 }
 
-/** The sites with figures in the range; those of any day up to today if that lacks the scope's. @type {(scope: Scope, ask: Asker) => Promise<Row[]>} */
+/**
+ * The sites with figures in the range; those of any day up to today if that lacks the scope's.
+ * @type {(scope: Scope, ask: Asker) => Promise<Row[]>}
+ */
 export async function sitesOf({ view, site, range, metric }, ask) {
   const undated = view === "sets";
   const { rows } = await ask("busiest-sites", { ...range, undated });
@@ -68,7 +74,10 @@ export async function sitesOf({ view, site, range, metric }, ask) {
   return found ? rows : (await ask("busiest-sites", { to: metric.today, undated })).rows;
 }
 
-/** An address with no site gets the busiest, and with no days either, the latest that have figures. @type {(ask: Asker) => Promise<Scope>} */
+/**
+ * An address with no site gets the busiest, and with no days either, the latest that have figures.
+ * @type {(ask: Asker) => Promise<Scope>}
+ */
 export async function settleScope(ask) {
   const scope = await readScope(ask);
   const [busiest] = address().has("site") ? [] : await sitesOf(scope, ask);

@@ -25,7 +25,8 @@ export function ranking(head, entries) {
 /** A column for each week. @type {(days: import("./points.js").Point[], values: (number|null)[]) => HTMLElement[]} */
 export function heatMap(days, values) {
   const most = Math.max(1, ...values.map(value => value ?? 0)), roomy = days.length <= 42;
-  const map = element("div", { className: "heat" }, ...["", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].map(name => element("span", {}, name)));
+  const weekdays = ["", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"].map(name => element("span", {}, name));
+  const map = element("div", { className: "heat" }, ...weekdays);
   days.forEach(({ label: day, title, partial }, i) => {
     if (i === 0 || weekday(day) === 0) {
       const startsMonth = Number(day.slice(8)) <= 7 && weekday(day) === 0;

@@ -2,7 +2,10 @@
 
 /** @typedef {Node|string|false|null|undefined} Child What is neither a node nor text is left out. */
 
-/** The property share, from 0 to 1, is for the style sheet. @type {(tag: string, properties: Record<string, any>, ...children: Child[]) => HTMLElement} */
+/**
+ * The property share, from 0 to 1, is for the style sheet.
+ * @type {(tag: string, properties: Record<string, any>, ...children: Child[]) => HTMLElement}
+ */
 export function element(tag, { share, ...properties }, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   if (share !== undefined) made.style.setProperty("--share", 100 * share + "%");
@@ -10,7 +13,10 @@ export function element(tag, { share, ...properties }, ...children) {
   return made;
 }
 
-/** Leaves a box alone if nothing has changed, which keeps the focus and any selection. @type {(box: Element, ...children: Child[]) => void} */
+/**
+ * Leaves a box alone if nothing has changed, which keeps the focus and any selection.
+ * @type {(box: Element, ...children: Child[]) => void}
+ */
 export function fill(box, ...children) {
   const wanted = [...element("div", {}, ...children).childNodes];
   const same = wanted.length === box.childNodes.length && wanted.every((node, i) => node.isEqualNode(box.childNodes[i]));

@@ -49,7 +49,8 @@ function overTime(scope) {
     async load(ask) {
       const [rows, gaps] = await Promise.all([ask(measure.question, params), ask("gaps")]);
       const points = pointsOf(scope, step, rows), marks = marksOf(scope, gaps);
-      const lines = measure.lines.map(line => ({ ...line, spell: measure.spell, values: valuesAt(points, rows, step, line.column, measure.empty) }));
+      const lines = measure.lines.map(line =>
+        ({ ...line, spell: measure.spell, values: valuesAt(points, rows, step, line.column, measure.empty) }));
       const whole = lines[0].values.filter((_, i) => !points[i].partial && !points[i].unknown);
       const hasMean = step === "day" && measure.empty === 0 && whole.length > 1;
       const mean = hasMean && `Mean of ${counted(whole.length, "whole day")}: ${measure.spell(sum(whole, Number) / whole.length)}`;
@@ -92,11 +93,11 @@ function topOf(scope, by) {
         name: row[by], size: row[measure.size], href: link({ filter: [...others, `${name}=${row[by]}`], open: null }),
         cells: [...hasCount ? [exact(row.count)] : [], ...measure.lines.map(line => measure.spell(row[line.column]))],
       }));
-      const more = found.length > limit;
+      const more = found.length > limit, toggle = link({ open: opened ? null : by });
       return [
         ranking(["", ...hasCount ? ["Count"] : [], ...measure.lines.map(line => line.label)], entries),
         opened && more && element("p", { className: "aside" }, `These are the first ${MANY}. The CSV has them all.`),
-        (opened || more) && element("a", { className: "more", href: link({ open: opened ? null : by }) }, opened ? "Show fewer" : "Show more"),
+        (opened || more) && element("a", { className: "more", href: toggle }, opened ? "Show fewer" : "Show more"),
       ];
     },
   };
@@ -121,13 +122,15 @@ function actives(scope) {
   const params = { metric: metric.metric, site, ...range, windows: "1,7,30" };
   return {
     name: "actives " + metric.metric, className: "card",
-    head: titled("Actives", unfiltered(scope) || "in the 1, 7 and 30 days up to each day", csvButton(metric.metric + "_active", "active", params)),
+    head: titled("Actives", unfiltered(scope) || "in the 1, 7 and 30 days up to each day",
+      csvButton(metric.metric + "_active", "active", params)),
     async load(ask) {
       const rows = await ask("active", params), points = pointsOf({ ...scope, range }, "day");
       const lines = [["Monthly", "active_30", "main"], ["Weekly", "active_7", "second"], ["Daily", "active_1", "warn"]]
         .map(([label, column, color]) => ({ label, color, spell: exact, values: valuesAt(points, rows, "day", column, 0) }));
       const latest = lines.map(({ label, color, values }) => ({ color, text: `${label} ${values.at(-1)?.toLocaleString("en") ?? "–"}` }));
-      return [lineChart(points, lines), legend(...latest, { text: range.to === metric.today ? "with today so far" : "on " + shortDay(range.to) })];
+      const when = range.to === metric.today ? "with today so far" : "on " + shortDay(range.to);
+      return [lineChart(points, lines), legend(...latest, { text: when })];
     },
   };
 }
@@ -139,10 +142,12 @@ function accuracy(scope) {
   const { metric, site, range } = scope, params = { metric: metric.metric, site, ...range, quick: true };
   return {
     name: "accuracy " + metric.metric, className: "card",
-    head: titled("Accuracy", unfiltered(scope) || "each day's estimate against its exact count", csvButton(metric.metric + "_error", "error-of-totals", params)),
+    head: titled("Accuracy", unfiltered(scope) || "each day's estimate against its exact count",
+      csvButton(metric.metric + "_error", "error-of-totals", params)),
     async load(ask) {
-      const [totals, everySite, [{ rolled_at }]] =
-        await Promise.all([ask("error-of-totals", params), ask("error", { metric: metric.metric, ...range, quick: true }), ask("stored-days")]);
+      const [totals, everySite, [{ rolled_at }]] = await Promise.all([
+        ask("error-of-totals", params), ask("error", { metric: metric.metric, ...range, quick: true }), ask("stored-days"),
+      ]);
       const days = everySite.filter(row => row.site === site), points = pointsOf(scope, "day");
       if (days.length === 0) return [quiet("Nothing was audited on these days.")];
       /** @type {(column: string) => string} */
@@ -152,7 +157,8 @@ function accuracy(scope) {
         errorChart(points, line, BOUND),
         legend({ color: "second", shape: "band", text: "±0.81%, for about 2 days in 3" },
           { text: `RMS error of ${counted(sum(days, row => row.audited), "count")}: ${rms("rms_error")}; theory ${rms("expected_rms")}` }),
-        rolled_at && element("p", { className: "aside" }, `Here, days that have ended are as of their rollups, last written ${spellTime(rolled_at)}.`),
+        rolled_at && element("p", { className: "aside" },
+          `Here, days that have ended are as of their rollups, last written ${spellTime(rolled_at)}.`),
       ];
     },
   };

@@ -20,7 +20,8 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
       row.lag === null ? "unknown" : exact(row.lag), ...[row.counted, row.ignored, row.repeats, row.rejected].map(n => exact(n)),
       row.checkpointed_at ? spellTime(row.checkpointed_at) : "never",
     ]);
-    return [rows.length ? grid(["Metric", "Lag", "Counted", "Ignored", "Repeats", "Rejected", "Last stored"], lines) : quiet("No metric is stored yet.")];
+    if (lines.length === 0) return [quiet("No metric is stored yet.")];
+    return [grid(["Metric", "Lag", "Counted", "Ignored", "Repeats", "Rejected", "Last stored"], lines)];
   },
 }, {
   name: "gaps", className: "card wide",
@@ -28,7 +29,8 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
   async load(ask) {
     const lines = (await ask("gaps")).map(gap =>
       [gap.metrics.join(", "), gap.topic, String(gap.partition), String(gap.first_offset), exact(gap.records), spellTime(gap.noticed_at)]);
-    return [lines.length ? grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines) : quiet("No record was missed.")];
+    if (lines.length === 0) return [quiet("No record was missed.")];
+    return [grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines)];
   },
 }] });
 

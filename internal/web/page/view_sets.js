@@ -43,7 +43,8 @@ function contents({ metric, site }, key) {
       const found = await ask(question, { ...params, limit: SHOWN + 1 }), rows = found.slice(0, SHOWN);
       if (rows.length === 0) return [quiet("It is empty.")];
       /** @type {(row: Record<string, string>) => HTMLElement} */
-      const item = ({ id, ts, user, text }) => element("div", {}, text, element("small", {}, [id, user && "by " + user, spellTime(ts)].filter(Boolean).join(" · ")));
+      const item = ({ id, ts, user, text }) =>
+        element("div", {}, text, element("small", {}, [id, user && "by " + user, spellTime(ts)].filter(Boolean).join(" · ")));
       return [
         grid([isList ? "Item" : "Member"], rows.map(row => [isList ? item(row) : row.member])),
         found.length > SHOWN && element("p", { className: "aside" }, `These are the first ${SHOWN}. The CSV has them all.`),
