@@ -68,7 +68,8 @@ func newServer(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := query.Open(config.ClickHouse{DSN: config.Secret(ch.DSN("default")), Timeout: time.Hour})
+	dsn := fmt.Sprint(ch.DSN("default"), "?dial_timeout=1m&max_open_conns=", clients, "&max_idle_conns=", clients)
+	db, err := query.Open(config.ClickHouse{DSN: config.Secret(dsn), Timeout: time.Hour})
 	return &server{ClickHouse: ch, DB: db}, err
 }
 

@@ -28,9 +28,11 @@ WHERE CASE
     ELSE within[1] AND arraySum(within) = 1
 END;
 
-{{/* Which of many pairs (keys[i], members[i]) are present, as a row of lists. */}}
-{{define "pair is looked up"}}(key, member) IN arrayZip({keys:Array(String)}, {members:Array(String)}){{end}}
+{{/* Which of many pairs (keys[i], members[i]) are present, as a row of lists. Choosing the rows by pairs would cost twice as much. */}}
+{{define "pair may be looked up"}}key IN {keys:Array(String)} AND member IN {members:Array(String)}{{end}}
+{{$isPair := "(key, member) IN arrayZip({keys:Array(String)}, {members:Array(String)})"}}
 
 CREATE OR REPLACE VIEW {{name "membership_index"}} AS
-SELECT {{template "version of the registry"}}, groupArray(key) AS found_keys, groupArray(member) AS found_members
-FROM ({{template "present" (where (include "row is looked up" .) "pair is looked up")}});
+SELECT {{template "version of the registry"}},
+    groupArrayIf(key, {{$isPair}}) AS found_keys, groupArrayIf(member, {{$isPair}}) AS found_members
+FROM ({{template "present" (where (include "row is looked up" .) "pair may be looked up")}});
