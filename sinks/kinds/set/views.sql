@@ -28,11 +28,9 @@ WHERE CASE
     ELSE within[1] AND arraySum(within) = 1
 END;
 
-{{/* Which of many pairs (keys[i], members[i]) are present, as a row of lists. Choosing the rows by pairs would cost twice as much. */}}
-{{define "pair may be looked up"}}key IN {keys:Array(String)} AND member IN {members:Array(String)}{{end}}
-{{$isPair := "(key, member) IN arrayZip({keys:Array(String)}, {members:Array(String)})"}}
+{{/* Which of many members are in which of many keys, as a row of lists. Naming the pairs that are wanted would cost twice as much. */}}
+{{define "pair is looked up"}}key IN {keys:Array(String)} AND member IN {members:Array(String)}{{end}}
 
 CREATE OR REPLACE VIEW {{name "membership_index"}} AS
-SELECT {{template "version of the registry"}},
-    groupArrayIf(key, {{$isPair}}) AS found_keys, groupArrayIf(member, {{$isPair}}) AS found_members
-FROM ({{template "present" (where (include "row is looked up" .) "pair may be looked up")}});
+SELECT {{template "version of the registry"}}, groupArray(key) AS found_keys, groupArray(member) AS found_members
+FROM ({{template "present" (where (include "row is looked up" .) "pair is looked up")}});
