@@ -24,8 +24,8 @@ type Request struct {
 	Days  calendar.Choice
 	// ForPeople asks for an answer that is laid out to be read, not parsed.
 	ForPeople bool
-	// KnowsSites spares an empty answer the search for other sites.
-	KnowsSites bool
+	// NoHints is for values that were picked from other answers, so that none can be mistyped.
+	NoHints bool
 
 	Config *config.Config // for the working days, and the zone while no metric is stored
 	Log    *slog.Logger   // hears what the answer leaves out
@@ -86,7 +86,7 @@ func (a *asked) answer(ctx context.Context, out table.Output) error {
 	if err != nil {
 		return err
 	}
-	if rows == 0 && len(q.Kinds) > 0 && !a.KnowsSites {
+	if rows == 0 && len(q.Kinds) > 0 && !a.NoHints {
 		a.hintAtSites(ctx)
 	}
 	return out.Close()

@@ -23,8 +23,9 @@ var sites = &Question{
 
 var gaps = &Question{
 	Name: "gaps", Summary: "The latest runs of records that expired before they were read", Command: NoCommand,
+	Params: []Param{limit(50)},
 	SQL: `SELECT topic, partition, first_offset, records, metrics, noticed_at
-		FROM gaps ORDER BY noticed_at DESC, topic, partition LIMIT 50`,
+		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset LIMIT @limit`,
 	Columns: []Column{
 		{"topic", Text}, {"partition", Integer}, {"first_offset", Integer}, {"records", Integer},
 		{"metrics", TextList}, {"noticed_at", Time},

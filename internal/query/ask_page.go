@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/spelling"
 	"github.com/headcount/headcount/internal/base/table"
 )
 
@@ -22,27 +23,48 @@ var outline = &Question{
 			return err
 		}
 		site := value[string](a, "site")
+		history, err := a.db.histories(ctx, site)
+		if err != nil {
+			return err
+		}
 		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
-			"precision", "timezone", "day_starts", "today", "now", "stored_from"}}
+			"precision", "timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
 		for _, r := range stored.revisions {
 			var defined config.Metric
 			_ = json.Unmarshal([]byte(r.Definition), &defined) // one that cannot be read is still listed
 			starts, _ := calendar.ParseStart(r.rule.Starts)
 			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), defined.Types, keyName(defined), r.Dimensions,
 				r.Every, r.Scale, r.Kind == "hll" && r.IDs != config.NoIDs, defined.Precision, r.rule.Zone(site), starts.Minutes(),
-				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(), stored.From.String()})
+				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
+				calendar.Day(history[r.Metric].SiteFrom).String(), history[r.Metric].Days})
 		}
 		return t.Copy(out)
 	},
 }
 
-// keyName is the last step of the key's first path, as a definition has no field's name.
+// history says how far back a metric's figures go.
+type history struct {
+	Metric   string `ch:"metric"`
+	SiteFrom uint16 `ch:"site_from"` // the first day of one site, or 0 if it has none
+	Days     uint64 `ch:"days"`      // of all sites
+}
+
+func (db *DB) histories(ctx context.Context, site string) (map[string]history, error) {
+	var rows []history
+	err := db.scan(ctx, &rows, "SELECT * FROM history_index(site = @site)", clickhouse.Named("site", site))
+	byMetric := map[string]history{}
+	for _, row := range rows {
+		byMetric[row.Metric] = row
+	}
+	return byMetric, err
+}
+
+// keyName is the key's first path, as a definition has no field's name.
 func keyName(m config.Metric) string {
 	if len(m.Key.Paths) == 0 {
 		return ""
 	}
-	steps := spelling.Path(m.Key.Paths[0])
-	return steps[len(steps)-1]
+	return m.Key.Paths[0]
 }
 
 var busiestSites = &Question{

@@ -12,7 +12,7 @@ import (
 )
 
 // sized is a value that knows about how much memory it takes.
-type sized interface{ bytes() int }
+type sized interface{ Bytes() int }
 
 // keeper holds results for a while, by name.
 type keeper struct {
@@ -24,7 +24,7 @@ func newKeeper(life time.Duration, room int) *keeper {
 	const overhead = 200
 	return &keeper{room: room, cache: otter.Must(&otter.Options[string, sized]{
 		MaximumWeight:    uint64(room),
-		Weigher:          func(name string, v sized) uint32 { return uint32(overhead + len(name) + v.bytes()) },
+		Weigher:          func(name string, v sized) uint32 { return uint32(overhead + len(name) + v.Bytes()) },
 		ExpiryCalculator: otter.ExpiryWriting[string, sized](life),
 		Logger:           &otter.NoopLogger{},
 	})}
@@ -56,20 +56,27 @@ type facts interface {
 	Days(ctx context.Context, metric string) ([]calendar.Day, error)
 }
 
-// keptFacts were read after the registry had some version.
+// keptFacts are those of one version of the registry.
 type keptFacts struct {
 	*Service
 	version uint64
 }
 
 func (f keptFacts) Stored(ctx context.Context, metric string) (Stored, error) {
-	all, err := keep(ctx, f.kept, fmt.Sprint("stored ", f.version), forAll(f.db.readStored))
+	load := func(ctx context.Context) (Stored, error) {
+		all, err := f.db.readStored(ctx)
+		if err != nil {
+			return all, err
+		}
+		return all, f.confirm(ctx, f.version)
+	}
+	all, err := keep(ctx, f.kept, fmt.Sprint("stored ", f.version), forAll(load))
 	return all.of(metric), err
 }
 
 type dayList []calendar.Day
 
-func (days dayList) bytes() int { return 2 * len(days) }
+func (days dayList) Bytes() int { return 2 * len(days) }
 
 func (f keptFacts) Days(ctx context.Context, metric string) ([]calendar.Day, error) {
 	load := func(ctx context.Context) (dayList, error) { return f.db.Days(ctx, metric) }

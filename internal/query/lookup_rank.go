@@ -36,7 +36,7 @@ type ranking struct {
 	cut        bool
 }
 
-func (r *ranking) bytes() int { return r.size }
+func (r *ranking) Bytes() int { return r.size }
 
 func (r *ranking) Start([]string) { r.items = map[string]standing{} }
 
@@ -90,8 +90,5 @@ func (s *Service) readRanking(ctx context.Context, a *asked, q *Question, more V
 	if _, err := inner.run(ctx, r); err != nil && !errors.Is(err, errEnough) {
 		return r, err
 	}
-	if err := s.readVersion(ctx); err != nil || s.version.Load() == a.version {
-		return r, err
-	}
-	return r, errRegistryChanged
+	return r, s.confirm(ctx, a.version)
 }

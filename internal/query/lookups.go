@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 	"maps"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -14,22 +13,13 @@ type lookup struct {
 	answer func(context.Context, *Service, *asked, rowSink) error
 }
 
-var errRegistryChanged = errors.New("a metric's definition is changing just now; try again")
-
-// lookUp checks a request against the facts that are kept, and starts again if the answer shows that those are outdated.
-func (s *Service) lookUp(ctx context.Context, q *Question, r Request, at bookmark) (page *Page, err error) {
-	const tries = 3
-	for range tries {
-		a, out := s.newAsked(q, r, at)
-		if err := a.check(ctx); err != nil {
-			return nil, err
-		}
-		page, err = out.finish(q.lookup.answer(ctx, s, a, a.laidOut(out)))
-		if !errors.Is(err, errRegistryChanged) {
-			break
-		}
+// lookUp checks a request against the facts that are kept. Its answer shows whether those still hold.
+func (s *Service) lookUp(ctx context.Context, q *Question, r Request, at bookmark) (*Page, error) {
+	a, out := s.newAsked(q, r, at)
+	if err := a.check(ctx); err != nil {
+		return nil, err
 	}
-	return page, err
+	return out.finish(q.lookup.answer(ctx, s, a, a.laidOut(out)))
 }
 
 func (a *asked) scope() scope {
@@ -65,11 +55,7 @@ func (s *Service) find(ctx context.Context, a *asked, view string, more Values) 
 	if err := s.db.scan(ctx, &rows, "SELECT * FROM "+view, bound...); err != nil {
 		return found{}, err
 	}
-	s.version.Store(rows[0].Version)
-	if rows[0].Version != a.version {
-		return found{}, errRegistryChanged
-	}
-	return rows[0], nil
+	return rows[0], s.compare(a.version, rows[0].Version)
 }
 
 type membership struct{ key, member string }

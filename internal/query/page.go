@@ -28,7 +28,8 @@ type Page struct {
 	size int
 }
 
-func (p *Page) bytes() int { return p.size }
+// Bytes is about how much memory the rows take.
+func (p *Page) Bytes() int { return p.size }
 
 // log returns a logger whose lines become the page's warnings.
 func (p *Page) log() *slog.Logger { return slog.New(warnings{slog.DiscardHandler, p}) }

@@ -14,6 +14,8 @@ import (
 type Progress struct {
 	// Tallies has a row for each metric, which starts with its name.
 	Tallies table.Table
+	// Retired has the names of those that nobody counts any more, in its column metric.
+	Retired table.Table
 
 	offsets map[metricPartition]int64
 }
@@ -29,6 +31,9 @@ func (db *DB) Progress(ctx context.Context) (p Progress, err error) {
 		SELECT metric, counted, ignored, rejected, repeats, nullIf(checkpointed_at, toDateTime(0, 'UTC')) AS checkpointed_at
 		FROM (SELECT metric FROM metrics) AS stored LEFT JOIN progress USING metric ORDER BY metric`)
 	if err != nil {
+		return p, err
+	}
+	if p.Retired, err = db.Select(ctx, "SELECT metric FROM retired_index"); err != nil {
 		return p, err
 	}
 	var rows []struct {

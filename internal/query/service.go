@@ -27,7 +27,7 @@ const (
 )
 
 // ErrBusy says that too many requests are waiting.
-var ErrBusy = errors.New("too many requests are waiting for ClickHouse; try again in a second")
+var ErrBusy = errors.New("too many requests are waiting; try again in a second")
 
 var errTimeout = fmt.Errorf("ClickHouse has not answered within %v", timeout)
 
@@ -72,16 +72,20 @@ func (s *Service) Ask(ctx context.Context, q *Question, r Request, cursor string
 		return nil, err
 	}
 	if _, isLookup := r.Given[q.lookup.param]; isLookup {
-		return inPlace(ctx, s.lookupPlaces[q], func(ctx context.Context) (*Page, error) { return s.lookUp(ctx, q, r, at) })
+		return inPlace(ctx, s.lookupPlaces[q], func(ctx context.Context) (*Page, error) {
+			return inOneVersion(func() (*Page, error) { return s.lookUp(ctx, q, r, at) })
+		})
 	}
 	answer := func(ctx context.Context) (*Page, error) {
-		return inTurn(ctx, s.questionTurns, func(ctx context.Context) (*Page, error) { return s.answer(ctx, q, r, at) })
+		return inTurn(ctx, s.questionTurns, func(ctx context.Context) (*Page, error) {
+			return inOneVersion(func() (*Page, error) { return s.answer(ctx, q, r, at) })
+		})
 	}
 	// Whoever has just followed someone, or written a comment, expects to see that.
 	if q.Days == NoDays || q.IDs == ReadableIDs {
 		return inPlace(ctx, s.questionPlaces, answer)
 	}
-	name := fmt.Sprintf("page %s %#v %#v %s", q.Name, r.Given, r.Days, cursor)
+	name := fmt.Sprintf("page %s %#v %#v %t %s", q.Name, r.Given, r.Days, r.NoHints, cursor)
 	if page, found := peek[*Page](s.kept, name); found {
 		return page, nil
 	}
@@ -89,10 +93,10 @@ func (s *Service) Ask(ctx context.Context, q *Question, r Request, cursor string
 }
 
 func (s *Service) answer(ctx context.Context, q *Question, r Request, at bookmark) (*Page, error) {
-	if err := s.readVersion(ctx); err != nil {
+	a, out := s.newAsked(q, r, at)
+	if err := s.confirm(ctx, a.version); err != nil {
 		return nil, err
 	}
-	a, out := s.newAsked(q, r, at)
 	if err := a.check(ctx); err != nil {
 		return nil, err
 	}
@@ -107,14 +111,6 @@ func (s *Service) newAsked(q *Question, r Request, at bookmark) (*asked, *pager)
 	a.version = s.version.Load()
 	a.facts = keptFacts{s, a.version}
 	return a, out
-}
-
-func (s *Service) readVersion(ctx context.Context) error {
-	version, err := s.db.registryVersion(ctx)
-	if err == nil {
-		s.version.Store(version)
-	}
-	return err
 }
 
 // InTurn runs other slow work as if it were a question.

@@ -117,7 +117,7 @@ func (a *asked) readFilters(s *slice) error {
 				a.metric(), strings.Join(known, ", "), typed)
 		case name == "key" && text == "":
 			return errors.New("--filter: name a key; events that have none are only in the totals")
-		case strings.Contains(text, ","):
+		case strings.Contains(text, ",") && !a.NoHints:
 			a.Log.Warn("a comma is part of the value; for several values, repeat --filter", "filter", typed)
 		}
 		s.filter(name, text)

@@ -92,7 +92,8 @@ func (s Stored) of(metric string) Stored {
 	return s
 }
 
-func (s Stored) bytes() (n int) {
+// Bytes is about how much memory it takes.
+func (s Stored) Bytes() (n int) {
 	for _, r := range s.revisions {
 		n += len(r.Definition)
 	}

@@ -80,12 +80,15 @@ func (f *Figures) hasToken(r *http.Request) bool {
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
-// A key or a dimension's value may be a user's id. The released panels already list the keys of two metrics.
+// A key or a dimension's value may be a user's id. The released panels already list the first keys of two metrics.
 var (
 	ofTotals = []string{"outline", "busiest-sites", "stored-days", "gaps", "reasons", "size",
 		"breakdown", "quantiles", "active", "error", "error-of-totals"}
 	withOpenKeys = []string{"views", "likes"}
 )
+
+// openKeys is those ten, and the one that tells the page whether there are more.
+const openKeys = 11
 
 // namesNobody reports whether an answer can have only totals over time, or else keys that the released panels show.
 func namesNobody(q *query.Question, given query.Values) bool {
@@ -94,6 +97,10 @@ func namesNobody(q *query.Question, given query.Values) bool {
 	if ofParts || given["filter"] != nil || given["alarms"] != nil {
 		return false
 	}
+	if q.Name != "scores" {
+		return slices.Contains(ofTotals, q.Name)
+	}
 	metric, _ := given["metric"].(string)
-	return slices.Contains(ofTotals, q.Name) || q.Name == "top" && slices.Contains(withOpenKeys, metric)
+	limit, _ := given["limit"].(query.Limit)
+	return slices.Contains(withOpenKeys, metric) && given["max"] == nil && limit > 0 && limit <= openKeys
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +19,9 @@ const (
 	warningHeader = "Headcount-Warning"
 	// writeTimeout keeps a reader who has stopped reading from holding a page in memory.
 	writeTimeout = time.Minute
+	// sendingBytes bounds the pages that readers have yet to take. A small one fits in the socket's buffer, so it does not count.
+	sendingBytes = 64 << 20
+	smallBytes   = 64 << 10
 )
 
 // public lists the questions of the API, which are those that have a command.
@@ -34,7 +36,7 @@ func (f *Figures) serveAPI(q *query.Question) http.HandlerFunc {
 // servePage is serveAPI for the dashboard, which has more questions, and works where the API is refused.
 func (f *Figures) servePage(q *query.Question) http.HandlerFunc {
 	return f.serveQuestion(q, func(r *query.Request) error {
-		r.KnowsSites = true
+		r.NoHints = true
 		if f.exposed() && !namesNobody(q, r.Given) {
 			return errExposed
 		}
@@ -60,18 +62,25 @@ func (f *Figures) serveQuestion(q *query.Question, admit func(*query.Request) er
 			writeError(w, err)
 			return
 		}
-		writePage(w, r, page, read.format)
+		f.writePage(w, r, page, read.format)
 	}
 }
 
-func writePage(w http.ResponseWriter, r *http.Request, page *query.Page, format string) {
+func (f *Figures) writePage(w http.ResponseWriter, r *http.Request, page *query.Page, format string) {
+	if size := int64(page.Bytes()); size > smallBytes {
+		if !f.sending.TryAcquire(size) {
+			writeError(w, query.ErrBusy)
+			return
+		}
+		defer f.sending.Release(size)
+	}
 	var body bytes.Buffer
 	if err := page.Write(&body, format); err != nil {
 		writeError(w, err)
 		return
 	}
 	for _, warning := range page.Warnings {
-		w.Header().Add(warningHeader, strconv.QuoteToASCII(withoutDashes(warning)))
+		w.Header().Add(warningHeader, fmt.Sprintf("%+.500q", withoutDashes(warning)))
 	}
 	if page.Next != "" {
 		next := r.URL.Query()

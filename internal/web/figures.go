@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -31,6 +32,7 @@ type Figures struct {
 	Worker *Worker
 
 	questions *query.Service
+	sending   *semaphore.Weighted // in bytes
 }
 
 // Worker is what the dashboard shows of the worker in its process.
@@ -49,6 +51,7 @@ func (f *Figures) AddTo(mux *http.ServeMux, metrics prometheus.Registerer) {
 			"set http.token, or http.public")
 	}
 	f.questions = query.NewService(f.DB, f.Config.Flush.Interval, int(f.Config.Memory.Limit/keptShare))
+	f.sending = semaphore.NewWeighted(sendingBytes)
 	f.addAPI(mux, metrics)
 	if f.Config.HTTP.Dashboard {
 		f.addDashboard(mux)

@@ -15,7 +15,7 @@ import (
 // kafkaTimeout is short, as the page is to say at once that Kafka is down.
 const kafkaTimeout = 5 * time.Second
 
-// serveProgress gives each stored metric's tallies, its lag, and whether this worker counts it. What is not known is null.
+// serveProgress gives each stored metric's tallies, its lag, and whether it is to be counted. A lag that is not known is null.
 // The warnings say what keeps the figures from growing.
 func (f *Figures) serveProgress(w http.ResponseWriter, r *http.Request) {
 	read, err := readRequest([]query.Param{formatParam}, r.URL.RawQuery)
@@ -36,16 +36,15 @@ func (f *Figures) serveProgress(w http.ResponseWriter, r *http.Request) {
 	page := &query.Page{Table: table.Table{Columns: append(tallies.Columns, "lag", "enabled")}, Warnings: troubles}
 	for _, row := range tallies.Rows {
 		metric := row[0].(string)
-		var lag, enabled any
+		var lag any
 		if logs != nil {
 			lag = progress.Lag(metric, f.Config.Kafka.Cluster, logs)
 		}
-		if f.Worker != nil {
-			enabled = slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric })
-		}
-		page.Rows = append(page.Rows, append(row, lag, enabled))
+		retired := slices.Contains(progress.Retired.Column("metric"), row[0])
+		leftOut := f.Worker != nil && !slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric })
+		page.Rows = append(page.Rows, append(row, lag, !retired && !leftOut))
 	}
-	writePage(w, r, page, read.format)
+	f.writePage(w, r, page, read.format)
 }
 
 // lookAround returns where Kafka's logs start and end, or nil, and what is wrong with Kafka or the worker.
@@ -57,7 +56,7 @@ func (f *Figures) lookAround(ctx context.Context) (logs map[ingest.Partition]ing
 	defer cancel()
 	logs, err := f.Kafka.Bounds(ctx)
 	if err != nil {
-		return nil, []string{"Kafka does not answer, so new events may be missing: " + err.Error()}
+		return nil, []string{"Kafka cannot be read, so new events may be missing: " + err.Error()}
 	}
 	if f.Worker != nil {
 		if err := f.Worker.Ready(); err != nil {

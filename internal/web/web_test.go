@@ -72,9 +72,10 @@ func TestWhoMayAskWhat(t *testing.T) {
 	const (
 		probes   = "/healthz /readyz /metrics"
 		released = "/ /panels/uv /panels/pages /panels/letters"
-		totals   = "/page/outline /page/progress /page/reasons /page/breakdown?by=day /page/top?metric=views /page/size"
+		totals   = "/page/outline /page/progress /page/reasons /page/breakdown?by=day /page/scores?metric=views&limit=11 /page/size"
 		private  = "/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /page/dead-letters /page/examples?reason=a /page/members?key=a " +
-			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true /page/calendar?user=7"
+			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true /page/calendar?user=7 " +
+			"/page/scores?metric=views /page/scores?metric=views&limit=12 /page/scores?metric=views&limit=5&max=3"
 		figures = released + " " + totals + " " + private
 	)
 	withToken, public := map[string]any{"http.token": "t0ken"}, map[string]any{"http.public": true, "http.hosts": "Worker"}
@@ -135,6 +136,43 @@ func TestSlowQuestionsHoldUpNoLookup(t *testing.T) {
 	slow.Wait()
 	if got := get(handler, "http://localhost/api/v1/uv", ""); got.Code != 200 {
 		t.Errorf("afterwards: %d %s", got.Code, got.Body)
+	}
+}
+
+// stalled is a reader who takes nothing until released.
+type stalled struct {
+	*httptest.ResponseRecorder
+	began   chan<- int
+	release <-chan struct{}
+}
+
+func (s stalled) Write(body []byte) (int, error) {
+	s.began <- s.Code
+	<-s.release
+	return len(body), nil
+}
+
+func TestSlowReadersHoldOnlySoManyPages(t *testing.T) {
+	dsn := emptyDatabase(t)
+	testrig.Exec(t, dsn, `INSERT INTO scores (metric_id, day, site, key, score)
+		SELECT (SELECT metric_id FROM metrics WHERE metric = 'likes'), '2024-03-01', '', repeat('k', 1000) || toString(number), 1
+		FROM numbers(9000)`)
+	_, handler := routes(t, dsn, true, map[string]any{})
+	const large = "http://localhost/api/v1/scores"
+	began, release := make(chan int), make(chan struct{})
+	var readers sync.WaitGroup
+	var statuses []int
+	for range 9 {
+		readers.Go(func() {
+			handler.ServeHTTP(stalled{httptest.NewRecorder(), began, release}, httptest.NewRequest("GET", large, nil))
+		})
+		statuses = append(statuses, <-began)
+	}
+	small := get(handler, "http://localhost/api/v1/rank?item=a", "")
+	close(release)
+	readers.Wait()
+	if later := get(handler, large, ""); statuses[0] != 200 || statuses[8] != 429 || small.Code != 200 || later.Code != 200 {
+		t.Errorf("slow readers got %v, a lookup %d, and a later reader %d", statuses, small.Code, later.Code)
 	}
 }
 

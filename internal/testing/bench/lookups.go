@@ -28,7 +28,9 @@ type lookup struct {
 	agree func(body []byte, rows [][]any) bool
 }
 
-func asManyAsTrue(body []byte, rows [][]any) bool { return bytes.Count(body, []byte("true")) == len(rows) }
+func asManyAsTrue(body []byte, rows [][]any) bool {
+	return bytes.Count(body, []byte("true")) == len(rows)
+}
 
 var allLookups = []lookup{
 	{"calendar", "calendar?month=2024-03&user=%[1]s",

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
@@ -86,4 +87,25 @@ func TestLookupsFollowAnUpdateAtOnce(t *testing.T) {
 	a.says(days+"1", "present", "true false")
 	a.says("is-member?key=a&user=2", "present", "true")
 	a.says("is-member?key=a&user=1", "present", "false")
+}
+
+// The metrics' definitions are kept for less long here than the ranking, which was read after them.
+func TestLookupsKeepAScoreWithItsScale(t *testing.T) {
+	t.Parallel()
+	const revenue = "metrics:\n  revenue: {kind: zset, types: [sale], key: item, amount: price, scale: %d}\n"
+	s := newSite(t, 1)
+	s.configure(fmt.Sprintf(revenue, 2))
+	s.send(`{"type":"sale","item":"a","price":7}`)
+	s.drain()
+	const kept = 20 * time.Second
+	a := s.serveAPI(fmt.Sprint("--flush.interval=", kept))
+	a.get("/api/v1/rank?item=a")
+	definitionsExpire := time.After(kept + time.Second)
+	time.Sleep(kept / 2)
+	a.get("/api/v1/rank?metric=revenue&item=a")
+	s.configure(fmt.Sprintf(revenue, 0))
+	s.run("metric", "rebuild", "revenue")
+	s.drain()
+	<-definitionsExpire
+	contains(t, a.get("/api/v1/rank?metric=revenue&item=a").body, `"score": 7}`)
 }

@@ -61,7 +61,7 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 	check(20)
 
 	kafka.Kill(0)
-	b.refreshUntil("#notices", "Kafka does not answer")
+	b.refreshUntil("#notices", "Kafka cannot be read")
 	b.shows("#status", "Lag unknown")
 	b.shows(card("tile views"), "Views 20")
 	servers[0].says("is-member?site=shop&key=ann&user="+user(1), "present", "true")

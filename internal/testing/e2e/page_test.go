@@ -68,7 +68,7 @@ func TestLongPageFollowsItsAddress(t *testing.T) {
 	b.shows(card("actives visitors"), "Weekly "+distinct, "Monthly", "Daily")
 
 	// Events of other sites move neither the site nor the days, and a late one shows though its day was rolled up.
-	n.send(n.visits(0, "", 1)[0], n.visits(-1, "other", 1)[0], n.visits(3, "shop", 1)[0])
+	n.send(n.visits(0, "", 1)[0], n.visits(-1, "other", 1)[0], n.visits(400, "other", 1)[0], n.visits(3, "shop", 1)[0])
 	b.refreshUntil(views, "701")
 	b.is(`[...new FormData(document.forms[0]).values()]`, "shop,"+n.day(6)+","+n.day(0))
 	b.shows(card("accuracy visitors"), "as of their rollups", "theory")
@@ -92,12 +92,17 @@ func TestLongPageFollowsItsAddress(t *testing.T) {
 	b.loaded()
 	b.shows(views, "Views 180")
 
+	// A click builds on the choice before it, though the page has not drawn that yet.
+	b.value(`["Visitors", "90 days"].forEach(text => [...document.links].find(a => a.innerText.startsWith(text)).click())`)
+	b.is("location.search", "?site=blog&metric=visitors&days=90")
+
 	b.open("?site=blog&from=" + n.day(4) + "&to=" + n.day(5))
 	b.shows("#notices", "first day is after the last")
 	b.shows(views, "Views 120")
 
 	// A date is typed more slowly than the page redraws, and the focus then stays in its field.
 	b.open("?site=shop&days=30")
+	b.shows("#lead", "Mean of 13 whole days")
 	steps := b.value("history.length + 1")
 	b.value(`document.forms[0].from.focus()`)
 	for _, key := range n.ago(2).Format("01022006") {
@@ -154,7 +159,7 @@ func TestLongPageShowsEveryKind(t *testing.T) {
 	b.click(card("top revenue country"), "DE")
 	b.shows("#tiles", "Revenue 37.50", "Likes – has no country")
 	b.lacks(card("top revenue key"), script)
-	if got := b.csv(card("top revenue key")); got != "rank,key,score\n1,pro,37.50\n" {
+	if got := b.csv(card("top revenue key")); got != "key,value\npro,37.50\n" {
 		t.Errorf("the CSV is %q", got)
 	}
 	b.click("#presets", "Today")
@@ -221,8 +226,38 @@ func TestLongPageSaysWhatIsAmiss(t *testing.T) {
 	b.shows("#alarms", "for blog", "headcount query error --alarms", "headcount metric update visitors --from "+n.day(1))
 	b.picture("amiss")
 
-	b.url = n.work("--metrics.attendance.enabled=false")
+	// One metric's lag is not the others', and is no news once it is retired.
+	worker := n.work("--metrics.attendance.enabled=false")
+	n.send(n.visits(1, "shop", 200)...)
+	b.refreshUntil("#notices", "the figures of attendance are too low")
+	n.run("metric", "retire", "attendance")
+	b.refreshUntil("#status", "Up to date")
+
+	b.url = worker
 	b.open("?metric=attendance")
 	b.shows("#notices", "attendance is switched off")
 	b.shows(card("tile attendance"), "switched off")
+}
+
+func TestLongPageLeadsPastRetention(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	n := newNoon(t, "")
+	for ago := range 10 {
+		n.send(n.event(ago, "", `"type":"page_view","page":"/a,b","user":%d`, ago), n.event(ago, "", `"type":"check_in","user":%d`, ago),
+			n.event(ago, "", `"type":"unlike","item":"disliked"`))
+	}
+	n.drain()
+	b := newBrowser(t, n.work())
+	eventually(t, "old days to be sealed", func() bool {
+		n.run("rollup", "--retention.days=3")
+		b.open("")
+		return strings.Contains(b.text(card("tile attendance")), "kept only from")
+	})
+	b.shows("#tiles", "Visitors 10", "Views 10")
+	b.click(card("top visitors key"), "Show the days since then")
+	b.click(card("top visitors key"), "/a,b")
+	b.lacks("main", "retention keeps", "comma")
+	b.open("?metric=likes")
+	b.shows(card("top likes key"), "disliked -10")
 }

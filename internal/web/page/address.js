@@ -5,6 +5,8 @@
 //   metric  the metric in detail                   step    time, day, week or month
 //   filter  NAME=VALUE, repeated                   open    the ranking, key or reason that is opened
 
+import { element } from "./text.js";
+
 /** @typedef {Record<string, string|string[]|null>} Change A null removes a parameter. */
 
 export const address = () => new URLSearchParams(location.search);
@@ -19,6 +21,19 @@ export function link(change) {
   return "?" + changed;
 }
 
+/**
+ * Makes a link lead to a change. It keeps the change itself, as the address may be another by the time of a click.
+ * @type {(a: HTMLElement, change: Change) => HTMLElement}
+ */
+export function aim(a, change) {
+  a.setAttribute("href", link(change));
+  a.dataset.change = JSON.stringify(change);
+  return a;
+}
+
+/** @type {(change: Change, properties: Record<string, any>, ...children: import("./text.js").Child[]) => HTMLElement} */
+export const anchor = (change, properties, ...children) => aim(element("a", properties, ...children), change);
+
 /** Writes into the address what the page has chosen, so that no refresh chooses otherwise. @type {(change: Change) => void} */
 export const pin = change => history.replaceState(null, "", link(change));
 
@@ -30,10 +45,10 @@ export function go(href, how = "pushState") {
 
 /** Links to another state need no reload. @type {(event: MouseEvent) => void} */
 export function followLink(event) {
-  const href = /** @type {Element} */ (event.target).closest("a")?.getAttribute("href");
+  const change = /** @type {Element} */ (event.target).closest("a")?.dataset.change;
   const elsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (href?.startsWith("?") && !elsewhere) {
+  if (change && !elsewhere) {
     event.preventDefault();
-    go(href);
+    go(link(JSON.parse(change)));
   }
 }

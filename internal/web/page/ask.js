@@ -5,7 +5,10 @@
 /** @typedef {(question: string, params?: Row) => Promise<Answer>} Asker */
 
 /** The server has answered that it will not, as for days past retention. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  /** The first day that it would answer for, if retention is the cause. */
+  keptFrom = this.message.match(/past retention\.days.* starts on (\S+)$/)?.[1];
+}
 
 /** @type {(params: Row) => string} */
 const queryOf = params =>
@@ -29,7 +32,8 @@ async function* pages(question, params, signal) {
 /** @type {(response: Response) => string[]} */
 function warningsOf(response) {
   const quoted = response.headers.get("Headcount-Warning")?.match(/"(\\.|[^"\\])*"/g) ?? [];
-  return quoted.map(text => text.slice(1, -1).replace(/\\(["\\])/g, "$1"));
+  return quoted.map(text => text.slice(1, -1).replace(/\\(?:x(\w{2})|u(\w{4})|U(\w{8})|(.))/g,
+    (_, x, u, wide, plain) => plain ?? String.fromCodePoint(parseInt(x ?? u ?? wide, 16))));
 }
 
 /** @type {(question: string, params: Row, signal: AbortSignal) => Promise<Answer>} */

@@ -1,6 +1,8 @@
 // Keeps cards on the page. One that shows the same thing as before keeps its figures while it reloads; any other starts blank.
+import { aim, anchor } from "./address.js";
 import { Refusal, download } from "./ask.js";
-import { element, fill } from "./text.js";
+import { shortDay } from "./days.js";
+import { element, fill, quiet } from "./text.js";
 
 /** @typedef {import("./ask.js").Row} Row */
 /** @typedef {import("./text.js").Child} Child */
@@ -12,11 +14,16 @@ import { element, fill } from "./text.js";
  * @property {Child[]} [head] What it has even while it loads.
  * @property {(ask: AskRows, early: (...content: Child[]) => void) => Promise<Child[]>} load Early is for a blank card only.
  * @property {(error: Error) => Child[]} [failed]
- * @property {Row} [link] Makes it all a link, with these properties.
+ * @property {{change: import("./address.js").Change, current: boolean}} [link] Makes it all a link.
  */
 
 /** @type {(error: Error) => Child[]} */
-const showError = error => [element("p", { className: error instanceof Refusal ? "quiet" : "quiet bad" }, error.message)];
+function showError(error) {
+  if (!(error instanceof Refusal)) return [element("p", { className: "quiet bad" }, error.message)];
+  if (!error.keptFrom) return [quiet(error.message)];
+  return [quiet(`This needs the days' detail, which retention keeps only from ${shortDay(error.keptFrom)}.`),
+    anchor({ from: error.keptFrom, to: null, days: null }, { className: "more" }, "Show the days since then")];
+}
 
 /** @type {(slot: Element, cards: Card[], ask: import("./ask.js").Asker, signal: AbortSignal) => Promise<void>[]} */
 export function show(slot, cards, ask, signal) {
@@ -38,7 +45,7 @@ function newBox(card) {
 /** @type {(box: Element, card: Card, ask: import("./ask.js").Asker, signal: AbortSignal) => Promise<void>} */
 async function reload(box, card, ask, signal) {
   const [head, body] = box.children, warnings = new Set();
-  Object.assign(box, card.link);
+  if (card.link) aim(/** @type {HTMLElement} */ (box), card.link.change).ariaCurrent = String(card.link.current);
   fill(head, ...card.head ?? []);
   /** @type {AskRows} */
   const askRows = async (question, params) => {
@@ -56,11 +63,12 @@ async function reload(box, card, ask, signal) {
   paint(...await card.load(askRows, blank ? paint : () => {}).catch(card.failed ?? showError));
 }
 
-/** Takes every figure off the page, as they are about to be those of something else. */
+/** Takes every figure and CSV off the page, as they are about to be those of something else. */
 export function blankAll() {
   for (const box of document.querySelectorAll("[data-name]")) {
     box.classList.add("loading");
     box.lastElementChild?.replaceChildren();
+    box.querySelector(".csv")?.remove();
   }
 }
 

@@ -1,7 +1,7 @@
 // The controls show the address, and change it.
-import { go, link } from "./address.js";
+import { anchor, go, link } from "./address.js";
 import { MINUTE, isDay, spellRange } from "./days.js";
-import { comparison, hasDays } from "./scope.js";
+import { comparison, hasDays, hasOnlySets } from "./scope.js";
 import { element, fill, find, siteName, valueName } from "./text.js";
 
 /** @typedef {import("./scope.js").Scope} Scope */
@@ -16,11 +16,11 @@ export function drawControls(scope) {
   const { view, site, days, stored } = scope;
   document.body.dataset.view = view;
   const sets = !stored.every(hasDays) && { sets: "Sets and lists" };
-  const views = { metrics: "Metrics", ...sets, progress: "Progress", letters: "Dead letters" };
+  const views = { ...!hasOnlySets(stored) && { metrics: "Metrics" }, ...sets, progress: "Progress", letters: "Dead letters" };
   fill(find("nav"), ...Object.entries(views).map(([name, text]) =>
-    element("a", { href: link({ view: name === "metrics" ? null : name, open: null }), ariaCurrent: String(name === view) }, text)));
+    anchor({ view: name === "metrics" ? null : name, open: null }, { ariaCurrent: String(name === view) }, text)));
   fill(find("#presets"), ...Object.entries(PRESETS).map(([length, text]) =>
-    element("a", { href: link({ days: length, from: null, to: null }), ariaCurrent: String(Number(length) === days) }, text)));
+    anchor({ days: length, from: null, to: null }, { ariaCurrent: String(Number(length) === days) }, text)));
   drawSites(site, [...form.site.options].map(option => option.value));
   drawFields(scope);
   fill(find("#caption"), ...caption(scope));
@@ -43,7 +43,7 @@ function drawFields({ typed }) {
 
 /** @type {(scope: Scope) => HTMLElement[]} */
 function caption(scope) {
-  const { site, range, metric } = scope, compared = comparison(scope);
+  const { site, range, metric } = scope, compared = scope.metrics.map(any => comparison(range, any)).find(Boolean);
   const starts = metric.day_starts ? `, from ${new Date(metric.day_starts * MINUTE).toISOString().slice(11, 16)}` : "";
   const parts = [spellRange(range), `days in ${metric.timezone}${starts}`];
   if (compared?.now.to === range.to) parts.push(`changes are from ${spellRange(compared.before)}`);
@@ -53,9 +53,9 @@ function caption(scope) {
 
 /** @type {(text: string, all: string[]) => HTMLElement} */
 function chip(text, all) {
-  const name = text.split("=")[0], href = link({ filter: all.filter(other => other !== text) });
+  const name = text.split("=")[0], without = { filter: all.filter(other => other !== text) };
   const value = valueName(text.slice(name.length + 1));
-  return element("a", { href, title: "Take this filter away" }, `${name} is `, element("b", {}, value), " ✕");
+  return anchor(without, { title: "Take this filter away" }, `${name} is `, element("b", {}, value), " ✕");
 }
 
 /** One spell of typing is one step of the history. @type {{timer: number, stepped: boolean}|null} */

@@ -1,6 +1,6 @@
 // Says what keeps the figures from being whole, and what to do about it.
-import { link } from "./address.js";
-import { lengthOf, longDay, spellRange, spellTime } from "./days.js";
+import { anchor } from "./address.js";
+import { longDay, spellRange, spellTime } from "./days.js";
 import { endingOn, sitesOf } from "./scope.js";
 import { counted, element, siteName, sum } from "./text.js";
 
@@ -15,7 +15,7 @@ export const notice = (mood, ...content) => element("p", { className: "notice " 
 /** @type {(text: string) => HTMLElement} */
 const code = text => element("code", {}, text);
 /** @type {(text: string, change: import("./address.js").Change) => HTMLElement} */
-const action = (text, change) => element("a", { href: link(change) }, text);
+const action = (text, change) => anchor(change, {}, text);
 
 /** A check that fails says so, as its silence would pass for good news. @type {(name: string, load: () => Promise<Child[]>) => Card} */
 const check = (name, load) =>
@@ -28,7 +28,7 @@ export function notices(scope, ask) {
   return [
     check("the days", async () => [reversed && notice("info", `The first day is after the last, so this shows ${spellRange(range)}.`)]),
     check("the progress", async () => ofProgress(scope, await ask("progress"))),
-    check("for gaps", async () => ofGaps(scope, (await ask("gaps")).rows)),
+    check("for gaps", async () => ofGaps(scope, (await ask("gaps", { limit: 0 })).rows)),
     ...view === "metrics" && stored.length > 0 ? [check("the site's days", async () => ofEmptyDays(scope, await sitesOf(scope, ask)))] : [],
   ];
 }
@@ -49,18 +49,17 @@ export const alarms = ({ stored, range }, ask) => stored.filter(metric => metric
 
 /** @type {(row: Row) => number} */
 const read = row => row.counted + row.ignored + row.rejected;
-/** @type {(rows: Row[]) => Row[]} */
-const enabled = rows => rows.filter(row => row.enabled !== false);
 /** @type {(rows: Row[]) => number} */
-const lagOf = rows => Math.max(0, ...enabled(rows).map(row => row.lag ?? 0));
+const lagOf = rows => Math.max(0, ...rows.filter(row => row.enabled).map(row => row.lag ?? 0));
 
 /**
- * A lag is large if it is over a minute of the mean traffic. A flush's worth is always there.
- * @type {(scope: Scope, rows: Row[]) => boolean}
+ * The metrics whose lag is over a minute of the mean traffic, as a flush's worth is always there. With no days, the mean is not known.
+ * @type {(scope: Scope, rows: Row[]) => Row[]}
  */
-function isBehind({ metric }, rows) {
-  const minutes = 1440 * Math.max(1, lengthOf({ from: metric.stored_from, to: metric.today }));
-  return lagOf(rows) > Math.max(100, ...rows.map(row => read(row) / minutes));
+function farBehind({ stored }, rows) {
+  const minutes = 1440 * Math.max(...stored.map(metric => metric.stored_days));
+  const usual = Math.max(100, ...rows.map(row => minutes > 0 ? read(row) / minutes : 0));
+  return rows.filter(row => row.enabled && row.lag > usual);
 }
 
 /** @type {(scope: Scope, progress: import("./ask.js").Answer) => Child[]} */
@@ -76,8 +75,10 @@ function ofProgress(scope, { rows, warnings }) {
       lag > 0 && `Kafka has ${counted(lag, "record")} waiting for a worker's next flush.`,
       ...isEmpty ? ["Kafka has no records: try ", code("headcount send FILE"), "."] : [])];
   }
-  const behind = isBehind(scope, rows) && notice("warn",
-    `${counted(lag, "record")} in Kafka are not counted yet, so the figures are too low. `,
+  const late = farBehind(scope, rows).map(row => row.metric);
+  const whose = late.length < rows.filter(row => row.enabled).length ? " of " + late.join(", ") : "";
+  const behind = late.length > 0 && notice("warn",
+    `${counted(lag, "record")} in Kafka are not counted yet, so the figures${whose} are too low. `,
     action("See the progress", { view: "progress", open: null }));
   const showsMetric = scope.view === "metrics" || scope.view === "sets";
   return [...troubles, behind, showsMetric && own && ofMetric(scope.metric, own, rows)];
@@ -87,7 +88,7 @@ function ofProgress(scope, { rows, warnings }) {
 function ofMetric({ metric, types }, own, rows) {
   const until = own.checkpointed_at ? `Its figures end at ${spellTime(own.checkpointed_at)}.` : "It has no figures.";
   const leftBehind = rows.some(row => Date.parse(row.checkpointed_at) - Date.parse(own.checkpointed_at) > 600_000);
-  if (own.enabled === false) return notice("warn", `The metric ${metric} is switched off in this worker's settings. ${until}`);
+  if (!own.enabled) return notice("warn", `The metric ${metric} is switched off in this worker's settings, or retired. ${until}`);
   if (leftBehind) return notice("warn", `No worker seems to count ${metric}, as the other metrics have gone on without it. ${until}`);
   return own.counted === 0 && notice("info",
     `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
@@ -119,8 +120,8 @@ export const status = (scope, ask) => ({
   async load() {
     const { rows, warnings } = await ask("progress"), lag = lagOf(rows);
     const known = rows.length > 0 && rows.every(row => row.lag !== null);
-    const mood = warnings.length > 0 ? "bad" : !known ? "" : isBehind(scope, rows) ? "warn" : "good";
+    const mood = warnings.length > 0 ? "bad" : !known ? "" : farBehind(scope, rows).length > 0 ? "warn" : "good";
     const text = !known ? "Lag unknown" : lag > 0 ? `${counted(lag, "record")} behind` : "Up to date";
-    return [element("a", { className: mood, href: link({ view: "progress", open: null }) }, text)];
+    return [anchor({ view: "progress", open: null }, { className: mood }, text)];
   },
 });

@@ -10,7 +10,7 @@ import { MINUTE, daysOf, lengthOf, longDay, longMonth, plus, shortDay, spellRang
  * @property {string} tick
  * @property {string} title
  * @property {boolean} partial It has not ended, or the range has only a part of it.
- * @property {boolean} unknown It has not begun, or is before all that is stored, or was counted without periods. So no row is not 0.
+ * @property {boolean} unknown It has not begun, or is before the site's first, or was counted without periods. So no row is not 0.
  */
 
 const MOST_PERIODS = 3000;
@@ -38,12 +38,12 @@ export function pointsOf(scope, step, rows = []) {
   if (step === "time") return periodsOf(scope, rows);
   /** @type {(day: string) => string} */
   const labelOf = day => step === "week" ? weekOf(day) : step === "month" ? day.slice(0, 7) : day;
-  const { today, stored_from } = scope.metric;
+  const { today, site_from } = scope.metric;
   return [...Map.groupBy(daysOf(scope.range), labelOf)].map(([label, days]) => {
     const from = days[0], to = days[days.length - 1];
     const clipped = step !== "day" && [plus(from, -1), plus(to, 1)].some(day => labelOf(day) === label);
     return {
-      label, days, partial: from <= today && (clipped || to >= today), unknown: from > today || to < stored_from,
+      label, days, partial: from <= today && (clipped || to >= today), unknown: from > today || to < site_from,
       tick: step === "month" ? longMonth(from) : shortDay(from), title: step === "day" ? longDay(from) : spellRange({ from, to }),
     };
   });
@@ -64,7 +64,7 @@ function periodsOf({ range, metric }, rows) {
       return {
         label: new Date(time).toISOString().replace(".000", ""), days: [day], title,
         tick: time === start && range.from < range.to ? date.format(time) : clock.format(time),
-        partial: time <= now && now < time + length, unknown: time > now || day < metric.stored_from || !every,
+        partial: time <= now && now < time + length, unknown: time > now || day < metric.site_from || !every,
       };
     });
   });

@@ -26,15 +26,18 @@ const USUAL_DAYS = 30;
 /** @type {(metric: Metric) => boolean} */
 export const hasDays = metric => metric.kind !== "set" && metric.kind !== "list";
 
+/** @type {(stored: Metric[]) => boolean} */
+export const hasOnlySets = stored => stored.length > 0 && !stored.some(hasDays);
+
 /** @type {(ask: Asker) => Promise<Scope>} */
 async function readScope(ask) {
   const asked = address(), site = asked.get("site") ?? "";
-  const view = ["sets", "progress", "letters"].find(name => name === asked.get("view")) ?? "metrics";
   const { rows } = await ask("outline", { site });
   const stored = [...new Set(rows.map(row => row.metric))].map(name => {
     const revisions = rows.filter(row => row.metric === name);
     return { ...revisions.at(-1), revisions };
   });
+  const view = ["sets", "progress", "letters"].find(name => name === asked.get("view")) ?? (hasOnlySets(stored) ? "sets" : "metrics");
   const metrics = inUsualOrder(stored.filter(metric => hasDays(metric) === (view !== "sets")));
   const none = { today: new Date().toISOString().slice(0, 10), timezone: "UTC", revisions: [] };
   /** @type {Metric} */
@@ -93,13 +96,13 @@ export const endingOn = (to, like) => ({ from: plus(to, 1 - lengthOf(like)), to 
 
 /**
  * The days whose change is shown, and those of the period before. A part of today would always look like a fall,
- * so both end before it, and there is none for today alone.
- * @type {(scope: Scope) => {now: Range, before: Range}|null}
+ * so both end before it, and there is none for today alone. Nor is there for days before the site's first.
+ * @type {(range: Range, metric: Metric) => {now: Range, before: Range}|null}
  */
-export function comparison({ range, metric }) {
+export function comparison(range, metric) {
   const to = range.to < metric.today ? range.to : plus(metric.today, -1), back = -lengthOf(range);
   const before = { from: plus(range.from, back), to: plus(to, back) };
-  return range.from <= to && before.from >= metric.stored_from ? { now: { from: range.from, to }, before } : null;
+  return range.from <= to && before.from >= metric.site_from ? { now: { from: range.from, to }, before } : null;
 }
 
 /**

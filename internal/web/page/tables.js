@@ -1,4 +1,5 @@
 // Draws rows as rankings, tables and calendars.
+import { anchor } from "./address.js";
 import { shortDay, shortMonth, weekday } from "./days.js";
 import { compact, element, exact, valueName } from "./text.js";
 
@@ -14,12 +15,12 @@ const shortened = name => name.length > 160 ? name.slice(0, 70) + " … " + name
 
 /**
  * A table with a bar behind each name, which is a link.
- * @type {(head: string[], entries: {name: string, size: number, href: string, cells: string[]}[]) => HTMLElement}
+ * @type {(head: string[], entries: {name: string, size: number, change: import("./address.js").Change, cells: string[]}[]) => HTMLElement}
  */
 export function ranking(head, entries) {
   const most = Math.max(...entries.map(entry => entry.size));
-  return grid(head, entries.map(({ name, size, href, cells }) => [
-    element("a", { href, title: name, share: size > 0 ? size / most : 0 }, shortened(valueName(name))), ...cells]), "ranking");
+  return grid(head, entries.map(({ name, size, change, cells }) => [
+    anchor(change, { title: name, share: size > 0 ? size / most : 0 }, shortened(valueName(name))), ...cells]), "ranking");
 }
 
 /** A column for each week. @type {(days: import("./points.js").Point[], values: (number|null)[]) => HTMLElement[]} */

@@ -44,7 +44,7 @@ export const siteName = site => site || "Default site";
 export const valueName = value => value || "(none)";
 
 /** @type {(name: string) => string} */
-export const heading = name => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const heading = name => name[0].toUpperCase() + name.slice(1).replace(/[_.]/g, " ");
 
 /** @type {<T>(items: T[], value: (item: T) => number) => number} */
 export const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);

@@ -1,6 +1,6 @@
 // A tile for each metric: its figure for the range, and the change from the range before.
-import { link } from "./address.js";
 import { Refusal } from "./ask.js";
+import { shortDay } from "./days.js";
 import { measureOf } from "./kinds.js";
 import { comparison, hasDays, sliceOf } from "./scope.js";
 import { element, exact, heading } from "./text.js";
@@ -16,16 +16,21 @@ const remark = (text, className = "") => element("small", { className }, text);
 /** @type {(scope: Scope, ask: Asker) => Card[]} */
 export const tiles = (scope, ask) => scope.metrics.map(metric => ({
   name: "tile " + metric.metric, className: "tile",
-  link: { href: link({ metric: metric.metric, open: null }), ariaCurrent: String(metric === scope.metric) },
+  link: { change: { metric: metric.metric, open: null }, current: metric === scope.metric },
   head: [element("h2", {}, heading(metric.metric))],
   async load(askRows, early) {
     const shown = await (hasDays(metric) ? figure : size)(scope, metric)(askRows, early);
     const { rows } = await ask("progress").catch(() => ({ rows: [] })); // a notice tells of its failure
-    return [...shown, rows.some(row => row.metric === metric.metric && row.enabled === false) && remark("switched off", "warn")];
+    return [...shown, rows.some(row => row.metric === metric.metric && !row.enabled) && remark("switched off", "warn")];
   },
-  failed: error => [element("b", { title: error.message }, "–"),
-    error instanceof Refusal ? remark("not for this choice") : remark("cannot be read", "bad")],
+  failed: error => [element("b", { title: error.message }, "–"), excuse(error)],
 }));
+
+/** @type {(error: Error) => HTMLElement} */
+function excuse(error) {
+  if (!(error instanceof Refusal)) return remark("cannot be read", "bad");
+  return remark(error.keptFrom ? `kept only from ${shortDay(error.keptFrom)}` : "not for this choice");
+}
 
 /** @type {(scope: Scope, metric: Metric) => Card["load"]} */
 const size = ({ site }, metric) => async ask => {
@@ -43,7 +48,7 @@ const figure = (scope, metric) => async (ask, early) => {
     return row?.[measure.lines[0].column] ?? measure.empty;
   };
   const now = await total(scope.range), shown = [element("b", {}, now === null ? "–" : measure.spell(now)), remark(measure.meaning)];
-  const compared = comparison(scope);
+  const compared = comparison(scope.range, metric);
   if (!compared) return shown;
   early(...shown.map(node => node.cloneNode(true)));
   const [later, earlier] = await Promise.all([compared.now, compared.before].map(days => total(days).catch(() => null)));

@@ -1,5 +1,5 @@
 // The view of a metric that has days: its chart, its rankings, and what else its kind can show.
-import { link } from "./address.js";
+import { anchor } from "./address.js";
 import { csvButton, titled } from "./board.js";
 import { errorChart, legend, lineChart } from "./chart.js";
 import { lengthOf, shortDay, spellTime } from "./days.js";
@@ -41,13 +41,13 @@ const groupedBy = (scope, by) => ({ ...sliceOf(scope, scope.metric).params, ...m
 function overTime(scope) {
   const { metric } = scope, measure = measureOf(metric), step = stepOf(scope), params = groupedBy(scope, step);
   const steps = Object.entries(stepsOf(scope)).map(([name, text]) =>
-    element("a", { href: link({ step: name }), ariaCurrent: String(name === step) }, text));
+    anchor({ step: name }, { ariaCurrent: String(name === step) }, text));
   return {
     name: `chart ${metric.metric} ${step}`, className: "lead",
     head: titled(heading(metric.metric), "", steps.length > 1 && element("span", { className: "choices" }, ...steps),
       csvButton(metric.metric, measure.question, params)),
     async load(ask) {
-      const [rows, gaps] = await Promise.all([ask(measure.question, params), ask("gaps")]);
+      const [rows, gaps] = await Promise.all([ask(measure.question, params), ask("gaps", { limit: 0 })]);
       const points = pointsOf(scope, step, rows), marks = marksOf(scope, gaps);
       const lines = measure.lines.map(line =>
         ({ ...line, spell: measure.spell, values: valuesAt(points, rows, step, line.column, measure.empty) }));
@@ -78,9 +78,9 @@ function marksOf({ metric, range }, gaps) {
 function topOf(scope, by) {
   const { metric } = scope, measure = measureOf(metric), name = by === "key" ? metric.key : by;
   const opened = scope.open === by, limit = opened ? MANY : FEW;
-  // For sums, top gives the same several times faster.
-  const quick = by === "key" && metric.kind === "zset";
-  const [question, params] = quick ? ["top", sliceOf(scope, metric).params] : [measure.question, groupedBy(scope, by)];
+  // For unfiltered sums, scores gives the same several times faster.
+  const quick = by === "key" && metric.kind === "zset" && scope.filters.length === 0;
+  const [question, params] = quick ? ["scores", sliceOf(scope, metric).params] : [measure.question, groupedBy(scope, by)];
   return {
     name: `top ${metric.metric} ${by}`, className: "card",
     head: titled(heading(name), "", csvButton(`${metric.metric}_by_${name}`, question, { ...params, limit: 0 })),
@@ -90,14 +90,14 @@ function topOf(scope, by) {
       if (rows.length === 0) return [quiet("Nothing on these days.")];
       const others = scope.filters.filter(text => !text.startsWith(name + "=")), hasCount = measure.size === "count";
       const entries = rows.map(row => ({
-        name: row[by], size: row[measure.size], href: link({ filter: [...others, `${name}=${row[by]}`], open: null }),
+        name: row[by], size: row[measure.size], change: { filter: [...others, `${name}=${row[by]}`], open: null },
         cells: [...hasCount ? [exact(row.count)] : [], ...measure.lines.map(line => measure.spell(row[line.column]))],
       }));
-      const more = found.length > limit, toggle = link({ open: opened ? null : by });
+      const more = found.length > limit;
       return [
         ranking(["", ...hasCount ? ["Count"] : [], ...measure.lines.map(line => line.label)], entries),
         opened && more && element("p", { className: "aside" }, `These are the first ${MANY}. The CSV has them all.`),
-        (opened || more) && element("a", { className: "more", href: toggle }, opened ? "Show fewer" : "Show more"),
+        (opened || more) && anchor({ open: opened ? null : by }, { className: "more" }, opened ? "Show fewer" : "Show more"),
       ];
     },
   };

@@ -1,5 +1,5 @@
 // The views of progress and of dead letters, which cover every site and day.
-import { link } from "./address.js";
+import { anchor } from "./address.js";
 import { csvButton, titled } from "./board.js";
 import { spellTime } from "./days.js";
 import { grid } from "./tables.js";
@@ -9,6 +9,8 @@ import { counted, element, exact, quiet } from "./text.js";
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
 
+const GAPS_SHOWN = 50;
+
 /** @type {(scope: Scope, ask: import("./ask.js").Asker) => {lead: Card[], cards: Card[]}} */
 export const progressView = (_, ask) => ({ lead: [], cards: [{
   name: "progress", className: "card wide",
@@ -16,7 +18,7 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
   async load() {
     const { rows } = await ask("progress"); // its warnings are among the notices
     const lines = rows.map(row => [
-      element("span", {}, row.metric, row.enabled === false && element("small", { className: "badge" }, "switched off")),
+      element("span", {}, row.metric, !row.enabled && element("small", { className: "badge" }, "switched off")),
       row.lag === null ? "unknown" : exact(row.lag), ...[row.counted, row.ignored, row.repeats, row.rejected].map(n => exact(n)),
       row.checkpointed_at ? spellTime(row.checkpointed_at) : "never",
     ]);
@@ -25,12 +27,14 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
   },
 }, {
   name: "gaps", className: "card wide",
-  head: titled("Gaps", "the latest records that Kafka deleted before they were read", csvButton("gaps", "gaps", {})),
+  head: titled("Gaps", "the latest records that Kafka deleted before they were read", csvButton("gaps", "gaps", { limit: 0 })),
   async load(ask) {
-    const lines = (await ask("gaps")).map(gap =>
+    const gaps = await ask("gaps", { limit: 0 });
+    const lines = gaps.slice(0, GAPS_SHOWN).map(gap =>
       [gap.metrics.join(", "), gap.topic, String(gap.partition), String(gap.first_offset), exact(gap.records), spellTime(gap.noticed_at)]);
     if (lines.length === 0) return [quiet("No record was missed.")];
-    return [grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines)];
+    return [grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines),
+      gaps.length > GAPS_SHOWN && element("p", { className: "aside" }, `The CSV has all ${exact(gaps.length)}.`)];
   },
 }] });
 
@@ -52,7 +56,7 @@ export const lettersView = ({ open }) => ({ lead: [], cards: [{
 
 /** @type {(row: Row, examples: HTMLElement[]|null) => HTMLElement} */
 const reason = (row, examples) => element("div", { className: "reason" },
-  element("a", { href: link({ open: examples ? null : row.reason }), ariaExpanded: String(!!examples) },
+  anchor({ open: examples ? null : row.reason }, { ariaExpanded: String(!!examples) },
     element("span", {}, row.reason), element("b", {}, counted(row.records, "record")), element("small", {}, spellTime(row.latest))),
   ...examples ?? []);
 

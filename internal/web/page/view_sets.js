@@ -1,5 +1,4 @@
 // The view of a set or a list: its largest keys, and what one of them holds.
-import { link } from "./address.js";
 import { csvButton, titled } from "./board.js";
 import { spellTime } from "./days.js";
 import { measureOf } from "./kinds.js";
@@ -26,7 +25,7 @@ function largest({ metric, site }) {
     head: titled(heading(metric.key), "choose one to see what it holds", csvButton(metric.metric, "top", { ...params, limit: 0 })),
     async load(ask) {
       const rows = await ask("top", { ...params, limit: SHOWN });
-      const entries = rows.map(({ key, score }) => ({ name: key, size: score, href: link({ open: key }), cells: [exact(score)] }));
+      const entries = rows.map(({ key, score }) => ({ name: key, size: score, change: { open: key }, cells: [exact(score)] }));
       return [rows.length ? ranking(["", measureOf(metric).lines[0].label], entries) : quiet("This site has none.")];
     },
   };

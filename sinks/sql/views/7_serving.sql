@@ -41,3 +41,29 @@ FROM (
     GROUP BY metric_id, day, site
 )
 GROUP BY site;
+
+{{/* For each metric that has days: the first of one site, and how many all sites have. */}}
+CREATE OR REPLACE VIEW {{name "history_index"}} AS
+SELECT metric, toUInt16(minIf(day, of_site)) AS site_from, uniqExact(day) AS days
+FROM (
+    SELECT * FROM (
+        {{range wholeDayTables}}
+        SELECT metric_id, day, max({{template "site is asked"}}) AS of_site FROM {{from .}} GROUP BY metric_id, day
+        UNION ALL
+        {{end}}
+        SELECT metric_id, day, max({{template "site is asked"}}) FROM {{from "rollups"}} GROUP BY metric_id, day
+    )
+    WHERE {{template "revision has the day"}}
+) AS {{alias}}
+JOIN (SELECT metric, metric_id FROM {{name "revisions"}}) AS live USING metric_id
+GROUP BY metric;
+
+{{/* The metrics that nobody counts any more. */}}
+CREATE OR REPLACE VIEW {{name "retired_index"}} AS
+SELECT stored.1 AS metric
+FROM (
+    SELECT groupArrayIf((name, id), kind = 'metric') AS all_metrics, groupArrayIf(name, kind = 'retired' AND body = 'true') AS retired
+    FROM ({{template "current"}})
+)
+ARRAY JOIN all_metrics AS stored
+WHERE has(retired, toString(stored.2));
