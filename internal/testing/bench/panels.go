@@ -47,8 +47,9 @@ func seconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()) }
 
 // pageQuestions are those of the dashboard's first view, with the default metrics.
 var pageQuestions = []string{
-	"busiest-sites?", "breakdown?metric=views", "breakdown?metric=visitors", "breakdown?metric=attendance", "breakdown?metric=visitors&by=day",
-	"scores?metric=views&limit=11", "breakdown?metric=visitors&by=key&limit=11", "active?metric=visitors", "error?quick=true",
+	"outline?", "busiest-sites?", "breakdown?metric=views", "breakdown?metric=visitors", "breakdown?metric=attendance",
+	"breakdown?metric=visitors&by=day", "scores?metric=views&limit=11", "breakdown?metric=visitors&by=key&limit=11",
+	"active?metric=visitors", "error?quick=true",
 }
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
