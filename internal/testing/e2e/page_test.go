@@ -230,7 +230,7 @@ func TestLongPageSaysWhatIsAmiss(t *testing.T) {
 	worker := n.work("--metrics.attendance.enabled=false")
 	n.send(n.visits(1, "shop", 200)...)
 	b.refreshUntil("#notices", "the figures of attendance are too low")
-	n.run("metric", "retire", "attendance")
+	n.run("metric", "retire", "attendance", "--metrics.attendance.enabled=false")
 	b.refreshUntil("#status", "Up to date")
 
 	b.url = worker
