@@ -219,7 +219,7 @@ func TestLongSchemathesisFindsNothing(t *testing.T) {
 	contains(t, string(out), "Tested: 23")
 }
 
-func TestLargeResultsArePaged(t *testing.T) {
+func TestLongResultsArePaged(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	const items, fans = 100_050, 25_000 // more items than a kept ranking holds
