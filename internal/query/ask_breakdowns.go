@@ -105,7 +105,8 @@ func checkWindows(a *asked) error {
 		a.spread["active_counts"] = append(a.spread["active_counts"], fmt.Sprint("active_", days))
 	}
 	if a.wholeFrom > a.span.From.Plus(1-slices.Max(windows)) {
-		a.Log.Warn("a window that reaches a day with only its count left, past retention.days, is empty", "whole_from", a.wholeFrom.String())
+		a.Log.Warn("a window that reaches a day with only its count left, past retention.days, is empty",
+			"whole_from", a.wholeFrom.String())
 	}
 	return nil
 }

@@ -16,14 +16,14 @@ func TestLookupsThatArriveDuringAQueryShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGatherer[int, int](semaphore.NewWeighted(1))
 		var sizes []int
-		double := func(_ context.Context, keys []int) (map[int]int, error) {
+		double := func(ctx context.Context, keys []int) (map[int]int, error) {
 			sizes = append(sizes, len(keys))
 			time.Sleep(time.Second)
 			found := map[int]int{}
 			for _, key := range keys {
 				found[key] = 2 * key
 			}
-			return found, nil
+			return found, ctx.Err()
 		}
 		var clients sync.WaitGroup
 		for key := range 101 {

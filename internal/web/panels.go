@@ -39,7 +39,9 @@ func (f *Figures) servePanel(read panel) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		t, err := f.questions.InTurn(r.Context(), func(ctx context.Context) (table.Table, error) { return read(ctx, r.FormValue("site"), days) })
+		t, err := f.questions.InTurn(r.Context(), func(ctx context.Context) (table.Table, error) {
+			return read(ctx, r.FormValue("site"), days)
+		})
 		if err != nil {
 			http.Error(w, err.Error(), statusOf(err))
 			return

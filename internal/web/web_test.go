@@ -74,8 +74,8 @@ func TestWhoMayAskWhat(t *testing.T) {
 		released = "/ /panels/uv /panels/pages /panels/letters"
 		totals   = "/page/outline /page/progress /page/reasons /page/breakdown?by=day /page/scores?metric=views&limit=11 /page/size"
 		private  = "/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /page/dead-letters /page/examples?reason=a /page/members?key=a " +
-			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true /page/calendar?user=7 " +
-			"/page/scores?metric=views /page/scores?metric=views&limit=12 /page/scores?metric=views&limit=5&max=3"
+			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true " +
+			"/page/calendar?user=7 /page/scores?metric=views /page/scores?metric=views&limit=12 /page/scores?metric=views&limit=5&max=3"
 		figures = released + " " + totals + " " + private
 	)
 	withToken, public := map[string]any{"http.token": "t0ken"}, map[string]any{"http.public": true, "http.hosts": "Worker"}
@@ -177,7 +177,7 @@ func TestSlowReadersHoldOnlySoManyPages(t *testing.T) {
 }
 
 func FuzzReadRequest(f *testing.F) {
-	for _, seed := range []string{"", "by=a,b&by=c&limit=3&filter=a=b", "windows=1,,7&from=today", "count=1&key=a&key=%00", "a;b=%", "=&&="} {
+	for seed := range strings.FieldsSeq("& by=a,b&by=c&limit=3&filter=a=b windows=1,,7&from=today count=1&key=a&key=%00 a;b=% =&&=") {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, rawQuery string) {

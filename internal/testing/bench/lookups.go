@@ -40,7 +40,10 @@ var allLookups = []lookup{
 	{"rank", "rank?item=post:%[2]d",
 		"SELECT rank FROM top_n(metric = 'likes', site = '', from = '2024-03-01', to = '2024-03-31', n = 1000000) WHERE key = 'post:%[2]d'",
 		func(body []byte, rows [][]any) bool {
-			return len(rows) == 0 && !bytes.Contains(body, []byte("rank")) || bytes.Contains(body, fmt.Appendf(nil, `"rank": %v,`, rows[0][0]))
+			if len(rows) == 0 {
+				return !bytes.Contains(body, []byte("rank"))
+			}
+			return bytes.Contains(body, fmt.Appendf(nil, `"rank": %v,`, rows[0][0]))
 		}},
 	{"is-member", "is-member?key=account:%[2]d&user=%[1]s",
 		"SELECT 1 FROM set_members(metric = 'followers') WHERE site = '' AND key = 'account:%[2]d' AND member = '%[1]s'",
@@ -58,7 +61,8 @@ func (c community) source() source {
 		kind := []string{"check_in", "check_in", "check_in", "like", "follow"}[i%5]
 		at := firstDay.Unix() + int64(c.days)*86_400*int64(i)/int64(c.events)
 		i++
-		return fmt.Appendf(append(b, user...), `{"type":%q,"ts":%d,"user":"%s","item":"post:%d","target":"account:%[4]d"}`, kind, at, user, key),
+		return fmt.Appendf(append(b, user...), `{"type":%q,"ts":%d,"user":"%s","item":"post:%d","target":"account:%[4]d"}`,
+			kind, at, user, key),
 			len(user)
 	}
 }

@@ -121,7 +121,8 @@ var lookups = []string{
 
 // pageRoutes have SQL that no command has.
 var pageRoutes = []string{
-	"outline", "progress", "busiest-sites?undated=true", "size", "size?metric=comments", "top?metric=comments", "reasons", "examples?reason=x",
+	"outline", "progress", "busiest-sites?undated=true", "size", "size?metric=comments", "top?metric=comments",
+	"reasons", "examples?reason=x",
 	"members?key=0&cursor=MSAx", "union?key=0&key=1&cursor=MSAx", "full-attendance?day=2024-02-28&cursor=MSAx",
 }
 
@@ -174,10 +175,12 @@ func TestEachRouteGivesWhatItsCommandPrints(t *testing.T) {
 	for question, param := range map[string]string{
 		"uv?from=03/04/2024": "from", "uv?to=x": "to", "uv?day=today&month=2024-03": "month", "uv?from=2024-03-02&to=2024-03-01": "from",
 		"uv?form=2024-03-01": "form", "uv?all-pages=maybe": "all-pages", "uv?site=a&site=b": "site", "uv?site=%zz": "site",
-		"uv?format=table": "format", "uv?cursor=!": "cursor", "top?limit=-1": "limit", "rank": "item", "rank?item=a&metric=visitors": "metric",
+		"uv?format=table": "format", "uv?cursor=!": "cursor", "top?limit=-1": "limit", "rank": "item",
+		"rank?item=a&metric=visitors": "metric",
 		"calendar?user=7&month=2024-01": "month", "calendar?user=7&metric=visitors&place=a": "place", "scores?min=2&max=1": "min",
 		"breakdown?by=colour": "by", "breakdown?filter=x": "filter", "breakdown?last=1h": "last", "quantiles?at=2": "at",
-		"active?windows=": "windows", "retention?after=x": "after", "full-attendance?holidays=x": "holidays", "comments?item=a&after=x": "after",
+		"active?windows=": "windows", "retention?after=x": "after", "full-attendance?holidays=x": "holidays",
+		"comments?item=a&after=x": "after",
 		"union?metric=attendance&key=someday": "key", "is-member?key=a&user=" + strings.Repeat("a", 40_000): "user",
 	} {
 		r := a.get("/api/v1/" + question)
@@ -208,7 +211,8 @@ func TestLongSchemathesisFindsNothing(t *testing.T) {
 	settings := s.file("schemathesis.toml", "[checks.positive_data_acceptance]\nexpected-statuses = [200, 400]\n")
 	cmd := s.command()
 	cmd.Path = testrig.Need(t, "python3")
-	cmd.Args = []string{"python3", "-m", "schemathesis.cli", "--config-file", settings, "run", a.url + "/api/v1/openapi.json", "--checks=all",
+	cmd.Args = []string{"python3", "-m", "schemathesis.cli", "--config-file", settings, "run", a.url + "/api/v1/openapi.json",
+		"--checks=all",
 		"--header=Authorization: Bearer " + apiToken, "--seed=1", "--max-examples=10", "--phases=coverage,fuzzing",
 		"--suppress-health-check=all", "--request-timeout=120"}
 	cmd.Dir, cmd.Env = t.TempDir(), append(cmd.Env, "PYTHONPATH="+testrig.Pip(t, "schemathesis-4.32.5", "schemathesis==4.32.5"))

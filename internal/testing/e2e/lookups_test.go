@@ -76,7 +76,8 @@ func TestLookupsFollowAnUpdateAtOnce(t *testing.T) {
 	a.says(days+"1", "present", "true true")
 	a.says("is-member?key=a&user=1", "present", "true")
 	// This is how schema version 3 stored a member that is not an integer.
-	testrig.Exec(t, s.dsn, `INSERT INTO bitmaps SELECT metric_id, '2024-03-02', '', '', 'ann', 0, 1 FROM metrics WHERE metric = 'attendance'`)
+	testrig.Exec(t, s.dsn, `INSERT INTO bitmaps
+		SELECT metric_id, '2024-03-02', '', '', 'ann', 0, 1 FROM metrics WHERE metric = 'attendance'`)
 	a.says(days+"ann", "present", "false true")
 
 	s.configure("metrics:\n  attendance: {member: badge}\n  followers: {member: badge}\n")

@@ -75,8 +75,8 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 		b.refreshUntil("#notices", "The figures cannot be read")
 		b.lacks("main", "Views")
 		for _, a := range servers {
-			for route := range strings.FieldsSeq("calendar?site=shop&user=u64 is-member?site=shop&key=ann&user=u64 members?site=shop&key=ann") {
-				if r := a.get("/api/v1/" + route); r.status != http.StatusServiceUnavailable {
+			for route := range strings.FieldsSeq("calendar?user=u64 is-member?key=ann&user=u64 members?key=ann") {
+				if r := a.get("/api/v1/" + route + "&site=shop"); r.status != http.StatusServiceUnavailable {
 					t.Errorf("%s with shard %d down: %d %s", route, down, r.status, r.body)
 				}
 			}

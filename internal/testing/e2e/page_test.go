@@ -193,7 +193,8 @@ func TestLongPageShowsEveryKind(t *testing.T) {
 	b.shows(card("calendar attendance")+" .scale", "0 1,234")
 	b.click("#tiles", "Views")
 	b.is(`[document.documentElement.scrollWidth <= innerWidth,
-		[...document.querySelectorAll(".ranking a")].filter(a => a.scrollWidth <= a.clientWidth).map(a => a.innerText.slice(-1))]`, "true,2,1,0")
+		[...document.querySelectorAll(".ranking a")].filter(a => a.scrollWidth <= a.clientWidth).map(a => a.innerText.slice(-1))]`,
+		"true,2,1,0")
 }
 
 func TestLongPageSaysWhatIsAmiss(t *testing.T) {
@@ -224,6 +225,7 @@ func TestLongPageSaysWhatIsAmiss(t *testing.T) {
 	b.refreshUntil("#alarms", "Alarm")
 	b.is("location.search", "?site=shop")
 	b.shows("#alarms", "for blog", "headcount query error --alarms", "headcount metric update visitors --from "+n.day(1))
+	b.lacks(card("accuracy visitors"), "alarm")
 	b.picture("amiss")
 
 	// One metric's lag is not the others', and is no news once it is retired.

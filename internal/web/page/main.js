@@ -23,7 +23,7 @@ function cardsOf(scope, ask) {
   if (scope.view === "progress") return { ...always, ...progressView(scope, ask) };
   if (scope.view === "letters") return { ...always, ...lettersView(scope) };
   if (scope.metrics.length === 0) return always;
-  return { ...always, tiles: tiles(scope, ask), ...scope.view === "sets" ? setView(scope) : metricView(scope) };
+  return { ...always, tiles: tiles(scope, ask), ...scope.view === "sets" ? setView(scope) : metricView(scope, ask) };
 }
 
 /** @type {(error: Error) => Record<string, Card[]>} */

@@ -102,7 +102,8 @@ export const endingOn = (to, like) => ({ from: plus(to, 1 - lengthOf(like)), to 
 export function comparison(range, metric) {
   const to = range.to < metric.today ? range.to : plus(metric.today, -1), back = -lengthOf(range);
   const before = { from: plus(range.from, back), to: plus(to, back) };
-  return range.from <= to && before.from >= metric.site_from ? { now: { from: range.from, to }, before } : null;
+  const hadBegun = metric.site_from > FIRST_DAY && metric.site_from <= before.from;
+  return range.from <= to && hadBegun ? { now: { from: range.from, to }, before } : null;
 }
 
 /**

@@ -10,13 +10,14 @@ import { heatMap, ranking } from "./tables.js";
 import { counted, element, exact, heading, percent, quiet, sum } from "./text.js";
 
 /** @typedef {import("./ask.js").Row} Row */
+/** @typedef {import("./ask.js").Asker} Asker */
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
 
 const FEW = 10, MANY = 200;
 
-/** @type {(scope: Scope) => {lead: Card[], cards: Card[]}} */
-export function metricView(scope) {
+/** @type {(scope: Scope, ask: Asker) => {lead: Card[], cards: Card[]}} */
+export function metricView(scope, ask) {
   const { metric } = scope, { lacking } = sliceOf(scope, metric);
   if (lacking.length > 0) {
     const text = `${heading(metric.metric)} is not counted by ${lacking.join(" or ")}. Take that filter away, or choose another metric.`;
@@ -29,7 +30,7 @@ export function metricView(scope) {
     ...[...dimensions].map(name => topOf(scope, name)),
     metric.kind === "bitmap" && lengthOf(scope.range) <= 366 && calendar(scope),
     hasMembers && scope.range.from <= metric.today && actives(scope),
-    metric.audited && accuracy(scope),
+    metric.audited && accuracy(scope, ask),
   ];
   return { lead: [overTime(scope)], cards: cards.filter(Boolean) };
 }
@@ -137,8 +138,8 @@ function actives(scope) {
 
 const BOUND = 0.0081;
 
-/** The exact counts are costly, so a day that has ended comes from its rollup. @type {(scope: Scope) => Card} */
-function accuracy(scope) {
+/** The exact counts are costly, so a day that has ended comes from its rollup. @type {(scope: Scope, ask: Asker) => Card} */
+function accuracy(scope, askQuietly) {
   const { metric, site, range } = scope, params = { metric: metric.metric, site, ...range, quick: true };
   return {
     name: "accuracy " + metric.metric, className: "card",
@@ -146,9 +147,11 @@ function accuracy(scope) {
       csvButton(metric.metric + "_error", "error-of-totals", params)),
     async load(ask) {
       const [totals, everySite, [{ rolled_at }]] = await Promise.all([
-        ask("error-of-totals", params), ask("error", { metric: metric.metric, ...range, quick: true }), ask("stored-days"),
+        ask("error-of-totals", params),
+        askQuietly("error", { metric: metric.metric, ...range, quick: true }), // its alarms may be of other sites, and have a notice
+        ask("stored-days"),
       ]);
-      const days = everySite.filter(row => row.site === site), points = pointsOf(scope, "day");
+      const days = everySite.rows.filter(row => row.site === site), points = pointsOf(scope, "day");
       if (days.length === 0) return [quiet("Nothing was audited on these days.")];
       /** @type {(column: string) => string} */
       const rms = column => percent(Math.sqrt(sum(days, row => row[column] ** 2 * row.audited) / sum(days, row => row.audited)));
