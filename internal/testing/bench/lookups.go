@@ -62,7 +62,7 @@ func (c community) source() source {
 		at := firstDay.Unix() + int64(c.days)*86_400*int64(i)/int64(c.events)
 		i++
 		return fmt.Appendf(append(b, user...), `{"type":%q,"ts":%d,"user":"%s","item":"post:%d","target":"account:%[4]d"}`,
-			kind, at, user, key),
+				kind, at, user, key),
 			len(user)
 	}
 }

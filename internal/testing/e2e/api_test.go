@@ -176,11 +176,11 @@ func TestEachRouteGivesWhatItsCommandPrints(t *testing.T) {
 		"uv?from=03/04/2024": "from", "uv?to=x": "to", "uv?day=today&month=2024-03": "month", "uv?from=2024-03-02&to=2024-03-01": "from",
 		"uv?form=2024-03-01": "form", "uv?all-pages=maybe": "all-pages", "uv?site=a&site=b": "site", "uv?site=%zz": "site",
 		"uv?format=table": "format", "uv?cursor=!": "cursor", "top?limit=-1": "limit", "rank": "item",
-		"rank?item=a&metric=visitors": "metric",
+		"rank?item=a&metric=visitors":   "metric",
 		"calendar?user=7&month=2024-01": "month", "calendar?user=7&metric=visitors&place=a": "place", "scores?min=2&max=1": "min",
 		"breakdown?by=colour": "by", "breakdown?filter=x": "filter", "breakdown?last=1h": "last", "quantiles?at=2": "at",
 		"active?windows=": "windows", "retention?after=x": "after", "full-attendance?holidays=x": "holidays",
-		"comments?item=a&after=x": "after",
+		"comments?item=a&after=x":             "after",
 		"union?metric=attendance&key=someday": "key", "is-member?key=a&user=" + strings.Repeat("a", 40_000): "user",
 	} {
 		r := a.get("/api/v1/" + question)
