@@ -67,10 +67,14 @@ func panels(ctx context.Context) (table.Table, error) {
 		}
 		for range 2 {
 			for i, question := range pageQuestions {
+				days := "&from=2024-03-01&to=2024-03-30"
+				if question == "outline?" {
+					days = ""
+				}
 				var times []time.Duration
 				for ; len(times) < *rounds; time.Sleep(50 * time.Millisecond) {
 					started := time.Now()
-					if _, err := routes.get(ctx, "/page/"+question+"&from=2024-03-01&to=2024-03-30"); err != nil {
+					if _, err := routes.get(ctx, "/page/"+question+days); err != nil {
 						return err
 					}
 					times = append(times, time.Since(started))

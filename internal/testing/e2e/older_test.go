@@ -47,7 +47,7 @@ func (s *site) tour() map[string][]string {
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
 	s.checkInManyTwice()
 	maps.Copy(answers, s.changeAndErase())
-	s.serveScenario(s.serveAPI())
+	s.serveScenario(s.serveAPI("--clickhouse.dsn=" + s.dsn + "?readonly=1"))
 	answers["routes"] = s.routeNames() // last, as its worker keeps the server busy
 	return answers
 }
