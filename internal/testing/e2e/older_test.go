@@ -38,6 +38,7 @@ func (s *site) tour() map[string][]string {
 	// Those written in one second may come in any order.
 	delete(answers, "headcount dead-letters")
 	delete(answers, "headcount dead-letters --summary")
+	s.serveScenario(s.serveAPI("--clickhouse.dsn=" + s.dsn + "?readonly=1"))
 
 	s.run("metric", "drop", "fans")
 	s.refused([]string{"metric", "rebuild", "badges"}, "--force")
@@ -47,7 +48,6 @@ func (s *site) tour() map[string][]string {
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
 	s.checkInManyTwice()
 	maps.Copy(answers, s.changeAndErase())
-	s.serveScenario(s.serveAPI("--clickhouse.dsn=" + s.dsn + "?readonly=1"))
 	answers["routes"] = s.routeNames() // last, as its worker keeps the server busy
 	return answers
 }
