@@ -38,7 +38,7 @@ func (s *site) tour() map[string][]string {
 	// Those written in one second may come in any order.
 	delete(answers, "headcount dead-letters")
 	delete(answers, "headcount dead-letters --summary")
-	s.serveScenario(s.serveAPI("--clickhouse.dsn=" + s.dsn + "?readonly=1"))
+	s.serveScenario(s.serveAPI())
 
 	s.run("metric", "drop", "fans")
 	s.refused([]string{"metric", "rebuild", "badges"}, "--force")
