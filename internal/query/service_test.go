@@ -36,6 +36,7 @@ func TestLookupsThatArriveDuringAQueryShareTheNext(t *testing.T) {
 		}
 		clients.Wait()
 		time.Sleep(time.Second)
+		synctest.Wait()
 		if fmt.Sprint(sizes) != "[1 66 34]" || len(g.queues) > 0 { // 66 keys pass batchBytes
 			t.Errorf("batches of %v, and %d scopes left", sizes, len(g.queues))
 		}
