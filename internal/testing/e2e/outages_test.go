@@ -74,6 +74,7 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 		node.Kill()
 		b.refreshUntil("#notices", "The figures cannot be read")
 		b.lacks("main", "Views")
+		awaitPage(t, servers[1].url+"/metrics", "headcount_flush_age_seconds")
 		for _, a := range servers {
 			for route := range strings.FieldsSeq("calendar?user=u64 is-member?key=ann&user=u64 members?key=ann") {
 				if r := a.get("/api/v1/" + route + "&site=shop"); r.status != http.StatusServiceUnavailable {
