@@ -96,16 +96,19 @@ func (a *asked) answer(ctx context.Context, out table.Output) error {
 func (db *DB) Panel(ctx context.Context, q *Question, p Panel, site string, days calendar.Span) (table.Table, error) {
 	given := Values{"site": site, "quick": true}
 	maps.Copy(given, p.Values)
-	a := db.newAsked(q, Request{Given: given})
-	a.span = days
-	return a.table(ctx)
+	return db.ask(ctx, q, given, days)
 }
 
 // ask is for the questions that the program asks itself.
 func (db *DB) ask(ctx context.Context, q *Question, given Values, days calendar.Span) (table.Table, error) {
+	return db.unchecked(q, given, days).table(ctx)
+}
+
+// unchecked is ready to run, with no look at what is stored.
+func (db *DB) unchecked(q *Question, given Values, days calendar.Span) *asked {
 	a := db.newAsked(q, Request{Given: given})
 	a.span = days
-	return a.table(ctx)
+	return a
 }
 
 func (a *asked) check(ctx context.Context) error {
@@ -180,10 +183,7 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 		spelled := strings.ReplaceAll(name, "-", "_")
 		fields[spelled], given[spelled] = forSQL(v), a.given(name)
 	}
-	var bound []any
-	for name, v := range fields {
-		bound = append(bound, clickhouse.Named(name, v))
-	}
+	bound := fields.bound()
 	fields["given"] = given
 
 	parsed, err := template.New(a.question.Name).Option("missingkey=error").Parse(a.question.SQL)
@@ -195,6 +195,14 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 		return 0, err
 	}
 	return a.db.read(ctx, sql.String(), bound, a.laidOut(out), a.question.checkColumns)
+}
+
+// bound makes them the arguments of a query.
+func (values Values) bound() (args []any) {
+	for name, v := range values {
+		args = append(args, clickhouse.Named(name, v))
+	}
+	return args
 }
 
 func forSQL(v any) any {

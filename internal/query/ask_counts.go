@@ -12,6 +12,8 @@ const (
 	everyDay = "(metric = @metric, quick = @quick)" // the arguments of a daily_ view
 	ranked   = "SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score"
 	totals   = "SELECT key, sum(score) AS total FROM daily_scores" + everyDay + " WHERE " + inScope + " AND key != '' GROUP BY key"
+
+	everyRank = "SELECT * FROM (" + ranked + " FROM (" + totals + "))"
 )
 
 var rankColumns = []Column{{"rank", Integer}, {"key", Text}, {"score", Integer}}
@@ -78,7 +80,7 @@ var rank = &Question{
 	Example: "rank article:100",
 	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
 	Params:  []Param{argument("item", "the key to rank")},
-	SQL:     `SELECT * FROM (` + ranked + ` FROM (` + totals + `)) WHERE key = @item`,
+	SQL:     everyRank + ` WHERE key = @item`,
 	Columns: rankColumns, Sums: "score",
 	lookup: lookup{"item", lookUpRank},
 }

@@ -28,13 +28,13 @@ var outline = &Question{
 			return err
 		}
 		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
-			"precision", "timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
+			"timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
 		for _, r := range stored.revisions {
 			var defined config.Metric
 			_ = json.Unmarshal([]byte(r.Definition), &defined) // one that cannot be read is still listed
 			starts, _ := calendar.ParseStart(r.rule.Starts)
 			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), defined.Types, keyName(defined), r.Dimensions,
-				r.Every, r.Scale, r.Kind == "hll" && r.IDs != config.NoIDs, defined.Precision, r.rule.Zone(site), starts.Minutes(),
+				r.Every, r.Scale, r.Kind == "hll" && r.IDs != config.NoIDs, r.rule.Zone(site), starts.Minutes(),
 				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
 				calendar.Day(history[r.Metric].SiteFrom).String(), history[r.Metric].Days})
 		}

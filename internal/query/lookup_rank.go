@@ -18,7 +18,7 @@ var (
 	}
 	ranksOfItems = &Question{
 		Name:    "ranks-of-items",
-		SQL:     `SELECT * FROM (` + ranked + ` FROM (` + totals + `)) WHERE key IN @items`,
+		SQL:     everyRank + ` WHERE key IN @items`,
 		Columns: rankColumns,
 	}
 )
@@ -84,10 +84,8 @@ func lookUpRank(ctx context.Context, s *Service, a *asked, out rowSink) error {
 func (s *Service) readRanking(ctx context.Context, a *asked, q *Question, more Values) (*ranking, error) {
 	given := Values{"metric": a.metric(), "site": a.values["site"]}
 	maps.Copy(given, more)
-	inner := s.db.newAsked(q, Request{Given: given})
-	inner.span = a.span
 	r := &ranking{room: s.kept.room / 2}
-	if _, err := inner.run(ctx, r); err != nil && !errors.Is(err, errEnough) {
+	if _, err := s.db.unchecked(q, given, a.span).run(ctx, r); err != nil && !errors.Is(err, errEnough) {
 		return r, err
 	}
 	return r, s.confirm(ctx, a.version)

@@ -3,8 +3,6 @@ package query
 import (
 	"context"
 	"maps"
-
-	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
 // lookup is a cheaper way for a Service to answer a question about one user or item. The rows are those of the question's SQL.
@@ -47,12 +45,8 @@ func (s *Service) find(ctx context.Context, a *asked, view string, more Values) 
 	}
 	values := Values{"ids": revisionIDs, "site": at.site, "place": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
 	maps.Copy(values, more)
-	var bound []any
-	for name, v := range values {
-		bound = append(bound, clickhouse.Named(name, v))
-	}
 	var rows []found
-	if err := s.db.scan(ctx, &rows, "SELECT * FROM "+view, bound...); err != nil {
+	if err := s.db.scan(ctx, &rows, "SELECT * FROM "+view, values.bound()...); err != nil {
 		return found{}, err
 	}
 	return rows[0], s.compare(a.version, rows[0].Version)

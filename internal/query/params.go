@@ -51,14 +51,13 @@ func (p Param) Required() bool { return p.Syntax == Argument || p.Syntax == Argu
 
 // Parse reads the texts that a URL gives for the parameter, of which there is at least one.
 func (p Param) Parse(texts []string) (any, error) {
-	items := strings.FieldsFunc(strings.Join(texts, ","), func(r rune) bool { return r == ',' })
 	switch p.Default.(type) {
 	case []string:
 		return texts, nil
 	case List:
-		return List(items), nil
+		return List(itemsOf(texts)), nil
 	case []int:
-		return p.parseNumbers(items)
+		return p.parseNumbers(itemsOf(texts))
 	}
 	if len(texts) > 1 {
 		return nil, Refuse(p.Name, "give it only once")
@@ -68,6 +67,10 @@ func (p Param) Parse(texts []string) (any, error) {
 		return nil, Refuse(p.Name, "want %s, got %q", want, texts[0])
 	}
 	return v, nil
+}
+
+func itemsOf(texts []string) []string {
+	return strings.FieldsFunc(strings.Join(texts, ","), func(r rune) bool { return r == ',' })
 }
 
 func (p Param) parseOne(text string) (v any, want string, err error) {

@@ -34,15 +34,15 @@ func (f *Figures) serveProgress(w http.ResponseWriter, r *http.Request) {
 	}
 	logs, troubles := f.lookAround(r.Context())
 	page := &query.Page{Table: table.Table{Columns: append(tallies.Columns, "lag", "enabled")}, Warnings: troubles}
+	retired := progress.Retired.Column("metric")
 	for _, row := range tallies.Rows {
 		metric := row[0].(string)
 		var lag any
 		if logs != nil {
 			lag = progress.Lag(metric, f.Config.Kafka.Cluster, logs)
 		}
-		retired := slices.Contains(progress.Retired.Column("metric"), row[0])
 		leftOut := f.Worker != nil && !slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric })
-		page.Rows = append(page.Rows, append(row, lag, !retired && !leftOut))
+		page.Rows = append(page.Rows, append(row, lag, !slices.Contains(retired, row[0]) && !leftOut))
 	}
 	f.writePage(w, r, page, read.format)
 }

@@ -38,14 +38,15 @@ func (r Rule) Zone(site string) string { return cmp.Or(r.Sites[site], r.Timezone
 var zones sync.Map
 
 func (r Rule) zoneOf(site string) *time.Location {
-	if zone, loaded := zones.Load(r.Zone(site)); loaded {
+	name := r.Zone(site)
+	if zone, loaded := zones.Load(name); loaded {
 		return zone.(*time.Location)
 	}
-	zone, err := time.LoadLocation(r.Zone(site))
+	zone, err := time.LoadLocation(name)
 	if err != nil {
 		return time.UTC // a worker would refuse it
 	}
-	zones.Store(r.Zone(site), zone)
+	zones.Store(name, zone)
 	return zone
 }
 

@@ -45,11 +45,20 @@ func (s *server) command(ctx context.Context, args ...string) (string, string, e
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()) }
 
+const thirtyDays = "from=2024-03-01&to=2024-03-30"
+
 // pageQuestions are those of the dashboard's first view, with the default metrics.
 var pageQuestions = []string{
-	"outline?", "busiest-sites?", "breakdown?metric=views", "breakdown?metric=visitors", "breakdown?metric=attendance",
-	"breakdown?metric=visitors&by=day", "scores?metric=views&limit=11", "breakdown?metric=visitors&by=key&limit=11",
-	"active?metric=visitors", "error?quick=true",
+	"outline",
+	"busiest-sites?" + thirtyDays,
+	"breakdown?metric=views&" + thirtyDays,
+	"breakdown?metric=visitors&" + thirtyDays,
+	"breakdown?metric=attendance&" + thirtyDays,
+	"breakdown?metric=visitors&by=day&" + thirtyDays,
+	"scores?metric=views&limit=11&" + thirtyDays,
+	"breakdown?metric=visitors&by=key&limit=11&" + thirtyDays,
+	"active?metric=visitors&" + thirtyDays,
+	"error?quick=true&" + thirtyDays,
 }
 
 // panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
@@ -67,14 +76,10 @@ func panels(ctx context.Context) (table.Table, error) {
 		}
 		for range 2 {
 			for i, question := range pageQuestions {
-				days := "&from=2024-03-01&to=2024-03-30"
-				if question == "outline?" {
-					days = ""
-				}
 				var times []time.Duration
 				for ; len(times) < *rounds; time.Sleep(50 * time.Millisecond) {
 					started := time.Now()
-					if _, err := routes.get(ctx, "/page/"+question+days); err != nil {
+					if _, err := routes.get(ctx, "/page/"+question); err != nil {
 						return err
 					}
 					times = append(times, time.Since(started))

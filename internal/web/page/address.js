@@ -12,7 +12,7 @@ import { element } from "./text.js";
 export const address = () => new URLSearchParams(location.search);
 
 /** @type {(change: Change) => string} */
-export function link(change) {
+function link(change) {
   const changed = address();
   for (const [name, value] of Object.entries(change)) {
     changed.delete(name);
@@ -37,8 +37,9 @@ export const anchor = (change, properties, ...children) => aim(element("a", prop
 /** Writes into the address what the page has chosen, so that no refresh chooses otherwise. @type {(change: Change) => void} */
 export const pin = change => history.replaceState(null, "", link(change));
 
-/** @type {(href: string, how?: "pushState"|"replaceState") => void} */
-export function go(href, how = "pushState") {
+/** @type {(change: Change, how?: "pushState"|"replaceState") => void} */
+export function go(change, how = "pushState") {
+  const href = link(change);
   history[href === location.search ? "replaceState" : how](null, "", href);
   dispatchEvent(new PopStateEvent("popstate"));
 }
@@ -49,6 +50,6 @@ export function followLink(event) {
   const elsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
   if (change && !elsewhere) {
     event.preventDefault();
-    go(link(JSON.parse(change)));
+    go(JSON.parse(change));
   }
 }

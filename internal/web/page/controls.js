@@ -1,5 +1,5 @@
 // The controls show the address, and change it.
-import { anchor, go, link } from "./address.js";
+import { anchor, go } from "./address.js";
 import { MINUTE, isDay, spellRange } from "./days.js";
 import { comparison, hasDays, hasOnlySets } from "./scope.js";
 import { element, fill, find, siteName, valueName } from "./text.js";
@@ -66,7 +66,7 @@ function useFields() {
   const changed = fields.some(field => field.value !== field.defaultValue);
   if (!typing || !changed || !fields.every(field => isDay(field.value))) return;
   fields.forEach(field => field.defaultValue = field.value);
-  go(link({ from: form.from.value, to: form.to.value, days: null }), typing.stepped ? "replaceState" : "pushState");
+  go({ from: form.from.value, to: form.to.value, days: null }, typing.stepped ? "replaceState" : "pushState");
   typing.stepped = true;
 }
 
@@ -88,5 +88,5 @@ for (const field of fields) {
     endTyping();
   };
 }
-form.site.onchange = () => go(link({ site: form.site.value, open: null }));
+form.site.onchange = () => go({ site: form.site.value, open: null });
 form.onsubmit = (/** @type {Event} */ event) => event.preventDefault();

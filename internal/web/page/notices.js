@@ -2,7 +2,7 @@
 import { anchor } from "./address.js";
 import { longDay, spellRange, spellTime } from "./days.js";
 import { endingOn, sitesOf } from "./scope.js";
-import { counted, element, siteName, sum } from "./text.js";
+import { code, counted, element, siteName, sum } from "./text.js";
 
 /** @typedef {import("./ask.js").Row} Row */
 /** @typedef {import("./ask.js").Asker} Asker */
@@ -12,8 +12,6 @@ import { counted, element, siteName, sum } from "./text.js";
 
 /** @type {(mood: "info"|"warn"|"bad", ...content: Child[]) => HTMLElement} */
 export const notice = (mood, ...content) => element("p", { className: "notice " + mood }, ...content);
-/** @type {(text: string) => HTMLElement} */
-const code = text => element("code", {}, text);
 /** @type {(text: string, change: import("./address.js").Change) => HTMLElement} */
 const action = (text, change) => anchor(change, {}, text);
 

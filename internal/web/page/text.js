@@ -28,6 +28,10 @@ export const find = selector => document.querySelector(selector);
 
 /** @type {(text: string) => HTMLElement} */
 export const quiet = text => element("p", { className: "quiet" }, text);
+/** @type {(...content: Child[]) => HTMLElement} */
+export const aside = (...content) => element("p", { className: "aside" }, ...content);
+/** @type {(text: string) => HTMLElement} */
+export const code = text => element("code", {}, text);
 
 /** @type {(n: number, digits?: number) => string} */
 export const exact = (n, digits = 0) => n.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });

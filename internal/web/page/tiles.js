@@ -6,7 +6,9 @@ import { comparison, hasDays, sliceOf } from "./scope.js";
 import { element, exact, heading } from "./text.js";
 
 /** @typedef {import("./ask.js").Asker} Asker */
+/** @typedef {import("./board.js").AskRows} AskRows */
 /** @typedef {import("./board.js").Card} Card */
+/** @typedef {import("./text.js").Child} Child */
 /** @typedef {import("./scope.js").Scope} Scope */
 /** @typedef {import("./scope.js").Metric} Metric */
 
@@ -19,7 +21,7 @@ export const tiles = (scope, ask) => scope.metrics.map(metric => ({
   link: { change: { metric: metric.metric, open: null }, current: metric === scope.metric },
   head: [element("h2", {}, heading(metric.metric))],
   async load(askRows, early) {
-    const shown = await (hasDays(metric) ? figure : size)(scope, metric)(askRows, early);
+    const shown = await (hasDays(metric) ? figure(scope, metric, askRows, early) : size(scope, metric, askRows));
     const { rows } = await ask("progress").catch(() => ({ rows: [] })); // a notice tells of its failure
     return [...shown, rows.some(row => row.metric === metric.metric && !row.enabled) && remark("switched off", "warn")];
   },
@@ -32,14 +34,14 @@ function excuse(error) {
   return remark(error.keptFrom ? `kept only from ${shortDay(error.keptFrom)}` : "not for this choice");
 }
 
-/** @type {(scope: Scope, metric: Metric) => Card["load"]} */
-const size = ({ site }, metric) => async ask => {
+/** @type {(scope: Scope, metric: Metric, ask: AskRows) => Promise<Child[]>} */
+async function size({ site }, metric, ask) {
   const [{ value }] = await ask("size", { metric: metric.metric, site });
   return [element("b", {}, exact(value)), remark(measureOf(metric).meaning)];
-};
+}
 
-/** @type {(scope: Scope, metric: Metric) => Card["load"]} */
-const figure = (scope, metric) => async (ask, early) => {
+/** @type {(scope: Scope, metric: Metric, ask: AskRows, early: (...content: Child[]) => void) => Promise<Child[]>} */
+async function figure(scope, metric, ask, early) {
   const { params, lacking } = sliceOf(scope, metric), measure = measureOf(metric);
   if (lacking.length > 0) return [element("b", {}, "–"), remark("has no " + lacking.join(" or "))];
   /** @type {(range: import("./days.js").Range) => Promise<number|null>} */
@@ -54,7 +56,7 @@ const figure = (scope, metric) => async (ask, early) => {
   const [later, earlier] = await Promise.all([compared.now, compared.before].map(days => total(days).catch(() => null)));
   if (later === null || earlier === null || later === 0 && earlier === 0) return shown;
   return [shown[0], change(later, earlier, metric, measure.spell), shown[1]];
-};
+}
 
 /** @type {(now: number, earlier: number, metric: Metric, spell: (value: number) => string) => HTMLElement} */
 function change(now, earlier, { kind }, spell) {

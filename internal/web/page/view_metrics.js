@@ -7,7 +7,7 @@ import { measureOf } from "./kinds.js";
 import { pointsOf, stepOf, stepsOf, valuesAt } from "./points.js";
 import { sliceOf } from "./scope.js";
 import { heatMap, ranking } from "./tables.js";
-import { counted, element, exact, heading, percent, quiet, sum } from "./text.js";
+import { aside, counted, element, exact, heading, percent, quiet, sum } from "./text.js";
 
 /** @typedef {import("./ask.js").Row} Row */
 /** @typedef {import("./ask.js").Asker} Asker */
@@ -97,7 +97,7 @@ function topOf(scope, by) {
       const more = found.length > limit;
       return [
         ranking(["", ...hasCount ? ["Count"] : [], ...measure.lines.map(line => line.label)], entries),
-        opened && more && element("p", { className: "aside" }, `These are the first ${MANY}. The CSV has them all.`),
+        opened && more && aside(`These are the first ${MANY}. The CSV has them all.`),
         (opened || more) && anchor({ open: opened ? null : by }, { className: "more" }, opened ? "Show fewer" : "Show more"),
       ];
     },
@@ -160,8 +160,7 @@ function accuracy(scope, askQuietly) {
         errorChart(points, line, BOUND),
         legend({ color: "second", shape: "band", text: "±0.81%, for about 2 days in 3" },
           { text: `RMS error of ${counted(sum(days, row => row.audited), "count")}: ${rms("rms_error")}; theory ${rms("expected_rms")}` }),
-        rolled_at && element("p", { className: "aside" },
-          `Here, days that have ended are as of their rollups, last written ${spellTime(rolled_at)}.`),
+        rolled_at && aside(`Here, days that have ended are as of their rollups, last written ${spellTime(rolled_at)}.`),
       ];
     },
   };

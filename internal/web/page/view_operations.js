@@ -3,7 +3,7 @@ import { anchor } from "./address.js";
 import { csvButton, titled } from "./board.js";
 import { spellTime } from "./days.js";
 import { grid } from "./tables.js";
-import { counted, element, exact, quiet } from "./text.js";
+import { aside, code, counted, element, exact, quiet } from "./text.js";
 
 /** @typedef {import("./ask.js").Row} Row */
 /** @typedef {import("./board.js").Card} Card */
@@ -34,7 +34,7 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
       [gap.metrics.join(", "), gap.topic, String(gap.partition), String(gap.first_offset), exact(gap.records), spellTime(gap.noticed_at)]);
     if (lines.length === 0) return [quiet("No record was missed.")];
     return [grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines),
-      gaps.length > GAPS_SHOWN && element("p", { className: "aside" }, `The CSV has all ${exact(gaps.length)}.`)];
+      gaps.length > GAPS_SHOWN && aside(`The CSV has all ${exact(gaps.length)}.`)];
   },
 }] });
 
@@ -48,8 +48,7 @@ export const lettersView = ({ open }) => ({ lead: [], cards: [{
     if (rows.length === 0) return [quiet("No record was rejected.")];
     return [
       ...rows.map(row => reason(row, row.reason === open ? examples : null)),
-      element("p", { className: "aside" }, "Once the producer is mended, ", element("code", {}, "headcount dead-letters export"),
-        " gives these records to correct and send again."),
+      aside("Once the producer is mended, ", code("headcount dead-letters export"), " gives these records to correct and send again."),
     ];
   },
 }] });

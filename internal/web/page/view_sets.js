@@ -3,7 +3,7 @@ import { csvButton, titled } from "./board.js";
 import { spellTime } from "./days.js";
 import { measureOf } from "./kinds.js";
 import { grid, ranking } from "./tables.js";
-import { element, exact, heading, quiet } from "./text.js";
+import { aside, element, exact, heading, quiet } from "./text.js";
 
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
@@ -46,7 +46,7 @@ function contents({ metric, site }, key) {
         element("div", {}, text, element("small", {}, [id, user && "by " + user, spellTime(ts)].filter(Boolean).join(" · ")));
       return [
         grid([isList ? "Item" : "Member"], rows.map(row => [isList ? item(row) : row.member])),
-        found.length > SHOWN && element("p", { className: "aside" }, `These are the first ${SHOWN}. The CSV has them all.`),
+        found.length > SHOWN && aside(`These are the first ${SHOWN}. The CSV has them all.`),
       ];
     },
   };
