@@ -73,6 +73,11 @@ linters:
           files: ["${base-path}/internal/tools/**", "!$test"]
           deny: *module
           allow: [*base, *config, *servers, *aggregators, *ingest, *sinks, *catalog, *query, *worker, *web, &tools github.com/headcount/headcount/internal/tools]
+        root:
+          list-mode: lax
+          files: ["${base-path}/*.go", "!$test"]
+          deny: *module
+          allow: [*base, *config, *servers, *aggregators, *ingest, *sinks, *catalog, *query, *worker, *web]
         cmd:
           list-mode: lax
           files: ["${base-path}/cmd/**", "!$test"]

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +19,6 @@ func (p *problems) unless(ok bool, format string, args ...any) {
 		*p = append(*p, fmt.Errorf(format, args...))
 	}
 }
-
-var kafkaName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 func (d *document) check() error {
 	var p problems
@@ -65,30 +62,6 @@ func (d *document) check() error {
 	p.unless(err == nil, "calendar.%v", err)
 	d.HTTP.resolve(&d.Config, &p)
 	return errors.Join(p...)
-}
-
-func (k *Kafka) check(p *problems) {
-	p.unless(len(k.Brokers) > 0, "kafka.brokers: name at least one")
-	for i, broker := range k.Brokers {
-		// The value is not shown: a URL put here by mistake may hold a password.
-		p.unless(hasPort(broker), "kafka.brokers: entry %d is not host:port", i+1)
-	}
-	k.Topics = slices.Compact(slices.Sorted(slices.Values(k.Topics)))
-	p.unless(len(k.Topics) > 0, "kafka.topics: name at least one")
-	for _, topic := range k.Topics {
-		p.unless(kafkaName.MatchString(topic), "kafka.topics: %q is not a topic name", topic)
-	}
-	p.unless(k.Group != "", "kafka.group: must not be empty")
-	p.unless(k.Cluster == "" || kafkaName.MatchString(k.Cluster), "kafka.cluster: want letters, digits, dots, hyphens or underscores")
-	p.unless(k.SessionTimeout >= 100*time.Millisecond, "kafka.session_timeout: want 100ms or more, got %v", k.SessionTimeout)
-
-	sasl := &k.SASL
-	*p = append(*p, readSecret("kafka.sasl.password", &sasl.Password, sasl.PasswordFile))
-	sasl.Mechanism = strings.ReplaceAll(strings.ToUpper(sasl.Mechanism), "_", "-")
-	p.unless(slices.Contains([]string{"", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, sasl.Mechanism),
-		"kafka.sasl.mechanism: want PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, got %q", sasl.Mechanism)
-	parts := []string{sasl.Mechanism, sasl.Username, string(sasl.Password)}
-	p.unless(!slices.Contains(parts, "") || strings.Join(parts, "") == "", "kafka.sasl: mechanism, username and password go together")
 }
 
 func hasPort(addr string) bool {

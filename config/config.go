@@ -76,22 +76,6 @@ func (c *Config) Effective() map[string]any { return c.effective }
 // Given reports whether a key was set anywhere, even if to its default.
 func (c *Config) Given(key string) bool { return c.given[key] }
 
-// Kafka says where the events are.
-type Kafka struct {
-	Brokers        []string
-	Topics         []string
-	Group          string
-	SessionTimeout time.Duration `mapstructure:"session_timeout"`
-	Cluster        string
-	TLS            TLS
-	SASL           struct {
-		Mechanism    string
-		Username     string
-		Password     Secret
-		PasswordFile string `mapstructure:"password_file"`
-	}
-}
-
 // ClickHouse says where the figures go.
 type ClickHouse struct {
 	DSN          Secret

@@ -6,6 +6,17 @@ kafka:
   cluster: ""
   tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
   sasl: {mechanism: "", username: "", password: "", password_file: ""}
+  oauth:
+    token_url: ""
+    client_id: ""
+    client_secret: ""
+    client_secret_file: ""
+    scopes: []
+    audience: ""
+    extensions: []
+    tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
+  aws_region: ""
+  rack: ""
 clickhouse:
   dsn: clickhouse://127.0.0.1:9000/headcount
   password: ""

@@ -41,7 +41,7 @@ func readSecret(key string, secret *Secret, file string) error {
 
 func withoutSecrets(v *viper.Viper) map[string]any {
 	for _, key := range v.AllKeys() {
-		isSecret := strings.HasSuffix(key, ".password") || key == "id_secret" || key == "http.token"
+		isSecret := strings.HasSuffix(key, ".password") || strings.HasSuffix(key, "_secret") || key == "http.token"
 		switch text := v.GetString(key); {
 		case isSecret && text != "", strings.Contains(text, "-----BEGIN"):
 			v.Set(key, hidden)

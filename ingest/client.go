@@ -78,7 +78,10 @@ func (c *Client) refuseCompacted(ctx context.Context, topic string) error {
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	req.Resources = []kmsg.DescribeConfigsRequestResource{
 		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{key}}}
-	res, err := c.conn.Ask(ctx, kafkaconn.AnyBroker, req, 1, 4, nil)
+	res, err := c.conn.Ask(ctx, kafkaconn.AnyBroker, req)
+	if errors.Is(err, kafkaconn.ErrLacking) {
+		return nil // a worker warns of this as it starts
+	}
 	if err != nil {
 		return err
 	}
@@ -136,7 +139,7 @@ func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, index
 			req.Topics[0].Partitions = append(req.Topics[0].Partitions,
 				kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: q.at})
 		}
-		res, err := c.conn.Ask(ctx, leader, req, 2, 7, nil)
+		res, err := c.conn.Ask(ctx, leader, req)
 		if err != nil {
 			return nil, err
 		}

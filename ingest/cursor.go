@@ -40,6 +40,7 @@ type Cursor struct {
 
 	id           [16]byte
 	leader       *kmsg.MetadataResponseTopicPartition // nil until located, and after any error
+	detour       *detour
 	end          int64
 	badChecksums int
 	alone        bool // its next request must have no other partition
@@ -88,12 +89,17 @@ func (c *Cursor) advance(answer *kmsg.FetchResponseTopicPartition, f *Fetch) err
 		c.badChecksums = 0
 	}
 	c.place, c.end = f.next, f.end
+	c.steer(answer)
 	return nil
 }
 
 // explain forgets the leader, and says what a failed fetch means.
 func (c *Cursor) explain(ctx context.Context, err error) error {
-	if errors.Is(err, kafka.OffsetOutOfRange) {
+	switch {
+	case c.atFollower(): // only the leader knows what the log holds
+		err = fmt.Errorf("from the follower %d: %w", c.detour.follower, err)
+		c.startDetour(noFollower)
+	case errors.Is(err, kafka.OffsetOutOfRange):
 		if err = c.Verify(ctx); err == nil {
 			err = ErrMoved
 		}
@@ -137,6 +143,9 @@ func (c *Cursor) checkLog(ctx context.Context) error {
 	c.ahead = slices.DeleteFunc(c.ahead, func(p Place) bool { return p.Offset < c.place.Offset || p == c.place })
 	for _, place := range append([]Place{c.place}, c.ahead...) {
 		end, err := c.endOfEpoch(ctx, leader, place)
+		if errors.Is(err, kafkaconn.ErrLacking) {
+			end, err = c.endOfLog(ctx, leader)
+		}
 		if err != nil {
 			return err
 		}
@@ -151,8 +160,14 @@ func (c *Cursor) checkLog(ctx context.Context) error {
 // endOfEpoch asks where the epoch last read ends in the leader's log. For an epoch that the leader
 // cannot place, the end of its own epoch, which is the end of the log, is the only bound there is.
 func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition, place Place) (int64, error) {
+	if place.Offset == 0 {
+		return 0, nil
+	}
+	if leader.LeaderEpoch < 0 { // its metadata is too old to have one
+		return 0, kafkaconn.ErrLacking
+	}
 	for _, epoch := range []int32{place.Epoch, leader.LeaderEpoch} {
-		if epoch < 0 || place.Offset == 0 {
+		if epoch < 0 {
 			continue
 		}
 		req := kmsg.NewPtrOffsetForLeaderEpochRequest()
@@ -161,7 +176,7 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 			Partition: c.partition, CurrentLeaderEpoch: leader.LeaderEpoch, LeaderEpoch: epoch}
 		req.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: c.topic.Name}}
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions, asked)
-		res, err := c.client.conn.Ask(ctx, leader.Leader, req, 2, 4, nil)
+		res, err := c.client.conn.Ask(ctx, leader.Leader, req)
 		if err != nil {
 			return 0, err
 		}
@@ -174,4 +189,10 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 		}
 	}
 	return place.Offset, nil
+}
+
+// endOfLog stands in for endOfEpoch at a broker that knows no epochs. It misses a cut that the log has grown past again.
+func (c *Cursor) endOfLog(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition) (int64, error) {
+	bounds, err := c.client.boundsAt(ctx, leader.Leader, c.topic.Name, []int32{c.partition})
+	return bounds[c.partition].End, err
 }

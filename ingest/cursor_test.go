@@ -272,12 +272,15 @@ func TestBoundsOutliveAMissingTopic(t *testing.T) {
 	equal(t, bounds, map[Partition]Bounds{{"wide", 0}: {0, 2, 2}, {"wide", 1}: {0, 1, 1}, {"wide", 2}: {0, 1, 1}})
 }
 
-// kfake lacks the OffsetForLeaderEpoch of brokers before 2.3.
+// kfake lacks the OffsetForLeaderEpoch of brokers before 2.3, and so stands in for the services that lack it.
 func TestOlderBrokers(t *testing.T) {
 	for name, c := range map[string]struct {
 		versions *kversion.Versions
 		hasID    bool
-	}{"2.3": {kversion.V2_3_0(), false}, "2.7": {kversion.V2_7_0(), false}, "2.8": {kversion.V2_8_0(), true}} {
+	}{
+		"1.0": {kversion.V1_0_0(), false}, "2.2": {kversion.V2_2_0(), false}, "2.3": {kversion.V2_3_0(), false},
+		"2.7": {kversion.V2_7_0(), false}, "2.8": {kversion.V2_8_0(), true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, kfake.MaxVersions(c.versions))
 			r.send(r.producer(), words("a b")...)
@@ -287,6 +290,7 @@ func TestOlderBrokers(t *testing.T) {
 			bounds, err := r.client.Bounds(t.Context())
 			must(t, err)
 			equal(t, bounds[Partition{"events", 0}], Bounds{0, 2, 2})
+			equal[error](t, r.cursor(Place{3, 0}, 1<<20).Verify(t.Context()), Truncation{At: 2})
 		})
 	}
 }

@@ -16,9 +16,10 @@ import (
 // A feed that has caught up lets records gather, as a fetch has a cost of its own.
 const caughtUpPause = 100 * time.Millisecond
 
-// feed fetches the partitions that one broker leads.
+// feed fetches the partitions that one broker serves.
 type feed struct {
 	*reading
+	name     feedName
 	arrivals chan *tracked
 	cursors  []*tracked // those that have waited longest for records come first
 }
@@ -109,6 +110,7 @@ func (f *feed) fetch(ctx context.Context) error {
 	f.cursors = slices.Concat(others, sound)
 	// Before a cursor goes to another feed, or that one's records could overtake these.
 	f.deliver(ctx, d)
+	f.passOn()
 	for c, cause := range failures {
 		if err := f.fail(ctx, c, cause); err != nil {
 			return err
@@ -150,6 +152,19 @@ func (f *feed) load(d *Delivery, asked []*tracked, answers []*kmsg.FetchResponse
 		}
 	}
 	return append(stayed, moved...), failures
+}
+
+// passOn gives up the cursors that have begun or ended a detour.
+func (f *feed) passOn() {
+	kept := f.cursors[:0]
+	for _, c := range f.cursors {
+		if c.feedName() == f.name {
+			kept = append(kept, c)
+		} else {
+			f.lost <- c
+		}
+	}
+	f.cursors = kept
 }
 
 func (f *feed) deliver(ctx context.Context, d *Delivery) {

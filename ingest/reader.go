@@ -57,19 +57,27 @@ type tracked struct {
 	pause time.Duration // after its last failure, or 0 if it has been fetched since
 }
 
+// feedName has a turn, as a request may name a partition only once.
+type feedName struct {
+	server
+	turn int
+}
+
+func (c *tracked) feedName() feedName { return feedName{c.server(), c.turn} }
+
 // reading is one call of Run.
 type reading struct {
 	*Reader
 	out   chan<- *Delivery
-	lost  chan *tracked // those that need a leader
+	lost  chan *tracked // those that need a feed
 	group *errgroup.Group
-	feeds map[[2]int]*feed // by broker and turn, as a request may name a partition only once
+	feeds map[feedName]*feed
 }
 
 // Run delivers each cursor's records in order, until ctx ends or Failed returns an error.
 func (r *Reader) Run(ctx context.Context, out chan<- *Delivery) error {
 	group, ctx := errgroup.WithContext(ctx)
-	run := &reading{Reader: r, out: out, lost: make(chan *tracked, len(r.Cursors)), group: group, feeds: map[[2]int]*feed{}}
+	run := &reading{Reader: r, out: out, lost: make(chan *tracked, len(r.Cursors)), group: group, feeds: map[feedName]*feed{}}
 	turns := map[Partition]int{}
 	for i, c := range r.Cursors {
 		c.end = -1 // so that its first answer is delivered
@@ -80,7 +88,7 @@ func (r *Reader) Run(ctx context.Context, out chan<- *Delivery) error {
 	return group.Wait()
 }
 
-// route gives the lost cursors to their leaders' feeds.
+// route gives the lost cursors to their servers' feeds.
 func (r *reading) route(ctx context.Context) error {
 	for {
 		var first *tracked
@@ -129,9 +137,9 @@ func (r *reading) locate(ctx context.Context, cursors []*tracked) error {
 }
 
 func (r *reading) feedFor(ctx context.Context, c *tracked) *feed {
-	name := [2]int{int(c.leader.Leader), c.turn}
+	name := c.feedName()
 	if r.feeds[name] == nil {
-		f := &feed{reading: r, arrivals: make(chan *tracked, len(r.Cursors))}
+		f := &feed{reading: r, name: name, arrivals: make(chan *tracked, len(r.Cursors))}
 		r.feeds[name] = f
 		r.group.Go(func() error { return f.run(ctx) })
 	}

@@ -14,12 +14,11 @@ const (
 	fetchWaitMS   = 500
 )
 
-// fetch asks one leader for about so many bytes from the cursors, which are of different partitions. The first are served first.
+// fetch asks one server for about so many bytes from the cursors, which are of different partitions. The first are served first.
 // It returns each one's part of the response, which may be nil.
 func (c *Client) fetch(ctx context.Context, cursors []*Cursor, bytes int,
 	room kafkaconn.Room) ([]*kmsg.FetchResponseTopicPartition, error) {
-	req, newest := fetchRequest(cursors, bytes)
-	res, err := c.conn.Ask(ctx, cursors[0].leader.Leader, req, 9, newest, room)
+	res, err := c.conn.AskInto(ctx, cursors[0].server().broker, fetchRequest(cursors, bytes), room)
 	if err != nil {
 		return nil, err
 	}
@@ -30,9 +29,9 @@ func (c *Client) fetch(ctx context.Context, cursors []*Cursor, bytes int,
 	return sortAnswers(cursors, response), nil
 }
 
-// fetchRequest also returns the newest version that it may be sent as.
-func fetchRequest(cursors []*Cursor, bytes int) (req *kmsg.FetchRequest, newest int16) {
-	req, newest = kmsg.NewPtrFetchRequest(), 13
+func fetchRequest(cursors []*Cursor, bytes int) *kmsg.FetchRequest {
+	req := kmsg.NewPtrFetchRequest()
+	req.Rack = cursors[0].server().rack
 	req.ReplicaID, req.SessionEpoch, req.IsolationLevel = -1, -1, readCommitted
 	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = fetchWaitMS, 1, int32(bytes)
 	if len(cursors) == 1 {
@@ -51,11 +50,8 @@ func fetchRequest(cursors []*Cursor, bytes int) (req *kmsg.FetchRequest, newest 
 		p.FetchOffset, p.PartitionMaxBytes = c.place.Offset, c.maxBytes
 		topic := &req.Topics[len(req.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p)
-		if c.topic.ID == "" {
-			newest = 12
-		}
 	}
-	return req, newest
+	return req
 }
 
 func sortAnswers(cursors []*Cursor, response *kmsg.FetchResponse) []*kmsg.FetchResponseTopicPartition {

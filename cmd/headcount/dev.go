@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headcount/headcount"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/internal/tools/producer"
 	"github.com/headcount/headcount/internal/tools/sample"
-	"github.com/headcount/headcount/internal/worker"
 )
 
 const localPartitions = 4
@@ -109,7 +109,7 @@ func (o *devOptions) run(ctx context.Context, e *env) error {
 	if o.sample {
 		group.Go(func() error { return o.sendSample(ctx, e) })
 	}
-	group.Go(func() error { return runWorker(ctx, e, listener, worker.Options{}) })
+	group.Go(func() error { return headcount.Run(ctx, e.cfg, headcount.Options{Log: e.log, Listener: listener}) })
 	return group.Wait()
 }
 

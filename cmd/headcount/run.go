@@ -2,23 +2,17 @@ package main
 
 import (
 	"context"
-	"net"
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/headcount/headcount/internal/catalog"
-	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/web"
-	"github.com/headcount/headcount/internal/worker"
+	"github.com/headcount/headcount"
 )
 
 func runCommand() *cobra.Command {
-	var options worker.Options
-	var noMigrate bool
+	var drain, noMigrate bool
 	var profile string
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -41,17 +35,17 @@ func runCommand() *cobra.Command {
 				}
 				defer pprof.StopCPUProfile()
 			}
-			if options.Drain && !e.cfg.Given("http.addr") {
+			if drain && !e.cfg.Given("http.addr") {
 				e.cfg.HTTP.Addr = "" // a one-off run must not fight a running worker for the port
 			}
 			listener, err := listen(e)
 			if err != nil {
 				return err
 			}
-			return runWorker(ctx, e, listener, options)
+			return headcount.Run(ctx, e.cfg, headcount.Options{Log: e.log, Listener: listener, Drain: drain})
 		}),
 	}
-	cmd.Flags().BoolVar(&options.Drain, "drain", false, "exit once all that the topics hold now is checkpointed")
+	cmd.Flags().BoolVar(&drain, "drain", false, "exit once all that the topics hold now is checkpointed")
 	cmd.Flags().BoolVar(&noMigrate, "no-migrate", false, "refuse an old schema instead of upgrading it")
 	cmd.Flags().StringVar(&profile, "cpu-profile", "", "write a pprof profile to this file")
 	return cmd
@@ -61,54 +55,4 @@ func limitMemory(e *env) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(e.cfg.Memory.Limit) / 10 * 9) // the collector does not see the program itself
 	}
-}
-
-// runWorker runs a worker with all that goes with it. The listener may be nil.
-func runWorker(ctx context.Context, e *env, listener net.Listener, options worker.Options) error {
-	w, err := worker.New(e.cfg, e.log, options)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	// The probes keep answering through the last flush.
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	group, ctx := errgroup.WithContext(ctx)
-	if listener != nil {
-		figures, err := openFigures(e, listener)
-		if err != nil {
-			stop()
-			return err
-		}
-		defer figures.DB.Close()
-		w.Monitor.Metrics.MustRegister(&query.Gauges{DB: figures.DB, Log: e.log})
-		routes := web.Routes(w.Monitor.Metrics, w.Monitor.Ready)
-		if e.cfg.HTTP.Dashboard {
-			figures.Kafka, figures.Worker = w.Catalog.Kafka, &web.Worker{Catalog: w.Catalog, Ready: w.Monitor.Ready}
-			figures.AddTo(routes, w.Monitor.Metrics)
-		}
-		group.Go(func() error { return web.Serve(serving, listener, routes) })
-	}
-	if e.cfg.Rollup.Schedule != "" && !options.Drain {
-		group.Go(func() error { return rollUpOnSchedule(ctx, e) })
-	}
-	group.Go(func() error {
-		defer stop()
-		return w.Run(ctx)
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	total := w.Monitor.Total()
-	e.log.Info("stopped", "counted", total.Counted, "ignored", total.Ignored, "rejected", total.Rejected)
-	return nil
-}
-
-// rollUpOnSchedule has connections of its own, so that no flush waits for one.
-func rollUpOnSchedule(ctx context.Context, e *env) error {
-	c, err := catalog.OpenWithoutKafka(e.cfg, e.log)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return c.RollUpOnSchedule(ctx)
 }

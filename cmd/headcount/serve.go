@@ -13,7 +13,6 @@ import (
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/web"
 )
 
@@ -42,7 +41,7 @@ func serve(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	figures, err := openFigures(e, listener)
+	figures, err := web.OpenFigures(e.cfg, e.log, listener.Addr())
 	if err != nil {
 		return err
 	}
@@ -83,13 +82,4 @@ func listen(e *env) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; set http.addr to another address, or to off", err)
 	}
 	return listener, nil
-}
-
-// openFigures has connections of its own, so that no flush waits for one. Close its DB afterwards.
-func openFigures(e *env, listener net.Listener) (*web.Figures, error) {
-	db, err := query.Open(e.cfg.ClickHouse)
-	if err != nil {
-		return nil, err
-	}
-	return &web.Figures{Config: e.cfg, DB: db, Log: e.log, Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback()}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"io/fs"
 	"log/slog"
+	"net"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -33,6 +34,16 @@ type Figures struct {
 
 	questions *query.Service
 	sending   *semaphore.Weighted // in bytes
+}
+
+// OpenFigures prepares to serve at an address. It has connections of its own, so that no flush waits for one. Close its DB afterwards.
+func OpenFigures(cfg *config.Config, log *slog.Logger, at net.Addr) (*Figures, error) {
+	db, err := query.Open(cfg.ClickHouse)
+	if err != nil {
+		return nil, err
+	}
+	tcp, isTCP := at.(*net.TCPAddr)
+	return &Figures{Config: cfg, DB: db, Log: log, Loopback: isTCP && tcp.IP.IsLoopback()}, nil
 }
 
 // Worker is what the dashboard shows of the worker in its process.

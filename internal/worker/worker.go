@@ -16,6 +16,7 @@ import (
 	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
 	"github.com/headcount/headcount/internal/servers/schemaconn"
 	"github.com/headcount/headcount/sinks"
 )
@@ -138,6 +139,13 @@ func (w *Worker) sweep(ctx context.Context) error {
 }
 
 func (w *Worker) reach(ctx context.Context) error {
+	warnings, err := kafkaconn.Inspect(ctx, w.cfg.Kafka)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		w.log.Once(warning, warning)
+	}
 	if _, err := w.Catalog.Kafka.Topics(ctx); err != nil {
 		return err
 	}

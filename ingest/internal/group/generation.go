@@ -48,7 +48,7 @@ func (g *Generation) beat(ctx context.Context) {
 	for retry.Sleep(ctx, min(time.Second, m.cfg.SessionTimeout/6)) {
 		req := kmsg.NewPtrHeartbeatRequest()
 		req.Group, req.MemberID, req.Generation = m.cfg.Group, m.id, g.number
-		res, err := m.conn.Ask(ctx, m.coordinator, req, 0, 3, nil)
+		res, err := m.conn.Ask(ctx, m.coordinator, req)
 		if err != nil || res.(*kmsg.HeartbeatResponse).ErrorCode != 0 {
 			return
 		}
@@ -77,7 +77,7 @@ func (g *Generation) Commit(next map[string]map[int32]int64) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	res, err := m.conn.Ask(ctx, m.coordinator, req, 2, 7, nil)
+	res, err := m.conn.Ask(ctx, m.coordinator, req)
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (m *membership) join(ctx context.Context, card string) (*Generation, error)
 func (m *membership) findCoordinator(ctx context.Context) error {
 	req := kmsg.NewPtrFindCoordinatorRequest()
 	req.CoordinatorKey = m.cfg.Group
-	res, err := m.conn.Ask(ctx, kafkaconn.AnyBroker, req, 0, 3, nil)
+	res, err := m.conn.Ask(ctx, kafkaconn.AnyBroker, req)
 	if err != nil {
 		return err
 	}
@@ -109,5 +109,5 @@ func (m *membership) leave(ctx context.Context) {
 	defer cancel()
 	req := kmsg.NewPtrLeaveGroupRequest()
 	req.Group, req.MemberID = m.cfg.Group, m.id
-	_, _ = m.conn.Ask(ctx, m.coordinator, req, 0, 2, nil)
+	_, _ = m.conn.Ask(ctx, m.coordinator, req)
 }

@@ -55,7 +55,7 @@ func (m *membership) joinOnce(ctx context.Context, card string) (*Generation, er
 	req.SessionTimeoutMillis = int32(m.cfg.SessionTimeout.Milliseconds())
 	req.RebalanceTimeoutMillis = req.SessionTimeoutMillis
 	req.Protocols = m.protocols(card)
-	res, err := m.conn.Ask(ctx, m.coordinator, req, 1, 5, nil)
+	res, err := m.conn.Ask(ctx, m.coordinator, req)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (g *Generation) sync(ctx context.Context, plan []kmsg.SyncGroupRequestGroup
 	m := &g.member
 	req := kmsg.NewPtrSyncGroupRequest()
 	req.Group, req.MemberID, req.Generation, req.GroupAssignment = m.cfg.Group, m.id, g.number, plan
-	res, err := m.conn.Ask(ctx, m.coordinator, req, 0, 3, nil)
+	res, err := m.conn.Ask(ctx, m.coordinator, req)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (g *Generation) readCards(ctx context.Context) error {
 	m := &g.member
 	req := kmsg.NewPtrDescribeGroupsRequest()
 	req.Groups = []string{m.cfg.Group}
-	res, err := m.conn.Ask(ctx, m.coordinator, req, 0, 4, nil)
+	res, err := m.conn.Ask(ctx, m.coordinator, req)
 	if err != nil {
 		return err
 	}

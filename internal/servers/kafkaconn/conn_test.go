@@ -12,10 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
@@ -34,10 +32,10 @@ func connect(t *testing.T, cfg config.Kafka) *Conn {
 func TestRawExchangerHook(t *testing.T) {
 	k := testrig.Kafka(t, 1, kfake.NumBrokers(3))
 	c := connect(t, config.Kafka{Brokers: k.Brokers})
-	k.ControlKey(int16(kmsg.ListGroups), func(req kmsg.Request) (kmsg.Response, error, bool) {
+	k.ControlKey(int16(kmsg.FindCoordinator), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		k.KeepControl()
-		res := req.ResponseKind().(*kmsg.ListGroupsResponse)
-		res.ErrorCode, res.Groups = int16(k.CurrentNode()), []kmsg.ListGroupsResponseGroup{{Group: "mark"}}
+		res := req.ResponseKind().(*kmsg.FindCoordinatorResponse)
+		res.ErrorCode, res.Host = int16(k.CurrentNode()), "mark"
 		return res, nil, true
 	})
 	var buf []byte
@@ -46,12 +44,12 @@ func TestRawExchangerHook(t *testing.T) {
 		return buf, nil
 	}
 	for i := range int16(6) {
-		broker, version := i%3, i%5 // from version 3 the header is flexible
-		res, err := c.Ask(t.Context(), int32(broker), kmsg.NewPtrListGroupsRequest(), 0, version, room)
+		broker, version := i%3, i%4 // from version 3 the header is flexible
+		res, err := c.roundTrip(t.Context(), int32(broker), &kmsg.FindCoordinatorRequest{Version: version}, room)
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := res.(*kmsg.ListGroupsResponse)
+		got := res.(*kmsg.FindCoordinatorResponse)
 		if got.ErrorCode != broker || got.Version != version || !bytes.Contains(buf, []byte("mark")) {
 			t.Errorf("broker %d, version %d: got %+v in %q", broker, version, got, buf)
 		}
@@ -62,10 +60,10 @@ func TestARoomThatIsRefusedFailsOnlyItsRequest(t *testing.T) {
 	c := connect(t, config.Kafka{Brokers: testrig.Kafka(t, 1).Brokers})
 	refusal := errors.New("no room")
 	room := func(context.Context, int) ([]byte, error) { return nil, refusal }
-	if _, err := c.Ask(t.Context(), 0, kmsg.NewPtrListGroupsRequest(), 0, 0, room); !errors.Is(err, refusal) {
+	if _, err := c.AskInto(t.Context(), 0, kmsg.NewPtrFindCoordinatorRequest(), room); !errors.Is(err, refusal) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := c.Ask(t.Context(), 0, kmsg.NewPtrListGroupsRequest(), 0, 0, nil); err != nil {
+	if _, err := c.Ask(t.Context(), 0, kmsg.NewPtrFindCoordinatorRequest()); err != nil {
 		t.Errorf("the next request: %v", err)
 	}
 }
@@ -87,29 +85,6 @@ func TestBadAnswers(t *testing.T) {
 		}{bytes.NewReader(answer), io.Discard})
 		if (err == nil) != (i == 0) {
 			t.Errorf("%q: %v", answer, err)
-		}
-	}
-}
-
-func TestTooOldABroker(t *testing.T) {
-	k := testrig.Kafka(t, 1, kfake.MaxVersions(kversion.V2_0_0()))
-	_, err := connect(t, config.Kafka{Brokers: k.Brokers}).Describe(t.Context(), "events")
-	if !retry.Refused(err) || !strings.Contains(err.Error(), "Kafka 2.3") {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestLogin(t *testing.T) {
-	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
-		cfg := config.Kafka{Brokers: testrig.Kafka(t, 1, kfake.EnableSASL(), kfake.Superuser(mechanism, "ann", "right")).Brokers}
-		cfg.SASL.Mechanism, cfg.SASL.Username, cfg.SASL.Password = mechanism, "ann", "right"
-		if _, err := connect(t, cfg).Describe(t.Context(), "events"); err != nil {
-			t.Errorf("%s: %v", mechanism, err)
-		}
-		cfg.SASL.Password = "hunter2"
-		_, err := connect(t, cfg).Describe(t.Context(), "events")
-		if err == nil || !strings.Contains(err.Error(), "kafka.sasl") || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s with a wrong password: %v", mechanism, err)
 		}
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/headcount/headcount/internal/base/retry"
 )
 
 // AnyBroker sends a request over the bootstrap connection.
@@ -26,14 +24,19 @@ const (
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 
-// exchange rides on kafka-go's routing, pooling, TLS and SASL, but reads the answer itself:
+// exchange rides on kafka-go's routing and pooling, but reads the answer itself:
 // kafka-go's own decoding delivers aborted records, skips the CRC and costs ten times as much.
 type exchange struct {
-	key    int16
+	req    kmsg.Request
 	broker int32
 	wire   []byte
 	room   func(size int) ([]byte, error)
 	buf    []byte
+}
+
+func newExchange(broker int32, req kmsg.Request) *exchange {
+	anyRoom := func(size int) ([]byte, error) { return make([]byte, size), nil }
+	return &exchange{req: req, broker: broker, wire: formatter.AppendRequest(nil, req, correlationID), room: anyRoom}
 }
 
 var _ interface {
@@ -41,7 +44,7 @@ var _ interface {
 	protocol.BrokerMessage
 } = (*exchange)(nil)
 
-func (e *exchange) ApiKey() protocol.ApiKey                 { return protocol.ApiKey(e.key) }
+func (e *exchange) ApiKey() protocol.ApiKey                 { return protocol.ApiKey(e.req.Key()) }
 func (e *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
 
 func (e *exchange) Broker(protocol.Cluster) (protocol.Broker, error) {
@@ -72,39 +75,6 @@ func (e *exchange) RawExchange(rw io.ReadWriter) (protocol.Message, error) {
 // which may still write into them after a request has failed.
 type Room func(ctx context.Context, size int) ([]byte, error)
 
-// Ask sends req at the highest version from oldest to newest that the broker knows. Room may be nil.
-func (c *Conn) Ask(ctx context.Context, broker int32, req kmsg.Request, oldest, newest int16, room Room) (kmsg.Response, error) {
-	known, err := c.newestVersion(ctx, broker, req.Key())
-	if err != nil {
-		return nil, err
-	}
-	if known < oldest {
-		return nil, retry.Refuse("the broker is too old for %s v%d; Kafka 2.3 or later is needed", kmsg.NameForKey(req.Key()), oldest)
-	}
-	req.SetVersion(min(known, newest))
-	res, err := c.roundTrip(ctx, broker, req, room)
-	if err != nil {
-		c.versions.Delete(broker) // it may come back as another release
-	}
-	return res, err
-}
-
-func (c *Conn) newestVersion(ctx context.Context, broker int32, key int16) (int16, error) {
-	if versions, ok := c.versions.Load(broker); ok {
-		return versions.(map[int16]int16)[key], nil
-	}
-	res, err := c.roundTrip(ctx, broker, kmsg.NewPtrApiVersionsRequest(), nil)
-	if err != nil {
-		return 0, err
-	}
-	versions := map[int16]int16{}
-	for _, api := range res.(*kmsg.ApiVersionsResponse).ApiKeys {
-		versions[api.ApiKey] = api.MaxVersion
-	}
-	c.versions.Store(broker, versions)
-	return versions[key], nil
-}
-
 func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, room Room) (kmsg.Response, error) {
 	timeout := requestTimeout
 	if key := kmsg.Key(req.Key()); key == kmsg.JoinGroup || key == kmsg.SyncGroup {
@@ -112,18 +82,28 @@ func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, ro
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	e := &exchange{key: req.Key(), broker: broker, wire: formatter.AppendRequest(nil, req, correlationID)}
-	e.room = func(size int) ([]byte, error) {
-		if room == nil {
-			return make([]byte, size), nil
-		}
-		return room(ctx, size)
+	e := newExchange(broker, req)
+	if room != nil {
+		e.room = func(size int) ([]byte, error) { return room(ctx, size) }
 	}
-	if _, err := c.Transport.RoundTrip(ctx, c.Addr, e); err != nil {
+	if _, err := c.transport.RoundTrip(ctx, c.addr, e); err != nil {
 		return nil, err
 	}
-	res, body := req.ResponseKind(), e.buf
-	res.SetVersion(req.GetVersion())
+	return e.response()
+}
+
+// converse makes a request on a connection that kafka-go is not using.
+func converse(conn io.ReadWriter, req kmsg.Request) (kmsg.Response, error) {
+	e := newExchange(AnyBroker, req)
+	if _, err := e.RawExchange(conn); err != nil {
+		return nil, err
+	}
+	return e.response()
+}
+
+func (e *exchange) response() (kmsg.Response, error) {
+	res, body := e.req.ResponseKind(), e.buf
+	res.SetVersion(e.req.GetVersion())
 	if res.IsFlexible() {
 		// Kafka defines no tags for the response header, so their count is one zero byte.
 		if len(body) == 0 || body[0] != 0 {
@@ -132,7 +112,7 @@ func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, ro
 		body = body[1:]
 	}
 	if err := res.ReadFrom(body); err != nil {
-		return nil, fmt.Errorf("read the %s response: %w", kmsg.NameForKey(req.Key()), err)
+		return nil, fmt.Errorf("read the %s response: %w", kmsg.NameForKey(e.req.Key()), err)
 	}
 	return res, nil
 }

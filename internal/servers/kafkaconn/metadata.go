@@ -16,7 +16,7 @@ var ErrNoTopic = errors.New("does not exist")
 func (c *Conn) Describe(ctx context.Context, topic string) (kmsg.MetadataResponseTopic, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-	res, err := c.Ask(ctx, AnyBroker, req, 7, 12, nil)
+	res, err := c.Ask(ctx, AnyBroker, req)
 	if err != nil {
 		return kmsg.MetadataResponseTopic{}, c.Explain(err)
 	}

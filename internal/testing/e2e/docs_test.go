@@ -69,7 +69,7 @@ func (s *site) runLines(script string) {
 func TestEverySettingIsDocumented(t *testing.T) {
 	t.Parallel()
 	reference := read(t, "docs/settings.md")
-	likeKafka := strings.NewReplacer("clickhouse.tls.", "kafka.tls.", "schema_registry.tls.", "kafka.tls.")
+	likeKafka := strings.NewReplacer("clickhouse.tls.", "kafka.tls.", "schema_registry.tls.", "kafka.tls.", "oauth.tls.", "tls.")
 	for key := range config.Defaults() {
 		if section, _, _ := strings.Cut(key, "."); section != "fields" && section != "types" && section != "metrics" {
 			contains(t, reference, "`"+likeKafka.Replace(key)+"`")

@@ -11,8 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -56,20 +54,9 @@ func New(ctx context.Context, cfg *config.Config, topic string) (*Producer, erro
 	if err != nil {
 		return nil, err
 	}
-	options := []kgo.Opt{
-		kgo.SeedBrokers(cfg.Kafka.Brokers...), kgo.DefaultProduceTopic(topic), kgo.ClientID("headcount"),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(20 * time.Millisecond),
-		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32 << 20), kgo.DialTLSConfig(conn.Transport.TLS),
-	}
-	login := scram.Auth{User: cfg.Kafka.SASL.Username, Pass: string(cfg.Kafka.SASL.Password)}
-	switch cfg.Kafka.SASL.Mechanism {
-	case "PLAIN":
-		options = append(options, kgo.SASL(plain.Auth{User: login.User, Pass: login.Pass}.AsMechanism()))
-	case "SCRAM-SHA-256":
-		options = append(options, kgo.SASL(login.AsSha256Mechanism()))
-	case "SCRAM-SHA-512":
-		options = append(options, kgo.SASL(login.AsSha512Mechanism()))
-	}
+	options := append(conn.ProducerOptions(), kgo.DefaultProduceTopic(topic),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(20*time.Millisecond),
+		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32<<20))
 	p := &Producer{user: ingest.Picker(cfg.Fields["user"]), answered: time.Now()}
 	if p.client, err = kgo.NewClient(options...); err != nil {
 		return nil, err

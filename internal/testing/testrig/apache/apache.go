@@ -44,7 +44,8 @@ type Cluster struct {
 }
 
 // Start returns a cluster with no topics, for this test alone. Every broker holds a replica of each topic.
-func Start(t testing.TB, brokers int) *Cluster {
+// Each of more gives a broker further lines of properties, which win over the usual ones.
+func Start(t testing.TB, brokers int, more ...func(c *Cluster, id int) string) *Cluster {
 	t.Helper()
 	dir, err := stack.NewTempDir()
 	if err != nil {
@@ -66,8 +67,12 @@ func Start(t testing.TB, brokers int) *Cluster {
 	}
 	group, ctx := errgroup.WithContext(t.Context())
 	for id := range brokers {
+		properties := c.properties(id, controller)
+		for _, lines := range more {
+			properties += lines(c, id)
+		}
 		group.Go(func() error {
-			if err := c.format(id, controller); err != nil {
+			if err := c.format(id, properties); err != nil {
 				return err
 			}
 			return c.Restart(ctx, id)
@@ -83,7 +88,7 @@ func (c *Cluster) propertiesFile(id int) string {
 	return filepath.Join(c.dir, fmt.Sprintf("%d.properties", id))
 }
 
-func (c *Cluster) format(id int, controller string) error {
+func (c *Cluster) properties(id int, controller string) string {
 	roles, listeners := "broker", "PLAINTEXT://"+c.Brokers[id]+",LOGIN://"+c.LoginBrokers[id]
 	if id == 0 {
 		roles, listeners = roles+",controller", listeners+",CONTROLLER://"+controller
@@ -106,7 +111,11 @@ func (c *Cluster) format(id int, controller string) error {
 	} {
 		fmt.Fprintf(&text, "%s=%v\n", key, value)
 	}
-	if err := os.WriteFile(c.propertiesFile(id), []byte(text.String()), 0o600); err != nil {
+	return text.String()
+}
+
+func (c *Cluster) format(id int, properties string) error {
+	if err := os.WriteFile(c.propertiesFile(id), []byte(properties), 0o600); err != nil {
 		return err
 	}
 	tool, err := Java("kafka.tools.StorageTool", "format", "-t", clusterID, "-c", c.propertiesFile(id))
