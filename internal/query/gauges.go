@@ -4,18 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headcount/headcount/internal/base/calendar"
-)
-
-const (
-	// The audit costs ClickHouse real work, so it is read only when scraped, and then kept.
-	gaugeLife = 5 * time.Minute
-	// A scrape waits no longer for it, as the other series matter most when ClickHouse is down.
-	gaugeWait = 2 * time.Second
 )
 
 // gaugeHelp describes each gauge, by the column of accuracyOverSites that it shows.
@@ -33,19 +25,21 @@ func describeGauge(column string) *prometheus.Desc {
 	return prometheus.NewDesc("headcount_hll_"+column, gaugeHelp[column], []string{"metric", "day"}, nil)
 }
 
-// Gauges gives Prometheus the accuracy of each hll metric on its two latest days.
+var rollupSeries = prometheus.NewDesc("headcount_rollup_timestamp_seconds",
+	"When a rollup last found rows that were new to it, in whichever process it ran.", nil, nil)
+
+// Gauges gives Prometheus what only ClickHouse knows: the accuracy of each hll metric on its two latest days,
+// and the time of the last rollup.
 type Gauges struct {
 	DB  *DB
 	Log *slog.Logger
 
-	mu      sync.Mutex
-	values  []prometheus.Metric
-	next    time.Time
-	reading bool
+	audit, rollup keptGauges
 }
 
 // Describe is part of prometheus.Collector.
 func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
+	out <- rollupSeries
 	for column := range gaugeHelp {
 		out <- describeGauge(column)
 	}
@@ -53,49 +47,28 @@ func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
 
 // Collect is part of prometheus.Collector.
 func (g *Gauges) Collect(out chan<- prometheus.Metric) {
-	if done := g.refresh(); done != nil {
-		select {
-		case <-done:
-		case <-time.After(gaugeWait):
-		}
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, value := range g.values {
-		out <- value
-	}
+	var both sync.WaitGroup
+	both.Go(func() { g.audit.collect(out, g.readAudit, g.warnOf("the audit")) })
+	both.Go(func() { g.rollup.collect(out, g.readRollup, g.warnOf("the last rollup's time")) })
+	both.Wait()
 }
 
-func (g *Gauges) refresh() <-chan struct{} {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.reading || time.Now().Before(g.next) {
-		return nil
-	}
-	g.reading = true
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		ctx, cancel := context.WithTimeout(context.Background(), gaugeLife)
-		defer cancel()
-		values, err := g.read(ctx)
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.reading = false
-		if err != nil {
-			g.Log.Warn("cannot read the audit for /metrics", "error", err)
-			g.next = time.Now().Add(gaugeLife / 5)
-			return
-		}
-		g.values = values
-		if len(values) > 0 {
-			g.next = time.Now().Add(gaugeLife)
-		}
-	}()
-	return done
+func (g *Gauges) warnOf(subject string) func(error) {
+	return func(err error) { g.Log.Warn("cannot read "+subject+" for /metrics", "error", err) }
 }
 
-func (g *Gauges) read(ctx context.Context) (values []prometheus.Metric, err error) {
+// readRollup gives nothing if there has never been a rollup. The views have only rolled_at, which stands still
+// when new rows change no figure, as those of a returning visitor may not.
+func (g *Gauges) readRollup(ctx context.Context) ([]prometheus.Metric, error) {
+	var rows []struct{ Seconds int64 }
+	err := g.DB.scan(ctx, &rows, "SELECT toInt64(toUnixTimestamp(max(checked_at))) AS Seconds FROM rolled")
+	if err != nil || rows[0].Seconds == 0 {
+		return nil, err
+	}
+	return []prometheus.Metric{prometheus.MustNewConstMetric(rollupSeries, prometheus.GaugeValue, float64(rows[0].Seconds))}, nil
+}
+
+func (g *Gauges) readAudit(ctx context.Context) (values []prometheus.Metric, err error) {
 	stored, err := g.DB.Stored(ctx, "")
 	if err != nil {
 		return nil, err

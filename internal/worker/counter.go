@@ -6,6 +6,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -90,6 +91,7 @@ func (c *counter) addTo(snap *snapshot) {
 		}
 		if rows := h.windows.Snapshot(); len(rows) > 0 {
 			snap.pending.Changes = append(snap.pending.Changes, sinks.Change{Stream: h.stream, Rows: rows})
+			snap.daily = snap.daily || kind.Named(h.metric.Kind).Daily
 			c.budget.weigh(h)
 		}
 	}

@@ -90,7 +90,7 @@ func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Deliv
 	for _, part := range d.Parts {
 		l := c.lanes[part.Cursor]
 		l.end = part.End()
-		s.worker.Monitor.sawEnd(l.at, l.end)
+		s.worker.Monitor.lags.sawEnd(l.at, l.end)
 	}
 	for i := range d.Parts {
 		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]

@@ -19,6 +19,7 @@ type snapshot struct {
 	pending     sinks.Pending
 	checkpoints []sinks.Checkpoint
 	days        []uint16 // of its rows, with repeats
+	daily       bool     // some of its rows are of a kind that is rolled up
 	empty       bool
 	overflows   []overflow
 }
@@ -65,7 +66,7 @@ func (s *session) flush(ctx context.Context) error {
 		c.ack()
 	}
 	s.budget.addWindows(-snap.bytes)
-	s.worker.Monitor.flushed(snap, time.Since(started))
+	s.worker.Monitor.flushed(snap, started)
 	s.gaps = nil
 	return nil
 }

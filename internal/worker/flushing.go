@@ -46,7 +46,7 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int64) {
 	offsets := map[ingest.Partition]int64{}
 	for _, l := range s.lanes {
-		s.worker.Monitor.checkpointed(l.at, l.snapshotAt) // a partition's last lane is its slowest
+		s.worker.Monitor.lags.checkpointed(l.at, l.snapshotAt) // a partition's last lane is its slowest
 		if l.ahead == nil {
 			if last, ok := committed[l.at]; !ok || last != l.snapshotAt {
 				offsets[l.at] = l.snapshotAt

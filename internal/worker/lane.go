@@ -120,6 +120,7 @@ func (l *lane) checkpoint(into *outcomes) (moved []sinks.Checkpoint) {
 			place = s.from
 		}
 		if position := l.source.Position(l.at.Index, place.Offset); position > s.stored.Position {
+			into.addMetric(s.metric.Name, s.stored.Tally, s.tally)
 			s.stored = sinks.Checkpoint{Stream: s.stored.Stream, Position: position,
 				LeaderEpoch: place.Epoch, TopicID: l.source.TopicID, Tally: s.tally, Repeats: s.repeats}
 			moved = append(moved, s.stored)

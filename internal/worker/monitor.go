@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -27,32 +26,32 @@ type Monitor struct {
 
 	read, failures, gapRecords    prometheus.Counter
 	losses, repeats, forgottenIDs prometheus.Counter
-	outcomes                      *prometheus.CounterVec
-	lag                           *prometheus.GaugeVec
+	outcomes, metricEvents        *prometheus.CounterVec
+	lags                          *lags
 	flushSeconds                  prometheus.Histogram
-	heldBytes                     prometheus.Gauge
+	heldBytes, dailyWrite         prometheus.Gauge
 
 	mu        sync.Mutex
 	serving   bool
-	troubles  map[string]error // by step
-	offsets   map[ingest.Partition]*lagEnds
+	troubles  map[string]error           // by step
 	began     map[ingest.Partition]int64 // where this run first took up each partition
 	lastFlush time.Time
 	total     tally
 	sawID     bool
 }
 
-type lagEnds struct{ checkpoint, end int64 }
-
 func newMonitor(log *warn.Log) *Monitor {
-	m := &Monitor{Metrics: prometheus.NewRegistry(), log: log, lastFlush: time.Now(),
-		troubles: map[string]error{}, offsets: map[ingest.Partition]*lagEnds{},
-		began: map[ingest.Partition]int64{}}
+	m := &Monitor{Metrics: prometheus.NewRegistry(), log: log, lags: newLags(), lastFlush: time.Now(),
+		troubles: map[string]error{}, began: map[ingest.Partition]int64{}}
 	m.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	with := promauto.With(prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics))
+	own := prometheus.WrapRegistererWithPrefix("headcount_", m.Metrics)
+	own.MustRegister(m.lags)
+	with := promauto.With(own)
 	m.read = with.NewCounter(prometheus.CounterOpts{Name: "records_read_total", Help: "Events read and checkpointed."})
 	m.outcomes = with.NewCounterVec(prometheus.CounterOpts{Name: "records_total",
 		Help: "Events checkpointed, by outcome."}, []string{"outcome"})
+	m.metricEvents = with.NewCounterVec(prometheus.CounterOpts{Name: "metric_events_total",
+		Help: "Events checkpointed that a metric counted or rejected."}, []string{"metric", "outcome"})
 	m.repeats = with.NewCounter(prometheus.CounterOpts{Name: "repeats_total", Help: "Of the ignored events, those that dedupe took out."})
 	m.forgottenIDs = with.NewCounter(prometheus.CounterOpts{Name: "forgotten_ids_total",
 		Help: "Ids that dedupe.max_ids pushed out before dedupe.window had passed."})
@@ -61,8 +60,8 @@ func newMonitor(log *warn.Log) *Monitor {
 	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total", Help: "Offsets that expired before they were read."})
 	m.losses = with.NewCounter(prometheus.CounterOpts{Name: "database_losses_total",
 		Help: "Times that ClickHouse was found to lack what this worker had written."})
-	m.lag = with.NewGaugeVec(prometheus.GaugeOpts{Name: "lag_records",
-		Help: "Offsets between the checkpoint and the end last seen."}, []string{"topic", "partition"})
+	m.dailyWrite = with.NewGauge(prometheus.GaugeOpts{Name: "daily_write_timestamp_seconds",
+		Help: "When the last flush began that gave the rollup something to do, or 0."})
 	m.flushSeconds = with.NewHistogram(prometheus.HistogramOpts{Name: "flush_seconds", Help: "Time that a flush takes."})
 	m.heldBytes = with.NewGauge(prometheus.GaugeOpts{Name: "window_bytes", Help: "Memory in windows after the last flush."})
 	age := prometheus.GaugeOpts{Name: "flush_age_seconds", Help: "Time since a flush last succeeded with no call failing."}
@@ -121,15 +120,19 @@ func (m *Monitor) recovered(step string) {
 	}
 }
 
-func (m *Monitor) assigned(partitions []ingest.Partition) {
+// assigned says that a session begins.
+func (m *Monitor) assigned(partitions []ingest.Partition, lanes []*lane) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.serving || len(partitions) != len(m.offsets) {
+	if !m.serving || len(partitions) != m.lags.partitions() {
 		m.log.Info("assigned", "partitions", partitions)
 	}
 	m.serving = true
-	for _, at := range partitions {
-		m.offsets[at] = &lagEnds{checkpoint: -1, end: -1}
+	for _, l := range lanes {
+		m.lags.checkpointed(l.at, l.next.Offset) // a partition's last lane is its slowest
+		for _, s := range l.streams {
+			m.countEvents(metricTally{metric: s.metric.Name}) // Prometheus sees no increase in a series' first value
+		}
 	}
 }
 
@@ -147,26 +150,12 @@ func (m *Monitor) resign() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.serving = false
-	clear(m.offsets)
-	m.lag.Reset()
+	m.lags.clear()
 }
 
-func (m *Monitor) sawEnd(at ingest.Partition, end int64) {
-	m.move(at, func(s *lagEnds) { s.end = end })
-}
-
-func (m *Monitor) checkpointed(at ingest.Partition, offset int64) {
-	m.move(at, func(s *lagEnds) { s.checkpoint = offset })
-}
-
-func (m *Monitor) move(at ingest.Partition, change func(*lagEnds)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.offsets[at]
-	change(s)
-	if s.checkpoint >= 0 && s.end >= 0 {
-		m.lag.WithLabelValues(at.Topic, strconv.Itoa(int(at.Index))).Set(float64(max(0, s.end-s.checkpoint)))
-	}
+func (m *Monitor) countEvents(t metricTally) {
+	m.metricEvents.WithLabelValues(t.metric, "counted").Add(float64(t.counted))
+	m.metricEvents.WithLabelValues(t.metric, "rejected").Add(float64(t.rejected))
 }
 
 func (m *Monitor) countOutcomes(t tally) {
@@ -177,7 +166,8 @@ func (m *Monitor) countOutcomes(t tally) {
 	m.read.Add(float64(t.events()))
 }
 
-func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
+func (m *Monitor) flushed(snap *snapshot, started time.Time) {
+	took := time.Since(started)
 	lost := map[ingest.Partition]int64{}
 	for _, gap := range snap.gaps {
 		at := ingest.Partition{Topic: gap.Topic, Index: gap.Partition}
@@ -197,6 +187,12 @@ func (m *Monitor) flushed(snap *snapshot, took time.Duration) {
 	}
 	m.log.Debug("flushed", "records", snap.fresh.events(), "took", took)
 	m.flushSeconds.Observe(took.Seconds())
+	for _, t := range snap.byMetric {
+		m.countEvents(t)
+	}
+	if snap.daily {
+		m.dailyWrite.Set(float64(started.Unix()))
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.countOutcomes(snap.fresh)

@@ -12,9 +12,10 @@ const (
 
 // outcomes is what became of some records.
 type outcomes struct {
-	fresh      tally // those that no metric had read
-	refilled   tally // those before a lane's refillBelow
-	newest     int64 // the latest Kafka time, in milliseconds
+	fresh      tally         // those that no metric had read
+	refilled   tally         // those before a lane's refillBelow
+	byMetric   []metricTally // one for each checkpoint
+	newest     int64         // the latest Kafka time, in milliseconds
 	letters    []sinks.DeadLetter
 	milestones []sinks.Milestone
 	stretches  []dedupe.Stretch
@@ -25,12 +26,24 @@ type outcomes struct {
 func (o *outcomes) add(more outcomes) {
 	o.fresh.add(more.fresh)
 	o.refilled.add(more.refilled)
+	o.byMetric = append(o.byMetric, more.byMetric...)
 	o.ids.add(more.ids)
 	o.newest = max(o.newest, more.newest)
 	o.letters = append(o.letters, more.letters...)
 	o.milestones = append(o.milestones, more.milestones...)
 	o.stretches = append(o.stretches, more.stretches...)
 	o.bytes += more.bytes
+}
+
+// metricTally is what one metric made of some events.
+type metricTally struct {
+	metric            string
+	counted, rejected uint64
+}
+
+// addMetric notes what a stream has counted and rejected between two checkpoints.
+func (o *outcomes) addMetric(name string, before, after sinks.Tally) {
+	o.byMetric = append(o.byMetric, metricTally{name, after.Counted - before.Counted, after.Rejected - before.Rejected})
 }
 
 func (o *outcomes) addLetter(letter sinks.DeadLetter) {

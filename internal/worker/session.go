@@ -55,7 +55,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	assigned := ctx
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s.worker.Monitor.assigned(a.Partitions)
+	s.worker.Monitor.assigned(a.Partitions, s.lanes)
 	s.short.Store(int64(len(s.lanes)))
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
@@ -66,6 +66,10 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	})
 	group.Go(func() error {
 		s.tend(counting, a.Partitions)
+		return nil
+	})
+	group.Go(func() error {
+		s.watchLogs(counting, a.Partitions)
 		return nil
 	})
 	for _, c := range s.counters {

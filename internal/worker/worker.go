@@ -16,6 +16,7 @@ import (
 	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
 	"github.com/headcount/headcount/internal/servers/schemaconn"
 	"github.com/headcount/headcount/sinks"
 )
@@ -56,9 +57,10 @@ type Worker struct {
 	options  Options
 	store    store
 	schemas  schemaRegistry
-	drain    *drain // nil unless draining
-	join     int64  // joinDistance, but for the simulation
-	counters int    // in a session, at most
+	kafka    *kafkaconn.Conn // for what ingest does not ask; it connects at the first scrape
+	drain    *drain          // nil unless draining
+	join     int64           // joinDistance, but for the simulation
+	counters int             // in a session, at most
 
 	card     card
 	ticket   sinks.Ticket
@@ -74,13 +76,17 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 	if err != nil {
 		return nil, err
 	}
+	kafka, err := kafkaconn.New(cfg.Kafka)
+	if err != nil {
+		return nil, err
+	}
 	c, err := catalog.Open(cfg, logger)
 	if err != nil {
 		return nil, err
 	}
 	log := warn.New(logger)
 	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
+		kafka: kafka, join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
@@ -88,7 +94,10 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 }
 
 // Close drops the connections.
-func (w *Worker) Close() { w.Catalog.Close() }
+func (w *Worker) Close() {
+	w.kafka.Close()
+	w.Catalog.Close()
+}
 
 // ErrInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
 var ErrInterrupted = errors.New("stopped before the drain was complete; run it again to go on")
