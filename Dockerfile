@@ -12,6 +12,8 @@ RUN go build -trimpath -ldflags=-s -o /headcount ./cmd/headcount
 FROM gcr.io/distroless/base-debian13:nonroot
 COPY --from=build /headcount /usr/local/bin/headcount
 USER 65532:65532
+# The default is loopback, which no published port or probe reaches. Set this empty to let a settings file decide.
+ENV HEADCOUNT_HTTP_ADDR=:8080
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/headcount"]
 CMD ["run"]

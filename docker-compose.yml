@@ -73,7 +73,6 @@ services:
       HEADCOUNT_KAFKA_BROKERS: kafka:19092
       HEADCOUNT_CLICKHOUSE_DSN: clickhouse://headcount@clickhouse:9000/headcount
       HEADCOUNT_CLICKHOUSE_PASSWORD: *password
-      HEADCOUNT_HTTP_ADDR: 0.0.0.0:8080
       # The port is published on loopback only. This serves the API with no token, and checks the Host header.
       HEADCOUNT_HTTP_PUBLIC: "true"
       HEADCOUNT_HTTP_HOSTS: worker

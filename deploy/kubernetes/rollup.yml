@@ -1,3 +1,4 @@
+# The rollup job alone, for a cluster without Helm. The chart in deploy/helm has this and the rest.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -10,10 +11,18 @@ spec:
       template:
         spec:
           restartPolicy: OnFailure
+          enableServiceLinks: false # their variables look like settings
+          securityContext:
+            runAsNonRoot: true
+            seccompProfile: {type: RuntimeDefault}
           containers:
             - name: rollup
-              image: headcount # built from the Dockerfile
+              image: registry.example.com/headcount:0.1.0 # where you pushed the image
               args: [rollup]
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: {drop: [ALL]}
               envFrom:
                 - secretRef:
                     name: headcount # the workers' HEADCOUNT_ variables
