@@ -1,0 +1,1 @@
+../../prometheus/alerts.yml
