@@ -5,6 +5,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+# No published port or probe reaches loopback. The default itself is changed, as a variable would win over a user's settings file.
+RUN sed -i 's/{addr: 127.0.0.1:8080,/{addr: ":8080",/' config/defaults.yaml && grep -q '":8080"' config/defaults.yaml
 RUN go build -trimpath -ldflags=-s -o /headcount ./cmd/headcount
 
 # purego links glibc dynamically even without cgo, so the binary does not start
@@ -12,8 +14,6 @@ RUN go build -trimpath -ldflags=-s -o /headcount ./cmd/headcount
 FROM gcr.io/distroless/base-debian13:nonroot
 COPY --from=build /headcount /usr/local/bin/headcount
 USER 65532:65532
-# The default is loopback, which no published port or probe reaches. Set this empty to let a settings file decide.
-ENV HEADCOUNT_HTTP_ADDR=:8080
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/headcount"]
 CMD ["run"]

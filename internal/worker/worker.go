@@ -57,7 +57,7 @@ type Worker struct {
 	options  Options
 	store    store
 	schemas  schemaRegistry
-	kafka    *kafkaconn.Conn // for what ingest does not ask; it connects at the first scrape
+	kafka    *kafkaconn.Conn // for what ingest does not ask
 	drain    *drain          // nil unless draining
 	join     int64           // joinDistance, but for the simulation
 	counters int             // in a session, at most
@@ -147,7 +147,8 @@ func (w *Worker) sweep(ctx context.Context) error {
 }
 
 func (w *Worker) reach(ctx context.Context) error {
-	warnings, err := kafkaconn.Inspect(ctx, w.cfg.Kafka)
+	warnings, err := w.kafka.Inspect(ctx)
+	w.kafka.Close() // until the first scrape
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/headcount/headcount/config"
 )
 
 // dispensable has the requests that a worker can do without, and what it then cannot notice.
@@ -19,12 +17,7 @@ var dispensable = map[kmsg.Key]string{
 }
 
 // Inspect refuses a cluster that lacks a request which a worker needs. It returns a warning for each thing that will work less well.
-func Inspect(ctx context.Context, cfg config.Kafka) (warnings []string, _ error) {
-	c, err := New(cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
+func (c *Conn) Inspect(ctx context.Context) (warnings []string, _ error) {
 	o, err := c.offerAt(ctx, AnyBroker)
 	if err != nil {
 		return nil, c.Explain(err)
@@ -40,7 +33,7 @@ func Inspect(ctx context.Context, cfg config.Kafka) (warnings []string, _ error)
 			lacking = append(lacking, err)
 		}
 	}
-	if len(lacking) > 0 || cfg.Rack == "" {
+	if len(lacking) > 0 || c.cfg.Rack == "" {
 		return warnings, errors.Join(lacking...)
 	}
 	useless, err := c.whyRackIsUseless(ctx, o)

@@ -18,7 +18,7 @@ func (c *Conn) Retention(ctx context.Context, topic string) (Retention, error) {
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	req.Resources = []kmsg.DescribeConfigsRequestResource{
 		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{byTime, bySize}}}
-	res, err := c.Ask(ctx, AnyBroker, req, 1, 4, nil)
+	res, err := c.Ask(ctx, AnyBroker, req)
 	if err != nil {
 		return Retention{}, err
 	}
@@ -61,7 +61,7 @@ func (c *Conn) OffsetsAt(ctx context.Context, topic string, millis int64) (map[i
 	for leader, partitions := range led {
 		req := kmsg.NewPtrListOffsetsRequest()
 		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: partitions}}
-		res, err := c.Ask(ctx, leader, req, 2, 7, nil)
+		res, err := c.Ask(ctx, leader, req)
 		if err != nil {
 			errs = append(errs, err)
 			continue

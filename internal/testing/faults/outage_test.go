@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
 	"syscall"
@@ -42,13 +43,14 @@ func TestLongOutages(t *testing.T) {
 	o.house.Kill()
 	o.worker.Signal(syscall.SIGCONT)
 	before := o.watch("ClickHouse")
-	// Any fetch would now learn of a later end, and the lag would grow.
+	// The worker has stopped fetching, as its memory shows. Its lag must rise all the same.
 	o.send(take(o.events, 1000))
-	o.must(o.worker.awaitRise(o.ctx, "headcount_retries_total"))
-	retry.Sleep(o.ctx, time.Second)
-	if was, is := before["headcount_lag_records"], o.metrics()["headcount_lag_records"]; is != was {
-		t.Errorf("the worker went on fetching without ClickHouse: its lag went from %v to %v", was, is)
-	}
+	o.must(await(o.ctx, "the lag to rise", func(context.Context) error {
+		if o.metrics()["headcount_lag_records"] < before["headcount_lag_records"]+1000 {
+			return errors.New("it stands still")
+		}
+		return nil
+	}))
 	o.must(o.house.Restart(o.ctx))
 	o.must(o.awaitEnd())
 	o.stopWithoutClickHouse()
