@@ -43,7 +43,7 @@ func newRoot() *cobra.Command {
 	addSettings(root.PersistentFlags())
 	root.AddCommand(demoCommand(), devCommand(), runCommand(), serveCommand(), migrateCommand(), sendCommand(), checkCommand(),
 		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(),
-		configCommand(), versionCommand())
+		initCommand(), configCommand(), versionCommand())
 	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	deadLetters, _, _ := root.Find([]string{"dead-letters"}) // it is among those questions
 	deadLetters.AddCommand(exportLettersCommand())

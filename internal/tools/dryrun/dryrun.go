@@ -150,6 +150,18 @@ func (r *Run) Days() table.Table {
 	return out
 }
 
+// ByMetric counts the events that each metric takes.
+func (r *Run) ByMetric() map[string]int {
+	all := map[string]int{}
+	for at, t := range r.days {
+		all[at.metric] += int(t.events)
+	}
+	return all
+}
+
+// ByReason counts the rejected events.
+func (r *Run) ByReason() map[string]int { return r.reasons }
+
 // Doubts are about events that would be counted, but perhaps on the wrong day or under the wrong value.
 func (r *Run) Doubts() (doubts []string) {
 	if r.undated > 0 && r.cfg.Metrics[0].TSToleranceMillis > 0 {

@@ -25,7 +25,7 @@ func (s *sent) readBy(d *ingest.Decoder) []ingest.Reading {
 	return d.Decode(&s.Record)
 }
 
-// Add takes a record.
+// Add takes a record that is about to be sent.
 func (r *Run) Add(file string, line int, made records.Made) {
 	if len(made.Value) > producer.MaxValueBytes {
 		r.Reject(file, line, producer.ErrTooLarge)
@@ -35,6 +35,15 @@ func (r *Run) Add(file string, line int, made records.Made) {
 	for _, h := range made.Headers {
 		record.AddHeader(h.Key, h.Value)
 	}
+	r.add(file, line, record, made.Event)
+}
+
+// AddFetched takes a record that Kafka holds, with the schema that its frame names, if any, and its value as JSON.
+func (r *Run) AddFetched(record ingest.Record, named *schema.Registered, event []byte) {
+	r.add(record.Topic, int(record.Offset), &sent{record, named}, event)
+}
+
+func (r *Run) add(file string, line int, record *sent, event []byte) {
 	readings := record.readBy(r.decoder)
 	r.choices.add(record, readings)
 	r.absences.add(record)
@@ -54,16 +63,16 @@ func (r *Run) Add(file string, line int, made records.Made) {
 		readings = readings[n:]
 	}
 	if unread > 0 {
-		r.ignore(made, unread)
+		r.ignore(event, unread)
 	}
 }
 
 // ignore takes those events of a record that no metric reads.
-func (r *Run) ignore(made records.Made, events int) {
+func (r *Run) ignore(event []byte, events int) {
 	r.Ignored += events
 	name := "(in a record of several)"
 	if r.decoder.MostEvents() == 1 {
-		name = string(r.eventType(made.Event))
+		name = string(r.eventType(event))
 	}
 	if r.types[name] > 0 || len(r.types) < ignoredTypes {
 		r.types[name] += events

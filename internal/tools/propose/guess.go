@@ -1,0 +1,146 @@
+package propose
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/headcount/headcount/config"
+)
+
+// guesser makes settings of a survey. Each step reads what the earlier ones proposed, or the user gave.
+type guesser struct {
+	*survey
+	cfg     *config.Config
+	clocks  clocks
+	example example
+	byTopic map[string]meaning // of the topics that stand for a type
+	out     settings
+}
+
+func (g *guesser) guessAll() {
+	g.guessType()
+	g.guessNames()
+	g.guessTime()
+	g.guessField(userRole, g.events, "the events")
+	g.guessPage()
+	g.guessNeeded(itemRole, "the likes and comments", "like", "unlike", "comment")
+	g.guessOptional(placeRole, "the check-ins", "check_in")
+	g.guessNeeded(targetRole, "the follows", "follow", "unfollow")
+	g.guessNeeded(commentRole, "the comments", "comment")
+	g.guessOptional(textRole, "the comments", "comment")
+	g.addExample()
+	g.guessURLs()
+	g.guessSite()
+	g.guessEventID()
+	g.guessMissing()
+}
+
+// propose words a choice. Among names the events that it was made for.
+func (g *guesser) propose(r role, events []*event, among string, made choice) {
+	key := "fields." + r.field
+	if len(made.paths) == 0 {
+		g.proposeNone(r, made.others)
+		return
+	}
+	why := fmt.Sprintf("%s, in %s of %s.", r.what, percent(len(g.having(events, made.paths...)), len(events)), among)
+	if len(made.paths) > 1 {
+		why += " The first path that is present wins."
+	}
+	if len(made.others) > 0 {
+		why += " Passed over: " + strings.Join(flowItems(made.others), ", ") + "."
+	}
+	g.out.guess(key, made.paths, why)
+}
+
+func (g *guesser) proposeNone(r role, candidates []string) {
+	key := "fields." + r.field
+	if len(candidates) == 0 {
+		g.out.cannotTell(key, []string{"PATH"}, r.what+". No field looks like it.")
+		return
+	}
+	g.out.cannotTell(key, candidates[:1], r.what+". It may be "+strings.Join(flowItems(candidates), ", or ")+".")
+}
+
+func (g *guesser) guessField(r role, events []*event, among string) {
+	if made := g.choose(r, events); !g.followsExample(r, events, made) {
+		g.propose(r, events, among, made)
+	}
+}
+
+// guessNeeded is for a field that only the events of some types have.
+func (g *guesser) guessNeeded(r role, among string, types ...string) {
+	if events := g.ofTypes(types...); len(events) > 0 {
+		g.guessField(r, events, among)
+	}
+}
+
+// guessOptional says nothing of a field that it does not find.
+func (g *guesser) guessOptional(r role, among string, types ...string) {
+	if events := g.ofTypes(types...); len(g.choose(r, events).paths) > 0 {
+		g.guessField(r, events, among)
+	}
+}
+
+func (g *guesser) guessPage() {
+	views, among := g.ofTypes(pageView), "the page views"
+	if len(views) == 0 {
+		views, among = g.events, "the events"
+	}
+	g.guessField(pageRole, views, among)
+}
+
+func (g *guesser) guessURLs() {
+	hosts, isUntidy := map[string]bool{}, false
+	for page := range g.tally(g.events, g.out.list("fields.page")) {
+		if address, err := url.Parse(page); err == nil && address.Host != "" {
+			hosts[strings.TrimPrefix(strings.ToLower(address.Hostname()), "www.")] = true
+		}
+		isUntidy = isUntidy || fullURL.MatchString(page) || strings.HasPrefix(page, "/") && strings.ContainsAny(page, "?#")
+	}
+	if isUntidy {
+		g.out.guess("urls.normalize", true, "a page is its path alone. If a query's parameter tells pages apart, add keep_query: [NAME].")
+	}
+	if len(hosts) > 1 {
+		g.out.offer("urls.keep_host", true, fmt.Sprintf("The pages are on %d hosts. This keeps one host's pages apart from another's.", len(hosts)))
+	}
+}
+
+// guessSite speaks up where the default path would do something unasked.
+func (g *guesser) guessSite() {
+	switch cells := g.cellsAt(g.events, []string{"site"}); {
+	case len(cells) == 0:
+	case areIDs(cells):
+		g.out.guess("fields.site", []string{"site"}, "each site has figures of its own, which `headcount query --site` asks for.")
+	default:
+		g.out.guess("fields.site", []string{"no_site"}, "the events' field site is no name, and would have them rejected. No event has this one.")
+	}
+}
+
+// guessMissing looks in the fields where a placeholder would pass for a user, a time or an event's id.
+func (g *guesser) guessMissing() {
+	found := map[string]bool{}
+	for _, path := range slices.Concat(g.out.list("fields.user"), g.out.list("fields.ts"), g.out.list("dedupe.id")) {
+		if c := g.column(path); c != nil {
+			for _, v := range c.values {
+				if v.isPlaceholder() {
+					found[strings.ToLower(v.text)] = true
+				}
+			}
+		}
+	}
+	users := g.tally(g.events, g.out.list("fields.user"))
+	nobodies := where([]string{"0", "-1"}, func(id string) bool { return users[id] >= enough && 10*users[id] > len(g.events) })
+	const why = "these values stand for none, so the field's next path is tried."
+	doubt := fmt.Sprintf("whether the user %s, who has over a tenth of the events, stands for nobody.", strings.Join(nobodies, " or "))
+	switch placeholders := slices.Sorted(maps.Keys(found)); {
+	case len(placeholders) > 0 && len(nobodies) > 0:
+		g.out.guess("missing", placeholders, why+" CANNOT TELL: "+doubt+" If so, add it.")
+	case len(placeholders) > 0:
+		g.out.guess("missing", placeholders, why)
+	case len(nobodies) > 0:
+		g.out.cannotTell("missing", nobodies, doubt)
+	}
+}

@@ -1,0 +1,259 @@
+package propose
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/headcount/headcount/internal/base/decimal"
+	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/base/wire"
+)
+
+// A survey passes over what lies beyond these, such as the entries of a large map.
+const (
+	mostColumns   = 2000
+	mostValues    = 1_000_000
+	mostNames     = 200 // of one object
+	mostPathBytes = 200
+)
+
+// survey is what the events of a sample have at each path.
+type survey struct {
+	events  []*event
+	columns map[string]*column // by path in lower case, as the decoder matches names in any
+	values  int                // in all columns
+}
+
+type event struct {
+	topic  string
+	millis int64 // its record's time
+}
+
+// column is a path, with the value of each event that has one.
+type column struct {
+	path   string
+	label  string // see labelOf
+	values map[*event]value
+	// holdsObjects says that some value is an array of objects.
+	holdsObjects bool
+}
+
+// cell is an event's value in some column.
+type cell struct {
+	*event
+	value
+}
+
+type value struct {
+	text string // empty for an array or an object, unless that may be a time
+	kind format.Type
+}
+
+// newSurvey finds the events as the decoder would with the setting events_at, which may be empty.
+func newSurvey(opened []record, eventsAt string) *survey {
+	s := &survey{columns: map[string]*column{}}
+	for _, r := range opened {
+		for _, outer := range r.objects {
+			batch, isBatch := objectsAt(outer, eventsAt)
+			if !isBatch {
+				s.addEvent(r, outer)
+			}
+			for _, inner := range batch {
+				s.addEvent(r, inner, outer)
+			}
+		}
+	}
+	return s
+}
+
+// objectsAt returns the objects in the array at a path. It reports whether there is such an array.
+func objectsAt(outer object, path string) (objects []object, found bool) {
+	var at any = outer
+	for _, step := range spelling.Path(path) {
+		at = asObject(at)[step]
+	}
+	objects, found = asObjects(at)
+	return objects, found && path != ""
+}
+
+// asObjects returns the objects in an array, which may be in a string. It reports whether v is an array.
+func asObjects(v any) (objects []object, isArray bool) {
+	if text, isText := v.(string); isText && strings.HasPrefix(text, "[") {
+		objects = objectsIn([]byte(text))
+		return objects, objects != nil
+	}
+	items, isArray := v.([]any)
+	for _, item := range items {
+		if o, isObject := item.(object); isObject {
+			objects = append(objects, o)
+		}
+	}
+	return objects, isArray
+}
+
+// asObject also goes into a string that holds JSON, as a path does. It returns nil for anything else.
+func asObject(v any) object {
+	if text, isText := v.(string); isText && format.MayHoldObject([]byte(text)) {
+		if objects := objectsIn([]byte(text)); len(objects) == 1 {
+			return objects[0]
+		}
+	}
+	o, _ := v.(object)
+	return o
+}
+
+// addEvent takes each path's value from the first object that has it.
+func (s *survey) addEvent(r record, objects ...object) {
+	if len(s.events) == MostEvents || s.values > mostValues {
+		return
+	}
+	e := &event{topic: r.Topic, millis: r.Time}
+	s.events = append(s.events, e)
+	for _, o := range objects {
+		s.addMembers(e, "", o)
+	}
+	if format.IsText(r.Key) {
+		s.add(e, spelling.KeyPath, string(r.Key))
+	}
+	for name, content := range wire.Headers(r.RawHeaders()) {
+		if step, ok := stepFor(string(name)); ok && format.IsText(content) {
+			s.add(e, spelling.HeaderPrefix+step, string(content))
+		}
+	}
+}
+
+func (s *survey) addMembers(e *event, prefix string, o object) {
+	if len(o) > mostNames {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(o)) {
+		if step, ok := stepFor(name); ok && spelling.InValue(step) {
+			s.add(e, prefix+step, o[name])
+		}
+	}
+}
+
+// stepFor spells a name as a step of a path. It reports whether that can be done.
+func stepFor(name string) (step string, ok bool) {
+	ok = name != "" && utf8.ValidString(name) && !strings.Contains(name, "\x00") && !strings.HasSuffix(name, `\`)
+	return strings.ReplaceAll(name, ".", `\.`), ok
+}
+
+func (s *survey) add(e *event, path string, v any) {
+	if v == nil || v == "" || v == json.Number(format.UnsetInJSON) || len(path) > mostPathBytes {
+		return
+	}
+	c := s.column(path)
+	if c == nil && len(s.columns) == mostColumns {
+		return
+	}
+	if c == nil {
+		c = &column{path: path, label: labelOf(path), values: map[*event]value{}}
+		s.columns[strings.ToLower(path)] = c
+	}
+	if objects, _ := asObjects(v); objects != nil {
+		c.holdsObjects = true
+	}
+	if o := asObject(v); o != nil {
+		s.addMembers(e, path+".", o)
+		v = o
+	}
+	if _, has := c.values[e]; !has {
+		c.values[e] = valueOf(v)
+		s.values++
+	}
+}
+
+func valueOf(v any) value {
+	switch v := v.(type) {
+	case string:
+		return value{v, format.String}
+	case json.Number:
+		if _, whole := decimal.Whole([]byte(v)); whole || !strings.ContainsAny(string(v), ".eE") {
+			return value{string(v), format.Integer}
+		}
+		return value{string(v), format.Fraction}
+	case []any:
+		return value{timeInParts(v, v), format.Array}
+	case object:
+		return value{timeInParts(v, slices.Collect(maps.Values(v))), format.Object}
+	}
+	return value{kind: format.Boolean}
+}
+
+// timeInParts returns the JSON of an array or an object whose parts are a few numbers.
+func timeInParts(whole any, parts []any) string {
+	const mostParts = 7
+	isOther := func(part any) bool {
+		_, isNumber := part.(json.Number)
+		return !isNumber
+	}
+	if len(parts) > mostParts || slices.ContainsFunc(parts, isOther) {
+		return ""
+	}
+	text, _ := json.Marshal(whole)
+	return string(text)
+}
+
+// column returns nil for a path that no event has.
+func (s *survey) column(path string) *column { return s.columns[strings.ToLower(path)] }
+
+// read returns an event's value at the first path that has one, as a field does. Its kind is Absent if none has.
+func (s *survey) read(e *event, paths []string) value {
+	for _, path := range paths {
+		if path == spelling.TopicPath {
+			return value{e.topic, format.String}
+		}
+		if c := s.column(path); c != nil && c.values[e].isPresent() {
+			return c.values[e]
+		}
+	}
+	return value{}
+}
+
+// having returns those events that have a value at any of the paths.
+func (s *survey) having(events []*event, paths ...string) []*event {
+	return where(events, func(e *event) bool { return s.read(e, paths).isPresent() })
+}
+
+// cellsAt returns the values of a field.
+func (s *survey) cellsAt(events []*event, paths []string) (cells []cell) {
+	for _, e := range s.having(events, paths...) {
+		cells = append(cells, cell{e, s.read(e, paths)})
+	}
+	return cells
+}
+
+// tally counts the events by their value of a field.
+func (s *survey) tally(events []*event, paths []string) map[string]int {
+	counts := map[string]int{}
+	for _, c := range s.cellsAt(events, paths) {
+		counts[c.text]++
+	}
+	return counts
+}
+
+func where[T any](all []T, test func(T) bool) (chosen []T) {
+	for _, one := range all {
+		if test(one) {
+			chosen = append(chosen, one)
+		}
+	}
+	return chosen
+}
+
+// placeholders are what producers write for no value.
+var placeholders = []string{"-", "undefined", "null", "(null)", "none", "nil", "n/a", "unknown", "(not set)", "anonymous", "guest"}
+
+func (v value) isPlaceholder() bool {
+	return slices.ContainsFunc(placeholders, func(none string) bool { return strings.EqualFold(none, v.text) })
+}
+
+func (v value) isPresent() bool { return v.kind != format.Absent && !v.isPlaceholder() }
+
+// isID reports whether a metric could count by the value.
+func (v value) isID() bool { return v.kind == format.String || v.kind == format.Integer }
