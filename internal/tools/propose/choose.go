@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	mostPaths = 4 // in a guess, and among its alternatives
+	mostTested = 200
+	mostPaths  = 4 // in a guess, and among its alternatives
 	// A column that fewer than one event in this many has is passed over. Its name may be someone's id.
 	rarest = 200
 )
@@ -111,9 +112,10 @@ func isTied(r role, all []candidate) bool {
 	return false
 }
 
-// mostly makes a test of a column that a few bad values do not fail.
+// mostly makes a test of a column's newest values that a few bad ones do not fail.
 func mostly(test func(cell) bool) func([]cell) bool {
 	return func(cells []cell) bool {
+		cells = cells[:min(len(cells), mostTested)]
 		failures := 0
 		for _, c := range cells {
 			if !test(c) {

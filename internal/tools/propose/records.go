@@ -18,7 +18,7 @@ import (
 // MostEvents bounds how many events are studied. So does mostJSONBytes, as a schema can make much JSON of few bytes.
 const (
 	MostEvents    = 20_000
-	mostJSONBytes = 16 << 20
+	mostJSONBytes = 8 << 20
 )
 
 // record is one of the sample, read as far as its format goes.

@@ -34,11 +34,11 @@ var userRole = role{
 	not: mentions("before|target|author|owner|seller|recipient|to|followed|followee|parent|referrer|agent|previous"),
 	signs: []sign{
 		{label: is("(event )?(user|usr|u|who)( " + anID + ")?|uid"), fits: areIDs},
-		{label: endsIn("(user|usr|distinct) (id|uuid|guid)|uid"), fits: areIDs},
+		{label: endsIn("(end user|user|usr|distinct) (id|uuid|guid)|uid|id user"), fits: areIDs},
 		{label: endsIn("(member|customer|cust|person|actor|viewer|reader|profile|subscriber|player|shopper|follower)( " + anID + ")?"),
 			fits: areIDs},
 		{label: endsIn("user( name| login| handle)?|login"), fits: areIDs},
-		{label: endsIn("(visitor|anonymous|anon|guest|pseudo)( user)?( " + anID + ")?|vid|duid"), fits: areIDs, spare: true},
+		{label: endsIn("(visitor|anonymous|anon|guest|pseudo)( user)?( " + anID + ")?|id visitor|vid|duid"), fits: areIDs, spare: true},
 		{label: endsIn("(client|device|browser|cookie|install|installation) (id|uuid|guid)|cid|fingerprint"), fits: areVariedIDs},
 		{label: endsIn("(account|acct)( " + anID + ")?"), fits: areVariedIDs}, // last, as several people may share one
 		{label: endsIn("session( id)?|sid|e mail|ip( address)?|remote addr|cookie|kafka key"), fits: areVariedIDs, weak: true},

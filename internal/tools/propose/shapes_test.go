@@ -183,6 +183,7 @@ func TestWhatCannotBeToldIsCommentedOut(t *testing.T) {
 		{`{"type":"page_view","page":"$page","signup_at":"$iso"}`, "fields.ts", "It may be signup_at"},
 		{`{"op":"<c|u>","url":"$url"}`, "fields.type", "It may be op, or kafka:topic"},
 		{`{"x":"<show|click>","url":"$url"}`, "fields.type", "It may be x"},
+		{`{"type":"page_view","by":{"$user":{"url":"$url"}}}`, "fields.page", "the page. No field looks like it"},
 		{`{"celsius":$n}`, "fields.type", "No field looks like it"},
 		{`{"type":"<ansicht|klick>","page":"$page"}`, "types.page_view", "ansicht (75%), klick (25%)"},
 		{`{"type":"<view|visit>","page":"$page"}`, "types.page_view", "view (75%), visit (25%)"},

@@ -16,7 +16,7 @@ import (
 // A survey passes over what lies beyond these, such as the entries of a large map.
 const (
 	mostColumns   = 2000
-	mostValues    = 1_000_000
+	mostValues    = 500_000
 	mostNames     = 200 // of one object
 	mostPathBytes = 200
 )
@@ -36,7 +36,8 @@ type event struct {
 // column is a path, with the value of each event that has one.
 type column struct {
 	path   string
-	label  string // see labelOf
+	label  string  // see labelOf
+	parent *column // nil at the top
 	values map[*event]value
 	// holdsObjects says that some value is an array of objects.
 	holdsObjects bool
@@ -67,7 +68,37 @@ func newSurvey(opened []record, eventsAt string) *survey {
 			}
 		}
 	}
+	s.dropMaps()
 	return s
+}
+
+// dropMaps forgets what is in objects whose names are data, such as users' ids. They would be no use as paths, and must not be printed.
+func (s *survey) dropMaps() {
+	members := map[*column][]*column{}
+	for _, c := range s.columns {
+		members[c.parent] = append(members[c.parent], c)
+	}
+	var drop func(c *column)
+	drop = func(c *column) {
+		delete(s.columns, strings.ToLower(c.path))
+		for _, member := range members[c] {
+			drop(member)
+		}
+	}
+	for parent, all := range members {
+		if parent == nil {
+			continue
+		}
+		entries := where(all, func(c *column) bool {
+			isRare := 4*len(c.values) < len(parent.values)
+			return isRare && (members[c] != nil || strings.ContainsAny(c.path[len(parent.path):], "@0123456789"))
+		})
+		if len(entries) >= enough/2 && 2*len(entries) > len(all) {
+			for _, c := range entries {
+				drop(c)
+			}
+		}
+	}
 }
 
 // objectsAt returns the objects in the array at a path. It reports whether there is such an array.
@@ -114,25 +145,25 @@ func (s *survey) addEvent(r record, objects ...object) {
 	e := &event{topic: r.Topic, millis: r.Time}
 	s.events = append(s.events, e)
 	for _, o := range objects {
-		s.addMembers(e, "", o)
+		s.addMembers(e, nil, o)
 	}
 	if format.IsText(r.Key) {
-		s.add(e, spelling.KeyPath, string(r.Key))
+		s.add(e, nil, spelling.KeyPath, string(r.Key))
 	}
 	for name, content := range wire.Headers(r.RawHeaders()) {
 		if step, ok := stepFor(string(name)); ok && format.IsText(content) {
-			s.add(e, spelling.HeaderPrefix+step, string(content))
+			s.add(e, nil, spelling.HeaderPrefix+step, string(content))
 		}
 	}
 }
 
-func (s *survey) addMembers(e *event, prefix string, o object) {
+func (s *survey) addMembers(e *event, parent *column, o object) {
 	if len(o) > mostNames {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(o)) {
 		if step, ok := stepFor(name); ok && spelling.InValue(step) {
-			s.add(e, prefix+step, o[name])
+			s.add(e, parent, step, o[name])
 		}
 	}
 }
@@ -143,7 +174,11 @@ func stepFor(name string) (step string, ok bool) {
 	return strings.ReplaceAll(name, ".", `\.`), ok
 }
 
-func (s *survey) add(e *event, path string, v any) {
+func (s *survey) add(e *event, parent *column, step string, v any) {
+	path := step
+	if parent != nil {
+		path = parent.path + "." + step
+	}
 	if v == nil || v == "" || v == json.Number(format.UnsetInJSON) || len(path) > mostPathBytes {
 		return
 	}
@@ -152,14 +187,14 @@ func (s *survey) add(e *event, path string, v any) {
 		return
 	}
 	if c == nil {
-		c = &column{path: path, label: labelOf(path), values: map[*event]value{}}
+		c = &column{path: path, label: labelOf(path), parent: parent, values: map[*event]value{}}
 		s.columns[strings.ToLower(path)] = c
 	}
 	if objects, _ := asObjects(v); objects != nil {
 		c.holdsObjects = true
 	}
 	if o := asObject(v); o != nil {
-		s.addMembers(e, path+".", o)
+		s.addMembers(e, c, o)
 		v = o
 	}
 	if _, has := c.values[e]; !has {
@@ -222,8 +257,10 @@ func (s *survey) having(events []*event, paths ...string) []*event {
 
 // cellsAt returns the values of a field.
 func (s *survey) cellsAt(events []*event, paths []string) (cells []cell) {
-	for _, e := range s.having(events, paths...) {
-		cells = append(cells, cell{e, s.read(e, paths)})
+	for _, e := range events {
+		if v := s.read(e, paths); v.isPresent() {
+			cells = append(cells, cell{e, v})
+		}
 	}
 	return cells
 }

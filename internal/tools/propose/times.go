@@ -110,6 +110,7 @@ func (g *guesser) guessTime() {
 		g.propose(r, g.events, "the events", made)
 	}
 	cells := g.cellsAt(g.events, g.out.list("fields.ts"))
+	cells = cells[:min(len(cells), 10*mostTested)]
 	g.guessDateOrder(cells)
 	isLocal := func(c cell) bool { return !g.clocks.usual(c.value).Equal(g.clocks.abroad(c.value)) }
 	if slices.ContainsFunc(cells, isLocal) && g.example.settings["ts_timezone"] == nil {
