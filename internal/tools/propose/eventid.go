@@ -28,8 +28,7 @@ func (g *guesser) guessEventID() {
 	for _, c := range all {
 		doubt := g.doubtOfID(c)
 		if doubt == "" {
-			g.out.guess("dedupe.id", []string{c.path}, fmt.Sprintf("the event's id, in %s of the events. No two different events share one. %s",
-				percent(len(c.cells), len(g.events)), effect))
+			g.out.guess("dedupe.id", []string{c.path}, fmt.Sprintf("the event's id, in %s of the events. %s", percent(len(c.cells), len(g.events)), effect))
 			return
 		}
 		firstDoubt = cmp.Or(firstDoubt, doubt)

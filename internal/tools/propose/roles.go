@@ -37,7 +37,7 @@ var userRole = role{
 		{label: endsIn("(end user|user|usr|distinct) (id|uuid|guid)|uid|id user"), fits: areIDs},
 		{label: endsIn("(member|customer|cust|person|actor|viewer|reader|profile|subscriber|player|shopper|follower)( " + anID + ")?"),
 			fits: areIDs},
-		{label: endsIn("user( name| login| handle)?|login"), fits: areIDs},
+		{label: endsIn("(user|who)( name| login| handle)?|login"), fits: areIDs},
 		{label: endsIn("(visitor|anonymous|anon|guest|pseudo)( user)?( " + anID + ")?|id visitor|vid|duid"), fits: areIDs, spare: true},
 		{label: endsIn("(client|device|browser|cookie|install|installation) (id|uuid|guid)|cid|fingerprint"), fits: areVariedIDs},
 		{label: endsIn("(account|acct)( " + anID + ")?"), fits: areVariedIDs}, // last, as several people may share one

@@ -195,7 +195,8 @@ func (g *guesser) guessNames() {
 		case len(g.named(usual)) > 0, len(usual) > 0 && len(names) == 0:
 			g.out.add(setting{key: key, value: usual})
 		case len(names) > 0:
-			g.out.guess(key, slices.Concat(usual, names), percent(len(g.named(names)), len(g.events))+" of the events.")
+			share := percent(len(g.named(names)), len(g.events))
+			g.out.guess(key, slices.Concat(usual, names), "what your producers call this type, in "+share+" of the events.")
 		case m.of == pageView && len(seen) == 0:
 			g.out.cannotTell(key, []string{"NAME"}, "what a page view is called, until fields.type is known.")
 		case m.of == pageView:
