@@ -39,8 +39,8 @@ func TestLongInitsOutputCountsRightly(t *testing.T) {
 {"eventType":"PAGE_VIEWED","at":"2024-03-07T11:00:00Z","userId":null,"anonymousId":"b","url":"https://x.example/a/"}
 {"eventType":"PAGE_VIEWED","at":"2024-03-07T12:00:00Z","userId":7,"anonymousId":"c","url":"https://x.example/a#top"}
 {"eventType":"CLICKED","at":"2024-03-07T12:00:00Z","userId":8,"anonymousId":"d","url":"https://x.example/a"}`,
-		"batched": `{"user":{"id":7},"events":[{"name":"view","time":1709805600000,"path":"/a"},{"name":"view","time":1709805601000,"path":"/a"}]}
-{"user":{"id":8},"events":[{"name":"view","time":1709805602000,"path":"/a"},{"name":"buy","time":1709805603000,"path":"/a"}]}`,
+		"batched": `{"user":{"id":7},"events":[{"name":"view","t":1709805600000,"path":"/a"},{"name":"view","t":1709805601000,"path":"/a"}]}
+{"user":{"id":8},"events":[{"name":"view","t":1709805602000,"path":"/a"},{"name":"buy","t":1709805603000,"path":"/a"}]}`,
 		"untyped": `{"t":1709805600,"visitor":"a","href":"/a","referrer":"/b"}
 {"t":1709805601,"visitor":"b","href":"/a","referrer":"/b"}
 {"t":1709805602,"visitor":"a","href":"/a"}`,
@@ -65,6 +65,8 @@ func TestLongInitReadsRegisteredSchemas(t *testing.T) {
 }
 
 var logTime = regexp.MustCompile(`time=\S+`)
+
+func withoutLogTimes(output string) string { return logTime.ReplaceAllString(strings.TrimSpace(output), "") }
 
 // TestWalkthrough runs each command of the page's console blocks, and holds its output against the page. A YAML block is headcount.yaml.
 func TestWalkthrough(t *testing.T) {
@@ -94,7 +96,7 @@ func TestWalkthrough(t *testing.T) {
 			cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
 			cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATH="+filepath.Dir(testrig.Binary(t))+":"+os.Getenv("PATH"))
 			got, err := cmd.CombinedOutput()
-			if err != nil || logTime.ReplaceAllString(strings.TrimSpace(string(got)), "") != logTime.ReplaceAllString(strings.TrimSpace(want), "") {
+			if err != nil || withoutLogTimes(string(got)) != withoutLogTimes(want) {
 				t.Fatalf("%s: %v\n%s\nThe page says:\n%s", line, err, got, want)
 			}
 			commands++

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	eventIDLabel = endsIn("(event|evt|message|msg|insert|hit|page view|view|dedupe?|deduplication|idempotency) (id|uuid|guid|key)|eid")
+	eventIDLabel = endsIn("(event|evt|message|msg|insert|hit|dedupe?|deduplication|idempotency) (id|uuid|guid|key)|eid")
 	// vagueIDLabel may as well be the user's, the session's or the page's.
 	vagueIDLabel = is("(ce )?(id|uuid|guid)")
 	// A counter may start again in each producer or session, however unique it is in a sample.
@@ -28,7 +28,8 @@ func (g *guesser) guessEventID() {
 	for _, c := range all {
 		doubt := g.doubtOfID(c)
 		if doubt == "" {
-			g.out.guess("dedupe.id", []string{c.path}, fmt.Sprintf("the event's id, in %s of the events. %s", percent(len(c.cells), len(g.events)), effect))
+			share := percent(len(c.cells), len(g.events))
+			g.out.guess("dedupe.id", []string{c.path}, "the event's id, in "+share+" of the events. "+effect)
 			return
 		}
 		firstDoubt = cmp.Or(firstDoubt, doubt)
@@ -55,6 +56,8 @@ func (g *guesser) doubtOfID(c candidate) string {
 	hasCopies := len(first) < len(c.cells)
 	isVague := !eventIDLabel.MatchString(c.label)
 	switch {
+	case 2*len(c.cells) < len(g.events):
+		return "most events lack it"
 	case len(first) < 2 || isVague && len(first) < manyIDs:
 		return "the sample has too few"
 	case slices.ContainsFunc(c.cells, func(one cell) bool { return counter.MatchString(one.text) }) && (isVague || !hasCopies):

@@ -77,16 +77,23 @@ func (x example) namesOf(of string) []string {
 	}
 }
 
-// followsExample takes the example's paths for a role, unless the guess finds the field in far more events.
+// followsExample takes the example's paths for a role, unless the guess is better.
 func (g *guesser) followsExample(r role, events []*event, guessed choice) bool {
 	key := "fields." + r.field
 	paths := listOf(g.example.settings[key])
 	covered := g.covered(events, paths)
-	if paths == nil || covered == 0 && !g.example.isWhole() || 2*covered < g.covered(events, guessed.paths) {
+	isOther := func(path string) bool { return !slices.Contains(paths, path) }
+	switch {
+	case paths == nil:
 		return false
+	case g.example.isWhole() && 2*covered >= g.covered(events, guessed.paths):
+		g.out.add(setting{key: key, value: paths})
+		return true
+	case covered > 0 && !slices.ContainsFunc(guessed.paths, isOther):
+		g.out.guess(key, paths, r.what+", where the example has it.")
+		return true
 	}
-	g.out.add(setting{key: key, value: paths})
-	return true
+	return false
 }
 
 // covered counts the events that have a field of their own, and not by their topic or key.
@@ -97,9 +104,11 @@ func (g *guesser) covered(events []*event, paths []string) int {
 // addExample adds the example's settings for which nothing has been proposed.
 func (g *guesser) addExample() {
 	for _, key := range slices.Sorted(maps.Keys(g.example.settings)) {
-		value := g.example.settings[key]
-		if g.example.isWhole() || strings.HasPrefix(key, "fields.") && g.covered(g.events, listOf(value)) > 0 {
+		switch value := g.example.settings[key]; {
+		case g.example.isWhole():
 			g.out.add(setting{key: key, value: value})
+		case strings.HasPrefix(key, "fields.") && g.covered(g.events, listOf(value)) > 0:
+			g.out.guess(key, value, "where the example has it.")
 		}
 	}
 }

@@ -104,7 +104,8 @@ func (g *guesser) guessURLs() {
 		g.out.guess("urls.normalize", true, "a page is its path alone. If a query's parameter tells pages apart, add keep_query: [NAME].")
 	}
 	if len(hosts) > 1 {
-		g.out.offer("urls.keep_host", true, fmt.Sprintf("The pages are on %d hosts. This keeps one host's pages apart from another's.", len(hosts)))
+		g.out.offer("urls.keep_host", true,
+			fmt.Sprintf("The pages are on %d hosts. This keeps one host's pages apart from another's.", len(hosts)))
 	}
 }
 
@@ -115,7 +116,8 @@ func (g *guesser) guessSite() {
 	case areIDs(cells):
 		g.out.guess("fields.site", []string{"site"}, "each site has figures of its own, which `headcount query --site` asks for.")
 	default:
-		g.out.guess("fields.site", []string{"no_site"}, "the events' field site is no name, and would have them rejected. No event has this one.")
+		g.out.guess("fields.site", []string{"no_site"},
+			"the events' field site is no name, and would have them rejected. No event has this one.")
 	}
 }
 

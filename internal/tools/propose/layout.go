@@ -56,10 +56,12 @@ func (s *settings) explainUnreadable(opened []record) {
 		s.cannotTell("schema_registry.url", "https://HOST:8081",
 			"what "+some+" hold, as they name a schema by its id. Give the Schema Registry's address"+again)
 	case width > 0:
-		s.cannotTell("format.type", schema.TSV, fmt.Sprintf("what the %d tab-separated cells of %s are. Name the columns%s", width, some, again))
+		s.cannotTell("format.type", schema.TSV,
+			fmt.Sprintf("what the %d tab-separated cells of %s are. Name the columns%s", width, some, again))
 		s.offer("format.columns", []string{"FIRST", "SECOND"}, "")
 	case 2*len(values) > len(opened):
-		s.cannotTell("format.type", schema.Avro, "the format of "+some+", which are no JSON objects. If it is avro or protobuf, give its schema"+again)
+		s.cannotTell("format.type", schema.Avro,
+			"the format of "+some+", which are no JSON objects. If it is avro or protobuf, give its schema"+again)
 		s.offer("format.schema_file", "FILE", "")
 	}
 }

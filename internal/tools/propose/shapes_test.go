@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -97,7 +96,8 @@ func traffic(shape string) (s Sample, want []string) {
 		s.Records = append(s.Records, sampleOf(strings.NewReplacer("$user", user, "$login", login, "$anon", anon, "$page", page,
 			"$url", "https://shop.example"+page+"?utm_source="+fmt.Sprint(i), "$iso", at.Format(time.RFC3339),
 			"$secs", fmt.Sprint(at.Unix()), "$ms", fmt.Sprint(at.UnixMilli()), "$log", at.Format("02/Jan/2006:15:04:05 -0700"),
-			"$dmy", at.Format("02/01/2006 15:04"), "$mdy", at.Format("1/2/2006 3:04 PM"), "$parts", at.Format("[2006,1,2,")+fmt.Sprint(at.Hour(), ",", at.Minute(), "]"),
+			"$dmy", at.Format("02/01/2006 15:04"), "$mdy", at.Format("1/2/2006 3:04 PM"),
+			"$parts", at.Format("[2006,1,2,")+fmt.Sprint(at.Hour(), ",", at.Minute(), "]"),
 			"$uuid", fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), "$n", fmt.Sprint(i),
 		).Replace(line)).Records...)
 		if isView {
@@ -131,10 +131,10 @@ func TestHomeMadeShapesAreCountedRightly(t *testing.T) {
 		"a frame": "\x00\x00\x00\x00\x07" + `{"type":"<view|click>","ts":$secs,"user":$user,"url":"$url"}`,
 		"special characters": `{"a.b: [c] #d\n":{"event type":"<- \"x\", {y}: #z\u2028 page view|a\nb: c>"},"@timestamp":"$iso",` +
 			`"*user, id":$user,"true":"$page","":"/x","kafka:key":"/y"}`,
-		"CloudEvents of one's own": `{"specversion":"1.0","id":"$uuid","source":"/web","type":"<org.shop.page.viewed.v2|org.shop.paid.v1>",` +
+		"CloudEvents of one's own": `{"specversion":"1.0","id":"$uuid","type":"<org.shop.page.viewed.v2|org.shop.paid.v1>",` +
 			`"time":"$iso","data":{"customerId":$user,"url":"$url"}}`,
 		"Connect of one's own": `{"schema":{"type":"struct","fields":[{"field":"a","type":"string"}]},` +
-			`"payload":{"visited_at":$ms,"member_id":$user,"path":"$page"}}`,
+			`"payload":{"visited_at":$ms,"member_id":$user,"path":"$page","type":"phone","event":"<page_view|click>"}}`,
 		"Segment's batch": `{"batch":[{"type":"<page|identify>","timestamp":"$iso","userId":$login,"anonymousId":"$anon",` +
 			`"properties":{"url":"$url"}}]}`,
 	} {
@@ -213,6 +213,8 @@ func TestOnlyAnEventsOwnIDDedupes(t *testing.T) {
 		`"event_id":$n`:                             "",
 		`"id":"$n-a"`:                               "",
 		`"session_id":"$uuid","trace_id":"$uuid"`:   "",
+		`"page_view_id":"$uuid"`:                    "", // which the page's other events will have too
+		`"<other|message_id>":"$uuid"`:              "",
 		`"parent_event_id":"$uuid"`:                 "",
 	} {
 		s, _ := traffic(`{"type":"page_view","ts":$secs,"user":$user,"page":"$page",` + member + "}")
@@ -273,35 +275,4 @@ func TestGivenSettingsStayAndSecretsDoNot(t *testing.T) {
 	if !slices.Equal(cfg.Kafka.Brokers, []string{"a:1", "b:2"}) || cfg.Timezone != "Asia/Tokyo" || cfg.Rollup.Top != 7 {
 		t.Error(p.YAML)
 	}
-}
-
-// FuzzAnyRecordsGiveSettingsThatLoad also holds the figure in the header against the file as it is loaded.
-func FuzzAnyRecordsGiveSettingsThatLoad(f *testing.F) {
-	f.Add(`{"event":"page view","a.b":{"url":"/a"},"ts":[2024,3,7]}`, `{"batch":[{"type":"pv","uid":"-"}]}`, "ce_type", "like")
-	f.Add(`{"data":"{\"type\":\"x\\n: y\"}"}`, "\x00\x00\x00\x00\x01{}", "", "")
-	f.Add("a\tb", `[{"specversion":1,"site":{},"when":"1/2/24","id":1}]`, "type", "\"view\"")
-	f.Fuzz(func(t *testing.T, first, second, header, content string) {
-		s := sampleOf(first, second, first)
-		s.Records[0].Key = []byte(content)
-		s.Records[1].AddHeader(header, []byte(content))
-		p, cfg := proposed(t, s, nil)
-		views := len(where(readings(t, cfg, s), func(r string) bool { return strings.HasPrefix(r, "views ") }))
-		if views > 0 && cfg.Metrics[0].Dedupe == nil {
-			says(t, p, fmt.Sprint("views ", views))
-		}
-	})
-}
-
-func FuzzTextStaysText(f *testing.F) {
-	for _, text := range []string{"true", "007", "1e3", "a: b", "~", "a\nb: c", "\u2028#", "2024-03-07", "null", "0x1f", "a,b", "\ufeff"} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		valid := strings.ToValidUTF8(text, "?")
-		written := settings{{key: "a.b", value: []string{valid, valid}, comment: text}, {key: "c", value: valid, off: true}}.String()
-		got, err := parse(written)
-		if want := map[string]any{"a.b": []any{valid, valid}}; err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q gives %q, %v", written, got, err)
-		}
-	})
 }

@@ -74,13 +74,14 @@ func (c clocks) role() role {
 	})
 	return role{
 		field: "ts", what: "the event's time",
-		not: mentions("before|id|seq|sequence|offset|number|birth|birthday|dob|born|sign up|signed up|registered|registration|joined|since|first|last|previous|" +
-			"expires?|expiry|until|due|published|modified|user|account|customer|member|visitor|profile|session|article|product|post|build"),
+		not: mentions("before|id|seq|sequence|offset|number|birth|birthday|dob|born|sign up|signed up|registered|registration|joined|since|" +
+			"first|last|previous|expires?|expiry|until|due|published|modified|" +
+			"user|account|customer|member|visitor|profile|session|article|product|post|build"),
 		signs: []sign{
 			{label: is("(occurred|happened|viewed|visited)( at| on| " + aTime + ")?"), fits: areTimes},
 			{label: is("(event |evt |ce )?(" + aTime + "|t|at|when|dt)"), fits: areTimes},
 			{label: is("(event )?(created|creation|client|device|local|original|logged)( at| on| utc| " + aTime + ")?"), fits: areTimes},
-			{label: mentions("sent|server|received|receive|ingested|ingest|ingestion|collector|collected|processed|inserted"), fits: areTimes},
+			{label: mentions("sent|server|received?|ingest(ed|ion)?|collect(or|ed)|processed|inserted"), fits: areTimes},
 			{label: endsIn(aTime + "|at|when"), fits: areTimes},
 			{label: mentions(`\w*(time|stamp)|ts`), fits: areTimes},
 			{label: is("(event |view |visit )?(date|day)"), fits: areTimes},
@@ -114,7 +115,8 @@ func (g *guesser) guessTime() {
 	g.guessDateOrder(cells)
 	isLocal := func(c cell) bool { return !g.clocks.usual(c.value).Equal(g.clocks.abroad(c.value)) }
 	if slices.ContainsFunc(cells, isLocal) && g.example.settings["ts_timezone"] == nil {
-		g.out.offer("ts_timezone", "UTC", "The events' times name no zone, so they are read in "+g.cfg.Timezone+". If theirs is another, set it.")
+		g.out.offer("ts_timezone", "UTC",
+			"The events' times name no zone, so they are read in "+g.cfg.Timezone+". If theirs is another, set it.")
 	}
 }
 

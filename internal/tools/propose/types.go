@@ -22,8 +22,8 @@ type meaning struct {
 
 var meanings = []meaning{
 	{of: pageView, names: endsIn("page (view|views|viewed|visit|visits|visited)|(view|viewed|visit|visited)( a)? page|pv")},
-	{of: pageView, names: endsIn("(page|screen) (view|viewed|load|loaded|open|opened|hit|impression|shown|seen)|(load|loaded|open)( a)? page"),
-		loose: true},
+	{of: pageView, names: endsIn("(page|screen) (view|viewed|load|loaded|open|opened|hit|impression|shown|seen)"), loose: true},
+	{of: pageView, names: endsIn("(load|loaded|open|opened|saw)( a)? page"), loose: true},
 	{of: pageView, names: is("(event )?(type )?(page|screen|views?|viewed|visits?|hits?|nav|navigate|navigation)"), loose: true},
 	{of: "like", names: endsIn("like|likes|liked")},
 	{of: "unlike", names: endsIn("unlike|unlikes|unliked")},
@@ -88,7 +88,8 @@ var action = is("click|clicked|scroll|purchase|sign up|log in|log out|add to car
 
 // nameActions reports whether some value says that its event is no page view.
 func nameActions(cells []cell) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(distinct(cells))), func(name string) bool { return action.MatchString(words(name)) })
+	names := slices.Collect(maps.Keys(distinct(cells)))
+	return slices.ContainsFunc(names, func(name string) bool { return action.MatchString(words(name)) })
 }
 
 var typeRole = role{
