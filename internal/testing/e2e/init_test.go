@@ -66,7 +66,9 @@ func TestLongInitReadsRegisteredSchemas(t *testing.T) {
 
 var logTime = regexp.MustCompile(`time=\S+`)
 
-func withoutLogTimes(output string) string { return logTime.ReplaceAllString(strings.TrimSpace(output), "") }
+func withoutLogTimes(output string) string {
+	return logTime.ReplaceAllString(strings.TrimSpace(output), "")
+}
 
 // TestWalkthrough runs each command of the page's console blocks, and holds its output against the page. A YAML block is headcount.yaml.
 func TestWalkthrough(t *testing.T) {

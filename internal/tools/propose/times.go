@@ -74,8 +74,8 @@ func (c clocks) role() role {
 	})
 	return role{
 		field: "ts", what: "the event's time",
-		not: mentions("before|id|seq|sequence|offset|number|birth|birthday|dob|born|sign up|signed up|registered|registration|joined|since|" +
-			"first|last|previous|expires?|expiry|until|due|published|modified|" +
+		not: mentions("before|id|seq|sequence|offset|number|birth|birthday|dob|born|sign up|signed up|registered|registration|" +
+			"joined|since|first|last|previous|expires?|expiry|until|due|published|modified|" +
 			"user|account|customer|member|visitor|profile|session|article|product|post|build"),
 		signs: []sign{
 			{label: is("(occurred|happened|viewed|visited)( at| on| " + aTime + ")?"), fits: areTimes},
