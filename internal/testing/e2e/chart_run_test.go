@@ -85,7 +85,7 @@ func (c contained) askAs(host, token, route string) string {
 func TestTheChartsContainersRun(t *testing.T) {
 	t.Parallel()
 	testrig.Need(t, "helm")
-	s := newSite(t, 1)
+	s := bareSite(t, 1)
 	reader := strings.Replace(s.useServerWithReader(), ":secret@", "@", 1)
 	secrets := map[string]map[string]any{
 		"writer":     {"HEADCOUNT_CLICKHOUSE_DSN": s.dsn},

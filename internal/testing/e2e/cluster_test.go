@@ -44,7 +44,7 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	nodes := startShards(t)
-	s, want, events := newSite(t, 4), recount.New(), recount.NewEvents(6, 3, 2000, 40)
+	s, want, events := bareSite(t, 4), recount.New(), recount.NewEvents(6, 3, 2000, 40)
 	a, b := s.through(nodes[0], nodes[1]), s.through(nodes[1], nodes[0])
 	check := func() {
 		t.Helper()
@@ -122,7 +122,7 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	b.want("SELECT count() FROM scores", "0")
 	b.want("SELECT uniqExact(day) FROM rollup_uv", "3")
 
-	other := newSite(t, 2).through(nodes[1], nodes[0])
+	other := bareSite(t, 2).through(nodes[1], nodes[0])
 	other.set("clickhouse.dsn", fmt.Sprintf("clickhouse://%s,%s/cells", nodes[1].Native, nodes[0].Native))
 	other.dsn = nodes[0].DSN("cells")
 	other.newStory(2000).tell()
@@ -178,7 +178,7 @@ func TestTheReplicatedSchema(t *testing.T) {
 		return fmt.Sprintf("<zookeeper><node><host>127.0.0.1</host><port>%d</port></node></zookeeper>"+
 			"<macros><shard>1</shard><replica>r%d</replica></macros>", keeper, node)
 	})
-	s := newSite(t, 1).with(t, "clickhouse.replicated=true").through(nodes[1], nodes[0])
+	s := bareSite(t, 1).with(t, "clickhouse.replicated=true").through(nodes[1], nodes[0])
 	s.run("migrate")
 	s.want("SELECT DISTINCT startsWith(engine, 'Replicated') FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')", "1")
 	s.want("SELECT zookeeper_path, replica_name FROM clusterAllReplicas('pair', system.replicas) WHERE table = 'scores_local'",
@@ -191,7 +191,7 @@ func TestLongRunWithAStaleReplica(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	nodes := startReplicas(t, func(int) string { return "" })
-	s, want, events := newSite(t, 1), recount.New(), recount.NewEvents(7, 3, 500, 20)
+	s, want, events := bareSite(t, 1), recount.New(), recount.NewEvents(7, 3, 500, 20)
 	fresh, stale := s.through(nodes[0], nodes[1]), s.through(nodes[1], nodes[0])
 
 	s.produce(events.Take(2000, want))

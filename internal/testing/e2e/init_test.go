@@ -73,7 +73,7 @@ func withoutLogTimes(output string) string {
 // TestWalkthrough runs each command of the page's console blocks, and holds its output against the page. A YAML block is headcount.yaml.
 func TestWalkthrough(t *testing.T) {
 	t.Parallel()
-	s, dir := newSite(t, 1), t.TempDir()
+	s, dir := bareSite(t, 1), t.TempDir()
 	if err := s.kafka.CreateTopic("clicks", 4, nil); err != nil {
 		t.Fatal(err)
 	}

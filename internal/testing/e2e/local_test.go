@@ -14,7 +14,7 @@ func TestDemo(t *testing.T) {
 
 func TestDemoOnAnExistingServerLeavesItAsItWas(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 1)
+	s := bareSite(t, 1)
 	contains(t, s.run("demo"), "temporary database", "No figure changed")
 	s.want("SELECT count() FROM system.databases WHERE name LIKE 'headcount_demo%'", "0")
 }

@@ -95,6 +95,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 	if !*olderServers {
 		t.Skip("it runs only with -older")
 	}
+	t.Parallel()
 	want := newSite(t, scenarioPartitions).tour()
 	for release := range older.Releases {
 		t.Run(release, func(t *testing.T) {

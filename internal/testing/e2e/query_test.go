@@ -55,7 +55,7 @@ func TestQueriesEqualARecount(t *testing.T) {
 
 func TestQueriesTakeAwkwardTextAndRefuseMistakes(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 1)
+	s := bareSite(t, 1)
 	s.refused([]string{"query", "uv"}, "headcount migrate")
 	const odd = `a'b\"\\ {x:String} @site ?`
 	s.send(`{"type":"page_view","ts":"2024-03-01","site":"`+odd+`","page":"`+odd+`","user":"`+odd+`"}`,

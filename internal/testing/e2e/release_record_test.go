@@ -128,7 +128,7 @@ func TestRecordRelease(t *testing.T) {
 	if _, err := os.Stat(f.dir); err == nil {
 		t.Fatalf("%s exists, and a release's fixture never changes", f.dir)
 	}
-	s := newSite(t, scenarioPartitions)
+	s := bareSite(t, scenarioPartitions)
 	f.writeLines("records.txt.gz", s.fill())
 	f.write("settings.yaml", []byte(scenarioSettings))
 

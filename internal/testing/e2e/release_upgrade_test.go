@@ -16,7 +16,7 @@ import (
 )
 
 // site brings back the release's database and its topic, before any migration.
-func (f fixture) site() *site { return f.load(newSite(f.t, scenarioPartitions), "CREATE ") }
+func (f fixture) site() *site { return f.load(bareSite(f.t, scenarioPartitions), "CREATE ") }
 
 // load makes those of the release's tables and views whose statements start with a prefix, and fills the tables.
 func (f fixture) load(s *site, prefix string) *site {

@@ -34,8 +34,18 @@ type site struct {
 	env   []string
 }
 
+// newSite has a database with the schema, and no rows.
 func newSite(t *testing.T, partitions int, opts ...kfake.Opt) *site {
-	s := &site{t: t, kafka: testrig.Kafka(t, partitions, opts...), dsn: testrig.ClickHouse(t)}
+	return siteAt(t, migratedDatabase(t), partitions, opts...)
+}
+
+// bareSite names a database that does not exist yet.
+func bareSite(t *testing.T, partitions int, opts ...kfake.Opt) *site {
+	return siteAt(t, testrig.ClickHouse(t), partitions, opts...)
+}
+
+func siteAt(t *testing.T, dsn string, partitions int, opts ...kfake.Opt) *site {
+	s := &site{t: t, kafka: testrig.Kafka(t, partitions, opts...), dsn: dsn}
 	s.set("kafka.brokers", strings.Join(s.kafka.Brokers, ","))
 	s.set("clickhouse.dsn", s.dsn)
 	s.set("kafka.session_timeout", "3s")
@@ -153,10 +163,16 @@ func contains(t *testing.T, text string, words ...string) {
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(patience); ; {
+		asked := time.Now()
+		if happened() {
+			return
+		}
+		if asked.After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
+		// Asking must leave most of the machine to what is waited for.
+		time.Sleep(min(25*time.Millisecond+2*time.Since(asked), time.Second))
 	}
 }
 

@@ -57,7 +57,7 @@ func TestLongRunsWithAwkwardDatabaseNames(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	for _, name := range []string{"c", "e", "r", "m", "d", "a-b.c"} {
-		s := newSite(t, 1)
+		s := bareSite(t, 1)
 		s.dsn = strings.TrimSuffix(s.dsn, s.database()) + name
 		s.set("clickhouse.dsn", s.dsn)
 		s.send(`{"type":"page_view","ts":"2024-03-01","page":"/","user":1}`, "junk")
@@ -72,7 +72,7 @@ func TestLongRunsWithAwkwardDatabaseNames(t *testing.T) {
 // These are how the release of schema version 3 reads the registry before a checkpoint or a rollup, and how it closes a day.
 func TestTheMigrationFencesSchema3Out(t *testing.T) {
 	t.Parallel()
-	upgraded, fresh := fixture{t, releasesDir + "/schema3"}.site(), newSite(t, 1)
+	upgraded, fresh := fixture{t, releasesDir + "/schema3"}.site(), bareSite(t, 1)
 	const read = "SELECT kind, name, epoch, id, value FROM registry ORDER BY epoch, id"
 	testrig.Exec(t, upgraded.dsn, read)
 	for _, s := range []*site{upgraded, fresh} {

@@ -160,7 +160,7 @@ func TestLongClickHouseSecurity(t *testing.T) {
 	dsn := func(scheme string, user *url.Userinfo, addr, database string) string {
 		return fmt.Sprintf("clickhouse.dsn=%s://%s@%s/%s", scheme, user, addr, database)
 	}
-	s := newSite(t, 1)
+	s := bareSite(t, 1)
 
 	for database, settings := range map[string][]string{
 		"native": {dsn("clickhouse", right, server.Native, "native")},
@@ -171,7 +171,7 @@ func TestLongClickHouseSecurity(t *testing.T) {
 			trust, "clickhouse.tls.cert_file=" + client.certFile, "clickhouse.tls.key_file=" + client.keyFile},
 	} {
 		t.Run(database, func(t *testing.T) {
-			s := newSite(t, 2).with(t, settings...)
+			s := bareSite(t, 2).with(t, settings...)
 			s.dsn = server.DSN(database)
 			s.run("migrate")
 			// A default is worked out with the settings of the insert.

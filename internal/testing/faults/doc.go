@@ -1,9 +1,9 @@
 // Package faults runs real workers against real servers, breaks them while events flow, and then
 // holds every figure against a plain recount.
 //
-//	go test ./internal/testing/faults                 # a short round on kfake
-//	go test ./internal/testing/faults -kafka apache   # needs a JDK, Maven and kcat
-//	go test ./internal/testing/faults -v -timeout 1h -run Round -partitions 64 -faults 200 -events 5000000
+//	go test ./internal/testing/faults -long                 # a short round on kfake
+//	go test ./internal/testing/faults -long -kafka apache   # needs a JDK, Maven and kcat
+//	go test ./internal/testing/faults -long -v -timeout 1h -run Round -partitions 64 -faults 200 -events 5000000
 //
 // A -seed fixes the events and the order of the faults, but not their timing.
 package faults

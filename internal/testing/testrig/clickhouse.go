@@ -34,11 +34,18 @@ var server = lazy(func() (*stack.ClickHouse, func() error, error) {
 // that the test binary shares. The database is dropped when the test ends.
 func ClickHouse(t testing.TB) string {
 	t.Helper()
-	ch := server(t)
-	name := fmt.Sprintf("test_%d", databases.Add(1))
+	ch, name := server(t), newDatabaseName()
 	t.Cleanup(func() { Exec(t, ch.DSN("default"), "DROP DATABASE IF EXISTS "+name+" SYNC") })
 	return ch.DSN(name)
 }
+
+// LastingClickHouse is [ClickHouse] for a database that may outlive the test.
+func LastingClickHouse(t testing.TB) string {
+	t.Helper()
+	return server(t).DSN(newDatabaseName())
+}
+
+func newDatabaseName() string { return fmt.Sprintf("test_%d", databases.Add(1)) }
 
 // ClickHouseHTTP returns the host:port of the shared server's HTTP interface.
 func ClickHouseHTTP(t testing.TB) string {

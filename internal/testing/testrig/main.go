@@ -116,7 +116,7 @@ func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
 	if err != nil {
-		msg := fmt.Sprintf("%[1]s is not on PATH: install it (on Debian, apt-get install %[1]s)", program)
+		msg := program + " is not on PATH; .ci/run shows how to install it"
 		if os.Getenv("CI") != "" {
 			t.Fatal(msg)
 		}
@@ -125,13 +125,15 @@ func Need(t testing.TB, program string) string {
 	return path
 }
 
-// Long skips a test under -short. Its name must start with TestLong, by which .ci/run finds it.
+var long = flag.Bool("long", false, "run the tests whose names start with TestLong too")
+
+// Long skips a test unless -long is given. Its name must start with TestLong, by which .ci/run finds it.
 func Long(t testing.TB) {
 	t.Helper()
 	if !strings.HasPrefix(t.Name(), "TestLong") {
 		t.Fatal("CI would never run this test")
 	}
-	if testing.Short() {
-		t.Skip("it runs only without -short")
+	if !*long {
+		t.Skip("it runs only with -long")
 	}
 }

@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
+)
+
+// Making the tables and views costs ClickHouse more than most tests do. So a test that passes, and has left them as they were,
+// hands its database on with no rows.
+var spareDatabases = make(chan string, 1000) // more than there are tests
+
+// migratedDatabase returns the DSN of an empty database that has the schema.
+func migratedDatabase(t *testing.T) string {
+	s := &site{t: t}
+	select {
+	case s.dsn = <-spareDatabases:
+	default:
+		s.dsn = testrig.LastingClickHouse(t)
+		s.run("migrate", "--clickhouse.dsn", s.dsn)
+	}
+	made := s.schemaDigest()
+	t.Cleanup(func() {
+		if t.Failed() || s.schemaDigest() != made {
+			testrig.Exec(t, s.dsn, "DROP DATABASE IF EXISTS "+s.database()+" SYNC")
+			return
+		}
+		s.empty()
+		spareDatabases <- s.dsn
+	})
+	return s.dsn
+}
+
+// versionTables say what the schema is, so they keep their rows.
+const versionTables = "('schema_versions', 'view_versions')"
+
+func (s *site) schemaDigest() string {
+	return s.cell(fmt.Sprintf(`SELECT sum(cityHash64(uuid, create_table_query, if(name IN %s, ifNull(total_rows, 0), 0)))
+		FROM system.tables WHERE database = '%s'`, versionTables, s.database()))
+}
+
+func (s *site) empty() {
+	// The server goes on with the statements of a process that was killed.
+	server := strings.TrimSuffix(s.dsn, s.database()) + "default"
+	running := "SELECT count() FROM system.processes WHERE current_database = ? OR query LIKE ? AND query_id != queryID()"
+	eventually(s.t, "the test's last statement", func() bool {
+		return testrig.Query(s.t, server, running, s.database(), "%`"+s.database()+"`.%")[0][0] == "0"
+	})
+	filled := "SELECT DISTINCT table FROM system.parts WHERE database = currentDatabase() AND active AND table NOT IN " + versionTables
+	for _, table := range testrig.Query(s.t, s.dsn, filled) {
+		testrig.Exec(s.t, s.dsn, "TRUNCATE TABLE "+table[0])
+	}
+}
