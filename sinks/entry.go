@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
 // bookkeeping is the class of the entries that decide no record's outcome, so that workers need not start over for them.
@@ -28,6 +30,10 @@ func newEntry(class, name string, version uint64, body string) entry {
 
 func (e entry) values() []any {
 	return []any{e.class, e.name, e.version, e.id, e.body, e.schemaVersion}
+}
+
+func (e *entry) scan(rows driver.Rows) error {
+	return rows.Scan(&e.class, &e.name, &e.version, &e.id, &e.body, &e.schemaVersion)
 }
 
 // entry returns the current one of a class and name, or the zero entry.

@@ -12,16 +12,31 @@ import (
 
 // RecordErasure makes workers leave an erasure's ids out from their next flush on. Sweep deletes what is stored.
 func (s *Store) RecordErasure(ctx context.Context, e *erasure.Erasure) error {
+	if err := insert(ctx, s, "erasures", erasureColumns, []*erasure.Erasure{e}, erasureValues); err != nil {
+		return err
+	}
+	return s.announceErasure(ctx, e)
+}
+
+const erasureColumns = "id, hashes, lengths, source_ids, ends, spared_paths"
+
+func erasureValues(e *erasure.Erasure) []any {
 	sources := slices.Sorted(maps.Keys(e.Ends))
 	var ends [][]int64
 	for _, source := range sources {
 		ends = append(ends, e.Ends[source])
 	}
-	err := insert(ctx, s, "erasures", "id, hashes, lengths, source_ids, ends, spared_paths", []*erasure.Erasure{e},
-		func(e *erasure.Erasure) []any { return []any{e.ID, e.Hashes, e.Lengths, sources, ends, e.Spared} })
-	if err != nil {
-		return err
-	}
+	return []any{e.ID, e.Hashes, e.Lengths, sources, ends, e.Spared}
+}
+
+// copyErasures stores those of another database, with their times.
+func (s *Store) copyErasures(ctx context.Context, erasures []*erasure.Erasure) error {
+	values := func(e *erasure.Erasure) []any { return append(erasureValues(e), e.At) }
+	return insert(ctx, s, "erasures", erasureColumns+", erased_at", erasures, values)
+}
+
+// announceErasure changes the registry, once the erasure's row is stored.
+func (s *Store) announceErasure(ctx context.Context, e *erasure.Erasure) error {
 	// Read after that insert. So if a rival's entry takes the place of this one, it too is seen only when the row is there.
 	registry, err := s.Registry(ctx)
 	if err != nil {

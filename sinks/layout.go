@@ -26,11 +26,14 @@ func quote(text, mark string) string {
 
 func (l layout) name(table string) string { return quote(l.database, "`") + "." + table }
 
-func (l layout) local(table string) string {
+func (l layout) local(table string) string { return l.name(l.localName(table)) }
+
+// localName is that of the table in which each server has its own rows.
+func (l layout) localName(table string) string {
 	if l.cluster != "" {
-		table += "_local"
+		return table + "_local"
 	}
-	return l.name(table)
+	return table
 }
 
 // everywhere reads every replica. Rows can be repeated, so their union is right, and it is never stale.

@@ -56,8 +56,17 @@ func (s *serverSchema) migrate(ctx context.Context, after int) error {
 	if err := s.updateViews(ctx); err != nil {
 		return err
 	}
-	record := map[string]any{"Version": len(migrations), "Layout": fmt.Sprint(s.layout)}
-	return s.node.Exec(ctx, render(s.sql, "record the schema version", record))
+	return s.recordVersion(ctx, len(migrations))
+}
+
+// versionRecord is a row of the table schema_versions.
+type versionRecord struct {
+	Version int
+	Layout  string
+}
+
+func (s *serverSchema) recordVersion(ctx context.Context, version int) error {
+	return s.node.Exec(ctx, render(s.sql, "record the schema version", versionRecord{version, s.layout.String()}))
 }
 
 // migration is what a migration's template knows of the database as it was before.

@@ -55,7 +55,7 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 		retention: retention.State{Closed: retention.Days{}, Sealed: retention.Days{}}, entries: map[[2]string]entry{}}
 	err := s.query(ctx, "read the registry", nil, func(rows driver.Rows) error {
 		var e entry
-		err := rows.Scan(&e.class, &e.name, &e.version, &e.id, &e.body, &e.schemaVersion)
+		err := e.scan(rows)
 		key := [2]string{e.class, e.name}
 		if _, outdated := r.entries[key]; outdated {
 			r.discarded = append(r.discarded, e.id)

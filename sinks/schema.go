@@ -129,12 +129,18 @@ func (s *Store) errOldSchema(version int) error {
 func (s *Store) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 	var version uint32
 	var made string
-	err := conn.QueryRow(ctx, render(s.sql, "read the schema version", nil)).Scan(&version, &made)
+	passOver := 0
+	if s.restoring {
+		passOver = fenceVersion
+	}
+	err := conn.QueryRow(ctx, render(s.sql, "read the schema version", passOver)).Scan(&version, &made)
 	switch {
 	case chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable):
 		return 0, nil
 	case err != nil:
 		return 0, err
+	case version == fenceVersion:
+		return 0, errFenced
 	case int(version) > len(migrations):
 		return 0, retry.Refuse("database %q is at schema version %d, and this release knows %d; upgrade headcount",
 			s.layout.database, version, len(migrations))

@@ -33,7 +33,11 @@ func (s *Store) ChooseSecret(ctx context.Context, configured config.Secret) erro
 
 // Keys returns nil if no secret has been chosen. It refuses an id_secret that is not the one that was.
 func (r *Registry) Keys(configured config.Secret) (*erasure.Keys, error) {
-	text := r.entry("secret", "").body
+	return keysOf(r.entry("secret", ""), configured)
+}
+
+func keysOf(secret entry, configured config.Secret) (*erasure.Keys, error) {
+	text := secret.body
 	if text == "" {
 		return nil, nil
 	}

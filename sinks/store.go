@@ -37,6 +37,8 @@ type Store struct {
 	sql     *template.Template // reads every replica
 	timeout time.Duration
 	sizes   *sync.Map // *insertSize, by table
+
+	restoring bool // so a fence does not stop it
 }
 
 // Open connects on first use. Call Migrate or CheckSchema before anything else.

@@ -15,8 +15,8 @@ import (
 const (
 	// sweptFor is how long after an erasure sweeps look for its ids. A worker that is held up for longer sweeps as it wakes.
 	sweptFor = 7 * 24 * time.Hour
-	// sweepTimeout replaces clickhouse.timeout, as one statement may rewrite a whole table.
-	sweepTimeout = 24 * time.Hour
+	// patientTimeout replaces clickhouse.timeout where one statement may rewrite or copy whole tables.
+	patientTimeout = 24 * time.Hour
 )
 
 // Swept is what a sweep found and deleted.
@@ -37,6 +37,8 @@ type sweep struct {
 	bounds   map[*erasure.Erasure]erasure.Bounds
 	days     []uint16 // of the state to look at; nil is all
 	ids      []string // if they are known, which saves reading what cannot hold them
+
+	allLetters bool // and not only those of the last days
 }
 
 // Erase takes the ids of an erasure that was just recorded out of every table, and brings the rollups up to date.
@@ -46,12 +48,17 @@ func (s *Store) Erase(ctx context.Context, keys *erasure.Keys, e *erasure.Erasur
 		return Swept{}, err
 	}
 	defer patient.Close()
-	w := &sweep{store: patient, keys: keys, erasures: []*erasure.Erasure{e}, ids: ids,
+	w := &sweep{store: patient, keys: keys, erasures: []*erasure.Erasure{e}, ids: ids, allLetters: true,
 		bounds: map[*erasure.Erasure]erasure.Bounds{e: erasure.Unbounded}}
+	err = w.runAndRollUp(ctx, today)
+	return w.Swept, err
+}
+
+func (w *sweep) runAndRollUp(ctx context.Context, today uint16) error {
 	if err := w.run(ctx); err != nil {
-		return w.Swept, err
+		return err
 	}
-	return w.Swept, patient.rollUpAsBefore(ctx, today, func(outline) bool { return true })
+	return w.store.rollUpAsBefore(ctx, today, func(outline) bool { return true })
 }
 
 // RecentErasures returns those that a rollup sweeps.
@@ -82,22 +89,15 @@ func (s *Store) ChangedDays(ctx context.Context) ([]uint16, error) {
 // Sweep deletes what a writer that had not heard of some erasures has stored since. Of the state, it looks at some days only.
 // It leaves what an erased user has done afterwards, as far as that can be told apart.
 func (s *Store) Sweep(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, days []uint16) (Swept, error) {
-	w := &sweep{keys: keys, erasures: erasures, days: append([]uint16{}, days...), bounds: map[*erasure.Erasure]erasure.Bounds{}}
-	lastDays := make([]uint16, len(erasures))
-	err := s.Milestones(ctx, func(m Milestone) {
-		for i, e := range erasures {
-			if m.Day > lastDays[i] && m.Position < e.End(m.Source, m.Partition) {
-				lastDays[i] = m.Day
-			}
-		}
-	})
+	bounds, err := s.boundsOf(ctx, erasures)
 	if err != nil {
 		return Swept{}, err
 	}
-	for i, e := range erasures {
-		w.bounds[e] = e.Bounds(lastDays[i])
+	var last uint16
+	for _, b := range bounds {
+		last = max(last, b.LastDay)
 	}
-	last := slices.Max(lastDays)
+	w := &sweep{keys: keys, erasures: erasures, days: append([]uint16{}, days...), bounds: bounds}
 	w.days = slices.DeleteFunc(w.days, func(day uint16) bool { return day > last })
 	if w.store, err = s.patiently(); err != nil {
 		return Swept{}, err
@@ -107,10 +107,27 @@ func (s *Store) Sweep(ctx context.Context, keys *erasure.Keys, erasures []*erasu
 	return w.Swept, err
 }
 
-// patiently opens the store again, with sweepTimeout.
+// boundsOf tells, for each erasure, the rows that may be from before it.
+func (s *Store) boundsOf(ctx context.Context, erasures []*erasure.Erasure) (map[*erasure.Erasure]erasure.Bounds, error) {
+	lastDays := make([]uint16, len(erasures))
+	err := s.Milestones(ctx, func(m Milestone) {
+		for i, e := range erasures {
+			if m.Day > lastDays[i] && m.Position < e.End(m.Source, m.Partition) {
+				lastDays[i] = m.Day
+			}
+		}
+	})
+	bounds := map[*erasure.Erasure]erasure.Bounds{}
+	for i, e := range erasures {
+		bounds[e] = e.Bounds(lastDays[i])
+	}
+	return bounds, err
+}
+
+// patiently opens the store again, with patientTimeout.
 func (s *Store) patiently() (_ *Store, err error) {
 	patient, options := *s, s.conn.Options
-	patient.timeout, options.ReadTimeout = sweepTimeout, sweepTimeout
+	patient.timeout, options.ReadTimeout = patientTimeout, patientTimeout
 	options.Settings = maps.Clone(options.Settings)
 	options.Settings["max_query_size"] = 64 << 20 // a deletion lists its hashes
 	patient.conn, err = chconn.Open(options)

@@ -94,7 +94,7 @@ func (w *sweep) beforeErasing(ctx context.Context, f finding) error {
 // deleteLetters searches their text here, by the rule that a worker uses.
 func (w *sweep) deleteLetters(ctx context.Context) error {
 	found := map[resend.Letter]bool{}
-	err := w.store.query(ctx, "read the letters' texts", w.ids == nil, func(rows driver.Rows) error {
+	err := w.store.query(ctx, "read the letters' texts", !w.allLetters, func(rows driver.Rows) error {
 		var d DeadLetter
 		err := rows.Scan(&d.Source, &d.Partition, &d.Position, &d.Event, &d.Key, &d.Payload, &d.Headers)
 		if err == nil && d.Mentions(w.set) {

@@ -26,7 +26,11 @@ type Ticket struct {
 // NewTicket stores a ticket that no other database, and no earlier backup of this one, has.
 func (s *Store) NewTicket(ctx context.Context) (Ticket, error) {
 	t := Ticket{ID: rand.Uint64()}
-	return t, insert(ctx, s, "tickets", ticketColumns.names(), []Ticket{t}, func(t Ticket) []any { return []any{t.ID, t.Sequence} })
+	return t, s.writeTickets(ctx, t)
+}
+
+func (s *Store) writeTickets(ctx context.Context, tickets ...Ticket) error {
+	return insert(ctx, s, "tickets", ticketColumns.names(), tickets, func(t Ticket) []any { return []any{t.ID, t.Sequence} })
 }
 
 // CheckTicket returns ErrLost unless the ticket holds.

@@ -47,6 +47,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	deadLetters, _, _ := root.Find([]string{"dead-letters"}) // it is among those questions
 	deadLetters.AddCommand(exportLettersCommand())
+	root.AddCommand(backupCommand(), restoreCommand())
 	completeFormats(root)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {

@@ -1,8 +1,12 @@
+{{/* Each server keeps its own schema version, as each is migrated by itself. */}}
+{{define "make schema_versions"}}
+CREATE TABLE IF NOT EXISTS {{name "schema_versions"}} (version UInt32, layout String, applied_at DateTime('UTC') DEFAULT now())
+ENGINE = ReplacingMergeTree ORDER BY version
+{{- end}}
+
 {{/* What runs before the migrations. */}}
 {{define "start"}}
-{{/* Each server keeps its own schema version, as each is migrated by itself. */}}
-CREATE TABLE IF NOT EXISTS {{name "schema_versions"}} (version UInt32, layout String, applied_at DateTime('UTC') DEFAULT now())
-ENGINE = ReplacingMergeTree ORDER BY version;
+{{template "make schema_versions"}};
 
 {{/* A table that a migration alters is made here in today's shape. In its first shape, a new replica could not join the others. */}}
 CREATE TABLE IF NOT EXISTS {{local "registry"}} (
@@ -52,7 +56,10 @@ ORDER BY (metric_id, source_id, partition)
 SETTINGS {{durable}};
 {{end}}
 
-{{define "read the schema version"}}SELECT max(version), argMax(layout, version) FROM {{name "schema_versions"}}{{end}}
+{{/* The dot, if any, is a version to pass over. */}}
+{{define "read the schema version"}}
+SELECT max(version), argMax(layout, version) FROM {{name "schema_versions"}}{{with .}} WHERE version != {{.}}{{end}}
+{{end}}
 
 {{define "record the schema version"}}
 INSERT INTO {{name "schema_versions"}} (version, layout) SELECT {{.Version}}, {{text .Layout}}

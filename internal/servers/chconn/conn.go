@@ -21,10 +21,15 @@ import (
 
 // ClickHouse's error codes.
 const (
-	UnknownFunction = 46 // which a view with parameters looks like
-	UnknownTable    = 60
-	UnknownDatabase = 81
-	ThrowIf         = 395
+	BadArguments     = 36
+	UnknownFunction  = 46 // which a view with parameters looks like
+	UnknownTable     = 60
+	UnknownDatabase  = 81
+	BadConfiguration = 318
+	ThrowIf          = 395
+	BackupExists     = 598
+	BackupNotFound   = 599
+	NotInBackup      = 602
 )
 
 // The oldest release of ClickHouse that the tests run on.

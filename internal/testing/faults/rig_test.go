@@ -53,7 +53,8 @@ func newRig(t *testing.T, brokers, partitions int) *rig {
 	r := &rig{t: t, binary: testrig.Binary(t), kafka: startKafka(t, brokers, partitions)}
 	r.ctx, r.fail = context.WithCancelCause(t.Context())
 	var err error
-	r.house, err = stack.StartClickHouse(r.ctx, stack.ClickHouseOptions{Log: slog.Default()})
+	backups := "<backups><allowed_path>" + t.TempDir() + "</allowed_path></backups>"
+	r.house, err = stack.StartClickHouse(r.ctx, stack.ClickHouseOptions{Config: backups, Log: slog.Default()})
 	r.must(err)
 	t.Cleanup(func() {
 		if err := r.house.Close(); err != nil {

@@ -56,6 +56,7 @@ var kinds = []fault{
 	{"worker left", "workers", 1, (*round).removeWorker},
 	{"acknowledgement lost", "workers", 1, (*round).loseAck},
 	{"database made again", "workers", 2, (*round).remakeDatabase},
+	{"backup restored", "workers", 2, (*round).restoreBackup},
 	{"rollups raced and killed", "rollups", 1, (*round).raceRollups},
 	{"days closed and sealed", "rollups", 1, (*round).sealDays},
 	{"metrics updated", "updates", 2, (*round).updateMetrics},

@@ -24,6 +24,19 @@ func (r *round) killClickHouse(t turn) error {
 
 // remakeDatabase drops it under the workers, which must then count the whole log again.
 func (r *round) remakeDatabase(turn) error {
+	return r.replaceDatabase(func(server clickhouse.Conn) error {
+		if err := r.drop(server, database); err != nil {
+			return err
+		}
+		if err := await(r.ctx, "the new schema", func(context.Context) error { return r.try("migrate") }); err != nil {
+			return err
+		}
+		return r.erase(r.erased)
+	})
+}
+
+// replaceDatabase calls replace while no worker starts and no user is erased.
+func (r *round) replaceDatabase(replace func(server clickhouse.Conn) error) error {
 	// The group's size would not do, as a killed worker stays in it while its replacement starts.
 	for _, w := range r.workers {
 		if err := w.awaitStart(r.ctx); err != nil {
@@ -39,14 +52,11 @@ func (r *round) remakeDatabase(turn) error {
 		return err
 	}
 	defer server.Close()
-	err = await(r.ctx, "the drop", func(ctx context.Context) error { return server.Exec(ctx, "DROP DATABASE IF EXISTS "+database+" SYNC") })
-	if err != nil {
-		return err
-	}
-	if err := await(r.ctx, "the new schema", func(context.Context) error { return r.try("migrate") }); err != nil {
-		return err
-	}
-	return r.erase(r.erased)
+	return replace(server)
+}
+
+func (r *round) drop(server clickhouse.Conn, name string) error {
+	return await(r.ctx, "the drop", func(ctx context.Context) error { return server.Exec(ctx, "DROP DATABASE IF EXISTS "+name+" SYNC") })
 }
 
 // restartBroker takes Apache's plain broker and its controller by turns.

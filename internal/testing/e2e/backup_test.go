@@ -1,0 +1,298 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/internal/servers/stack"
+	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/recount"
+)
+
+// backupConfig lets a server keep backups in a folder, which is also its disk "backups".
+func backupConfig(folder string) string {
+	return fmt.Sprintf("<backups><allowed_path>%s</allowed_path><allowed_disk>backups</allowed_disk></backups><storage_configuration>"+
+		"<disks><backups><type>local</type><path>%[1]s/</path></backups></disks></storage_configuration>", folder)
+}
+
+func startServer(t *testing.T, config string) *stack.ClickHouse {
+	server, err := stack.StartClickHouse(t.Context(), stack.ClickHouseOptions{Config: config})
+	noError(t, err)
+	t.Cleanup(func() { server.Kill(); _ = server.Close() })
+	return server
+}
+
+// at returns the site with another database.
+func (s *site) at(server *stack.ClickHouse, database string) *site {
+	c := s.with(s.t, "clickhouse.dsn="+server.DSN(database))
+	c.dsn = server.DSN(database)
+	return c
+}
+
+// stepping runs a command over HTTP, and returns its output. Before each statement that has a word, it calls step in the
+// test's goroutine. If that returns false, the statement fails.
+func (s *site) stepping(server *stack.ClickHouse, word string, step func(statement string) bool, args ...string) (string, error) {
+	held, verdicts := make(chan string), make(chan bool)
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.HTTP})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(word)) {
+			held <- string(body)
+			if !<-verdicts {
+				http.Error(w, string(body), http.StatusBadGateway)
+				return
+			}
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	defer close(verdicts)
+	p := s.with(s.t, "clickhouse.dsn="+proxy.URL+"/"+s.database()).start(args...)
+	ended := make(chan error, 1)
+	go func() { ended <- p.cmd.Wait() }()
+	for {
+		select {
+		case statement := <-held:
+			verdicts <- step(statement)
+		case err := <-ended:
+			return p.String(), err
+		}
+	}
+}
+
+func TestLongBackupUnderLoadEqualsARecount(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	const partitions = 3
+	config := backupConfig(t.TempDir())
+	first, second := startServer(t, config), startServer(t, config)
+	s, want, events := newSite(t, partitions).at(first, "live"), recount.New(), recount.NewEvents(21, 3, 2000, 40)
+	events.Countries = true
+	s.configure("flush: {interval: 100ms}\ndedupe: {id: id_of_event}\n" + recount.CellSettings)
+	s.run("migrate")
+	worker := s.start("run")
+	var likes [][]byte
+	count := func() {
+		// The last likes come again, and only the stored trail can tell that.
+		copies := likes
+		want.Ignored += len(copies)
+		like := fmt.Appendf(nil, `{"type":"like","item":"twice","ts":1709200000,"country":"DE","id_of_event":%d}`, want.Counted)
+		likes = slices.Repeat([][]byte{like}, partitions)
+		for range likes {
+			want.Add(like)
+		}
+		s.produce(slices.Concat(copies, likes, events.Take(900, want)))
+		s.awaitCell("SELECT min(counted + ignored + rejected) FROM progress", fmt.Sprint(want.Counted+want.Ignored+want.Rejected))
+	}
+	count()
+	s.run("rollup")
+
+	// Flushes and a rollup land between any two stages. In the first try an update also goes live, and the old rows are deleted.
+	const place = "Disk('backups', 'it''s monday')"
+	out, err := s.stepping(first, "BACKUP", func(statement string) bool {
+		count()
+		s.run("rollup")
+		if strings.Contains(statement, "try-1/2-") {
+			old := s.cell("SELECT metric_id FROM metrics WHERE metric = 'likes'")
+			s.run("metric", "rebuild", "likes")
+			s.awaitCell("SELECT count() FROM scores WHERE metric_id = "+old, "0")
+		}
+		return true
+	}, "backup", place)
+	noError(t, err)
+	contains(t, out, "the backup begins again", "Backed up to")
+	count()
+	worker.stop()
+	s.refused([]string{"backup", place}, "a folder of its own")
+
+	restored := s.at(second, "restored")
+	contains(t, restored.run("restore", place, "--erasures-from", s.dsn), "Repeated 0 erasures", "last checkpoint")
+	restored.want("SELECT min(counted) > 0 FROM progress WHERE metric = 'likes'", "1")
+	restored.drain()
+	if out := restored.told("rollup"); strings.Contains(out, "WARN") {
+		t.Error(out)
+	}
+	want.Check(t, restored.dsn)
+	want.CheckCells(t, restored.dsn)
+	want.CheckRollups(t, restored.dsn, 100)
+	restored.want("SELECT count() FROM gaps", "0")
+}
+
+func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	const others, before, during = 100, "File('before')", "File('during')"
+	server := startServer(t, backupConfig(t.TempDir()))
+	s := newSite(t, 2).at(server, "live")
+	s.configure(withUsersAsKeys)
+	s.sendLives(others)
+	s.drain()
+	s.seal("2024-03-01")
+	testrig.Exec(t, s.dsn, "ALTER TABLE rejections UPDATE written_at = written_at - INTERVAL 20 DAY WHERE 1 SETTINGS mutations_sync = 1")
+	s.run("backup", before)
+	// This backup has the erasure, and all that it is about to delete.
+	taken := false
+	_, err := s.stepping(server, "sent_hashes", func(string) bool {
+		if !taken {
+			s.run("backup", during)
+		}
+		taken = true
+		return true
+	}, slices.Concat([]string{"erase", "--flush.interval=100ms"}, forgotten)...)
+	noError(t, err)
+
+	s.refused([]string{"restore", before, "--forget-erasures"}, `database "live" is not empty`)
+	restored := s.at(server, "restored")
+	restored.refused([]string{"restore", before}, "would come back", "--erasures-from", "--forget-erasures")
+	restored.refused([]string{"restore", before, "--erasures-from=lvie"}, `"lvie"`, "does not exist")
+	restored.refused([]string{"restore", before, "--erasures-from=restored"}, "the database to restore into")
+	s.at(server, "remade").run("migrate")
+	restored.refused([]string{"restore", before, "--erasures-from=remade"}, "no record of this backup")
+	contains(t, restored.run("restore", before, "--erasures-from=live"), "Repeated 1 erasure that")
+	restored.hasForgotten(others)
+	restored.replay()
+	if found := restored.traces(); found != nil {
+		t.Errorf("after a replay: %q", found)
+	}
+
+	// A restored database is as good a witness as the one that it came from.
+	again := s.at(server, "again")
+	contains(t, again.run("restore", before, "--erasures-from=restored"), "Repeated 1 erasure that")
+	midway := s.at(server, "midway")
+	contains(t, midway.run("restore", during, "--forget-erasures"), "may be back", "headcount erase")
+	midway.hasForgotten(others)
+}
+
+func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	server := startServer(t, backupConfig(t.TempDir()))
+	s := newSite(t, 1).at(server, "live")
+	s.like(10)
+	probe := s.work("--flush.interval=100ms") + "/readyz"
+	s.awaitCell(totalLikes, "10")
+	s.run("backup", "File('whole')")
+	s.like(5)
+	s.awaitCell(totalLikes, "15")
+	s.expire(12)
+
+	failAt := func(word string, args ...string) string {
+		out, err := s.stepping(server, word, func(string) bool { return false }, args...)
+		if err == nil {
+			t.Fatal(out)
+		}
+		return out
+	}
+	failAt("3-done", "backup", "File('half')")
+	out := failAt("S3(", "backup", "S3('http://127.0.0.1:1/bucket', 'id', '"+secretMark+"')") // the proxy answers, and quotes it
+	contains(t, out, "[hidden]")
+	keepsSecrets(t, out)
+	s.refused([]string{"backup", "File('/elsewhere')"}, "backups.allowed_path")
+	s.refused([]string{"backup", "File('monday.zip')"}, "not an archive")
+	s.refused([]string{"backup", "File('x')", "--clickhouse.cluster=c", "--clickhouse.replicated"}, "clickhouse.replicated")
+
+	testrig.Exec(t, server.DSN("default"), "RENAME DATABASE live TO old")
+	restore := []string{"restore", "File('whole')", "--erasures-from=old"}
+	s.refused([]string{"restore", "File('half')", "--erasures-from=old"}, "no backup that `headcount backup` finished")
+	for _, word := range []string{"1-progress", "WHERE layout = "} { // with only the rows back, and at the last step
+		failAt(word, restore...)
+		awaitPage(t, probe, "is being restored")
+		for _, args := range [][]string{drain, {"migrate", "--force"}, {"rollup"}} {
+			s.refused(append(args, "--clickhouse.timeout=1s", "--http.addr=off"), "is being restored")
+		}
+	}
+	s.run(restore...)
+	s.awaitCell(totalLikes, "13")
+	s.awaitCell("SELECT any((first_offset, records)) = (10, 2) FROM gaps", "1")
+}
+
+func TestLongRestoreOfAPlainBackup(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	server := startServer(t, backupConfig(t.TempDir()))
+	s := newSite(t, 2).at(server, "live")
+	s.like(10)
+	s.drain()
+	// Its checkpoints and marks are copied a flush and a rollup later than its other tables.
+	testrig.Exec(t, s.dsn, "BACKUP DATABASE live EXCEPT TABLES checkpoints, rolled TO File('earlier')")
+	s.like(10)
+	s.drain()
+	s.run("rollup")
+	testrig.Exec(t, s.dsn, "BACKUP TABLE live.checkpoints, TABLE live.rolled TO File('later')")
+	for _, part := range []string{"earlier", "later"} {
+		testrig.Exec(t, s.dsn, "RESTORE DATABASE live AS skewed FROM File('"+part+"')")
+	}
+	testrig.Exec(t, s.dsn, "BACKUP DATABASE skewed TO File('plain.zip')")
+
+	restored := s.at(server, "restored")
+	restored.refused([]string{"restore", "File('plain.zip')", "--plain=other", "--forget-erasures"}, "no plain backup")
+	restored.refused([]string{"restore", "File('earlier')", "--forget-erasures"}, "add --plain")
+	restore := []string{"restore", "File('plain.zip')", "--plain=skewed", "--erasures-from=live"}
+	contains(t, restored.run(restore...), "cannot be trusted")
+	restored.drain()
+	restored.run("rollup")
+	restored.want(totalLikes, "20")
+	restored.want("SELECT sum(score) FROM metric_rollup(metric = 'likes') WHERE key = ''", "20")
+
+	s.like(4)
+	s.expireIn(0, 11)
+	late := s.at(server, "late")
+	late.run(restore...)
+	late.drain()
+	late.want("SELECT partition, first_offset, records FROM gaps", "0|10|1")
+}
+
+func TestLongRestoreOfAReleasedSchema(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	eachRelease(t, func(t *testing.T, f fixture) {
+		server := startServer(t, backupConfig(t.TempDir()))
+		released := newSite(t, scenarioPartitions)
+		released.dsn = "http://" + server.HTTP + "/released"
+		f.load(released, "CREATE ")
+		released.post("BACKUP DATABASE released TO File('plain')", nil)
+
+		restored := released.at(server, "restored")
+		restored.run("restore", "File('plain')", "--plain=released", "--forget-erasures")
+		restored.drain()
+		answers := f.answers()
+		// The rest tell of the replay.
+		maps.DeleteFunc(answers, func(inquiry string, _ []string) bool { return !strings.HasPrefix(inquiry, "headcount query ") })
+		restored.sameAnswers(restored.inquireAll(slices.Collect(maps.Keys(answers))), answers, roughly)
+	})
+}
+
+func TestLongBackupOfTwoShards(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	folder := t.TempDir()
+	nodes := startPair(t, func(_ int, ports [2]int) string {
+		const shard = "<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>"
+		return backupConfig(folder) + fmt.Sprintf("<remote_servers><pair>"+shard+shard+"</pair></remote_servers>", ports[0], ports[1])
+	})
+	s, want, events := newSite(t, 2).through(nodes[0], nodes[1]), recount.New(), recount.NewEvents(22, 3, 500, 20)
+	s.produce(events.Take(2000, want))
+	s.send(`{"type":"check_in","site":"gone","ts":"2024-02-29","user":"gone@example.com"}`)
+	s.drain()
+	s.run("backup", "File('both')")
+	s.run("erase", "gone@example.com", "--flush.interval=100ms")
+	s.expireIn(0, 1000) // so the figures must come from the backup
+	s.expireIn(1, 1000)
+	s.produce(events.Take(500, want))
+
+	restored := s.with(t, fmt.Sprintf("clickhouse.dsn=clickhouse://%s,%s/restored", nodes[1].Native, nodes[0].Native))
+	restored.dsn = nodes[0].DSN("restored")
+	contains(t, restored.run("restore", "File('both')", "--erasures-from=db"), "Repeated 1 erasure that")
+	restored.drain()
+	want.Check(t, restored.dsn)
+}
