@@ -113,7 +113,9 @@ func (s *Store) BackUp(ctx context.Context, to backup.Place, pause time.Duration
 	if to.IsArchive() {
 		return retry.Refuse("a backup has several parts, so name a folder and not an archive")
 	}
-	if err := s.CheckSchema(ctx); err != nil {
+	// Not CheckSchema, to which a user who lacks the right to back up would seem to have lost the tables.
+	err := s.eachSchema(ctx, "check the schema", (*serverSchema).checkVersion)
+	if err != nil {
 		return err
 	}
 	for try := 1; ; try++ {

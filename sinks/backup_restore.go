@@ -9,6 +9,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/backup"
+	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
 // recovery is one call of RestoreBackup.
@@ -79,22 +80,7 @@ func (r *recovery) fill(ctx context.Context) (done backup.Restored, err error) {
 // putBack leaves the backup's tables, in today's schema.
 func (r *recovery) putBack(ctx context.Context) error {
 	s := r.store
-	err := s.eachSchema(ctx, "restore", func(on *serverSchema) error {
-		// Views go first, so that nobody reads tables that are half full.
-		ours := slices.Concat(created(on.viewScript()), s.tablesAt(len(migrations)))
-		present := slices.DeleteFunc(ours, func(name string) bool { return on.tables[name] == "" })
-		if err := execAll(ctx, on.node, render(s.sql, "drop tables", present)); err != nil {
-			return err
-		}
-		for _, stage := range []string{rowsStage, progressStage} {
-			t := r.transfer(stage, on.node)
-			if err := on.node.Exec(ctx, render(s.sql, "put back", t)); err != nil {
-				return t.explain(err)
-			}
-		}
-		return on.recordVersion(ctx, r.version)
-	})
-	if err != nil {
+	if err := s.eachSchema(ctx, "restore", func(on *serverSchema) error { return r.putBackOn(ctx, on) }); err != nil {
 		return err
 	}
 	if _, err := s.ForceMigrate(ctx); err != nil { // which also makes the tables that no backup has
@@ -104,6 +90,52 @@ func (r *recovery) putBack(ctx context.Context) error {
 		return err
 	}
 	return s.execEverywhere(ctx, "forget the marks' parts", nil)
+}
+
+func (r *recovery) putBackOn(ctx context.Context, on *serverSchema) error {
+	if err := on.dropAll(ctx, r.store.tablesAt(len(migrations))); err != nil {
+		return err
+	}
+	for _, stage := range []string{rowsStage, progressStage} {
+		t := r.transfer(stage, on.node)
+		if err := on.node.Exec(ctx, render(on.sql, "put back", t)); err != nil {
+			return t.explain(err)
+		}
+		if err := on.reloadMutated(ctx, t.Tables); err != nil {
+			return err
+		}
+	}
+	return on.recordVersion(ctx, r.version)
+}
+
+// dropAll drops the views first, so that nobody reads tables that are half full.
+func (s *serverSchema) dropAll(ctx context.Context, tables []string) error {
+	for _, table := range tables {
+		if s.tables[table] != "" {
+			continue
+		}
+		// A restore that was cut short may have left it detached, and then it could not be dropped.
+		if err := s.node.Exec(ctx, render(s.sql, "attach table", table)); err != nil && !chconn.Is(err, chconn.NothingToAttach) {
+			return err
+		}
+	}
+	return execAll(ctx, s.node, render(s.sql, "drop tables", slices.Concat(created(s.viewScript()), tables)))
+}
+
+// reloadMutated works around a fault of ClickHouse 26.7. A restored part keeps the number of its last mutation, while its table counts
+// from 1 until it is loaded again. The next mutations would pass for done, so an erasure would succeed and delete nothing.
+func (s *serverSchema) reloadMutated(ctx context.Context, tables []string) error {
+	for _, table := range tables {
+		var mutated uint64
+		err := s.node.QueryRow(ctx, render(s.sql, "count mutated rows", table)).Scan(&mutated)
+		if err == nil && mutated > 0 {
+			err = execAll(ctx, s.node, render(s.sql, "reload table", table))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func lastWritten(checkpoints map[Stream]Checkpoint) (last time.Time) {

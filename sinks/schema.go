@@ -111,8 +111,8 @@ func (s *serverSchema) checkTables(ctx context.Context) error {
 // CheckSchema refuses a server that is too old, and a schema that this release did not make or that is not whole.
 func (s *Store) CheckSchema(ctx context.Context) error {
 	return s.eachSchema(ctx, "check the schema", func(found *serverSchema) error {
-		if found.version < len(migrations) {
-			return retry.Refuse("%w", s.errOldSchema(found.version))
+		if err := found.checkVersion(); err != nil {
+			return err
 		}
 		if err := found.checkTables(ctx); err != nil {
 			return err
@@ -121,8 +121,15 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 	})
 }
 
-func (s *Store) errOldSchema(version int) error {
-	return fmt.Errorf("database %q is at schema version %d of %d; run `headcount migrate`", s.layout.database, version, len(migrations))
+func (s *serverSchema) checkVersion() error {
+	if s.version < len(migrations) {
+		return retry.Refuse("%w", s.errOldSchema(s.version))
+	}
+	return nil
+}
+
+func (l layout) errOldSchema(version int) error {
+	return fmt.Errorf("database %q is at schema version %d of %d; run `headcount migrate`", l.database, version, len(migrations))
 }
 
 // version is 0 where there is no schema. It refuses one that this release cannot use.
@@ -157,7 +164,7 @@ func (s *Store) checkSchemaVersion(ctx context.Context) error {
 	defer cancel()
 	version, err := s.version(ctx, s.conn)
 	if err == nil && version < len(migrations) {
-		return s.errOldSchema(version)
+		return s.layout.errOldSchema(version)
 	}
 	return s.explain("read the schema version", err)
 }

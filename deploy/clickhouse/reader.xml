@@ -12,6 +12,8 @@
       <profile>reader</profile>
       <networks><ip>::/0</ip></networks>
       <grants><query>GRANT SELECT ON headcount.*</query></grants>
+      <!-- Hides the secret by which ids are hashed. -->
+      <databases><headcount><registry><filter>kind != 'secret'</filter></registry></headcount></databases>
     </reader>
   </users>
 </clickhouse>

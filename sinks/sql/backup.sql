@@ -21,6 +21,16 @@ DROP TABLE IF EXISTS {{name .}} SYNC SETTINGS max_table_size_to_drop = 0;
 {{end}}
 {{end}}
 
+{{/* A part's name has a fifth piece once it has been mutated. */}}
+{{define "count mutated rows"}}SELECT count() FROM {{name .}} WHERE length(splitByChar('_', _part)) > 4{{end}}
+
+{{define "attach table"}}ATTACH TABLE {{name .}}{{end}}
+
+{{define "reload table"}}
+DETACH TABLE {{name .}} SYNC;
+{{template "attach table" .}};
+{{end}}
+
 {{define "count rows"}}SELECT count() FROM {{name .}}{{end}}
 
 {{/* The dot of these two is a fence. It takes the place of an earlier restore's, which can then no longer open the database. */}}

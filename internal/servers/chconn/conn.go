@@ -26,10 +26,11 @@ const (
 	UnknownTable     = 60
 	UnknownDatabase  = 81
 	BadConfiguration = 318
+	NothingToAttach  = 390
 	ThrowIf          = 395
 	BackupExists     = 598
 	BackupNotFound   = 599
-	NotInBackup      = 602
+	NotInBackup      = 605
 )
 
 // The oldest release of ClickHouse that the tests run on.
@@ -131,7 +132,7 @@ func (c *Conn) Explain(step string, err error) error {
 		return retry.Refuse("%s refused the login of %q; check the user in clickhouse.dsn, and clickhouse.password",
 			at, cmp.Or(c.Options.Auth.Username, "default"))
 	case Is(err, rightsCodes...):
-		return retry.Refuse("%s: %s: %w", at, step, err)
+		return retry.Refuse("%s: %s: %w; docs/grants.md says which role has what is needed", at, step, err)
 	case strings.Contains(err.Error(), "tls: failed to verify certificate"):
 		return retry.Refuse("%s: %w; check clickhouse.tls.ca_file and clickhouse.tls.server_name", at, err)
 	case errors.As(err, &op) && op.Op == "dial":

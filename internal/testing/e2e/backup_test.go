@@ -9,12 +9,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/older"
 	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
@@ -24,8 +26,9 @@ func backupConfig(folder string) string {
 		"<disks><backups><type>local</type><path>%[1]s/</path></backups></disks></storage_configuration>", folder)
 }
 
-func startServer(t *testing.T, config string) *stack.ClickHouse {
-	server, err := stack.StartClickHouse(t.Context(), stack.ClickHouseOptions{Config: config})
+func startWithBackups(t *testing.T, folder string, options stack.ClickHouseOptions) *stack.ClickHouse {
+	options.Config += backupConfig(folder)
+	server, err := stack.StartClickHouse(t.Context(), options)
 	noError(t, err)
 	t.Cleanup(func() { server.Kill(); _ = server.Close() })
 	return server
@@ -74,8 +77,8 @@ func TestLongBackupUnderLoadEqualsARecount(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	const partitions = 3
-	config := backupConfig(t.TempDir())
-	first, second := startServer(t, config), startServer(t, config)
+	folder := t.TempDir()
+	first, second := startWithBackups(t, folder, stack.ClickHouseOptions{}), startWithBackups(t, folder, stack.ClickHouseOptions{})
 	s, want, events := newSite(t, partitions).at(first, "live"), recount.New(), recount.NewEvents(21, 3, 2000, 40)
 	events.Countries = true
 	s.configure("flush: {interval: 100ms}\ndedupe: {id: id_of_event}\n" + recount.CellSettings)
@@ -132,12 +135,13 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	const others, before, during = 100, "File('before')", "File('during')"
-	server := startServer(t, backupConfig(t.TempDir()))
+	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
 	s := newSite(t, 2).at(server, "live")
 	s.configure(withUsersAsKeys)
 	s.sendLives(others)
 	s.drain()
 	s.seal("2024-03-01")
+	// Old letters must be swept too. So must parts that were mutated, which ClickHouse passes over after a restore.
 	testrig.Exec(t, s.dsn, "ALTER TABLE rejections UPDATE written_at = written_at - INTERVAL 20 DAY WHERE 1 SETTINGS mutations_sync = 1")
 	s.run("backup", before)
 	// This backup has the erasure, and all that it is about to delete.
@@ -176,7 +180,7 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	server := startServer(t, backupConfig(t.TempDir()))
+	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
 	s := newSite(t, 1).at(server, "live")
 	s.like(10)
 	probe := s.work("--flush.interval=100ms") + "/readyz"
@@ -204,13 +208,14 @@ func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
 	testrig.Exec(t, server.DSN("default"), "RENAME DATABASE live TO old")
 	restore := []string{"restore", "File('whole')", "--erasures-from=old"}
 	s.refused([]string{"restore", "File('half')", "--erasures-from=old"}, "no backup that `headcount backup` finished")
-	for _, word := range []string{"1-progress", "WHERE layout = "} { // with only the rows back, and at the last step
+	for _, word := range []string{"1-progress", "WHERE layout = "} { // with only the rows back, and at its last step
 		failAt(word, restore...)
-		awaitPage(t, probe, "is being restored")
-		for _, args := range [][]string{drain, {"migrate", "--force"}, {"rollup"}} {
-			s.refused(append(args, "--clickhouse.timeout=1s", "--http.addr=off"), "is being restored")
-		}
+		testrig.Exec(t, s.dsn, "DETACH TABLE scores SYNC") // as if it had died while it reloaded that
+		s.refused([]string{"run", "--drain", "--clickhouse.timeout=1s", "--http.addr=off"}, "is being restored")
 	}
+	s.refused([]string{"migrate", "--force"}, "is being restored")
+	s.refused([]string{"rollup"}, "is being restored")
+	awaitPage(t, probe, "is being restored")
 	s.run(restore...)
 	s.awaitCell(totalLikes, "13")
 	s.awaitCell("SELECT any((first_offset, records)) = (10, 2) FROM gaps", "1")
@@ -219,7 +224,7 @@ func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
 func TestLongRestoreOfAPlainBackup(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	server := startServer(t, backupConfig(t.TempDir()))
+	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
 	s := newSite(t, 2).at(server, "live")
 	s.like(10)
 	s.drain()
@@ -232,12 +237,12 @@ func TestLongRestoreOfAPlainBackup(t *testing.T) {
 	for _, part := range []string{"earlier", "later"} {
 		testrig.Exec(t, s.dsn, "RESTORE DATABASE live AS skewed FROM File('"+part+"')")
 	}
-	testrig.Exec(t, s.dsn, "BACKUP DATABASE skewed TO File('plain.zip')")
+	testrig.Exec(t, s.dsn, "BACKUP DATABASE skewed TO File('plain.tar')")
 
 	restored := s.at(server, "restored")
-	restored.refused([]string{"restore", "File('plain.zip')", "--plain=other", "--forget-erasures"}, "no plain backup")
+	restored.refused([]string{"restore", "File('plain.tar')", "--plain=other", "--forget-erasures"}, "no plain backup")
 	restored.refused([]string{"restore", "File('earlier')", "--forget-erasures"}, "add --plain")
-	restore := []string{"restore", "File('plain.zip')", "--plain=skewed", "--erasures-from=live"}
+	restore := []string{"restore", "File('plain.tar')", "--plain=skewed", "--erasures-from=live"}
 	contains(t, restored.run(restore...), "cannot be trusted")
 	restored.drain()
 	restored.run("rollup")
@@ -256,7 +261,7 @@ func TestLongRestoreOfAReleasedSchema(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
-		server := startServer(t, backupConfig(t.TempDir()))
+		server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
 		released := newSite(t, scenarioPartitions)
 		released.dsn = "http://" + server.HTTP + "/released"
 		f.load(released, "CREATE ")
@@ -295,4 +300,36 @@ func TestLongBackupOfTwoShards(t *testing.T) {
 	contains(t, restored.run("restore", "File('both')", "--erasures-from=db"), "Repeated 1 erasure that")
 	restored.drain()
 	want.Check(t, restored.dsn)
+}
+
+func TestOlderServersBackUpAndRestore(t *testing.T) {
+	if !*olderServers {
+		t.Skip("it runs only with -older")
+	}
+	for release := range older.Releases {
+		t.Run(release, func(t *testing.T) {
+			s := newSite(t, 2)
+			t.Chdir(filepath.Dir(s.file("config.xml", "<clickhouse>"+backupConfig(t.TempDir())+"</clickhouse>"))) // the engine looks there
+			server := older.Start(t, release)
+			on := func(database string) *site {
+				c := s.with(t, "clickhouse.dsn="+server.URL+"/"+database)
+				c.dsn = server.URL + "/" + database
+				return c
+			}
+			s.configure(withUsersAsKeys)
+			live, restored, plain := on("live"), on("restored"), on("plain")
+			live.sendLives(10)
+			live.drain()
+			live.seal("2024-03-01")
+			live.run("backup", "File('own')")
+			live.post("BACKUP DATABASE live TO File('plain')", nil)
+			live.eraseTheForgotten()
+
+			restored.run("restore", "File('own')", "--erasures-from=live")
+			restored.hasForgotten(10)
+			plain.run("restore", "File('plain')", "--plain=live", "--erasures-from=live")
+			plain.drain()
+			plain.want("SELECT uv FROM uv_daily WHERE page = ''", "8")
+		})
+	}
 }

@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"fmt"
+	"html"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/internal/servers/stack"
+	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/recount"
+)
+
+// The embedded engine cannot store what CREATE ROLE makes. So the statements of the files that users run go into its configuration,
+// where ClickHouse reads each GRANT itself.
+
+var (
+	sqlComment = regexp.MustCompile(`(?m)^--.*`)
+	createRole = regexp.MustCompile(`^CREATE ROLE IF NOT EXISTS (\w+)$`)
+	grantRoles = regexp.MustCompile(`^GRANT (headcount_[\w, ]+) TO (\w+)$`)
+	grant      = regexp.MustCompile(`^GRANT (.+) (ON \S+) TO (.+)$`)
+	rowPolicy  = regexp.MustCompile(`^CREATE ROW POLICY IF NOT EXISTS \w+ ON headcount\.(\w+) USING (.+) TO (.+)$`)
+)
+
+// role is what some files give to one.
+type role struct {
+	grants  []string // each of one privilege
+	filters string   // as XML
+	holds   []string // other roles
+}
+
+func sqlStatements(t *testing.T, files ...string) (all []string) {
+	for _, file := range files {
+		for statement := range strings.SplitSeq(sqlComment.ReplaceAllString(read(t, "deploy/clickhouse/"+file), ""), ";") {
+			if statement = strings.TrimSpace(statement); statement != "" {
+				all = append(all, statement)
+			}
+		}
+	}
+	return all
+}
+
+func readRoles(t *testing.T, statements []string) map[string]*role {
+	roles := map[string]*role{}
+	for _, statement := range statements {
+		if m := createRole.FindStringSubmatch(statement); m != nil {
+			roles[m[1]] = new(role)
+		} else if m := grantRoles.FindStringSubmatch(statement); m != nil {
+			roles[m[2]].holds = strings.Split(m[1], ", ")
+		} else if m := grant.FindStringSubmatch(statement); m != nil {
+			for name := range strings.SplitSeq(m[3], ", ") {
+				for privilege := range strings.SplitSeq(m[1], ", ") {
+					roles[name].grants = append(roles[name].grants, privilege+" "+m[2])
+				}
+			}
+		} else if m := rowPolicy.FindStringSubmatch(statement); m == nil {
+			t.Fatalf("the test cannot apply %q", statement)
+		} else if m[2] != "1" {
+			roles[m[3]].filters += fmt.Sprintf("<%s><filter>%s</filter></%[1]s>", m[1], html.EscapeString(m[2]))
+		}
+	}
+	for _, r := range roles {
+		for _, held := range r.holds {
+			r.grants = append(r.grants, roles[held].grants...)
+		}
+	}
+	return roles
+}
+
+// lacking names the user who has all of a role but one grant.
+func lacking(role, grant string) string {
+	return role + "_without_" + regexp.MustCompile(`\W+`).ReplaceAllString(grant, "_")
+}
+
+// startWithGrants starts a server with a user for each role, one that lacks each grant, and the administrator default.
+func startWithGrants(t *testing.T, options stack.ClickHouseOptions, files ...string) *stack.ClickHouse {
+	statements := sqlStatements(t, files...)
+	users := "<default><password/><profile>default</profile></default>"
+	add := func(name string, grants []string, filters string) {
+		users += fmt.Sprintf("<%s><password/><profile>default</profile><databases><headcount>%s</headcount></databases><grants>", name, filters)
+		for _, grant := range append(grants, "USAGE ON *.*") { // with no grant at all, a user would have every one
+			users += "<query>GRANT " + grant + "</query>"
+		}
+		users += "</grants></" + name + ">"
+	}
+	for name, r := range readRoles(t, statements) {
+		add(name, r.grants, r.filters)
+		for _, grant := range slices.Compact(slices.Sorted(slices.Values(r.grants))) {
+			add(lacking(name, grant), slices.DeleteFunc(slices.Clone(r.grants), func(g string) bool { return g == grant }), r.filters)
+		}
+	}
+	file := (&site{t: t}).file("users.xml", "<clickhouse><profiles><default/></profiles><users>"+users+"</users></clickhouse>")
+	options.Config += "<users_config>" + file + "</users_config>"
+	server := startWithBackups(t, t.TempDir(), options)
+	for _, statement := range statements {
+		testrig.Query(t, server.DSN("default"), "EXPLAIN AST "+statement)
+	}
+	return server
+}
+
+// as returns the site with its commands run by a user. The test itself still looks as the administrator.
+func (s *site) as(user string) *site { return s.with(s.t, "clickhouse.dsn="+s.dsnOf(user)) }
+
+func (s *site) dsnOf(user string) string { return strings.Replace(s.dsn, "://", "://"+user+"@", 1) }
+
+// doEveryJob runs each command as the role that is meant for it.
+func (s *site) doEveryJob() {
+	t := s.t
+	s.configure(scenarioSettings + "  views: {by: [country], every: 1h}\n  load_time: {kind: histogram, types: [timing], amount: ms}\n" +
+		"dedupe: {id: id}\nflush: {interval: 100ms}\n")
+	migrator, worker, reader := s.as("headcount_migrator"), s.as("headcount_worker"), s.as("headcount_reader")
+	worker.refused([]string{"migrate"}, "CREATE DATABASE ON headcount", "docs/grants.md")
+	migrator.run("migrate")
+	migrator.run("migrate", "--force")
+
+	s.sendLives(10)
+	s.send(`{"type":"timing","ms":412.7,"ts":"2024-03-07"}`)
+	s.as(lacking("headcount_worker", "INSERT ON headcount.*")).refused([]string{"run", "--no-migrate"}, "INSERT", "docs/grants.md")
+	running := worker.start("run", "--no-migrate", "--rollup.schedule=@every 1s", keepFrom("2024-03-01"), "--http.addr=off")
+	s.awaitCell("SELECT countIf(day < '2024-03-01') = 0 AND count() > 0 FROM scores", "1")
+	old := s.cell("SELECT metric_id FROM metrics WHERE metric = 'likes'")
+	worker.run("metric", "update", "likes", "--from=2024-03-05")
+	s.awaitCell("SELECT count() FROM scores WHERE metric_id = "+old, "0")
+	running.stop()
+	if strings.Contains(running.String(), "privileges") {
+		t.Error(running)
+	}
+
+	s.as(lacking("headcount_backup", "BACKUP ON headcount.*")).refused([]string{"backup", "Disk('backups', 'a')"}, "grant BACKUP")
+	s.as("headcount_backup").run("backup", "Disk('backups', 'b')")
+	erase := slices.Concat([]string{"erase"}, forgotten)
+	for _, privilege := range []string{"ALTER DELETE", "ALTER UPDATE"} {
+		s.as(lacking("headcount_worker", privilege+" ON headcount.*")).refused(erase, privilege)
+	}
+	worker.run(erase...)
+	if found := s.traces(); found != nil {
+		t.Errorf("after the erasure: %q", found)
+	}
+	worker.run("rollup")
+	worker.run("metric", "drop", "fans")
+
+	reader.refused([]string{"rollup"}, "INSERT")
+	contains(t, reader.run("query", "quantiles", "--at=0.5"), "412.7") // no release has a histogram yet
+
+	testrig.Exec(t, s.dsn, "DROP DATABASE headcount SYNC")
+	s.as("headcount_restore").run("restore", "Disk('backups', 'b')", "--forget-erasures")
+	s.want("SELECT uv FROM uv_daily WHERE page = ''", "8")
+	worker.run("status")
+}
+
+func TestLongLeastGrants(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
+	s := newSite(t, 2).at(server, "headcount")
+	s.doEveryJob()
+
+	const secrets = "SELECT count() FROM registry WHERE kind = 'secret'"
+	s.as("headcount_worker").run("erase", "ann")
+	s.want(secrets, "1")
+	recount.Same(t, s.dsnOf("headcount_reader"), [][]string{{"0"}}, secrets)
+	s.as("headcount_reader").run("status")
+}
+
+func TestLongLeastGrantsOnACluster(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	port := testrig.FreePort(t)
+	const cluster = "<remote_servers><one><shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard></one></remote_servers>"
+	server := startWithGrants(t, stack.ClickHouseOptions{NativePort: port, Config: fmt.Sprintf(cluster, port)},
+		"grants.sql", "grants-cluster.sql")
+	newSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount").doEveryJob()
+}
+
+// A released database has a little of everything, and the answers to hold a reader's against.
+func TestLongLeastGrantsForAnUpgradeAndTheQuestions(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	eachRelease(t, func(t *testing.T, f fixture) {
+		server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
+		s := newSite(t, scenarioPartitions)
+		s.dsn = "http://" + server.HTTP + "/headcount"
+		f.load(s, "CREATE ")
+		s = s.at(server, "headcount")
+		s.as("headcount_migrator").run("migrate")
+
+		reader := s.as("headcount_reader")
+		reader.dsn = s.dsnOf("headcount_reader")
+		released := f.answers()
+		reader.sameAnswers(reader.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
+		reader.serveScenario(reader.serveAPI())
+	})
+}
