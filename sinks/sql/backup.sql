@@ -17,7 +17,7 @@ RESTORE {{range $i, $table := .Tables}}{{if $i}}, {{end}}TABLE {{$.Database}}.{{
 
 {{define "drop tables"}}
 {{range .}}
-DROP TABLE IF EXISTS {{name .}} SYNC SETTINGS max_table_size_to_drop = 0;
+DROP TABLE IF EXISTS {{name .}} SETTINGS max_table_size_to_drop = 0;
 {{end}}
 {{end}}
 

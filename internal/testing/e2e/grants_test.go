@@ -142,7 +142,7 @@ func (s *site) doEveryJob() {
 	worker.run("rollup")
 	worker.run("metric", "drop", "fans")
 
-	reader.refused([]string{"rollup"}, "INSERT")
+	reader.refused([]string{"rollup"}, "Not enough privileges")
 	contains(t, reader.run("query", "quantiles", "--at=0.5"), "412.7") // no release has a histogram yet
 
 	testrig.Exec(t, s.dsn, "DROP DATABASE headcount SYNC")
