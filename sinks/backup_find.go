@@ -68,7 +68,7 @@ func (r *recovery) readVersion(ctx context.Context, on *serverSchema) error {
 		return retry.Refuse("the backup is of a database that was not ready; restore another")
 	case r.version > len(migrations):
 		return retry.Refuse("the backup is at schema version %d, and this release knows %d; upgrade headcount", version, len(migrations))
-	case made != on.layout.String():
+	case made != r.store.layout.String():
 		return retry.Refuse("the backup was made with %s; set the same", made)
 	}
 	return nil

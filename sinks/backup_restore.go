@@ -74,6 +74,10 @@ func (r *recovery) fill(ctx context.Context) (done backup.Restored, err error) {
 	if done.Carried, err = r.eraseAgain(ctx, done.CountedUntil); err != nil {
 		return done, err
 	}
+	// Only now, as they tell a later restore that this database knows the erasures.
+	if err := r.store.writeTickets(ctx, r.tickets...); err != nil {
+		return done, err
+	}
 	return done, r.store.Purge(ctx) // the copy may be from before a purge had finished
 }
 
@@ -84,9 +88,6 @@ func (r *recovery) putBack(ctx context.Context) error {
 		return err
 	}
 	if _, err := s.ForceMigrate(ctx); err != nil { // which also makes the tables that no backup has
-		return err
-	}
-	if err := s.writeTickets(ctx, r.tickets...); err != nil {
 		return err
 	}
 	return s.execEverywhere(ctx, "forget the marks' parts", nil)

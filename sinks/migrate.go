@@ -66,7 +66,7 @@ type versionRecord struct {
 }
 
 func (s *serverSchema) recordVersion(ctx context.Context, version int) error {
-	return s.node.Exec(ctx, render(s.sql, "record the schema version", versionRecord{version, s.layout.String()}))
+	return s.node.Exec(ctx, render(s.sql, "record the schema version", versionRecord{version, fmt.Sprint(s.layout)}))
 }
 
 // migration is what a migration's template knows of the database as it was before.

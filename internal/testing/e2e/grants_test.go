@@ -80,7 +80,8 @@ func startWithGrants(t *testing.T, options stack.ClickHouseOptions, files ...str
 	statements := sqlStatements(t, files...)
 	users := "<default><password/><profile>default</profile></default>"
 	add := func(name string, grants []string, filters string) {
-		users += fmt.Sprintf("<%s><password/><profile>default</profile><databases><headcount>%s</headcount></databases><grants>", name, filters)
+		users += "<" + name + "><password/><profile>default</profile>"
+		users += "<databases><headcount>" + filters + "</headcount></databases><grants>"
 		for _, grant := range append(grants, "USAGE ON *.*") { // with no grant at all, a user would have every one
 			users += "<query>GRANT " + grant + "</query>"
 		}
