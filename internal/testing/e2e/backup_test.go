@@ -79,7 +79,7 @@ func TestLongBackupUnderLoadEqualsARecount(t *testing.T) {
 	const partitions = 3
 	folder := t.TempDir()
 	first, second := startWithBackups(t, folder, stack.ClickHouseOptions{}), startWithBackups(t, folder, stack.ClickHouseOptions{})
-	s, want, events := newSite(t, partitions).at(first, "live"), recount.New(), recount.NewEvents(21, 3, 2000, 40)
+	s, want, events := bareSite(t, partitions).at(first, "live"), recount.New(), recount.NewEvents(21, 3, 2000, 40)
 	events.Countries = true
 	s.configure("flush: {interval: 100ms}\ndedupe: {id: id_of_event}\n" + recount.CellSettings)
 	s.run("migrate")
@@ -136,7 +136,7 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	t.Parallel()
 	const others, before, during = 100, "File('before')", "File('during')"
 	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
-	s := newSite(t, 2).at(server, "live")
+	s := bareSite(t, 2).at(server, "live")
 	s.configure(withUsersAsKeys)
 	s.sendLives(others)
 	s.drain()
@@ -181,7 +181,7 @@ func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
-	s := newSite(t, 1).at(server, "live")
+	s := bareSite(t, 1).at(server, "live")
 	s.like(10)
 	probe := s.work("--flush.interval=100ms") + "/readyz"
 	s.awaitCell(totalLikes, "10")
@@ -225,7 +225,7 @@ func TestLongRestoreOfAPlainBackup(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
-	s := newSite(t, 2).at(server, "live")
+	s := bareSite(t, 2).at(server, "live")
 	s.like(10)
 	s.drain()
 	// Its checkpoints and marks are copied a flush and a rollup later than its other tables.
@@ -262,7 +262,7 @@ func TestLongRestoreOfAReleasedSchema(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
 		server := startWithBackups(t, t.TempDir(), stack.ClickHouseOptions{})
-		released := newSite(t, scenarioPartitions)
+		released := bareSite(t, scenarioPartitions)
 		released.dsn = "http://" + server.HTTP + "/released"
 		f.load(released, "CREATE ")
 		released.post("BACKUP DATABASE released TO File('plain')", nil)
@@ -285,7 +285,7 @@ func TestLongBackupOfTwoShards(t *testing.T) {
 		const shard = "<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>"
 		return backupConfig(folder) + fmt.Sprintf("<remote_servers><pair>"+shard+shard+"</pair></remote_servers>", ports[0], ports[1])
 	})
-	s, want, events := newSite(t, 2).through(nodes[0], nodes[1]), recount.New(), recount.NewEvents(22, 3, 500, 20)
+	s, want, events := bareSite(t, 2).through(nodes[0], nodes[1]), recount.New(), recount.NewEvents(22, 3, 500, 20)
 	s.produce(events.Take(2000, want))
 	s.send(`{"type":"check_in","site":"gone","ts":"2024-02-29","user":"gone@example.com"}`)
 	s.drain()
@@ -308,7 +308,7 @@ func TestOlderServersBackUpAndRestore(t *testing.T) {
 	}
 	for release := range older.Releases {
 		t.Run(release, func(t *testing.T) {
-			s := newSite(t, 2)
+			s := bareSite(t, 2)
 			t.Chdir(filepath.Dir(s.file("config.xml", "<clickhouse>"+backupConfig(t.TempDir())+"</clickhouse>"))) // the engine looks there
 			server := older.Start(t, release)
 			on := func(database string) *site {

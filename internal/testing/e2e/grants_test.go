@@ -156,7 +156,7 @@ func TestLongLeastGrants(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
-	s := newSite(t, 2).at(server, "headcount")
+	s := bareSite(t, 2).at(server, "headcount")
 	s.doEveryJob()
 
 	const secrets = "SELECT count() FROM registry WHERE kind = 'secret'"
@@ -173,7 +173,7 @@ func TestLongLeastGrantsOnACluster(t *testing.T) {
 	const cluster = "<remote_servers><one><shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard></one></remote_servers>"
 	server := startWithGrants(t, stack.ClickHouseOptions{NativePort: port, Config: fmt.Sprintf(cluster, port)},
 		"grants.sql", "grants-cluster.sql")
-	newSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount").doEveryJob()
+	bareSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount").doEveryJob()
 }
 
 // A released database has a little of everything, and the answers to hold a reader's against.
@@ -182,7 +182,7 @@ func TestLongLeastGrantsForAnUpgradeAndTheQuestions(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
 		server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
-		s := newSite(t, scenarioPartitions)
+		s := bareSite(t, scenarioPartitions)
 		s.dsn = "http://" + server.HTTP + "/headcount"
 		f.load(s, "CREATE ")
 		s = s.at(server, "headcount")
