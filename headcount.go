@@ -35,7 +35,9 @@ type Options struct {
 // Run counts events until ctx ends. It then stores what it has counted, which may take up to 20 seconds, and returns nil.
 // Get cfg from config.Load, and do not change it while Run uses it.
 //
-// Run waits for a server that goes away. So an error needs a person, and its text names the cause and the remedy.
+// Run tries the servers for startup.timeout at its start, and waits for one that goes away later. An error names its cause and its remedy.
+// After any error, nothing is lost and Run may be called again. A drain that ctx cuts short returns an error that wraps context.Canceled.
+//
 // Run changes nothing in the process as a whole: it handles no signal, and leaves Go's memory limit to the caller.
 func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	log := cmp.Or(options.Log, slog.Default())

@@ -47,7 +47,7 @@ func withoutSecrets(v *viper.Viper) map[string]any {
 			v.Set(key, hidden)
 		case key == "clickhouse.dsn" || key == "redis.url":
 			v.Set(key, withoutLogin(text, databaseAddress))
-		case key == "schema_registry.url" && text != "":
+		case (key == "schema_registry.url" || key == "kafka.oauth.token_url") && text != "":
 			v.Set(key, withoutLogin(text, serviceAddress))
 		}
 	}
@@ -57,7 +57,7 @@ func withoutSecrets(v *viper.Viper) map[string]any {
 // A database's address has one name after its hosts. More may be a password that lost its @.
 var (
 	databaseAddress = addressWithPath(`(?:/[\w-]*)?`)
-	serviceAddress  = addressWithPath(`(?:/[\w-]*)*`)
+	serviceAddress  = addressWithPath(`(?:/[\w.-]*)*`)
 )
 
 // addressWithPath has four groups: the scheme, the login, the hosts with the path, and the query.

@@ -3,13 +3,12 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -75,29 +74,16 @@ func topicID(id [16]byte) string {
 
 func (c *Client) refuseCompacted(ctx context.Context, topic string) error {
 	const key = "cleanup.policy"
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	req.Resources = []kmsg.DescribeConfigsRequestResource{
-		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{key}}}
-	res, err := c.conn.Ask(ctx, kafkaconn.AnyBroker, req)
+	settings, err := c.conn.TopicSettings(ctx, topic, key)
 	if errors.Is(err, kafkaconn.ErrLacking) {
 		return nil // a worker warns of this as it starts
 	}
-	if err != nil {
-		return err
+	if strings.Contains(settings[key], "compact") {
+		return retry.Refuse("kafka topic %[1]q is compacted, so records vanish before or between reads; run "+
+			"`kafka-configs.sh --bootstrap-server %[2]s --alter --topic %[1]s --add-config cleanup.policy=delete`",
+			topic, c.cfg.Brokers[0])
 	}
-	for _, resource := range res.(*kmsg.DescribeConfigsResponse).Resources {
-		if err := kafkaconn.Code(resource.ErrorCode); err != nil {
-			return fmt.Errorf("read %s of topic %q: %w", key, topic, err)
-		}
-		for _, setting := range resource.Configs {
-			if setting.Name == key && setting.Value != nil && strings.Contains(*setting.Value, "compact") {
-				return retry.Refuse("kafka topic %[1]q is compacted, so records vanish before or between reads; run "+
-					"`kafka-configs.sh --bootstrap-server %[2]s --alter --topic %[1]s --add-config cleanup.policy=delete`",
-					topic, c.cfg.Brokers[0])
-			}
-		}
-	}
-	return nil
+	return err
 }
 
 // Bounds are a partition's first retained offset, the end of what is committed, and its end.
@@ -110,11 +96,7 @@ func (c *Client) Bounds(ctx context.Context) (map[Partition]Bounds, error) {
 	for _, topic := range c.cfg.Topics {
 		meta, err := c.conn.Describe(ctx, topic)
 		errs = append(errs, err)
-		led := map[int32][]int32{}
-		for _, p := range meta.Partitions {
-			led[p.Leader] = append(led[p.Leader], p.Partition)
-		}
-		for leader, indexes := range led {
+		for leader, indexes := range kafkaconn.ByLeader(meta) {
 			bounds, err := c.boundsAt(ctx, leader, topic, indexes)
 			errs = append(errs, c.conn.Explain(err))
 			for index, b := range bounds {
@@ -126,31 +108,16 @@ func (c *Client) Bounds(ctx context.Context) (map[Partition]Bounds, error) {
 }
 
 func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, indexes []int32) (map[int32]Bounds, error) {
-	const earliest, latest = -2, -1
-	offsets, failure := map[int32][]int64{}, errors.New("no answer")
-	for _, q := range []struct {
-		at        int64
-		isolation int8
-	}{{earliest, 0}, {latest, readCommitted}, {latest, 0}} {
-		req := kmsg.NewPtrListOffsetsRequest()
-		req.IsolationLevel = q.isolation
-		req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
-		for _, index := range indexes {
-			req.Topics[0].Partitions = append(req.Topics[0].Partitions,
-				kmsg.ListOffsetsRequestTopicPartition{Partition: index, CurrentLeaderEpoch: -1, Timestamp: q.at})
-		}
-		res, err := c.conn.Ask(ctx, leader, req)
-		if err != nil {
+	offsets := map[int32][]int64{}
+	var failure error
+	for _, mark := range []kafkaconn.Mark{kafkaconn.Start, kafkaconn.Stable, kafkaconn.End} {
+		found, err := c.conn.Offsets(ctx, leader, topic, indexes, mark)
+		if found == nil { // the broker itself has failed
 			return nil, err
 		}
-		for _, t := range res.(*kmsg.ListOffsetsResponse).Topics {
-			for _, p := range t.Partitions {
-				if err := kafkaconn.Code(p.ErrorCode); err != nil {
-					failure = err
-				} else {
-					offsets[p.Partition] = append(offsets[p.Partition], p.Offset)
-				}
-			}
+		failure = cmp.Or(err, failure)
+		for index, offset := range found {
+			offsets[index] = append(offsets[index], offset)
 		}
 	}
 	bounds := map[int32]Bounds{}

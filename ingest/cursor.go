@@ -96,7 +96,7 @@ func (c *Cursor) advance(answer *kmsg.FetchResponseTopicPartition, f *Fetch) err
 // explain forgets the leader, and says what a failed fetch means.
 func (c *Cursor) explain(ctx context.Context, err error) error {
 	switch {
-	case c.atFollower(): // only the leader knows what the log holds
+	case c.leader != nil && c.atFollower(): // a fetch has failed there, and only the leader knows what the log holds
 		err = fmt.Errorf("from the follower %d: %w", c.detour.follower, err)
 		c.startDetour(noFollower)
 	case errors.Is(err, kafka.OffsetOutOfRange):
@@ -193,6 +193,6 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 
 // endOfLog stands in for endOfEpoch at a broker that knows no epochs. It misses a cut that the log has grown past again.
 func (c *Cursor) endOfLog(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition) (int64, error) {
-	bounds, err := c.client.boundsAt(ctx, leader.Leader, c.topic.Name, []int32{c.partition})
-	return bounds[c.partition].End, err
+	ends, err := c.client.conn.Offsets(ctx, leader.Leader, c.topic.Name, []int32{c.partition}, kafkaconn.End)
+	return ends[c.partition], err
 }

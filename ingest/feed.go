@@ -161,6 +161,7 @@ func (f *feed) passOn() {
 		if c.feedName() == f.name {
 			kept = append(kept, c)
 		} else {
+			c.leader = nil
 			f.lost <- c
 		}
 	}

@@ -55,7 +55,7 @@ func (d *drain) run(ctx context.Context, w *Worker) error {
 		select {
 		case err := <-finished:
 			if err == nil {
-				err = ErrInterrupted
+				err = errInterrupted
 			}
 			return err
 		case <-d.look:

@@ -99,8 +99,8 @@ func (w *Worker) Close() {
 	w.Catalog.Close()
 }
 
-// ErrInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
-var ErrInterrupted = errors.New("stopped before the drain was complete; run it again to go on")
+// errInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
+var errInterrupted = fmt.Errorf("stopped before the drain was complete; run it again to go on: %w", context.Canceled)
 
 // Run counts until ctx ends, and flushes before it returns. A server that is down at the start
 // is an error after startup.timeout. Later it is waited for.

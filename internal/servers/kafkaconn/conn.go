@@ -63,19 +63,26 @@ func (c *Conn) ProducerOptions() []kgo.Opt {
 
 // dial hands kafka-go a connection that is already logged in, as its own login never renews a session.
 func (c *Conn) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	plain := &net.Dialer{Timeout: connectTimeout}
-	connect := plain.DialContext
-	if c.tls != nil {
-		connect = (&tls.Dialer{NetDialer: plain, Config: c.tls}).DialContext
-	}
-	conn, err := connect(ctx, network, address)
-	if err != nil || c.login == nil {
-		return conn, err
-	}
-	s := &session{Conn: conn, login: c.login, address: address}
-	if err := s.open(ctx); err != nil {
-		conn.Close()
+	s := &session{connect: func(ctx context.Context) (net.Conn, time.Time, error) { return c.connect(ctx, network, address) }}
+	conn, endsAt, err := s.connect(ctx)
+	if err != nil {
 		return nil, err
 	}
+	s.use(conn, endsAt)
 	return s, nil
+}
+
+func (c *Conn) connect(ctx context.Context, network, address string) (conn net.Conn, endsAt time.Time, err error) {
+	plain := &net.Dialer{Timeout: connectTimeout}
+	open := plain.DialContext
+	if c.tls != nil {
+		open = (&tls.Dialer{NetDialer: plain, Config: c.tls}).DialContext
+	}
+	if conn, err = open(ctx, network, address); err != nil || c.login == nil {
+		return conn, endsAt, err
+	}
+	if endsAt, err = c.login.logIn(ctx, conn, address); err != nil {
+		conn.Close()
+	}
+	return conn, endsAt, err
 }

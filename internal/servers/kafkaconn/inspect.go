@@ -25,6 +25,9 @@ func (c *Conn) Inspect(ctx context.Context) (warnings []string, _ error) {
 	var lacking []error
 	for _, key := range slices.Sorted(maps.Keys(spoken)) {
 		_, err := o.best(key, spoken[key])
+		if key == kmsg.OffsetForLeaderEpoch && o[kmsg.Metadata].newest < metadataWithEpochs {
+			err = ErrLacking // there is no epoch to ask about
+		}
 		switch {
 		case err == nil, key == kmsg.SASLHandshake, key == kmsg.SASLAuthenticate: // a login has just tried those two
 		case dispensable[key] != "":

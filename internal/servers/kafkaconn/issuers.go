@@ -32,28 +32,38 @@ func clientCredentials(cfg config.Kafka) (issuer, error) {
 	if o.Audience != "" {
 		client.EndpointParams = url.Values{"audience": {o.Audience}}
 	}
+	hasWorked := false // the issuer is never called twice at once
 	return func(ctx context.Context) (string, time.Time, error) {
 		issued, err := client.Token(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: transport}))
 		if err != nil {
-			return "", time.Time{}, explainIssuer(client, err)
+			return "", time.Time{}, explainIssuer(o.ClientID, err, hasWorked)
 		}
+		hasWorked = true
 		return issued.AccessToken, issued.Expiry, nil
 	}, nil
 }
 
-// explainIssuer leaves out the response's body, which may repeat the request with its secret.
-func explainIssuer(client *clientcredentials.Config, err error) error {
+// explainIssuer leaves out the address and the response's body, as either may hold a secret.
+// Settings that have worked are refused only if the server no longer knows the client, as any other no may be a proxy's, and pass.
+func explainIssuer(client string, err error, hasWorked bool) error {
+	if failed, is := errors.AsType[*url.Error](err); is {
+		err = failed.Err
+	}
 	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
 	if !answered {
 		return fmt.Errorf("get a token for Kafka: %w; check kafka.oauth.token_url and kafka.oauth.tls", err)
 	}
 	reason := strings.TrimSpace(answer.Response.Status + " " + answer.ErrorCode)
-	err = fmt.Errorf("%s gave the client %q no token: %q", client.TokenURL, client.ClientID, reason)
+	err = fmt.Errorf("kafka.oauth.token_url gave the client %q no token: %q", client, reason)
 	status := answer.Response.StatusCode
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
+	busy := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	switch {
+	case answer.ErrorCode == "invalid_client":
+		return retry.Refuse("%w; check kafka.oauth.client_id and kafka.oauth.client_secret", err)
+	case busy || hasWorked:
 		return err
 	}
-	return retry.Refuse("%w; check kafka.oauth.client_id, kafka.oauth.client_secret and the other keys of kafka.oauth", err)
+	return retry.Refuse("%w; check that address, and the other keys of kafka.oauth", err)
 }
 
 // signedByIAM makes the tokens of Amazon MSK, from the credentials that any AWS program would find.

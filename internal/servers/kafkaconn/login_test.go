@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -17,6 +18,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/oauth2"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -74,12 +76,16 @@ func TestAnIssuersAnswers(t *testing.T) {
 			http.Error(w, "you sent hunter2", status)
 		}))
 		defer issuer.Close()
+		address := issuer.URL + "?code=hunter2"
 		cfg := config.Kafka{Brokers: testrig.Kafka(t, 1).Brokers}
-		cfg.SASL.Mechanism, cfg.OAuth.TokenURL, cfg.OAuth.ClientID, cfg.OAuth.ClientSecret = "OAUTHBEARER", issuer.URL, "ann", "hunter2"
+		cfg.SASL.Mechanism, cfg.OAuth.TokenURL, cfg.OAuth.ClientID, cfg.OAuth.ClientSecret = "OAUTHBEARER", address, "ann", "hunter2"
 		_, err := connect(t, cfg).Describe(t.Context(), "events")
 		text := fmt.Sprint(err)
 		if retry.Refused(err) != refused || !strings.Contains(text, fmt.Sprint(`no token: "`, status)) || strings.Contains(text, "hunter2") {
 			t.Errorf("%d: %v", status, err)
+		}
+		if err := explainIssuer("ann", &oauth2.RetrieveError{Response: &http.Response{StatusCode: status}}, true); retry.Refused(err) {
+			t.Errorf("%d, after a token: %v", status, err)
 		}
 	}
 }
@@ -141,26 +147,34 @@ func TestAnIAMLoginSendsASignedRequest(t *testing.T) {
 	}
 }
 
-func TestAPasswordsSessionIsRenewedOnItsConnection(t *testing.T) {
+func TestASessionIsRenewedOrElseUsedUntilItEnds(t *testing.T) {
 	t.Parallel()
 	k := testrig.Kafka(t, 1, kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "ann", "right"),
-		kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "2000"}))
-	var logins atomic.Int64
-	k.ControlKey(int16(kmsg.SASLHandshake), func(kmsg.Request) (kmsg.Response, error, bool) {
-		logins.Add(1)
-		return nil, nil, false
-	})
+		kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "3600000"}))
 	cfg := config.Kafka{Brokers: k.Brokers}
 	cfg.SASL.Mechanism, cfg.SASL.Username, cfg.SASL.Password = "SCRAM-SHA-256", "ann", "right"
 	conn, err := connect(t, cfg).dial(t.Context(), "tcp", k.Brokers[0])
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
-	for want := range int64(2) {
-		if _, err := converse(conn, &kmsg.MetadataRequest{Version: 4}); err != nil || logins.Load() != want+1 {
-			t.Fatalf("after %d logins: %v", logins.Load(), err)
+	s := conn.(*session)
+	defer func() { s.Close() }()
+	after := func(passed time.Duration, want string) {
+		t.Helper()
+		s.renewAt, s.endsAt = s.renewAt.Add(-passed), s.endsAt.Add(-passed)
+		got, before := "kept", s.Conn
+		if _, err := converse(s, &kmsg.MetadataRequest{Version: 4}); err != nil {
+			got = err.Error()
+		} else if s.Conn != before {
+			got = "renewed"
 		}
-		conn.(*session).renewAt = conn.(*session).renewAt.Add(-2 * time.Second)
+		if got != want {
+			t.Fatalf("after %v: got %s, want %s", passed, got, want)
+		}
 	}
+	after(29*time.Minute, "kept")
+	after(2*time.Minute, "renewed")
+	s.connect = func(context.Context) (net.Conn, time.Time, error) { return nil, time.Time{}, errors.New("no token") }
+	after(59*time.Minute, "kept")
+	after(2*time.Minute, "no token")
 }

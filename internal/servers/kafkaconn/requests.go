@@ -32,10 +32,11 @@ var spoken = map[kmsg.Key]span{
 	kmsg.OffsetCommit:         {2, 7},
 }
 
-// The versions at which Fetch gained a rack, and lost its topics' names.
+// The versions at which Metadata gained leaders' epochs, and at which Fetch gained a rack and lost its topics' names.
 const (
-	fetchWithRack = 11
-	fetchByID     = 13
+	metadataWithEpochs = 7
+	fetchWithRack      = 11
+	fetchByID          = 13
 )
 
 // ErrLacking is wrapped by the refusal of a request that the broker does not offer.

@@ -66,7 +66,7 @@ func (t *tokens) renew() (any, error) {
 	if err != nil {
 		return "", explained{err}
 	}
-	t.held.Store(&token{text: text, stale: time.Now().Add(time.Until(expires) / 2), expires: expires})
+	t.held.Store(&token{text: text, stale: halfwayTo(expires), expires: expires})
 	return text, nil
 }
 

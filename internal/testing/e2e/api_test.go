@@ -157,7 +157,8 @@ func readOnlyScenario(t *testing.T) (*site, api) {
 	return s, a
 }
 
-func TestEachRouteGivesWhatItsCommandPrints(t *testing.T) {
+func TestLongEachRouteGivesWhatItsCommandPrints(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, a := readOnlyScenario(t)
 	questions := append(slices.Clone(scenarioQuestions), "dead-letters --limit 3", "dead-letters --summary", "rank a --metric revenue",

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 // visit counts two days of a busy page and a quiet one.
@@ -26,7 +28,8 @@ func (s *site) lose(table, rows string) {
 	s.post(fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s SETTINGS mutations_sync = 1", table, rows), nil)
 }
 
-func TestALostSideAlarmsThroughRollupAndSeal(t *testing.T) {
+func TestLongLostSideAlarmsThroughRollupAndSeal(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for _, c := range []struct {
 		table, rows string

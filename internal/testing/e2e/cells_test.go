@@ -183,7 +183,8 @@ func (st *story) tell() {
 	st.want("SELECT count() FROM overflows(metric = 'traffic')", "0")
 }
 
-func TestBreakdownsEqualARecountAndRedis(t *testing.T) {
+func TestLongBreakdownsEqualARecountAndRedis(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	st := newSite(t, 3).newStory(12_000)
 	st.check(everyKind+" revenue", "")
@@ -243,7 +244,8 @@ func TestBreakdownsEqualARecountAndRedis(t *testing.T) {
 	st.says("active --windows 2 --day 2024-03-10", "2024-03-10|")
 }
 
-func TestDimensionsAreAddedAndLimited(t *testing.T) {
+func TestLongDimensionsAreAddedAndLimited(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	view := func(at time.Time, rest string) string {

@@ -93,7 +93,8 @@ func (s *site) eraseTheForgotten() string {
 	return s.told("erase", forgotten[0], "--file", file, "--flush.interval=100ms")
 }
 
-func TestAnErasedUserStaysErased(t *testing.T) {
+func TestLongErasedUserStaysErased(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	const others = 2500
 	s := newSite(t, 2)
@@ -127,7 +128,8 @@ func TestAnErasedUserStaysErased(t *testing.T) {
 	s.says("online 87654321", "true")
 }
 
-func TestAFrozenWorkersRowsAreSwept(t *testing.T) {
+func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for _, fate := range []string{"goes on", "dies"} {
 		t.Run(fate, func(t *testing.T) {
@@ -202,7 +204,8 @@ func TestFieldsThatHoldNoUsersCanBeSpared(t *testing.T) {
 	}
 }
 
-func TestTheAuditNeedsNoReadableIDs(t *testing.T) {
+func TestLongAuditNeedsNoReadableIDs(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 2)
 	s.configure("metrics: {masked: {kind: hll, types: [page_view], key: page, member: user, audit_ids: Hashed}}\naudit: {ids: none}")

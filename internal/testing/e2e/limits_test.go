@@ -92,7 +92,8 @@ func TestHundredsOfPartitionsShareRequests(t *testing.T) {
 	}
 }
 
-func TestAHugeRecordIsCutOrRefusedByName(t *testing.T) {
+func TestLongHugeRecordIsCutOrRefusedByName(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for name, codec := range map[string]kgo.CompressionCodec{"plain": kgo.NoCompression(), "lz4": kgo.Lz4Compression()} {
 		t.Run(name, func(t *testing.T) {

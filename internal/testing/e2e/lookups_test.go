@@ -102,7 +102,8 @@ func TestAPanelFollowsARebuild(t *testing.T) {
 }
 
 // The metrics' definitions are kept for less long here than the ranking, which was read after them.
-func TestLookupsKeepAScoreWithItsScale(t *testing.T) {
+func TestLongLookupsKeepAScoreWithItsScale(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	const revenue = "metrics:\n  revenue: {kind: zset, types: [sale], key: item, amount: price, scale: %d}\n"
 	s := newSite(t, 1)

@@ -40,7 +40,8 @@ func (s *site) makeAgain() {
 	other.kill()
 }
 
-func TestADatabaseThatLosesRowsIsCountedAgain(t *testing.T) {
+func TestLongDatabaseThatLosesRowsIsCountedAgain(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for name, prepare := range map[string]func(*site) (lose func()){
 		"dropped": func(s *site) func() {
@@ -141,7 +142,8 @@ func TestRestoresAskForSequentialConsistency(t *testing.T) {
 	}
 }
 
-func TestARebuildAsksBeforeItDiscardsAnImport(t *testing.T) {
+func TestLongRebuildAsksBeforeItDiscardsAnImport(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	r := s.redis()
@@ -178,7 +180,8 @@ func TestARebuildKnowsTheImportsOfSchema3(t *testing.T) {
 	}
 }
 
-func TestADrainAfterARebuildTellsWhatItCounted(t *testing.T) {
+func TestLongDrainAfterARebuildTellsWhatItCounted(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for _, history := range []int{7, 120_000} { // on the others' lane, and on its own
 		s := newSite(t, 1)

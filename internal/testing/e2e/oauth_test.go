@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ type tap struct {
 	net.Listener
 	answered atomic.Int64 // bytes
 	joins    atomic.Int64
-	renewals atomic.Int64 // on the one connection that has had the most
+	beaters  atomic.Int64 // connections that have carried a heartbeat
 }
 
 func (p *tap) Write(answer []byte) (int, error) {
@@ -85,17 +86,20 @@ func (p *tap) watch(requests io.Reader) {
 		Size int32
 		Key  kmsg.Key
 	}
-	for logins := int64(0); binary.Read(requests, binary.BigEndian, &head) == nil; {
+	noteBeat := sync.OnceFunc(func() { p.beaters.Add(1) })
+	for binary.Read(requests, binary.BigEndian, &head) == nil {
 		switch head.Key {
 		case kmsg.JoinGroup:
 			p.joins.Add(1)
-		case kmsg.SASLHandshake:
-			p.renewals.Store(max(p.renewals.Load(), logins))
-			logins++
+		case kmsg.Heartbeat:
+			noteBeat()
 		}
 		_, _ = io.CopyN(io.Discard, requests, int64(head.Size)-2)
 	}
 }
+
+// halfSession is when the worker renews one, with a heartbeat's pause to spare.
+const halfSession = 3 * time.Second
 
 const guardedBroker = `
 broker.rack=rack%d
@@ -158,21 +162,22 @@ func TestLongOAuthRacksAndACLsOnApacheKafka(t *testing.T) {
 	worker := s.start("run", "--kafka.rack=rack1", "--log.level=debug")
 	worker.await("flushed")
 	joins := func() int64 { return taps[0].joins.Load() + taps[1].joins.Load() }
-	joined, startingUp, sent := joins(), len(worker.String()), 100
+	beaters := func() int64 { return taps[0].beaters.Load() + taps[1].beaters.Load() }
+	joined, startingUp, began, sent := joins(), len(worker.String()), time.Now(), 100
 	far, near := taps[0].answered.Load(), taps[1].answered.Load()
 	eventually(t, "ten renewals, or a rebalance", func() bool {
 		testrig.Produce(t, cluster.Brokers, "events", events.Take(1000, want), kgo.ProducerBatchCompression(kgo.NoCompression()))
 		sent += 1000
 		time.Sleep(time.Second)
-		return min(taps[0].renewals.Load(), taps[1].renewals.Load()) >= 10 || joins() != joined || sent > 200_000
+		return time.Since(began) > 10*halfSession || joins() != joined
 	})
 	eventually(t, "all events", func() bool {
 		return s.cell("SELECT min(counted + ignored + rejected) FROM progress") == fmt.Sprint(sent)
 	})
 	worker.stop()
 	far, near = taps[0].answered.Load()-far, taps[1].answered.Load()-near
-	t.Logf("%d and %d renewals; %d bytes from afar, and %d from near", taps[0].renewals.Load(), taps[1].renewals.Load(), far, near)
-	if log := worker.String()[startingUp:]; joins() != joined || strings.Contains(log, "waiting to try again") || sent > 200_000 {
+	t.Logf("%d sessions carried heartbeats; %d bytes came from afar, and %d from near", beaters(), far, near)
+	if log := worker.String()[startingUp:]; joins() != joined || strings.Contains(log, "waiting to try again") || beaters() <= 10 {
 		t.Errorf("the worker was disturbed, and joined %d more times", joins()-joined)
 	}
 	if far*10 > near {

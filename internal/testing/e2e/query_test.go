@@ -95,7 +95,8 @@ func (s *site) work(args ...string) string {
 	return url
 }
 
-func TestAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
+func TestLongAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 2)
 	s.set("audit.sample", "1")
@@ -126,7 +127,8 @@ func TestAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
 	contains(t, s.run("rollup"), "No day") // what is left must not replace a whole rollup
 }
 
-func TestTodayIsInTheStoredZone(t *testing.T) {
+func TestLongTodayIsInTheStoredZone(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for _, zone := range []string{"Pacific/Kiritimati", "Pacific/Pago_Pago"} { // one of them is never on UTC's day
 		s := newSite(t, 1)

@@ -90,7 +90,8 @@ func operate(s *site, r peer) {
 	s.drain()
 }
 
-func TestQueriesAgreeWithRedis(t *testing.T) {
+func TestLongQueriesAgreeWithRedis(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 3)
 	r := s.redis()

@@ -99,7 +99,8 @@ func TestABatchCountsAsItsEventsWouldAlone(t *testing.T) {
 	s.want("SELECT day, item, score FROM likes_daily", "2024-03-07|a|4", "2024-03-07|b|1")
 }
 
-func TestAReleasedMetricKeepsItsReadingUntilItIsUpdated(t *testing.T) {
+func TestLongReleasedMetricKeepsItsReadingUntilItIsUpdated(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := fixture{t, releasesDir + "/schema3"}.site()
 	const like = `{"type":"like","site":"new","ts":"2024-03-07","item":`
@@ -116,7 +117,8 @@ func TestAReleasedMetricKeepsItsReadingUntilItIsUpdated(t *testing.T) {
 	s.want(told, "0")
 }
 
-func TestRecordsAtTheLimitsFitUnderACap(t *testing.T) {
+func TestLongRecordsAtTheLimitsFitUnderACap(t *testing.T) {
+	testrig.Long(t)
 	if testrig.Race {
 		t.Skip("the detector maps far more memory")
 	}

@@ -104,7 +104,8 @@ metrics:
 	s.want("SELECT reason FROM dead_letters", "only for by_country: country (geo.country) is missing or empty")
 }
 
-func TestAWindowLargerThanTheBudgetCountsUntilTheLimit(t *testing.T) {
+func TestLongWindowLargerThanTheBudgetCountsUntilTheLimit(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, likes := newSite(t, 1), make([]string, 100_000)
 	for i := range likes {

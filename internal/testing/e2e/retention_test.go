@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 const (
@@ -22,7 +24,8 @@ func (s *site) retain() string {
 	return s.told("rollup", keepFrom("2024-04-01"), "--kafka.brokers=127.0.0.1:1")
 }
 
-func TestRetentionWaitsForWhatKafkaHolds(t *testing.T) {
+func TestLongRetentionWaitsForWhatKafkaHolds(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for name, before := range map[string]func(*site){
 		"a first backfill": func(s *site) {
@@ -79,7 +82,8 @@ func TestRetentionWaitsForAnOpenTransaction(t *testing.T) {
 	s.want(rolledLikes, "5")
 }
 
-func TestRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
+func TestLongRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	_, err := s.admin().CreateTopic(t.Context(), 1, 1, nil, "more")
@@ -161,7 +165,8 @@ func TestLostRollupsAreWrittenAgain(t *testing.T) {
 	s.says("top", "1|a|3")
 }
 
-func TestAQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
+func TestLongQuestionSaysWhatRetentionLeavesOut(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	for day := 1; day <= 20; day++ {

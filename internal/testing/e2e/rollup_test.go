@@ -49,7 +49,8 @@ func TestLateEventsRedoOnlyTheirDay(t *testing.T) {
 	s.want(ranking)
 }
 
-func TestRollupsRaceAndDie(t *testing.T) {
+func TestLongRollupsRaceAndDie(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, want, events := newSite(t, 3), recount.New(), recount.NewEvents(9, 45, 3000, 200)
 	s.run("migrate")
@@ -69,7 +70,8 @@ func TestRollupsRaceAndDie(t *testing.T) {
 	want.CheckRollups(t, s.dsn, 100)
 }
 
-func TestRollupsOutliveRetention(t *testing.T) {
+func TestLongRollupsOutliveRetention(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, want := newSite(t, 2), recount.New()
 	s.produce(recount.NewEvents(3, 40, 500, 20).Take(8000, want))

@@ -20,7 +20,8 @@ func (s *site) page(after string) (ids, cursor string) {
 	return ids, cursor
 }
 
-func TestPagesNeitherRepeatNorSkip(t *testing.T) {
+func TestLongPagesNeitherRepeatNorSkip(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	for name, apart := range map[string]int{"a second apart": 1, "all in one second": 0} {
 		s := newSite(t, 3)

@@ -11,7 +11,8 @@ import (
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
-func TestAnUpdateSaysWhatItWouldCost(t *testing.T) {
+func TestLongUpdateSaysWhatItWouldCost(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	// A stray whose Kafka time is ahead too is counted, but must not move the first day.
@@ -54,7 +55,8 @@ func TestAnUpdateSaysWhatItWouldCost(t *testing.T) {
 	contains(t, r.one("ZSCORE out:20240301 a")+" "+r.one("ZSCORE out:20240303 a"), "17 32")
 }
 
-func TestAMetricOfTheReleaseCanBeUpdated(t *testing.T) {
+func TestLongMetricOfTheReleaseCanBeUpdated(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
 		s := f.site()
@@ -88,7 +90,8 @@ func TestAnUpdateFailsIfItsTopicIsMadeAgain(t *testing.T) {
 	s.want(totalLikes, "4")
 }
 
-func TestOldWorkersFollowWhatTheyCan(t *testing.T) {
+func TestLongOldWorkersFollowWhatTheyCan(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
 	const view = `{"type":"page_view","page":"/","ts":"2024-03-07","agent":"bot","user":%d}`

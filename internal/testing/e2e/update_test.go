@@ -81,7 +81,8 @@ func (s *site) sendUntidy(week []untidy) {
 	s.produce(values)
 }
 
-func TestAnUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
+func TestLongUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, week := newSite(t, 2), untidyWeek(6000)
 	fifth := slices.IndexFunc(week, func(e untidy) bool { return e.day == 5 })
@@ -170,7 +171,8 @@ func (s *site) poll(queries ...string) (stop func() map[string][]string) {
 	}
 }
 
-func TestNoFigureDipsInAnUpdateOrARebuild(t *testing.T) {
+func TestLongNoFigureDipsInAnUpdateOrARebuild(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, week := newSite(t, 2), untidyWeek(60_000)
 	s.sendUntidy(week)
@@ -200,7 +202,8 @@ func TestNoFigureDipsInAnUpdateOrARebuild(t *testing.T) {
 	recountOf(week, 1, 8).CheckRollups(t, s.dsn, 100)
 }
 
-func TestARollingDeployAndTheWayBack(t *testing.T) {
+func TestLongRollingDeployAndTheWayBack(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	s, week := newSite(t, 4), untidyWeek(3000)
 	s.sendUntidy(week[:1000])
