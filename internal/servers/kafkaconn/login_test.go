@@ -80,8 +80,8 @@ func TestAnIssuersAnswers(t *testing.T) {
 		cfg := config.Kafka{Brokers: testrig.Kafka(t, 1).Brokers}
 		cfg.SASL.Mechanism, cfg.OAuth.TokenURL, cfg.OAuth.ClientID, cfg.OAuth.ClientSecret = "OAUTHBEARER", address, "ann", "hunter2"
 		_, err := connect(t, cfg).Describe(t.Context(), "events")
-		text := fmt.Sprint(err)
-		if retry.Refused(err) != refused || !strings.Contains(text, fmt.Sprint(`no token: "`, status)) || strings.Contains(text, "hunter2") {
+		text, want := fmt.Sprint(err), fmt.Sprint(`no token: "`, status)
+		if retry.Refused(err) != refused || !strings.Contains(text, want) || strings.Contains(text, "hunter2") {
 			t.Errorf("%d: %v", status, err)
 		}
 		if err := explainIssuer("ann", &oauth2.RetrieveError{Response: &http.Response{StatusCode: status}}, true); retry.Refused(err) {

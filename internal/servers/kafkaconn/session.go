@@ -46,7 +46,7 @@ func (s *session) renew() error {
 	conn, endsAt, err := s.connect(ctx)
 	switch {
 	case err == nil:
-		s.Conn.Close()
+		s.Close()
 		s.use(conn, endsAt)
 		return conn.SetDeadline(s.deadline)
 	case time.Now().Before(s.endsAt):

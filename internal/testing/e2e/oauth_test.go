@@ -148,7 +148,8 @@ func TestLongOAuthRacksAndACLsOnApacheKafka(t *testing.T) {
 	noError(t, err)
 	grantAsDocumented(t, admin)
 
-	s := (&site{t: t, dsn: testrig.ClickHouse(t)}).with(t, "kafka.brokers="+taps[0].Addr().String(), "kafka.sasl.mechanism=OAUTHBEARER", "http.addr=off",
+	s := (&site{t: t, dsn: testrig.ClickHouse(t)}).with(t,
+		"kafka.brokers="+taps[0].Addr().String(), "kafka.sasl.mechanism=OAUTHBEARER", "http.addr=off",
 		"kafka.oauth.token_url="+startIssuer(t), "kafka.oauth.client_id=headcount", "kafka.oauth.client_secret="+rightPassword,
 		"kafka.oauth.scopes=kafka", "kafka.oauth.extensions=logicalCluster=lkc-1", "flush.interval=500ms", "startup.timeout=1m")
 	s.set("clickhouse.dsn", s.dsn)

@@ -40,8 +40,8 @@ func newSite(t *testing.T, partitions int, opts ...kfake.Opt) *site {
 }
 
 // bareSite names a database that does not exist yet.
-func bareSite(t *testing.T, partitions int, opts ...kfake.Opt) *site {
-	return siteAt(t, testrig.ClickHouse(t), partitions, opts...)
+func bareSite(t *testing.T, partitions int) *site {
+	return siteAt(t, testrig.ClickHouse(t), partitions)
 }
 
 func siteAt(t *testing.T, dsn string, partitions int, opts ...kfake.Opt) *site {
