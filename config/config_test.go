@@ -201,3 +201,11 @@ func TestSecretsStayHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilesExtensionMayBeInCapitals(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "SETTINGS.YAML")
+	must(t, os.WriteFile(file, []byte("kafka: {group: mine}"), 0o600))
+	c, err := Load(file, nil)
+	must(t, err)
+	expect(t, "mine", c.Kafka.Group)
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -115,6 +116,7 @@ func gather(file string, overrides map[string]any) (*viper.Viper, error) {
 	v.AutomaticEnv()
 	if file != "" {
 		v.SetConfigFile(file)
+		v.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")))
 		if err := v.ReadInConfig(); err != nil {
 			return nil, fmt.Errorf("read %s: %w", file, withoutValues(err))
 		}

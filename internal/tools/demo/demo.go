@@ -115,8 +115,8 @@ func (d *demo) drain(ctx context.Context, options worker.Options) error {
 		return err
 	}
 	total := w.Monitor.Total()
-	d.say("The worker counted %s, ignored %d and rejected %d in %.1f s.",
-		humanize.Comma(int64(total.Counted)), total.Ignored, total.Rejected, time.Since(started).Seconds())
+	d.say("The worker counted %s, ignored %s and rejected %d in %.1f s.",
+		humanize.Comma(int64(total.Counted)), humanize.Comma(int64(total.Ignored)), total.Rejected, time.Since(started).Seconds())
 	return nil
 }
 
