@@ -2,7 +2,6 @@ package propose
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 )
@@ -20,26 +19,49 @@ var eventIDRole = role{
 	signs: []sign{{label: eventIDLabel, fits: areIDs}, {label: vagueIDLabel, fits: areIDs}},
 }
 
+const (
+	dedupeEffect = "With it, an event that is sent twice counts once."
+	idIsShared   = "different events of the sample share one"
+)
+
+func whetherID(doubt string) string {
+	return "whether this is the event's id, as " + doubt + ". Set it only if no two events ever share one. " + dedupeEffect
+}
+
+// checkExamplesID holds the example's id against the sample, as a producer may fill a format's field in its own way.
+func (g *guesser) checkExamplesID() {
+	paths := listOf(g.example.settings["dedupe.id"])
+	if len(g.having(g.events, paths...)) == 0 {
+		return
+	}
+	c := g.column(paths[0]) // each example names one
+	switch doubt := g.doubtOfID(candidate{column: c, cells: g.cellsAt(g.events, paths)}); doubt {
+	case "":
+	case idIsShared:
+		g.out.cannotTell("dedupe.id", paths, whetherID(doubt))
+	default:
+		g.out.guess("dedupe.id", paths, "the event's id, where the example has it, though "+doubt+". "+dedupeEffect)
+	}
+}
+
 // guessEventID asks more than any other guess, as a wrong id would have events dropped.
 func (g *guesser) guessEventID() {
-	const effect = "With it, an event that is sent twice counts once."
 	var firstDoubt string
 	all := where(g.candidates(eventIDRole, g.events), func(c candidate) bool { return !c.weak })
 	for _, c := range all {
 		doubt := g.doubtOfID(c)
 		if doubt == "" {
 			share := percent(len(c.cells), len(g.events))
-			g.out.guess("dedupe.id", []string{c.path}, "the event's id, in "+share+" of the events. "+effect)
+			g.out.guess("dedupe.id", []string{c.path}, "the event's id, in "+share+" of the events. "+dedupeEffect)
 			return
 		}
 		firstDoubt = cmp.Or(firstDoubt, doubt)
 	}
 	if len(all) == 0 {
-		g.out.offer("dedupe.id", []string{"PATH"}, "No field looks like an event's id. "+effect)
+		g.out.offer("dedupe.id", []string{"PATH"}, "No field looks like an event's id. "+dedupeEffect)
 		return
 	}
-	g.out.offer("dedupe.id", []string{all[0].path}, fmt.Sprintf("CANNOT TELL: whether this is the event's id, as %s. "+
-		"Set it only if no two events ever share one. %s", firstDoubt, effect))
+	g.out.offer("dedupe.id", []string{all[0].path}, "CANNOT TELL: "+whetherID(firstDoubt))
 }
 
 // doubtOfID says why a column may not be the event's id. It is empty if there is no such reason.
@@ -50,7 +72,7 @@ func (g *guesser) doubtOfID(c candidate) string {
 		if earlier, seen := first[one.text]; !seen {
 			first[one.text] = one.event
 		} else if !g.areCopies(earlier, one.event) {
-			return "different events of the sample share one"
+			return idIsShared
 		}
 	}
 	hasCopies := len(first) < len(c.cells)

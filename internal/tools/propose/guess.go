@@ -31,6 +31,8 @@ func (g *guesser) guessAll() {
 	g.guessNeeded(targetRole, "the follows", "follow", "unfollow")
 	g.guessNeeded(commentRole, "the comments", "comment")
 	g.guessOptional(textRole, "the comments", "comment")
+	g.guessCount()
+	g.checkExamplesID()
 	g.addExample()
 	g.guessURLs()
 	g.guessSite()
@@ -42,7 +44,7 @@ func (g *guesser) guessAll() {
 func (g *guesser) propose(r role, events []*event, among string, made choice) {
 	key := "fields." + r.field
 	if len(made.paths) == 0 {
-		g.proposeNone(r, made.others)
+		g.proposeNone(r, events, made.others)
 		return
 	}
 	why := fmt.Sprintf("%s, in %s of %s.", r.what, percent(len(g.having(events, made.paths...)), len(events)), among)
@@ -55,13 +57,15 @@ func (g *guesser) propose(r role, events []*event, among string, made choice) {
 	g.out.guess(key, made.paths, why)
 }
 
-func (g *guesser) proposeNone(r role, candidates []string) {
-	key := "fields." + r.field
-	if len(candidates) == 0 {
-		g.out.cannotTell(key, []string{"PATH"}, r.what+". No field looks like it.")
-		return
+func (g *guesser) proposeNone(r role, events []*event, candidates []string) {
+	shown, why := []string{"PATH"}, r.what+". No field looks like it."
+	if len(candidates) > 0 {
+		shown, why = candidates[:1], r.what+". It may be "+strings.Join(flowItems(candidates), ", or ")+"."
 	}
-	g.out.cannotTell(key, candidates[:1], r.what+". It may be "+strings.Join(flowItems(candidates), ", or ")+".")
+	if g.catches(events, r.field) {
+		why += " Until you set it, the events' field " + r.field + " is taken."
+	}
+	g.out.cannotTell("fields."+r.field, shown, why)
 }
 
 func (g *guesser) guessField(r role, events []*event, among string) {
@@ -77,9 +81,9 @@ func (g *guesser) guessNeeded(r role, among string, types ...string) {
 	}
 }
 
-// guessOptional says nothing of a field that it does not find.
+// guessOptional says nothing of a field that it does not find, unless the default path would find one.
 func (g *guesser) guessOptional(r role, among string, types ...string) {
-	if events := g.ofTypes(types...); len(g.choose(r, events).paths) > 0 {
+	if events := g.ofTypes(types...); len(g.choose(r, events).paths) > 0 || g.catches(events, r.field) {
 		g.guessField(r, events, among)
 	}
 }
@@ -106,18 +110,6 @@ func (g *guesser) guessURLs() {
 	if len(hosts) > 1 {
 		g.out.offer("urls.keep_host", true,
 			fmt.Sprintf("The pages are on %d hosts. This keeps one host's pages apart from another's.", len(hosts)))
-	}
-}
-
-// guessSite speaks up where the default path would do something unasked.
-func (g *guesser) guessSite() {
-	switch cells := g.cellsAt(g.events, []string{"site"}); {
-	case len(cells) == 0:
-	case areIDs(cells):
-		g.out.guess("fields.site", []string{"site"}, "each site has figures of its own, which `headcount query --site` asks for.")
-	default:
-		g.out.guess("fields.site", []string{"no_site"},
-			"the events' field site is no name, and would have them rejected. No event has this one.")
 	}
 }
 

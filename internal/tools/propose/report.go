@@ -116,11 +116,12 @@ func (g *guesser) details(t trial) (lines []string) {
 func commonest(counts map[string]int, events int) string {
 	const mostNames = 12
 	var items []string
-	for _, name := range byCount(counts)[:min(len(counts), mostNames)] {
-		items = append(items, fmt.Sprintf("%s (%s)", flow(fmt.Sprintf("%.100s", name)), percent(counts[name], events)))
+	names := byCount(printableTypes(counts))
+	for _, name := range names[:min(len(names), mostNames)] {
+		items = append(items, fmt.Sprintf("%s (%s)", flow(name), percent(counts[name], events)))
 	}
-	if len(counts) > mostNames {
-		items = append(items, fmt.Sprintf("and %d more", len(counts)-mostNames))
+	if len(counts) > len(items) {
+		items = append(items, fmt.Sprintf("%d not shown", len(counts)-len(items)))
 	}
 	return strings.Join(items, ", ")
 }

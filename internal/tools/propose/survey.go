@@ -72,35 +72,6 @@ func newSurvey(opened []record, eventsAt string) *survey {
 	return s
 }
 
-// dropMaps forgets what is in objects whose names are data, such as users' ids. They would be no use as paths, and must not be printed.
-func (s *survey) dropMaps() {
-	members := map[*column][]*column{}
-	for _, c := range s.columns {
-		members[c.parent] = append(members[c.parent], c)
-	}
-	var drop func(c *column)
-	drop = func(c *column) {
-		delete(s.columns, strings.ToLower(c.path))
-		for _, member := range members[c] {
-			drop(member)
-		}
-	}
-	for parent, all := range members {
-		if parent == nil {
-			continue
-		}
-		entries := where(all, func(c *column) bool {
-			isRare := 4*len(c.values) < len(parent.values)
-			return isRare && (members[c] != nil || strings.ContainsAny(c.path[len(parent.path):], "@0123456789"))
-		})
-		if len(entries) >= enough/2 && 2*len(entries) > len(all) {
-			for _, c := range entries {
-				drop(c)
-			}
-		}
-	}
-}
-
 // objectsAt returns the objects in the array at a path. It reports whether there is such an array.
 func objectsAt(outer object, path string) (objects []object, found bool) {
 	var at any = outer
@@ -168,10 +139,10 @@ func (s *survey) addMembers(e *event, parent *column, o object) {
 	}
 }
 
-// stepFor spells a name as a step of a path. It reports whether that can be done.
+// stepFor spells a name as a step of a path. It reports whether that can be done, and the name may be printed.
 func stepFor(name string) (step string, ok bool) {
 	ok = name != "" && utf8.ValidString(name) && !strings.Contains(name, "\x00") && !strings.HasSuffix(name, `\`)
-	return strings.ReplaceAll(name, ".", `\.`), ok
+	return strings.ReplaceAll(name, ".", `\.`), ok && !dataName.MatchString(name)
 }
 
 func (s *survey) add(e *event, parent *column, step string, v any) {

@@ -105,7 +105,7 @@ func (g *guesser) guessTime() {
 	made := g.choose(r, g.events)
 	switch {
 	case g.followsExample(r, g.events, made):
-	case len(made.paths)+len(made.others) == 0:
+	case len(made.paths)+len(made.others) == 0 && !g.catches(g.events, r.field):
 		g.out.offer("fields.ts", []string{"PATH"}, "No field looks like the event's time, so each event takes that of its Kafka record.")
 	default:
 		g.propose(r, g.events, "the events", made)

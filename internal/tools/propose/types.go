@@ -186,6 +186,9 @@ func (g *guesser) guessNames() {
 		if m, isTopic := g.byTopic[name]; isTopic {
 			return m
 		}
+		if !typeName.MatchString(name) { // such as the page /judy/likes
+			return meaning{}
+		}
 		return meaningOf(name)
 	}
 	for _, m := range meanings {
