@@ -64,9 +64,13 @@ groups:
       - alert: HeadcountRollupsStale
         # Rows that were written two hours ago are newer than the last rollup. Keep the offset above the time between rollups.
         # The minute allows for the clocks of the worker and ClickHouse. With no rollup ever, there is no series to compare.
+        # If you run rollups, take the # from before "or", so that it fires then too. The chart does so.
         expr: |
           max by (namespace, job) (max_over_time(headcount_daily_write_timestamp_seconds[1d] offset 2h))
-            > max by (namespace, job) (headcount_rollup_timestamp_seconds) + 60
+            > 60 + (
+              max by (namespace, job) (headcount_rollup_timestamp_seconds)
+              # or 0 * max by (namespace, job) (headcount_daily_write_timestamp_seconds)
+            )
         for: 10m
         annotations:
           summary: "Events counted over two hours ago are in no rollup; see the rollup job's log, or run `headcount rollup`"

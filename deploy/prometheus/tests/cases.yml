@@ -142,7 +142,10 @@ tests:
       - {series: 'headcount_flush_age_seconds{namespace="web",job="headcount"}', values: 2x300}
       - {series: 'headcount_daily_write_timestamp_seconds{namespace="web",job="headcount"}', values: 0+60x300}
     promql_expr_test:
-      - {expr: *firing, eval_time: 5h, exp_samples: []}
+      - {expr: *firing, eval_time: 2h, exp_samples: []}
+      # If you have made the rule fire before the first rollup, take the second of these lines in place of the first.
+      - {expr: *firing, eval_time: 140m, exp_samples: []}
+      # - {expr: *firing, eval_time: 140m, exp_samples: [{labels: '{alertname="HeadcountRollupsStale"}', value: 1}]}
 
   - name: no event has come since the last rollup
     interval: 1m

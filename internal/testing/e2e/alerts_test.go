@@ -24,14 +24,14 @@ import (
 
 const alertRules, alertCases = "deploy/prometheus/alerts.yml", "deploy/prometheus/tests/cases.yml"
 
-// testRules runs the alerts' cases against some rules.
-func testRules(t *testing.T, rules []byte) {
+// testRules runs some cases against some rules.
+func testRules(t *testing.T, rules []byte, cases string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), testrig.Need(t, "promtool"), "test", "rules", "cases.yml")
 	cmd.Dir = filepath.Join(t.TempDir(), "tests")
 	noError(t, os.Mkdir(cmd.Dir, 0o700))
 	noError(t, os.WriteFile(filepath.Join(cmd.Dir, "../alerts.yml"), rules, 0o600))
-	noError(t, os.WriteFile(filepath.Join(cmd.Dir, "cases.yml"), []byte(read(t, alertCases)), 0o600))
+	noError(t, os.WriteFile(filepath.Join(cmd.Dir, "cases.yml"), []byte(cases), 0o600))
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("promtool: %v\n%s", err, out)
 	}
@@ -44,7 +44,7 @@ func TestEachAlertFires(t *testing.T) {
 		contains(t, read(t, alertCases), `alertname="`+alert[1]+`"`)
 		contains(t, read(t, "docs/monitoring.md"), "| `"+alert[1]+"` |")
 	}
-	testRules(t, []byte(rules))
+	testRules(t, []byte(rules), read(t, alertCases))
 }
 
 func TestLongEachAlertOfTheChartFires(t *testing.T) {
@@ -54,7 +54,23 @@ func TestLongEachAlertOfTheChartFires(t *testing.T) {
 	rules, err := yaml.Marshal(rule["spec"])
 	noError(t, err)
 	contains(t, string(rules), `absent(headcount_flush_age_seconds{namespace="web",job="headcount"})`)
-	testRules(t, rules)
+	// The chart rolls up, so each check that is commented out takes the place of the one above it.
+	cases := regexp.MustCompile(`- \{expr.*\n *# (- \{expr)`).ReplaceAllString(read(t, alertCases), "$1")
+	testRules(t, rules, cases)
+}
+
+func TestTheChartAwaitsAFirstRollupOnlyIfItRunsThem(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]bool{
+		"rollup: {enabled: true}":  true,
+		"rollup: {enabled: false}": false,
+		"rollup: {enabled: false}\nworker: {settings: {rollup: {schedule: '0 * * * *'}}}": true,
+	} {
+		rule := fmt.Sprint(renderChart(t, "monitoring: {enabled: true}\n"+values).find("PrometheusRule", "headcount"))
+		if got := strings.Contains(rule, "  or 0 * "); got != want {
+			t.Errorf("%s: it fires with no rollup: %v, want %v", values, got, want)
+		}
+	}
 }
 
 // sampleOf returns the value of one series, or -1.
