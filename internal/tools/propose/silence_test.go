@@ -72,7 +72,7 @@ func TestUsersAndPagesAreNotPrinted(t *testing.T) {
 	}
 	for _, usual := range []string{"page_view", "ansicht"} {
 		s, _ := traffic(`{"type":"<` + usual + `|klick>","user":$user,"page":"$page"}`)
-		for _, stray := range []string{"invite judy@corp.example", "/private/judy", "/judy/likes", "saw https://a.example/judy", "judy 4815"} {
+		for _, stray := range []string{"invite judy@corp.example", "/private/judy", "/judy/likes", "https://a.b/judy", "judy 4815"} {
 			s.Records = append(s.Records, sampleOf(`{"type":"`+stray+`"}`).Records...)
 		}
 		p, _ := proposed(t, s, nil)
