@@ -27,7 +27,7 @@ CREATE ROLE IF NOT EXISTS headcount_restore;
 GRANT headcount_migrator, headcount_worker TO headcount_restore;
 GRANT TRUNCATE ON headcount.* TO headcount_restore;
 
--- A reader does not see the secret by which ids are hashed. Everybody else must, even a worker that is a reader too.
-CREATE ROW POLICY IF NOT EXISTS headcount_others ON headcount.registry USING 1 TO ALL EXCEPT headcount_reader;
-CREATE ROW POLICY IF NOT EXISTS headcount_workers ON headcount.registry USING 1 TO headcount_worker;
+-- A reader does not see the secret by which ids are hashed. The other roles must, even if their user is a reader too.
+-- No policy is for ALL: a row shows if any policy allows it, so that would cancel every other filter, such as that of reader.xml.
+CREATE ROW POLICY IF NOT EXISTS headcount_writers ON headcount.registry USING 1 TO headcount_migrator, headcount_worker, headcount_backup;
 CREATE ROW POLICY IF NOT EXISTS headcount_readers ON headcount.registry USING kind != 'secret' TO headcount_reader;
