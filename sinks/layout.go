@@ -66,4 +66,7 @@ func (l layout) distribute(table, shardKey string) string {
 }
 
 // alias names a table within a query. ClickHouse would take any fixed word for the database of that name.
-func (l layout) alias() string { return quote(l.database+"_rows", "`") }
+// A query's further tables each need a suffix.
+func (l layout) alias(suffix ...string) string {
+	return quote(l.database+"_rows"+strings.Join(suffix, ""), "`")
+}

@@ -14,7 +14,7 @@ import (
 // viewsVersion orders the views of different releases, so that a corrected view needs no migration
 // and an older program does not put its own back. A test fails if the views change, and neither this nor the schema
 // version does.
-const viewsVersion = 3
+const viewsVersion = 4
 
 // viewRecord is a row of the table view_versions.
 type viewRecord struct {

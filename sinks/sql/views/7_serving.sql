@@ -15,11 +15,11 @@ SELECT metric, source_name, source, partition, latest AS position
 FROM (
     SELECT metric_id, source_id, partition, max(position) AS latest FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
 ) AS {{alias}}
-JOIN (SELECT metric, metric_id FROM {{name "metrics"}}) AS live USING metric_id
+JOIN (SELECT metric, metric_id FROM {{name "metrics"}}) AS {{alias "_live"}} USING metric_id
 JOIN (
     SELECT name AS source_name, body AS source, toUInt64OrZero(JSONExtractString(body, 'id')) AS source_id
     FROM ({{template "current"}}) WHERE kind = 'source'
-) AS sources USING source_id;
+) AS {{alias "_sources"}} USING source_id;
 
 {{/* The sites, with what says which is the busiest. Sets and lists have no days, and are read only if undated is true. */}}
 CREATE OR REPLACE VIEW {{name "site_index"}} AS
@@ -55,7 +55,7 @@ FROM (
     )
     WHERE {{template "revision has the day"}}
 ) AS {{alias}}
-JOIN (SELECT metric, metric_id FROM {{name "revisions"}}) AS live USING metric_id
+JOIN (SELECT metric, metric_id FROM {{name "revisions"}}) AS {{alias "_live"}} USING metric_id
 GROUP BY metric;
 
 {{/* The metrics that nobody counts any more. */}}
