@@ -63,18 +63,18 @@ func (r *recovery) checkOld(ctx context.Context) error {
 	if _, err := readErasures(ctx, r.old, r.secret); err != nil || r.MayForget {
 		return err
 	}
-	var ids []uint64
-	for _, t := range r.tickets {
-		ids = append(ids, t.ID)
+	if len(r.proofs) == 0 {
+		return retry.Refuse("this backup has nothing by which to tell that it is of database %q, which so may not know "+
+			"every erasure since; to go on with those that it has, add --forget-erasures", r.old.layout.database)
 	}
-	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), 5000) { // within max_query_size
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(r.proofs))), 5000) { // within max_query_size
 		found, err := r.old.FindTickets(ctx, some)
 		if err != nil && !chconn.Is(err, chconn.UnknownTable) {
 			return err
 		}
 		if len(found) < len(some) {
-			return retry.Refuse("database %q has no record of this backup, so it is another one or was emptied, and may not know "+
-				"every erasure since; to go on with those that it has, add --forget-erasures", r.old.layout.database)
+			return retry.Refuse("database %q has no record of this backup, so it is another one, or was emptied or restored, "+
+				"and may not know every erasure since; to go on with those that it has, add --forget-erasures", r.old.layout.database)
 		}
 	}
 	return nil
@@ -108,7 +108,7 @@ func (r *recovery) eraseAgain(ctx context.Context, backedUp time.Time) (int, err
 		return 0, nil
 	}
 	w := &sweep{store: s, keys: own.keys, erasures: slices.Concat(recent, carried), allLetters: true}
-	if w.bounds, err = s.boundsOf(ctx, recent); err != nil {
+	if w.bounds, err = s.boundsWithImports(ctx, recent); err != nil {
 		return 0, err
 	}
 	for _, e := range carried {
@@ -121,4 +121,26 @@ func (r *recovery) eraseAgain(ctx context.Context, backedUp time.Time) (int, err
 		return 0, err
 	}
 	return len(carried), w.runAndRollUp(ctx, r.Today)
+}
+
+// boundsWithImports is boundsOf for erasures that may have deleted nothing yet. Imported days have no milestones, so it adds them.
+func (s *Store) boundsWithImports(ctx context.Context, erasures []*erasure.Erasure) (map[*erasure.Erasure]erasure.Bounds, error) {
+	registry, err := s.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var lastDay uint16
+	for _, h := range registry.Histories {
+		before, _, err := s.Imported(ctx, registry, h)
+		if err != nil {
+			return nil, err
+		}
+		lastDay = max(lastDay, uint16(max(before, 1)-1))
+	}
+	bounds, err := s.boundsOf(ctx, erasures)
+	for e, b := range bounds {
+		b.LastDay = max(b.LastDay, lastDay)
+		bounds[e] = b
+	}
+	return bounds, err
 }

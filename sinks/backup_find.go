@@ -2,6 +2,7 @@ package sinks
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
@@ -43,14 +44,22 @@ func (r *recovery) readLastStage(ctx context.Context, on *serverSchema) error {
 	if err := on.createDatabase(ctx); err != nil {
 		return err
 	}
-	if err := r.readVersion(ctx, on); err != nil || r.Plain != nil {
+	if err := r.readVersion(ctx, on); err != nil {
 		return err
 	}
-	query := render(on.sql, "read the backups' tickets", backupSequence)
-	return r.readAside(ctx, on, on.localName("tickets"), query, func(rows driver.Rows) error {
-		t := Ticket{Sequence: backupSequence}
-		err := rows.Scan(&t.ID)
-		r.tickets = append(r.tickets, t)
+	table := on.localName("tickets")
+	if !slices.Contains(r.store.tablesAt(r.version), table) {
+		return nil
+	}
+	return r.readAside(ctx, on, table, render(on.sql, "read the backup's tickets", nil), func(rows driver.Rows) error {
+		var t Ticket
+		err := rows.Scan(&t.ID, &t.Sequence)
+		if t.Sequence == backupSequence {
+			r.tickets = append(r.tickets, t)
+		}
+		if t.Sequence == backupSequence || r.Plain != nil { // which has no ticket of its own, so the writers' must do
+			r.proofs = append(r.proofs, t.ID)
+		}
 		return err
 	})
 }

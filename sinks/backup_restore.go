@@ -22,6 +22,7 @@ type recovery struct {
 	try     int      // the one that is whole
 	version int      // of the backup's schema
 	tickets []Ticket // of this backup and the earlier ones. No writer's is restored, so each starts again
+	proofs  []uint64 // the tickets that the old database must have
 }
 
 // RestoreBackup fills an empty database from a backup, and repeats the erasures of the old database, unless that is nil.
@@ -75,8 +76,10 @@ func (r *recovery) fill(ctx context.Context) (done backup.Restored, err error) {
 		return done, err
 	}
 	// Only now, as they tell a later restore that this database knows the erasures.
-	if err := r.store.writeTickets(ctx, r.tickets...); err != nil {
-		return done, err
+	if !r.MayForget {
+		if err := r.store.writeTickets(ctx, r.tickets...); err != nil {
+			return done, err
+		}
 	}
 	return done, r.store.Purge(ctx) // the copy may be from before a purge had finished
 }

@@ -12,8 +12,10 @@ RESTORE {{range $i, $table := .Tables}}{{if $i}}, {{end}}TABLE {{$.Database}}.{{
 
 {{define "read the backup's version"}}SELECT max(version), argMax(layout, version) FROM {{name "backup_aside"}}{{end}}
 
-{{/* The dot is the sequence that those have. */}}
-{{define "read the backups' tickets"}}SELECT DISTINCT id FROM {{name "backup_aside"}} WHERE sequence = {{.}}{{end}}
+{{define "read the backup's tickets"}}SELECT id, max(sequence) FROM {{name "backup_aside"}} GROUP BY id{{end}}
+
+{{/* The dot is the database. */}}
+{{define "tell views from tables"}}SELECT name, toBool(engine = 'View') FROM system.tables WHERE database = {{text .}} ORDER BY name{{end}}
 
 {{define "drop tables"}}
 {{range .}}

@@ -143,6 +143,12 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	s.seal("2024-03-01")
 	// Old letters must be swept too. So must parts that were mutated, which ClickHouse passes over after a restore.
 	testrig.Exec(t, s.dsn, "ALTER TABLE rejections UPDATE written_at = written_at - INTERVAL 20 DAY WHERE 1 SETTINGS mutations_sync = 1")
+	// An import leaves rows on a day that no event has, and a note in the registry.
+	testrig.Exec(t, s.dsn, "INSERT INTO scores SELECT * REPLACE (toDate('2024-04-20') AS day) FROM scores "+
+		"WHERE key IN ('"+strings.Join(forgotten, "', '")+"')")
+	s.want("SELECT count() > 0 FROM scores WHERE day = '2024-04-20'", "1")
+	testrig.Exec(t, s.dsn, "INSERT INTO registry (kind, name, epoch, id) SELECT DISTINCT 'bookkeeping', "+
+		"concat('import into ', toString(metric_id)), toUInt16(day) + 1, 1 FROM scores WHERE day = '2024-04-20'")
 	s.run("backup", before)
 	// This backup has the erasure, and all that it is about to delete.
 	taken := false
@@ -175,6 +181,12 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	midway := s.at(server, "midway")
 	contains(t, midway.run("restore", during, "--forget-erasures"), "may be back", "headcount erase")
 	midway.hasForgotten(others)
+
+	// One that may have missed erasures vouches only for its own backups.
+	last := s.at(server, "last")
+	last.refused([]string{"restore", during, "--erasures-from=midway"}, "no record of this backup")
+	midway.run("backup", "File('after')")
+	last.run("restore", "File('after')", "--erasures-from=midway")
 }
 
 func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
@@ -242,7 +254,19 @@ func TestLongRestoreOfAPlainBackup(t *testing.T) {
 	restored := s.at(server, "restored")
 	restored.refused([]string{"restore", "File('plain.tar')", "--plain=other", "--forget-erasures"}, "no plain backup")
 	restored.refused([]string{"restore", "File('earlier')", "--forget-erasures"}, "add --plain")
+	remade, own := s.at(server, "remade"), s.at(server, "own")
+	remade.run("migrate")
+	restored.refused([]string{"restore", "File('plain.tar')", "--plain=skewed", "--erasures-from=remade"}, "no record of this backup")
+	testrig.Exec(t, s.dsn, "BACKUP DATABASE remade TO File('unused')")
+	restored.refused([]string{"restore", "File('unused')", "--plain=remade", "--erasures-from=live"}, "nothing by which to tell")
+
 	restore := []string{"restore", "File('plain.tar')", "--plain=skewed", "--erasures-from=live"}
+	testrig.Exec(t, s.dsn, "CREATE DATABASE own")
+	testrig.Exec(t, s.dsn, "CREATE TABLE own.tickets ENGINE = MergeTree ORDER BY () AS SELECT 1 AS seat")
+	own.refused(restore, "tickets would be replaced")
+	testrig.Exec(t, s.dsn, "DROP VIEW remade.progress")
+	testrig.Exec(t, s.dsn, "RENAME TABLE own.tickets TO remade.progress")
+	remade.refused(restore, "progress would be replaced")
 	contains(t, restored.run(restore...), "cannot be trusted")
 	restored.drain()
 	restored.run("rollup")
@@ -317,17 +341,17 @@ func TestOlderServersBackUpAndRestore(t *testing.T) {
 				return c
 			}
 			s.configure(withUsersAsKeys)
-			first, restored, plain := on("first"), on("restored"), on("plain")
+			first, restored, plain := on("live"), on("restored"), on("plain")
 			first.sendLives(10)
 			first.drain()
 			first.seal("2024-03-01")
 			first.run("backup", "File('own')")
-			first.post("BACKUP DATABASE first TO File('plain')", nil)
+			first.post("BACKUP DATABASE live TO File('plain')", nil)
 			first.eraseTheForgotten()
 
-			restored.run("restore", "File('own')", "--erasures-from=first")
+			restored.run("restore", "File('own')", "--erasures-from=live")
 			restored.hasForgotten(10)
-			plain.run("restore", "File('plain')", "--plain=first", "--erasures-from=first")
+			plain.run("restore", "File('plain')", "--plain=live", "--erasures-from=live")
 			plain.drain()
 			plain.want("SELECT uv FROM uv_daily WHERE page = ''", "8")
 		})
