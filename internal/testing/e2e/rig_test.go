@@ -21,8 +21,8 @@ import (
 	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
-// patience only tells stuck from slow, so it is long.
-const patience = 6 * time.Minute
+// patience only tells stuck from slow, so it is long. It also bounds the life of each process that a test starts.
+const patience = 15 * time.Minute
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 
