@@ -14,12 +14,18 @@ func RunExample(t *testing.T, example func()) io.Reader {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = read.Close() })
+	stdout, returned := os.Stdout, make(chan struct{})
+	os.Stdout = write
+	t.Cleanup(func() {
+		if !t.Failed() {
+			<-returned
+		}
+		os.Stdout = stdout
+		_ = read.Close()
+	})
 	go func() {
+		defer close(returned)
 		defer write.Close()
-		stdout := os.Stdout
-		defer func() { os.Stdout = stdout }()
-		os.Stdout = write
 		example()
 	}()
 	return read
