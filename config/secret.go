@@ -47,8 +47,10 @@ func withoutSecrets(v *viper.Viper) map[string]any {
 			v.Set(key, hidden)
 		case key == "clickhouse.dsn" || key == "redis.url":
 			v.Set(key, withoutLogin(text, databaseAddress))
-		case (key == "schema_registry.url" || key == "kafka.oauth.token_url") && text != "":
+		case key == "schema_registry.url" && text != "":
 			v.Set(key, withoutLogin(text, serviceAddress))
+		case key == "kafka.oauth.token_url" && text != "":
+			v.Set(key, withoutLogin(text, tokenAddress))
 		}
 	}
 	return v.AllSettings()
@@ -57,7 +59,8 @@ func withoutSecrets(v *viper.Viper) map[string]any {
 // A database's address has one name after its hosts. More may be a password that lost its @.
 var (
 	databaseAddress = addressWithPath(`(?:/[\w-]*)?`)
-	serviceAddress  = addressWithPath(`(?:/[\w.-]*)*`)
+	serviceAddress  = addressWithPath(`(?:/[\w-]*)*`)
+	tokenAddress    = addressWithPath(`(?:/[\w.-]*)*`) // some providers have a version in it, such as v2.0
 )
 
 // addressWithPath has four groups: the scheme, the login, the hosts with the path, and the query.
