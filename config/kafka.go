@@ -74,8 +74,9 @@ func (k *Kafka) checkLogin(p *problems) {
 	default:
 		p.unless(false, "kafka.sasl.mechanism: want PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM, got %q", written)
 	}
-	given := []bool{takesPassword, sasl.Username != "", sasl.Password != ""}
-	p.unless(len(slices.Compact(given)) == 1, "kafka.sasl: a username, a password and a mechanism of PLAIN or SCRAM go together")
+	hasAll := takesPassword && sasl.Username != "" && sasl.Password != ""
+	hasNone := !takesPassword && sasl.Username == "" && sasl.Password == ""
+	p.unless(hasAll || hasNone, "kafka.sasl: a username, a password and a mechanism of PLAIN or SCRAM go together")
 	hasClient := oauth.TokenURL != "" || oauth.ClientID != "" || oauth.ClientSecret != ""
 	p.unless(sasl.Mechanism == "OAUTHBEARER" || !hasClient, "kafka.oauth needs kafka.sasl.mechanism: OAUTHBEARER")
 	p.unless(sasl.Mechanism == "AWS-MSK-IAM" || k.AWSRegion == "", "kafka.aws_region needs kafka.sasl.mechanism: AWS_MSK_IAM")

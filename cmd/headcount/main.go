@@ -43,11 +43,10 @@ func newRoot() *cobra.Command {
 	addSettings(root.PersistentFlags())
 	root.AddCommand(demoCommand(), devCommand(), runCommand(), serveCommand(), migrateCommand(), sendCommand(), checkCommand(),
 		rollupCommand(), queryCommand(), redisCommand(), statusCommand(), metricCommand(), sourceCommand(), eraseCommand(),
-		initCommand(), configCommand(), versionCommand())
+		backupCommand(), restoreCommand(), initCommand(), configCommand(), versionCommand())
 	root.AddCommand(questionCommands(query.TopLevel, "headcount")...)
 	deadLetters, _, _ := root.Find([]string{"dead-letters"}) // it is among those questions
 	deadLetters.AddCommand(exportLettersCommand())
-	root.AddCommand(backupCommand(), restoreCommand())
 	completeFormats(root)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {

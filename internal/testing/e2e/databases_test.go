@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/headcount/headcount/internal/testing/testrig"
@@ -43,7 +42,7 @@ func (s *site) schemaDigest() string {
 
 func (s *site) empty() {
 	// The server goes on with the statements of a process that was killed.
-	server := strings.TrimSuffix(s.dsn, s.database()) + "default"
+	server := s.beside("default")
 	running := "SELECT count() FROM system.processes WHERE current_database = ? OR query LIKE ? AND query_id != queryID()"
 	eventually(s.t, "the test's last statement", func() bool {
 		return testrig.Query(s.t, server, running, s.database(), "%`"+s.database()+"`.%")[0][0] == "0"

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
@@ -154,11 +155,8 @@ func TestLongOAuthRacksAndACLsOnApacheKafka(t *testing.T) {
 		"kafka.oauth.scopes=kafka", "kafka.oauth.extensions=logicalCluster=lkc-1", "flush.interval=500ms", "startup.timeout=1m")
 	s.set("clickhouse.dsn", s.dsn)
 	want, events := recount.New(), recount.NewEvents(5, 2, 1000, 10)
-	var lines strings.Builder
-	for _, event := range events.Take(100, want) {
-		fmt.Fprintf(&lines, "%s\n", event)
-	}
-	s.with(t, "kafka.oauth.client_id=sender").run("send", s.file("events.jsonl", lines.String()))
+	lines := bytes.Join(events.Take(100, want), []byte("\n"))
+	s.with(t, "kafka.oauth.client_id=sender").run("send", s.file("events.jsonl", string(lines)))
 
 	worker := s.start("run", "--kafka.rack=rack1", "--log.level=debug")
 	worker.await("flushed")

@@ -108,6 +108,11 @@ func (s *site) post(sql string, body []byte) []byte {
 
 func (s *site) database() string { return s.dsn[strings.LastIndexByte(s.dsn, '/')+1:] }
 
+// beside returns the DSN of another database on the same server.
+func (s *site) beside(database string) string {
+	return strings.TrimSuffix(s.dsn, s.database()) + database
+}
+
 // tables lists those that hold rows.
 func (s *site) tables() (names []string) {
 	const sql = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' ORDER BY name"

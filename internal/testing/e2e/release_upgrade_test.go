@@ -22,7 +22,7 @@ func (f fixture) site() *site { return f.load(bareSite(f.t, scenarioPartitions),
 func (f fixture) load(s *site, prefix string) *site {
 	s.configure(string(f.read("settings.yaml")))
 	s.send(f.readLines("records.txt.gz")...)
-	testrig.Exec(f.t, strings.TrimSuffix(s.dsn, s.database())+"default", "CREATE DATABASE "+s.database())
+	testrig.Exec(f.t, s.beside("default"), "CREATE DATABASE "+s.database())
 	for _, statement := range f.readLines("schema.sql.gz") {
 		if strings.HasPrefix(statement, prefix) {
 			s.post(strings.ReplaceAll(statement, databaseMark, s.database()), nil)

@@ -58,7 +58,7 @@ func TestLongRunsWithAwkwardDatabaseNames(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"c", "e", "r", "m", "d", "a-b.c"} {
 		s := bareSite(t, 1)
-		s.dsn = strings.TrimSuffix(s.dsn, s.database()) + name
+		s.dsn = s.beside(name)
 		s.set("clickhouse.dsn", s.dsn)
 		s.send(`{"type":"page_view","ts":"2024-03-01","page":"/","user":1}`, "junk")
 		s.drain()
