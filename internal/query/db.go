@@ -48,8 +48,20 @@ func (db *DB) registryVersion(ctx context.Context) (uint64, error) {
 
 // Select returns the rows of any query.
 func (db *DB) Select(ctx context.Context, sql string) (t table.Table, err error) {
-	_, err = db.read(ctx, sql, nil, &t, func([]Column) error { return nil })
+	_, err = db.read(ctx, sql, nil, &t, anyColumns)
 	return t, err
+}
+
+func anyColumns([]Column) error { return nil }
+
+// columnNames asks what columns a query has.
+func (db *DB) columnNames(ctx context.Context, sql string, args []any) (names []string, err error) {
+	var described table.Table
+	_, err = db.read(ctx, "DESCRIBE (\n"+sql+"\n)", args, &described, anyColumns)
+	for _, row := range described.Rows {
+		names = append(names, fmt.Sprint(row[0]))
+	}
+	return names, err
 }
 
 // scan fills a slice of structs, whose tags name the columns.
@@ -93,7 +105,13 @@ func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, acc
 	if err := accept(columns); err != nil {
 		return 0, err
 	}
-	out.Start(rows.Columns())
+	names := rows.Columns()
+	if len(names) == 0 { // over HTTP, ClickHouse sends nothing at all for an answer with no rows
+		if names, err = db.columnNames(ctx, sql, args); err != nil {
+			return 0, err
+		}
+	}
+	out.Start(names)
 	for ; rows.Next(); n++ {
 		row := make([]any, len(types))
 		for i, column := range types {

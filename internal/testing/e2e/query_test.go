@@ -95,6 +95,15 @@ func (s *site) work(args ...string) string {
 	return url
 }
 
+func TestAnswersWithNoRowsNameTheirColumnsOverHTTP(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.drain()
+	inquiries := []string{"headcount dead-letters", "headcount query top", "headcount query members 0", "headcount query error --alarms"}
+	overHTTP := s.with(t, "clickhouse.dsn=http://"+testrig.ClickHouseHTTP(t)+"/"+s.database())
+	s.sameAnswers(overHTTP.inquireAll(inquiries), s.inquireAll(inquiries), timeless)
+}
+
 func TestLongAlarmFiresOnlyOnADamagedSketch(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()

@@ -80,26 +80,8 @@ func (s *Server) answer(r *http.Request) ([]byte, error) {
 	rows, err := s.engine.run(statement)
 	if err != nil {
 		s.failures = append(s.failures, fmt.Sprintf("%s\n%v", statement, err))
-		return nil, err
 	}
-	if len(rows) > 0 || !strings.HasPrefix(strings.TrimSpace(statement), "SELECT") {
-		return rows, nil
-	}
-	return s.header(statement)
-}
-
-// header is the empty block with which a server names the columns of an answer that has no rows.
-func (s *Server) header(statement string) ([]byte, error) {
-	columns, err := s.engine.run("DESCRIBE (" + statement + ") FORMAT TSVRaw")
-	var block wire.Buffer
-	block.PutLen(strings.Count(string(columns), "\n"))
-	block.PutLen(0)
-	for line := range strings.Lines(string(columns)) {
-		cells := strings.Split(line, "\t")
-		block.PutString(cells[0])
-		block.PutString(cells[1])
-	}
-	return block.Buf, err
+	return rows, err
 }
 
 // adoptSettings gives the engine's one session the request's database and settings. So it refuses a setting that it lacks.
