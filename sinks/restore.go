@@ -16,21 +16,24 @@ import (
 // StoredDays returns, for each stream, the number of rows to restore of each day that has any.
 func (s *Store) StoredDays(ctx context.Context, streams []Stream) (map[Stream]map[uint16]int, error) {
 	all := map[Stream]map[uint16]int{}
-	const perQuery = 2000 // keeps the text under max_query_size
+	add := func(rows driver.Rows) error {
+		var stream Stream
+		var day uint16
+		var count uint64
+		err := rows.Scan(&stream.Metric, &stream.Source, &stream.Partition, &day, &count)
+		if all[stream] == nil {
+			all[stream] = map[uint16]int{}
+		}
+		all[stream][day] += int(count)
+		return err
+	}
+	// A query names its streams once, for one table, so that its text stays under max_query_size however many tables there are.
+	const perQuery = 2000
 	for some := range slices.Chunk(streams, perQuery) {
-		err := s.query(ctx, "list days", some, func(rows driver.Rows) error {
-			var stream Stream
-			var day uint16
-			var count uint64
-			err := rows.Scan(&stream.Metric, &stream.Source, &stream.Partition, &day, &count)
-			if all[stream] == nil {
-				all[stream] = map[uint16]int{}
+		for _, table := range restoredTables() {
+			if err := s.query(ctx, "list days", map[string]any{"Table": table, "Streams": some}, add); err != nil {
+				return nil, err
 			}
-			all[stream][day] += int(count)
-			return err
-		})
-		if err != nil {
-			return nil, err
 		}
 	}
 	return all, nil

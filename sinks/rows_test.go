@@ -3,6 +3,7 @@ package sinks
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -96,7 +97,17 @@ func scoresRoundTrip(r *rig) {
 	r.write(stream, aggregators.Scores, want...)
 	r.write(Stream{stream.Metric, stream.Source, 4}, aggregators.Scores, want[0])
 
-	stored, err := r.StoredDays(r.t.Context(), append(make([]Stream, 2500), stream))
+	// Neither query may outgrow max_query_size, with as many streams as a worker asks for, and ids of the greatest length.
+	others, windows := []Stream{}, map[int32][]uint16{}
+	for i := range int32(5000) {
+		others = append(others, Stream{math.MaxUint64, math.MaxUint64, math.MaxInt32 - i})
+		windows[math.MaxInt32-i] = []uint16{uint16(math.MaxUint16 - i)}
+	}
+	must(r.t, r.ReadStreams(r.t.Context(), stream.Metric, stream.Source, []aggregators.Shape{aggregators.Scores}, windows,
+		func(partition int32, _ *aggregators.Row) {
+			r.t.Errorf("read a row of the empty partition %d", partition)
+		}))
+	stored, err := r.StoredDays(r.t.Context(), append(others, stream))
 	must(r.t, err)
 	if n := len(keys); !reflect.DeepEqual(stored, map[Stream]map[uint16]int{stream: {0: n, feb1: n, 65535: n}}) {
 		r.t.Errorf("stored days: %v", stored)

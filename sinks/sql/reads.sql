@@ -13,14 +13,12 @@ LIMIT 1 BY metric_id, source_id, partition
 {{end}}
 
 {{define "list days"}}
-{{range $i, $table := restoredTables}}{{if $i}} UNION ALL {{end}}
 SELECT metric_id, source_id, partition, toUInt16(day), count()
-FROM {{from $table}}
+FROM {{from .Table}}
 WHERE (metric_id, source_id, partition) IN (
-    {{range $j, $s := $}}{{if $j}}, {{end}}({{$s.Metric}}, {{$s.Source}}, {{$s.Partition}}){{end}}
+    {{range $i, $s := .Streams}}{{if $i}}, {{end}}({{$s.Metric}}, {{$s.Source}}, {{$s.Partition}}){{end}}
 )
 GROUP BY metric_id, day, source_id, partition
-{{end}}
 {{end}}
 
 {{define "read the logs' ends"}}
