@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,17 +32,21 @@ func Do(ctx context.Context, failed func(error), try func() error) error {
 		if err == nil || Refused(err) {
 			return err
 		}
-		if ctx.Err() == nil || last == nil {
-			last = err
+		if ended(ctx) {
+			return cmp.Or(last, err)
 		}
-		if ctx.Err() != nil {
-			return last
-		}
+		last = err
 		failed(err)
 		if !Sleep(ctx, pause.NextBackOff()) {
 			return last
 		}
 	}
+}
+
+// ended also looks at the clock, as a socket that was given ctx's deadline can fail a moment before ctx reports it.
+func ended(ctx context.Context) bool {
+	deadline, limited := ctx.Deadline()
+	return ctx.Err() != nil || limited && !time.Now().Before(deadline)
 }
 
 // Within is Do with a time limit and no word of the failures on the way. A limit of 0 waits for good.
