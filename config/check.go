@@ -29,6 +29,8 @@ func (d *document) check() error {
 	p = append(p, readSecret("id_secret", &d.IDSecret, d.IDSecretFile))
 	p.unless(d.IDSecret != "" || d.IDSecretFile == "", "id_secret_file: it is empty")
 	p.unless(d.ClickHouse.Timeout >= time.Second, "clickhouse.timeout: want 1s or more")
+	// A delay begins again with each job and each rebalance, so a much longer one might never end.
+	p.unless(d.ClickHouse.DeleteDelay <= 10*time.Minute, "clickhouse.delete_delay: want 10m or less")
 	p.unless(!d.ClickHouse.Replicated || d.ClickHouse.Cluster != "", "clickhouse.replicated needs clickhouse.cluster")
 
 	d.checkDays(&p)

@@ -83,6 +83,7 @@ type ClickHouse struct {
 	PasswordFile string `mapstructure:"password_file"`
 	Migrate      bool
 	Timeout      time.Duration
+	DeleteDelay  time.Duration `mapstructure:"delete_delay"`
 	Cluster      string
 	Replicated   bool
 	TLS          TLS

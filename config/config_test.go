@@ -121,6 +121,7 @@ func TestErrorsNameTheKey(t *testing.T) {
 		{"", "KAFKA_BROKER=a", "HEADCOUNT_KAFKA_BROKER"},
 		{"flush: {interval: 5}", "", "flush.interval: want a duration with a unit"},
 		{"", "KAFKA_SESSION_TIMEOUT=30", "kafka.session_timeout: want a duration with a unit"},
+		{"clickhouse: {delete_delay: 1h}", "", "clickhouse.delete_delay: want 10m or less"},
 		{"flush: 5s", "", "flush:"},
 		{"kafka: localhost", "", "kafka:"},
 		{"metrics: {likes: false}", "", "metrics.likes:"},

@@ -23,6 +23,7 @@ clickhouse:
   password_file: ""
   migrate: true
   timeout: 2m
+  delete_delay: 30s
   cluster: ""
   replicated: false
   tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}

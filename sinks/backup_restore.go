@@ -81,7 +81,16 @@ func (r *recovery) fill(ctx context.Context) (done backup.Restored, err error) {
 			return done, err
 		}
 	}
-	return done, r.store.Purge(ctx) // the copy may be from before a purge had finished
+	return done, r.purge(ctx)
+}
+
+// purge is for a copy from before a purge had finished. No reader has seen those rows here, so it does not wait.
+func (r *recovery) purge(ctx context.Context) error {
+	registry, err := r.store.Registry(ctx)
+	if err != nil {
+		return err
+	}
+	return r.store.deleteLeftovers(ctx, registry)
 }
 
 // putBack leaves the backup's tables, in today's schema.

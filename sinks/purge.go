@@ -46,13 +46,27 @@ func (r *Registry) NeedsPurge() bool {
 	return r.leftovers().digest() != r.entry(bookkeeping, "purged").body
 }
 
-// Purge starts deleting the rows that no view shows any more. It only frees disk, so it may be
-// repeated or left out.
+// Purge waits for clickhouse.delete_delay, and then starts deleting the rows that no view shows any more.
+// It only frees disk, so it may be repeated or left out.
 func (s *Store) Purge(ctx context.Context) error {
-	registry, err := s.Registry(ctx)
-	if err != nil {
-		return err
+	// During a delay more rows may go out of view, or a restore may bring some back. So the last look must agree with the one before.
+	for waitedFor := ""; ; {
+		registry, err := s.Registry(ctx)
+		if err != nil {
+			return err
+		}
+		digest := registry.leftovers().digest()
+		if digest == waitedFor {
+			return s.deleteLeftovers(ctx, registry)
+		}
+		if err := s.delay.pass(ctx); err != nil {
+			return err
+		}
+		waitedFor = digest
 	}
+}
+
+func (s *Store) deleteLeftovers(ctx context.Context, registry *Registry) error {
 	left := registry.leftovers()
 	digest := left.digest()
 	if digest == "" {

@@ -85,7 +85,10 @@ func (r retentionStore) Close(ctx context.Context, before retention.Days) error 
 }
 
 func (r retentionStore) Seal(ctx context.Context, before retention.Days) error {
-	return r.raise(ctx, "sealed", before)
+	if err := r.raise(ctx, "sealed", before); err != nil {
+		return err
+	}
+	return r.readRegistry(ctx) // as DeleteSealed goes no further than the seals that it has
 }
 
 // stepName names the entry of a step, for one metric or for all.
@@ -113,24 +116,42 @@ func (r retentionStore) RollUp(ctx context.Context, from, before retention.Days)
 	return r.rollUp(ctx, scope{from: from[retention.All], to: latest(before) - 1, has: closing, final: true})
 }
 
+// seal is an entry of the registry, with the day that it had when it was read.
+type seal struct {
+	Name      string
+	Day       uint16
+	Revisions []uint64 // of its metric, unless it is for all
+}
+
 // sealedRows is what the SQL needs to find them.
 type sealedRows struct {
-	Own   map[string][]uint64 // the revisions of each metric that has a seal of its own, by that entry's name
+	All   seal
+	Own   []seal // of single metrics
 	Month uint32
+}
+
+func (r *Registry) sealOf(metric uint64) seal {
+	return seal{Name: stepName("sealed", metric), Day: r.retention.Sealed[metric]}
+}
+
+func (r *Registry) sealedRows() sealedRows {
+	sealed := sealedRows{All: r.sealOf(retention.All)}
+	for _, h := range r.Histories {
+		own := r.sealOf(h.ID())
+		if own.Day == 0 {
+			continue
+		}
+		for _, each := range h.Revisions {
+			own.Revisions = append(own.Revisions, each.ID)
+		}
+		sealed.Own = append(sealed.Own, own)
+	}
+	return sealed
 }
 
 // DeleteSealed also takes any rows that a late writer has added to sealed days.
 func (r retentionStore) DeleteSealed(ctx context.Context) error {
-	sealed := sealedRows{Own: map[string][]uint64{}}
-	for _, h := range r.registry.Histories {
-		if r.registry.retention.Closed[h.ID()] == 0 {
-			continue
-		}
-		name := stepName("sealed", h.ID())
-		for _, each := range h.Revisions {
-			sealed.Own[name] = append(sealed.Own[name], each.ID)
-		}
-	}
+	sealed := r.registry.sealedRows()
 	whole := map[uint32]bool{}
 	err := r.store.query(ctx, "list months with sealed rows", sealed, func(rows driver.Rows) error {
 		var month uint32
@@ -139,7 +160,11 @@ func (r retentionStore) DeleteSealed(ctx context.Context) error {
 		whole[month] = forAll
 		return err
 	})
-	if err != nil {
+	if err != nil || len(whole) == 0 {
+		return err
+	}
+	r.Log.Info("the state of sealed days is deleted once clickhouse.delete_delay has passed")
+	if err := r.store.delay.pass(ctx); err != nil {
 		return err
 	}
 	for _, sealed.Month = range slices.Sorted(maps.Keys(whole)) {
@@ -151,5 +176,5 @@ func (r retentionStore) DeleteSealed(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return r.readRegistry(ctx) // as the rest of the rollup comes after a long wait
 }

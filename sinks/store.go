@@ -37,6 +37,7 @@ type Store struct {
 	sql     *template.Template // reads every replica
 	timeout time.Duration
 	sizes   *sync.Map // *insertSize, by table
+	delay   delay
 
 	restoring bool // so a fence does not stop it
 }
@@ -61,7 +62,8 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 		return nil, err
 	}
 	l := layout{database: options.Auth.Database, cluster: cfg.Cluster, replicated: cfg.Replicated}
-	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout, sizes: new(sync.Map)}, nil
+	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout, sizes: new(sync.Map),
+		delay: fixedDelay(cfg.DeleteDelay)}, nil
 }
 
 // Close drops the connections.

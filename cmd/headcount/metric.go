@@ -34,6 +34,7 @@ func metricCommand() *cobra.Command {
 	return parent("metric", short, "  headcount metric update", listCommand(), updateCommand(), rebuild, retire, &cobra.Command{
 		Use:     "drop NAME",
 		Short:   "Delete a metric's figures for good, and stop counting it",
+		Long:    "Take a metric out of the views at once. Then wait for clickhouse.delete_delay, and delete its figures for good.",
 		Example: "  headcount metric drop searches",
 		Args:    cobra.ExactArgs(1),
 		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {

@@ -15,7 +15,8 @@ func rollupCommand() *cobra.Command {
 		Short: "Write final daily rows for the days that changed",
 		Long: "Fill rollup_uv, rollup_attendance and rollup_top for each day that changed since its last rollup.\n" +
 			"It may be repeated, killed, or run twice at once. Unless days are named, it also applies retention.days:\n" +
-			"old days are sealed by a later rollup, once the workers have read all that Kafka holds now.",
+			"old days are sealed by a later rollup, once the workers have read all that Kafka holds now.\n" +
+			"That rollup waits for clickhouse.delete_delay, and then deletes their state.",
 		Example: "  headcount rollup\n  headcount rollup --from 2024-03-01 --to 2024-03-31",
 		Args:    cobra.NoArgs,
 	}

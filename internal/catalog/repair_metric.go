@@ -25,7 +25,7 @@ func (c *Catalog) storedMetric(ctx context.Context, name string) (*sinks.Registr
 	return registry, stored, nil
 }
 
-// DropMetric hides a metric's rows at once, and starts deleting them.
+// DropMetric hides a metric's rows at once, and starts deleting them after clickhouse.delete_delay.
 func (c *Catalog) DropMetric(ctx context.Context, name string) error {
 	registry, stored, err := c.storedMetric(ctx, name)
 	if err != nil {
@@ -36,7 +36,7 @@ func (c *Catalog) DropMetric(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	return c.DB.Purge(ctx)
+	return c.purge(ctx)
 }
 
 // RetireMetric says that nobody counts a metric any more, so that retention need not wait for it.
@@ -96,7 +96,7 @@ func (c *Catalog) startAfresh(ctx context.Context, registry *sinks.Registry, m c
 	if err := c.define(ctx, registry, m); err != nil {
 		return err
 	}
-	return c.DB.Purge(ctx)
+	return c.purge(ctx)
 }
 
 // isPastACut reports whether a metric has a checkpoint that its log no longer leads up to.

@@ -2,31 +2,31 @@ package catalog
 
 import (
 	"context"
+	"fmt"
+	"sync"
 	"time"
 
 	"github.com/headcount/headcount/internal/base/retry"
 )
 
 const (
-	// purgeGrace lets the queries that began before a revision went live find the rows of the one before.
-	purgeGrace = 2 * time.Second
 	// slowestAdvance bounds how long a revision that has caught up stays pending.
 	slowestAdvance = 15 * time.Second
+	purgeRetry     = 15 * time.Second
 	tidyEvery      = time.Hour
 )
 
 // Tend does what one worker does for all: it makes revisions live, purges and tidies. It runs until ctx ends.
 // A revision that goes live changes the registry, which makes the worker ask for a new plan.
 func (c *Catalog) Tend(ctx context.Context, p *Plan) {
-	purged := !p.needsPurge
+	var purging sync.WaitGroup // on the side, as no revision need wait for its delay
+	defer purging.Wait()
+	if p.needsPurge {
+		purging.Go(func() { c.keepPurging(ctx) })
+	}
 	for pause := c.cfg.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
 		if p.updating {
 			c.report(ctx, c.advance(ctx))
-		}
-		if !purged {
-			err := c.purge(ctx)
-			purged = err == nil
-			c.report(ctx, err)
 		}
 		if time.Since(c.tidied) > tidyEvery {
 			c.report(ctx, c.tidy(ctx))
@@ -35,7 +35,7 @@ func (c *Catalog) Tend(ctx context.Context, p *Plan) {
 	}
 }
 
-// TendOnce is Tend for a worker that is about to stop. A deletion that fails changes no figure, so that is only a warning.
+// TendOnce is Tend for a worker that is about to stop, less the purge. A deletion that fails changes no figure, so that is only a warning.
 func (c *Catalog) TendOnce(ctx context.Context) error {
 	if err := c.advance(ctx); err != nil {
 		return err
@@ -45,11 +45,17 @@ func (c *Catalog) TendOnce(ctx context.Context) error {
 		return err
 	}
 	c.warnOfFailures(registry)
-	if registry.NeedsPurge() {
-		c.report(ctx, c.purge(ctx))
-	}
 	c.report(ctx, c.tidy(ctx))
 	return nil
+}
+
+// PurgeOnce is a stopping worker's last step, so that nothing else waits for its delay. It too only warns.
+func (c *Catalog) PurgeOnce(ctx context.Context) {
+	registry, err := c.DB.Registry(ctx)
+	if err == nil && registry.NeedsPurge() {
+		err = c.purge(ctx)
+	}
+	c.report(ctx, err)
 }
 
 func (c *Catalog) report(ctx context.Context, err error) {
@@ -63,8 +69,22 @@ func (c *Catalog) advance(ctx context.Context) error {
 }
 
 func (c *Catalog) purge(ctx context.Context) error {
-	retry.Sleep(ctx, purgeGrace)
-	return c.DB.Purge(ctx)
+	c.log.Info("the rows that no view shows any more are deleted once clickhouse.delete_delay has passed")
+	if err := c.DB.Purge(ctx); err != nil {
+		return fmt.Errorf("the old rows are out of view, but their deletion is left to a worker: %w", err)
+	}
+	return nil
+}
+
+func (c *Catalog) keepPurging(ctx context.Context) {
+	for ctx.Err() == nil {
+		err := c.purge(ctx)
+		if err == nil {
+			return
+		}
+		c.report(ctx, err)
+		retry.Sleep(ctx, purgeRetry)
+	}
 }
 
 // tidy deletes old dead letters, and the ids that dedupe is done with.

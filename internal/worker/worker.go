@@ -130,10 +130,13 @@ func (w *Worker) finish(ctx context.Context) error {
 	if err == nil {
 		err = w.keepTrying(ctx, "finish", func() error { return w.Catalog.TendOnce(ctx) })
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.Catalog.GrantIfReported)
 	}
-	return retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.Catalog.GrantIfReported)
+	if err == nil {
+		w.Catalog.PurgeOnce(ctx)
+	}
+	return err
 }
 
 // sweep takes erased ids out of the rows that this worker wrote before it had heard of their erasure.

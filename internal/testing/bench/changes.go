@@ -31,7 +31,7 @@ func (s *server) revise(ctx context.Context, revisions int) error {
 		return err
 	}
 	defer empty.close()
-	elsewhere := []string{"--kafka.brokers=" + empty.kafka.Brokers[0], "--kafka.cluster=empty"}
+	elsewhere := []string{"--kafka.brokers=" + empty.kafka.Brokers[0], "--kafka.cluster=empty", "--clickhouse.delete_delay=0s"}
 	commands := [][]string{{"run", "--drain"}}
 	for i := 2; i <= revisions; i++ {
 		from := firstDay.AddDate(0, 0, i-revisions+2).Format(time.DateOnly)

@@ -43,9 +43,9 @@ func (s *site) at(server *stack.ClickHouse, database string) *site {
 
 // stepping runs a command over HTTP, and returns its output. Before each statement that has a word, it calls step in the
 // test's goroutine. If that returns false, the statement fails.
-func (s *site) stepping(server *stack.ClickHouse, word string, step func(statement string) bool, args ...string) (string, error) {
+func (s *site) stepping(httpAddr, word string, step func(statement string) bool, args ...string) (string, error) {
 	held, verdicts := make(chan string), make(chan bool)
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.HTTP})
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: httpAddr})
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -102,7 +102,7 @@ func TestLongBackupUnderLoadEqualsARecount(t *testing.T) {
 
 	// Flushes and a rollup land between any two stages. In the first try an update also goes live, and the old rows are deleted.
 	const place = "Disk('backups', 'it''s monday')"
-	out, err := s.stepping(first, "BACKUP", func(statement string) bool {
+	out, err := s.stepping(first.HTTP, "BACKUP", func(statement string) bool {
 		count()
 		s.run("rollup")
 		if strings.Contains(statement, "try-1/2-") {
@@ -152,7 +152,7 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	s.run("backup", before)
 	// This backup has the erasure, and all that it is about to delete.
 	taken := false
-	_, err := s.stepping(server, "sent_hashes", func(string) bool {
+	_, err := s.stepping(server.HTTP, "sent_hashes", func(string) bool {
 		if !taken {
 			s.run("backup", during)
 		}
@@ -203,7 +203,7 @@ func TestLongRestoreKeepsWorkersOutUntilItIsWhole(t *testing.T) {
 	s.expire(12)
 
 	failAt := func(word string, args ...string) string {
-		out, err := s.stepping(server, word, func(string) bool { return false }, args...)
+		out, err := s.stepping(server.HTTP, word, func(string) bool { return false }, args...)
 		if err == nil {
 			t.Fatal(out)
 		}

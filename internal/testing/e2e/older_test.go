@@ -106,6 +106,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 				s.use(testrig.Kafka(t, partitions))
 				s.set("clickhouse.dsn", s.dsn)
 				s.set("http.addr", "off")
+				s.deleteAtOnce()
 				return s
 			}
 			// The recorded views are as a newer server spelt them, and the migration replaces them anyway.

@@ -250,3 +250,26 @@ func TestSortedSetsAndBitmapsMoveBothWays(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAnExportSaysThatItsRowsWentOutOfView(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*site){
+		"a rebuild": func(s *site) { s.run("metric", "rebuild", "likes"); s.drain() },
+		"a drop":    func(s *site) { s.run("metric", "drop", "likes") },
+		"a seal":    func(s *site) { s.retain(); s.drain(); s.retain() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, 1)
+			s.redis()
+			s.like(1)
+			s.drain()
+			changeFirst := func(string) bool { change(s); return true }
+			out, err := s.stepping(testrig.ClickHouseHTTP(t), "day_number", changeFirst, "redis", "export", "likes", "likes:{day}")
+			if err == nil {
+				t.Error("the export succeeded")
+			}
+			contains(t, out, "during the export", "--replace")
+		})
+	}
+}

@@ -50,7 +50,15 @@ func siteAt(t *testing.T, dsn string, partitions int, opts ...kfake.Opt) *site {
 	s.set("clickhouse.dsn", s.dsn)
 	s.set("kafka.session_timeout", "3s")
 	s.set("http.addr", "off")
+	s.deleteAtOnce()
 	return s
+}
+
+// deleteAtOnce saves waiting. A test that reads while rows are deleted sets a delay of its own.
+func (s *site) deleteAtOnce() {
+	if !testrig.IsOtherBinary() {
+		s.set("clickhouse.delete_delay", "0s")
+	}
 }
 
 func (s *site) set(key, value string) {

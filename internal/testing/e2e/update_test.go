@@ -180,11 +180,12 @@ func TestLongNoFigureDipsInAnUpdateOrARebuild(t *testing.T) {
 	s.run("rollup")
 	recountOf(week, 8, 8).CheckRollups(t, s.dsn, 100)
 	const respelled = "SELECT count() FROM revisions WHERE next_day IS NULL AND position(definition, '\"pv\"') > 0"
-	stop := s.poll("SELECT sum(pv), sum(uv) FROM uv_daily", "SELECT sum(pv), sum(uv) FROM rollup_uv",
-		"SELECT sum(score) FROM rollup_top WHERE metric = 'views'", "SELECT sum(pv), sum(uv) FROM daily_uv(quick = true)")
+	figures := []string{"SELECT sum(pv), sum(uv) FROM uv_daily", "SELECT sum(pv), sum(uv) FROM rollup_uv",
+		"SELECT sum(score) FROM rollup_top WHERE metric = 'views'", "SELECT sum(pv), sum(uv) FROM daily_uv(quick = true)"}
+	stop := s.poll(figures...)
 
 	// It keeps the old settings throughout, and its small flushes show the figures as they grow.
-	old := s.start("run", "--flush.interval=20ms")
+	old := s.start("run", "--flush.interval=20ms", "--clickhouse.delete_delay=10m")
 	s.configure(withSpellings)
 	s.run("metric", "update", "views", "visitors", "likes", "attendance")
 	s.awaitCell(respelled, "2")
@@ -192,10 +193,23 @@ func TestLongNoFigureDipsInAnUpdateOrARebuild(t *testing.T) {
 	const viewsID = "SELECT metric_id FROM metrics WHERE metric = 'views'"
 	updated := s.cell(viewsID)
 	s.run("metric", "rebuild", "views")
-	s.awaitCell("SELECT count() FROM scores WHERE metric_id = "+updated, "0")
+	eventually(t, "the rebuild to go live", func() bool { return s.cell(viewsID) != updated })
 	for sql, answers := range stop() {
 		if len(answers) != 2 {
 			t.Errorf("%s: want the old answer and then the new one, got %q", sql, answers)
+		}
+	}
+
+	// However slow a reader was, its rows were still there. They go with a worker that has no delay.
+	oldRows := "SELECT count() > 0 FROM scores WHERE metric_id = " + updated
+	s.want(oldRows, "1")
+	stop = s.poll(figures...)
+	old.stop()
+	s.drain()
+	s.awaitCell(oldRows, "0")
+	for sql, answers := range stop() {
+		if len(answers) != 1 {
+			t.Errorf("%s: want one answer while the old rows are deleted, got %q", sql, answers)
 		}
 	}
 	recountOf(week, 1, 8).Check(t, s.dsn)

@@ -89,8 +89,8 @@ var binary = lazy(func() (string, func() error, error) {
 		return "", nil, err
 	}
 	path := filepath.Join(dir.Path, "headcount")
-	// With its profile, every package would be compiled a second time.
-	build := exec.Command("go", "build", "-pgo=off", fmt.Sprint("-race=", Race), "-o", path,
+	// With its profile, every package would be compiled a second time. Debugging information is slow to link.
+	build := exec.Command("go", "build", "-pgo=off", "-ldflags=-w", fmt.Sprint("-race=", Race), "-o", path,
 		"github.com/headcount/headcount/cmd/headcount")
 	build.Dir = startDir
 	if out, err := build.CombinedOutput(); err != nil {
@@ -109,6 +109,9 @@ func Binary(t testing.TB) string {
 	}
 	return binary(t)
 }
+
+// IsOtherBinary reports whether -binary names the program, which may then lack today's settings.
+func IsOtherBinary() bool { return *otherBinary != "" }
 
 // Need returns the path of a program. If it is missing the test is skipped,
 // except in CI, where a skip would go unnoticed.

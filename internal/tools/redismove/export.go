@@ -75,6 +75,20 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			return err
 		}
 	}
+	return j.checkUnchanged(ctx, store, registry)
+}
+
+// checkUnchanged is needed because an export can take long, and rows that have gone out of view meanwhile read as none.
+func (j *Job) checkUnchanged(ctx context.Context, store *sinks.Store, before *sinks.Registry) error {
+	after, err := store.Registry(ctx)
+	if err != nil {
+		return err
+	}
+	metric := j.Metric.Name
+	if after.Metrics[metric] != before.Metrics[metric] || after.Histories[metric].Sealed != before.Histories[metric].Sealed {
+		return errors.New("the metric was changed, or some of its days were sealed, during the export; " +
+			"its keys in Redis may be incomplete until --replace overwrites them")
+	}
 	return nil
 }
 
