@@ -38,8 +38,7 @@ func (r *round) updateMetrics(t turn) error {
 // eraseUsers erases some users while their events are on their way through the workers. Their ids are countries too.
 // Their page views stay in the recount.
 func (r *round) eraseUsers(t turn) error {
-	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
-		kgo.UnknownTopicRetries(-1))
+	client, err := r.kafka.producingClient(r.ctx)
 	if err != nil {
 		return err
 	}

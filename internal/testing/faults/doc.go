@@ -3,7 +3,7 @@
 //
 //	go test ./internal/testing/faults -long                 # a short round on kfake
 //	go test ./internal/testing/faults -long -kafka apache   # needs a JDK, Maven and kcat
-//	go test ./internal/testing/faults -long -v -timeout 1h -run Round -partitions 64 -faults 200 -events 5000000
+//	go test ./internal/testing/faults -long -v -kafka apache -run Round -faults 1000 -timeout 3h
 //
 // A -seed fixes the events and the order of the faults, but not their timing.
 package faults

@@ -15,7 +15,7 @@ const (
 	// Each tick sends this part of what is due, so a fault's share is spread over a few seconds.
 	feedSpread = 40
 	// trickle keeps every partition moving through a fault that outlasts its share.
-	trickle = 60
+	trickle = 24
 )
 
 // feed streams events at the pace of the faults, so that neither runs out before the other.

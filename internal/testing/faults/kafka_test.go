@@ -64,7 +64,27 @@ func (k *kafka) client(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.MetadataMaxAge(time.Second),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }),
+		// A connection that ends at once is a broker that was killed, and not one that wants TLS.
+		kgo.AlwaysRetryEOF(),
 	}, opts...)...)
+}
+
+// producingClient spreads records over the topic. It waits for its producer id, as a broker may be down.
+func (k *kafka) producingClient(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
+	client, err := k.client(append(opts, kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+		kgo.UnknownTopicRetries(-1))...)
+	if err != nil {
+		return nil, err
+	}
+	err = await(ctx, "a producer id", func(ctx context.Context) error {
+		_, _, err := client.ProducerID(ctx)
+		return err
+	})
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
 }
 
 // partitions describes the topic, provided that every replica is in step.

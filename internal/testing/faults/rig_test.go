@@ -31,7 +31,9 @@ const (
 
 // patience only tells stuck from slow, so it is long: the workers keep ClickHouse busy, and on a shared machine a seal takes minutes.
 // An update outlasts all the other faults, as a database that is made again is counted anew. So it grows with the round.
-func patience() time.Duration { return time.Duration(15+*eventsFlag/1_000_000) * time.Minute }
+func patience() time.Duration {
+	return time.Duration(15+*eventsFlag/1_000_000+*faultsFlag/50) * time.Minute
+}
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 
@@ -86,8 +88,12 @@ func (r *rig) note(format string, args ...any) {
 }
 
 func (r *rig) addresses(clickHouse string) []string {
-	return []string{"--config", r.settings, "--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
+	args := []string{"--config", r.settings, "--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
 		"clickhouse://" + clickHouse + "/" + database}
+	if testrig.IsOtherBinary() {
+		return args
+	}
+	return append(args, "--clickhouse.delete_delay=2s") // long enough for some faults to strike during it
 }
 
 // run runs a command to its end.

@@ -38,8 +38,7 @@ func (r *round) raceRollups(t turn) error {
 }
 
 func (r *round) sealDays(t turn) error {
-	client, err := r.kafka.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
-		kgo.UnknownTopicRetries(-1))
+	client, err := r.kafka.producingClient(r.ctx)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,48 +26,15 @@ const (
 // round is the state that the faults act on.
 type round struct {
 	*rig
-	ledger  *ledger
-	workers []*worker // of the main group; only their own track touches them
-	archive archive
+	ledger          *ledger
+	workers         []*worker // of the main group; only their own track touches them
+	archive         archive
+	addedPartitions atomic.Int64
 	// A worker that starts while the database is half dropped rightly refuses, so the two take turns.
 	starting sync.Mutex
 	// A database that is made again has forgotten its erasures, so those take turns too, and are repeated.
 	erasing sync.Mutex
 	erased  []string
-}
-
-// fault is one kind. Those of a track take turns, while the tracks overlap.
-type fault struct {
-	name   string
-	track  string
-	every  int // cycles; a JVM takes as long to start as all the other faults together
-	inject func(*round, turn) error
-}
-
-// turn is one injection: how many of its kind came before, and its own source of chance.
-type turn struct {
-	*rand.Rand
-	nth int
-}
-
-var kinds = []fault{
-	{"worker killed", "workers", 1, (*round).killWorker},
-	{"worker frozen", "workers", 1, (*round).freezeWorker},
-	{"worker joined", "workers", 1, (*round).addWorker},
-	{"worker left", "workers", 1, (*round).removeWorker},
-	{"acknowledgement lost", "workers", 1, (*round).loseAck},
-	{"database made again", "workers", 2, (*round).remakeDatabase},
-	{"backup restored", "workers", 2, (*round).restoreBackup},
-	{"rollups raced and killed", "rollups", 1, (*round).raceRollups},
-	{"days closed and sealed", "rollups", 1, (*round).sealDays},
-	{"metrics updated", "updates", 2, (*round).updateMetrics},
-	{"users erased", "erasures", 1, (*round).eraseUsers},
-	{"second group", "rival", 1, (*round).runSecondGroup},
-	{"partition added", "kafka", 1, (*round).addPartition},
-	{"leader moved", "kafka", 1, (*round).moveLeader},
-	{"broker restarted", "kafka", 3, (*round).restartBroker},
-	{"transaction aborted", "kafka", 1, (*round).abortTransaction},
-	{"ClickHouse killed", "clickhouse", 1, (*round).killClickHouse},
 }
 
 func TestLongRound(t *testing.T) {
@@ -97,22 +65,18 @@ func TestLongRound(t *testing.T) {
 		}
 	})
 	share := int64((*eventsFlag + faults - 1) / faults)
-	injected := map[string]int{}
+	dealt := tally{}
 	for cycle := 0; faults > 0 && r.ctx.Err() == nil; cycle++ {
-		var deck []fault
-		for _, i := range random.Perm(len(kinds)) {
-			if kind := kinds[i]; cycle%kind.every == 0 && faults > 0 {
-				deck, faults = append(deck, kind), faults-1
-				injected[kind.name]++
-			}
-		}
-		r.play(deck, cycle, random, func() { f.due.Add(share) })
+		deck := dealt.deal(cycle, faults, random)
+		faults -= len(deck)
+		r.play(deck, cycle, func() { f.due.Add(share) })
 	}
 	close(over)
 	r.note("the faults are over, with %d events sent", f.sent.Load())
 	feeding.Wait()
 	r.note("the producers are done")
 
+	r.must(r.awaitStarts())
 	r.must(r.awaitEnd())
 	r.note("the workers have reached the end")
 	r.must(r.awaitSeal()) // again, as the database may be younger than the last seal
@@ -126,7 +90,7 @@ func TestLongRound(t *testing.T) {
 	compared := r.audit(r.ledger)
 	compared["breakdowns"] = r.ledger.recount.CheckCells(t, r.house.DSN(database))
 	for _, kind := range kinds {
-		t.Logf("%4d %s", injected[kind.name], kind.name)
+		t.Logf("%4d %s", dealt[kind.name], kind.name)
 	}
 	events := r.ledger.events() - r.ledger.copies
 	t.Logf("%d events: %v, and %d in committed transactions; %d were sent twice", events, f.shares,
@@ -135,10 +99,10 @@ func TestLongRound(t *testing.T) {
 }
 
 // play injects each fault of the deck, and returns when all are over or one has failed.
-func (r *round) play(deck []fault, cycle int, random *rand.Rand, starting func()) {
+func (r *round) play(deck []turn, cycle int, starting func()) {
 	tracks := map[string][]func(){}
-	for _, kind := range deck {
-		turn := turn{rand.New(rand.NewPCG(random.Uint64(), 0)), cycle / kind.every}
+	for _, turn := range deck {
+		kind := turn.kind
 		tracks[kind.track] = append(tracks[kind.track], func() {
 			if kind.track != "workers" {
 				// That track is the longest, and the others should not all strike at its start.

@@ -37,11 +37,8 @@ func (r *round) remakeDatabase(turn) error {
 
 // replaceDatabase calls replace while no worker starts and no user is erased.
 func (r *round) replaceDatabase(replace func(server clickhouse.Conn) error) error {
-	// The group's size would not do, as a killed worker stays in it while its replacement starts.
-	for _, w := range r.workers {
-		if err := w.awaitStart(r.ctx); err != nil {
-			return err
-		}
+	if err := r.awaitStarts(); err != nil {
+		return err
 	}
 	r.starting.Lock()
 	defer r.starting.Unlock()
@@ -70,8 +67,8 @@ func (r *round) restartBroker(t turn) error {
 	return r.kafka.awaitHealth(r.ctx)
 }
 
-func (r *round) addPartition(t turn) error {
-	want := *partitionsFlag + t.nth + 1
+func (r *round) addPartition(turn) error {
+	want := *partitionsFlag + int(r.addedPartitions.Add(1))
 	return await(r.ctx, "the new partition", func(ctx context.Context) error {
 		res, err := r.kafka.admin.UpdatePartitions(ctx, want, topic)
 		if err := errors.Join(err, res.Error()); err != nil && !errors.Is(err, kerr.InvalidPartitions) { // it has that many
@@ -111,8 +108,8 @@ func (r *round) moveLeader(t turn) error {
 // shares a track with the restarts, as a commit cut off by one would leave the recount in doubt.
 func (r *round) abortTransaction(t turn) error {
 	const longest = 15 * time.Minute // that a broker allows by default
-	client, err := r.kafka.client(kgo.TransactionalID("faults"), kgo.TransactionTimeout(longest), kgo.DefaultProduceTopic(topic),
-		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	client, err := r.kafka.producingClient(r.ctx, kgo.TransactionalID("faults"), kgo.TransactionTimeout(longest),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression()))
 	if err != nil {
 		return err
 	}

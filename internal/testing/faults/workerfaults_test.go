@@ -2,21 +2,23 @@ package faults
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"syscall"
 )
 
-func workerFlags(group string, small bool) []string {
+func (r *round) workerFlags(group string, small bool) []string {
 	// A rebalance waits one session for each last flush. A member that misses it causes the next rebalance.
 	flags := []string{"--kafka.group", group, "--kafka.session_timeout", "5s", "--flush.interval", "400ms"}
 	if small {
-		flags = append(flags, "--memory.limit", "32MiB") // the least allowed, so that windows are evicted
+		// It starts at the least allowed, so that windows are evicted. It grows, or late in a long round a worker would hardly catch up.
+		flags = append(flags, "--memory.limit", fmt.Sprint(32+2*r.addedPartitions.Load(), "MiB"))
 	}
 	return flags
 }
 
 func (r *round) hire(small bool) error {
-	w, err := r.startWorker(workerFlags(group, small)...)
+	w, err := r.startWorker(r.workerFlags(group, small)...)
 	if err == nil {
 		r.workers = append(r.workers, w)
 	}
@@ -29,7 +31,20 @@ func (r *round) dismiss(w *worker) {
 
 // victim picks a worker once all are in the group, which also shows that they got over the last fault.
 func (r *round) victim(t turn) (*worker, error) {
+	if err := r.awaitStarts(); err != nil {
+		return nil, err
+	}
 	return r.workers[t.IntN(len(r.workers))], r.kafka.awaitMembers(r.ctx, len(r.workers))
+}
+
+// awaitStarts waits until every worker runs. The group's size would not do, as a killed worker stays in it while its replacement starts.
+func (r *round) awaitStarts() error {
+	for _, w := range r.workers {
+		if err := w.awaitStart(r.ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // killWorker strikes by turns at the worst moment, between scores and their checkpoint, and at any.
@@ -106,7 +121,7 @@ func (r *round) loseAck(t turn) error {
 // runSecondGroup has every partition counted by two workers at once.
 func (r *round) runSecondGroup(turn) error {
 	r.starting.Lock()
-	w, err := r.startWorker(workerFlags("rival", true)...)
+	w, err := r.startWorker(r.workerFlags("rival", true)...)
 	if err == nil {
 		err = w.awaitWork(r.ctx)
 	}
