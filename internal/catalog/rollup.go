@@ -10,7 +10,7 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-// RollUp rolls up those of some days that have changed, and returns them. It sweeps recent erasures first.
+// RollUp rolls up those of some days that have changed, and returns them. It sweeps recent erasures before and after.
 // Unless days are named, it also applies retention and dead_letters.days.
 func (c *Catalog) RollUp(ctx context.Context, days calendar.Choice) ([]uint16, error) {
 	registry, err := c.registry(ctx)
@@ -44,21 +44,26 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
 		ExpectWorkers: true, Log: c.log.Logger}
+	write := c.rollUpWithRetention
+	if days.Given() {
+		write = c.DB.Rollup
+	}
+	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
+	swept := c.sweepRecent(ctx, c.DB.ChangedDays)
+	rolled, err := write(ctx, o)
+	return rolled, errors.Join(swept, err, c.sweepRolled(ctx, rolled))
+}
+
+func (c *Catalog) rollUpWithRetention(ctx context.Context, o sinks.RollupOptions) ([]uint16, error) {
 	registry, err := c.DB.Registry(ctx)
 	if err != nil {
 		return nil, err
-	}
-	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
-	swept := c.sweepChanged(ctx, registry)
-	if days.Given() {
-		rolled, err := c.DB.Rollup(ctx, o)
-		return rolled, errors.Join(swept, err)
 	}
 	keepFrom := func(days int) uint16 {
 		if days == 0 {
 			return 0
 		}
-		return uint16(today.Plus(-days))
+		return uint16(calendar.Day(o.Today).Plus(-days))
 	}
 	own := map[string]uint16{}
 	for name, days := range c.ownRetention(registry) {
@@ -66,5 +71,5 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o.KeepFrom = keepFrom(c.cfg.Retention.Days)
 	rolled, err := c.DB.RollupKeeping(ctx, o, own)
-	return rolled, errors.Join(swept, err, c.deleteOldLetters(ctx))
+	return rolled, errors.Join(err, c.deleteOldLetters(ctx))
 }

@@ -28,20 +28,30 @@ func (c *Catalog) SweepAfter(ctx context.Context, rows Unconfirmed) error {
 	return c.sweep(ctx, registry, erasures, rows.Days)
 }
 
-// sweepChanged is the rollup job's part. It finds what a worker wrote that woke too late, and then died.
-func (c *Catalog) sweepChanged(ctx context.Context, registry *sinks.Registry) error {
-	if registry.Erasures == 0 {
-		return nil
+// sweepRecent is the rollup job's part. It finds what a worker wrote that woke too late, and then died.
+// It lists the days to search only if there is a recent erasure.
+func (c *Catalog) sweepRecent(ctx context.Context, listDays func(context.Context) ([]uint16, error)) error {
+	registry, err := c.DB.Registry(ctx)
+	if err != nil || registry.Erasures == 0 {
+		return err
 	}
 	erasures, err := c.DB.RecentErasures(ctx)
 	if err != nil || len(erasures) == 0 {
 		return err
 	}
-	days, err := c.DB.ChangedDays(ctx)
+	days, err := listDays(ctx)
 	if err != nil {
 		return err
 	}
 	return c.sweep(ctx, registry, erasures, days)
+}
+
+// sweepRolled finds the rows that landed between a job's first sweep and its rollups. The next job would not see their days as changed.
+func (c *Catalog) sweepRolled(ctx context.Context, rolled []uint16) error {
+	if len(rolled) == 0 {
+		return nil
+	}
+	return c.sweepRecent(ctx, func(context.Context) ([]uint16, error) { return rolled, nil })
 }
 
 func (c *Catalog) sweep(ctx context.Context, registry *sinks.Registry, erasures []*erasure.Erasure, days []uint16) error {

@@ -131,7 +131,7 @@ func TestLongErasedUserStaysErased(t *testing.T) {
 func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	for _, fate := range []string{"goes on", "dies"} {
+	for _, fate := range []string{"goes on", "dies", "dies during a rollup"} {
 		t.Run(fate, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, 1)
@@ -150,7 +150,7 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 					<-wake
 				case strings.Contains(statement, "INSERT INTO rejections"):
 					lettersSent.Store(true)
-				case lettersSent.Load() && fate == "dies":
+				case lettersSent.Load() && fate != "goes on":
 					finish()
 					<-r.Context().Done()
 				}
@@ -160,14 +160,21 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 			s.eraseTheForgotten()
 			s.drain()
 			s.run("rollup")
-			close(wake)
-			if fate == "dies" {
+			wakeAndDie := func() {
+				close(wake)
 				<-written
 				worker.kill()
 				if len(s.traces()) < 7 {
 					t.Fatalf("the worker was to store the ids again, and stored %q", s.traces())
 				}
-			} else {
+			}
+			switch fate {
+			case "dies":
+				wakeAndDie()
+			case "dies during a rollup":
+				s.rollUpPausingAfterItsSweep(wakeAndDie)
+			default:
+				close(wake)
 				noError(t, worker.cmd.Wait())
 				if found := s.traces(); found != nil {
 					t.Errorf("the worker did not sweep after itself: %q", found)
@@ -176,6 +183,21 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 			s.run("rollup")
 			s.hasForgotten(1)
 		})
+	}
+}
+
+// rollUpPausingAfterItsSweep relies on the job listing the tables' parts twice: for its sweep, and then for its rollups.
+func (s *site) rollUpPausingAfterItsSweep(pause func()) {
+	listings := 0
+	out, err := s.stepping(testrig.ClickHouseHTTP(s.t), "hostName(), _part", func(string) bool {
+		listings++
+		if listings == 2 {
+			pause()
+		}
+		return true
+	}, "rollup")
+	if err != nil || listings != 2 {
+		s.t.Fatalf("%v, after %d listings: %s", err, listings, out)
 	}
 }
 
