@@ -75,6 +75,16 @@ func (h *History) last(wanted func(Revision) bool) Revision {
 // Current is the newest live revision.
 func (h *History) Current() Revision { return h.last(func(r Revision) bool { return r.Live }) }
 
+// LiveIDs lists the live revisions, oldest first.
+func (h *History) LiveIDs() (ids []uint64) {
+	for _, r := range h.Revisions {
+		if r.Live {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
 // Latest is the newest revision that is live, or on its way there.
 func (h *History) Latest() Revision {
 	return h.last(func(r Revision) bool { return r.Live || r.Failure == "" })

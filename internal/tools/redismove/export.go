@@ -14,6 +14,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/sinks"
 )
@@ -84,12 +85,16 @@ func (j *Job) checkUnchanged(ctx context.Context, store *sinks.Store, before *si
 	if err != nil {
 		return err
 	}
-	metric := j.Metric.Name
-	if after.Metrics[metric] != before.Metrics[metric] || after.Histories[metric].Sealed != before.Histories[metric].Sealed {
+	if !showSameRows(before.Histories[j.Metric.Name], after.Histories[j.Metric.Name]) {
 		return errors.New("the metric was changed, or some of its days were sealed, during the export; " +
 			"its keys in Redis may be incomplete until --replace overwrites them")
 	}
 	return nil
+}
+
+// showSameRows looks at every revision, as one that starts earlier can go live after the newest. A dropped metric has no history.
+func showSameRows(before, after *revision.History) bool {
+	return after != nil && after.Sealed == before.Sealed && slices.Equal(after.LiveIDs(), before.LiveIDs())
 }
 
 func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
