@@ -44,21 +44,23 @@ func (c *Catalog) rollUp(ctx context.Context, days calendar.Choice, today calend
 	}
 	o := sinks.RollupOptions{From: uint16(span.From), To: uint16(span.To), Today: uint16(today), Top: uint32(c.cfg.Rollup.Top),
 		ExpectWorkers: true, Log: c.log.Logger}
-	write := c.rollUpWithRetention
-	if days.Given() {
-		write = c.DB.Rollup
-	}
-	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
-	swept := c.sweepRecent(ctx, c.DB.ChangedDays)
-	rolled, err := write(ctx, o)
-	return rolled, errors.Join(swept, err, c.sweepRolled(ctx, rolled))
-}
-
-func (c *Catalog) rollUpWithRetention(ctx context.Context, o sinks.RollupOptions) ([]uint16, error) {
 	registry, err := c.DB.Registry(ctx)
 	if err != nil {
 		return nil, err
 	}
+	// First, as it goes by what has changed since the last rollup. The figures are rolled up even if it fails.
+	swept := c.sweepRecent(ctx, registry, c.DB.ChangedDays)
+	var rolled []uint16
+	if days.Given() {
+		rolled, err = c.DB.Rollup(ctx, o)
+	} else {
+		rolled, err = c.rollUpWithRetention(ctx, registry, o)
+	}
+	sweptAgain := c.sweepRolled(ctx, rolled)
+	return rolled, errors.Join(swept, err, sweptAgain)
+}
+
+func (c *Catalog) rollUpWithRetention(ctx context.Context, registry *sinks.Registry, o sinks.RollupOptions) ([]uint16, error) {
 	keepFrom := func(days int) uint16 {
 		if days == 0 {
 			return 0

@@ -30,10 +30,9 @@ func (c *Catalog) SweepAfter(ctx context.Context, rows Unconfirmed) error {
 
 // sweepRecent is the rollup job's part. It finds what a worker wrote that woke too late, and then died.
 // It lists the days to search only if there is a recent erasure.
-func (c *Catalog) sweepRecent(ctx context.Context, listDays func(context.Context) ([]uint16, error)) error {
-	registry, err := c.DB.Registry(ctx)
-	if err != nil || registry.Erasures == 0 {
-		return err
+func (c *Catalog) sweepRecent(ctx context.Context, registry *sinks.Registry, listDays func(context.Context) ([]uint16, error)) error {
+	if registry.Erasures == 0 {
+		return nil
 	}
 	erasures, err := c.DB.RecentErasures(ctx)
 	if err != nil || len(erasures) == 0 {
@@ -51,7 +50,11 @@ func (c *Catalog) sweepRolled(ctx context.Context, rolled []uint16) error {
 	if len(rolled) == 0 {
 		return nil
 	}
-	return c.sweepRecent(ctx, func(context.Context) ([]uint16, error) { return rolled, nil })
+	registry, err := c.DB.Registry(ctx) // again, as a first erasure may have come meanwhile
+	if err != nil {
+		return err
+	}
+	return c.sweepRecent(ctx, registry, func(context.Context) ([]uint16, error) { return rolled, nil })
 }
 
 func (c *Catalog) sweep(ctx context.Context, registry *sinks.Registry, erasures []*erasure.Erasure, days []uint16) error {
