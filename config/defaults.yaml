@@ -17,6 +17,7 @@ kafka:
     tls: {enabled: false, ca_file: "", cert_file: "", key_file: "", server_name: ""}
   aws_region: ""
   rack: ""
+  client_id: headcount
 clickhouse:
   dsn: clickhouse://127.0.0.1:9000/headcount
   password: ""
@@ -30,6 +31,7 @@ clickhouse:
 redis: {url: "redis://127.0.0.1:6379", password: "", password_file: ""}
 schema_registry:
   url: ""
+  context: ""
   username: ""
   password: ""
   password_file: ""

@@ -17,6 +17,7 @@ import (
 // SchemaRegistry is the server that has the schemas of records. With no URL there is none.
 type SchemaRegistry struct {
 	URL          Secret
+	Context      string
 	Username     string
 	Password     Secret
 	PasswordFile string `mapstructure:"password_file"`

@@ -35,6 +35,7 @@ type Kafka struct {
 	}
 	AWSRegion string `mapstructure:"aws_region"`
 	Rack      string
+	ClientID  string `mapstructure:"client_id"`
 }
 
 var kafkaName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
