@@ -44,8 +44,8 @@ type Metric struct {
 	// Missing has, in lower case, the values that stand for none.
 	Missing []string `json:"missing,omitempty"`
 	Dedupe  *Dedupe  `json:"dedupe,omitempty"`
-	// FirstReader has records read as schema version 3 read them. No setting does that, but a stored definition may.
-	FirstReader bool `json:"-"`
+	// Reader is set only in a metric that was read from a stored definition.
+	Reader ReaderVersion `json:"-"`
 
 	Timezone   string `json:"timezone"`
 	TSTimezone string `json:"ts_timezone,omitempty"`

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,30 +74,31 @@ func metricNames(registry *sinks.Registry) map[uint64]string {
 // storedDefinition is a metric as a definition has it.
 type storedDefinition struct {
 	config.Metric
-	// Reader is the version of the rules by which records are read. New rules may change a record's outcome, so a stored
-	// definition keeps its own. Those of schema version 3 have none.
-	Reader int `json:"reader,omitempty"`
+	// Version is the metric's Reader. A definition of the first reader has none.
+	Version config.ReaderVersion `json:"reader,omitempty"`
 }
-
-const latestReader = 2
 
 // definition is the text that is stored for a metric.
 func definition(m config.Metric) string {
-	if m.FirstReader {
+	if m.Reader == config.Reader1 {
 		return asJSON(m)
 	}
-	return asJSON(storedDefinition{m, latestReader})
+	return asJSON(storedDefinition{m, m.Reader.OrLatest()})
 }
 
 // defines reports whether a stored definition is that of some settings, whichever reader it has.
 func defines(stored string, m config.Metric) bool {
-	return stored == definition(m) || stored == asJSON(m)
+	m.Reader = parseDefinition(stored).Reader
+	return stored == definition(m)
 }
 
 func readDefinition(text string) (config.Metric, error) {
 	var stored storedDefinition
 	err := json.Unmarshal([]byte(text), &stored)
-	stored.FirstReader = stored.Reader == 0
+	stored.Reader = cmp.Or(stored.Version, config.Reader1)
+	if err == nil && stored.Reader > config.LatestReader {
+		err = fmt.Errorf("it has version %d of the reader, which came with a later release; run that release", stored.Reader)
+	}
 	return stored.Metric, err
 }
 
@@ -119,7 +121,7 @@ func refuseChange(m config.Metric, h *revision.History) error {
 	if fixedDifference(h, m) != "" {
 		remedy = ""
 	}
-	m.FirstReader = parseDefinition(h.Latest().Definition).FirstReader // which is no setting
+	m.Reader = parseDefinition(h.Latest().Definition).Reader // which is no setting
 	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+remedy+
 		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds",
 		m.Name, strings.Join(differences(h.Latest().Definition, definition(m)), "; "))
@@ -145,7 +147,8 @@ func differences(stored, configured string) []string {
 		switch {
 		case show(was[key]) == show(is[key]):
 		case key == "reader":
-			lines = append(lines, "more spellings of events are read than schema version 3 could")
+			lines = append(lines, fmt.Sprintf("it moves from version %d of the reader to version %d, which reads more spellings of events",
+				parseDefinition(stored).Reader, parseDefinition(configured).Reader))
 		case key == "format" && len(was[key])+len(is[key]) > longest:
 			lines = append(lines, "the format, its columns or its schema's text has changed")
 		default:

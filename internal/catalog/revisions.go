@@ -91,7 +91,7 @@ func readRevision(registry *sinks.Registry, h *revision.History, r revision.Revi
 		m.Metric = stored
 		nameFields(&m.Metric, configured)
 	}
-	m.FirstReader, m.Method = stored.FirstReader, methodOf(stored)
+	m.Reader, m.Method = stored.Reader, methodOf(stored)
 	if rules := registry.Rules(r); rules != "" && r.Update > 0 {
 		if err := json.Unmarshal([]byte(rules), &m.OwnIgnore); err != nil {
 			return m, err

@@ -29,7 +29,7 @@ func (d *reader) wholeAmount(f *field) int64 {
 	n, err := strconv.ParseInt(asString(text), 10, 64)
 	if err != nil {
 		n, err = decimal.Parse(text, 0)
-		if err == nil && f.firstReader {
+		if err == nil && f.isFirstReader() {
 			d.fail("%s is not a whole number"+updateHint, f.label)
 		}
 	}

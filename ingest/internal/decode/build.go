@@ -34,7 +34,7 @@ func settingsKey(settings ...any) string {
 	return string(text)
 }
 
-func (b builder) key(settings ...any) string { return settingsKey(b.missing, b.firstReader, settings) }
+func (b builder) key(settings ...any) string { return settingsKey(b.missing, b.version, settings) }
 
 // New takes one or more metrics. Days, unless nil, has for each the days whose events it reads.
 func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
@@ -108,7 +108,7 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 	m := &b.metrics[index]
 	m.name, m.reader, m.days = def.Name, b.reader, days
 	m.rules, m.where = b.rulesOf(def), b.conditionOf(def)
-	if def.FirstReader {
+	if b.isFirstReader() {
 		b.firstReaders = append(b.firstReaders, index)
 	}
 	b.addIdentity(index, def)

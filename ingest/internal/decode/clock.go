@@ -104,7 +104,7 @@ func (c *clock) parse(v *format.Value) (int64, error) {
 		return 0, fmt.Errorf("is not known, as %s", v.Text)
 	case format.Array, format.Object:
 		micros, ok, err := c.times.ParseParts(v.Text)
-		if ok && !c.ts.firstReader {
+		if ok && !c.ts.isFirstReader() {
 			return micros, err
 		}
 		if ok && err == nil {

@@ -32,19 +32,21 @@ type field struct {
 
 // manner is how a metric reads all its fields.
 type manner struct {
-	missing     []string
-	firstReader bool
+	missing []string
+	version config.ReaderVersion
 }
 
-func mannerOf(def config.Metric) manner { return manner{def.Missing, def.FirstReader} }
+func mannerOf(def config.Metric) manner { return manner{def.Missing, def.Reader.OrLatest()} }
+
+func (m manner) isFirstReader() bool { return m.version == config.Reader1 }
 
 func (m manner) isMissing(text []byte) bool {
 	trimmed := strings.TrimSpace(asString(text))
 	return slices.ContainsFunc(m.missing, func(none string) bool { return strings.EqualFold(none, trimmed) })
 }
 
-// updateHint ends the reason for a rejection that only the first reader makes.
-const updateHint = ", as schema version 3 read it (run `headcount metric update` to have such events counted)"
+// updateHint ends the reason for a rejection that only an earlier version of the reader makes.
+const updateHint = ", as an earlier release read it (run `headcount metric update` to have such events counted)"
 
 // want adds a field to those that bind will bind.
 func (b builder) want(into *field, f config.Field) {
@@ -125,7 +127,7 @@ func (d *reader) value(f *field, path int) *format.Value {
 	case format.Unset:
 		v = &unset
 	case format.Fraction:
-		if !f.fractions && !f.firstReader && d.makeWhole(f, v) {
+		if !f.fractions && !f.isFirstReader() && d.makeWhole(f, v) {
 			v = &f.whole
 		}
 	}
@@ -167,7 +169,7 @@ func (d *reader) readID(f *field) []byte {
 		return nil
 	}
 	text := d.normalise(f, v.Text)
-	if v.Type > format.Integer && (v.Type != format.Boolean || !f.booleans || f.firstReader) {
+	if v.Type > format.Integer && (v.Type != format.Boolean || !f.booleans || f.isFirstReader()) {
 		d.failID(f, v)
 	} else if len(text) > f.limit {
 		d.fail("%s is over %d bytes", f.label, f.limit)
@@ -181,9 +183,9 @@ func (d *reader) failID(f *field, v *format.Value) {
 	switch {
 	case v.Type == format.Failed:
 		d.fail("%s", v.Text)
-	case f.firstReader && (whole || v.Type == format.Boolean && f.booleans):
+	case f.isFirstReader() && (whole || v.Type == format.Boolean && f.booleans):
 		d.fail(unfit+updateHint, f.label, v.Type)
-	case !f.firstReader && v.Type == format.Fraction && decimal.MayBeRounded(v.Text):
+	case !f.isFirstReader() && v.Type == format.Fraction && decimal.MayBeRounded(v.Text):
 		d.fail("%s is a float that may have lost digits; send it as a string or an integer", f.label)
 	default:
 		d.fail(unfit, f.label, v.Type)
@@ -195,7 +197,7 @@ func (d *reader) normalise(f *field, text []byte) []byte {
 		return text
 	}
 	start := len(d.scratch)
-	d.scratch = appendURL(d.scratch, text, f.url, f.firstReader)
+	d.scratch = appendURL(d.scratch, text, f.url, f.isFirstReader())
 	return d.scratch[start:]
 }
 

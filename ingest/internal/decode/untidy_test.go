@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/headcount/headcount/config"
 	"time"
 )
 
@@ -93,7 +95,7 @@ func TestUnitsToleranceAndParts(t *testing.T) {
 func TestTheFirstReaderRejectsWhatItDid(t *testing.T) {
 	all := metrics(t, nil)
 	all = append(all[1:2], all[1])
-	all[0].FirstReader = true
+	all[0].Reader = config.Reader1
 	d, err := New(all, nil)
 	must(t, err)
 	const like = `{"type":"like","item":`
