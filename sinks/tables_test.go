@@ -32,7 +32,7 @@ func TestEachKindIsWhole(t *testing.T) {
 					t.Errorf("%s.%s: there is no encoder %q", table.name, column, encoder)
 				}
 			}
-			for job, needed := range map[string]bool{"figures of": table.daily, "restore": table.restored} {
+			for job, needed := range map[string]bool{"figures of": table.daily, "figure in": table.daily, "restore": table.restored} {
 				if needed && !s.defines(own(job, table.name)) {
 					t.Errorf("there is no template %q", own(job, table.name))
 				}

@@ -30,8 +30,7 @@ func metricCommand() *cobra.Command {
 			return e.done(c.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
 		}),
 	}
-	const short = "List, update, rebuild, retire or drop metrics while workers run"
-	return parent("metric", short, "  headcount metric update", listCommand(), updateCommand(), rebuild, retire, &cobra.Command{
+	drop := &cobra.Command{
 		Use:     "drop NAME",
 		Short:   "Delete a metric's figures for good, and stop counting it",
 		Long:    "Take a metric out of the views at once. Then wait for clickhouse.delete_delay, and delete its figures for good.",
@@ -40,7 +39,23 @@ func metricCommand() *cobra.Command {
 		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
 			return e.done(c.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
 		}),
-	})
+	}
+	const short = "List, update, rebuild, retire or drop metrics while workers run"
+	return parent("metric", short, "  headcount metric update", listCommand(), updateCommand(), rebuild, retire, acceptLossCommand(), drop)
+}
+
+func acceptLossCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "accept-loss NAME",
+		Short: "Go on without the rows that ClickHouse has lost of a metric",
+		Long: "For days that neither Kafka nor a backup can give back. `headcount status` then no longer fails for them.\n" +
+			"Their figures stay too low, and questions about them still warn. A loss on another day is reported as before.",
+		Example: "  headcount metric accept-loss visitors",
+		Args:    cobra.ExactArgs(1),
+		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+			return e.done(c.AcceptLoss(ctx, e.args[0]), "Accepted what %s has lost. The view losses still lists those days.")
+		}),
+	}
 }
 
 func updateCommand() *cobra.Command {

@@ -51,6 +51,18 @@ func (c *Catalog) RetireMetric(ctx context.Context, name string) error {
 	return c.DB.SetRetired(ctx, registry, registry.Histories[name].ID(), true)
 }
 
+// AcceptLoss says that what ClickHouse has lost of a metric so far will not come back, so that status no longer fails for it.
+func (c *Catalog) AcceptLoss(ctx context.Context, name string) error {
+	if _, _, err := c.storedMetric(ctx, name); err != nil {
+		return err
+	}
+	days, err := c.DB.AcceptLosses(ctx, name)
+	if err == nil && days == 0 {
+		return fmt.Errorf("metric %q has lost nothing that is known of; `headcount status` names those that have", name)
+	}
+	return err
+}
+
 // RebuildMetric has a metric counted again with its configured definition, to replace all its figures once that has caught up.
 // Unless forced, it refuses to discard figures that Kafka can no longer give back.
 func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) error {

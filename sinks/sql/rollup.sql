@@ -58,3 +58,6 @@ FROM (
 )
 GROUP BY day, site
 {{end}}
+
+{{/* The dot is a metric's name. */}}
+{{define "list losses"}}SELECT metric_id, toUInt16(day) FROM {{name "losses"}} WHERE metric = {{text .}}{{end}}

@@ -44,3 +44,6 @@ SELECT arrayCompact(sorted_days) AS all_days, arrayMap(run -> arrayReduce('group
     arrayMap((now, before) -> bitAnd(now, bitNot(before)), all_seen, earlier) AS all_first_seen
 FROM ({{template "gathered" (include "member rows" .)}})
 {{end}}
+
+{{define "figure in bitmaps"}}members{{end}}
+{{define "figure in packs"}}members{{end}}

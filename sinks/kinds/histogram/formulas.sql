@@ -47,3 +47,5 @@ SELECT day, key, period, combination, piece, total, total_sum FROM ({{template "
 UNION ALL
 {{template "sealed totals" (include "sealed intervals" .)}}
 {{end}}
+
+{{define "figure in histograms"}}score{{end}}

@@ -34,3 +34,6 @@ WITH {{template "estimate"}}
 SELECT estimate AS uniques
 FROM (SELECT groupBitmapOrState(codes) AS merged, greatest(max(precision), 14) AS p FROM ({{template "sketches of any day" .}}))
 {{end}}
+
+{{define "figure in sketches"}}uniques{{end}}
+{{define "figure in tokens"}}members{{end}}

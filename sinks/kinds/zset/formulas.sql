@@ -8,3 +8,5 @@ GROUP BY day, source_id, partition, site, key
 {{define "scores"}}
 SELECT site, day, key, sum(total) AS score FROM ({{template "totals" .}}) GROUP BY site, day, key
 {{end}}
+
+{{define "figure in scores"}}score{{end}}
