@@ -73,6 +73,19 @@ AND ({{template "time is asked"}} AND {{template "period is asked"}}
 {{where (include "row is in the breakdown" .) "day is sealed" "cells are asked" "any time will do"}} AND combination != 0
 {{end}}
 
+{{/* A day's hours are within two days of its date, whatever its zone and the hour at which it starts. */}}
+{{define "day may have an asked time"}}
+arrayAll(s -> intDiv(s, 86400) <= toInt32(day) + 2, {{template "seconds of" "since"}})
+AND arrayAll(s -> intDiv(s, 86400) >= toInt32(day) - 2, {{template "seconds of" "until"}})
+{{end}}
+
+{{/* A breakdown's guard; see guards.sql. The dot is true of a row of rollups if what its day keeps once sealed can answer. */}}
+{{define "sealed days can answer"}}
+{{template "no sealed day is left out" dict
+    "Rows" (printf "%s AND NOT (%s)" (where (include "row is in the breakdown" .) "day may have an asked time") .)
+    "Remedy" "ask for no earlier day, or see Past retention in docs/breakdowns.md for what those can answer"}}
+{{end}}
+
 {{/* The first columns of a row that is of a whole day, and of one that is of a sealed day's combination. */}}
 {{define "no cell"}}day, key, {{template "no period"}} AS period, toUInt64(0) AS combination{{end}}
 {{define "sealed cell"}}day, key, {{template "no period"}} AS period, combination{{end}}

@@ -20,6 +20,8 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{define "ids with cells"}}{{template "revisions"}}.9{{end}}
 {{define "scales by metric"}}{{template "revisions"}}.10{{end}}
 {{define "dimensions of the metric"}}arrayFlatten(arrayElement({{template "revisions"}}.11, {metric:String})){{end}}
+{{define "ids that hash members"}}{{template "revisions"}}.12{{end}}
+{{define "dimensions of the revision"}}arrayFlatten(arrayElement({{template "revisions"}}.13, metric_id)){{end}}
 
 {{/* The rows of a dropped or rebuilt metric have another id, so no late writer can bring them back. */}}
 {{define "revision is of"}}metric_id IN arrayElement({{template "ids by metric"}}, {{.}}){{end}}

@@ -41,6 +41,17 @@ SELECT day, key, period, combination, piece, total
 FROM ({{template "sealed totals" (where (include "sealed cells" .) "no rows are joined")}})
 {{end}}
 
+{{define "number of asked dimensions"}}
+arrayCount(name -> has({{template "all names"}}, name), {{template "dimensions of the revision"}})
+{{end}}
+
+{{/* See "roll up cells of bitmap" for the choices of dimensions that have a count. */}}
+{{define "sealed counts can answer"}}
+{{template "no rows are joined"}} AND {{template "any time will do"}}
+AND ({{template "number of asked dimensions"}} <= 2
+    OR {{template "number of asked dimensions"}} = length({{template "dimensions of the revision"}}))
+{{end}}
+
 {{/*
 A window counts a member by the last of their days in it. So a day's members are told apart by how soon they are back,
 and count in the windows that end before that. Each day has a row, so that a window with no event has one too.
@@ -52,7 +63,7 @@ ARRAY JOIN arrayMap((d, next) -> (d, least(toInt32(next) - toInt32(d), arrayMax(
     present, arrayPushBack(arrayPopFront(present), toDate('2149-06-06'))) AS visit
 GROUP BY day, back_after
 UNION ALL
-SELECT day, 0, 0, 1 FROM ({{template "days without sketches" (include "total is in a window" .)}})
+SELECT day, 0, 0, 1 FROM {{from "rollups"}} WHERE {{where (include "total is in a window" .) "day is sealed"}}
 UNION ALL
 SELECT day, 0, 0, 0 FROM ({{template "each asked day"}})
 {{end}}

@@ -5,20 +5,18 @@ CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $kept}}
 CREATE OR REPLACE VIEW {{name "daily_members"}} AS
 {{template "live or rolled up" dict "Columns" "key, members" "Live" (include "members" $kept) "RolledUp" (include "rollups" asked)}};
 
-CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" (where $kept "key is asked")}};
+CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" dict "Rows" (where asked "key is asked")}};
 
 {{/* These work on 64 integer ids at a time for as long as they can. An hll metric has members for its audited keys. */}}
-{{$key := where $kept "site is asked" "key is asked"}}
+{{$key := where asked "site is asked" "key is asked"}}
 
 {{define "a member is asked"}}{member:String} != ''{{end}}
-{{define "day is not after those asked"}}day <= {to:Date}{{end}}
-{{define "day is not after the last return"}}toInt32(day) <= toInt32({to:Date}) + arrayMax({after:Array(UInt16)}){{end}}
 {{define "day and key are an operand"}}(day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
 
 CREATE OR REPLACE VIEW {{name "member_days"}} AS
-SELECT DISTINCT day FROM ({{template "rows near the member" (where $key "a member is asked")}})
+SELECT DISTINCT day FROM ({{template "rows near the member" (where $key "day is kept" "a member is asked")}})
 ARRAY JOIN bitPositionsToArray(bits) AS bit
-WHERE {{template "member"}} = {member:String};
+WHERE {{template "member"}} = {member:String} AND {{template "some day has readable ids" (where $key "day is kept")}};
 
 CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
 WITH
@@ -26,31 +24,24 @@ WITH
     arraySort(run -> (-length(run), run[1]), runs)[1] AS longest
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
     longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
-FROM ({{template "days of each member" (include "rows near the member" (where $key "day is asked"))}})
-WHERE {member:String} = '' OR {member:String} = member;
+FROM ({{template "days of each member" (include "rows near the member" (where $key "day is kept" "day is asked"))}})
+WHERE ({member:String} = '' OR {member:String} = member)
+    AND {{template "members are whole" dict "Rows" (where $key "day is asked") "Named" (include "a member is asked" .)}};
+
+{{$since := where $key "day is not before since"}}
+{{$later := "give a later day as since"}}
 
 CREATE OR REPLACE VIEW {{name "member_growth"}} AS
-SELECT toDate(toUInt16(start)) AS day, sum(bitCount(seen)) AS members, sum(bitCount(first_seen)) AS new,
-    toUInt64(members - new) AS returning
-FROM ({{template "arrivals" (where $key "day is not after those asked")}})
-ARRAY JOIN all_days AS start, all_seen AS seen, all_first_seen AS first_seen
-WHERE start >= toInt32({from:Date})
-GROUP BY start
-{{template "in bounded memory"}};
+{{template "growth" dict "Rows" $key "Remedy" "the view member_growth_since looks back only to a day that you give"}};
 
-{{/* A day that is not in the list has the index 0, at which a list gives 0. */}}
+CREATE OR REPLACE VIEW {{name "member_growth_since"}} AS {{template "growth" dict "Rows" $since "Remedy" $later}};
+
 CREATE OR REPLACE VIEW {{name "member_retention"}} AS
-SELECT toDate(toUInt16(start)) AS day, n AS after_days, sum(bitCount(arrived)) AS new,
-    sum(bitCount(bitAnd(arrived, back))) AS new_retained,
-    sum(bitCount(present)) AS active, sum(bitCount(bitAnd(present, back))) AS active_retained
-FROM (
-    SELECT start, present, arrived, arrayJoin(arrayDistinct({after:Array(UInt16)})) AS n, all_seen[indexOf(all_days, start + n)] AS back
-    FROM ({{template "arrivals" (where $key "day is not after the last return")}})
-    ARRAY JOIN all_days AS start, all_seen AS present, all_first_seen AS arrived
-    WHERE start BETWEEN toInt32({from:Date}) AND toInt32({to:Date})
-)
-GROUP BY start, n
-{{template "in bounded memory"}};
+{{template "returns" dict "Rows" $key "Remedy" "the view member_retention_since looks back only to a day that you give"}};
+
+CREATE OR REPLACE VIEW {{name "member_retention_since"}} AS {{template "returns" dict "Rows" $since "Remedy" $later}};
+
+{{$operands := where asked "site is asked" "day and key are an operand"}}
 
 {{/*
 The operands are the pairs (days[i], keys[i]). A difference is the first less the rest.
@@ -66,7 +57,8 @@ FROM (
         ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]),
             bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
     END AS result
-    FROM ({{template "merged" (include "member rows" (where $kept "site is asked" "day and key are an operand" "op is known"))}})
+    FROM ({{template "merged" (include "member rows" (where $operands "day is kept" "op is known"))}})
+    WHERE {{template "members are whole" dict "Rows" $operands}}
     GROUP BY name, uuid, word
 )
 ARRAY JOIN bitPositionsToArray(result) AS bit
@@ -89,7 +81,8 @@ FROM (
     FROM ({{template "in groups" dict "Rows" (include "counts to break down" .) "Columns" "piece, asked_dimensions, total"}})
     WHERE piece = asked_dimensions
     GROUP BY {{template "group"}}
-);
+)
+WHERE {{template "sealed days can answer" (include "sealed counts can answer" .)}};
 
 CREATE OR REPLACE VIEW {{name "active_members"}} AS
 SELECT toDate(toUInt16(last_day)) AS day, width AS days, if(unknown, NULL, counted) AS active
@@ -97,7 +90,8 @@ FROM (
     SELECT last_day, width, sumIf(members, ahead < back_after) AS counted, max(lost) AS unknown
     FROM ({{template "in each window" (include "members by return" .)}})
     GROUP BY last_day, width
-);
+)
+WHERE {{template "ids can be matched" dict "Rows" (where (include "total is in a window" .) "day is kept")}};
 
 {{/* These two find the days of many members at once, as a row of lists. The package query picks out each member's. */}}
 {{$lookedUp := where (include "row is looked up" .) "key is asked" "day is asked"}}
@@ -123,7 +117,8 @@ CREATE OR REPLACE VIEW {{name "attendance_daily"}} AS
 SELECT site, day, key AS place, members AS users FROM ({{template "members" $attendance}});
 
 CREATE OR REPLACE VIEW {{name "attendance_month"}} AS
-SELECT member AS user, days, first_day, longest_streak, full_month FROM ({{template "month" (where $attendance "key is the total")}});
+SELECT member AS user, days, first_day, longest_streak, full_month
+FROM ({{template "month" dict "Metric" "'attendance'" "Rows" (where (metric "attendance") "key is the total")}});
 
 CREATE OR REPLACE VIEW {{name "rollup_attendance"}} AS
 SELECT site, day, key AS place, members AS users FROM ({{template "rollups" (metric "attendance")}});

@@ -15,4 +15,5 @@ FROM (
         GROUP BY {{template "group"}}, piece
     )
     GROUP BY {{template "group"}}
-);
+)
+WHERE {{template "sealed days can answer" (include "any time will do" .)}};

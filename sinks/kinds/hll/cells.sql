@@ -22,6 +22,19 @@ UNION ALL
 SELECT day, toUInt8(piece), codes FROM {{from "rollup_cells"}} WHERE {{where . "day is sealed"}} AND combination = 0
 {{end}}
 
+{{/* Of a row of rollups that the dot chooses, for one site. The totals of days that schema version 3 sealed have none. */}}
+{{define "sketch outlived its day"}}
+(key = '' AND day GLOBAL IN (SELECT day FROM {{from "rollup_cells"}} WHERE {{where . "key is the total"}} AND combination = 0))
+{{end}}
+
+{{define "asked sketch outlived its day"}}{{template "sketch outlived its day" (where asked "site is asked" "day is asked")}}{{end}}
+{{define "only an estimate is left"}}NOT {{template "asked sketch outlived its day"}}{{end}}
+
+{{define "sealed uniques can answer"}}
+{{template "any time will do"}} AND {{template "asked sketch outlived its day"}}
+OR {{template "whole day serves"}} AND {{template "no rows are joined"}}
+{{end}}
+
 {{define "sketches to break down"}}
 SELECT {{template "no cell"}}, precision, codes FROM {{from "sketches"}} WHERE {{template "kept days"}}
 UNION ALL
@@ -33,7 +46,7 @@ WHERE {{template "sealed days"}} AND combination = 0 OR {{template "sealed cells
 
 {{define "estimates to break down"}}
 SELECT {{template "no cell"}}, uniques
-FROM ({{template "rollups" (where (include "sealed days" .) "key is no total" "no rows are joined")}})
+FROM ({{template "rollups" (where (include "sealed days" .) "only an estimate is left" "no rows are joined")}})
 {{end}}
 
 {{define "no sketch"}}bitmapBuild(emptyArrayUInt32()){{end}}

@@ -28,11 +28,14 @@ WITH {{template "estimate"}}
 SELECT site, day, key, estimate AS uniques, p AS precision, is_audited AS audited FROM ({{template "sketches" .}})
 {{end}}
 
-{{/* PFCOUNT over the union of all the rows that match. */}}
+{{/* PFCOUNT over the union of all the Rows of one site. Metric, if given, replaces the view's parameter. */}}
 {{define "union"}}
 WITH {{template "estimate"}}
 SELECT estimate AS uniques
-FROM (SELECT groupBitmapOrState(codes) AS merged, greatest(max(precision), 14) AS p FROM ({{template "sketches of any day" .}}))
+FROM (SELECT groupBitmapOrState(codes) AS merged, greatest(max(precision), 14) AS p FROM ({{template "sketches of any day" .Rows}}))
+WHERE {{template "no sealed day is left out" dict "Metric" .Metric
+    "Rows" (printf "%s AND NOT %s" .Rows (include "sketch outlived its day" .Rows))
+    "Remedy" "ask for no earlier day, or for the whole site on days that are not in the view days_without_sketches"}}
 {{end}}
 
 {{define "figure in sketches"}}uniques{{end}}

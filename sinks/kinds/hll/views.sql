@@ -10,7 +10,10 @@
 CREATE OR REPLACE VIEW {{name "metric_uniques"}} AS SELECT site, day, key, uniques FROM ({{template "uniques" $kept}});
 
 CREATE OR REPLACE VIEW {{name "metric_uniques_range"}} AS
-{{template "union" (where asked "site is asked" "day is asked" "key is among keys")}};
+{{template "union" dict "Rows" (where asked "site is asked" "day is asked" "key is among keys")}};
+
+CREATE OR REPLACE VIEW {{name "days_without_ids"}} AS
+SELECT DISTINCT site, day, key FROM {{from "sketches"}} WHERE {{$kept}} AND NOT audited;
 
 CREATE OR REPLACE VIEW {{name "metric_error"}} AS {{$errors}};
 
@@ -42,7 +45,8 @@ FROM (
     )
     UNION ALL
     {{template "in groups" dict "Rows" (include "estimates to break down" .) "Columns" "uniques"}}
-);
+)
+WHERE {{template "sealed days can answer" (include "sealed uniques can answer" .)}};
 
 {{/* Inside an if, the estimate would be worked out again for each use of its parts. */}}
 CREATE OR REPLACE VIEW {{name "active_uniques"}} AS
@@ -80,7 +84,7 @@ CREATE OR REPLACE VIEW {{name "uv_daily"}} AS
 
 CREATE OR REPLACE VIEW {{name "uv_range"}} AS
 SELECT uniques AS uv
-FROM ({{template "union" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
+FROM ({{template "union" dict "Metric" "'visitors'" "Rows" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
 
 CREATE OR REPLACE VIEW {{name "uv_error"}} AS
 SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" $visitors}});

@@ -25,4 +25,5 @@ CREATE OR REPLACE VIEW {{name "breakdown_scores"}} AS
 SELECT {{template "group's labels"}}, sum(total) AS score,
     toDecimal128(score, 9) / assumeNotNull(intExp10(arrayElement({{template "scales by metric"}}, {metric:String}))) AS value
 FROM ({{template "in groups" dict "Rows" (include "scores to break down" .) "Columns" "total"}})
+WHERE {{template "sealed days can answer" (include "any time will do" .)}}
 GROUP BY {{template "group"}};

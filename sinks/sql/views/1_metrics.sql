@@ -45,6 +45,8 @@ SELECT (
     arrayPushFront(groupArray(metric), ''),
     groupArrayIf(metric_id, JSONHas(definition, 'by') OR JSONHas(definition, 'every_minutes')),
     maxMap(map(metric, JSONExtractUInt(definition, 'scale'))),
-    groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
+    groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')))),
+    groupArrayIf(metric_id, JSONExtractString(definition, 'audit.ids') = 'hashed'),
+    groupArrayMap(map(metric_id, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
 ) AS parts
 FROM {{name "revisions"}};

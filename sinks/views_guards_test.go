@@ -1,0 +1,100 @@
+package sinks
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/testing/testrig"
+)
+
+// spelled lets a test write a day of February as D1, and a range as D1..D3.
+var spelled = strings.NewReplacer("D1..", "from='2024-02-01', to=", "D2..", "from='2024-02-02', to=", "D3..", "from='2024-02-03', to=",
+	"D1", "'2024-02-01'", "D2", "'2024-02-02'", "D3", "'2024-02-03'", "D4", "'2024-02-04'")
+
+// answers holds each query, less its SELECT, against its rows, or against some words of its error.
+func (r *rig) answers(cases [][2]string) {
+	r.t.Helper()
+	for _, c := range cases {
+		sql, want := "SELECT "+spelled.Replace(c[0]), c[1]
+		if strings.HasPrefix(want, "[") {
+			r.expect(sql, want)
+			continue
+		}
+		// ClickHouse quotes the failed query after its message, with the words of every guard.
+		message, _, _ := strings.Cut(fmt.Sprint(r.conn.Exec(r.t.Context(), sql)), "while executing")
+		if !strings.Contains(message, want) {
+			r.t.Errorf("%s\n got %.400s\nwant an error with %q", sql, message, want)
+		}
+	}
+}
+
+func TestNoViewLeavesOutASealedDayInSilence(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	r.fillDays(4)
+	r.sealBefore(feb1 + 2)
+	r.lose("rollup_cells", "day = '2024-02-01'") // as schema version 3 sealed it
+	const (
+		sealed            = "retention has sealed"
+		visitors, present = "(metric='visitors', site='', ", "(metric='attendance', site='', "
+		likes             = "score FROM breakdown_scores(metric='likes', site='', D1..D4, by=[], filter="
+	)
+	r.answers([][2]string{
+		{"* FROM uv_range(site='', D2..D4, pages=['a'])", sealed},
+		{"* FROM uv_range(site='', D3..D4, pages=['a'])", "[[2]]"},
+		{"* FROM uv_range(site='', D1..D4, pages=['b'])", "[[0]]"},
+		{"* FROM uv_range(site='', D2..D2, pages=[])", "[[2]]"},
+		{"* FROM metric_uniques_range" + visitors + "D1..D1, keys=[])", sealed},
+
+		{"value FROM breakdown_uniques" + visitors + "D1..D4, by=[], filter=[])", sealed},
+		{"value FROM breakdown_uniques" + visitors + "D2..D4, by=['key'], filter=[])", sealed},
+		{"value FROM breakdown_uniques" + visitors + "D1..D4, by=['day'], filter=[])", "[[2] [2] [2] [2]]"},
+		{"value FROM breakdown_members" + present + "D2..D4, by=['week'], filter=[])", sealed},
+		{"value FROM breakdown_members" + present + "D2..D3, by=['day'], filter=['key=a'])", "[[2] [2]]"},
+		{likes + "[])", "[[8]]"},
+		{likes + "['since=2024-02-02T10:00:00Z'])", sealed},
+		{likes + "['since=2024-02-09T10:00:00Z'])", "[]"},
+		{"active FROM active_members" + visitors + "D3..D4, windows=[2]) ORDER BY day", "[[NULL] [2]]"},
+
+		{"count() FROM attendance_month(site='', month=D1)", sealed},
+		{"count() FROM attendance_month(site='elsewhere', month=D1)", "[[0]]"},
+		{"* FROM metric_month" + present + "key='a', month=D1)", sealed},
+		{"* FROM member_streaks" + present + "key='', D1..D2, member='')", sealed},
+		{"days FROM member_streaks" + present + "key='', D3..D4, member='ann')", "[[2]]"},
+		{"* FROM member_algebra" + present + "op='difference', days=[D3, D2], keys=['', ''])", sealed},
+		{"* FROM member_growth" + present + "key='', D3..D4)", "member_growth_since"},
+		{"new FROM member_growth_since" + present + "key='', D3..D4, since=D3) ORDER BY day", "[[2] [0]]"},
+		{"* FROM member_retention" + present + "key='', D3..D3, after=[1])", "member_retention_since"},
+		{"* FROM member_retention_since" + present + "key='', D3..D3, after=[1], since=D2)", sealed},
+		{"new_retained FROM member_retention_since" + present + "key='', D3..D3, after=[1], since=D3)", "[[2]]"},
+	})
+}
+
+func TestViewsOfMembersRefuseDaysWithoutTheirIDs(t *testing.T) {
+	r := newRig(t, testrig.ClickHouse(t))
+	for name, ids := range map[string]string{"hashing": config.HashedIDs, "forgetting": config.NoIDs} {
+		must(t, r.Define(t.Context(), r.registry(), name, `{"kind":"hll","audit.ids":"`+ids+`"}`))
+		r.streams[name] = Stream{Metric: r.registry().Metrics[name].ID, Source: 1}
+		r.count(name, config.Metric{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
+	}
+	r.fillDays(2)
+	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1 + 2, Precision: 14, Codes: []uint32{1}}) // an import
+	const (
+		noIDs, unreadable  = "some days have no ids", "no member can be found"
+		plain, hashed, not = "(metric='visitors', site='', ", "(metric='hashing', site='', ", "(metric='forgetting', site='', "
+	)
+	r.answers([][2]string{
+		{"count() FROM member_algebra" + not + "op='union', days=[D1], keys=[''])", noIDs},
+		{"count() FROM member_algebra" + hashed + "op='union', days=[D1], keys=[''])", "[[2]]"},
+		{"* FROM member_growth" + not + "key='', D1..D4)", noIDs},
+		{"* FROM active_members" + not + "D1..D4, windows=[1])", noIDs},
+		{"* FROM member_days" + not + "key='', member='ann')", unreadable},
+		{"* FROM member_days" + hashed + "key='', member='ann')", unreadable},
+		{"* FROM member_streaks" + hashed + "key='', D1..D4, member='ann')", unreadable},
+		{"* FROM member_streaks" + plain + "key='a', D1..D2, member='')", noIDs},
+		{"* FROM metric_month" + plain + "key='', month=D1)", noIDs},
+		{"after_days, new_retained FROM member_retention" + plain + "key='', D1..D1, after=[1, 2])", "[[1 2]]"},
+	})
+}
