@@ -63,6 +63,9 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 	if !a.Days.GivesEnd() && len(days) > 0 && slices.Max(days) > a.span.To {
 		a.Log.Warn("the answer leaves out days that have not begun; a producer's clock is wrong", "last", slices.Max(days).String())
 	}
+	if a.question.Days == KeptDays && a.question.IDs != NoIDs {
+		return a.settleSince(ctx)
+	}
 	return nil
 }
 
