@@ -7,6 +7,7 @@ package group
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -20,6 +21,10 @@ import (
 const (
 	joinBackoff  = 500 * time.Millisecond
 	leaveTimeout = 3 * time.Second
+	// absence is long, as each join takes partitions from the program that has the group.
+	absence = 10 * time.Second
+	// mostJoins ends a run of joins that Kafka asks to repeat, so that it is reported, and has pauses.
+	mostJoins = 20
 )
 
 // Member is what a program does in the group.
@@ -54,13 +59,17 @@ func Run(ctx context.Context, conn *kafkaconn.Conn, cfg config.Kafka, member Mem
 		if err == nil {
 			generation, err = m.join(ctx, card)
 		}
-		err = conn.Explain(err)
+		explained := conn.Explain(err)
 		switch {
 		case ctx.Err() != nil:
-		case retry.Refused(err):
-			return err
-		case err != nil:
+		case errors.Is(err, errNotClassic):
+			m.leave(ctx)
 			member.Failed(err)
+			retry.Sleep(ctx, absence)
+		case retry.Refused(explained):
+			return explained
+		case err != nil:
+			member.Failed(explained)
 			retry.Sleep(ctx, joinBackoff)
 		default:
 			if err := generation.run(ctx, member.Work); err != nil {
@@ -76,9 +85,11 @@ func (m *membership) join(ctx context.Context, card string) (*Generation, error)
 	if err := m.findCoordinator(ctx); err != nil {
 		return nil, err
 	}
-	for {
+	for joins := 1; ; joins++ {
 		generation, err := m.joinOnce(ctx, card)
 		switch {
+		case err != nil && joins == mostJoins:
+			return nil, fmt.Errorf("the group %q has not come to rest in %d joins: %w", m.cfg.Group, joins, err)
 		case errors.Is(err, kafka.UnknownMemberId) && m.id != "":
 			m.id = ""
 		case errors.Is(err, kafka.MemberIDRequired), errors.Is(err, kafka.RebalanceInProgress), errors.Is(err, kafka.IllegalGeneration):
@@ -110,4 +121,5 @@ func (m *membership) leave(ctx context.Context) {
 	req := kmsg.NewPtrLeaveGroupRequest()
 	req.Group, req.MemberID = m.cfg.Group, m.id
 	_, _ = m.conn.Ask(ctx, m.coordinator, req)
+	m.id = ""
 }

@@ -3,6 +3,8 @@ package group
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/segmentio/kafka-go"
@@ -95,6 +97,10 @@ func (g *Generation) sync(ctx context.Context, plan []kmsg.SyncGroupRequestGroup
 	return err
 }
 
+// errNotClassic stands for the state Dead, in which Kafka describes any group that is not a classic one, even to a member.
+var errNotClassic = errors.New("does not say who its members are, as happens while a consumer with group.protocol=consumer (KIP-848) " +
+	"is in it; give headcount a kafka.group of its own, or stop that consumer")
+
 // readCards asks the coordinator, as only the leader is told who the members are, and that may be another program.
 func (g *Generation) readCards(ctx context.Context) error {
 	m := &g.member
@@ -109,8 +115,11 @@ func (g *Generation) readCards(ctx context.Context) error {
 		if err := kafkaconn.Code(described.ErrorCode); err != nil {
 			return err
 		}
+		if described.State == "Dead" {
+			return fmt.Errorf("the group %q %w", m.cfg.Group, errNotClassic)
+		}
 		if described.State != "Stable" {
-			return kafka.RebalanceInProgress
+			return fmt.Errorf("the group's state is %q: %w", described.State, kafka.RebalanceInProgress)
 		}
 		for _, member := range described.Members {
 			members = append(members, subscriptionOf(member.MemberID, member.ProtocolMetadata))
