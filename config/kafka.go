@@ -38,7 +38,10 @@ type Kafka struct {
 	ClientID  string `mapstructure:"client_id"`
 }
 
-var kafkaName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+var (
+	kafkaName     = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+	kafkaClientID = regexp.MustCompile(`^[ -~]{0,255}$`)
+)
 
 func (k *Kafka) check(p *problems) {
 	p.unless(len(k.Brokers) > 0, "kafka.brokers: name at least one")
@@ -52,6 +55,7 @@ func (k *Kafka) check(p *problems) {
 		p.unless(kafkaName.MatchString(topic), "kafka.topics: %q is not a topic name", topic)
 	}
 	p.unless(k.Group != "", "kafka.group: must not be empty")
+	p.unless(kafkaClientID.MatchString(k.ClientID), "kafka.client_id: want up to 255 printable ASCII characters")
 	p.unless(k.Cluster == "" || kafkaName.MatchString(k.Cluster), "kafka.cluster: want letters, digits, dots, hyphens or underscores")
 	p.unless(k.SessionTimeout >= 100*time.Millisecond, "kafka.session_timeout: want 100ms or more, got %v", k.SessionTimeout)
 	k.checkLogin(p)

@@ -2,6 +2,7 @@
 package kafkaconn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -11,12 +12,13 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/config"
 )
 
 const (
-	clientID = "headcount"
+	usualClientID = "headcount"
 	// dialTimeout includes TLS and the login. connectTimeout is shorter, which leaves time to try another broker.
 	dialTimeout    = 5 * time.Second
 	connectTimeout = 3 * time.Second
@@ -25,6 +27,7 @@ const (
 // Conn is a pool of connections to one cluster.
 type Conn struct {
 	cfg       config.Kafka
+	formatter *kmsg.RequestFormatter
 	tls       *tls.Config // nil without TLS
 	login     *login      // nil without SASL
 	transport *kafka.Transport
@@ -34,7 +37,8 @@ type Conn struct {
 
 // New does no I/O beyond reading files.
 func New(cfg config.Kafka) (*Conn, error) {
-	c := &Conn{cfg: cfg, addr: kafka.TCP(cfg.Brokers...)}
+	cfg.ClientID = cmp.Or(cfg.ClientID, usualClientID)
+	c := &Conn{cfg: cfg, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(cfg.ClientID)), addr: kafka.TCP(cfg.Brokers...)}
 	var err error
 	if c.tls, err = cfg.TLS.Client(); err != nil {
 		return nil, fmt.Errorf("kafka.%w", err)
@@ -43,7 +47,7 @@ func New(cfg config.Kafka) (*Conn, error) {
 		return nil, err
 	}
 	c.transport = &kafka.Transport{
-		ClientID: clientID, Dial: c.dial, DialTimeout: dialTimeout,
+		ClientID: cfg.ClientID, Dial: c.dial, DialTimeout: dialTimeout,
 		MetadataTTL: 3 * time.Second, MetadataTopics: cfg.Topics,
 	}
 	return c, nil
@@ -54,7 +58,7 @@ func (c *Conn) Close() { c.transport.CloseIdleConnections() }
 
 // ProducerOptions connect franz-go to the same cluster, with the same login.
 func (c *Conn) ProducerOptions() []kgo.Opt {
-	options := []kgo.Opt{kgo.SeedBrokers(c.cfg.Brokers...), kgo.ClientID(clientID), kgo.DialTLSConfig(c.tls)}
+	options := []kgo.Opt{kgo.SeedBrokers(c.cfg.Brokers...), kgo.ClientID(c.cfg.ClientID), kgo.DialTLSConfig(c.tls)}
 	if c.login != nil {
 		options = append(options, kgo.SASL(c.login.mechanism))
 	}
@@ -81,7 +85,7 @@ func (c *Conn) connect(ctx context.Context, network, address string) (conn net.C
 	if conn, err = open(ctx, network, address); err != nil || c.login == nil {
 		return conn, endsAt, err
 	}
-	if endsAt, err = c.login.logIn(ctx, conn, address); err != nil {
+	if endsAt, err = c.logIn(ctx, conn, address); err != nil {
 		conn.Close()
 	}
 	return conn, endsAt, err

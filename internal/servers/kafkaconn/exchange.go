@@ -22,8 +22,6 @@ const (
 	correlationID  = 0x68630001 // far from the ids kafka-go counts up on the same connection
 )
 
-var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
-
 // exchange rides on kafka-go's routing and pooling, but reads the answer itself:
 // kafka-go's own decoding delivers aborted records, skips the CRC and costs ten times as much.
 type exchange struct {
@@ -34,9 +32,9 @@ type exchange struct {
 	buf    []byte
 }
 
-func newExchange(broker int32, req kmsg.Request) *exchange {
+func (c *Conn) newExchange(broker int32, req kmsg.Request) *exchange {
 	anyRoom := func(size int) ([]byte, error) { return make([]byte, size), nil }
-	return &exchange{req: req, broker: broker, wire: formatter.AppendRequest(nil, req, correlationID), room: anyRoom}
+	return &exchange{req: req, broker: broker, wire: c.formatter.AppendRequest(nil, req, correlationID), room: anyRoom}
 }
 
 var _ interface {
@@ -82,7 +80,7 @@ func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, ro
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	e := newExchange(broker, req)
+	e := c.newExchange(broker, req)
 	if room != nil {
 		e.room = func(size int) ([]byte, error) { return room(ctx, size) }
 	}
@@ -93,8 +91,8 @@ func (c *Conn) roundTrip(ctx context.Context, broker int32, req kmsg.Request, ro
 }
 
 // converse makes a request on a connection that kafka-go is not using.
-func converse(conn io.ReadWriter, req kmsg.Request) (kmsg.Response, error) {
-	e := newExchange(AnyBroker, req)
+func (c *Conn) converse(conn io.ReadWriter, req kmsg.Request) (kmsg.Response, error) {
+	e := c.newExchange(AnyBroker, req)
 	if _, err := e.RawExchange(conn); err != nil {
 		return nil, err
 	}

@@ -15,36 +15,37 @@ var errHungUp = errors.New("the broker hung up at the login")
 
 // handshake is the SASL exchange on one new connection.
 type handshake struct {
+	pool  *Conn
 	conn  net.Conn
 	offer offer
 }
 
 // logIn returns when the broker will end the login, or zero if it will not.
-func (l *login) logIn(ctx context.Context, conn net.Conn, address string) (endsAt time.Time, _ error) {
+func (c *Conn) logIn(ctx context.Context, conn net.Conn, address string) (endsAt time.Time, _ error) {
 	deadline, _ := ctx.Deadline()
 	if err := conn.SetDeadline(deadline); err != nil {
 		return endsAt, err
 	}
-	steps, message, err := l.mechanism.Authenticate(ctx, address)
+	steps, message, err := c.login.mechanism.Authenticate(ctx, address)
 	if err != nil {
 		return endsAt, err
 	}
-	h := &handshake{conn: conn}
-	if err := h.begin(l.mechanism.Name()); err != nil {
+	h := &handshake{pool: c, conn: conn}
+	if err := h.begin(c.login.mechanism.Name()); err != nil {
 		return endsAt, err
 	}
 	began := time.Now()
 	var answer *kmsg.SASLAuthenticateResponse
 	for done := false; !done; {
 		if answer, err = h.authenticate(message); err != nil {
-			l.tokens.discard()
+			c.login.tokens.discard()
 			return endsAt, err
 		}
 		if done, message, err = steps.Challenge(answer.SASLAuthBytes); err != nil {
 			return endsAt, err
 		}
 	}
-	l.admitted.Store(true)
+	c.login.admitted.Store(true)
 	if answer.SessionLifetimeMillis > 0 {
 		endsAt = began.Add(time.Duration(answer.SessionLifetimeMillis) * time.Millisecond)
 	}
@@ -52,7 +53,7 @@ func (l *login) logIn(ctx context.Context, conn net.Conn, address string) (endsA
 }
 
 func (h *handshake) begin(mechanism string) error {
-	res, err := converse(h.conn, kmsg.NewPtrApiVersionsRequest())
+	res, err := h.pool.converse(h.conn, kmsg.NewPtrApiVersionsRequest())
 	if err != nil {
 		return err
 	}
@@ -83,5 +84,5 @@ func (h *handshake) ask(req kmsg.Request) (kmsg.Response, error) {
 	if err := h.offer.setVersion(req); err != nil {
 		return nil, err
 	}
-	return converse(h.conn, req)
+	return h.pool.converse(h.conn, req)
 }

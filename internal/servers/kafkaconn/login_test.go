@@ -153,7 +153,8 @@ func TestASessionIsRenewedOrElseUsedUntilItEnds(t *testing.T) {
 		kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "3600000"}))
 	cfg := config.Kafka{Brokers: k.Brokers}
 	cfg.SASL.Mechanism, cfg.SASL.Username, cfg.SASL.Password = "SCRAM-SHA-256", "ann", "right"
-	conn, err := connect(t, cfg).dial(t.Context(), "tcp", k.Brokers[0])
+	pool := connect(t, cfg)
+	conn, err := pool.dial(t.Context(), "tcp", k.Brokers[0])
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,7 +164,7 @@ func TestASessionIsRenewedOrElseUsedUntilItEnds(t *testing.T) {
 		t.Helper()
 		s.renewAt, s.endsAt = s.renewAt.Add(-passed), s.endsAt.Add(-passed)
 		got, before := "kept", s.Conn
-		if _, err := converse(s, &kmsg.MetadataRequest{Version: 4}); err != nil {
+		if _, err := pool.converse(s, &kmsg.MetadataRequest{Version: 4}); err != nil {
 			got = err.Error()
 		} else if s.Conn != before {
 			got = "renewed"
