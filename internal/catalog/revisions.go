@@ -22,6 +22,12 @@ type Metric struct {
 	OwnIgnore []config.Filter
 	// Method names its way of finding events' ids, if it has the setting dedupe.
 	Method uint64
+	// From is the revision's first day. Unlike Days, retention does not move it.
+	From calendar.Day
+	// MaxIDs is what its update chose for dedupe.max_ids, or 0.
+	MaxIDs int
+	// Superseded says that a newer revision is live, or on its way there.
+	Superseded bool
 
 	lacksSecret bool // so the metric has a revision that this worker leaves out
 }
@@ -81,7 +87,7 @@ func hasEarlierRules(h *revision.History, r revision.Revision, configured config
 }
 
 func readRevision(registry *sinks.Registry, h *revision.History, r revision.Revision, configured config.Metric) (Metric, error) {
-	m := Metric{Metric: configured, ID: r.ID}
+	m := Metric{Metric: configured, ID: r.ID, From: r.From, Superseded: r.Update < h.Latest().Update}
 	stored, err := readDefinition(r.Definition)
 	if err != nil {
 		return m, err

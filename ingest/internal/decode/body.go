@@ -31,6 +31,7 @@ type body struct {
 	paths      []format.Path
 	values     []*format.Value
 	decodings  map[format.Schema]*decoding
+	asJSON     bool // what follows a record's frame has been turned into its schema's JSON already
 
 	// The rest is about the last record.
 
@@ -62,6 +63,9 @@ func (b *body) bind(paths []format.Path) []*format.Value {
 
 // readWhole fills the values from a record that is one event, which is the fast way. For any other it returns false.
 func (b *body) readWhole(record []byte, named *schema.Registered) bool {
+	if b.asJSON {
+		return false
+	}
 	if b.fixed == nil && b.eventsAt == nil && len(record) > 0 && record[0] == '{' { // the usual case
 		b.frame = nil
 		return b.Read(record) == nil
@@ -86,7 +90,9 @@ func (b *body) split(record []byte, named *schema.Registered) error {
 	b.decodingOf(s)
 	b.transcribed = b.transcribed[:0]
 	switch {
-	case s == nil:
+	case s == nil && b.asJSON:
+		err = errNeitherKind
+	case s == nil, b.asJSON:
 		err = b.splitJSON(b.content)
 	case b.lines:
 		err = b.splitLines(s)
