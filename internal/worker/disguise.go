@@ -17,6 +17,7 @@ type disguise struct {
 	erased       *erasure.Set // shared with the session's other lanes
 	erasedBefore int64        // the position from which no record is erased
 	alias        []byte
+	limit        limit
 }
 
 // loadErasures follows the laying out of the lanes. Usually they have passed every erasure, and then none costs anything.

@@ -29,15 +29,17 @@ type session struct {
 	counters []*counter
 	lanes    []*lane     // of all the counters
 	gaps     []sinks.Gap // not written yet
+	opened   time.Time
+	limited  bool // see limit.go
 
 	budget               *budget
 	responses, unpacking *purse
 	wake                 chan struct{} // asks for a flush now
-	short                atomic.Int64  // lanes that have not reached the drain's end
+	short                atomic.Int64  // lanes that have not reached the drain's end, or their limit
 }
 
 func newSession(w *Worker, p *catalog.Plan) *session {
-	s := &session{worker: w, plan: p, wake: make(chan struct{}, 1)}
+	s := &session{worker: w, plan: p, opened: time.Now(), wake: make(chan struct{}, 1)}
 	s.budget = newBudget(int(w.cfg.Memory.Limit), s.flushSoon)
 	s.responses, s.unpacking = s.budget.newPurse(), s.budget.newPurse()
 	return s
