@@ -31,6 +31,12 @@ func (s *Store) ChooseSecret(ctx context.Context, configured config.Secret) erro
 	return s.exec(ctx, "store the first secret", registryColumns.names())
 }
 
+// NeedsIDSecret reports whether the database's ids are hashed with a secret that it does not keep.
+func (r *Registry) NeedsIDSecret() bool {
+	_, err := r.Keys("")
+	return err != nil
+}
+
 // Keys returns nil if no secret has been chosen. It refuses an id_secret that is not the one that was.
 func (r *Registry) Keys(configured config.Secret) (*erasure.Keys, error) {
 	return keysOf(r.entry("secret", ""), configured)
