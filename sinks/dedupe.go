@@ -113,9 +113,45 @@ func (s *Store) DeleteSpentIDs(ctx context.Context, age time.Duration, needs fun
 	return nil
 }
 
-// ChooseMaxIDs stores what dedupe.max_ids is for a source, where the settings leave it open.
+// Shortfall says that a stream's trail has forgotten ids within its window.
+type Shortfall struct {
+	Stream
+	Topic string
+	Reach time.Duration // the age of the last of them
+}
+
+func (s *Store) writeShortfalls(ctx context.Context, all []Shortfall) error {
+	return insert(ctx, s, "shortfalls", "metric_id, source_id, partition, topic, reach", all, func(f Shortfall) []any {
+		return []any{f.Metric, f.Source, f.Partition, f.Topic, f.Reach.Milliseconds()}
+	})
+}
+
+// Outgrown returns the ids of the revisions that have a Shortfall.
+func (s *Store) Outgrown(ctx context.Context) (map[uint64]bool, error) {
+	all := map[uint64]bool{}
+	return all, s.query(ctx, "list outgrown revisions", nil, func(rows driver.Rows) error {
+		var id uint64
+		err := rows.Scan(&id)
+		all[id] = true
+		return err
+	})
+}
+
+// IDsPerRecord returns how many ids the records of a source have had, as its stored trails tell. It is 0 if there are none.
+func (s *Store) IDsPerRecord(ctx context.Context, source uint64) (ids float64, err error) {
+	err = s.query(ctx, "count the ids of a record", source, func(rows driver.Rows) error { return rows.Scan(&ids) })
+	return ids, err
+}
+
+// ChooseMaxIDs stores what dedupe.max_ids is for a source, where the settings leave it open, unless that is stored already.
+// Rivals measure at other moments. The server looks and writes in one statement, so a late one cannot replace a number that is in use.
 func (s *Store) ChooseMaxIDs(ctx context.Context, seen *Registry, source uint64, maxIDs int) error {
-	return s.register(ctx, seen, "max ids", fmt.Sprint(source), fmt.Sprint(maxIDs))
+	choice := seen.next("max ids", fmt.Sprint(source), fmt.Sprint(maxIDs))
+	ctx, err := sending(ctx, sentTable{"sent_rows", registryColumns, [][]any{choice.values()}})
+	if err != nil {
+		return err
+	}
+	return s.exec(ctx, "store the first max_ids", map[string]any{"Columns": registryColumns.names(), "Name": choice.name})
 }
 
 // MaxIDs returns what ChooseMaxIDs stored, or 0.

@@ -28,6 +28,8 @@ type DeadLetter struct {
 
 	Event uint16 // its place in a record that has several, or 0
 	Frame string // by which the record named its schema, if Payload is the event as JSON
+	// Transcribed says that Payload is the JSON which a schema made of the record.
+	Transcribed bool
 }
 
 // Mentions reports whether the letter has an id that was erased after its record was sent.
@@ -42,6 +44,9 @@ func (d DeadLetter) Mentions(erased *erasure.Set) bool {
 	}
 	return slices.ContainsFunc(texts, func(text []byte) bool { return erased.Mentions(text, at) })
 }
+
+// WithOriginal is the Reason of a row of SentAgain whose copy carried its original.
+const WithOriginal = "with its original"
 
 // SentAgain makes the row which says that a corrected copy of a dead letter has been read. It is written like a letter with no topic.
 // In place of ids it has hashes of the names of the metrics that the copy is for, as those outlast revisions.
@@ -60,14 +65,15 @@ func (s *Store) WriteDeadLetters(ctx context.Context, letters []DeadLetter) erro
 }
 
 func (s *Store) writeLetters(ctx context.Context, letters *[]DeadLetter) error {
-	const columns = "source_id, partition, position, metric_ids, topic, reason, key, payload, record_time, headers, day, event, frame"
+	const columns = "source_id, partition, position, metric_ids, topic, reason, key, payload, record_time, headers, day, event, frame, " +
+		"transcribed"
 	size := func(d DeadLetter) int {
 		return rowOverhead + len(d.Reason) + len(d.Key) + len(d.Payload) + len(d.Headers)
 	}
 	return inPieces(s.sizeOf("rejections"), letters, size, func(some []DeadLetter) error {
 		return insert(ctx, s, "rejections", columns, some, func(d DeadLetter) []any {
 			return []any{d.Source, d.Partition, d.Position, d.Metrics, d.Topic, d.Reason, d.Key, d.Payload, d.Time, d.Headers, date(d.Day),
-				d.Event, d.Frame}
+				d.Event, d.Frame, d.Transcribed}
 		})
 	})
 }
@@ -86,9 +92,10 @@ func (s *Store) DeleteOldLetters(ctx context.Context, days int) error {
 	return s.execEverywhere(ctx, "delete old letters", days)
 }
 
-// HasResent reports whether a metric has had a corrected copy of a record that is at or after the start of its partition.
+// HasResent reports whether a metric has had a corrected copy that did not carry its original,
+// of a record that is at or after the start of its partition.
 func (s *Store) HasResent(ctx context.Context, metric string, places map[uint64]revision.Places) (found bool, err error) {
-	err = s.query(ctx, "list the last resent letters", erasure.Key{}.Hash([]byte(metric)), func(rows driver.Rows) error {
+	err = s.query(ctx, "list the last letters that were resent bare", erasure.Key{}.Hash([]byte(metric)), func(rows driver.Rows) error {
 		var d DeadLetter
 		err := rows.Scan(&d.Source, &d.Partition, &d.Position)
 		p, read := places[d.Source]

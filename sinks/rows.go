@@ -13,6 +13,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/dedupe"
+	"github.com/headcount/headcount/internal/base/resend"
 )
 
 // Change is rows of one stream, ready to write.
@@ -43,6 +44,8 @@ type Pending struct {
 	Gaps       []Gap
 	Milestones []Milestone
 	Stretches  []dedupe.Stretch
+	Marks      []resend.Mark
+	Shortfalls []Shortfall
 
 	runs []*run
 }
@@ -67,11 +70,15 @@ func (s *Store) WritePending(ctx context.Context, p *Pending) error {
 	if err := s.writeLetters(ctx, &p.Letters); err != nil {
 		return err
 	}
-	if err := s.WriteGaps(ctx, p.Gaps); err != nil {
+	if err := s.writeMarks(ctx, &p.Marks); err != nil {
 		return err
 	}
-	p.Gaps = nil
-	return nil
+	if err := s.writeShortfalls(ctx, p.Shortfalls); err != nil {
+		return err
+	}
+	p.Shortfalls = nil
+	size := func(g Gap) int { return rowOverhead + len(g.Topic) }
+	return inPieces(s.sizeOf("expirations"), &p.Gaps, size, func(some []Gap) error { return s.WriteGaps(ctx, some) })
 }
 
 // run is the rows that could go into one insert, if there were no bound on its size.

@@ -54,8 +54,11 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 	maps.Copy(options.Settings, required)
 	if cfg.Cluster == "" {
 		// ClickHouse Cloud has several replicas behind one name, and without this a read may miss an acknowledged row.
-		// On a cluster every replica is read instead: there the setting hides rows that were inserted without a quorum.
+		// On a cluster every replica is read instead: there the setting works only for inserts that are made one at a time.
 		options.Settings["select_sequential_consistency"] = 1
+	}
+	if cfg.Replicated {
+		askForQuorum(options.Settings)
 	}
 	conn, err := chconn.Open(options)
 	if err != nil {
@@ -64,6 +67,16 @@ func Open(cfg config.ClickHouse) (*Store, error) {
 	l := layout{database: options.Auth.Database, cluster: cfg.Cluster, replicated: cfg.Replicated}
 	return &Store{conn: conn, layout: l, sql: l.templates(l.everywhere), timeout: cfg.Timeout, sizes: new(sync.Map),
 		delay: fixedDelay(cfg.DeleteDelay)}, nil
+}
+
+// askForQuorum has an insert acknowledged only once most of its shard's replicas have it, or one lost disk could take rows
+// that a checkpoint vouches for. A Distributed table passes the settings on. The DSN may choose another quorum.
+func askForQuorum(settings clickhouse.Settings) {
+	if _, chosen := settings["insert_quorum"]; !chosen {
+		settings["insert_quorum"] = "auto"
+	}
+	// Without it a table takes one insert at a time, and workers would fail each other's.
+	settings["insert_quorum_parallel"] = 1
 }
 
 // Close drops the connections.

@@ -20,7 +20,11 @@ func methodOf(m config.Metric) uint64 {
 	if m.Dedupe == nil {
 		return 0
 	}
-	return xxhash.Sum64String(asJSON([]any{m.Dedupe.ID, m.Format, m.SchemaRegistry, m.EventsAt, m.Missing}))
+	method := []any{m.Dedupe.ID, m.Format, m.SchemaRegistry, m.EventsAt, m.Missing}
+	if !m.Reader.Before(config.Reader3) { // a new reader finds ids where an older one could not, and the stored trails name no version
+		method = append(method, m.Reader.OrLatest())
+	}
+	return xxhash.Sum64String(asJSON(method))
 }
 
 // chooseMaxIDs settles dedupe.max_ids where that is unset. It decides outcomes, so it cannot follow a worker's own memory.limit.

@@ -22,3 +22,15 @@ WHERE toUInt32(written_at) <= {{.Newest}} AND last_position < transform(cityHash
     arrayMap((m, s, p) -> cityHash64(m, s, p), {{list .Methods}}::Array(UInt64), {{list .Sources}}::Array(UInt64), {{list .Partitions}}::Array(Int64)),
     {{list .Before}}::Array(Int64), toInt64(0));
 {{end}}
+
+{{define "list outgrown revisions"}}SELECT DISTINCT metric_id FROM {{from "shortfalls"}}{{end}}
+
+{{/* The dot is a source. */}}
+{{define "count the ids of a record"}}
+SELECT sum(entries) / greatest(1, sum(last_position - first_position + 1)) FROM {{from "event_ids"}} WHERE source_id = {{.}}
+{{end}}
+
+{{define "store the first max_ids"}}
+INSERT INTO registry ({{.Columns}}) SELECT {{.Columns}} FROM sent_rows
+WHERE (SELECT count() FROM {{from "registry"}} WHERE kind = 'max ids' AND name = {{text .Name}}) = 0
+{{end}}

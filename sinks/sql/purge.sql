@@ -8,7 +8,7 @@
 ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}} OR {{template "day was taken" $}};
 {{end}}
 {{if .Discarded}}
-{{range concat undatedTables (words "checkpoints expirations log_ends revision_places")}}
+{{range concat undatedTables (words "checkpoints expirations log_ends revision_places copy_marks shortfalls")}}
 ALTER TABLE {{local .}} DELETE WHERE {{template "revision is discarded" $}};
 {{end}}
 ALTER TABLE {{local "rejections"}} DELETE WHERE hasAll({{list .Discarded}}::Array(UInt64), metric_ids);

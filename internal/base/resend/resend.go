@@ -1,4 +1,4 @@
-// Package resend has the header that marks a record as the corrected copy of a dead letter.
+// Package resend has the headers that mark a record as the corrected copy of a dead letter, and that carry its original.
 package resend
 
 import (
@@ -10,7 +10,7 @@ import (
 // HeaderName is the name of the Kafka header.
 const HeaderName = "headcount-resend"
 
-// Header is that header's value, as JSON.
+// Header is that header's value, as JSON. Stored trails have hashes of how fmt prints it, so its fields must stay as they are.
 type Header struct {
 	Letter Letter `json:"letter"`
 	// Metrics are those that rejected the original. The others have had their turn, and ignore the copy.
@@ -36,6 +36,12 @@ type Letter struct {
 	Partition int32
 	Position  int64
 	Event     uint16 // its place in a record that has several, or 0
+}
+
+// Name is the letter as the view spells it.
+func (l Letter) Name() string {
+	text, _ := l.MarshalText() // which never fails
+	return string(text)
 }
 
 // MarshalText is part of encoding.TextMarshaler.

@@ -34,10 +34,12 @@ SELECT topic_name AS topic, partition, {{offset "position"}} AS offset,
     arrayStringConcat(reasons, '; ') || if(notEmpty(mended) AND empty(waiting), '; sent again', '') AS reason, bytes AS payload,
     record_key AS key, rejected_at, if(millis <= 0, NULL, fromUnixTimestamp64Milli(millis, 'UTC')) AS record_time, header_bytes AS headers,
     waiting AS metrics, concat(toString(source_id), '/', toString(partition), '/', toString(position),
-        if(event = 0, '', concat('/', toString(event)))) AS letter, payload_bytes, event, frame_bytes AS frame
+        if(event = 0, '', concat('/', toString(event)))) AS letter, payload_bytes, event, frame_bytes AS frame,
+    is_transcribed AS transcribed
 FROM (
     WITH arrayFilter(id -> {{template "rejection stands"}}, metric_ids) AS standing
     SELECT source_id, partition, position, event, max(frame) AS frame_bytes, minIf(topic, topic != '') AS topic_name,
+        argMax(transcribed, payload) AS is_transcribed,
         arraySort(arrayDistinct(groupArrayIf(reason, topic != ''))) AS reasons, max(payload) AS bytes, max(key) AS record_key,
         min(written_at) AS rejected_at, max(record_time) AS millis, max(headers) AS header_bytes, max(length(payload)) AS payload_bytes,
         groupArrayArray(standing) AS ids, groupArrayArrayIf(metric_ids, topic = '') AS mended

@@ -1,0 +1,11 @@
+{{define "read the marks of copies"}}
+SELECT metric_id, letter, part, min(position) FROM {{from "copy_marks"}}
+WHERE source_id = {{.Source}} AND partition = {{.Partition}} AND letter IN ({{range .Letters}}{{text .}}, {{end}}'')
+GROUP BY metric_id, letter, part
+{{end}}
+
+{{/* The dot is the hash of a metric's name. */}}
+{{define "list the last letters that were resent bare"}}
+SELECT source_id, partition, max(position) FROM {{from "rejections"}} WHERE topic = '' AND reason = '' AND has(metric_ids, {{.}})
+GROUP BY source_id, partition
+{{end}}
