@@ -25,22 +25,36 @@ type Checkpoint struct {
 	Tally              // since the stream's start; like a score, it depends on the log alone
 	WrittenAt   time.Time
 	Repeats     uint64 // of the ignored events, those that dedupe took out
+	Days        string // the tallies by day, as a worker packs them; it may be empty
 }
 
 var checkpointColumns = columnList{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
-	"leader_epoch Int32", "topic_id String", "counted UInt64", "ignored UInt64", "rejected UInt64", "repeats UInt64"}
+	"leader_epoch Int32", "topic_id String", "counted UInt64", "ignored UInt64", "rejected UInt64", "repeats UInt64", "days String"}
 
 func (c Checkpoint) values() []any {
-	return []any{c.Metric, c.Source, c.Partition, c.Position, c.LeaderEpoch, c.TopicID, c.Counted, c.Ignored, c.Rejected, c.Repeats}
+	return []any{c.Metric, c.Source, c.Partition, c.Position, c.LeaderEpoch, c.TopicID,
+		c.Counted, c.Ignored, c.Rejected, c.Repeats, c.Days}
 }
 
 // Checkpoints returns the highest of each stream.
 func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) {
 	all := map[Stream]Checkpoint{}
-	return all, s.query(ctx, "read checkpoints", nil, func(rows driver.Rows) error {
+	return all, s.query(ctx, "read the checkpoints", nil, func(rows driver.Rows) error {
 		var c Checkpoint
 		err := rows.Scan(&c.Metric, &c.Source, &c.Partition, &c.Position, &c.LeaderEpoch, &c.TopicID,
-			&c.Counted, &c.Ignored, &c.Rejected, &c.Repeats, &c.WrittenAt)
+			&c.Counted, &c.Ignored, &c.Rejected, &c.Repeats, &c.Days, &c.WrittenAt)
+		all[c.Stream] = c
+		return err
+	})
+}
+
+// Progress returns the checkpoints of each metric's newest live revision, with tallies that cover the days of the older ones too.
+// They are to be shown: no stream can resume from them.
+func (s *Store) Progress(ctx context.Context) (map[Stream]Checkpoint, error) {
+	all := map[Stream]Checkpoint{}
+	return all, s.query(ctx, "read the progress", nil, func(rows driver.Rows) error {
+		var c Checkpoint
+		err := rows.Scan(&c.Metric, &c.Source, &c.Partition, &c.Position, &c.Counted, &c.Ignored, &c.Rejected, &c.Repeats, &c.WrittenAt)
 		all[c.Stream] = c
 		return err
 	})

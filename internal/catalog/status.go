@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/health"
 	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/sinks"
 )
@@ -56,11 +57,11 @@ func (c *Catalog) Status(ctx context.Context, byPartition bool) (table.Table, er
 	if err != nil {
 		return t, err
 	}
-	checkpoints, err := c.DB.Checkpoints(ctx)
+	bounds, err := c.Kafka.Bounds(ctx) // first, or what is read and deleted meanwhile would seem lost
 	if err != nil {
 		return t, err
 	}
-	bounds, err := c.Kafka.Bounds(ctx)
+	checkpoints, err := c.DB.Progress(ctx)
 	if err != nil {
 		return t, err
 	}
@@ -73,10 +74,13 @@ func (c *Catalog) Status(ctx context.Context, byPartition bool) (table.Table, er
 		for _, topic := range topics {
 			source, sum := registry.Sources[c.SourceName(topic.Name)], progress{}
 			for index := range int32(topic.Partitions) {
-				checkpoint := checkpoints[sinks.Stream{Metric: stored.ID, Source: source.ID, Partition: index}]
-				offset, _ := source.Resume(checkpoint)
+				checkpoint, found := checkpoints[sinks.Stream{Metric: stored.ID, Source: source.ID, Partition: index}]
 				b := bounds[ingest.Partition{Topic: topic.Name, Index: index}]
-				sum.add(checkpoint, max(0, b.Stable-max(offset, b.Start)))
+				offset := b.Start
+				if found {
+					offset, _ = source.Resume(checkpoint)
+				}
+				sum.add(checkpoint, health.Log{Start: b.Start, End: b.Stable}.Lag(offset))
 				if byPartition {
 					t.Rows = append(t.Rows, append([]any{m.Name, topic.Name, index}, sum.cells(dedupes)...))
 					sum = progress{}

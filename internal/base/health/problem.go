@@ -14,6 +14,8 @@ type Problem struct {
 	Kind string
 	// Text starts in lower case, and names the remedy, with commands in backticks. It quotes no record, key or id.
 	Text string
+	// Brief is for the top of the dashboard, in three or four words. It may be empty.
+	Brief string
 	// Metrics are those whose figures it concerns. None is all.
 	Metrics []string
 	// Days are those whose figures it concerns. The zero value is all.

@@ -1,0 +1,50 @@
+package tally
+
+import (
+	"testing"
+	"time"
+)
+
+// before adds up the counted events that are known to be of days before one, as the view stream_index does.
+func before(packed string, day uint16) (counted uint64) {
+	for ; packed != ""; packed = packed[entryBytes:] {
+		if e := readEntry([]byte(packed)); e.day > 0 && e.day < day {
+			counted += e.Counted
+		}
+	}
+	return counted
+}
+
+func TestEarlierDaysStayApartFromTheLatest(t *testing.T) {
+	const first, last = 20000, 20400
+	d := Unpack("", Outcomes{Counted: 1000}, time.UnixMilli((first-1)*millisPerDay))
+	for day := range uint16(last - first + 1) {
+		now := int64(first+day) * millisPerDay
+		d.Of(first+day, now).Counted++
+		d.Of(0, now).Counted++
+		d.Of(50000+day, now).Rejected++ // from a wrong clock
+	}
+	d.Of(first, last*millisPerDay).Counted++
+	for day, want := range map[uint16]uint64{last + 1: 1402, last: 1401, last - 60: 1341} {
+		if got := before(d.Pack(), day); got != want {
+			t.Errorf("before day %d: %d, want %d", day, got, want)
+		}
+	}
+}
+
+// A worker that starts from a checkpoint must come to the same bytes as one that never stopped.
+func FuzzRestarts(f *testing.F) {
+	f.Add([]byte{1, 65, 0, 1, 129, 2}, "not packed days, but longer than an entry")
+	f.Fuzz(func(t *testing.T, days []byte, garbage string) {
+		Unpack(garbage, Outcomes{}, time.Time{})
+		var steady, restarted Days
+		for _, day := range days {
+			steady.Of(uint16(day), 0).Counted++
+			restarted.Of(uint16(day), 0).Counted++
+			restarted = Unpack(restarted.Pack(), Outcomes{}, time.Time{})
+		}
+		if steady != restarted {
+			t.Errorf("got %v, want %v", restarted, steady)
+		}
+	})
+}

@@ -1,0 +1,143 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
+)
+
+const (
+	// changePause is how soon a change of what the worker counts, or of its trouble, is told.
+	changePause = 250 * time.Millisecond
+	// endsWait keeps a Kafka that hangs from making the worker seem gone.
+	endsWait = 3 * time.Second
+	// farewellWait keeps a ClickHouse that hangs from holding up a stop.
+	farewellWait = 2 * time.Second
+)
+
+// heart tells readers, who may have no access to Kafka, that the worker is there. Counting never waits for it.
+type heart struct {
+	plan atomic.Pointer[catalog.Plan] // the latest
+
+	worker    *Worker
+	id        uint64
+	readyAt   time.Time // when the worker was last seen to count
+	last      health.Heartbeat
+	lastTried time.Time
+}
+
+// start returns what ends it. That says that the worker has stopped, so that no reader has to wait to find out.
+func (h *heart) start(ctx context.Context, w *Worker) (stop func()) {
+	h.worker, h.id, h.readyAt = w, rand.Uint64(), time.Now()
+	ctx = context.WithoutCancel(ctx) // it goes on through the last flush
+	beating, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for retry.Sleep(beating, changePause) {
+			h.beatIfDue(beating)
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+		if p := h.plan.Load(); p != nil {
+			ctx, cancel := context.WithTimeout(ctx, farewellWait)
+			defer cancel()
+			beat := h.describe(p)
+			beat.Stopped = true
+			_ = h.worker.Catalog.DB.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
+		}
+	}
+}
+
+func (h *heart) beatIfDue(ctx context.Context) {
+	p := h.plan.Load()
+	if p == nil {
+		return
+	}
+	beat := h.describe(p)
+	changed := !slices.Equal(beat.Metrics, h.last.Metrics) || (beat.Trouble == "") != (h.last.Trouble == "")
+	if !changed && time.Since(h.lastTried) < health.BeatEvery {
+		return
+	}
+	h.last, h.lastTried = beat, time.Now()
+	h.addEnds(ctx, p, beat.Sources)
+	h.write(ctx, beat)
+}
+
+// describe makes a heartbeat with no ends. A rebalance, or a call that is tried again, is no trouble unless it lasts.
+func (h *heart) describe(p *catalog.Plan) health.Heartbeat {
+	beat := health.Heartbeat{Worker: h.id, Patience: health.Patience(h.worker.cfg.Flush.Interval)}
+	for _, m := range p.Metrics {
+		beat.Metrics = append(beat.Metrics, m.Name)
+	}
+	beat.Metrics = slices.Compact(beat.Metrics)
+	for _, topic := range p.Topics {
+		beat.Sources = append(beat.Sources, health.SourceEnds{ID: p.Sources[topic.Name].ID})
+	}
+	if h.worker.Monitor.Ready() == nil {
+		h.readyAt = time.Now()
+	} else if time.Since(h.readyAt) > health.BeatEvery {
+		beat.Trouble = h.worker.Monitor.describeTrouble()
+	}
+	return beat
+}
+
+// describeTrouble names only the step. Its error may quote a record, which an erasure would not find among the heartbeats.
+func (m *Monitor) describeTrouble() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.troubles) == 0 {
+		return "waits for its partitions"
+	}
+	return fmt.Sprintf("keeps failing at the step %q", slices.Min(slices.Collect(maps.Keys(m.troubles))))
+}
+
+// addEnds covers the peers' partitions too, as a peer that is stuck may tell nothing.
+func (h *heart) addEnds(ctx context.Context, p *catalog.Plan, sources []health.SourceEnds) {
+	ctx, cancel := context.WithTimeout(ctx, endsWait)
+	defer cancel()
+	bounds, _ := h.worker.Catalog.Kafka.Bounds(ctx) // the fetches report a partition that does not answer
+	if len(bounds) == 0 {
+		return
+	}
+	for i, topic := range p.Topics {
+		for index := range int32(topic.Partitions) {
+			end := int64(health.UnknownEnd)
+			if b, answered := bounds[ingest.Partition{Topic: topic.Name, Index: index}]; answered {
+				end = p.Sources[topic.Name].Position(index, b.Stable)
+			}
+			sources[i].Ends = append(sources[i].Ends, end)
+		}
+	}
+}
+
+// write also notices a ClickHouse that hangs, which a flush does only after clickhouse.timeout.
+func (h *heart) write(ctx context.Context, beat health.Heartbeat) {
+	const step = "heartbeat"
+	limited, cancel := context.WithTimeout(ctx, health.Hanging)
+	defer cancel()
+	err := h.worker.Catalog.DB.WriteHeartbeat(limited, beat)
+	var network net.Error
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		h.worker.Monitor.recovered(step)
+	case limited.Err() != nil, errors.As(err, &network) && network.Timeout():
+		h.worker.Monitor.failed(step, fmt.Errorf("ClickHouse does not answer: %w", err))
+	default:
+		h.worker.log.Sometimes(step, "cannot write a heartbeat, so readers may be told that no worker is counting", "error", err)
+	}
+}
