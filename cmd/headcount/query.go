@@ -66,7 +66,7 @@ func questionCommand(q *query.Question) *cobra.Command {
 			return err
 		}
 		request := query.Request{Given: given, Days: *days, ForPeople: *f == "table", Config: e.cfg, Log: e.log}
-		return db.Answer(ctx, q, request, table.NewWriter(e.out, f.String()))
+		return db.AnswerAndWarn(ctx, q, request, table.NewWriter(e.out, f.String()))
 	})
 	return cmd
 }

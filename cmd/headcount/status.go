@@ -5,18 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
 )
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show each metric's lag and outcomes, and any gaps",
-		Long:    "Show progress from the checkpoints. It exits non-zero when a worker with these settings would refuse to start.",
+		Use:   "status",
+		Short: "Show each metric's lag and outcomes, and any problems",
+		Long: "Show progress from the checkpoints, and why figures may be wrong. It exits non-zero when a worker with these settings\n" +
+			"would refuse to start, or a problem needs someone to act, as when records wait and no worker has counted for five minutes.",
 		Example: "  headcount status\n  headcount status --partitions --format json",
 		Args:    cobra.NoArgs,
 	}
@@ -27,21 +35,51 @@ func statusCommand() *cobra.Command {
 		if len(t.Rows) == 0 {
 			return refusal
 		}
-		return errors.Join(t.Write(e.out, f.String()), showGaps(ctx, e, e.aside(*f)), refusal)
+		return errors.Join(t.Write(e.out, f.String()), showHealth(ctx, e, c.Kafka, e.aside(*f)), refusal)
 	})
 	return cmd
 }
 
-func showGaps(ctx context.Context, e *env, out io.Writer) error {
+// gapsShown is the most that status lists, as compaction can leave very many.
+const gapsShown = 50
+
+// showHealth prints the problems and the gaps. It fails only for the metrics of the settings, as others may have workers of their own.
+func showHealth(ctx context.Context, e *env, kafka *ingest.Client, out io.Writer) error {
 	db, err := query.Open(e.cfg.ClickHouse)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	gaps, err := db.Gaps(ctx)
-	if err != nil || len(gaps.Rows) == 0 {
+	watch := query.NewWatch(db, 0)
+	watch.Kafka, watch.Cluster, watch.Patient = kafka, e.cfg.Kafka.Cluster, true
+	report, err := watch.Review(ctx)
+	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintln(out, "Gaps: records that expired before they were read")
-	return gaps.Write(out, "table")
+	var failures []error
+	for _, p := range report.Problems {
+		concerned := func(m config.Metric) bool { return p.Concerns(m.Name, calendar.Always) }
+		if p.Fails && slices.ContainsFunc(e.cfg.Metrics, concerned) {
+			failures = append(failures, errors.New(p.Text))
+		} else {
+			_, _ = fmt.Fprintln(out, "Warning:", p.Text)
+		}
+	}
+	return errors.Join(showGaps(report.Gaps, out), errors.Join(failures...))
+}
+
+func showGaps(gaps []health.Gap, out io.Writer) error {
+	if len(gaps) == 0 {
+		return nil
+	}
+	t := table.Table{Columns: []string{"topic", "partition", "first_offset", "records", "metrics", "noticed_at"}}
+	for _, gap := range gaps[:min(len(gaps), gapsShown)] {
+		noticed := "just now"
+		if !gap.NoticedAt.IsZero() {
+			noticed = gap.NoticedAt.UTC().Format(time.RFC3339)
+		}
+		t.Rows = append(t.Rows, []any{gap.Topic, gap.Partition, gap.FirstOffset, gap.Records, gap.Metrics, noticed})
+	}
+	_, _ = fmt.Fprintln(out, "Gaps: records that expired, or were compacted, before they were read")
+	return t.Write(out, "table")
 }

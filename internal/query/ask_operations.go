@@ -1,12 +1,5 @@
 package query
 
-import (
-	"context"
-
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
-)
-
 var storedDays = &Question{
 	Name: "stored-days", Summary: "The first and the last day with figures, and the time of the last rollup", Command: NoCommand,
 	SQL:     `SELECT first_day, last_day, (SELECT maxOrNull(rolled_at) FROM rollup_days) AS rolled_at FROM stored_days`,
@@ -22,7 +15,7 @@ var sites = &Question{
 }
 
 var gaps = &Question{
-	Name: "gaps", Summary: "The latest runs of records that expired before they were read", Command: NoCommand,
+	Name: "gaps", Summary: "The latest runs of records that Kafka deleted before they were read", Command: NoCommand,
 	Params: []Param{limit(50)},
 	SQL: `SELECT topic, partition, first_offset, records, metrics, noticed_at
 		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset LIMIT @limit`,
@@ -30,9 +23,4 @@ var gaps = &Question{
 		{"topic", Text}, {"partition", Integer}, {"first_offset", Integer}, {"records", Integer},
 		{"metrics", TextList}, {"noticed_at", Time},
 	},
-}
-
-// Gaps answers the question of that name.
-func (db *DB) Gaps(ctx context.Context) (table.Table, error) {
-	return db.ask(ctx, gaps, nil, calendar.Always)
 }

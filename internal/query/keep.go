@@ -9,6 +9,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/health"
 )
 
 // sized is a value that knows about how much memory it takes.
@@ -54,6 +55,7 @@ func keep[T sized](ctx context.Context, k *keeper, name string, load func(contex
 type facts interface {
 	Stored(ctx context.Context, metric string) (Stored, error)
 	Days(ctx context.Context, metric string) ([]calendar.Day, error)
+	Problems(ctx context.Context) []health.Problem
 }
 
 // keptFacts are those of one version of the registry.
@@ -73,6 +75,8 @@ func (f keptFacts) Stored(ctx context.Context, metric string) (Stored, error) {
 	all, err := keep(ctx, f.kept, fmt.Sprint("stored ", f.version), forAll(load))
 	return all.of(metric), err
 }
+
+func (f keptFacts) Problems(ctx context.Context) []health.Problem { return f.Health.Problems(ctx) }
 
 type dayList []calendar.Day
 

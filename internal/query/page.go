@@ -25,7 +25,8 @@ type Page struct {
 	Warnings []string // what the answer leaves out
 	Next     string   // the cursor of the next page, if there is one
 
-	size int
+	size    int
+	subject subject
 }
 
 // Bytes is about how much memory the rows take.
@@ -81,6 +82,7 @@ var errEnough = errors.New("no more rows are wanted")
 
 // pager keeps the rows of one page.
 type pager struct {
+	asked    *asked
 	page     Page
 	at       bookmark
 	skip     uint64
@@ -137,5 +139,6 @@ func (p *pager) finish(err error) (*Page, error) {
 	} else if err != nil && !errors.Is(err, errEnough) {
 		return nil, err
 	}
+	p.page.subject = p.asked.subject()
 	return &p.page, nil
 }

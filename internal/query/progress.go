@@ -3,66 +3,206 @@ package query
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"path"
+	"slices"
+	"time"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/health"
 	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/sinks"
 )
 
-// Progress is how far each stored metric has read. Unlike the catalog's status, it needs only a read-only user, and no metric's settings.
-type Progress struct {
-	// Tallies has a row for each metric, which starts with its name.
-	Tallies table.Table
-	// Retired has the names of those that nobody counts any more, in its column metric.
-	Retired table.Table
-
-	offsets map[metricPartition]int64
-}
-
-type metricPartition struct {
-	metric, source string
-	partition      int32
-}
-
-// Progress reads it.
-func (db *DB) Progress(ctx context.Context) (p Progress, err error) {
-	p.Tallies, err = db.Select(ctx, `
+// Tallies has a row for each stored metric, which starts with its name.
+func (db *DB) Tallies(ctx context.Context) (table.Table, error) {
+	return db.Select(ctx, `
 		SELECT metric, counted, ignored, rejected, repeats, nullIf(checkpointed_at, toDateTime(0, 'UTC')) AS checkpointed_at
 		FROM (SELECT metric FROM metrics) AS stored LEFT JOIN progress USING metric ORDER BY metric`)
-	if err != nil {
-		return p, err
-	}
-	if p.Retired, err = db.Select(ctx, "SELECT metric FROM retired_index"); err != nil {
-		return p, err
-	}
-	var rows []struct {
-		Metric     string `ch:"metric"`
-		SourceName string `ch:"source_name"`
-		Source     string `ch:"source"`
-		Partition  int32  `ch:"partition"`
-		Position   int64  `ch:"position"`
-	}
-	if err := db.scan(ctx, &rows, "SELECT * FROM checkpoint_index"); err != nil {
-		return p, err
-	}
-	p.offsets = map[metricPartition]int64{}
-	for _, row := range rows {
-		var source sinks.Source
-		if err := json.Unmarshal([]byte(row.Source), &source); err != nil {
-			return p, err
-		}
-		offset, _ := source.Resume(sinks.Checkpoint{Stream: sinks.Stream{Partition: row.Partition}, Position: row.Position})
-		p.offsets[metricPartition{row.Metric, row.SourceName, row.Partition}] = offset
-	}
-	return p, nil
 }
 
-// Lag is how many records of a Kafka cluster a metric has yet to read.
-func (p Progress) Lag(metric, cluster string, logs map[ingest.Partition]ingest.Bounds) (records int64) {
-	for partition, b := range logs {
-		offset := p.offsets[metricPartition{metric, path.Join(cluster, partition.Topic), partition.Index}]
-		records += max(0, b.Stable-max(offset, b.Start))
+// Report is how the counting stands.
+type Report struct {
+	health.Report
+	Retired []string // the metrics that nobody counts any more
+}
+
+// kafkaTimeout is short, as the page is to say at once that Kafka is down.
+const kafkaTimeout = 5 * time.Second
+
+// survey gathers the facts of health. Unlike the catalog's status, it needs only a read-only user, and no metric's settings.
+type survey struct {
+	db      *DB
+	facts   health.Facts
+	retired []string
+	sources map[uint64]surveyedSource // by id
+	ids     map[string]uint64         // of the sources, by name
+}
+
+type surveyedSource struct {
+	stored sinks.Source
+	index  int // in the facts
+}
+
+func (s surveyedSource) offset(partition int32, position int64) int64 {
+	offset, _ := s.stored.Resume(sinks.Checkpoint{Stream: sinks.Stream{Partition: partition}, Position: position})
+	return offset
+}
+
+func (s surveyedSource) offsets(ends []int64) map[int32]int64 {
+	offsets := map[int32]int64{}
+	for partition, end := range ends {
+		if end != health.UnknownEnd {
+			offsets[int32(partition)] = s.offset(int32(partition), end)
+		}
 	}
-	return records
+	return offsets
+}
+
+// judgeCounting reads where the logs are before the checkpoints, or what is read meanwhile would seem unread, or lost.
+// It reads the gaps last, as a flush writes them before its checkpoints.
+func (w *Watch) judgeCounting(ctx context.Context) (Report, error) {
+	s := survey{db: w.db, sources: map[uint64]surveyedSource{}, ids: map[string]uint64{}}
+	if err := w.promptly(ctx, s.readRegistry); err != nil {
+		return Report{}, err
+	}
+	if w.Kafka != nil {
+		s.askKafka(ctx, w.Kafka, w.Cluster)
+	}
+	for _, read := range []func(context.Context) error{s.readHeartbeats, s.readStreams, s.readGaps} {
+		if err := w.promptly(ctx, read); err != nil {
+			return Report{}, err
+		}
+	}
+	return Report{Report: health.Judge(s.facts), Retired: s.retired}, nil
+}
+
+var errHanging = fmt.Errorf("ClickHouse has not answered within %v", health.Hanging)
+
+// promptly is for a query that reads next to nothing.
+func (w *Watch) promptly(ctx context.Context, read func(context.Context) error) error {
+	if w.Patient {
+		return read(ctx)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, health.Hanging, errHanging)
+	defer cancel()
+	err := read(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errHanging) {
+		return errHanging
+	}
+	return err
+}
+
+func (s *survey) readRegistry(ctx context.Context) error {
+	var rows []struct {
+		Metrics []string  `ch:"metrics"`
+		Retired []string  `ch:"retired_metrics"`
+		Names   []string  `ch:"source_names"`
+		Bodies  []string  `ch:"source_bodies"`
+		Now     time.Time `ch:"now"`
+		Days    uint64    `ch:"days"`
+	}
+	if err := s.db.scan(ctx, &rows, "SELECT * FROM registry_index"); err != nil {
+		return err
+	}
+	row := rows[0]
+	s.facts.Now, s.facts.Days, s.retired = row.Now, int(row.Days), row.Retired
+	s.facts.Metrics = slices.DeleteFunc(row.Metrics, func(metric string) bool { return slices.Contains(row.Retired, metric) })
+	for i, name := range row.Names {
+		var stored sinks.Source
+		if err := json.Unmarshal([]byte(row.Bodies[i]), &stored); err != nil {
+			return fmt.Errorf("the registry's entry for topic %q cannot be read: %w", name, err)
+		}
+		s.ids[name] = stored.ID
+		if _, renamed := s.sources[stored.ID]; !renamed {
+			s.sources[stored.ID] = surveyedSource{stored, len(s.facts.Sources)}
+			s.facts.Sources = append(s.facts.Sources,
+				health.Source{Topic: path.Base(name), FirstPartitions: stored.Partitions, Streams: map[string]map[int32]health.Stream{}})
+		}
+	}
+	return nil
+}
+
+func (s *survey) askKafka(ctx context.Context, kafka *ingest.Client, cluster string) {
+	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
+	defer cancel()
+	bounds, err := kafka.Bounds(ctx)
+	if err != nil {
+		s.facts.KafkaError = err
+		return
+	}
+	for at, b := range bounds {
+		known, isKnown := s.sources[s.ids[path.Join(cluster, at.Topic)]]
+		if !isKnown {
+			continue
+		}
+		source := &s.facts.Sources[known.index]
+		if source.Logs == nil {
+			source.Topic, source.Logs = at.Topic, map[int32]health.Log{}
+		}
+		source.Logs[at.Index] = health.Log{Start: b.Start, End: b.Stable}
+	}
+}
+
+func (s *survey) readHeartbeats(ctx context.Context) error {
+	var rows []struct {
+		Source    uint64    `ch:"source_id"`
+		BeatAt    time.Time `ch:"last_at"`
+		CountedAt time.Time `ch:"counted_at"`
+		Metrics   []string  `ch:"last_metrics"`
+		Trouble   string    `ch:"last_trouble"`
+		Stopped   bool      `ch:"last_stopped"`
+		Patience  uint32    `ch:"last_patience_seconds"`
+		Ends      []int64   `ch:"last_ends"`
+		OldEnds   []int64   `ch:"old_ends"`
+	}
+	err := s.db.scan(ctx, &rows, "SELECT * FROM heartbeat_index")
+	for _, row := range rows {
+		known, isKnown := s.sources[row.Source]
+		if !isKnown {
+			continue
+		}
+		w := health.Worker{Metrics: row.Metrics, BeatAt: row.BeatAt, Trouble: row.Trouble, Stopped: row.Stopped,
+			Patience: time.Duration(row.Patience) * time.Second, Ends: known.offsets(row.Ends), OldEnds: known.offsets(row.OldEnds)}
+		if row.CountedAt.Unix() > 0 {
+			w.CountedAt = row.CountedAt
+		}
+		source := &s.facts.Sources[known.index]
+		source.Workers = append(source.Workers, w)
+	}
+	return err
+}
+
+func (s *survey) readStreams(ctx context.Context) error {
+	var rows []struct {
+		Metric    string    `ch:"metric"`
+		Source    uint64    `ch:"source_id"`
+		Partition int32     `ch:"partition"`
+		Position  int64     `ch:"position"`
+		Events    uint64    `ch:"events"`
+		StoredAt  time.Time `ch:"checkpointed_at"`
+	}
+	err := s.db.scan(ctx, &rows, `
+		SELECT metric, source_id, partition, position, counted + ignored + rejected AS events, checkpointed_at FROM stream_index`)
+	for _, row := range rows {
+		known, isKnown := s.sources[row.Source]
+		if !isKnown {
+			continue
+		}
+		streams := s.facts.Sources[known.index].Streams
+		if streams[row.Metric] == nil {
+			streams[row.Metric] = map[int32]health.Stream{}
+		}
+		offset := known.offset(row.Partition, row.Position)
+		streams[row.Metric][row.Partition] = health.Stream{Offset: offset, Events: row.Events, StoredAt: row.StoredAt}
+	}
+	return err
+}
+
+func (s *survey) readGaps(ctx context.Context) error {
+	return s.db.scan(ctx, &s.facts.Gaps, `
+		SELECT topic AS Topic, partition AS Partition, first_offset AS FirstOffset, records AS Records, metrics AS Metrics,
+			noticed_at AS NoticedAt
+		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset`)
 }

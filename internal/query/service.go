@@ -33,6 +33,8 @@ var errTimeout = fmt.Errorf("ClickHouse has not answered within %v", timeout)
 
 // Service answers many people at once, in bounded time and memory. It shares queries among them, and keeps what they often ask.
 type Service struct {
+	Health *Watch
+
 	db      *DB
 	kept    *keeper
 	version atomic.Uint64 // of the registry, as last seen
@@ -50,7 +52,7 @@ type Service struct {
 func NewService(db *DB, keepFor time.Duration, bytes int) *Service {
 	lookupTurns, rankingTurns := semaphore.NewWeighted(lookupsAtOnce), semaphore.NewWeighted(rankingsAtOnce)
 	s := &Service{
-		db: db, kept: newKeeper(keepFor, bytes),
+		Health: NewWatch(db, keepFor), db: db, kept: newKeeper(keepFor, bytes),
 		questionTurns: semaphore.NewWeighted(questionsAtOnce), rankingTurns: rankingTurns,
 		questionPlaces: semaphore.NewWeighted(questionsWaiting), lookupPlaces: map[*Question]*semaphore.Weighted{},
 		calendars:   newGatherer[string, []calendar.Day](lookupTurns),
@@ -108,6 +110,7 @@ func (s *Service) newAsked(q *Question, r Request, at bookmark) (*asked, *pager)
 	out := &pager{at: at, skip: at.rows}
 	r.Log = out.page.log()
 	a := s.db.newAsked(q, r)
+	out.asked = a
 	a.version = s.version.Load()
 	a.facts = keptFacts{s, a.version}
 	return a, out

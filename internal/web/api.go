@@ -29,22 +29,12 @@ func public() []*query.Question {
 	return slices.DeleteFunc(slices.Clone(query.All), func(q *query.Question) bool { return q.Command == query.NoCommand })
 }
 
-func (f *Figures) serveAPI(q *query.Question) http.HandlerFunc {
-	return f.serveQuestion(q, func(*query.Request) error { return nil })
-}
+func (f *Figures) serveAPI(q *query.Question) http.HandlerFunc { return f.serveQuestion(q, false) }
 
-// servePage is serveAPI for the dashboard, which has more questions, and works where the API is refused.
-func (f *Figures) servePage(q *query.Question) http.HandlerFunc {
-	return f.serveQuestion(q, func(r *query.Request) error {
-		r.NoHints = true
-		if f.exposed() && !namesNobody(q, r.Given) {
-			return errExposed
-		}
-		return nil
-	})
-}
+// servePage is serveAPI for the dashboard, which has more questions.
+func (f *Figures) servePage(q *query.Question) http.HandlerFunc { return f.serveQuestion(q, true) }
 
-func (f *Figures) serveQuestion(q *query.Question, admit func(*query.Request) error) http.HandlerFunc {
+func (f *Figures) serveQuestion(q *query.Question, forDashboard bool) http.HandlerFunc {
 	params := paramsOf(q)
 	return func(w http.ResponseWriter, r *http.Request) {
 		read, err := readRequest(params, r.URL.RawQuery)
@@ -52,12 +42,12 @@ func (f *Figures) serveQuestion(q *query.Question, admit func(*query.Request) er
 			writeError(w, err)
 			return
 		}
-		asked := query.Request{Given: read.given, Days: read.days, Config: f.Config}
-		if err := admit(&asked); err != nil {
-			writeError(w, err)
-			return
+		asked := query.Request{Given: read.given, Days: read.days, Config: f.Config, NoHints: forDashboard}
+		ask := f.questions.AskAndWarn
+		if forDashboard { // which shows the problems once, at its top
+			ask = f.questions.Ask
 		}
-		page, err := f.questions.Ask(r.Context(), q, asked, read.cursor)
+		page, err := ask(r.Context(), q, asked, read.cursor)
 		if err != nil {
 			writeError(w, err)
 			return

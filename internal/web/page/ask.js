@@ -22,7 +22,7 @@ async function* pages(question, params, signal) {
     const response = await fetch(url, { signal }).catch(() => Promise.reject(new Error("headcount does not answer")));
     if (!response.ok) {
       const { error } = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));
-      throw [400, 403].includes(response.status) ? new Refusal(error) : new Error(error);
+      throw response.status === 400 ? new Refusal(error) : new Error(error);
     }
     yield response;
     query = response.headers.get("Link")?.match(/\?[^>]*/)?.[0] ?? "";

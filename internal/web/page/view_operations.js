@@ -43,7 +43,7 @@ export const lettersView = ({ open }) => ({ lead: [], cards: [{
   name: "letters", className: "card wide",
   head: titled("Dead letters", "rejected records of all sites and days, the newest reason first", csvButton("dead_letters", "reasons", {})),
   async load(ask) {
-    const found = open === null ? [] : ask("examples", { reason: open }).then(rows => rows.map(example), error => [quiet(error.message)]);
+    const found = open === null ? [] : ask("examples", { reason: open }).then(rows => rows.map(example));
     const [rows, examples] = await Promise.all([ask("reasons"), found]);
     if (rows.length === 0) return [quiet("No record was rejected.")];
     return [

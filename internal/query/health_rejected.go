@@ -1,0 +1,35 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/health"
+)
+
+// rejectedEvents finds the dead letters that no corrected copy has mended.
+func (db *DB) rejectedEvents(ctx context.Context) (problems []health.Problem, _ error) {
+	var stored []struct{ Rows uint64 } // costs far less than planning the view
+	if err := db.scan(ctx, &stored, "SELECT count() AS Rows FROM rejections"); err != nil || stored[0].Rows == 0 {
+		return nil, err
+	}
+	var rows []struct {
+		Metric string
+		Events int64
+		Latest time.Time
+	}
+	err := db.scan(ctx, &rows, `
+		SELECT arrayJoin(metrics) AS Metric, toInt64(count()) AS Events, max(rejected_at) AS Latest
+		FROM dead_letters GROUP BY Metric ORDER BY Metric`)
+	for _, row := range rows {
+		events := health.Number(row.Events, "event")
+		problems = append(problems, health.Problem{
+			Kind: "rejected", Brief: events + " rejected", Metrics: []string{row.Metric}, Days: health.UpTo(row.Latest),
+			Text: fmt.Sprintf("%s of %s %s rejected, the last on %v, so its figures may be too low; `headcount dead-letters` says why",
+				events, row.Metric, health.Verb(row.Events, "was", "were"), calendar.Of(row.Latest.UTC())),
+		})
+	}
+	return problems, err
+}

@@ -1,0 +1,66 @@
+package query
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// A reading that rests and has taken over slowReading is kept for restFactor times as long, so it never keeps ClickHouse busy.
+	slowReading = time.Second
+	restFactor  = 10
+)
+
+// latest holds the last result of a reading, which runs on the side, and once for all who ask meanwhile.
+type latest[T any] struct {
+	read  func(context.Context) (T, error)
+	rests bool
+
+	mu      sync.Mutex
+	value   T
+	err     error
+	endedAt time.Time
+	rest    time.Duration
+	reading chan struct{} // closed at its end; nil while there is none
+}
+
+// renew starts a reading, unless one is under way or the last is younger than life.
+func (l *latest[T]) renew(life time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.reading != nil || time.Since(l.endedAt) < max(life, l.rest) {
+		return
+	}
+	l.reading = make(chan struct{})
+	go func() {
+		began := time.Now()
+		value, err := forAll(l.read)(context.Background())
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.value, l.err, l.endedAt, l.rest = value, err, time.Now(), 0
+		if took := time.Since(began); l.rests && err == nil && took > slowReading {
+			l.rest = restFactor * took
+		}
+		close(l.reading)
+		l.reading = nil
+	}()
+}
+
+// await waits for the reading that is under way, unless the last is still usable.
+func (l *latest[T]) await(ctx context.Context, usable time.Duration) (none T, _ error) {
+	l.mu.Lock()
+	reading := l.reading
+	stale := time.Since(l.endedAt) >= max(usable, 2*l.rest)
+	l.mu.Unlock()
+	if reading != nil && stale {
+		select {
+		case <-reading:
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.value, l.err
+}
