@@ -157,7 +157,7 @@ var retention = &Question{
 	SQL: `
 		SELECT day, after_days, {{if .active}}active AS users, active_retained{{else}}new AS users, new_retained{{end}} AS retained,
 			round(retained / users, 4) AS rate
-		FROM member_retention(` + atPlace + `, from = @from, to = @to, after = @after)
+		FROM member_retention_since(` + atPlace + `, from = @from, to = @to, after = @after, since = @since)
 		WHERE users > 0 AND toInt32(day) + after_days <= toInt32(toDate(@latest))
 		ORDER BY day, after_days`,
 	Columns: []Column{dayColumn, {"after_days", Integer}, {"users", Integer}, {"retained", Integer}, {"rate", Number}},
@@ -182,8 +182,10 @@ var newUsers = &Question{
 	Name: "new-users", Summary: "New against returning users, by day",
 	Example: "new-users --month 2024-03",
 	Kinds:   withMembers, Metric: "visitors", Days: KeptDays, IDs: MatchingIDs,
-	Params:  []Param{place},
-	SQL:     `SELECT day, members AS users, new, returning FROM member_growth(` + atPlace + `, from = @from, to = @to) ORDER BY day`,
+	Params: []Param{place},
+	SQL: `
+		SELECT day, members AS users, new, returning
+		FROM member_growth_since(` + atPlace + `, from = @from, to = @to, since = @since) ORDER BY day`,
 	Columns: []Column{dayColumn, {"users", Integer}, {"new", Integer}, {"returning", Integer}},
 	prepare: func(_ context.Context, a *asked) error {
 		a.warnOfNewcomers()

@@ -88,23 +88,30 @@ var size = &Question{
 	Columns: []Column{{"value", Integer}},
 }
 
+const letterIsOfMetric = "(@metric = '' OR has(d.metrics, @metric))"
+
+var anyMetric = Param{Name: "metric", Default: ""}
+
 var reasons = &Question{
 	Name: "reasons", Summary: "Every reason of a dead letter, the one that was last given first", Command: NoCommand,
+	Params: []Param{anyMetric},
 	SQL: `
 		SELECT ` + sortOfReason + ` AS reason, count() AS records, min(rejected_at) AS earliest, max(rejected_at) AS latest
-		FROM dead_letters AS d GROUP BY 1 ORDER BY latest DESC, records DESC, 1`,
+		FROM dead_letters AS d WHERE ` + letterIsOfMetric + ` GROUP BY 1 ORDER BY latest DESC, records DESC, 1`,
 	Columns: []Column{{"reason", Text}, {"records", Integer}, {"earliest", Time}, {"latest", Time}},
 }
 
 var examples = &Question{
 	Name: "examples", Summary: "The newest dead letters of one row of reasons", Command: NoCommand,
-	Params: []Param{argument("reason", ""), limit(5)},
+	Params: []Param{argument("reason", ""), anyMetric, limit(5)},
 	SQL: `
 		SELECT rejected_at, record_time, topic, partition, offset, metrics, reason, payload_bytes,
 			toBool(NOT isValidUTF8(d.payload)) AS in_hex, toBool(if(in_hex, payload_bytes, lengthUTF8(d.payload)) > 4000) AS cut,
 			if(in_hex, hex(left(d.payload, 4000)), leftUTF8(d.payload, 4000)) AS payload
 		FROM dead_letters AS d
-		WHERE letter GLOBAL IN (SELECT letter FROM dead_letters AS d WHERE ` + sortOfReason + ` = @reason ` + newestFirst + ` LIMIT @limit)
+		WHERE letter GLOBAL IN (
+			SELECT letter FROM dead_letters AS d WHERE ` + sortOfReason + ` = @reason AND ` + letterIsOfMetric + `
+			` + newestFirst + ` LIMIT @limit)
 		` + newestFirst,
 	Columns: slices.Concat(letterColumns, []Column{
 		{"record_time", Time}, {"metrics", TextList}, {"payload_bytes", Integer}, {"in_hex", Boolean}, {"cut", Boolean},

@@ -49,18 +49,19 @@ var deadLetters = &Question{
 
 // Letter is a row of the view dead_letters.
 type Letter struct {
-	Letter     string     `ch:"letter"`
-	Topic      string     `ch:"topic"`
-	Partition  int32      `ch:"partition"`
-	Offset     int64      `ch:"offset"`
-	Reason     string     `ch:"reason"`
-	Key        string     `ch:"key"`
-	Payload    string     `ch:"payload"`
-	Headers    string     `ch:"headers"`
-	Frame      string     `ch:"frame"`
-	Metrics    []string   `ch:"metrics"`
-	RejectedAt time.Time  `ch:"rejected_at"`
-	RecordTime *time.Time `ch:"record_time"`
+	Letter      string     `ch:"letter"`
+	Topic       string     `ch:"topic"`
+	Partition   int32      `ch:"partition"`
+	Offset      int64      `ch:"offset"`
+	Reason      string     `ch:"reason"`
+	Key         string     `ch:"key"`
+	Payload     string     `ch:"payload"`
+	Headers     string     `ch:"headers"`
+	Frame       string     `ch:"frame"`
+	Transcribed bool       `ch:"transcribed"`
+	Metrics     []string   `ch:"metrics"`
+	RejectedAt  time.Time  `ch:"rejected_at"`
+	RecordTime  *time.Time `ch:"record_time"`
 }
 
 const fromOpenLetters = `
@@ -84,7 +85,7 @@ func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter)
 		}
 		var page []Letter
 		err := db.scan(ctx, &page, `
-			SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, metrics,
+			SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, transcribed, metrics,
 				rejected_at, record_time`+fromOpenLetters+`
 				AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
 			ORDER BY partition, offset, event`,

@@ -62,6 +62,7 @@ func (f *Figures) AddTo(mux *http.ServeMux, metrics prometheus.Registerer) {
 			"set http.token, or http.public")
 	}
 	f.questions = query.NewService(f.DB, f.Config.Flush.Interval, int(f.Config.Memory.Limit/keptShare))
+	f.questions.Health.Kafka, f.questions.Health.Cluster = f.Kafka, f.Config.Kafka.Cluster
 	f.sending = semaphore.NewWeighted(sendingBytes)
 	f.addAPI(mux, metrics)
 	if f.Config.HTTP.Dashboard {
@@ -86,6 +87,7 @@ func (f *Figures) addDashboard(mux *http.ServeMux) {
 		mux.Handle("GET /page/"+q.Name, f.guardPage(f.servePage(q)))
 	}
 	mux.Handle("GET /page/progress", f.guardPage(f.serveProgress))
+	mux.Handle("GET /page/problems", f.guardPage(f.serveProblems))
 	f.addPanels(mux)
 	files, _ := fs.Sub(page, "page") // the name is valid
 	mux.Handle("GET /", f.guardPage(http.FileServerFS(files).ServeHTTP))
