@@ -1,7 +1,6 @@
 package sinks
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -23,9 +22,7 @@ func (r *rig) answers(cases [][2]string) {
 			r.expect(sql, want)
 			continue
 		}
-		// ClickHouse quotes the failed query after its message, with the words of every guard.
-		message, _, _ := strings.Cut(fmt.Sprint(r.conn.Exec(r.t.Context(), sql)), "while executing")
-		if !strings.Contains(message, want) {
+		if message := testrig.Failure(r.t, r.dsn, sql); !strings.Contains(message, want) {
 			r.t.Errorf("%s\n got %.400s\nwant an error with %q", sql, message, want)
 		}
 	}

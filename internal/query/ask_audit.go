@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/internal/base/health"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/base/table"
 )
@@ -37,8 +38,9 @@ var errorByDay = &Question{
 		{"audited", Integer}, {"rms_error", Number}, {"expected_rms", Number}, {"worst_error", Number},
 		{"share_within_bound", Number}, {"expected_share", Number}, {"alarms", Integer},
 	}),
-	Panels: []Panel{{Name: "accuracy"}},
-	answer: answerAndRaiseAlarms,
+	Panels:  []Panel{{Name: "accuracy"}},
+	prepare: auditWhatIsLeft,
+	answer:  answerAndRaiseAlarms,
 }
 
 var errorOfTotals = &Question{
@@ -48,6 +50,19 @@ var errorOfTotals = &Question{
 	SQL:     auditedCounts + ` AND key = '' ORDER BY day, site`,
 	Columns: auditedColumns,
 	Panels:  []Panel{{Name: "error"}},
+	prepare: auditWhatIsLeft,
+}
+
+// auditWhatIsLeft turns quick off where rows were lost. Figures are read from the state, and a rollup must not vouch for them.
+func auditWhatIsLeft(ctx context.Context, a *asked) error {
+	if value[bool](a, "quick") && len(a.losses(ctx)) > 0 {
+		a.values["quick"] = false
+	}
+	return nil
+}
+
+func (a *asked) losses(ctx context.Context) []health.Problem {
+	return slices.DeleteFunc(a.problems(ctx), func(p health.Problem) bool { return p.Kind != lossKind })
 }
 
 var accuracyOverSites = &Question{
@@ -91,11 +106,24 @@ func answerAndRaiseAlarms(ctx context.Context, a *asked, out table.Output) error
 	if a.ForPeople {
 		showPercentages(t)
 	}
-	if err := t.Copy(out); err != nil || raised == 0 {
+	if err := t.Copy(out); err != nil {
 		return err
+	}
+	if raised == 0 {
+		return alarmOfLosses(ctx, a)
 	}
 	return fmt.Errorf("%w: %d counts are past four standard errors, or have lost a side; "+
 		"`headcount query error --alarms` lists them", errAlarm, raised)
+}
+
+// alarmOfLosses is for what the audit cannot see, such as a count that has lost both its sides.
+func alarmOfLosses(ctx context.Context, a *asked) error {
+	for _, loss := range a.losses(ctx) {
+		if loss.Fails {
+			return fmt.Errorf("%w: %s", errAlarm, loss.Text)
+		}
+	}
+	return nil
 }
 
 func countAlarms(ctx context.Context, a *asked) (accuracy table.Table, raised uint64, err error) {

@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
+)
+
+func TestLongLossAfterARollupIsToldToEveryReader(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := newSite(t, 1)
+	s.visit()
+	s.run("rollup")
+	s.run("status")
+
+	const told = "figures of visitors are too low"
+	s.lose("sketches", "day = '2024-03-01'")
+	s.refused([]string{"status"}, told, "headcount metric update visitors --from 2024-03-01")
+	a := s.serveAPI()
+	warnings := func(path string) string { return strings.Join(a.get(path).header.Values("Headcount-Warning"), "\n") }
+	contains(t, warnings("/api/v1/uv"), told)
+	if other := warnings("/api/v1/uv?day=2024-03-02"); strings.Contains(other, told) {
+		t.Errorf("a day that is whole has the warning %s", other)
+	}
+	// The accuracy card asks this, and must read what the chart reads.
+	if estimates, _ := a.page("/page/error-of-totals?quick=true", "approx"); strings.Join(estimates, " ") != "0 50" {
+		t.Errorf("the audit has the estimates %v", estimates)
+	}
+	s.refused([]string{"query", "error", "--quick"}, "alarm: 3 counts")
+
+	s.lose("bitmaps", "day = '2024-03-01'")
+	s.refused([]string{"query", "error"}, "alarm: "+told)
+
+	s.run("metric", "accept-loss", "visitors")
+	s.run("status")
+	contains(t, s.told("query", "uv"), told, "accepted")
+
+	s.run("metric", "update", "visitors", "--from=2024-03-01")
+	s.drain()
+	s.want("SELECT count() FROM losses", "0")
+	s.says("uv", "2024-03-01|50|50", "2024-03-02|50|50")
+}
+
+// The views refuse such days, so the questions must tell them where to start.
+func TestLongQuestionsFollowUsersOnlyWhereTheirIDsAre(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := newSite(t, 1)
+	for _, day := range []string{"01", "02", "03", "04"} {
+		s.send(`{"type":"page_view","page":"/","user":1,"ts":"2024-03-` + day + `"}`)
+	}
+	s.drain()
+	s.run("metric", "update", "visitors", "--audit.ids=hashed", "--from=2024-03-04")
+	s.drain("--audit.ids=hashed")
+	// No row says that nobody came back on the day whose ids are hashed.
+	s.says("retention --active --after 1 --to 2024-03-03", "2024-03-01|1|1|1|1", "2024-03-02|1|1|1|1")
+	const growth = "SELECT * FROM member_growth(metric = 'visitors', site = '', key = '', from = '2024-03-04', to = '2024-03-04')"
+	contains(t, testrig.Failure(t, s.dsn, growth), "audit.ids changed between")
+	s.says("new-users --day 2024-03-04", "2024-03-04|1|1|0")
+
+	s.post("INSERT INTO sketches (metric_id, day, precision, audited) SELECT metric_id, '2024-03-01', 14, false "+
+		"FROM revisions WHERE metric = 'visitors' AND next_day IS NOT NULL", nil) // as an import leaves it
+	contains(t, s.told("query", "new-users", "--to=2024-03-03"), "imported from Redis", "ids_from=2024-03-02")
+	s.says("streaks --metric visitors --to 2024-03-03", "1|2|2|2024-03-02|2024-03-03|2")
+}
