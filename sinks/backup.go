@@ -44,7 +44,8 @@ func (s *Store) tablesOf(stage string, version int) []string {
 	case lastStage:
 		return []string{"schema_versions", s.layout.localName("tickets")}
 	}
-	others := slices.Concat(progress, s.tablesOf(lastStage, version), []string{"view_versions"})
+	unwanted := []string{"view_versions", s.layout.localName("heartbeats")} // a restored heartbeat would pass for a worker
+	others := slices.Concat(progress, s.tablesOf(lastStage, version), unwanted)
 	all := s.tablesAt(version)
 	return slices.DeleteFunc(slices.Clone(all), func(table string) bool {
 		distributed := slices.Contains(all, table+"_local")

@@ -37,6 +37,7 @@ func (s *session) takeSnapshot() *snapshot {
 		}
 	}
 	rows := len(snap.pending.Changes) + len(snap.letters) + len(snap.gaps) + len(snap.milestones) + len(snap.stretches)
+	rows += len(snap.pending.Marks) + len(snap.pending.Shortfalls)
 	snap.empty = rows+len(snap.checkpoints) == 0
 	return snap
 }

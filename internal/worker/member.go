@@ -83,6 +83,7 @@ func (w *Worker) replan(ctx context.Context) (*catalog.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.heart.plan.Store(p)
 	// A drop or a rebuild deletes the metric's checkpoints, which is no loss.
 	if !slices.ContainsFunc(p.Metrics, func(m catalog.Metric) bool { return m.ID == w.ticket.Last.Metric }) {
 		w.ticket.Last = sinks.Checkpoint{}

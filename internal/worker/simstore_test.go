@@ -276,6 +276,10 @@ func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 		return err
 	}
 	p.Letters = nil
+	if err := s.writeMarks(p.Marks); err != nil {
+		return err
+	}
+	p.Marks = nil
 	return s.writeGaps(p.Gaps)
 }
 

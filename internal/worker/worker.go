@@ -12,6 +12,7 @@ import (
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/dedupe"
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/base/warn"
@@ -34,6 +35,7 @@ type store interface {
 	ReadStretches(ctx context.Context, trail dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error
 	Answers(context.Context, schema.Era, []uint32) ([]schema.Answer, error)
 	WriteAnswers(context.Context, schema.Era, []schema.Answer) error
+	Marks(ctx context.Context, source uint64, partition int32, originals []resend.Letter) ([]resend.Mark, error)
 	NewTicket(context.Context) (sinks.Ticket, error)
 	CheckTicket(context.Context, sinks.Ticket) error
 	RenewTicket(context.Context, sinks.Ticket, uint64) error
@@ -62,6 +64,7 @@ type Worker struct {
 	join     int64           // joinDistance, but for the simulation
 	counters int             // in a session, at most
 
+	heart    *heart
 	card     card
 	ticket   sinks.Ticket
 	renewals uint64 // tried, whether or not they were acknowledged
@@ -86,7 +89,7 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 	}
 	log := warn.New(logger)
 	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		kafka: kafka, join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
+		kafka: kafka, heart: new(heart), join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
@@ -181,6 +184,7 @@ func (w *Worker) prepare(ctx context.Context) error {
 }
 
 func (w *Worker) consume(ctx context.Context) error {
+	defer w.heart.start(ctx, w)()
 	failed := func(err error) { w.Monitor.failed("group", err) }
 	return w.Catalog.Kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
 		w.Monitor.recovered("group")

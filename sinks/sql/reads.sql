@@ -5,13 +5,6 @@ ORDER BY epoch DESC, id DESC
 LIMIT 1 BY kind, name, if(kind = 'metric', id, 0)
 {{end}}
 
-{{define "read checkpoints"}}
-SELECT metric_id, source_id, partition, position, leader_epoch, topic_id, counted, ignored, rejected, repeats, written_at
-FROM {{from "checkpoints"}}
-ORDER BY position DESC, written_at DESC
-LIMIT 1 BY metric_id, source_id, partition
-{{end}}
-
 {{define "list days"}}
 SELECT metric_id, source_id, partition, toUInt16(day), count()
 FROM {{from .Table}}
@@ -36,12 +29,6 @@ SELECT metric_id, source_id, partition, max(position + records) FROM {{from "exp
 {{end}}
 
 {{define "read milestones"}}SELECT source_id, partition, toUInt16(day), toInt64(position) FROM {{from "milestones"}}{{end}}
-
-{{/* The dot is the hash of a metric's name. */}}
-{{define "list the last resent letters"}}
-SELECT source_id, partition, max(position) FROM {{from "rejections"}} WHERE topic = '' AND has(metric_ids, {{.}})
-GROUP BY source_id, partition
-{{end}}
 
 {{define "read schemas"}}
 SELECT id, body, partition, before_position, metric_ids FROM {{from "record_schemas"}}

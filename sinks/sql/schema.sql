@@ -34,7 +34,8 @@ CREATE TABLE IF NOT EXISTS {{local "rejections"}} (
     headers String CODEC(ZSTD(1)),
     day Date,
     frame String,
-    event UInt16
+    event UInt16,
+    transcribed Bool
 ) ENGINE = {{engine "ReplacingMergeTree"}}
 ORDER BY (source_id, partition, position, metric_ids, event)
 SETTINGS {{durable}};
@@ -50,7 +51,8 @@ CREATE TABLE IF NOT EXISTS {{local "checkpoints"}} (
     ignored UInt64,
     rejected UInt64,
     written_at DateTime('UTC') DEFAULT now(),
-    repeats UInt64
+    repeats UInt64,
+    days String CODEC(ZSTD(1))
 ) ENGINE = {{engine "ReplacingMergeTree" "position"}}
 ORDER BY (metric_id, source_id, partition)
 SETTINGS {{durable}};
