@@ -44,6 +44,7 @@ require (
 	golang.org/x/term v0.49.0
 	golang.org/x/text v0.45.0
 	golang.org/x/tools v0.53.0
+	google.golang.org/genproto v0.0.0-20261214173527-5f09e1c32006
 	pgregory.net/rapid v1.3.0
 )
 

@@ -2,10 +2,12 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,7 +39,17 @@ func (r *SchemaRegistry) check(p *problems) {
 		p.unless(!valid || parsed.Scheme == "https" || r.TLS == TLS{}, "schema_registry.tls: it needs an address that starts with https://")
 	}
 	p.unless((r.Username == "") == (r.Password == ""), "schema_registry: username and password go together")
+	if r.Context != "" {
+		r.Context = "." + strings.TrimPrefix(r.Context, ".")
+		p.unless(schemaContext.MatchString(r.Context), "schema_registry.context: want a name such as .orders, or a dot alone for the default one")
+		p.unless(!r.URLHasContext(), "schema_registry.context: schema_registry.url names a context already; keep one of them")
+	}
 }
+
+var schemaContext = regexp.MustCompile(`^\.([\w-][\w.-]*)?$`)
+
+// URLHasContext reports whether the address leads into one context, as it does for Confluent's own clients.
+func (r *SchemaRegistry) URLHasContext() bool { return strings.Contains(string(r.URL), "/contexts/") }
 
 type formatSpec struct {
 	Type       string
@@ -67,7 +79,7 @@ func (d *document) resolveFormat(p *problems) *schema.Text {
 		key, err = "format.schema_file", readSchema(text, s.SchemaFile)
 	}
 	if err == nil {
-		_, err = text.Compile()
+		_, err = text.Compile(format.Latest)
 	}
 	p.unless(err == nil, "%s: %v", key, err)
 	return text
@@ -102,6 +114,9 @@ func addImports(into *schema.Text, source, folder string) error {
 			continue
 		}
 		text, err := readImport(name, folder)
+		if errors.Is(err, errNoImport) && protobuf.IsBuiltIn(name) {
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -113,6 +128,8 @@ func addImports(into *schema.Text, source, folder string) error {
 	return nil
 }
 
+var errNoImport = errors.New("is neither beside it nor in a folder above")
+
 // readImport looks in the folders above too, as an import is named from the root of a tree of schemas.
 func readImport(name, folder string) (string, error) {
 	for ; ; folder = filepath.Dir(folder) {
@@ -121,7 +138,7 @@ func readImport(name, folder string) (string, error) {
 			return text, err
 		}
 		if folder == filepath.Dir(folder) {
-			return "", fmt.Errorf("its import %q is neither beside it nor in a folder above", name)
+			return "", fmt.Errorf("its import %q %w", name, errNoImport)
 		}
 	}
 }

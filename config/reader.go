@@ -1,6 +1,10 @@
 package config
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/headcount/headcount/internal/base/format"
+)
 
 // ReaderVersion numbers the rules by which records are read. New rules may change a record's outcome, and a replay must agree with
 // the stored rows. So a stored definition keeps its version until `metric update`. No setting chooses one: zero stands for the latest.
@@ -17,6 +21,14 @@ const (
 
 // OrLatest returns the version that v stands for.
 func (v ReaderVersion) OrLatest() ReaderVersion { return cmp.Or(v, LatestReader) }
+
+// Edition is how the version compiles schemas.
+func (v ReaderVersion) Edition() format.Edition {
+	if v.Before(Reader3) {
+		return format.Former
+	}
+	return format.Latest
+}
 
 // Before reports whether v lacks the rules that came with another version.
 func (v ReaderVersion) Before(other ReaderVersion) bool { return v.OrLatest() < other }

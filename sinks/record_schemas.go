@@ -1,34 +1,63 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/internal/base/schema"
 )
+
+// answerBody is the column body. It has no type if the Schema Registry had no such schema, and no context if it is unchecked.
+type answerBody struct {
+	schema.Text
+	GUID    uuid.UUID `json:"guid,omitzero"` // the column id then has the name's key
+	Context string    `json:"context,omitempty"`
+}
 
 // WriteAnswers returns once they are durable.
 func (s *Store) WriteAnswers(ctx context.Context, era schema.Era, answers []schema.Answer) error {
 	const columns = "source_id, cut, id, body, partition, before_position, metric_ids"
 	return insert(ctx, s, "record_schemas", columns, answers, func(a schema.Answer) []any {
-		body := ""
-		if a.Text != nil {
-			body = asJSON(a.Text)
-		}
-		return []any{era.Source, era.Cut, a.ID, body, a.Partition, a.Before, a.Metrics}
+		return []any{era.Source, era.Cut, a.Name().Key(), bodyOf(a), a.Partition, a.Before, a.Metrics}
 	})
 }
 
-// Answers returns all that are stored for some ids, the earliest first.
-func (s *Store) Answers(ctx context.Context, era schema.Era, ids []uint32) (answers []schema.Answer, err error) {
-	err = s.query(ctx, "read schemas", map[string]any{"Source": era.Source, "Cut": era.Cut, "IDs": ids}, func(rows driver.Rows) error {
+func bodyOf(a schema.Answer) string {
+	switch {
+	case a.Text != nil:
+		return asJSON(answerBody{*a.Text, a.GUID, a.Context})
+	case a.Name().IsGUID():
+		return asJSON(answerBody{GUID: a.GUID})
+	}
+	return ""
+}
+
+func readBody(text []byte, into *schema.Answer) error {
+	var body answerBody
+	if err := json.Unmarshal(text, &body); err != nil {
+		return err
+	}
+	if body.GUID != uuid.Nil {
+		into.ID, into.GUID = 0, body.GUID
+	}
+	if body.Type != "" {
+		into.Text, into.Context, into.Unchecked = &body.Text, cmp.Or(body.Context, schema.DefaultContext), body.Context == ""
+	}
+	return nil
+}
+
+// Answers returns all that are stored for some names' keys, the earliest first.
+func (s *Store) Answers(ctx context.Context, era schema.Era, keys []uint32) (answers []schema.Answer, err error) {
+	err = s.query(ctx, "read schemas", map[string]any{"Source": era.Source, "Cut": era.Cut, "IDs": keys}, func(rows driver.Rows) error {
 		var a schema.Answer
 		var body []byte
 		err := rows.Scan(&a.ID, &body, &a.Partition, &a.Before, &a.Metrics)
 		if err == nil && len(body) > 0 {
-			err = json.Unmarshal(body, &a.Text)
+			err = readBody(body, &a)
 		}
 		answers = append(answers, a)
 		return err

@@ -2,143 +2,226 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
 
-// mostSchemas bounds a library. Only records that are not framed at all, but seem so, bring that many ids.
-const mostSchemas = 10_000
-
-// schemaRegistry is what a session needs of schemaconn.Client.
-type schemaRegistry interface {
-	ByID(context.Context, uint32) (*schema.Text, error)
+// naming is how a record names its schema.
+type naming struct {
+	era           schema.Era
+	position      int64
+	value, header []byte
 }
 
-// library has the stored answers about the ids that a counter has met. Only the counter's goroutine uses it.
-type library struct {
-	store    store
-	registry schemaRegistry
-	verdicts map[schemaName]*verdict
-	last     *verdict
+func (l *lane) namingOf(r *ingest.Record) naming {
+	position := l.source.Position(l.at.Index, r.Offset)
+	return naming{schema.Era{Source: l.source.ID, Cut: sinks.CutOf(position)}, position, r.Value, schema.Header(r.RawHeaders())}
 }
 
-type schemaName struct {
-	schema.Era
-	id uint32
+// seenBy leaves out the header for the former edition, which knows of none.
+func (n naming) seenBy(edition format.Edition) naming {
+	if edition == format.Former {
+		n.header = nil
+	}
+	return n
 }
 
-// verdict is all the answers about an id.
-type verdict struct {
-	name    schemaName
-	schema  *schema.Registered // nil if none had one
-	denials []schema.Answer
-}
-
-func (l *lane) schemaName(r *ingest.Record) (_ schemaName, position int64, framed bool) {
-	id, framed := schema.ID(r.Value)
-	position = l.source.Position(l.at.Index, r.Offset)
-	return schemaName{schema.Era{Source: l.source.ID, Cut: sinks.CutOf(position)}, id}, position, framed
-}
-
-// findSchema returns what a record's id stands for, and sets l.unknownTo. It reports whether the library has that settled.
-func (l *lane) findSchema(r *ingest.Record) (_ *schema.Registered, settled bool) {
-	name, position, framed := l.schemaName(r)
-	l.unknownTo = l.unknownTo[:0]
-	if !framed {
-		return nil, true
-	}
-	if last := l.library.last; last == nil || last.name != name {
-		l.library.last = l.library.verdicts[name]
-	}
-	v := l.library.last
-	if v == nil {
-		return nil, false
-	}
-	if v.denials == nil {
-		return v.schema, true
-	}
-	for i, s := range l.streams {
-		if slices.ContainsFunc(v.denials, func(a schema.Answer) bool { return a.Denies(s.metric.ID, l.at.Index, position) }) {
-			l.unknownTo = append(l.unknownTo, i)
-		}
-	}
-	return v.schema, v.schema != nil || len(l.unknownTo) == len(l.streams)
-}
-
-// unsettled lists the ids of the records of one era that findSchema cannot answer for.
-func (l *lane) unsettled(era schema.Era, records []ingest.Record) (ids []uint32) {
-	for i := range records {
-		name, _, _ := l.schemaName(&records[i])
-		if _, settled := l.findSchema(&records[i]); !settled && name.Era == era && !slices.Contains(ids, name.id) {
-			ids = append(ids, name.id)
-		}
-	}
-	return ids
-}
-
-// learnSchemas settles the ids of a chunk together, so that stray bytes do not cost an insert each.
-// It asks the Schema Registry only what nobody has asked before, and goes by an answer only once that is stored.
-func (l *lane) learnSchemas(ctx context.Context, records []ingest.Record) error {
-	lib := l.library
-	if lib.verdicts == nil || len(lib.verdicts) > mostSchemas {
-		lib.verdicts = map[schemaName]*verdict{}
-	}
-	first, _, _ := l.schemaName(&records[0])
-	if err := lib.load(ctx, first.Era, l.unsettled(first.Era, records)); err != nil {
-		return err
-	}
-	ids := l.unsettled(first.Era, records)
-	answers := make([]schema.Answer, len(ids))
-	for i, id := range ids {
-		text, err := lib.registry.ByID(ctx, id)
-		if err != nil {
-			return err
-		}
-		answers[i] = schema.Answer{ID: id, Text: text}
-		if text == nil {
-			answers[i] = l.denial(id, max(l.end, records[len(records)-1].Offset+1))
-		}
-	}
-	if err := lib.store.WriteAnswers(ctx, first.Era, answers); err != nil {
-		return err
-	}
-	return lib.load(ctx, first.Era, ids)
-}
-
-// denial takes an offset that the partition had reached before the Schema Registry was asked.
-func (l *lane) denial(id uint32, end int64) schema.Answer {
-	a := schema.Answer{ID: id, Partition: l.at.Index, Before: l.source.Position(l.at.Index, end)}
-	for _, s := range l.streams {
-		a.Metrics = append(a.Metrics, s.metric.ID)
-	}
-	return a
-}
-
-func (lib *library) load(ctx context.Context, era schema.Era, ids []uint32) error {
-	if len(ids) == 0 {
+// verdictOn returns nil if the record names no schema.
+func (lib *library) verdictOn(n naming) *verdict {
+	name, named := schema.NameOf(n.value, n.header)
+	if !named {
 		return nil
 	}
-	answers, err := lib.store.Answers(ctx, era, ids)
+	return lib.find(schemaName{n.era, name})
+}
+
+// standing is where a stream is with a record's schema.
+type standing uint8
+
+const (
+	unnamed standing = iota // it sees none
+	known
+	denied
+	unasked
+)
+
+func (l *lane) standingOf(s *stream, n naming) (standing, *verdict) {
+	if !s.metric.SchemaRegistry {
+		return unnamed, nil
+	}
+	edition := s.metric.Reader.Edition()
+	switch v := l.library.verdictOn(n.seenBy(edition)); {
+	case v == nil:
+		return unnamed, nil
+	case v.denies(s.metric.ID, l.at.Index, n.position):
+		return denied, v
+	case v.serves(edition):
+		return known, v
+	default:
+		return unasked, v
+	}
+}
+
+// findSchema returns what a record's schema is, and sets l.unknownTo. Unless that is settled, learnSchemas must come first.
+func (l *lane) findSchema(r *ingest.Record) (_ *schema.Registered, settled bool) {
+	n, lib := l.namingOf(r), l.library
+	l.unknownTo = l.unknownTo[:0]
+	lib.pair = schema.Registered{}
+	if n.header == nil {
+		v := lib.verdictOn(n)
+		switch {
+		case v == nil:
+			return nil, true
+		case v.plain: // the usual case
+			return &v.Registered, true
+		}
+		lib.pair = v.Registered
+	}
+	for i, s := range l.streams {
+		switch standing, v := l.standingOf(s, n); {
+		case standing == denied:
+			l.unknownTo = append(l.unknownTo, i)
+		case standing == unasked, standing == known && v.fault(s.metric, n) != nil:
+			return nil, false
+		case standing == known && s.metric.Reader.Edition() == format.Former:
+			lib.pair.Former = v.Former
+		case standing == known:
+			lib.pair.Latest = v.Latest
+		}
+	}
+	return &lib.pair, true
+}
+
+// reading is a revision's use of one of a schema's messages.
+type reading struct {
+	metric  uint64
+	message format.Schema
+}
+
+// fault says why a metric must not go past a record. An older revision always may, or no update could end the fault.
+func (v *verdict) fault(m *catalog.Metric, n naming) error {
+	switch edition := m.Reader.Edition(); {
+	case m.Superseded || v.plain:
+		return nil
+	case edition == format.Former && v.misled():
+		return fmt.Errorf("schema %v was taken from the default context, but the topic's is that of %q; "+
+			"run `headcount metric update %s`", v.name.Name, v.checked.Context, m.Name)
+	case !v.Latest.Encrypts():
+		return nil
+	default:
+		message, _, _ := v.Latest.Open(n.value, n.seenBy(edition).header) // the decoder rejects a record that names none
+		return v.encryptedFor(m, message)
+	}
+}
+
+func (v *verdict) encryptedFor(m *catalog.Metric, message format.Schema) error {
+	err, checked := v.faults[reading{m.ID, message}]
+	if checked {
+		return err
+	}
+	if err = v.Latest.CheckPlain(message, m.ValuePaths()); err != nil {
+		err = fmt.Errorf("%w, and headcount cannot decrypt; have the metric read only what is not encrypted and run "+
+			"`headcount metric update %s`, or turn it off, or count a topic of decrypted events", err, m.Name)
+	}
+	v.faults[reading{m.ID, message}] = err
+	return err
+}
+
+// question is a name that some of a lane's streams have no answer for.
+type question struct {
+	*verdict
+	lacking []uint64 // the revisions that cannot do without one
+}
+
+// questions lists those that the records of one era raise.
+func (l *lane) questions(era schema.Era, records []ingest.Record) (all []question, names []schema.Name) {
+	for i := range records {
+		n := l.namingOf(&records[i])
+		for _, s := range l.streams {
+			standing, v := l.standingOf(s, n)
+			if standing != unasked || n.era != era {
+				continue
+			}
+			if !slices.Contains(names, v.name.Name) {
+				all, names = append(all, question{verdict: v}), append(names, v.name.Name)
+			}
+			q := &all[slices.Index(names, v.name.Name)]
+			canWait := v.checked == nil && v.In(s.metric.Reader.Edition()) != nil
+			if !canWait && !slices.Contains(q.lacking, s.metric.ID) {
+				q.lacking = append(q.lacking, s.metric.ID)
+			}
+		}
+	}
+	return all, names
+}
+
+// learnSchemas settles the schemas of a chunk together, so that stray bytes do not cost an insert each.
+// It asks the Schema Registry only what nobody has asked before, and goes by an answer only once that is stored.
+// It refuses to go on if a metric must not read the first record.
+func (l *lane) learnSchemas(ctx context.Context, records []ingest.Record) error {
+	lib, first := l.library, l.namingOf(&records[0])
+	if lib.verdicts == nil || len(lib.verdicts) > mostSchemas {
+		lib.verdicts, lib.last = map[schemaName]*verdict{}, nil
+	}
+	_, names := l.questions(first.era, records)
+	if err := lib.load(ctx, first.era, names); err != nil {
+		return err
+	}
+	questions, names := l.questions(first.era, records)
+	answers, err := l.answer(ctx, questions, max(l.end, records[len(records)-1].Offset+1))
 	if err != nil {
 		return err
 	}
-	loaded := map[uint32]*verdict{}
-	for _, a := range answers {
-		if loaded[a.ID] == nil {
-			loaded[a.ID] = &verdict{name: schemaName{era, a.ID}}
+	if err := lib.store.WriteAnswers(ctx, first.era, answers); err != nil {
+		return err
+	}
+	if err := lib.load(ctx, first.era, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		v := lib.find(schemaName{first.era, name})
+		v.excused = v.checked == nil
+	}
+	return l.refuseFaults(first)
+}
+
+// answer takes an offset that the partition had reached before the Schema Registry was asked.
+func (l *lane) answer(ctx context.Context, questions []question, end int64) (answers []schema.Answer, _ error) {
+	for _, q := range questions {
+		ask := l.library.ask
+		if q.lacking == nil {
+			ask = l.library.check
 		}
-		if v := loaded[a.ID]; a.Text == nil {
-			v.denials = append(v.denials, a)
-		} else if v.schema == nil {
-			v.schema = schema.Register(a.ID, a.Text)
+		answer, err := ask(ctx, l.at.Topic, q.verdict)
+		switch {
+		case err != nil:
+			return nil, err
+		case answer.Text != nil:
+			answers = append(answers, answer)
+		case q.lacking != nil:
+			answer.Partition, answer.Before, answer.Metrics = l.at.Index, l.source.Position(l.at.Index, end), q.lacking
+			answers = append(answers, answer)
 		}
 	}
-	for _, v := range loaded {
-		lib.verdicts[v.name] = v
+	return answers, nil
+}
+
+func (l *lane) refuseFaults(n naming) error {
+	found := faults{}
+	for _, s := range l.streams {
+		if standing, v := l.standingOf(s, n); standing == known && v.fault(s.metric, n) != nil {
+			found[s.metric.ID] = fmt.Errorf("metric %q is not counted, as %w", s.metric.Name, v.fault(s.metric, n))
+		}
 	}
-	lib.last = nil
-	return nil
+	if len(found) == 0 {
+		return nil
+	}
+	return retry.Refuse("%w", found)
 }

@@ -16,7 +16,7 @@ const maxEvents = 1 << 15
 
 var (
 	errEvents      = fmt.Errorf("the record has over %d events", maxEvents)
-	errNoRegistry  = errors.New("the record names a schema by its id, and is no JSON; set schema_registry.url")
+	errNoRegistry  = errors.New("the record names a schema by its id or GUID, and is no JSON; set schema_registry.url")
 	errNeitherKind = errors.New("the record is no JSON object, and does not start with the id of a schema")
 )
 
@@ -27,6 +27,7 @@ type body struct {
 	fixed      format.Schema // that of every record, or nil
 	lines      bool          // it is of one line
 	registered bool          // records name their own schemas
+	edition    format.Edition
 	eventsAt   format.Path
 	paths      []format.Path
 	values     []*format.Value
@@ -35,7 +36,9 @@ type body struct {
 
 	// The rest is about the last record.
 
-	schema         format.Schema // nil for JSON
+	header         []byte           // by which it names its schema, if this body goes by that
+	compiled       *schema.Compiled // what it names, or nil
+	schema         format.Schema    // nil for JSON
 	decoding       *decoding
 	frame, content []byte
 	pieces         []piece
@@ -66,7 +69,7 @@ func (b *body) readWhole(record []byte, named *schema.Registered) bool {
 	if b.asJSON {
 		return false
 	}
-	if b.fixed == nil && b.eventsAt == nil && len(record) > 0 && record[0] == '{' { // the usual case
+	if b.fixed == nil && b.eventsAt == nil && b.header == nil && len(record) > 0 && record[0] == '{' { // the usual case
 		b.frame = nil
 		return b.Read(record) == nil
 	}
@@ -104,21 +107,28 @@ func (b *body) split(record []byte, named *schema.Registered) error {
 	return b.explain(record, err)
 }
 
+func (b *body) namesSchema() bool { return b.frame != nil || b.header != nil }
+
 // unwrap sets the frame, the content and its schema, and returns that.
 func (b *body) unwrap(record []byte, named *schema.Registered) (_ format.Schema, err error) {
-	id, framed := schema.ID(record)
-	b.schema, b.content, b.frame = b.fixed, record, nil
+	name, isNamed := schema.NameOf(record, b.header)
+	b.schema, b.content, b.frame, b.compiled = b.fixed, record, nil, nil
 	switch {
 	case b.lines:
 		b.content = bytes.TrimRight(bytes.TrimPrefix(record, []byte("\uFEFF")), "\r\n")
-	case b.fixed != nil || !framed:
+	case b.header != nil && !isNamed:
+		err = schema.ErrHeader
+	case b.fixed != nil || !isNamed:
 	case !b.registered:
 		b.frame, b.content = record[:schema.FrameBytes], record[schema.FrameBytes:]
-	case named == nil:
-		err = schema.ErrUnknown(id)
+	case named.In(b.edition) == nil:
+		err = schema.ErrUnknown(name)
 	default:
-		b.schema, b.content, err = named.Open(record)
-		b.frame = record[:len(record)-len(b.content)]
+		b.compiled = named.In(b.edition)
+		b.schema, b.content, err = b.compiled.Open(record, b.header)
+		if b.header == nil {
+			b.frame = record[:len(record)-len(b.content)]
+		}
 	}
 	return b.schema, err
 }
@@ -133,7 +143,7 @@ func (b *body) explain(record []byte, err error) error {
 	case !errors.Is(err, json.ErrNotObject):
 	case framed && !b.registered:
 		return errNoRegistry
-	case !framed && b.registered:
+	case !framed && b.registered && b.header == nil:
 		return errNeitherKind
 	}
 	return err
@@ -219,7 +229,7 @@ func (b *body) load(p *piece) error {
 
 // whole returns as JSON the record that readWhole took.
 func (b *body) whole() []byte {
-	if b.frame == nil && b.fixed == nil {
+	if !b.namesSchema() && b.fixed == nil {
 		return nil
 	}
 	if b.schema == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/times"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/format"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/base/spelling"
@@ -54,7 +55,7 @@ func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
 	var mistakes []error
 	for _, i := range latestFirst {
 		def := metrics[i]
-		key := settingsKey(def.Format, def.SchemaRegistry, def.EventsAt)
+		key := settingsKey(def.Format, def.SchemaRegistry, def.EventsAt, editionOf(def))
 		if builders[key].reader == nil {
 			builders[key] = d.addReader(def, &mistakes)
 		}
@@ -72,18 +73,26 @@ func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
 	return d, nil
 }
 
+// editionOf lets all versions share one reading of JSON, which has no schema to compile.
+func editionOf(def config.Metric) format.Edition {
+	if def.Format == nil && !def.SchemaRegistry {
+		return format.Latest
+	}
+	return def.Reader.Edition()
+}
+
 func (d *Decoder) addReader(def config.Metric, mistakes *[]error) builder {
 	b := builder{reader: &reader{decoder: d, metrics: d.metrics}, mistakes: mistakes,
 		knownDialects: map[string]*dialect{}, knownClocks: map[string]*clock{}, knownRules: map[string]*rules{},
 		knownConditions: map[string]*condition{}, knownGrids: map[string]*grid{}, knownComputed: map[string]*computation{},
 		knownIdentities: map[string]bool{}}
 	d.readers = append(d.readers, b.reader)
-	b.body.registered = def.SchemaRegistry
+	b.body.registered, b.body.edition = def.SchemaRegistry, editionOf(def)
 	if def.EventsAt != "" {
 		b.body.eventsAt = spelling.Path(def.EventsAt)
 	}
 	if def.Format != nil {
-		fixed, err := def.Format.Compile()
+		fixed, err := def.Format.Compile(b.body.edition)
 		b.note(err)
 		b.body.fixed, b.body.lines = fixed, def.Format.Type == schema.TSV
 	}
@@ -107,6 +116,7 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 	}
 	m := &b.metrics[index]
 	m.name, m.reader, m.days = def.Name, b.reader, days
+	m.paths = def.ValuePaths()
 	m.rules, m.where = b.rulesOf(def), b.conditionOf(def)
 	if b.isFirstReader() {
 		b.firstReaders = append(b.firstReaders, index)

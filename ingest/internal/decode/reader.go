@@ -6,6 +6,8 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/base/schema"
 )
 
 // reader decodes for the metrics that have one format. Those of one Config do, but revisions may differ.
@@ -18,7 +20,8 @@ type reader struct {
 	oneClock     bool       // they all share it
 	identities   []*identity
 	metrics      []metric // the decoder's
-	firstReaders []int    // those of its own that read as schema version 3 did
+	firstReaders []int    // those of its own that read as the first reader did
+	encrypted    map[opened][]barred
 
 	// The rest is about the last record, and its last event.
 
@@ -47,9 +50,10 @@ type metric struct {
 	barredAt            uint64 // the last of its reader's records that it rejected whole, whatever other metrics did
 	failedAt            uint64 // and the last in which it could find no event
 	days                calendar.Span
-	rules               *rules     // nil if it has none
-	where               *condition // or nil
-	grid                *grid      // nil if it has no cells
+	paths               []format.Path // on which its figures depend
+	rules               *rules        // nil if it has none
+	where               *condition    // or nil
+	grid                *grid         // nil if it has no cells
 	scale               int
 	measured            bool
 	key, member, amount field
@@ -76,7 +80,10 @@ func (d *reader) decode(r *Record, err error) []Reading {
 		return d.readings
 	}
 	d.envelope.read(r)
-	if d.body.readWhole(r.Value, d.decoder.Schema) && (d.body.frame == nil || len(d.firstReaders)+len(d.decoder.UnknownTo) == 0) {
+	if d.body.registered && d.body.edition == format.Latest {
+		d.body.header = schema.Header(r.Headers)
+	}
+	if d.body.readWhole(r.Value, d.decoder.Schema) && (!d.body.namesSchema() || d.barsNone()) {
 		d.way = whole
 		d.decodeEvent(r)
 	} else {

@@ -1,13 +1,11 @@
 package decode
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/schema"
 )
 
 // keptBufferBytes is the most that a buffer keeps from one record for the next.
@@ -22,6 +20,7 @@ func (d *reader) decodePieces(r *Record) {
 	if err == nil && len(b.pieces) > 1 && d.sharedBytes() > format.MaxJSONBytes {
 		err = errShared
 	}
+	err = d.advise(r, err)
 	d.bar(r, err)
 	if err != nil {
 		b.forget()
@@ -58,28 +57,6 @@ func (d *reader) sharedBytes() int {
 		}
 	}
 	return bytes
-}
-
-// bar rejects the record for the metrics that may not read it as the others do.
-func (d *reader) bar(r *Record, splitErr error) {
-	reject := func(metrics []int, err error) {
-		for _, i := range metrics {
-			if m := &d.metrics[i]; m.reader == d {
-				d.reject(i, err)
-				m.barredAt = d.records
-			}
-		}
-	}
-	if len(d.firstReaders) > 0 {
-		err := d.body.Read(r.Value) // as they take only one JSON object
-		if splitErr == nil || errors.Is(splitErr, errNoRegistry) {
-			err = fmt.Errorf("%w%s", err, updateHint)
-		}
-		reject(d.firstReaders, err)
-	}
-	if id, framed := schema.ID(r.Value); framed && d.body.registered && len(d.decoder.UnknownTo) > 0 {
-		reject(d.decoder.UnknownTo, schema.ErrUnknown(id))
-	}
 }
 
 // keep copies what an event's readings refer to, as the next event is read into the same buffers.

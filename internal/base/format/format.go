@@ -3,11 +3,20 @@ package format
 
 import (
 	"encoding/binary"
+	"strings"
 	"time"
 )
 
 // Path is the names that lead to a value, from the outside in.
 type Path []string
+
+// Through reports whether a path leads through a field, and returns what is left of it then. An empty path takes in every field.
+func (p Path) Through(name string) (rest Path, leads bool) {
+	return p.Rest(), len(p) == 0 || strings.EqualFold(p[0], name)
+}
+
+// Rest is the path without its first name, if it has one.
+func (p Path) Rest() Path { return p[min(1, len(p)):] }
 
 // Value is what a record has at a path.
 type Value struct {

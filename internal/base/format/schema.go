@@ -23,6 +23,15 @@ type Speller interface {
 	Spell(Path) Path
 }
 
+// Edition is the way in which a schema is compiled. Stored definitions keep theirs, as it decides outcomes.
+type Edition uint8
+
+// The editions.
+const (
+	Latest Edition = iota
+	Former         // that of the readers before version 3
+)
+
 // Picker fills some Values from each record. One goroutine uses it.
 type Picker interface {
 	// Pick finds every Value absent, and sets those that the record has. They are valid until the next call.

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 
+	"github.com/headcount/headcount/internal/base/format"
 	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/base/table"
 )
@@ -87,12 +88,12 @@ func formats(ctx context.Context) (table.Table, error) {
 }
 
 func encodedAs(text *schema.Text, next source) (source, error) {
-	registered := schema.Register(1, text)
+	registered := schema.Compile(schema.Name{ID: 1}, text, format.Latest)
 	frame, err := registered.Frame("")
 	if err != nil {
 		return nil, err
 	}
-	s, _, err := registered.Open(frame)
+	s, _, err := registered.Open(frame, nil)
 	return func(b []byte) ([]byte, int) {
 		start := len(b)
 		b, keyBytes := next(b)

@@ -47,12 +47,12 @@ func (s *settings) explainUnreadable(opened []record) {
 	}
 	const again = ", and run init again."
 	some := percent(len(values), len(opened)) + " of the records"
-	framed := where(values, func(value []byte) bool {
-		_, isFramed := schema.ID(value)
-		return isFramed
+	named := where(opened, func(r record) bool {
+		_, isNamed := schema.NameOf(r.Value, schema.Header(r.RawHeaders()))
+		return isNamed && len(r.objects) == 0
 	})
 	switch width := commonWidth(values); {
-	case 2*len(framed) > len(values):
+	case 2*len(named) > len(values):
 		s.cannotTell("schema_registry.url", "https://HOST:8081",
 			"what "+some+" hold, as they name a schema by its id. Give the Schema Registry's address"+again)
 	case width > 0:

@@ -24,7 +24,7 @@ const (
 // record is one of the sample, read as far as its format goes.
 type record struct {
 	ingest.Record
-	schema  *schema.Registered // that its frame names, or nil
+	schema  *schema.Registered // that it names, or nil
 	json    []byte
 	objects []object // none if it cannot be read
 }
@@ -41,7 +41,7 @@ func open(ctx context.Context, cfg *config.Config, sample []ingest.Record) (open
 	for _, fetched := range sample {
 		r := record{Record: fetched}
 		for _, piece := range piecesOf(cfg, r.Value) {
-			made, err := maker.Make(ctx, letters.Line{Record: producer.Record{Value: piece}, Raw: true})
+			made, err := maker.Make(ctx, lineOf(&fetched, piece))
 			if err != nil {
 				return nil, err
 			}
@@ -60,6 +60,15 @@ func open(ctx context.Context, cfg *config.Config, sample []ingest.Record) (open
 		opened = append(opened, r)
 	}
 	return opened, nil
+}
+
+// lineOf keeps of a record what says how a piece of it is read.
+func lineOf(r *ingest.Record, piece []byte) letters.Line {
+	line := letters.Line{Record: producer.Record{Topic: r.Topic, Value: piece}, Raw: true}
+	if header := schema.Header(r.RawHeaders()); header != nil {
+		line.Headers = []producer.Header{{Key: schema.HeaderName, Value: header}}
+	}
+	return line
 }
 
 // piecesOf cuts a tab-separated record into its lines. Any other is one piece.

@@ -30,15 +30,15 @@ type Maker struct {
 	log      *warn.Log
 	fixed    format.Schema // nil unless the settings have a schema
 	registry *schemaconn.Client
-	byID     map[uint32]*schema.Registered
-	frames   map[string][]byte // by subject; empty for JSON with no frame
+	known    map[schemaOfTopic]*schema.Compiled
+	frames   map[string][]byte // by topic; empty for JSON with no frame
 	keys     []func([]byte) []byte
 	retime   func([]byte) []byte
 }
 
 // New asks no server.
 func New(cfg *config.Config, log *slog.Logger) (m *Maker, err error) {
-	m = &Maker{cfg: cfg, log: warn.New(log), byID: map[uint32]*schema.Registered{}, frames: map[string][]byte{}}
+	m = &Maker{cfg: cfg, log: warn.New(log), known: map[schemaOfTopic]*schema.Compiled{}, frames: map[string][]byte{}}
 	first := cfg.Metrics[0]
 	m.keys = append(m.keys, ingest.FieldPicker(first, userField(cfg)))
 	if first.Dedupe != nil { // so that copies of an event with no user meet in one partition too
@@ -48,7 +48,7 @@ func New(cfg *config.Config, log *slog.Logger) (m *Maker, err error) {
 		return nil, err
 	}
 	if first.Format != nil {
-		if m.fixed, err = first.Format.Compile(); err != nil {
+		if m.fixed, err = first.Format.Compile(format.Latest); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func userField(cfg *config.Config) config.Field {
 type Made struct {
 	producer.Record
 	Event  []byte             // its value as JSON, if that can be had
-	Schema *schema.Registered // of its frame; nil if it has none, or that is not known
+	Schema *schema.Registered // that it names; nil if it names none, or that is not known
 }
 
 // Misfit is the error of an event that the schema has no place for.
@@ -96,11 +96,12 @@ func (m *Maker) Make(ctx context.Context, line letters.Line) (made Made, err err
 // decode is for a value that is sent as it stands.
 func (m *Maker) decode(ctx context.Context, made *Made) (err error) {
 	s, content := m.fixed, made.Value
-	if id, framed := schema.ID(made.Value); framed && m.registry != nil {
-		if made.Schema, err = m.schemaOf(ctx, id); made.Schema == nil {
+	header := schemaHeader(made)
+	if name, named := schema.NameOf(made.Value, header); named && m.registry != nil {
+		if made.Schema, err = m.schemaOf(ctx, made.Topic, name); made.Schema == nil {
 			return err
 		}
-		s, content, _ = made.Schema.Open(made.Value)
+		s, content, _ = made.Schema.Latest.Open(made.Value, header)
 	}
 	if s != nil {
 		made.Event, _ = s.AppendJSON(nil, content) // what is wrong with it is for a worker to say
@@ -108,20 +109,21 @@ func (m *Maker) decode(ctx context.Context, made *Made) (err error) {
 	return nil
 }
 
-// encode takes the frame of a dead letter's original, if that had one.
+// encode takes the frame of a dead letter's original, if that had one. A header that names a schema takes a frame's place.
 func (m *Maker) encode(ctx context.Context, made *Made, frame []byte) (err error) {
-	if m.registry != nil && frame == nil {
+	header := schemaHeader(made)
+	if m.registry != nil && frame == nil && header == nil {
 		if frame, err = m.frameFor(ctx, made.Topic); err != nil {
 			return err
 		}
 	}
 	s := m.fixed
-	id, framed := schema.ID(frame)
+	name, named := schema.NameOf(frame, header)
 	switch {
 	case s != nil:
 		frame = nil
-	case framed && m.registry != nil:
-		if s, err = m.open(ctx, made, id, frame); err != nil {
+	case named && m.registry != nil:
+		if s, err = m.open(ctx, made, name, frame); err != nil {
 			return err
 		}
 	}
@@ -130,7 +132,7 @@ func (m *Maker) encode(ctx context.Context, made *Made, frame []byte) (err error
 			return Misfit{fmt.Errorf("the event does not fit the schema: %w", err)}
 		}
 	}
-	if len(frame) > 0 {
+	if len(frame) > 0 && header == nil {
 		made.Value = slices.Concat(frame, made.Value)
 	}
 	return nil

@@ -39,12 +39,12 @@ type schema struct {
 }
 
 // Compile parses a schema. The references define the named types that it uses, dependencies first.
-func Compile(text string, references []format.Reference) (format.Schema, error) {
+func Compile(text string, references []format.Reference, edition format.Edition) (format.Schema, error) {
 	parsed, err := parse(text, references, withoutDefaults)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSchema(parsed)
+	s, err := newSchema(parsed, edition)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +72,8 @@ func parse(text string, references []format.Reference, prepare func(string) stri
 	return parsed, nil
 }
 
-func newSchema(parsed *avro.Schema) (*schema, error) {
-	b := builder{named: map[string]*node{}}
+func newSchema(parsed *avro.Schema, edition format.Edition) (*schema, error) {
+	b := builder{named: map[string]*node{}, edition: edition}
 	root := b.build(parsed.Root(), "")
 	if b.err != nil {
 		return nil, fmt.Errorf("the Avro schema cannot be used: %w", b.err)

@@ -13,7 +13,7 @@ import (
 
 func compile(t testing.TB, text string, references ...format.Reference) *schema {
 	t.Helper()
-	s, err := Compile(text, references)
+	s, err := Compile(text, references, format.Latest)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +100,7 @@ func TestMeanings(t *testing.T) {
 		{marked("long", "time-micros"), wire(86400000000), `86400000000`},
 		{marked("string", "date"), wire("x"), `"x"`},
 		{`{"type":"int","connect.name":"io.debezium.time.Date"}`, wire(19789), `"2024-03-07"`},
-		{`{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`, wire(1), `"1970-01-01T00:00:00.000001Z"`},
+		{`{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`, wire(1), `"1970-01-01T00:00:00.000001"`},
 		{price, wire("\xfb"), `-0.05`},
 		{price, wire("\x04\xb0"), `12`},
 		{price, wire("\x01\x00\x00\x00\x00\x00\x00\x00\x01"), `184467440737095516.17`},
@@ -189,10 +189,10 @@ func TestReferences(t *testing.T) {
 	if got, err := compile(t, `"a.User"`, kind, user).AppendJSON(nil, wire(0)); string(got) != `{"the-kind":"x"}` {
 		t.Errorf("a schema that is only a name: got %s, %v", got, err)
 	}
-	if _, err := Compile(top, []format.Reference{user}); err == nil || !strings.Contains(err.Error(), `reference "a.User"`) {
+	if _, err := Compile(top, []format.Reference{user}, format.Latest); err == nil || !strings.Contains(err.Error(), `reference "a.User"`) {
 		t.Errorf("a reference that lacks its own: got %v", err)
 	}
-	if _, err := Compile(top, nil); err == nil || !strings.Contains(err.Error(), "a.User") {
+	if _, err := Compile(top, nil, format.Latest); err == nil || !strings.Contains(err.Error(), "a.User") {
 		t.Errorf("no references: got %v", err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/headcount/headcount/internal/base/format"
 )
 
 // Limits on a container file.
@@ -67,7 +69,7 @@ func (c *container) open(r io.Reader) (*ocf.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Avro file's header cannot be read: %s", reason(err))
 	}
-	c.schema, err = newSchema(file.Schema())
+	c.schema, err = newSchema(file.Schema(), format.Latest)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

@@ -64,7 +64,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestScaleIsBounded(t *testing.T) {
-	_, err := Compile(recordOf(`{"type":"bytes","logicalType":"decimal","precision":5000,"scale":5000}`), nil)
+	_, err := Compile(recordOf(`{"type":"bytes","logicalType":"decimal","precision":5000,"scale":5000}`), nil, format.Latest)
 	if err == nil || !strings.Contains(err.Error(), "scale") {
 		t.Errorf("got %v", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/avro"
+
+	"github.com/headcount/headcount/internal/base/format"
 )
 
 // kind is how a value is laid out in a record.
@@ -72,12 +74,13 @@ var logicalTypes = map[string]logical{
 }
 
 // connectTypes has the logical types that Kafka Connect marks with "connect.name", by the kind that they are valid on.
+// Debezium's timestamps are those of columns with no zone: a wall-clock time, counted as if it were in UTC.
 var connectTypes = map[kind]map[string]string{
 	kindInt: {"io.debezium.time.Date": "date", "org.apache.kafka.connect.data.Date": "date"},
 	kindLong: {
-		"io.debezium.time.Timestamp":              "timestamp-millis",
-		"io.debezium.time.MicroTimestamp":         "timestamp-micros",
-		"io.debezium.time.NanoTimestamp":          "timestamp-nanos",
+		"io.debezium.time.Timestamp":              "local-timestamp-millis",
+		"io.debezium.time.MicroTimestamp":         "local-timestamp-micros",
+		"io.debezium.time.NanoTimestamp":          "local-timestamp-nanos",
 		"org.apache.kafka.connect.data.Timestamp": "timestamp-millis",
 	},
 }
@@ -100,10 +103,12 @@ type field struct {
 	*node
 	key        string
 	hasDefault bool
+	tags       []string
 }
 
 // builder turns the library's tree, in which a later use of a type is only its name, into nodes.
 type builder struct {
+	edition     format.Edition
 	named       map[string]*node
 	longestName int
 	err         error
@@ -133,7 +138,8 @@ func (b *builder) build(from *avro.SchemaNode, namespace string) *node {
 	case kindRecord:
 		for _, f := range from.Fields {
 			_, hasDefault := f.Props[defaultMark]
-			n.fields = append(n.fields, field{node: b.build(&f.Type, namespace), key: f.Name, hasDefault: hasDefault})
+			tags := format.TagsIn(f.Props)
+			n.fields = append(n.fields, field{node: b.build(&f.Type, namespace), key: f.Name, hasDefault: hasDefault, tags: tags})
 			b.longestName = max(b.longestName, len(f.Name))
 		}
 	case kindEnum:
@@ -159,6 +165,9 @@ func (b *builder) find(name, namespace string) *node {
 func (b *builder) setLogical(n *node, from *avro.SchemaNode) {
 	mark, _ := from.Props["connect.name"].(string)
 	n.logicalName = connectTypes[n.kind][mark]
+	if b.edition == format.Former { // which took them all for instants
+		n.logicalName = strings.TrimPrefix(n.logicalName, "local-")
+	}
 	if from.OkLogicalType() {
 		n.logicalName = from.LogicalType
 	}

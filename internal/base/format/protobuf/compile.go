@@ -25,7 +25,7 @@ import (
 const rootName = "schema"
 
 // Compile takes .proto source or a base64 FileDescriptorProto, and the files that it imports, in either form.
-func Compile(text string, references []format.Reference) (*File, error) {
+func Compile(text string, references []format.Reference, edition format.Edition) (*File, error) {
 	root, err := parse(rootName, text)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func Compile(text string, references []format.Reference) (*File, error) {
 		if name == rootName {
 			return root.SearchResult, nil
 		}
-		return find(name, references)
+		return find(name, references, edition)
 	}
 	compiler := protocompile.Compiler{Resolver: protocompile.ResolverFunc(resolve), MaxParallelism: 1}
 	compiled, err := compiler.Compile(context.Background(), rootName)
@@ -49,14 +49,14 @@ func Compile(text string, references []format.Reference) (*File, error) {
 	return newFile(file, files, root.declaresEntries), nil
 }
 
-// Imports lists what a text imports, less the files that are built in.
+// Imports lists what a text imports, less the files that every edition has built in.
 func Imports(text string) ([]string, error) {
 	file, err := parse(rootName, text)
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(slices.Clone(file.imports), func(name string) bool {
-		_, err := find(name, nil)
+		_, err := find(name, nil, format.Former)
 		return err == nil
 	}), nil
 }
@@ -64,19 +64,15 @@ func Imports(text string) ([]string, error) {
 // standard has google/protobuf/*.proto.
 var standard = protocompile.WithStandardImports(protocompile.CompositeResolver{})
 
-func find(name string, references []format.Reference) (protocompile.SearchResult, error) {
+func find(name string, references []format.Reference, edition format.Edition) (protocompile.SearchResult, error) {
 	if found, err := standard.FindFileByPath(name); err == nil {
 		return found, nil
 	}
-	text, ok := builtIn[name]
 	if i := slices.IndexFunc(references, func(r format.Reference) bool { return r.Name == name }); i >= 0 {
-		text, ok = references[i].Text, true
+		file, err := parse(name, references[i].Text)
+		return file.SearchResult, err
 	}
-	if !ok {
-		return protocompile.SearchResult{}, fmt.Errorf("the imported file %q is missing", name)
-	}
-	file, err := parse(name, text)
-	return file.SearchResult, err
+	return findBuiltIn(name, edition)
 }
 
 // parsed is a file whose names are yet to be resolved.
@@ -161,21 +157,4 @@ func register(files *protoregistry.Files, file protoreflect.FileDescriptor) (pro
 		return nil, err
 	}
 	return checked, files.RegisterFile(checked)
-}
-
-// builtIn has the files that Confluent's registry lets a schema import with no reference.
-var builtIn = map[string]string{
-	"confluent/meta.proto": `syntax = "proto3"; package confluent; import "google/protobuf/descriptor.proto";
-		message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
-		extend google.protobuf.FileOptions { Meta file_meta = 1088; }
-		extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
-		extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
-		extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
-		extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }`,
-	"confluent/type/decimal.proto": `syntax = "proto3"; package confluent.type;
-		message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }`,
-	"google/type/date.proto": `syntax = "proto3"; package google.type;
-		message Date { int32 year = 1; int32 month = 2; int32 day = 3; }`,
-	"google/type/timeofday.proto": `syntax = "proto3"; package google.type;
-		message TimeOfDay { int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }`,
 }

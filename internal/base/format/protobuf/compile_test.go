@@ -27,7 +27,7 @@ func TestDescriptorsMeanWhatSourceDoes(t *testing.T) {
 		{Name: "new.proto", Text: inBase64(schema("New"), unchanged)},
 		{Name: "google/protobuf/timestamp.proto", Text: "not read"},
 	}
-	s := must(must(Compile(inBase64(schema("Rich"), unchanged), references)).Named("shop.Rich"))
+	s := must(must(Compile(inBase64(schema("Rich"), unchanged), references, format.Latest)).Named("shop.Rich"))
 	for _, c := range meanings {
 		if got := must(s.AppendJSON(nil, c.record)); !slices.Equal(got, must(schema("Rich").AppendJSON(nil, c.record))) {
 			t.Errorf("%s: got %s", c.name, got)
@@ -44,7 +44,7 @@ func TestSchemaAsConfluentPrintsIt(t *testing.T) {
 		  message TagsEntry { option map_entry = true; string key = 1; int32 value = 2; }
 		}`
 	own := format.Reference{Name: "google/type/date.proto", Text: `syntax = "proto3"; package google.type; message Date { bool iso = 1; }`}
-	s := must(must(Compile(text, []format.Reference{own})).Named(""))
+	s := must(must(Compile(text, []format.Reference{own}, format.Latest)).Named(""))
 	record := must(s.Encode([]byte(`{"tags":{"a":1},"when":{"iso":true}}`)))
 	if got := string(must(s.AppendJSON(nil, record))); got != `{"tags":{"a":1},"day":{"iso":true}}` {
 		t.Error(got)
@@ -64,7 +64,7 @@ func TestSchemaErrors(t *testing.T) {
 		{"package p; message A {} message B {}", "", "name one of p.A, p.B"},
 		{"message A {}", "B", `no message "B", only A`},
 	} {
-		file, err := Compile(c[0], nil)
+		file, err := Compile(c[0], nil, format.Latest)
 		if err == nil {
 			_, err = file.Named(c[1])
 		}
@@ -81,8 +81,9 @@ func TestImports(t *testing.T) {
 }
 
 func TestIndexed(t *testing.T) {
-	source := must(Compile(`syntax = "proto3"; message A {} message B { map<string, string> m = 1; message C {} message D {} }`, nil))
-	descriptor := must(Compile(inBase64(source.top[0], unchanged), nil))
+	source := must(Compile(`syntax = "proto3"; message A {} message B { map<string, string> m = 1; message C {} message D {} }`,
+		nil, format.Latest))
+	descriptor := must(Compile(inBase64(source.top[0], unchanged), nil, format.Latest))
 	for _, c := range []struct {
 		file          *File
 		indexes, want string

@@ -42,7 +42,7 @@ var richReferences = []format.Reference{
 		message New { int32 n = 1; int32 bare = 2 [features.field_presence = IMPLICIT]; New next = 3; map<string, New> by = 4; }`},
 }
 
-var rich = must(Compile(richSource, richReferences))
+var rich = must(Compile(richSource, richReferences, format.Latest))
 
 func must[T any](v T, err error) T {
 	if err != nil {

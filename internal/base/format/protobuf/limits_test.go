@@ -46,7 +46,7 @@ func TestHostileRecords(t *testing.T) {
 	fill := func(b []byte) []byte { return bytes.Repeat(b, size/len(b)) }
 	long := strings.Repeat("N", 200)
 	wide := must(Compile(`syntax = "proto3"; enum E { `+long+` = 0; }
-		message M { repeated E e = 1; repeated M m = 2; E `+long+` = 3; }`, nil)).top[0]
+		message M { repeated E e = 1; repeated M m = 2; E `+long+` = 3; }`, nil, format.Latest)).top[0]
 	merged := func(b []byte) []byte { return cat(sub(7), child(b)) }
 	inAny := func(b []byte) []byte { return sub(18, str(1, "/shop.Rich"), sub(2, b)) }
 	for name, c := range map[string]struct {

@@ -1,6 +1,10 @@
 package protobuf
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/headcount/headcount/internal/base/format"
+)
 
 const flatEvent = `{"type":"VIEW","time":"2024-03-07T10:20:30.123Z","user":48151623,"page":"/products/red-shoes","country":"DE"}`
 
@@ -9,7 +13,7 @@ func flat() (p *pair, record []byte) {
 		message Event {
 		  Type type = 1; google.protobuf.Timestamp time = 2; optional int64 user = 3; string page = 4; string country = 5;
 		  optional string item = 6; optional double amount = 7;
-		}`, nil)).top[0]
+		}`, nil, format.Latest)).top[0]
 	return newPair(m, "type", "time", "user", "page", "item", "amount"), must(m.Encode([]byte(flatEvent)))
 }
 

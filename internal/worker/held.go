@@ -1,0 +1,99 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
+)
+
+// A metric that must not read a record is held: the worker leaves it at its checkpoints, so that it loses nothing, and counts the others.
+
+// faults says why some revisions cannot go on, by their ids. As an error it ends a session.
+type faults map[uint64]error
+
+func (f faults) Error() string {
+	var lines []string
+	for _, fault := range f {
+		lines = append(lines, fault.Error())
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+// held has the faults that a worker's sessions have met. A drain reads it beside them.
+type held struct {
+	mu     sync.Mutex
+	faults faults
+}
+
+func holdStep(id uint64) string { return fmt.Sprint("count revision ", id) }
+
+// add reports whether a session has ended only because some metrics cannot go on.
+func (h *held) add(ended error, monitor *Monitor) bool {
+	found, is := errors.AsType[faults](ended)
+	if !is {
+		return false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.faults == nil {
+		h.faults = faults{}
+	}
+	maps.Copy(h.faults, found)
+	for id, fault := range found {
+		monitor.log.Warn("a metric waits at its checkpoints", "error", fault)
+		monitor.failed(holdStep(id), fault)
+	}
+	return true
+}
+
+// divide returns those of the counted metrics that go on, and the refusal of the rest. It lets go of a revision that was updated.
+func (h *held) divide(metrics []catalog.Metric, monitor *Monitor) (going []catalog.Metric, refusal error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	standing := faults{}
+	for _, m := range metrics {
+		if fault := h.faults[m.ID]; fault != nil && !m.Superseded {
+			standing[m.ID] = fault
+		} else {
+			going = append(going, m)
+		}
+	}
+	for id := range h.faults {
+		if standing[id] == nil {
+			monitor.forget(holdStep(id))
+		}
+	}
+	h.faults = standing
+	if len(standing) > 0 {
+		refusal = retry.Refuse("%s", standing.Error())
+	}
+	return going, refusal
+}
+
+// open opens a session that counts only the metrics that go on. Its upkeep is for all, so that no day closes without the rest.
+func (h *held) open(ctx context.Context, w *Worker, p *catalog.Plan, partitions []ingest.Partition,
+	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+	going, refusal := h.divide(p.Metrics, w.Monitor)
+	if refusal == nil {
+		return w.open(ctx, p, partitions, bounds)
+	}
+	if len(going) == 0 {
+		return nil, refusal
+	}
+	counted := *p
+	counted.Metrics = going
+	s, err := w.open(ctx, &counted, partitions, bounds)
+	if err == nil {
+		s.plan = p
+	}
+	return s, err
+}
