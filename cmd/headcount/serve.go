@@ -66,7 +66,7 @@ func serve(ctx context.Context, e *env) error {
 	}
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	routes := web.Routes(metrics, ready)
+	routes := figures.Probes(metrics, ready)
 	figures.AddTo(routes, metrics)
 	e.log.Info("serving", "url", fmt.Sprintf("http://%s/", listener.Addr()))
 	return web.Serve(ctx, listener, routes)

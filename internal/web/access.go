@@ -3,37 +3,53 @@ package web
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	_ "embed"
 	"errors"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/headcount/headcount/internal/query"
 )
 
 // exposed reports whether anyone on the network could ask, though nobody has said that they may.
-// The API is then refused, and the dashboard shows nothing that could name a user.
 func (f *Figures) exposed() bool {
 	return !f.Loopback && f.Config.HTTPToken == "" && !f.Config.HTTPPublic
 }
 
 var (
-	errExposed = errors.New("this may name users, and http.addr is not loopback; set http.token, or http.public to serve it to anyone")
+	errExposed = errors.New("http.addr is not loopback; set http.token, or http.public to serve the figures to anyone")
 	errForeign = errors.New("to be served under this name, add it to http.hosts")
 	errToken   = errors.New("give http.token in the header Authorization: Bearer, or in a browser as the password of any user")
 )
 
-func (f *Figures) guardAPI(next http.HandlerFunc) http.HandlerFunc {
-	return f.guard("Bearer", func(w http.ResponseWriter, r *http.Request) {
-		if f.exposed() {
-			writeError(w, errExposed)
-			return
-		}
-		next(w, r)
+//go:embed locked.html
+var lockedPage []byte
+
+// addRefusals stands in for every route of an exposed address, so that no new one can be left open.
+func addRefusals(mux *http.ServeMux) {
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, errExposed) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(statusOf(errExposed))
+		_, _ = w.Write(lockedPage) // the reader has left
 	})
 }
+
+// refusal says why a request may not see the figures, or nil.
+func (f *Figures) refusal(r *http.Request) error {
+	switch {
+	case f.exposed():
+		return errExposed
+	case f.foreign(r):
+		return errForeign
+	case !f.hasToken(r):
+		return errToken
+	}
+	return nil
+}
+
+func (f *Figures) guardAPI(next http.HandlerFunc) http.HandlerFunc { return f.guard("Bearer", next) }
 
 // guardPage has a browser ask for the token itself, and then send it with each request.
 func (f *Figures) guardPage(next http.HandlerFunc) http.HandlerFunc {
@@ -45,15 +61,15 @@ func (f *Figures) guard(challenge string, next http.HandlerFunc) http.HandlerFun
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")
-		switch {
-		case f.foreign(r):
-			writeError(w, errForeign)
-		case !f.hasToken(r):
-			w.Header().Set("WWW-Authenticate", challenge)
-			writeError(w, errToken)
-		default:
+		err := f.refusal(r)
+		if err == nil {
 			next(w, r)
+			return
 		}
+		if errors.Is(err, errToken) {
+			w.Header().Set("WWW-Authenticate", challenge)
+		}
+		writeError(w, err)
 	}
 }
 
@@ -78,29 +94,4 @@ func (f *Figures) hasToken(r *http.Request) bool {
 	// Hashes have one length, so the time tells nothing of the token's.
 	got, want := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(f.Config.HTTPToken))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
-}
-
-// A key or a dimension's value may be a user's id. The released panels already list the first keys of two metrics.
-var (
-	ofTotals = []string{"outline", "busiest-sites", "stored-days", "gaps", "reasons", "size",
-		"breakdown", "quantiles", "active", "error", "error-of-totals"}
-	withOpenKeys = []string{"views", "likes"}
-)
-
-// openKeys is those ten, and the one that tells the page whether there are more.
-const openKeys = 11
-
-// namesNobody reports whether an answer can have only totals over time, or else keys that the released panels show.
-func namesNobody(q *query.Question, given query.Values) bool {
-	groups, _ := given["by"].(query.List)
-	ofParts := slices.ContainsFunc(groups, func(name string) bool { return !slices.Contains(query.TimeWords, name) })
-	if ofParts || given["filter"] != nil || given["alarms"] != nil {
-		return false
-	}
-	if q.Name != "scores" {
-		return slices.Contains(ofTotals, q.Name)
-	}
-	metric, _ := given["metric"].(string)
-	limit, _ := given["limit"].(query.Limit)
-	return slices.Contains(withOpenKeys, metric) && given["max"] == nil && limit > 0 && limit <= openKeys
 }

@@ -58,8 +58,9 @@ const keptShare = 16
 // AddTo adds the API's routes, and the dashboard's unless http.dashboard is off.
 func (f *Figures) AddTo(mux *http.ServeMux, metrics prometheus.Registerer) {
 	if f.exposed() {
-		f.Log.Warn("http.addr is not loopback, so the API is refused and the dashboard shows little but totals; " +
-			"set http.token, or http.public")
+		f.Log.Warn("http.addr is not loopback, so only the probes and /metrics are served; set http.token, or http.public")
+		addRefusals(mux)
+		return
 	}
 	f.questions = query.NewService(f.DB, f.Config.Flush.Interval, int(f.Config.Memory.Limit/keptShare))
 	f.questions.Health.Kafka, f.questions.Health.Cluster = f.Kafka, f.Config.Kafka.Cluster

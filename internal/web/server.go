@@ -4,26 +4,39 @@ package web
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/warn"
 )
 
-// Routes returns the probes and the metrics. Ready says why the process cannot do its job, or nil.
+// Routes is Figures.Probes for an address on loopback.
 func Routes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
-	mux := http.NewServeMux()
+	return (&Figures{Config: &config.Config{}, Log: slog.Default(), Loopback: true}).Probes(metrics, ready)
+}
+
+// Probes returns the routes that anyone may ask. Ready says why the process cannot do its job, or nil.
+func (f *Figures) Probes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
+	mux, log := http.NewServeMux(), warn.New(f.Log)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	// A restart cures no outage of Kafka or ClickHouse, so only readiness reflects one.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := ready(); err != nil {
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		switch err := ready(); {
+		case err == nil:
+			_, _ = fmt.Fprintln(w, "ok")
+		case f.refusal(r) == nil:
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
+		default: // a server's error may quote a record, or name a login
+			log.Sometimes("not ready", "not ready", "cause", err)
+			http.Error(w, "not ready; the log says why", http.StatusServiceUnavailable)
 		}
-		_, _ = fmt.Fprintln(w, "ok")
 	})
 	return mux
 }

@@ -55,7 +55,7 @@ func routes(t *testing.T, dsn string, loopback bool, settings map[string]any) (*
 	t.Cleanup(func() { _ = db.Close() })
 	metrics := prometheus.NewRegistry()
 	f := &Figures{Config: cfg, DB: db, Log: slog.New(slog.DiscardHandler), Loopback: loopback}
-	mux := Routes(metrics, func() error { return nil })
+	mux := f.Probes(metrics, func() error { return nil })
 	f.AddTo(mux, metrics)
 	return f, mux
 }
@@ -70,13 +70,10 @@ func get(handler http.Handler, url, authorization string) *httptest.ResponseReco
 func TestWhoMayAskWhat(t *testing.T) {
 	dsn := emptyDatabase(t)
 	const (
-		probes   = "/healthz /readyz /metrics"
-		released = "/ /panels/uv /panels/pages /panels/letters"
-		totals   = "/page/outline /page/progress /page/reasons /page/breakdown?by=day /page/scores?metric=views&limit=11 /page/size"
-		private  = "/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /page/dead-letters /page/examples?reason=a /page/members?key=a " +
-			"/page/top?metric=followers /page/breakdown?by=day,KEY /page/breakdown?filter=key=7 /page/error?alarms=true " +
-			"/page/calendar?user=7 /page/scores?metric=views /page/scores?metric=views&limit=12 /page/scores?metric=views&limit=5&max=3"
-		figures = released + " " + totals + " " + private
+		probes  = "/healthz /readyz /metrics"
+		figures = "/ /main.js /panels/uv /panels/pages /panels/letters /panels/sites " +
+			"/page/outline /page/progress /page/problems /page/reasons /page/busiest-sites /page/scores?metric=views&limit=11 " +
+			"/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /api/v1/calendar?user=7"
 	)
 	withToken, public := map[string]any{"http.token": "t0ken"}, map[string]any{"http.public": true, "http.hosts": "Worker"}
 	for _, c := range []struct {
@@ -86,7 +83,7 @@ func TestWhoMayAskWhat(t *testing.T) {
 		statuses            map[string]int
 	}{
 		{true, map[string]any{}, "localhost", "", map[string]int{figures: 200, "/api/v1/outline": 404}},
-		{false, map[string]any{}, "stats.example", "", map[string]int{probes: 200, released: 200, totals: 200, private: 403}},
+		{false, map[string]any{}, "stats.example", "", map[string]int{probes: 200, figures: 403, "/index.html /no/such/route": 403}},
 		{false, withToken, "stats.example", "", map[string]int{probes: 200, figures: 401}},
 		{true, withToken, "localhost", "Bearer t0ke", map[string]int{figures: 401}},
 		{false, withToken, "stats.example", "bearer t0ken", map[string]int{figures: 200}},

@@ -1,0 +1,54 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/headcount/headcount/config"
+)
+
+func TestAnExposedAddressSaysHowToOpenIt(t *testing.T) {
+	_, handler := routes(t, emptyDatabase(t), false, map[string]any{})
+	for path, contentType := range map[string]string{"/": "text/html", "/?site=shop": "text/html", "/panels/sites": "application/json"} {
+		got := get(handler, "http://stats.example"+path, "")
+		namesBoth := strings.Contains(got.Body.String(), "http.token") && strings.Contains(got.Body.String(), "http.public")
+		if got.Code != http.StatusForbidden || !namesBoth || !strings.HasPrefix(got.Header().Get("Content-Type"), contentType) {
+			t.Errorf("%s: %d %v %.200s", path, got.Code, got.Header(), got.Body)
+		}
+	}
+}
+
+func TestOnlyWhoMaySeeTheFiguresLearnsWhyItIsNotReady(t *testing.T) {
+	const quoted = "ann@example.com"
+	withToken, public := map[string]any{"http.token": "t0ken"}, map[string]any{"http.public": true}
+	for _, c := range []struct {
+		loopback            bool
+		settings            map[string]any
+		host, authorization string
+		isTold              bool
+	}{
+		{true, nil, "localhost", "", true},
+		{false, nil, "localhost", "", false},
+		{false, withToken, "stats.example", "", false},
+		{false, withToken, "stats.example", "Bearer t0ken", true},
+		{false, public, "localhost", "", true},
+		{false, public, "elsewhere.example", "", false},
+	} {
+		cfg, err := config.Load("", c.settings)
+		must(t, err)
+		var log bytes.Buffer
+		f := &Figures{Config: cfg, Log: slog.New(slog.NewTextHandler(&log, nil)), Loopback: c.loopback}
+		probes := f.Probes(prometheus.NewRegistry(), func() error { return errors.New("cannot insert " + quoted) })
+		got := get(probes, "http://"+c.host+"/readyz", c.authorization)
+		told, logged := strings.Contains(got.Body.String(), quoted), strings.Contains(log.String(), quoted)
+		if got.Code != http.StatusServiceUnavailable || told != c.isTold || !told && !logged {
+			t.Errorf("%+v: got %d %s, and the log %q", c, got.Code, got.Body, &log)
+		}
+	}
+}
