@@ -49,7 +49,6 @@ func OpenFigures(cfg *config.Config, log *slog.Logger, at net.Addr) (*Figures, e
 // Worker is what the dashboard shows of the worker in its process.
 type Worker struct {
 	Catalog *catalog.Catalog
-	Ready   func() error
 }
 
 // keptShare is the part of memory.limit, as its divisor, for the answers that are kept.
