@@ -15,7 +15,7 @@ groups:
         # A worker finds a gap as it starts, so the series may never have been 0.
         expr: headcount_gap_records_total > 0 unless headcount_gap_records_total == headcount_gap_records_total offset 1h
         annotations:
-          summary: "Records expired before they were read; run `headcount status`"
+          summary: "Kafka deleted records before they were read; run `headcount status`"
       - alert: HeadcountDatabaseLostRows
         expr: increase(headcount_database_losses_total[1h]) > 0
         annotations:
@@ -63,17 +63,28 @@ groups:
           summary: "{{ $labels.metric }} rejects {{ $value | humanizePercentage }} of its events; run `headcount dead-letters --summary`"
       - alert: HeadcountRollupsStale
         # Rows that were written two hours ago are newer than the last rollup. Keep the offset above the time between rollups.
-        # The minute allows for the clocks of the worker and ClickHouse. With no rollup ever, there is no series to compare.
-        # If you run rollups, take the # from before "or", so that it fires then too. The chart does so.
+        # The minute allows for the clocks of the worker and ClickHouse. With no rollup ever there is no series, so it takes 0.
         expr: |
           max by (namespace, job) (max_over_time(headcount_daily_write_timestamp_seconds[1d] offset 2h))
             > 60 + (
               max by (namespace, job) (headcount_rollup_timestamp_seconds)
-              # or 0 * max by (namespace, job) (headcount_daily_write_timestamp_seconds)
+              or 0 * max by (namespace, job) (headcount_daily_write_timestamp_seconds)
             )
         for: 10m
         annotations:
           summary: "Events counted over two hours ago are in no rollup; see the rollup job's log, or run `headcount rollup`"
+      - alert: HeadcountFiguresLost
+        expr: max by (namespace, job) (headcount_problems{kind="loss"}) > 0
+        annotations:
+          summary: "ClickHouse has lost rows that a rollup had seen; `headcount status` names the days and the remedy"
+      - alert: HeadcountDedupeOutgrown
+        # The counter tells of it at once, and the gauge until it is mended.
+        expr: |
+          sum by (namespace, job) (increase(headcount_forgotten_ids_total[1h])) > 0
+          or
+          max by (namespace, job) (headcount_problems{kind="short_window"}) > 0
+        annotations:
+          summary: "More events come within dedupe.window than dedupe.max_ids holds, so repeats may be counted; run `headcount status`"
       - alert: HeadcountMetricSilent
         # The hour is held against the same one a week before, so that quiet nights and weekends pass.
         # A younger series makes do with the day before, or with two hours before.

@@ -3,11 +3,13 @@ package query
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/health"
 )
 
 // gaugeHelp describes each gauge, by the column of accuracyOverSites that it shows.
@@ -28,18 +30,22 @@ func describeGauge(column string) *prometheus.Desc {
 var rollupSeries = prometheus.NewDesc("headcount_rollup_timestamp_seconds",
 	"When a rollup last found rows that were new to it, in whichever process it ran.", nil, nil)
 
+var problemSeries = prometheus.NewDesc("headcount_problems",
+	"Problems with what is stored, as `headcount status` lists them, that make it fail.", []string{"kind"}, nil)
+
 // Gauges gives Prometheus what only ClickHouse knows: the accuracy of each hll metric on its two latest days,
-// and the time of the last rollup.
+// the time of the last rollup, and the problems with what is stored.
 type Gauges struct {
 	DB  *DB
 	Log *slog.Logger
 
-	audit, rollup keptGauges
+	audit, rollup, problems keptGauges
 }
 
 // Describe is part of prometheus.Collector.
 func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- rollupSeries
+	out <- problemSeries
 	for column := range gaugeHelp {
 		out <- describeGauge(column)
 	}
@@ -47,14 +53,30 @@ func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
 
 // Collect is part of prometheus.Collector.
 func (g *Gauges) Collect(out chan<- prometheus.Metric) {
-	var both sync.WaitGroup
-	both.Go(func() { g.audit.collect(out, g.readAudit, g.warnOf("the audit")) })
-	both.Go(func() { g.rollup.collect(out, g.readRollup, g.warnOf("the last rollup's time")) })
-	both.Wait()
+	var all sync.WaitGroup
+	all.Go(func() { g.audit.collect(out, g.readAudit, g.warnOf("the audit")) })
+	all.Go(func() { g.rollup.collect(out, g.readRollup, g.warnOf("the last rollup's time")) })
+	all.Go(func() { g.problems.collect(out, g.readProblems, g.warnOf("the problems")) })
+	all.Wait()
 }
 
 func (g *Gauges) warnOf(subject string) func(error) {
 	return func(err error) { g.Log.Warn("cannot read "+subject+" for /metrics", "error", err) }
+}
+
+func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, _ error) {
+	for _, c := range checks {
+		if !c.mayFail {
+			continue
+		}
+		problems, err := c.find(g.DB, ctx)
+		if err != nil {
+			return nil, err
+		}
+		failing := slices.DeleteFunc(problems, func(p health.Problem) bool { return !p.Fails })
+		values = append(values, prometheus.MustNewConstMetric(problemSeries, prometheus.GaugeValue, float64(len(failing)), c.kind))
+	}
+	return values, nil
 }
 
 // readRollup gives nothing if there has never been a rollup. The views have only rolled_at, which stands still

@@ -13,13 +13,16 @@ import (
 
 // check looks for problems with what is stored. It needs only a read-only user.
 type check struct {
+	kind    string // of its problems
 	subject string
 	find    func(*DB, context.Context) ([]health.Problem, error)
+	mayFail bool // so Prometheus is told
 }
 
 var checks = []check{
-	{"for lost rows", (*DB).lostRows},
-	{"for rejected events", (*DB).rejectedEvents},
+	{kind: lossKind, subject: "for lost rows", find: (*DB).lostRows, mayFail: true},
+	{kind: "short_window", subject: "dedupe's window", find: (*DB).shortWindows, mayFail: true},
+	{kind: "rejected", subject: "for rejected events", find: (*DB).rejectedEvents},
 }
 
 const (
@@ -39,14 +42,14 @@ type Watch struct {
 
 	db       *DB
 	life     time.Duration
-	counting *latest[Report]
+	counting *latest[health.Report]
 	findings []*latest[[]health.Problem] // of the checks
 }
 
 // NewWatch keeps what it reads for about so long.
 func NewWatch(db *DB, keepFor time.Duration) *Watch {
 	w := &Watch{db: db, life: min(max(keepFor, shortestLife), longestLife)}
-	w.counting = &latest[Report]{read: w.judgeCounting}
+	w.counting = &latest[health.Report]{read: w.judgeCounting}
 	for _, c := range checks {
 		find := func(ctx context.Context) ([]health.Problem, error) { return c.find(db, ctx) }
 		w.findings = append(w.findings, &latest[[]health.Problem]{read: find, rests: true})
@@ -55,13 +58,13 @@ func NewWatch(db *DB, keepFor time.Duration) *Watch {
 }
 
 // Counting says how the counting stands now, and leaves out the checks.
-func (w *Watch) Counting(ctx context.Context) (Report, error) {
+func (w *Watch) Counting(ctx context.Context) (health.Report, error) {
 	w.counting.renew(0)
 	return w.counting.await(ctx, 0)
 }
 
 // Review is Counting with every problem.
-func (w *Watch) Review(ctx context.Context) (Report, error) {
+func (w *Watch) Review(ctx context.Context) (health.Report, error) {
 	w.renew(0)
 	report, err := w.counting.await(ctx, 0)
 	if err != nil {

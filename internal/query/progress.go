@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
@@ -15,17 +14,12 @@ import (
 	"github.com/headcount/headcount/sinks"
 )
 
-// Tallies has a row for each stored metric, which starts with its name.
+// Tallies has a row for each stored metric, which starts with its name, and ends with whether it is to be counted.
 func (db *DB) Tallies(ctx context.Context) (table.Table, error) {
 	return db.Select(ctx, `
-		SELECT metric, counted, ignored, rejected, repeats, nullIf(checkpointed_at, toDateTime(0, 'UTC')) AS checkpointed_at
+		SELECT metric, counted, ignored, rejected, repeats, nullIf(checkpointed_at, toDateTime(0, 'UTC')) AS checkpointed_at,
+			toBool(NOT has((SELECT groupArray(metric) FROM retired_index), metric)) AS enabled
 		FROM (SELECT metric FROM metrics) AS stored LEFT JOIN progress USING metric ORDER BY metric`)
-}
-
-// Report is how the counting stands.
-type Report struct {
-	health.Report
-	Retired []string // the metrics that nobody counts any more
 }
 
 // kafkaTimeout is short, as the page is to say at once that Kafka is down.
@@ -35,7 +29,6 @@ const kafkaTimeout = 5 * time.Second
 type survey struct {
 	db      *DB
 	facts   health.Facts
-	retired []string
 	sources map[uint64]surveyedSource // by id
 	ids     map[string]uint64         // of the sources, by name
 }
@@ -62,20 +55,20 @@ func (s surveyedSource) offsets(ends []int64) map[int32]int64 {
 
 // judgeCounting reads where the logs are before the checkpoints, or what is read meanwhile would seem unread, or lost.
 // It reads the gaps last, as a flush writes them before its checkpoints.
-func (w *Watch) judgeCounting(ctx context.Context) (Report, error) {
+func (w *Watch) judgeCounting(ctx context.Context) (health.Report, error) {
 	s := survey{db: w.db, sources: map[uint64]surveyedSource{}, ids: map[string]uint64{}}
 	if err := w.promptly(ctx, s.readRegistry); err != nil {
-		return Report{}, err
+		return health.Report{}, err
 	}
 	if w.Kafka != nil {
 		s.askKafka(ctx, w.Kafka, w.Cluster)
 	}
 	for _, read := range []func(context.Context) error{s.readHeartbeats, s.readStreams, s.readGaps} {
 		if err := w.promptly(ctx, read); err != nil {
-			return Report{}, err
+			return health.Report{}, err
 		}
 	}
-	return Report{Report: health.Judge(s.facts), Retired: s.retired}, nil
+	return health.Judge(s.facts), nil
 }
 
 var errHanging = fmt.Errorf("ClickHouse has not answered within %v", health.Hanging)
@@ -97,7 +90,6 @@ func (w *Watch) promptly(ctx context.Context, read func(context.Context) error) 
 func (s *survey) readRegistry(ctx context.Context) error {
 	var rows []struct {
 		Metrics []string  `ch:"metrics"`
-		Retired []string  `ch:"retired_metrics"`
 		Names   []string  `ch:"source_names"`
 		Bodies  []string  `ch:"source_bodies"`
 		Now     time.Time `ch:"now"`
@@ -107,8 +99,7 @@ func (s *survey) readRegistry(ctx context.Context) error {
 		return err
 	}
 	row := rows[0]
-	s.facts.Now, s.facts.Days, s.retired = row.Now, int(row.Days), row.Retired
-	s.facts.Metrics = slices.DeleteFunc(row.Metrics, func(metric string) bool { return slices.Contains(row.Retired, metric) })
+	s.facts.Now, s.facts.Days, s.facts.Metrics = row.Now, int(row.Days), row.Metrics
 	for i, name := range row.Names {
 		var stored sinks.Source
 		if err := json.Unmarshal([]byte(row.Bodies[i]), &stored); err != nil {
@@ -184,7 +175,7 @@ func (s *survey) readStreams(ctx context.Context) error {
 		StoredAt  time.Time `ch:"checkpointed_at"`
 	}
 	err := s.db.scan(ctx, &rows, `
-		SELECT metric, source_id, partition, position, counted + ignored + rejected AS events, checkpointed_at FROM stream_index`)
+		SELECT metric, source_id, partition, position, counted + ignored + rejected AS events, checkpointed_at FROM checkpoint_index`)
 	for _, row := range rows {
 		known, isKnown := s.sources[row.Source]
 		if !isKnown {

@@ -19,15 +19,17 @@ func (f *Figures) serveProgress(w http.ResponseWriter, r *http.Request) {
 			return table.Table{}, err
 		}
 		t, err := f.questions.InTurn(ctx, f.DB.Tallies)
-		t.Columns = append(t.Columns, "lag", "enabled")
+		t.Columns = append(t.Columns, "lag")
 		for i, row := range t.Rows {
 			metric := row[0].(string)
 			var lag any
 			if records, known := report.Lags[metric]; known {
 				lag = records
 			}
-			leftOut := f.Worker != nil && !slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric })
-			t.Rows[i] = append(row, lag, !slices.Contains(report.Retired, metric) && !leftOut)
+			if f.Worker != nil && !slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric }) {
+				row[len(row)-1] = false
+			}
+			t.Rows[i] = append(row, lag)
 		}
 		return t, err
 	})

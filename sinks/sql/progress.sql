@@ -6,5 +6,5 @@ LIMIT 1 BY metric_id, source_id, partition
 {{end}}
 
 {{define "read the progress"}}
-SELECT revision_id, source_id, partition, position, counted, ignored, rejected, repeats, checkpointed_at FROM {{name "stream_index"}}
+SELECT revision_id, source_id, partition, position, counted, ignored, rejected, repeats, checkpointed_at FROM {{name "checkpoint_index"}}
 {{end}}

@@ -143,9 +143,7 @@ tests:
       - {series: 'headcount_daily_write_timestamp_seconds{namespace="web",job="headcount"}', values: 0+60x300}
     promql_expr_test:
       - {expr: *firing, eval_time: 2h, exp_samples: []}
-      # If you have made the rule fire before the first rollup, take the second of these lines in place of the first.
-      - {expr: *firing, eval_time: 140m, exp_samples: []}
-      # - {expr: *firing, eval_time: 140m, exp_samples: [{labels: '{alertname="HeadcountRollupsStale"}', value: 1}]}
+      - {expr: *firing, eval_time: 140m, exp_samples: [{labels: '{alertname="HeadcountRollupsStale"}', value: 1}]}
 
   - name: no event has come since the last rollup
     interval: 1m
@@ -206,3 +204,24 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 25h, exp_samples: []}
       - {expr: *firing, eval_time: 36h, exp_samples: [{labels: '{alertname="HeadcountMetricSilent",metric="likes"}', value: 1}]}
+
+  - name: traffic outgrows dedupe.max_ids for ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'headcount_flush_age_seconds{namespace="web",job="headcount"}', values: 2x120}
+      - {series: 'headcount_forgotten_ids_total{namespace="web",job="headcount"}', values: 0x20 500+500x9 5000x90}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - {expr: *firing, eval_time: 23m, exp_samples: [{labels: '{alertname="HeadcountDedupeOutgrown"}', value: 1}]}
+      - {expr: *firing, eval_time: 100m, exp_samples: []}
+
+  - name: a short window and lost rows are stored, and then mended
+    interval: 1m
+    input_series:
+      - {series: 'headcount_flush_age_seconds{namespace="web",job="headcount"}', values: 2x60}
+      - {series: 'headcount_problems{namespace="web",job="headcount",kind="short_window"}', values: 1x19 0x40}
+      - {series: 'headcount_problems{namespace="web",job="headcount",kind="loss"}', values: 0x29 2x9 0x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: [{labels: '{alertname="HeadcountDedupeOutgrown"}', value: 1}]}
+      - {expr: *firing, eval_time: 35m, exp_samples: [{labels: '{alertname="HeadcountFiguresLost"}', value: 1}]}
+      - {expr: *firing, eval_time: 50m, exp_samples: []}

@@ -110,7 +110,7 @@ func (j *judgement) addUnrecorded(gap Gap, metric string) {
 
 func (j *judgement) ofServers() (problems []Problem) {
 	if j.KafkaError != nil {
-		problems = append(problems, Problem{Kind: "kafka", Brief: "Kafka cannot be read", Fails: true,
+		problems = append(problems, Problem{Kind: "kafka", Brief: "Lag unknown", Fails: true,
 			Text: "Kafka cannot be read, so new events may be missing: " + j.KafkaError.Error()})
 	}
 	troubles := map[string][]string{}

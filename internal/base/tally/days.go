@@ -11,7 +11,7 @@ import (
 const (
 	// kept is how many days are told apart. An update seldom reaches further back, as Kafka has deleted those records.
 	kept = 64
-	// entryBytes holds a day and its outcomes. The view stream_index reads them too.
+	// entryBytes holds a day and its outcomes. The view checkpoint_index reads them too.
 	entryBytes = 2 + 3*8
 
 	millisPerDay = 24 * 60 * 60 * 1000

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// before adds up the counted events that are known to be of days before one, as the view stream_index does.
+// before adds up the counted events that are known to be of days before one, as the view checkpoint_index does.
 func before(packed string, day uint16) (counted uint64) {
 	for ; packed != ""; packed = packed[entryBytes:] {
 		if e := readEntry([]byte(packed)); e.day > 0 && e.day < day {

@@ -54,23 +54,7 @@ func TestLongEachAlertOfTheChartFires(t *testing.T) {
 	rules, err := yaml.Marshal(rule["spec"])
 	noError(t, err)
 	contains(t, string(rules), `absent(headcount_flush_age_seconds{namespace="web",job="headcount"})`)
-	// The chart rolls up, so each check that is commented out takes the place of the one above it.
-	cases := regexp.MustCompile(`- \{expr.*\n *# (- \{expr)`).ReplaceAllString(read(t, alertCases), "$1")
-	testRules(t, rules, cases)
-}
-
-func TestTheChartAwaitsAFirstRollupOnlyIfItRunsThem(t *testing.T) {
-	t.Parallel()
-	for values, want := range map[string]bool{
-		"rollup: {enabled: true}":  true,
-		"rollup: {enabled: false}": false,
-		"rollup: {enabled: false}\nworker: {settings: {rollup: {schedule: '0 * * * *'}}}": true,
-	} {
-		rule := fmt.Sprint(renderChart(t, "monitoring: {enabled: true}\n"+values).find("PrometheusRule", "headcount"))
-		if got := strings.Contains(rule, "  or 0 * "); got != want {
-			t.Errorf("%s: it fires with no rollup: %v, want %v", values, got, want)
-		}
-	}
+	testRules(t, rules, read(t, alertCases))
 }
 
 // sampleOf returns the value of one series, or -1.
@@ -123,6 +107,7 @@ func TestTheAlertsSeriesAreServed(t *testing.T) {
 	s.run("rollup")
 	awaitPage(t, url+"/metrics", rolled)
 	awaitPage(t, url+"/metrics", "headcount_expiring_records{")
+	awaitSample(t, url, `headcount_problems{kind="loss"}`, 0)
 	scrape = awaitPage(t, url+"/metrics", "headcount_hll_alarms{")
 	if times := []int64{began - 1, sampleOf(scrape, written), sampleOf(scrape, rolled), time.Now().Unix()}; !slices.IsSorted(times) {
 		t.Errorf("want the start, the write, the rollup and now in order, got %v", times)

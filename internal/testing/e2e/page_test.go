@@ -214,10 +214,18 @@ func TestLongPageSaysWhatIsAmiss(t *testing.T) {
 	n.send(n.visits(1, "blog", 300)...)
 	b.refreshUntil("#notices", "300 records in Kafka are not counted yet")
 	b.is(`document.querySelector("#status a").className`, "warn")
+	b.shows("#status", "No worker is counting")
+	b.picture("no_worker")
 	n.expire(600)
+	b.click("nav", "Progress")
+	b.shows(card("gaps"), "Kafka deleted 100 records")
+	b.lacks(card("gaps"), "No record was missed")
+	b.picture("new_gap")
+	b.click("nav", "Metrics")
 	n.drain()
-	b.refreshUntil("#notices", "Kafka deleted 100 records")
-	b.shows("#status", "Up to date")
+	b.refreshUntil("#notices", "See the gaps")
+	b.shows("#notices", "Kafka deleted 100 records")
+	b.shows("#status", "Up to date, but no worker is counting")
 
 	testrig.Exec(t, n.dsn, `INSERT INTO sketches (metric_id, day, site, key, precision, audited, codes)
 		SELECT (SELECT metric_id FROM metrics WHERE metric = 'visitors'), '`+n.day(1)+`', 'blog', '', 14, true,
@@ -234,6 +242,18 @@ func TestLongPageSaysWhatIsAmiss(t *testing.T) {
 	b.refreshUntil("#notices", "the figures of attendance are too low")
 	n.run("metric", "retire", "attendance", "--metrics.attendance.enabled=false")
 	b.refreshUntil("#status", "Up to date")
+
+	// A metric's rejected events are told beside its figures, and lead to its own dead letters.
+	n.send(`{"type":"like"}`, `{"type":"like"}`, `{"type":"follow"}`)
+	b.click("#tiles", "Likes")
+	b.refreshUntil("#notices", "2 events of likes were rejected")
+	b.shows("#status", "2 events rejected")
+	b.lacks("#notices", "It takes the types", "followers")
+	b.picture("rejected")
+	b.click("#notices", "See these events")
+	b.is(`document.querySelectorAll(".reason").length`, "1")
+	b.shows(".reason", "item is missing", "2 records")
+	b.picture("rejected_letters")
 
 	b.url = worker
 	b.open("?metric=attendance")

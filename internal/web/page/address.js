@@ -4,6 +4,7 @@
 //   days    the last so many, up to today          from, to   fixed days instead
 //   metric  the metric in detail                   step    time, day, week or month
 //   filter  NAME=VALUE, repeated                   open    the ranking, key or reason that is opened
+//   rejected_by   the metric whose dead letters are shown
 
 import { element } from "./text.js";
 

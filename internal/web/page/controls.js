@@ -18,7 +18,7 @@ export function drawControls(scope) {
   const sets = !stored.every(hasDays) && { sets: "Sets and lists" };
   const views = { ...!hasOnlySets(stored) && { metrics: "Metrics" }, ...sets, progress: "Progress", letters: "Dead letters" };
   fill(find("nav"), ...Object.entries(views).map(([name, text]) =>
-    anchor({ view: name === "metrics" ? null : name, open: null }, { ariaCurrent: String(name === view) }, text)));
+    anchor({ view: name === "metrics" ? null : name, open: null, rejected_by: null }, { ariaCurrent: String(name === view) }, text)));
   fill(find("#presets"), ...Object.entries(PRESETS).map(([length, text]) =>
     anchor({ days: length, from: null, to: null }, { ariaCurrent: String(Number(length) === days) }, text)));
   drawSites(site, [...form.site.options].map(option => option.value));

@@ -3,7 +3,8 @@ import { address, followLink } from "./address.js";
 import { newAsker } from "./ask.js";
 import { blankAll, show } from "./board.js";
 import { drawControls, drawSites, endTyping } from "./controls.js";
-import { alarms, notice, notices, status } from "./notices.js";
+import { problemsOf, status } from "./health.js";
+import { alarms, notice, notices } from "./notices.js";
 import { settleScope, sitesOf } from "./scope.js";
 import { element, fill, find, siteName } from "./text.js";
 import { tiles } from "./tiles.js";
@@ -14,7 +15,7 @@ import { setView } from "./view_sets.js";
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
 
-const REFRESH = 30_000;
+const REFRESH = 30_000, PROBE = 10_000;
 const SLOTS = ["status", "notices", "lead", "tiles", "cards", "alarms"]; // in the order in which they ask
 
 /** @type {(scope: Scope, ask: import("./ask.js").Asker) => Record<string, Card[]>} */
@@ -50,7 +51,9 @@ async function draw() {
   find("main").ariaBusy = "true";
   fill(find("footer"), updated ? `Loading. What is shown meanwhile was read at ${updated}.` : "Loading.");
 
-  const scope = await settleScope(ask).catch(error => error);
+  // A question waits a minute for a ClickHouse that hangs, while the problems tell of that within seconds.
+  const outage = problemsOf(ask).then(() => new Promise(() => {}));
+  const scope = await Promise.race([settleScope(ask), outage]).catch(error => error);
   if (signal.aborted) return;
   shownSubject = subject(); // with the site that was chosen for it
   const cards = scope instanceof Error ? failure(scope) : cardsOf(scope, ask);
@@ -73,6 +76,21 @@ function refresh() {
   if (!document.hidden && find("main").ariaBusy === "false") draw();
 }
 
+let probing = false;
+
+/** Notices an outage between two drawings, or while one waits, and takes the good news off the top of the page. */
+async function probe() {
+  if (document.hidden || probing) return;
+  probing = true;
+  const { signal } = drawing, ask = newAsker(signal);
+  await problemsOf(ask).catch(error => {
+    if (signal.aborted) return;
+    const cards = failure(error);
+    for (const slot of ["status", "notices"]) show(find("#" + slot), cards[slot], ask, signal);
+  });
+  probing = false;
+}
+
 addEventListener("click", followLink);
 addEventListener("popstate", event => {
   if (event.isTrusted) endTyping(); // Back and Forward win over what is half typed
@@ -81,4 +99,5 @@ addEventListener("popstate", event => {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 document.addEventListener("visibilitychange", refresh);
 setInterval(refresh, REFRESH);
+setInterval(probe, PROBE);
 draw();

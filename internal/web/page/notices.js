@@ -1,6 +1,7 @@
 // Says what keeps the figures from being whole, and what to do about it.
 import { anchor } from "./address.js";
 import { longDay, spellRange, spellTime } from "./days.js";
+import { lagOf, problemsOf, shownProblems } from "./health.js";
 import { endingOn, sitesOf } from "./scope.js";
 import { code, counted, element, siteName, sum } from "./text.js";
 
@@ -9,6 +10,9 @@ import { code, counted, element, siteName, sum } from "./text.js";
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
 /** @typedef {import("./text.js").Child} Child */
+
+/** The link of each kind of problem that the progress tells more of. @type {Record<string, string>} */
+const PROGRESS_LINKS = { lag: "See the progress", gap: "See the gaps" };
 
 /** @type {(mood: "info"|"warn"|"bad", ...content: Child[]) => HTMLElement} */
 export const notice = (mood, ...content) => element("p", { className: "notice " + mood }, ...content);
@@ -25,8 +29,8 @@ export function notices(scope, ask) {
   const reversed = view === "metrics" && typed.from > typed.to;
   return [
     check("the days", async () => [reversed && notice("info", `The first day is after the last, so this shows ${spellRange(range)}.`)]),
-    check("the progress", async () => ofProgress(scope, await ask("progress"))),
-    check("for gaps", async () => ofGaps(scope, (await ask("gaps", { limit: 0 })).rows)),
+    check("for problems", async () => shownProblems(scope, await problemsOf(ask)).map(ofProblem)),
+    check("the progress", async () => ofProgress(scope, (await ask("progress")).rows)),
     ...view === "metrics" && stored.length > 0 ? [check("the site's days", async () => ofEmptyDays(scope, await sitesOf(scope, ask)))] : [],
   ];
 }
@@ -45,61 +49,36 @@ export const alarms = ({ stored, range }, ask) => stored.filter(metric => metric
       code(`headcount metric update ${metric} --from ${raised[0].day}`), " counts those days again, if Kafka still has them.")];
   }));
 
-/** @type {(row: Row) => number} */
-const read = row => row.counted + row.ignored + row.rejected;
-/** @type {(rows: Row[]) => number} */
-const lagOf = rows => Math.max(0, ...rows.filter(row => row.enabled).map(row => row.lag ?? 0));
-
-/**
- * The metrics whose lag is over a minute of the mean traffic, as a flush's worth is always there. With no days, the mean is not known.
- * @type {(scope: Scope, rows: Row[]) => Row[]}
- */
-function farBehind({ stored }, rows) {
-  const minutes = 1440 * Math.max(...stored.map(metric => metric.stored_days));
-  const usual = Math.max(100, ...rows.map(row => minutes > 0 ? read(row) / minutes : 0));
-  return rows.filter(row => row.enabled && row.lag > usual);
+/** @type {(problem: Row) => HTMLElement} */
+function ofProblem({ kind, text, fails, metrics }) {
+  const words = String(text).split("`").map((part, i) => i % 2 ? code(part) : part);
+  const link = kind === "rejected" ? action("See these events", { view: "letters", rejected_by: metrics[0], open: null })
+    : PROGRESS_LINKS[kind] && action(PROGRESS_LINKS[kind], { view: "progress", open: null });
+  return notice(fails ? "bad" : "warn", element("b", {}, fails ? "Error: " : "Warning: "), ...words, ". ", link);
 }
 
-/** @type {(scope: Scope, progress: import("./ask.js").Answer) => Child[]} */
-function ofProgress(scope, { rows, warnings }) {
-  const lag = lagOf(rows), own = rows.find(row => row.metric === scope.metric.metric);
-  const troubles = warnings.map(warning => notice("bad", warning));
+/** The server judges the problems. These notices only explain a page that is empty. @type {(scope: Scope, rows: Row[]) => Child[]} */
+function ofProgress({ view, metric }, rows) {
   if (rows.length === 0) {
-    return [...troubles, notice("info", "No metric is stored yet. A worker stores its metrics once it reaches Kafka and ClickHouse.")];
+    return [notice("info", "No metric is stored yet. A worker stores its metrics once it reaches Kafka and ClickHouse.")];
   }
-  if (rows.every(row => read(row) === 0)) {
-    const isEmpty = rows.every(row => row.lag === 0);
-    return [...troubles, notice("info", "Nothing has been counted yet. ",
+  if (rows.every(row => row.counted + row.ignored + row.rejected === 0) && metric.revisions.length < 2 && !metric.stored_days) {
+    const lag = lagOf(rows), isEmpty = rows.every(row => row.lag === 0);
+    return [notice("info", "Nothing has been counted yet. ",
       lag > 0 && `Kafka has ${counted(lag, "record")} waiting for a worker's next flush.`,
       ...isEmpty ? ["Kafka has no records: try ", code("headcount send FILE"), "."] : [])];
   }
-  const late = farBehind(scope, rows).map(row => row.metric);
-  const whose = late.length < rows.filter(row => row.enabled).length ? " of " + late.join(", ") : "";
-  const behind = late.length > 0 && notice("warn",
-    `${counted(lag, "record")} in Kafka are not counted yet, so the figures${whose} are too low. `,
-    action("See the progress", { view: "progress", open: null }));
-  const showsMetric = scope.view === "metrics" || scope.view === "sets";
-  return [...troubles, behind, showsMetric && own && ofMetric(scope.metric, own, rows)];
+  const own = rows.find(row => row.metric === metric.metric);
+  return own && (view === "metrics" || view === "sets") ? [ofMetric(metric, own)] : [];
 }
 
-/** @type {(metric: Row, own: Row, rows: Row[]) => Child} */
-function ofMetric({ metric, types }, own, rows) {
+/** @type {(metric: Row, own: Row) => Child} */
+function ofMetric({ metric, types, revisions, stored_days }, own) {
   const until = own.checkpointed_at ? `Its figures end at ${spellTime(own.checkpointed_at)}.` : "It has no figures.";
-  const leftBehind = rows.some(row => Date.parse(row.checkpointed_at) - Date.parse(own.checkpointed_at) > 600_000);
   if (!own.enabled) return notice("warn", `The metric ${metric} is switched off in this worker's settings, or retired. ${until}`);
-  if (leftBehind) return notice("warn", `No worker seems to count ${metric}, as the other metrics have gone on without it. ${until}`);
-  return own.counted === 0 && notice("info",
-    `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
-}
-
-/** A gap's records were sent before it was noticed, but nothing says when. @type {(scope: Scope, gaps: Row[]) => Child[]} */
-function ofGaps({ view, range, metric }, gaps) {
-  const since = view === "sets" ? "" : range.from;
-  const own = gaps.filter(gap => gap.metrics.includes(metric.metric) && gap.noticed_at >= since);
-  return [own.length > 0 && (view === "metrics" || view === "sets") && notice("warn",
-    `Kafka deleted ${counted(sum(own, gap => gap.records), "record")} before they were read, `,
-    `so figures up to ${spellTime(own[0].noticed_at)} may be too low. `,
-    action("See the gaps", { view: "progress", open: null }))];
+  // An import, or an earlier revision, may have left figures that no tally has.
+  const hasNothing = own.counted + own.rejected === 0 && !stored_days && revisions.length === 1;
+  return hasNothing && notice("info", `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
 }
 
 /** @type {(scope: Scope, sites: Row[]) => Child[]} */
@@ -110,16 +89,3 @@ function ofEmptyDays({ site, range }, sites) {
   return [notice("info", `${siteName(site)} has no figures on these days. `,
     last && action(`Show its latest, up to ${longDay(last)}`, { ...endingOn(last, range), days: null }))];
 }
-
-/** The lag in a few words, for the top of the page. @type {(scope: Scope, ask: Asker) => Card} */
-export const status = (scope, ask) => ({
-  name: "status", className: "status",
-  failed: () => [element("span", { className: "bad" }, "Not available")],
-  async load() {
-    const { rows, warnings } = await ask("progress"), lag = lagOf(rows);
-    const known = rows.length > 0 && rows.every(row => row.lag !== null);
-    const mood = warnings.length > 0 ? "bad" : !known ? "" : farBehind(scope, rows).length > 0 ? "warn" : "good";
-    const text = !known ? "Lag unknown" : lag > 0 ? `${counted(lag, "record")} behind` : "Up to date";
-    return [anchor({ view: "progress", open: null }, { className: mood }, text)];
-  },
-});

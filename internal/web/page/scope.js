@@ -19,6 +19,7 @@ import { FIRST_DAY, isDay, lengthOf, plus } from "./days.js";
  * @property {string[]} filters
  * @property {string|null} step
  * @property {string|null} open
+ * @property {string} rejectedBy The metric whose dead letters are shown, or "" for all.
  */
 
 const USUAL_DAYS = 30;
@@ -45,6 +46,7 @@ async function readScope(ask) {
   return {
     view, site, stored, metrics, metric, ...readDays(asked, metric.today),
     filters: asked.getAll("filter").filter(text => text.includes("=")), step: asked.get("step"), open: asked.get("open"),
+    rejectedBy: asked.get("rejected_by") ?? "",
   };
 }
 

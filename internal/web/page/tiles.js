@@ -1,6 +1,7 @@
 // A tile for each metric: its figure for the range, and the change from the range before.
 import { Refusal } from "./ask.js";
 import { shortDay } from "./days.js";
+import { concerns, problemsOf } from "./health.js";
 import { measureOf } from "./kinds.js";
 import { comparison, hasDays, sliceOf } from "./scope.js";
 import { element, exact, heading } from "./text.js";
@@ -23,7 +24,10 @@ export const tiles = (scope, ask) => scope.metrics.map(metric => ({
   async load(askRows, early) {
     const shown = await (hasDays(metric) ? figure(scope, metric, askRows, early) : size(scope, metric, askRows));
     const { rows } = await ask("progress").catch(() => ({ rows: [] })); // a notice tells of its failure
-    return [...shown, rows.some(row => row.metric === metric.metric && !row.enabled) && remark("switched off", "warn")];
+    const problems = await problemsOf(ask).catch(() => []);
+    const rejected = problems.find(problem => problem.kind === "rejected" && concerns(scope, metric.metric, problem));
+    const isOff = rows.some(row => row.metric === metric.metric && !row.enabled);
+    return [...shown, isOff && remark("switched off", "warn"), rejected && remark(rejected.brief, "warn")];
   },
   failed: error => [element("b", { title: error.message }, "–"), excuse(error)],
 }));

@@ -15,7 +15,7 @@ GROUP BY topic_name, source_id, partition, position, lost;
 How far each metric has read each partition, and with what outcomes. The newest revision gives the position. It ignores
 the events of earlier days, so those are taken from the revisions that have the days.
 */}}
-CREATE OR REPLACE VIEW {{name "stream_index"}} AS
+CREATE OR REPLACE VIEW {{name "checkpoint_index"}} AS
 SELECT metric, maxIf(metric_id, newest) AS revision_id, source_id, partition, maxIf(reached, newest) AS position,
     sum(if(newest, all_counted, {{template "tally of own days" 3}})) AS counted,
     sum(if(newest, all_rejected, {{template "tally of own days" 11}})) AS rejected,
@@ -39,18 +39,18 @@ HAVING max(newest);
 CREATE OR REPLACE VIEW {{name "progress"}} AS
 SELECT metric, sum({{alias}}.counted) AS counted, sum({{alias}}.ignored) AS ignored, sum({{alias}}.rejected) AS rejected,
     max({{alias}}.checkpointed_at) AS checkpointed_at, sum({{alias}}.repeats) AS repeats
-FROM {{name "stream_index"}} AS {{alias}}
+FROM {{name "checkpoint_index"}} AS {{alias}}
 GROUP BY metric;
 
 {{/*
-What health is judged by, beside the streams: the metrics, the sources that are not retired, and about how many days have events.
+What health is judged by, beside the streams: the metrics and sources that are not retired, and about how many days have events.
 A source's body is the JSON of a Source.
 */}}
 CREATE OR REPLACE VIEW {{name "registry_index"}} AS
 WITH groupArrayIf(name, kind = 'retired' AND body = 'true') AS retired,
     groupArrayIf((name, toString(id)), kind = 'metric' AND body != '') AS all_metrics,
     arrayFilter(source -> NOT has(retired, JSONExtractString(source.2, 'id')), groupArrayIf((name, body), kind = 'source')) AS sources
-SELECT arraySort(all_metrics.1) AS metrics, arrayFilter(metric -> has(retired, metric.2), all_metrics).1 AS retired_metrics,
+SELECT arraySort(arrayFilter(metric -> NOT has(retired, metric.2), all_metrics).1) AS metrics,
     sources.1 AS source_names, sources.2 AS source_bodies, now64() AS now,
     assumeNotNull((SELECT uniqExact(day) FROM {{from "milestones"}})) AS days
 FROM ({{template "current"}});

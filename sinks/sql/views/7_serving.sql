@@ -9,18 +9,6 @@ FROM {{from "registry"}} WHERE kind IN ('metric', 'live', 'retention');
 {{define "version of the registry"}}assumeNotNull((SELECT version FROM {{name "version_index"}})) AS registry_version{{end}}
 {{define "row is looked up"}}metric_id IN {ids:Array(UInt64)} AND site = {site:String}{{end}}
 
-{{/* How far each metric has read, for a reader who may change no setting. The source is the JSON of a Source. */}}
-CREATE OR REPLACE VIEW {{name "checkpoint_index"}} AS
-SELECT metric, source_name, source, partition, latest AS position
-FROM (
-    SELECT metric_id, source_id, partition, max(position) AS latest FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
-) AS {{alias}}
-JOIN (SELECT metric, metric_id FROM {{name "metrics"}}) AS {{alias "_live"}} USING metric_id
-JOIN (
-    SELECT name AS source_name, body AS source, toUInt64OrZero(JSONExtractString(body, 'id')) AS source_id
-    FROM ({{template "current"}}) WHERE kind = 'source'
-) AS {{alias "_sources"}} USING source_id;
-
 {{/* The sites, with what says which is the busiest. Sets and lists have no days, and are read only if undated is true. */}}
 CREATE OR REPLACE VIEW {{name "site_index"}} AS
 SELECT site, max(day) AS last_day, count() AS metric_days, sum(size) AS rows
