@@ -79,7 +79,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 
 func routesOf(w *worker.Worker, figures *web.Figures) *http.ServeMux {
 	w.Monitor.Metrics.MustRegister(&query.Gauges{DB: figures.DB, Log: figures.Log})
-	routes := web.Routes(w.Monitor.Metrics, w.Monitor.Ready)
+	routes := figures.Probes(w.Monitor.Metrics, w.Monitor.Ready)
 	if figures.Config.HTTP.Dashboard {
 		figures.Kafka, figures.Worker = w.Catalog.Kafka, &web.Worker{Catalog: w.Catalog}
 		figures.AddTo(routes, w.Monitor.Metrics)

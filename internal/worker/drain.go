@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -61,9 +62,9 @@ func (d *drain) run(ctx context.Context, w *Worker) error {
 		case <-d.look:
 		case <-time.After(2 * time.Second): // other members may own the rest
 		}
-		if done, _ := d.done(ctx, w); done { // the sessions report any failure
+		if done, refusal := d.done(ctx, w); done { // the sessions report any failure
 			stop()
-			return <-finished
+			return cmp.Or(<-finished, refusal)
 		}
 	}
 }
@@ -77,6 +78,7 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	metrics, refusal := w.held.divide(metrics, w.Monitor)
 	checkpoints, err := w.store.Checkpoints(ctx)
 	if err != nil {
 		return false, err
@@ -101,5 +103,8 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Monitor.Ready() == nil {
 		w.log.Sometimes("drain", "the drain waits for another member of the group", "waiting_for", awaited)
 	}
-	return left == 0, nil
+	if left > 0 {
+		return false, nil
+	}
+	return true, refusal
 }

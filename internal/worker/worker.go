@@ -61,6 +61,7 @@ type Worker struct {
 	schemas  schemaRegistry
 	kafka    *kafkaconn.Conn // for what ingest does not ask
 	drain    *drain          // nil unless draining
+	held     *held           // the metrics that must not go on
 	join     int64           // joinDistance, but for the simulation
 	counters int             // in a session, at most
 
@@ -89,7 +90,7 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 	}
 	log := warn.New(logger)
 	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		kafka: kafka, heart: new(heart), join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
+		kafka: kafka, heart: new(heart), held: new(held), join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
@@ -192,6 +193,7 @@ func (w *Worker) consume(ctx context.Context) error {
 		for assigned.Err() == nil {
 			err := w.serve(assigned, a)
 			switch {
+			case w.held.add(err, w.Monitor): // the next session leaves them out
 			case errors.Is(err, errRejoin), errors.Is(err, sinks.ErrLost):
 				return nil
 			case retry.Refused(err), errors.Is(err, errUnflushed) && ctx.Err() != nil:
@@ -227,7 +229,7 @@ func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 		}
 		// A partition with no leader must not hold up the rest. Only its own fetches fail.
 		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
-		s, err = w.open(ctx, p, a.Partitions, bounds)
+		s, err = w.held.open(ctx, w, p, a.Partitions, bounds)
 		return err
 	})
 	if err != nil {
