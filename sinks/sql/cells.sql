@@ -13,22 +13,27 @@ What a breakdown asks for. A filter is NAME=VALUE, and those of one name are alt
 These are no WITH clause, as ClickHouse 24.8 would not let a subquery read it.
 */}}
 {{define "words"}}['key', 'day', 'week', 'month', 'time', 'since', 'until']{{end}}
-{{define "filtered names"}}arrayMap(f -> splitByChar('=', f)[1], {filter:Array(String)}){{end}}
+{{define "filtered names"}}arrayMap(f -> splitByChar('=', f)[1], {{template "filter's outline"}}){{end}}
 {{define "all names"}}arrayConcat({by:Array(String)}, {{template "filtered names"}}){{end}}
-{{define "filtered keys"}}{{template "filtered values of" "key"}}{{end}}
+{{define "filtered keys"}}{{template "values of" dict "Name" "key" "In" "{filter:Array(String)}"}}{{end}}
 {{define "asked keys"}}if(empty({{template "filtered keys"}}), [''], {{template "filtered keys"}}){{end}}
-{{define "every key is asked"}}(has({by:Array(String)}, 'key') AND empty({{template "filtered keys"}})){{end}}
+{{define "every key is asked"}}(has({by:Array(String)}, 'key') AND NOT has({{template "filtered names"}}, 'key')){{end}}
 {{define "a key is asked"}}has({{template "all names"}}, 'key'){{end}}
 {{define "time is asked"}}hasAny({{template "all names"}}, ['time', 'since', 'until']){{end}}
 {{define "any time will do"}}NOT hasAny({{template "filtered names"}}, ['since', 'until']){{end}}
 {{define "cells are asked"}}(NOT hasAll(['key', 'day', 'week', 'month'], {{template "all names"}})){{end}}
 
-{{define "filtered values of"}}
-arrayMap(f -> substring(f, {{len .}} + 2), arrayFilter(f -> startsWith(f, '{{.}}='), {filter:Array(String)}))
-{{end}}
+{{/* The filter is read only through these three, which sql/sent.sql replaces. Of the outline, read only the names and the times. */}}
+{{define "filter's outline"}}{filter:Array(String)}{{end}}
+{{define "each asked key"}}SELECT arrayJoin({{template "asked keys"}}) AS asked_key{{end}}
+{{define "filter has"}}has({filter:Array(String)}, {{.}}){{end}}
+
+{{define "values of"}}arrayMap(f -> substring(f, {{len .Name}} + 2), arrayFilter(f -> startsWith(f, '{{.Name}}='), {{.In}})){{end}}
 
 {{/* The dot is since or until. */}}
-{{define "seconds of"}}arrayMap(t -> toInt64(parseDateTimeBestEffort(t, 'UTC')), {{template "filtered values of" .}}){{end}}
+{{define "seconds of"}}
+arrayMap(t -> toInt64(parseDateTimeBestEffort(t, 'UTC')), {{template "values of" dict "Name" . "In" (include "filter's outline" .)}})
+{{end}}
 
 {{define "period is asked"}}
 period >= arrayMax(arrayPushBack(arrayMap(s -> toInt32(intDiv(s + 59, 60)), {{template "seconds of" "since"}}),
@@ -40,7 +45,7 @@ AND period <= arrayMin(arrayPushBack(arrayMap(s -> toInt32(intDiv(s, 60)), {{tem
 NOT throwIf(
     NOT hasAll(arrayConcat(['key', 'day', 'week', 'month', 'time'], {{template "dimensions of the metric"}}), {by:Array(String)})
         OR NOT hasAll(arrayConcat(['key', 'since', 'until'], {{template "dimensions of the metric"}}), {{template "filtered names"}})
-        OR arrayExists(f -> position(f, '=') = 0, {filter:Array(String)}),
+        OR arrayExists(f -> position(f, '=') = 0, {{template "filter's outline"}}),
     'by takes key, day, week, month, time and the dimensions of the metric; filter takes NAME=VALUE for key, since, until and those')
 {{end}}
 
@@ -48,7 +53,7 @@ NOT throwIf(
 {{define "row is in the breakdown"}}
 {{where asked "site is asked" "day is asked"}}
 AND ({{template "every key is asked"}} AND key != ''
-    OR NOT {{template "every key is asked"}} AND key IN (SELECT arrayJoin({{template "asked keys"}})))
+    OR NOT {{template "every key is asked"}} AND key IN ({{template "each asked key"}}))
 {{end}}
 
 {{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
@@ -61,7 +66,7 @@ AND ({{template "every key is asked"}} AND key != ''
 
 {{define "kept cells"}}
 {{where (include "row is in the breakdown" .) "day is kept" "cells are asked"}}
-AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(arrayJoin({{template "asked keys"}}))))
+AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(asked_key) FROM ({{template "each asked key"}})))
 AND ({{template "time is asked"}} AND {{template "period is asked"}}
     OR NOT {{template "time is asked"}} AND {{template "cell needs no time"}}
         AND ({{template "a key is asked"}} OR period <= {{template "no period"}}))
@@ -116,7 +121,7 @@ FROM (
     SELECT toUInt64(0), emptyArrayString(), emptyArrayString()
 )
 WHERE {{template "request is known"}}
-    AND arrayAll(name -> has({{template "words"}}, name) OR has({filter:Array(String)}, concat(name, '=', values[indexOf(names, name)])),
+    AND arrayAll(name -> has({{template "words"}}, name) OR {{template "filter has" "concat(name, '=', values[indexOf(names, name)])"}},
         {{template "filtered names"}})
 {{end}}
 

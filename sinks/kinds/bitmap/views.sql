@@ -11,12 +11,17 @@ CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" dict "Rows"
 {{$key := where asked "site is asked" "key is asked"}}
 
 {{define "a member is asked"}}{member:String} != ''{{end}}
-{{define "day and key are an operand"}}(day, key) IN arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
+{{define "is the asked member"}}{{.}} = {member:String}{{end}}
+{{define "operands"}}arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
+{{define "day and key are an operand"}}(day, key) IN {{template "operands"}}{{end}}
+{{define "day and key are the first operand"}}(day, key) = {{template "operands"}}[1]{{end}}
+{{define "day and key are a later operand"}}has(arrayPopFront({{template "operands"}}), (day, key)){{end}}
+{{define "number of operands"}}length(arrayDistinct({{template "operands"}})){{end}}
 
 CREATE OR REPLACE VIEW {{name "member_days"}} AS
 SELECT DISTINCT day FROM ({{template "rows near the member" (where $key "day is kept" "a member is asked")}})
 ARRAY JOIN bitPositionsToArray(bits) AS bit
-WHERE {{template "member"}} = {member:String} AND {{template "some day has readable ids" (where $key "day is kept")}};
+WHERE {{template "is the asked member" (include "member" .)}} AND {{template "some day has readable ids" (where $key "day is kept")}};
 
 CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
 WITH
@@ -25,7 +30,7 @@ WITH
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
     longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
 FROM ({{template "days of each member" (include "rows near the member" (where $key "day is kept" "day is asked"))}})
-WHERE ({member:String} = '' OR {member:String} = member)
+WHERE (NOT ({{template "a member is asked"}}) OR {{template "is the asked member" "member"}})
     AND {{template "members are whole" dict "Rows" (where $key "day is asked") "Named" (include "a member is asked" .)}};
 
 {{$since := where $key "day is not before since"}}
@@ -50,12 +55,11 @@ It sorts its members, as a reader who may change no setting could not sort milli
 CREATE OR REPLACE VIEW {{name "member_algebra"}} AS
 SELECT {{template "member"}} AS member
 FROM (
-    WITH arrayZip({days:Array(Date)}, {keys:Array(String)}) AS operands
     SELECT name, uuid, word, CASE
         WHEN {op:String} = 'union' THEN groupBitOr(merged_bits)
-        WHEN {op:String} = 'intersection' THEN if(count() = length(arrayDistinct(operands)), groupBitAnd(merged_bits), 0)
-        ELSE bitAnd(groupBitOrIf(merged_bits, (day, key) = operands[1]),
-            bitNot(groupBitOrIf(merged_bits, has(arrayPopFront(operands), (day, key)))))
+        WHEN {op:String} = 'intersection' THEN if(count() = {{template "number of operands"}}, groupBitAnd(merged_bits), 0)
+        ELSE bitAnd(groupBitOrIf(merged_bits, {{template "day and key are the first operand"}}),
+            bitNot(groupBitOrIf(merged_bits, {{template "day and key are a later operand"}})))
     END AS result
     FROM ({{template "merged" (include "member rows" (where $operands "day is kept" "op is known"))}})
     WHERE {{template "members are whole" dict "Rows" $operands}}

@@ -17,6 +17,8 @@ Of one time, the longer id is the newer, so that 10 follows 9.
 lower(concat(leftPad(hex({{.Micros}} + 86400000000), 14, '0'), leftPad(hex(length({{.ID}})), 4, '0'), hex({{.ID}}))) AS cursor
 {{end}}
 
+{{define "only after the cursor"}}WHERE {after:String} = '' OR cursor < {after:String}{{end}}
+
 {{/* So that texts are read only for the page. */}}
 {{define "item is on the page"}}
 member GLOBAL IN (
@@ -24,8 +26,8 @@ member GLOBAL IN (
     FROM (
         SELECT member, {{template "cursor" dict "Micros" "min(micros)" "ID" "member"}}
         FROM {{from "items"}} WHERE {{where askedAtAll "site is asked" "key is asked"}} GROUP BY member
-    )
-    WHERE {after:String} = '' OR cursor < {after:String}
+    ) AS {{alias}}
+    {{template "only after the cursor"}}
     ORDER BY cursor DESC LIMIT {n:UInt64}
 )
 {{end}}

@@ -13,13 +13,16 @@ SELECT site, key AS target, member AS user FROM ({{template "present" (metricAtA
 
 CREATE OR REPLACE VIEW {{name "online_users"}} AS SELECT site, member AS user FROM ({{template "present" (metricAtAll "online")}});
 
+{{define "keys in order"}}{keys:Array(String)}{{end}}
+{{define "rows of the keys"}}{{from "memberships"}} WHERE key IN {keys:Array(String)}{{end}}
+
 {{/* One pass by member: versions[i] is its latest event in the ith key. A difference is the first key less the rest. */}}
 CREATE OR REPLACE VIEW {{name "set_algebra"}} AS
 SELECT member
 FROM (
-    SELECT member, arrayMap(v -> bitAnd(toUInt8(v), 1), maxForEach(arrayMap(k -> if(k = key, version, 0), {keys:Array(String)}))) AS within
-    FROM {{from "memberships"}}
-    WHERE {{askedAtAll}} AND site = {site:String} AND key IN {keys:Array(String)} AND {{template "op is known"}}
+    SELECT member,
+        arrayMap(v -> bitAnd(toUInt8(v), 1), maxForEach(arrayMap(k -> if(k = key, version, 0), {{template "keys in order"}}))) AS within
+    FROM {{template "rows of the keys"}} AND {{askedAtAll}} AND site = {site:String} AND {{template "op is known"}}
     GROUP BY member
 )
 WHERE CASE
