@@ -10,7 +10,7 @@ groups:
       - alert: HeadcountNotFlushing
         expr: headcount_flush_age_seconds > 300
         annotations:
-          summary: "{{ $labels.instance }} has stored nothing for five minutes; see its /readyz"
+          summary: "{{ $labels.instance }} has stored nothing for five minutes; see its log"
       - alert: HeadcountGap
         # A worker finds a gap as it starts, so the series may never have been 0.
         expr: headcount_gap_records_total > 0 unless headcount_gap_records_total == headcount_gap_records_total offset 1h

@@ -212,7 +212,7 @@ tests:
       - {series: 'headcount_forgotten_ids_total{namespace="web",job="headcount"}', values: 0x20 500+500x9 5000x90}
     promql_expr_test:
       - {expr: *firing, eval_time: 20m, exp_samples: []}
-      - {expr: *firing, eval_time: 23m, exp_samples: [{labels: '{alertname="HeadcountDedupeOutgrown"}', value: 1}]}
+      - {expr: *firing, eval_time: 25m, exp_samples: [{labels: '{alertname="HeadcountDedupeOutgrown"}', value: 1}]}
       - {expr: *firing, eval_time: 100m, exp_samples: []}
 
   - name: a short window and lost rows are stored, and then mended

@@ -56,15 +56,17 @@ type absence struct {
 
 func (j *judgement) examine(metric string) {
 	var sum standing
-	known := false
+	known, stranded := false, false
 	for _, source := range j.sourcesOf(metric) {
 		st := source.standingOf(metric, j.Now)
 		known = known || source.Logs != nil || st.counted
 		sum.events += st.events
 		sum.lag += st.lag
+		sum.waiting += st.waiting
 		sum.overdue += st.overdue
 		sum.patience = max(sum.patience, st.patience)
 		if !st.counted {
+			stranded = stranded || st.waiting > 0
 			// A drain leaves no worker either, so that alone is no failure.
 			abandoned := st.lag > 0 && !st.activeAt.IsZero() && j.Now.Sub(st.activeAt) > longAbsence
 			a := absence{topic: source.Topic, unknown: source.Logs == nil, fails: abandoned}
@@ -77,7 +79,7 @@ func (j *judgement) examine(metric string) {
 	if known && j.KafkaError == nil {
 		j.lags[metric] = sum.lag
 	}
-	if sum.overdue > 0 || sum.lag > j.usualLag(sum) {
+	if stranded || sum.overdue > 0 || sum.waiting > j.usualLag(sum) {
 		j.behind[metric] = sum
 	}
 }
@@ -166,7 +168,7 @@ func (j *judgement) ofLag() []Problem {
 	metrics := slices.Sorted(maps.Keys(j.behind))
 	var worst standing
 	for _, metric := range metrics {
-		if st := j.behind[metric]; st.lag > worst.lag {
+		if st := j.behind[metric]; st.waiting > worst.waiting {
 			worst = st
 		}
 	}
@@ -174,8 +176,8 @@ func (j *judgement) ofLag() []Problem {
 	if len(metrics) < len(j.Metrics) {
 		whose = " of " + strings.Join(metrics, ", ")
 	}
-	records := Number(worst.lag, "record")
-	text := fmt.Sprintf("%s in Kafka %s not counted yet, so the figures%s are too low", records, Verb(worst.lag, "is", "are"), whose)
+	records := Number(worst.waiting, "record")
+	text := fmt.Sprintf("%s in Kafka %s not counted yet, so the figures%s are too low", records, Verb(worst.waiting, "is", "are"), whose)
 	if worst.overdue > 0 {
 		text += fmt.Sprintf("; the oldest has waited for over %.0f seconds", worst.patience.Seconds())
 	}

@@ -7,14 +7,15 @@ import (
 
 // standing is how one metric stands on one source.
 type standing struct {
-	served   bool      // a live worker has the metric
-	counted  bool      // and has no trouble
+	counted  bool      // a live worker has the metric, and no trouble
 	activeAt time.Time // when a worker last counted it, or zero
 	patience time.Duration
 
-	events       uint64
-	lag, overdue int64 // the second have waited for longer than patience
-	gaps         []Gap // that no worker has recorded
+	events  uint64
+	lag     int64
+	waiting int64 // of the lag, the records that Kafka still holds
+	overdue int64 // and those that have waited for longer than patience
+	gaps    []Gap // that no worker has recorded
 }
 
 func (s Source) standingOf(metric string, now time.Time) (st standing) {
@@ -28,7 +29,6 @@ func (s Source) standingOf(metric string, now time.Time) (st standing) {
 		raise(oldEnds, w.OldEnds)
 		st.activeAt = later(st.activeAt, w.CountedAt)
 		if w.alive(now) {
-			st.served = true
 			st.counted = st.counted || w.Trouble == ""
 			st.patience = max(st.patience, w.Patience)
 		}
@@ -38,17 +38,22 @@ func (s Source) standingOf(metric string, now time.Time) (st standing) {
 		st.events += stream.Events
 		st.overdue += Log{Start: s.Logs[partition].Start, End: oldEnds[partition]}.held(stream.Offset)
 		if s.Logs == nil {
-			st.lag += Log{End: ends[partition]}.Lag(stream.Offset)
+			st.add(Log{End: ends[partition]}, stream.Offset)
 		}
 	}
 	for partition, log := range s.Logs {
 		offset := s.resumeAt(metric, partition)
-		st.lag += log.Lag(offset)
+		st.add(log, offset)
 		if lost := log.lost(offset); lost > 0 {
 			st.gaps = append(st.gaps, Gap{Topic: s.Topic, Partition: partition, FirstOffset: offset, Records: lost})
 		}
 	}
 	return st
+}
+
+func (st *standing) add(log Log, offset int64) {
+	st.lag += log.Lag(offset)
+	st.waiting += log.held(offset)
 }
 
 // resumeAt returns the first offset that a metric needs. As for a worker, what expired on an added partition

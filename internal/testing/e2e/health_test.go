@@ -98,7 +98,8 @@ func TestRejectedEventsAreToldWithTheirMetric(t *testing.T) {
 }
 
 // The new definition takes another type too, and mends a rejection of its own days.
-func TestTalliesKeepTheDaysBeforeAnUpdate(t *testing.T) {
+func TestLongTalliesKeepTheDaysBeforeAnUpdate(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	const tallies = "SELECT counted, ignored, rejected FROM progress WHERE metric = 'sales'"
 	s := newSite(t, 1)
@@ -120,6 +121,17 @@ func TestTalliesKeepTheDaysBeforeAnUpdate(t *testing.T) {
 	s.drain()
 	s.want("SELECT sum(score) FROM metric_scores(metric = 'sales') WHERE key = ''", "8")
 	contains(t, s.run("status", "--format=csv"), "sales,events,1,0,11,8,1,2,")
+
+	// A checkpoint tells only its latest days apart, and this update reaches further back.
+	var events []string
+	for day := range 100 {
+		events = append(events, fmt.Sprintf(`{"ts":%d,"type":"like","item":1}`, time.Date(2024, 4, 1+day, 12, 0, 0, 0, time.UTC).Unix()))
+	}
+	s.send(events...)
+	s.drain()
+	s.run("metric", "update", "likes", "--from=2024-04-10")
+	s.drain()
+	s.want("SELECT counted, ignored FROM progress WHERE metric = 'likes'", "100|11")
 }
 
 func TestLongAHangingClickHouseIsNoticed(t *testing.T) {

@@ -38,7 +38,8 @@ export const progressView = (_, ask) => ({ lead: [], cards: [{
     const lines = gaps.slice(0, GAPS_SHOWN).map(gap =>
       [gap.metrics.join(", "), gap.topic, String(gap.partition), String(gap.first_offset), exact(gap.records), spellTime(gap.noticed_at)]);
     if (lines.length + unrecorded.length === 0 && !unknown) return [quiet("No record was missed.")];
-    return [...unrecorded, unknown, lines.length > 0 && grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines),
+    return [...unrecorded, unknown,
+      lines.length > 0 && grid(["Metrics", "Topic", "Partition", "First offset", "Records", "Noticed"], lines),
       gaps.length > GAPS_SHOWN && aside(`The CSV has all ${exact(gaps.length)}.`)];
   },
 }] });

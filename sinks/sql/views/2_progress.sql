@@ -8,33 +8,55 @@ FROM (
 JOIN {{name "revisions"}} USING metric_id
 GROUP BY topic_name, source_id, partition, position, lost;
 
-{{/* What a revision's checkpoint says of one outcome, which is at the dot in each of its days. The package tally packs those. */}}
-{{define "tally of own days"}}arraySum(arrayMap(entry -> reinterpretAsUInt64(substring(entry, {{.}}, 8)), own_days)){{end}}
+{{/* One outcome of each of a checkpoint's days. The dot is its place among the 26 bytes that the package tally packs for a day. */}}
+{{define "daily outcomes"}}arrayMap(start -> reinterpretAsUInt64(substring(packed, start + {{.}}, 8)), starts){{end}}
+
+{{define "sum of own days"}}arraySum(arrayFilter((n, day) -> day > 0 AND day < until, {{.}}, tallied_days)){{end}}
 
 {{/*
-How far each metric has read each partition, and with what outcomes. The newest revision gives the position. It ignores
-the events of earlier days, so those are taken from the revisions that have the days.
+Each live revision's checkpoints, with the outcomes of the days that are still its own. The first of a checkpoint's days stands
+for all earlier ones too. If an update has taken only some of those, they are mixed, and nothing tells how many events are its own.
 */}}
-CREATE OR REPLACE VIEW {{name "checkpoint_index"}} AS
-SELECT metric, maxIf(metric_id, newest) AS revision_id, source_id, partition, maxIf(reached, newest) AS position,
-    sum(if(newest, all_counted, {{template "tally of own days" 3}})) AS counted,
-    sum(if(newest, all_rejected, {{template "tally of own days" 11}})) AS rejected,
-    sum(if(newest, all_repeats, {{template "tally of own days" 19}})) AS repeats,
-    toUInt64(greatest(0, toInt64(maxIf(all_events, newest OR notEmpty(own_days))) - toInt64(counted + rejected))) AS ignored,
-    maxIf(written, newest) AS checkpointed_at
+{{define "revisions' tallies"}}
+WITH range(0, length(packed), 26) AS starts, ifNull(toUInt16(next_day), 0) AS until
+SELECT metric, metric_id, source_id, partition, next_day IS NULL AS newest, reached, written,
+    all_counted + all_ignored + all_rejected AS events,
+    arrayMap(start -> reinterpretAsUInt16(substring(packed, start + 1, 2)), starts) AS tallied_days,
+    {{template "daily outcomes" 3}} AS daily_counted,
+    if(newest, all_counted, {{template "sum of own days" "daily_counted"}}) AS own_counted,
+    if(newest, all_rejected, {{template "sum of own days" (include "daily outcomes" 11)}}) AS own_rejected,
+    if(newest, all_repeats, {{template "sum of own days" (include "daily outcomes" 19)}}) AS own_repeats,
+    if(toUInt16(first_day) < until AND until <= tallied_days[1], tallied_days[1], 0) AS last_mixed_day,
+    arraySum(arrayFilter((n, day) -> day > 0 AND day <= last_mixed_day, daily_counted, tallied_days)) AS mixed_counted
 FROM (
-    SELECT metric, metric_id, source_id, partition, next_day IS NULL AS newest, latest.1 AS reached, latest.2 AS all_counted,
-        latest.2 + latest.3 + latest.4 AS all_events, latest.4 AS all_rejected, latest.5 AS written, latest.6 AS all_repeats,
-        arrayFilter(entry -> reinterpretAsUInt16(substring(entry, 1, 2)) BETWEEN 1 AND toInt32(ifNull(toUInt16(next_day), 0)) - 1,
-            arrayMap(i -> substring(latest.7, 26 * i + 1, 26), range(intDiv(length(latest.7), 26)))) AS own_days
+    SELECT metric_id, source_id, partition, latest.1 AS reached, latest.2 AS all_counted, latest.3 AS all_ignored,
+        latest.4 AS all_rejected, latest.5 AS written, latest.6 AS all_repeats, latest.7 AS packed
     FROM (
         SELECT metric_id, source_id, partition, max((position, counted, ignored, rejected, written_at, repeats, days)) AS latest
         FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
-    ) AS {{alias}}
-    JOIN {{name "revisions"}} USING metric_id
-)
-GROUP BY metric, source_id, partition
-HAVING max(newest);
+    )
+) AS {{alias}}
+JOIN {{name "revisions"}} USING metric_id
+{{end}}
+
+{{/*
+How far each metric has read each partition, and with what outcomes. The newest revision gives the position. It ignores the events
+of earlier days, so those come from the revisions that have the days. Mixed days count as they first did, unless the newest has more.
+*/}}
+CREATE OR REPLACE VIEW {{name "checkpoint_index"}} AS
+SELECT metric, revision_id, source_id, partition, position, checkpointed_at, rejected, repeats,
+    greatest(placed, mixed + arraySum(arrayFilter((n, day) -> day > mixed_until, newest_counted, newest_days))) AS counted,
+    toUInt64(greatest(0, toInt64(read) - toInt64(counted + rejected))) AS ignored
+FROM (
+    SELECT metric, source_id, partition, maxIf(metric_id, newest) AS revision_id, maxIf(reached, newest) AS position,
+        maxIf(written, newest) AS checkpointed_at, maxIf(events, newest OR own_counted + own_rejected + mixed_counted > 0) AS read,
+        sum(own_counted) AS placed, sum(own_rejected) AS rejected, sum(own_repeats) AS repeats,
+        max(mixed_counted) AS mixed, argMax(last_mixed_day, mixed_counted) AS mixed_until,
+        anyIf(daily_counted, newest) AS newest_counted, anyIf(tallied_days, newest) AS newest_days
+    FROM ({{template "revisions' tallies"}})
+    GROUP BY metric, source_id, partition
+    HAVING max(newest)
+);
 
 CREATE OR REPLACE VIEW {{name "progress"}} AS
 SELECT metric, sum({{alias}}.counted) AS counted, sum({{alias}}.ignored) AS ignored, sum({{alias}}.rejected) AS rejected,
