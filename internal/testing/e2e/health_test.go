@@ -158,6 +158,12 @@ func TestLongAHangingClickHouseIsNoticed(t *testing.T) {
 	b.is(`document.querySelector("#status a").className`, "good")
 	b.picture("healthy")
 
+	// The worker's last heartbeat is seconds old, but it has never seen the copy.
+	s.run("backup", "File('copy')")
+	restored := s.at(server, "restored")
+	restored.run("restore", "File('copy')", "--erasures-from=live")
+	contains(t, restored.run("status"), "no worker is counting")
+
 	noError(t, syscall.Kill(server.PID(), syscall.SIGSTOP))
 	t.Cleanup(func() { _ = syscall.Kill(server.PID(), syscall.SIGCONT) })
 	for _, a := range []api{reader, worker} {
