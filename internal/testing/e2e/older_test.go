@@ -110,10 +110,12 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 				return s
 			}
 			// The recorded views are as a newer server spelt them, and the migration replaces them anyway.
-			released := fixture{t, releasesDir + "/schema3"}
-			upgraded := released.load(on("upgraded", scenarioPartitions), "CREATE TABLE")
-			upgraded.run("migrate")
-			upgraded.sameAnswers(upgraded.inquireAll(slices.Collect(maps.Keys(released.answers()))), released.answers(), roughly)
+			for _, name := range []string{"schema3", "schema9"} {
+				released := fixture{t, filepath.Join(releasesDir, name)}
+				upgraded := released.load(on(name, scenarioPartitions), "CREATE TABLE")
+				upgraded.run("migrate")
+				upgraded.stillAnswers(released.answers())
+			}
 
 			on("repeats", 1).catchRepeats()
 			on("schemas", 1).keepSchemas()

@@ -1,15 +1,11 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"go/ast"
-	"go/format"
 	"go/parser"
 	"go/token"
 	"go/types"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +19,9 @@ func TestReleasedGoNamesStay(t *testing.T) {
 	t.Parallel()
 	today := &apidiff.Module{Path: module, Packages: publicPackages(t, "../../..")}
 	eachRelease(t, func(t *testing.T, f fixture) {
+		if !f.has("api") {
+			t.Skip("this release did not promise its Go names")
+		}
 		api := &releasedAPI{fixture: f, today: today.Packages, checked: map[string]*types.Package{}}
 		released := &apidiff.Module{Path: module}
 		for _, name := range f.list("api", ".txt") {
@@ -93,75 +92,4 @@ func (r *releasedAPI) dependency(path string) (*types.Package, error) {
 		}
 	}
 	return nil, fmt.Errorf("the released names use %s, and today's do not", path)
-}
-
-// declarations writes a package's exported names as Go. Compiled export data would stop loading two Go releases later.
-func declarations(p *types.Package) []byte {
-	imports := map[string]bool{}
-	qualify := func(other *types.Package) string {
-		if other.Path() == p.Path() {
-			return ""
-		}
-		imports[other.Path()] = true
-		return other.Name()
-	}
-	var body bytes.Buffer
-	function := func(receiver string, f *types.Func) {
-		fmt.Fprintf(&body, "func %s %s%s\n", receiver, f.Name(), strings.TrimPrefix(types.TypeString(f.Type(), qualify), "func"))
-	}
-	for _, name := range p.Scope().Names() {
-		if !token.IsExported(name) {
-			continue
-		}
-		switch object := p.Scope().Lookup(name).(type) {
-		case *types.Const:
-			kind := types.TypeString(object.Type(), qualify)
-			if strings.HasPrefix(kind, "untyped") {
-				kind = ""
-			}
-			fmt.Fprintf(&body, "const %s %s = %s\n", name, kind, object.Val().ExactString())
-		case *types.Var:
-			fmt.Fprintf(&body, "var %s %s\n", name, types.TypeString(object.Type(), qualify))
-		case *types.Func:
-			function("", object)
-		case *types.TypeName:
-			fmt.Fprintf(&body, "type %s %s\n", name, visibleType(object.Type().Underlying(), qualify))
-			for method := range types.Unalias(object.Type()).(*types.Named).Methods() {
-				if method.Exported() {
-					function("("+types.TypeString(method.Signature().Recv().Type(), qualify)+")", method)
-				}
-			}
-		}
-	}
-	source := []byte("package " + p.Name() + "\n")
-	for _, path := range slices.Sorted(maps.Keys(imports)) {
-		source = fmt.Appendf(source, "import %q\n", path)
-	}
-	source, err := format.Source(append(source, body.Bytes()...))
-	if err != nil {
-		panic(err)
-	}
-	return source
-}
-
-// visibleType leaves out a struct's unexported fields, but keeps whether it can be compared.
-func visibleType(t types.Type, qualify types.Qualifier) string {
-	fields, ok := t.(*types.Struct)
-	if !ok {
-		return types.TypeString(t, qualify)
-	}
-	text := "struct {\n"
-	for field := range fields.Fields() {
-		switch {
-		case !field.Exported():
-		case field.Embedded():
-			text += types.TypeString(field.Type(), qualify) + "\n"
-		default:
-			text += field.Name() + " " + types.TypeString(field.Type(), qualify) + "\n"
-		}
-	}
-	if !types.Comparable(t) {
-		text += "_ [0]func()\n"
-	}
-	return text + "}"
 }

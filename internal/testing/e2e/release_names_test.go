@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -18,7 +19,7 @@ func TestReleasedNamesStay(t *testing.T) {
 		s.run("migrate")
 		today := s.names()
 		for _, name := range f.readLines("names.txt") {
-			if !slices.Contains(today, name) {
+			if !slices.Contains(today, cmp.Or(changedNames[name], name)) {
 				t.Errorf("the release had this, and today's program does not: %s", name)
 			}
 		}

@@ -10,16 +10,15 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
-var (
-	recordAs     = flag.String("record", "", "make the fixture of a release, under this name")
-	recordSource = flag.String("source", "../../..", "with -record and -binary, the checkout that the program was built from")
-)
+var recordAs = flag.String("record", "", "make the fixture of a release, under this name")
 
 const (
 	releasesDir = "testdata/releases"
@@ -68,6 +67,11 @@ func (f fixture) read(name string) []byte {
 	content, err = io.ReadAll(r)
 	noError(f.t, err)
 	return content
+}
+
+func (f fixture) has(name string) bool {
+	_, err := os.Stat(filepath.Join(f.dir, name))
+	return err == nil
 }
 
 func (f fixture) writeLines(name string, lines []string) {
@@ -124,36 +128,86 @@ func (s *site) tables() (names []string) {
 
 // TestRecordRelease makes a fixture. Run it once for each release, and never change what it wrote:
 //
-//	go test ./internal/testing/e2e -run RecordRelease -record schema4
+//	go test ./internal/testing/e2e -run RecordRelease -record schema10
 func TestRecordRelease(t *testing.T) {
 	if *recordAs == "" {
 		t.Skip("it runs only with -record")
 	}
 	f := fixture{t, filepath.Join(releasesDir, *recordAs)}
-	if _, err := os.Stat(f.dir); err == nil {
+	if f.has(".") {
 		t.Fatalf("%s exists, and a release's fixture never changes", f.dir)
 	}
 	s := bareSite(t, scenarioPartitions)
-	f.writeLines("records.txt.gz", s.fill())
-	f.write("settings.yaml", []byte(scenarioSettings))
+	s.set("clickhouse.delete_delay", "0s")
+	log := s.begin()
+	settings := s.playTheLaterPart()
+	f.writeLog(s.readOn(log))
+	f.write("settings.yaml", []byte(settings))
 
-	answers, err := json.MarshalIndent(s.inquireAll(s.inquiries()), "", " ")
+	inquiries := slices.Concat(s.inquiries(), s.inquiriesOf(laterQuestions, laterViews()), []string{"headcount metric list"})
+	answers, err := json.MarshalIndent(s.inquireAll(inquiries), "", " ")
 	noError(t, err)
 	f.write("answers.json.gz", answers)
 
-	// Each statement follows those that it needs: tables, the view that the others read, and then the others.
-	var schema []string
-	for _, row := range testrig.Query(t, s.dsn, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() "+
-		"ORDER BY engine = 'View', name != 'metrics', name") {
-		schema = append(schema, strings.ReplaceAll(row[0], s.database(), databaseMark))
-	}
-	f.writeLines("schema.sql.gz", schema)
+	f.writeLines("schema.sql.gz", s.schemaStatements())
 	for _, table := range s.tables() {
+		if s.cell("SELECT count() FROM "+table) == "0" {
+			t.Errorf("the scenario stores nothing in %s, so the fixture would not pin it", table)
+		}
 		f.write("tables/"+table+".native.gz", s.post("SELECT * FROM "+table+" FORMAT Native", nil))
 	}
-
 	f.writeLines("names.txt", s.names())
-	for _, p := range publicPackages(t, *recordSource) {
-		f.write("api/"+p.Name()+".txt", declarations(p))
+}
+
+var readFrom = regexp.MustCompile(`(?:FROM|JOIN) (?:` + databaseMark + `\.)?(\w+)`)
+
+// schemaStatements puts each after those that it needs.
+func (s *site) schemaStatements() (ordered []string) {
+	const sql = "SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase() ORDER BY engine = 'View', name"
+	rows, waiting := testrig.Query(s.t, s.dsn, sql), map[string]string{}
+	for _, row := range rows {
+		waiting[row[0]] = strings.ReplaceAll(row[1], s.database(), databaseMark)
 	}
+	var add func(name string)
+	add = func(name string) {
+		statement, waits := waiting[name]
+		if !waits {
+			return
+		}
+		delete(waiting, name)
+		for _, needed := range readFrom.FindAllStringSubmatch(statement, -1) {
+			add(needed[1])
+		}
+		ordered = append(ordered, statement)
+	}
+	for _, row := range rows {
+		add(row[0])
+	}
+	return ordered
+}
+
+func (f fixture) writeLog(log []logged) {
+	var lines []string
+	for _, record := range log {
+		line, err := json.Marshal(record)
+		noError(f.t, err)
+		lines = append(lines, string(line))
+	}
+	f.writeLines("records.jsonl.gz", lines)
+}
+
+// log returns the release's records. The first fixture has only their values, which went to the partitions in turn.
+func (f fixture) log() (log []logged) {
+	if f.has("records.txt.gz") {
+		for i, value := range f.readLines("records.txt.gz") {
+			log = append(log, logged{Partition: int32(i % scenarioPartitions), Text: value})
+		}
+		return log
+	}
+	for _, line := range f.readLines("records.jsonl.gz") {
+		var record logged
+		noError(f.t, json.Unmarshal([]byte(line), &record))
+		log = append(log, record)
+	}
+	return log
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,7 +22,10 @@ func (f fixture) site() *site { return f.load(bareSite(f.t, scenarioPartitions),
 // load makes those of the release's tables and views whose statements start with a prefix, and fills the tables.
 func (f fixture) load(s *site, prefix string) *site {
 	s.configure(string(f.read("settings.yaml")))
-	s.send(f.readLines("records.txt.gz")...)
+	if f.hasTheLaterPart() {
+		s.set("schema_registry.url", "http://"+closedAddr(f.t)) // the stored schemas must do
+	}
+	s.sendAsLogged(f.log())
 	testrig.Exec(f.t, s.beside("default"), "CREATE DATABASE "+s.database())
 	for _, statement := range f.readLines("schema.sql.gz") {
 		if strings.HasPrefix(statement, prefix) {
@@ -40,15 +44,31 @@ func (f fixture) load(s *site, prefix string) *site {
 	return s
 }
 
+func (f fixture) hasTheLaterPart() bool { return f.has("tables/erasures.native.gz") }
+
+// answers returns the release's, as today's program is meant to give them.
 func (f fixture) answers() (released map[string][]string) {
 	noError(f.t, json.Unmarshal(f.read("answers.json.gz"), &released))
+	for inquiry, change := range changedAnswers {
+		if answer, asked := released[inquiry]; asked {
+			released[inquiry] = change(answer)
+		}
+	}
 	return released
 }
 
 var longFraction = regexp.MustCompile(`(\.\d{9})\d+`)
 
-// roughly drops the digits that depend on the order in which ClickHouse adds floats up.
-func roughly(text string) string { return longFraction.ReplaceAllString(text, "$1") }
+// roughly drops the digits that depend on the order in which ClickHouse adds floats up, and the bytes that JSON cannot hold.
+func roughly(text string) string { return longFraction.ReplaceAllString(string([]rune(text)), "$1") }
+
+func (s *site) stillAnswers(released map[string][]string) {
+	s.t.Helper()
+	if len(released) == 0 {
+		s.t.Error("there is no answer to compare")
+	}
+	s.sameAnswers(s.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
+}
 
 func TestAReleasedDatabaseOpensWhole(t *testing.T) {
 	t.Parallel()
@@ -64,33 +84,41 @@ func TestAReleasedDatabaseOpensWhole(t *testing.T) {
 		for table, before := range rows {
 			s.want(fmt.Sprintf("SELECT count() >= %s FROM %s FINAL", before, table), "1")
 		}
-		s.sameAnswers(s.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
+		s.stillAnswers(released)
 
-		s.countsOn(f.readLines("records.txt.gz"))
-		for inquiry := range released {
-			if !strings.Contains(inquiry, "--site archive") && !strings.Contains(inquiry, "--site redis") {
-				delete(released, inquiry)
-			}
+		log := f.log()
+		// A worker that ignored the checkpoints, or the stored ids of events, would now lose what came before.
+		for partition, end := range endsOf(log) {
+			s.expireIn(partition, end)
 		}
-		s.sameAnswers(s.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
+		var inMarch []string
+		if f.hasTheLaterPart() {
+			s.countsPurchasesOn(log, released)
+			inMarch = visitsInMarch(3, 9)
+		}
+		s.countsOn(log, inMarch)
+		s.stillAnswers(only(released, regexp.MustCompile(`--site (archive|redis)`)))
 	})
 }
 
 // countsOn adds events to the scenario's days, and holds the figures against a recount of the whole log.
-func (s *site) countsOn(log []string) {
+func (s *site) countsOn(log []logged, more []string) {
 	want := recount.New()
 	for _, record := range log {
-		if record == lateRecord {
-			want.Rejected++
-		} else if !strings.Contains(record, archiveMark) {
-			want.Add([]byte(record))
+		if !strings.Contains(record.Text, archiveMark) {
+			want.Add([]byte(record.Text))
 		}
 	}
-	// A worker that ignored the checkpoints would now lose what came before.
-	for partition := range int32(scenarioPartitions) {
-		s.expireIn(partition, int64(len(log)/scenarioPartitions))
-	}
+	// The recount knows nothing of retention or purchases. The stored letters were held against the release's answers.
+	var err error
+	want.Rejected, err = strconv.Atoi(s.cell("SELECT count() FROM dead_letters"))
+	noError(s.t, err)
+
 	s.produce(recount.NewEvents(12, 6, 90, 8).Take(3000, want))
+	for _, event := range more {
+		want.Add([]byte(event))
+	}
+	s.send(more...)
 	s.drain()
 	s.run("rollup")
 	want.Check(s.t, s.dsn)
@@ -105,4 +133,32 @@ func (s *site) countsOn(log []string) {
 	} {
 		recount.Same(s.t, s.dsn, testrig.Query(s.t, s.dsn, "SELECT * FROM "+pair[1]), "SELECT * FROM "+pair[0])
 	}
+}
+
+// countsPurchasesOn sends the stored purchases again, which are repeats, and then new ones.
+func (s *site) countsPurchasesOn(log []logged, released map[string][]string) {
+	s.sendAsLogged(slices.DeleteFunc(slices.Clone(log), func(record logged) bool {
+		return !strings.Contains(record.Text, `"event_id"`) || record.Headers != nil
+	}))
+	s.drain()
+	s.stillAnswers(only(released, regexp.MustCompile(`^SELECT .* FROM breakdown_.*'club'`)))
+
+	s.send(purchase("new-1", "2024-02-27", "ann", 0), purchase("new-2", "2024-02-28", "ann", 0),
+		purchase("new-3", "2024-02-28", returningUser, 0), purchase("new-4", returnDay, returningUser, 0))
+	s.drain()
+	const ofBoth = "WHERE site = 'club' AND key IN ('ann', '" + returningUser + "')"
+	s.want("SELECT day, key, score FROM metric_scores(metric = 'spenders') "+ofBoth,
+		"2024-02-27|ann|300", "2024-02-28|ann|300", "2024-02-28|"+returningUser+"|150", returnDay+"|"+returningUser+"|300")
+	// That cell had three purchases, of 1.50, 4.50 and 7.50. Those of erased users stay in it.
+	const cell = "site = 'club', from = '2024-02-27', to = '2024-02-28', by = ['time'], filter = ['country=DE']"
+	const times = " WHERE labels[1] LIKE '%02:00%'"
+	s.want("SELECT score FROM breakdown_scores(metric = 'revenue', "+cell+")"+times, "1500", "1650")
+	s.want("SELECT count FROM breakdown_quantiles(metric = 'prices', "+cell+", at = [0.5])"+times, "4", "5")
+}
+
+// only returns the answers to the inquiries that match.
+func only(answers map[string][]string, pattern *regexp.Regexp) map[string][]string {
+	some := maps.Clone(answers)
+	maps.DeleteFunc(some, func(inquiry string, _ []string) bool { return !pattern.MatchString(inquiry) })
+	return some
 }

@@ -37,36 +37,35 @@ const (
 	lateRecord  = `{"type":"like",` + archiveMark + `,"ts":"2024-01-10","item":"late"}`
 )
 
-// fill plays the scenario, and returns its records. They went to the partitions in turn.
-func (s *site) fill() (log []string) {
-	send := func(records ...string) {
-		if len(records)%scenarioPartitions != 0 {
-			s.t.Fatal("the next records would start on the wrong partition")
-		}
-		s.send(records...)
-		log = append(log, records...)
-	}
+// fill plays the scenario, less its later part.
+func (s *site) fill() {
+	s.begin()
+	s.sealTheArchive()
+}
+
+// begin plays what every release could. It returns the records, as it lets some of them expire.
+func (s *site) begin() (log []logged) {
 	events := recount.NewEvents(11, 4, 60, 5)
 	sendEvents := func(n int) {
 		records := make([]string, n)
 		for i := range records {
 			records[i] = string(events.Next())
 		}
-		send(records...)
+		s.send(records...)
 	}
 	s.configure(scenarioSettings)
 
 	for user := range 6 {
 		head := fmt.Sprintf(`{%s,"ts":"2024-01-%d","user":%d,"type":`, archiveMark, 10+user%2, user)
-		send(head+`"page_view","page":"/old"}`, head+`"like","item":"old"}`, head+`"check_in"}`, head+`"scroll"}`)
+		s.send(head+`"page_view","page":"/old"}`, head+`"like","item":"old"}`, head+`"check_in"}`, head+`"scroll"}`)
 	}
 	sendEvents(600)
-	send(`{"type":"like"}`, "not JSON")
+	s.send(`{"type":"like"}`, "not JSON")
 	s.drain()
 
-	expired := slices.Repeat([]string{`{"type":"never read"}`}, 4)
-	send(expired...)
-	s.expireIn(0, int64(len(log)/scenarioPartitions))
+	s.send(slices.Repeat([]string{`{"type":"never read"}`}, 4)...)
+	log = s.readOn(nil)
+	s.expireIn(0, endsOf(log)[0])
 	sendEvents(400)
 	s.drain()
 
@@ -80,11 +79,13 @@ func (s *site) fill() (log []string) {
 	s.run("redis", "export", "readers", "out:uv:{key}:{day}")
 	s.run("redis", "export", "votes", "out:votes:{day}")
 	s.run("redis", "export", "badges", "out:badge:{member}:{month}")
-
-	s.seal("2024-02-01")
-	send(lateRecord, `{"type":"scroll"}`)
-	s.drain()
 	return log
+}
+
+func (s *site) sealTheArchive() {
+	s.seal("2024-02-01")
+	s.send(lateRecord, `{"type":"scroll"}`)
+	s.drain()
 }
 
 // keepFrom is the flag that makes a day the first whose state is kept.
@@ -122,7 +123,7 @@ func scenarioViews() []string {
 	const slice, windows = "site = '', " + days + ", by = ['week', 'key'], filter = []", "site = '', " + days + ", windows = [1, 3]"
 	views = append(views, "uv_range(site = '', "+days+", pages = [])", "attendance_month(site = '', month = '2024-02-01')",
 		"sites(from = '2024-01-01', to = '2024-02-29')", "daily_uv(quick = true)")
-	for metrics, calls := range map[string][]string{
+	views = append(views, callsFor(map[string][]string{
 		"views likes votes": {"metric_days()", "metric_rollup()", "metric_scores()", "daily_scores(, quick = false)",
 			"top_n(, site = '', " + days + ", n = 4)"},
 		"visitors readers": {"metric_rollup()", "metric_uniques()", "metric_members()", "metric_error()", "metric_accuracy()",
@@ -139,14 +140,20 @@ func scenarioViews() []string {
 		"attendance":     {"breakdown_members(, " + slice + ")", "active_members(, " + windows + ")", "days_without_sketches()"},
 		"followers fans": {"set_members()", "set_algebra(, site = '', op = 'union', keys = ['1', '2'])"},
 		"comments notes": {"list_items()", "list_page(, site = '', key = '0', after = '', n = 2)"},
-	} {
+	})...)
+	slices.Sort(views)
+	return views
+}
+
+// callsFor passes each of some metrics to each of their views.
+func callsFor(byMetrics map[string][]string) (views []string) {
+	for metrics, calls := range byMetrics {
 		for metric := range strings.FieldsSeq(metrics) {
 			for _, call := range calls {
 				views = append(views, strings.Replace(call, "(", "(metric = '"+metric+"'", 1))
 			}
 		}
 	}
-	slices.Sort(views)
 	return views
 }
 
@@ -156,13 +163,18 @@ func (s *site) columns(view string) [][]string {
 	return testrig.Query(s.t, s.dsn, "DESCRIBE (SELECT * FROM "+view+")")
 }
 
-// inquiries lists the scenario's commands and queries. A query names its columns, as a later release may add some.
+// inquiries lists the scenario's commands and queries.
 func (s *site) inquiries() []string {
-	all := []string{"headcount dead-letters", "headcount dead-letters --summary", "headcount status"}
-	for _, question := range scenarioQuestions {
+	commands := []string{"headcount dead-letters", "headcount dead-letters --summary", "headcount status"}
+	return append(commands, s.inquiriesOf(scenarioQuestions, scenarioViews())...)
+}
+
+// inquiriesOf names the columns of each view, as a later release may add some.
+func (s *site) inquiriesOf(questions, views []string) (all []string) {
+	for _, question := range questions {
 		all = append(all, "headcount query "+question)
 	}
-	for _, view := range scenarioViews() {
+	for _, view := range views {
 		var names []string
 		for _, column := range s.columns(view) {
 			names = append(names, column[0])

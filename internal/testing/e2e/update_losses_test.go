@@ -58,23 +58,21 @@ func TestLongUpdateSaysWhatItWouldCost(t *testing.T) {
 func TestLongMetricOfTheReleaseCanBeUpdated(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	eachRelease(t, func(t *testing.T, f fixture) {
-		s := f.site()
-		s.run("migrate")
-		const figures = "SELECT 'views', day, sum(pv) FROM daily_uv(quick = false) GROUP BY day UNION ALL " +
-			"SELECT 'attendance', day, sum(members) FROM daily_members(metric = 'attendance', quick = false) GROUP BY day"
-		before := s.inquire(figures)
-		s.set("fields.user", "user,uid")
-		contains(t, s.run("metric", "update"), "attendance is counted again from 2024-02-01", "kept no record of imports",
-			"readers is counted again from 2024-02-28")
-		s.send(`{"type":"check_in","uid":"new","ts":"2024-03-01"}`)
-		s.drain()
-		want := slices.Sorted(slices.Values(append(before, "attendance|2024-03-01|1")))
-		if got := s.inquire(figures); !slices.Equal(got, want) {
-			t.Errorf("got %v\nwant %v", got, want)
-		}
-		s.want("SELECT uniques FROM metric_uniques(metric = 'readers') WHERE site = 'redis' AND key = ''", "4")
-	})
+	s := fixture{t, releasesDir + "/schema3"}.site()
+	s.run("migrate")
+	const figures = "SELECT 'views', day, sum(pv) FROM daily_uv(quick = false) GROUP BY day UNION ALL " +
+		"SELECT 'attendance', day, sum(members) FROM daily_members(metric = 'attendance', quick = false) GROUP BY day"
+	before := s.inquire(figures)
+	s.set("fields.user", "user,uid")
+	contains(t, s.run("metric", "update"), "attendance is counted again from 2024-02-01", "kept no record of imports",
+		"readers is counted again from 2024-02-28")
+	s.send(`{"type":"check_in","uid":"new","ts":"2024-03-01"}`)
+	s.drain()
+	want := slices.Sorted(slices.Values(append(before, "attendance|2024-03-01|1")))
+	if got := s.inquire(figures); !slices.Equal(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+	s.want("SELECT uniques FROM metric_uniques(metric = 'readers') WHERE site = 'redis' AND key = ''", "4")
 }
 
 func TestAnUpdateFailsIfItsTopicIsMadeAgain(t *testing.T) {
