@@ -58,7 +58,7 @@ AND ({{template "every key is asked"}} AND key != ''
 
 {{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
 {{define "whole day serves"}}
-{{template "any time will do"}} AND NOT ({{template "cells are asked"}} AND has({{template "ids with cells"}}, metric_id))
+{{template "any time will do"}} AND NOT ({{template "cells are asked"}} AND {{template "revision has cells"}})
 {{end}}
 
 {{/* These four choose a breakdown's rows from a table of whole days, from one of cells, and from the rollups of each. */}}

@@ -29,6 +29,8 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{/* A revision's rows are read only for the days that no newer one has taken. */}}
 {{define "revision has the day"}}toUInt16(day) < transform(metric_id, {{template "ids"}}, {{template "next days"}}, toUInt32(0)){{end}}
 
+{{define "revision has cells"}}has({{template "ids with cells"}}, metric_id){{end}}
+
 {{define "metric is"}}{{template "revision is of" .}} AND {{template "revision has the day"}}{{end}}
 
 {{/* The first day whose state is whole, for a row's revision. What is left of earlier ones must not be read. */}}

@@ -65,3 +65,24 @@ func TestLongQuestionsFollowUsersOnlyWhereTheirIDsAre(t *testing.T) {
 	contains(t, s.told("query", "new-users", "--to=2024-03-03"), "imported from Redis", "ids_from=2024-03-02")
 	s.says("streaks --metric visitors --to 2024-03-03", "1|2|2|2024-03-02|2024-03-03|2")
 }
+
+func TestLongLostCellsAreLosses(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := newSite(t, 1)
+	s.configure(`metrics: {views: {by: [plan]}, visitors: {every: 1h}, users: {kind: bitmap, types: [page_view], member: user, every: 1h},
+		sizes: {kind: histogram, types: [page_view], amount: user}}`)
+	s.visit()
+	s.seal("2024-03-02")
+	const losses = "SELECT metric, day, lost FROM losses"
+	s.want(losses)
+	s.lose("rollup_cells", "1")
+	for _, table := range []string{"score_cells", "sketch_cells", "bitmap_cells", "histograms"} {
+		s.lose(table, "1")
+	}
+	var want []string
+	for _, metric := range []string{"views", "visitors", "users", "sizes"} {
+		want = append(want, metric+"|2024-03-01|rollup", metric+"|2024-03-02|state")
+	}
+	s.want(losses, want...)
+}

@@ -29,29 +29,44 @@ GROUP BY metric_id, day, site
 SELECT metric_id, day
 FROM (
     SELECT metric_id, day, site, rolled_up, '' AS stored FROM ({{template "figures of rolled-up totals"}})
-    {{range wholeDayTables}}
+    {{range dailyTables}}
     UNION ALL
-    SELECT metric_id, day, site, emptyArrayString(), '{{include (own "figure in" .) nil}}'
-    FROM {{from .}} WHERE {{template "key is the total"}} GROUP BY metric_id, day, site
+    {{if has wholeDayTables .}}
+    SELECT metric_id, day, site, emptyArrayString(), '{{include (own "figure in" .) nil}}' FROM {{from .}} WHERE key = ''
+    {{else}}
+    SELECT metric_id, day, site, emptyArrayString(), 'cells' FROM {{from .}}
+    WHERE cityHash64(key) = cityHash64('') AND period <= {{template "no period"}}
+    {{end}}
+    GROUP BY metric_id, day, site
     {{end}}
 )
 GROUP BY metric_id, day, site
 HAVING NOT hasAll(groupArray(stored), groupArrayArray(rolled_up))
+    OR notEmpty(groupArrayArray(rolled_up)) AND {{template "revision has cells"}} AND NOT has(groupArray(stored), 'cells')
 {{end}}
 
+{{define "name of the revision's metric"}}transform(metric_id, {{template "ids"}}, {{template "names"}}, ''){{end}}
+
+{{/* A seal adds to rollup_cells too. Of an hll metric with no cells that is not required, as schema version 3 did not. */}}
 {{define "marks without rollups"}}
 SELECT metric_id, day
 FROM (
-    SELECT metric_id, day, {{template "weight" "max(mass)"}} > 0 AS marked, 0 AS backed FROM {{from "rolled"}} GROUP BY metric_id, day
+    SELECT metric_id, day, {{template "weight" "max(mass)"}} > 0 AS marked, 0 AS has_figures, 0 AS has_cells
+    FROM {{from "rolled"}} GROUP BY metric_id, day
     UNION ALL
-    SELECT metric_id, day, 0, 1 FROM {{from "rollups"}} WHERE {{template "key is the total"}} GROUP BY metric_id, day
+    SELECT metric_id, day, 0, 1, 0 FROM {{from "rollups"}} WHERE {{template "key is the total"}} GROUP BY metric_id, day
+    UNION ALL
+    SELECT metric_id, day, 0, 0, 1 FROM {{from "rollup_cells"}} WHERE {{template "key is the total"}} GROUP BY metric_id, day
 )
 GROUP BY metric_id, day
-HAVING max(marked) > max(backed)
+HAVING max(marked) AND (NOT max(has_figures) OR NOT max(has_cells) AND {{template "day is sealed"}} AND (
+    {{template "revision has cells"}}
+    OR arrayElement({{template "kinds by metric"}}, {{template "name of the revision's metric"}}) = 'histogram'
+))
 {{end}}
 
 CREATE OR REPLACE VIEW {{name "losses"}} AS
-SELECT transform(metric_id, {{template "ids"}}, {{template "names"}}, '') AS metric, day, lost,
+SELECT {{template "name of the revision's metric"}} AS metric, day, lost,
     toBool({{template "day is sealed"}}) AS sealed,
     toBool((metric_id, day) GLOBAL IN ({{template "days noted as" "accepted"}})) AS accepted, metric_id
 FROM (
