@@ -164,6 +164,9 @@ func (st *story) eraseAndSeal() {
 		}
 	}
 	st.seal("2024-04-01")
+	if !testrig.IsOtherBinary() {
+		st.want("SELECT * FROM losses")
+	}
 	if found := testrig.Traces(st.t, st.dsn, leaver); found != nil {
 		st.t.Errorf("after the erasure: %q", found)
 	}

@@ -128,6 +128,7 @@ func (r *rig) audit(l *ledger) map[string]int {
 	r.note("the log holds what was sent")
 	dsn := r.house.DSN(database)
 	recount.Same(r.t, dsn, nil, "SELECT * FROM gaps")
+	recount.Same(r.t, dsn, nil, "SELECT * FROM losses")
 	recount.Same(r.t, dsn, [][]string{{fmt.Sprint(l.events())}},
 		"SELECT DISTINCT counted + ignored + rejected FROM progress")
 	return l.recount.Check(r.t, dsn)

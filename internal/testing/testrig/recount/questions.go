@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
 // Answer is the rows that `headcount query` should print, in order.
@@ -193,7 +195,7 @@ func askStreaks(byDay map[string]members, from, to string, add func([][]string, 
 	}
 }
 
-// CheckRollups holds the three rollups against the recount.
+// CheckRollups holds the three rollups against the recount, and wants no false alarm of lost rows.
 func (r *Recount) CheckRollups(t testing.TB, dsn string, top int) {
 	t.Helper()
 	var daily, exact, attendance, ranked [][]string
@@ -226,4 +228,7 @@ func (r *Recount) CheckRollups(t testing.TB, dsn string, top int) {
 	Same(t, dsn, exact, "SELECT site, day, exact, toInt64(round(error * exact)) FROM rollup_uv WHERE page = '' AND exact > 0")
 	Same(t, dsn, attendance, "SELECT * FROM rollup_attendance")
 	Same(t, dsn, ranked, "SELECT * FROM rollup_top")
+	if !testrig.IsOtherBinary() {
+		Same(t, dsn, nil, "SELECT * FROM losses")
+	}
 }
