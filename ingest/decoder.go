@@ -48,6 +48,16 @@ func (d *Decoder) Decode(r *Record) []Reading {
 	return unsafe.Slice((*Reading)(unsafe.SliceData(readings)), len(readings))
 }
 
+// DecodeTranscribed is Decode for a record whose value, after any frame, is the JSON that its schema made of it.
+func (d *Decoder) DecodeTranscribed(r *Record) []Reading {
+	d.decoder.TakeJSON(true)
+	defer d.decoder.TakeJSON(false)
+	return d.Decode(r)
+}
+
+// Transcribed reports whether a schema made the JSON that Alone returns.
+func (d *Decoder) Transcribed(r *Reading) bool { return d.decoder.Transcribed((*decode.Reading)(r)) }
+
 // Resent returns the header of the record that was decoded last, if that is the corrected copy of a dead letter.
 func (d *Decoder) Resent() *resend.Header { return d.decoder.Resent }
 

@@ -48,6 +48,7 @@ var (
 type Fetch struct {
 	topic   string
 	batches []batch
+	extents []extent // of all its batches, visible or not
 	next    Place
 	end     int64
 }
@@ -69,7 +70,7 @@ func (f *Fetch) End() int64 { return f.end }
 // load keeps the batches that a read-committed consumer sees. It fails on a bad checksum unless giveUp is set.
 func (f *Fetch) load(p *kmsg.FetchResponseTopicPartition, topic string, from Place, giveUp bool) error {
 	clear(f.batches)
-	f.topic, f.batches, f.next = topic, f.batches[:0], from
+	f.topic, f.batches, f.extents, f.next = topic, f.batches[:0], f.extents[:0], from
 	if p == nil {
 		return nil // a throttled client is answered with nothing
 	}
@@ -94,10 +95,12 @@ func (f *Fetch) load(p *kmsg.FetchResponseTopicPartition, topic string, from Pla
 			return fmt.Errorf("offset %d: %w", b.first, b.damage)
 		}
 		rest = rest[size:]
-		if b.damage != nil || txns.visible(b) {
+		hidden := b.damage == nil && txns.hide(b)
+		if b.damage != nil || !hidden && be.Uint32(b.raw[atCount:]) > 0 {
 			f.batches = append(f.batches, b)
 		}
 		if b.last >= f.next.Offset {
+			f.extents = append(f.extents, extent{b.first, b.last, hidden})
 			f.next = Place{b.last + 1, b.epoch()}
 		}
 		if b.damage != nil {
@@ -132,7 +135,8 @@ type transactions struct {
 	aborted map[int64]bool
 }
 
-func (t *transactions) visible(b batch) bool {
+// hide reports whether a batch is a transaction's marker, or was aborted.
+func (t *transactions) hide(b batch) bool {
 	for ; len(t.ahead) > 0 && t.ahead[0].FirstOffset <= b.last; t.ahead = t.ahead[1:] {
 		if t.aborted == nil {
 			t.aborted = map[int64]bool{}
@@ -142,7 +146,7 @@ func (t *transactions) visible(b batch) bool {
 	flags, producer := be.Uint16(b.raw[atFlags:]), int64(be.Uint64(b.raw[atProducer:]))
 	if flags&controlBit != 0 {
 		delete(t.aborted, producer)
-		return false
+		return true
 	}
-	return be.Uint32(b.raw[atCount:]) > 0 && (flags&inTxnBit == 0 || !t.aborted[producer])
+	return flags&inTxnBit != 0 && t.aborted[producer]
 }

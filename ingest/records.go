@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -28,11 +27,7 @@ func (r *Record) RawHeaders() []byte { return r.headers }
 
 // AddHeader is for a record that was not fetched.
 func (r *Record) AddHeader(name string, content []byte) {
-	count, rest := wire.Varint(r.headers)
-	r.headers = append(binary.AppendVarint(nil, count+1), rest...)
-	for _, text := range [][]byte{[]byte(name), content} {
-		r.headers = append(binary.AppendVarint(r.headers, int64(len(text))), text...)
-	}
+	r.headers = wire.AppendHeader(r.headers, name, content)
 }
 
 // A chunk ends at either of these. It is small enough to stay in the CPU's cache.

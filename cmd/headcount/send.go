@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/tools/letters"
 	"github.com/headcount/headcount/internal/tools/producer"
 	"github.com/headcount/headcount/internal/tools/records"
@@ -22,7 +23,7 @@ func sendCommand() *cobra.Command {
 		Short: "Publish files of events to Kafka",
 		Long: "Publish JSON Lines or CSV, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
 			"Each is written in the topic's format. It also takes Avro files, and what `dead-letters export` prints.\n" +
-			"A file that is sent twice is counted twice, unless dedupe is set.",
+			"A file that is sent twice is counted twice, unless dedupe is set or it holds dead letters.",
 		Example: "  headcount send events.jsonl.gz\n  headcount send export.csv --date_order dmy\n" +
 			"  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
 		Args: cobra.MinimumNArgs(1),
@@ -44,6 +45,7 @@ type lineReader struct {
 	*records.Maker
 	chosen string // by --topic
 	topics []string
+	log    *warn.Log
 }
 
 func addSubject(cmd *cobra.Command) *string {
@@ -56,7 +58,7 @@ func newLineReader(e *env, topic, subject string) (lineReader, error) {
 		return lineReader{}, err
 	}
 	maker.Subject = subject
-	return lineReader{maker, topic, e.cfg.Kafka.Topics}, nil
+	return lineReader{maker, topic, e.cfg.Kafka.Topics, warn.New(e.log)}, nil
 }
 
 // record sends a dead letter back to its own topic, unless another was chosen.
@@ -71,7 +73,12 @@ func (r lineReader) record(ctx context.Context, value []byte) (records.Made, err
 	default:
 		line.Topic = cmp.Or(r.chosen, r.topics[0])
 	}
-	return r.Make(ctx, line)
+	made, err := r.Make(ctx, line)
+	if err == nil && line.Original != nil && !letters.Carry(&made.Record, line.Original) {
+		r.log.Once("original", "a corrected dead letter is too large to carry its original, or was exported by an earlier release; "+
+			"if an update makes a metric read that original, it counts both")
+	}
+	return made, err
 }
 
 func send(ctx context.Context, e *env, lines lineReader) error {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -27,24 +28,113 @@ func methodOf(m config.Metric) uint64 {
 	return xxhash.Sum64String(asJSON(method))
 }
 
-// chooseMaxIDs settles dedupe.max_ids where that is unset. It decides outcomes, so it cannot follow a worker's own memory.limit.
-func (c *Catalog) chooseMaxIDs(ctx context.Context, registry *sinks.Registry, p *Plan) (wrote bool, _ error) {
+// IDsIn returns what dedupe.max_ids is for a revision in a source.
+func (m *Metric) IDsIn(source *Source) int { return maxIDsOf(m.Metric, m.MaxIDs, source.MaxIDs) }
+
+// maxIDsOf takes what was chosen for a revision, and for a source.
+func maxIDsOf(m config.Metric, ofRevision, ofSource int) int {
+	return cmp.Or(m.Dedupe.MaxIDs, ofRevision, ofSource)
+}
+
+func leavesMaxIDsOpen(m config.Metric) bool { return m.Dedupe != nil && m.Dedupe.MaxIDs == 0 }
+
+// leastMaxIDs lets the ids of all partitions fit in a quarter of the default memory.limit.
+func leastMaxIDs(topics []ingest.Topic) int {
 	const least, quarterOfDefaultLimit = 1000, 256 << 20
-	if !slices.ContainsFunc(p.Metrics, func(m Metric) bool { return m.Dedupe != nil && m.Dedupe.MaxIDs == 0 }) {
-		return false, nil
-	}
 	partitions := 0
-	for _, topic := range p.Topics {
+	for _, topic := range topics {
 		partitions += topic.Partitions
 	}
-	chosen := max(least, min(dedupe.UsualMaxIDs, quarterOfDefaultLimit/dedupe.EntryBytes/partitions))
-	for name, source := range p.Sources {
-		if source.MaxIDs == 0 {
-			c.log.Info("chose dedupe.max_ids", "topic", name, "max_ids", chosen)
-			return true, c.DB.ChooseMaxIDs(ctx, registry, source.ID, chosen)
+	return max(least, min(dedupe.UsualMaxIDs, quarterOfDefaultLimit/dedupe.EntryBytes/partitions))
+}
+
+// chooseMaxIDs is chooseForSources for any revision of a plan that needs it.
+func (c *Catalog) chooseMaxIDs(ctx context.Context, registry *sinks.Registry, p *Plan) (wrote bool, _ error) {
+	for _, m := range slices.Backward(p.Metrics) {
+		if leavesMaxIDsOpen(m.Metric) && m.MaxIDs == 0 {
+			return c.chooseForSources(ctx, registry, p.Topics, m.Metric)
 		}
 	}
 	return false, nil
+}
+
+// chooseForSources settles dedupe.max_ids for the sources that have none. It decides outcomes, so it is stored, and only once.
+func (c *Catalog) chooseForSources(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic, m config.Metric) (bool, error) {
+	s := &sizing{Catalog: c}
+	for _, topic := range topics {
+		source := registry.Sources[c.SourceName(topic.Name)].ID
+		if chosen := registry.MaxIDs(source); chosen > 0 {
+			s.held += topic.Partitions * dedupe.Bytes(chosen)
+		} else {
+			s.demands = append(s.demands, demand{topic: topic, source: source, least: leastMaxIDs(topics)})
+		}
+	}
+	if len(s.demands) == 0 {
+		return false, nil
+	}
+	chosen, err := s.choose(ctx, m)
+	if err != nil {
+		return false, err
+	}
+	for i, d := range s.demands {
+		c.log.Info("chose dedupe.max_ids", "topic", d.topic.Name, "max_ids", chosen[i])
+		if err := c.DB.ChooseMaxIDs(ctx, registry, d.source, chosen[i]); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// chooseForRevisions returns the dedupe.max_ids of a metric's next revision, or 0 if the settings decide that.
+// It is no lower than any metric's, so that the revisions of one update share their ids.
+func (c *Catalog) chooseForRevisions(ctx context.Context, logs *survey, m config.Metric) (int, error) {
+	if !leavesMaxIDsOpen(m) || len(logs.sources) == 0 {
+		return 0, nil
+	}
+	outgrown, err := c.DB.Outgrown(ctx)
+	if err != nil {
+		return 0, err
+	}
+	counted, err := c.Counted(logs.registry)
+	if err != nil {
+		return 0, err
+	}
+	var topics []ingest.Topic
+	var earlier demand
+	for _, source := range logs.sources {
+		topics = append(topics, source.Topic)
+	}
+	for _, h := range logs.registry.Histories {
+		earlier.least = max(earlier.least, h.Latest().MaxIDs)
+		earlier.outgrown = earlier.outgrown || outgrown[h.Latest().ID]
+	}
+	s := &sizing{Catalog: c, shared: true}
+	for id, source := range logs.sources {
+		chosen := logs.registry.MaxIDs(id)
+		s.held += source.Topic.Partitions * heldBytes(counted, chosen)
+		s.demands = append(s.demands, demand{topic: source.Topic, source: id, outgrown: earlier.outgrown,
+			least: max(earlier.least, cmp.Or(chosen, leastMaxIDs(topics)))})
+	}
+	chosen, err := s.choose(ctx, m)
+	if err != nil {
+		return 0, err
+	}
+	return chosen[0], nil
+}
+
+// heldBytes is what the ids of some revisions take in one partition. They keep them while a new revision catches up.
+func heldBytes(revisions []Metric, ofSource int) (bytes int) {
+	known := map[string]bool{}
+	for _, m := range revisions {
+		if m.Dedupe == nil {
+			continue
+		}
+		ids := maxIDsOf(m.Metric, m.MaxIDs, ofSource)
+		if trail := fmt.Sprint(m.Method, m.Dedupe.WindowMillis, ids); !known[trail] {
+			bytes, known[trail] = bytes+dedupe.Bytes(ids), true
+		}
+	}
+	return bytes
 }
 
 // idsKeptFor spares the newest rows, which may be those of a revision that this worker has not heard of.
@@ -63,19 +153,19 @@ func (c *Catalog) deleteSpentIDs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var readers []config.Metric
+	var readers []Metric
 	for _, h := range registry.Histories {
 		for _, r := range h.Revisions {
 			if _, counted := h.Counted(r); counted {
-				readers = append(readers, parseDefinition(r.Definition))
+				readers = append(readers, Metric{Metric: parseDefinition(r.Definition), MaxIDs: r.MaxIDs})
 			}
 		}
 	}
 	return c.DB.DeleteSpentIDs(ctx, idsKeptFor, func(t dedupe.Trail) dedupe.Spent {
 		var needs dedupe.Spent
 		for _, m := range readers {
-			if methodOf(m) == t.Method {
-				needs.Wanted = max(needs.Wanted, cmp.Or(m.Dedupe.MaxIDs, registry.MaxIDs(t.Source), math.MaxInt))
+			if methodOf(m.Metric) == t.Method {
+				needs.Wanted = max(needs.Wanted, cmp.Or(maxIDsOf(m.Metric, m.MaxIDs, registry.MaxIDs(t.Source)), math.MaxInt))
 			}
 		}
 		if needs.Wanted == 0 {

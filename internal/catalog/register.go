@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -33,15 +34,28 @@ func (c *Catalog) Register(ctx context.Context, m config.Metric) (*sinks.Registr
 
 // register stores what the registry lacks for this worker to count, and reports whether there was anything.
 func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic) (wrote bool, err error) {
-	for _, m := range c.cfg.Metrics {
-		changed, err := c.registerMetric(ctx, registry, m)
+	for _, topic := range topics {
+		changed, err := c.registerTopic(ctx, registry, topic)
 		if err != nil {
 			return false, err
 		}
 		wrote = wrote || changed
 	}
-	for _, topic := range topics {
-		changed, err := c.registerTopic(ctx, registry, topic)
+	if wrote {
+		return true, nil
+	}
+	// Before any definition is stored, so that after a refusal the settings can simply be changed.
+	isNew := func(m config.Metric) bool {
+		_, known := registry.Metrics[m.Name]
+		return !known
+	}
+	if first := c.cfg.Metrics[0]; leavesMaxIDsOpen(first) && slices.ContainsFunc(c.cfg.Metrics, isNew) {
+		if wrote, err = c.chooseForSources(ctx, registry, topics, first); wrote || err != nil {
+			return wrote, err
+		}
+	}
+	for _, m := range c.cfg.Metrics {
+		changed, err := c.registerMetric(ctx, registry, m)
 		if err != nil {
 			return false, err
 		}

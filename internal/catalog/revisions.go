@@ -75,8 +75,7 @@ func (c *Catalog) lacksSecret(registry *sinks.Registry, h *revision.History, con
 	if c.cfg.IDSecret != "" || configured.AuditIDs == config.HashedIDs {
 		return false
 	}
-	_, err := registry.Keys("")
-	return err != nil && slices.ContainsFunc(h.Revisions, hashes)
+	return registry.NeedsIDSecret() && slices.ContainsFunc(h.Revisions, hashes)
 }
 
 // hasEarlierRules reports whether the settings' ignore rules are those that a revision has taken the place of.
@@ -87,7 +86,7 @@ func hasEarlierRules(h *revision.History, r revision.Revision, configured config
 }
 
 func readRevision(registry *sinks.Registry, h *revision.History, r revision.Revision, configured config.Metric) (Metric, error) {
-	m := Metric{Metric: configured, ID: r.ID, From: r.From, Superseded: r.Update < h.Latest().Update}
+	m := Metric{Metric: configured, ID: r.ID, From: r.From, MaxIDs: r.MaxIDs, Superseded: r.Update < h.Latest().Update}
 	stored, err := readDefinition(r.Definition)
 	if err != nil {
 		return m, err

@@ -44,11 +44,19 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	if err != nil {
 		return nil, fmt.Errorf("--from: %w", err)
 	}
-	metrics, err := c.toUpdate(registry, o)
+	outgrown, err := c.DB.Outgrown(ctx)
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := c.toUpdate(registry, outgrown, o)
 	if err != nil || len(metrics) == 0 {
 		return nil, err
 	}
 	logs, err := c.survey(ctx, registry)
+	if err != nil {
+		return nil, err
+	}
+	maxIDs, err := c.chooseForRevisions(ctx, logs, metrics[0])
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +65,9 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 		change, err := c.planChange(ctx, logs, m, from)
 		if err != nil {
 			return nil, err
+		}
+		if maxIDs > 0 && outgrown[change.history.Latest().ID] {
+			change.Differences = append(change.Differences, fmt.Sprintf("traffic has outgrown dedupe.max_ids, which is now %d", maxIDs))
 		}
 		changes = append(changes, change)
 	}
@@ -69,7 +80,7 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	revisions := map[revision.Revision]map[uint64]revision.Places{}
 	for _, change := range changes {
 		r := newRevision(change.history, change.settings, change.From)
-		r.Forced = r.Forced || change.expiring
+		r.Forced, r.MaxIDs = r.Forced || change.expiring, maxIDs
 		revisions[r] = logs.places(change.From)
 	}
 	return changes, c.revise(ctx, registry, metrics[0], revisions)
@@ -97,9 +108,6 @@ func newRevision(h *revision.History, m config.Metric, from calendar.Day) revisi
 func (c *Catalog) revise(ctx context.Context, registry *sinks.Registry, m config.Metric,
 	revisions map[revision.Revision]map[uint64]revision.Places) error {
 	if c.cfg.IDSecret != "" {
-		if _, err := registry.Keys(c.cfg.IDSecret); err != nil {
-			return err
-		}
 		if err := c.DB.ChooseSecret(ctx, c.cfg.IDSecret); err != nil {
 			return err
 		}
@@ -107,8 +115,8 @@ func (c *Catalog) revise(ctx context.Context, registry *sinks.Registry, m config
 	return c.DB.Revise(ctx, registry, rulesOf(m), revisions)
 }
 
-// toUpdate chooses the metrics, and refuses those that only a rebuild can change.
-func (c *Catalog) toUpdate(registry *sinks.Registry, o UpdateOptions) (metrics []config.Metric, _ error) {
+// toUpdate chooses the metrics, and refuses those that only a rebuild can change. It takes the revisions that have too few ids.
+func (c *Catalog) toUpdate(registry *sinks.Registry, outgrown map[uint64]bool, o UpdateOptions) (metrics []config.Metric, _ error) {
 	var refusals []error
 	for _, name := range o.Names {
 		if _, err := c.Configured(name); err != nil {
@@ -124,7 +132,7 @@ func (c *Catalog) toUpdate(registry *sinks.Registry, o UpdateOptions) (metrics [
 		if h == nil || len(o.Names) > 0 && !named {
 			continue
 		}
-		if len(changesSince(h.Latest(), m)) > 0 || named && o.From != "" {
+		if len(changesSince(h.Latest(), m)) > 0 || outgrown[h.Latest().ID] || named && o.From != "" {
 			metrics = append(metrics, m)
 		}
 		if fixed := fixedDifference(h, m); fixed != "" {
@@ -187,7 +195,7 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 	}
 	resent, err := c.DB.HasResent(ctx, m.Name, logs.places(change.From))
 	if resent && h.Current().Definition != definition(m) {
-		change.Notes = append(change.Notes, "Kafka still holds dead letters that were corrected and sent again; "+
+		change.Notes = append(change.Notes, "Kafka still holds dead letters whose corrected copies do not carry them; "+
 			"any original that the new definition can read is counted beside its copy")
 	}
 	return change, err

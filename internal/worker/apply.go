@@ -20,17 +20,17 @@ func (l *lane) apply(r *ingest.Record, readings []ingest.Reading, into *outcomes
 	if events > 1 || r.Offset < l.together {
 		l.countEvents(r.Offset)
 	}
-	for ; len(readings) > 0; events-- {
+	for rest := readings; len(rest) > 0; events-- {
 		n := 1
-		for n < len(readings) && readings[n].Event.Index == readings[0].Event.Index {
+		for n < len(rest) && rest[n].Event.Index == rest[0].Event.Index {
 			n++
 		}
-		sum.addOutcome(l.applyEvent(r, position, readings[:n], into))
-		readings = readings[n:]
+		sum.addOutcome(l.applyEvent(r, position, rest[:n], into))
+		rest = rest[n:]
 	}
 	sum.Ignored += uint64(max(0, events))
 	if resent := decoder.Resent(); resent != nil {
-		into.addLetter(sinks.SentAgain(resent))
+		l.markCopy(r, resent, readings, into)
 	}
 	l.records++
 	into.newest = max(into.newest, r.Time)
@@ -67,6 +67,7 @@ func (l *lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Re
 		}
 		if to.trail != nil && len(to.trail.repeats) > 0 && to.trail.isRepeat(reading.Event.Index) {
 			to.repeats++
+			to.days.Of(reading.Event.Day, r.Time).Repeats++
 			worst, reading.Err = max(worst, repeated), nil
 			continue
 		}
@@ -74,8 +75,9 @@ func (l *lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Re
 			l.reach(reading.Event.Day, position, into)
 		}
 		reading.Event.Position = position
+		readable := reading.Err == nil
 		switch {
-		case reading.Err != nil:
+		case !readable:
 		case to.hashed || position < l.erasedBefore:
 			reading.Err = l.addDisguised(to, reading.Event)
 		default:
@@ -84,10 +86,15 @@ func (l *lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Re
 		to.taken++
 		if reading.Err == nil {
 			to.tally.Counted++
+			to.days.Of(reading.Event.Day, r.Time).Counted++
 			worst = max(worst, counted)
 		} else {
 			to.tally.Rejected++
+			to.days.Of(reading.Event.Day, r.Time).Rejected++
 			worst = rejected
+			if readable {
+				l.markRefusal(to, r, reading, into)
+			}
 		}
 	}
 	if worst == rejected {

@@ -6,7 +6,9 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -17,12 +19,14 @@ type counter struct {
 	store       store
 	budget      *budget
 	lanes       []*lane
-	restoreStep string // what its failures are reported as
+	restoreStep string       // what its failures are reported as
+	erased      *erasure.Set // nil unless an erasure bears on its lanes
 
 	mu          sync.Mutex // guards the rest, and all that the lanes hold; the flush takes it for a snapshot and to evict
 	holdings    []*holding
 	outcomes    outcomes
 	checkpoints []sinks.Checkpoint // those that the next snapshot covers
+	unacked     []resend.Mark      // those of the snapshot that is being written
 }
 
 // holding is a metric's windows in a counter: those of one partition, or of all if the kind is pooled.
@@ -66,18 +70,23 @@ func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (
 	switch {
 	case needed.window.of != nil:
 		err = c.restore(ctx, []missing{needed.window})
-	case needed.schema:
+	case needed.marks:
+		err = c.readMarks(ctx, l, rest)
+	case needed.schemas != nil:
 		c.mu.Unlock() // a flush need not wait for the Schema Registry
-		err = l.learnSchemas(ctx, rest)
+		err = l.learnSchemas(ctx, needed.schemas)
 		c.mu.Lock()
 	}
 	return rest, err
 }
 
-// skipTo moves a lane past what follows the last record of a fetch: aborted records and transaction markers.
+// skipTo moves a lane past what follows the last record of a fetch: aborted records, transaction markers and holes.
 func (c *counter) skipTo(l *lane, next ingest.Place) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	before := c.outcomes.bytes
+	l.noteHoles(next.Offset, &c.outcomes)
+	c.budget.addWindows(c.outcomes.bytes - before)
 	l.next = next
 }
 
@@ -100,9 +109,13 @@ func (c *counter) addTo(snap *snapshot) {
 		l.snapshotAt = l.gatheredAt
 		for _, t := range l.trails {
 			t.cut(&c.outcomes)
+			snap.pending.Shortfalls = append(snap.pending.Shortfalls, l.shortfalls(t, &c.outcomes)...)
 		}
 	}
 	snap.checkpoints = append(snap.checkpoints, c.checkpoints...)
+	snap.gaps = append(snap.gaps, c.outcomes.holes...)
+	snap.pending.Marks = append(snap.pending.Marks, c.outcomes.marks...)
+	c.unacked = c.outcomes.marks
 	snap.add(c.outcomes)
 	c.checkpoints, c.outcomes = nil, outcomes{}
 }
@@ -120,6 +133,7 @@ func (c *counter) gatherCheckpoints() {
 func (c *counter) ack() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.unacked = nil
 	for _, h := range c.holdings {
 		h.windows.Ack()
 		c.budget.weigh(h)

@@ -84,7 +84,7 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 	return err
 }
 
-func (s *session) isBehind(l *lane) bool { return l.next.Offset < l.end && !s.reachedDrain(l) }
+func (s *session) isBehind(l *lane) bool { return l.next.Offset < l.end && !s.reachedEnd(l) }
 
 func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Delivery) error {
 	for _, part := range d.Parts {
@@ -94,13 +94,17 @@ func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Deliv
 	}
 	for i := range d.Parts {
 		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]
+		l.fetch = &part.Fetch
 		err := part.InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
-			return s.countChunk(ctx, c, l, records)
+			return s.countChunk(ctx, c, l, l.limit.admit(records))
 		})
 		if err != nil {
 			return fmt.Errorf("read %v: %w", l.at, err)
 		}
-		c.skipTo(l, part.Next())
+		if l.limit.pass(part.Next().Offset) {
+			c.skipTo(l, part.Next())
+		}
+		l.fetch = nil
 	}
 	return nil
 }
@@ -140,15 +144,15 @@ func (s *session) inSteps(ctx context.Context, c *counter, step func() (done boo
 	return nil
 }
 
-func (s *session) reachedDrain(l *lane) bool {
+func (s *session) reachedEnd(l *lane) bool {
 	d := s.worker.drain
-	return d != nil && l.next.Offset >= d.ends[l.at].Stable
+	return l.limit.reached || d != nil && l.next.Offset >= d.ends[l.at].Stable
 }
 
 // heedDrain asks for a flush when the last lane has reached the drain's end.
 func (s *session) heedDrain(c *counter) {
 	for _, l := range c.lanes {
-		if l.drained || !s.reachedDrain(l) || l.hasParked() {
+		if l.drained || !s.reachedEnd(l) || l.hasParked() {
 			continue
 		}
 		l.drained = true

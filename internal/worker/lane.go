@@ -6,6 +6,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/dedupe"
+	daytally "github.com/headcount/headcount/internal/base/tally"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -21,6 +22,8 @@ type lane struct {
 	recents     []*dedupe.Recent // those of the trails, by stream
 	library     *library         // nil unless a metric reads by a Schema Registry
 	unknownTo   []int            // the streams that reject the last record's schema
+	copies      copies           // the corrected dead letters that it has met
+	fetch       fetched          // that is being read
 	starts      []ingest.Place   // where the partition's streams began, in any lane
 	ahead       *lane            // the partition's next lane; the foremost has none, and speaks for it in outcomes
 	together    int64            // the offset from which every stream counts
@@ -30,7 +33,8 @@ type lane struct {
 	end             int64  // of the partition, as last seen
 	latestDay       uint16 // of its last milestone
 	late            int    // events past retention, so far
-	drained         bool   // it has reached the end of a drain
+	drained         bool   // it has reached the end of a drain, or its limit
+	limit           limit
 	gatheredAt      int64  // next, at the last checkpoint
 	snapshotAt      int64  // and at the last that a snapshot took
 	records         uint64 // visited since the last checkpoint
@@ -41,8 +45,15 @@ type lane struct {
 
 // stage is a decoder, which the counter's other lanes may share, and the offset at which other ignore rules begin to apply.
 type stage struct {
+	decoders
+	until int64
+}
+
+// decoders read records for a lane's streams.
+type decoders struct {
 	decoder *ingest.Decoder
-	until   int64
+	// judge gives one that takes every day. Which copy wins must not depend on how revisions share out the days, as that changes.
+	judge func() *ingest.Decoder
 }
 
 // stream is one metric on one lane.
@@ -57,6 +68,7 @@ type stream struct {
 	stored   sinks.Checkpoint
 	tally    sinks.Tally // Ignored is brought up to date at each checkpoint
 	repeats  uint64
+	days     daytally.Days
 	taken    uint64 // events counted or rejected since the last checkpoint
 	further  int64  // how many more events it has met since then than the lane has records
 }
@@ -66,8 +78,9 @@ const eventsAtOnce = 4096
 
 // need is what must be read before a lane can go on, if anything.
 type need struct {
-	window missing
-	schema bool
+	window  missing
+	schemas []ingest.Record // those of these records
+	marks   bool
 }
 
 // count stops at a record that cannot be judged yet, or after many events. It returns the records from there on.
@@ -81,17 +94,19 @@ func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Rec
 			l.stages = l.stages[1:]
 		}
 		decoder := l.stages[0].decoder
-		if l.library != nil {
-			named, settled := l.findSchema(r)
-			if !settled {
-				return records[i:], need{schema: true}
-			}
-			decoder.UseSchema(named, l.unknownTo)
+		if l.library != nil && !l.useSchema(decoder, r) {
+			return records[i:], need{schemas: records[i:]}
 		}
 		if l.trails != nil {
 			decoder.Forewarn(l.recents)
 		}
 		readings := decoder.Decode(r)
+		if decoder.Resent() != nil {
+			var needed need
+			if readings, needed = l.judgeCopy(r, readings); needed.marks || needed.schemas != nil {
+				return records[i:], needed
+			}
+		}
 		most := decoder.MostEvents()
 		for j := range readings {
 			to, day := l.streams[readings[j].Metric], readings[j].Event.Day
@@ -99,11 +114,24 @@ func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Rec
 				return records[i:], need{window: missing{of: to.holding, day: day}}
 			}
 		}
+		if r.Offset > l.next.Offset {
+			l.noteHoles(r.Offset, into)
+		}
 		l.apply(r, readings, into)
 		l.next = ingest.Place{Offset: r.Offset + 1, Epoch: r.Epoch}
 		events += most
 	}
 	return nil, need{}
+}
+
+// useSchema tells a decoder of a record's schema, and reports whether the library has that settled.
+func (l *lane) useSchema(decoder *ingest.Decoder, r *ingest.Record) (settled bool) {
+	if l.library == nil {
+		return true
+	}
+	named, settled := l.findSchema(r)
+	decoder.UseSchema(named, l.unknownTo)
+	return settled
 }
 
 func (l *lane) hasParked() bool {
@@ -122,7 +150,7 @@ func (l *lane) checkpoint(into *outcomes) (moved []sinks.Checkpoint) {
 		if position := l.source.Position(l.at.Index, place.Offset); position > s.stored.Position {
 			into.addMetric(s.metric.Name, s.stored.Tally, s.tally)
 			s.stored = sinks.Checkpoint{Stream: s.stored.Stream, Position: position,
-				LeaderEpoch: place.Epoch, TopicID: l.source.TopicID, Tally: s.tally, Repeats: s.repeats}
+				LeaderEpoch: place.Epoch, TopicID: l.source.TopicID, Tally: s.tally, Repeats: s.repeats, Days: s.days.Pack()}
 			moved = append(moved, s.stored)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
@@ -33,14 +34,14 @@ type builder struct {
 	counter  *counter
 	days     map[sinks.Stream]map[uint16]int // those that have rows to restore
 	pooled   map[uint64]*holding             // by metric
-	decoders map[string]*ingest.Decoder      // by their revisions and rules
+	decoders map[string]decoders             // by their revisions, rules and max_ids
 	library  *library
 }
 
 func (s *session) addCounter(days map[sinks.Stream]map[uint16]int) *builder {
 	c := &counter{store: s.worker.store, budget: s.budget, restoreStep: fmt.Sprint("restore ", len(s.counters))}
 	s.counters = append(s.counters, c)
-	return &builder{session: s, counter: c, days: days, pooled: map[uint64]*holding{}, decoders: map[string]*ingest.Decoder{},
+	return &builder{session: s, counter: c, days: days, pooled: map[uint64]*holding{}, decoders: map[string]decoders{},
 		library: &library{store: c.store, registry: s.worker.schemas}}
 }
 
@@ -104,22 +105,29 @@ func (b *builder) stagesFor(l *lane) (stages []stage, _ error) {
 		var name []byte
 		for _, s := range l.streams {
 			definition := s.metric.Metric
+			if s.trail != nil { // the decoder finds an id once for each setting, and each trail needs its own
+				definition.Dedupe = &config.Dedupe{ID: definition.Dedupe.ID, WindowMillis: s.trail.rule.window, MaxIDs: s.trail.rule.maxIDs}
+			}
 			ends := s.metric.Places[l.source.ID].Ends
 			end, _ := l.source.Resume(sinks.Checkpoint{Stream: s.stored.Stream, Position: revision.At(ends, l.at.Index)})
 			if from < end && len(s.metric.OwnIgnore) < len(definition.Ignore) {
 				definition.Ignore, next.until = s.metric.OwnIgnore, min(next.until, end)
 			}
 			definitions, days = append(definitions, definition), append(days, s.metric.Days)
-			name = fmt.Appendln(name, s.metric.ID, len(definition.Ignore))
+			name = fmt.Appendln(name, s.metric.ID, len(definition.Ignore), l.source.MaxIDs)
 		}
-		if b.decoders[string(name)] == nil {
+		if b.decoders[string(name)].decoder == nil {
 			decoder, err := ingest.NewDecoderOfDays(definitions, days)
 			if err != nil {
 				return nil, err
 			}
-			b.decoders[string(name)] = decoder
+			judge := sync.OnceValue(func() *ingest.Decoder {
+				everyDay, _ := ingest.NewDecoder(definitions) // they were just found sound
+				return everyDay
+			})
+			b.decoders[string(name)] = decoders{decoder, judge}
 		}
-		next.decoder = b.decoders[string(name)]
+		next.decoders = b.decoders[string(name)]
 		stages = append(stages, next)
 	}
 	return stages, nil

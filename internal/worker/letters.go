@@ -41,16 +41,19 @@ func (l *lane) reject(r *ingest.Record, position int64, readings []ingest.Readin
 	if !onlyLate || l.late <= lateExamples {
 		l.keep(r, &rejecting[0], &letter)
 	}
-	if position >= l.erasedBefore || !letter.Mentions(l.erased) {
+	if position >= l.erasedBefore || !letter.IsErased(l.erased) {
 		into.addLetter(letter)
 	}
 }
 
 // keep copies the event into its letter. Of several it takes that one alone, or an export would send the others again.
 func (l *lane) keep(r *ingest.Record, reading *ingest.Reading, into *sinks.DeadLetter) {
-	payload, frame := l.stages[0].decoder.Alone(reading)
+	decoder := l.stages[0].decoder
+	payload, frame := decoder.Alone(reading)
 	if payload == nil {
 		payload = r.Value
+	} else {
+		into.Transcribed = decoder.Transcribed(reading)
 	}
 	start := func(text []byte) string { return string(text[:min(len(text), keptBytes)]) }
 	into.Payload, into.Frame = start(payload), string(frame)

@@ -57,7 +57,8 @@ func newMonitor(log *warn.Log) *Monitor {
 		Help: "Ids that dedupe.max_ids pushed out before dedupe.window had passed."})
 	m.failures = with.NewCounter(prometheus.CounterOpts{Name: "retries_total",
 		Help: "Calls to a server that failed and were tried again."})
-	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total", Help: "Offsets that expired before they were read."})
+	m.gapRecords = with.NewCounter(prometheus.CounterOpts{Name: "gap_records_total",
+		Help: "Offsets that Kafka deleted or compacted before they were read."})
 	m.losses = with.NewCounter(prometheus.CounterOpts{Name: "database_losses_total",
 		Help: "Times that ClickHouse was found to lack what this worker had written."})
 	m.dailyWrite = with.NewGauge(prometheus.GaugeOpts{Name: "daily_write_timestamp_seconds",
@@ -168,15 +169,7 @@ func (m *Monitor) countOutcomes(t tally) {
 
 func (m *Monitor) flushed(snap *snapshot, started time.Time) {
 	took := time.Since(started)
-	lost := map[ingest.Partition]int64{}
-	for _, gap := range snap.gaps {
-		at := ingest.Partition{Topic: gap.Topic, Index: gap.Partition}
-		lost[at] = max(lost[at], gap.Records)
-	}
-	for at, records := range lost {
-		m.gapRecords.Add(float64(records))
-		m.log.Warn("records expired before they were read; see the view gaps", "partition", at, "records", records)
-	}
+	m.reportGaps(snap.gaps)
 	if first := slices.IndexFunc(snap.letters, func(d sinks.DeadLetter) bool { return d.Topic != "" }); first >= 0 {
 		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`",
 			"records", len(snap.letters), "first_reason", snap.letters[first].Reason)

@@ -6,6 +6,7 @@ import (
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/revision"
+	daytally "github.com/headcount/headcount/internal/base/tally"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -107,6 +108,8 @@ func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Part
 // start sets where the stream starts, and returns the gap before that, if any.
 func (s *stream) start(from *catalog.Source, checkpoint sinks.Checkpoint, logStart int64) []sinks.Gap {
 	s.stored, s.tally, s.repeats = checkpoint, checkpoint.Tally, checkpoint.Repeats
+	whole := daytally.Outcomes{Counted: checkpoint.Counted, Rejected: checkpoint.Rejected, Repeats: checkpoint.Repeats}
+	s.days = daytally.Unpack(checkpoint.Days, whole, checkpoint.WrittenAt)
 	s.from = ingest.Place{Offset: logStart, Epoch: -1}
 	if checkpoint.Position < 0 {
 		return nil

@@ -2,12 +2,15 @@ package worker
 
 import (
 	"github.com/headcount/headcount/internal/base/dedupe"
+	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/sinks"
 )
 
 const (
 	letterOverhead = 192
 	milestoneBytes = 64
+	// smallRowBytes is for a mark or a hole, in a growing list and in a snapshot's copy of that.
+	smallRowBytes = 256
 )
 
 // outcomes is what became of some records.
@@ -19,7 +22,9 @@ type outcomes struct {
 	letters    []sinks.DeadLetter
 	milestones []sinks.Milestone
 	stretches  []dedupe.Stretch
-	bytes      int // of those three, with the entries of the stretches that have not ended
+	marks      []resend.Mark // a snapshot takes these two straight from the counter
+	holes      []sinks.Gap
+	bytes      int // of those lists, with the entries of the stretches that have not ended
 	ids        idReport
 }
 
@@ -55,6 +60,16 @@ func (o *outcomes) addLetter(letter sinks.DeadLetter) {
 func (o *outcomes) addMilestone(m sinks.Milestone) {
 	o.milestones = append(o.milestones, m)
 	o.bytes += milestoneBytes
+}
+
+func (o *outcomes) addMark(m resend.Mark) {
+	o.marks = append(o.marks, m)
+	o.bytes += smallRowBytes + len(m.Part)
+}
+
+func (o *outcomes) addHole(g sinks.Gap) {
+	o.holes = append(o.holes, g)
+	o.bytes += smallRowBytes
 }
 
 // outcome is what became of an event in any metric. The highest speaks for it.

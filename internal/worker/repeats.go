@@ -1,14 +1,15 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/dedupe"
 	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/sinks"
 )
 
 const (
@@ -27,7 +28,7 @@ type trail struct {
 	size    int            // bytes, as the budget knows them
 }
 
-// repeatRule has the settings as they are written, as the decoder finds an id once for each.
+// repeatRule is what the streams that share a trail have in common.
 type repeatRule struct {
 	method uint64
 	window int64
@@ -41,12 +42,12 @@ func (l *lane) addTrails() {
 		if s.metric.Dedupe == nil {
 			continue
 		}
-		rule := repeatRule{s.metric.Method, s.metric.Dedupe.WindowMillis, s.metric.Dedupe.MaxIDs}
+		rule := repeatRule{s.metric.Method, s.metric.Dedupe.WindowMillis, s.metric.IDsIn(l.source)}
 		i := slices.IndexFunc(l.trails, func(t *trail) bool { return t.rule == rule })
 		if i < 0 {
 			name := dedupe.Trail{Method: rule.method, Source: l.source.ID, Partition: l.at.Index}
 			i = len(l.trails)
-			recent := dedupe.New(rule.window, cmp.Or(rule.maxIDs, l.source.MaxIDs))
+			recent := dedupe.New(rule.window, rule.maxIDs)
 			l.trails = append(l.trails, &trail{rule: rule, recent: recent, stretch: dedupe.Stretch{Trail: name}})
 		}
 		s.trail, l.recents[n] = l.trails[i], l.trails[i].recent
@@ -59,7 +60,7 @@ func (s *session) restoreTrails(ctx context.Context) error {
 	for _, l := range s.lanes {
 		start := l.source.Position(l.at.Index, l.next.Offset)
 		for _, t := range l.trails {
-			most += cmp.Or(t.rule.maxIDs, l.source.MaxIDs) * dedupe.EntryBytes
+			most += t.rule.maxIDs * dedupe.EntryBytes
 			if start == 0 {
 				continue
 			}
@@ -125,10 +126,24 @@ func (t *trail) cut(into *outcomes) {
 		into.stretches = append(into.stretches, t.stretch)
 		t.stretch = dedupe.Stretch{Trail: t.stretch.Trail}
 	}
-	if t.recent.Forgotten > 0 {
-		into.ids.add(idReport{forgotten: t.recent.Forgotten, reach: time.Duration(t.recent.Reach) * time.Millisecond})
-		t.recent.Forgotten = 0
+}
+
+// shortfalls reports the ids that a trail has forgotten too soon since the last call. It returns a row for each stream whose max_ids
+// was not the user's choice. A revision whose days have ended takes only late events, so an update ends the reports.
+func (l *lane) shortfalls(t *trail, into *outcomes) (rows []sinks.Shortfall) {
+	report := idReport{forgotten: t.recent.Forgotten, reach: time.Duration(t.recent.Reach) * time.Millisecond}
+	t.recent.Forgotten = 0
+	isCurrent := func(s *stream) bool { return s.trail == t && s.metric.Days.To == calendar.Last }
+	if report.forgotten == 0 || !slices.ContainsFunc(l.streams, isCurrent) {
+		return nil
 	}
+	into.ids.add(report)
+	for _, s := range l.streams {
+		if isCurrent(s) && s.metric.Dedupe.MaxIDs == 0 {
+			rows = append(rows, sinks.Shortfall{Stream: s.stored.Stream, Topic: l.at.Topic, Reach: report.reach})
+		}
+	}
+	return rows
 }
 
 // idReport has what keeps dedupe from catching every repeat.
@@ -162,7 +177,7 @@ func (m *Monitor) reportIDs(p idReport) {
 	m.forgottenIDs.Add(float64(p.forgotten))
 	if p.forgotten > 0 {
 		m.log.Sometimes("forgotten", "dedupe.max_ids shortens dedupe.window, so later repeats are counted; "+
-			"raise it and run `headcount metric update`, or add partitions", "window_reached", p.reach)
+			"run `headcount metric update`, after raising it if you set it, or add partitions", "window_reached", p.reach)
 	}
 	if p.unkeyed > 0 {
 		m.log.Sometimes("unkeyed", "records have no key, so dedupe misses the copies that land in another partition; "+

@@ -17,6 +17,7 @@ import (
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/warn"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/testing/testrig"
@@ -44,6 +45,7 @@ func TestSimulation(t *testing.T) {
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
 		var sealed, jointRestores, live, failed, lateErased, overflowed uint64
+		var copied, holed uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
 			if err != nil {
@@ -57,6 +59,12 @@ func TestSimulation(t *testing.T) {
 				overflowed++
 			}
 			lateErased += uint64(min(w.lateErased, 1))
+			if w.wroteTo("copy_marks") {
+				copied++
+			}
+			if w.wroteTo("gaps") && !w.updating {
+				holed++
+			}
 			if w.store.has("failure") {
 				failed++
 			} else if w.store.has("live") {
@@ -66,7 +74,8 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%d schedules sealed a day, %d restored several partitions at once, and %d had too many cells",
 			sealed, jointRestores, overflowed)
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
-		if min(sealed, jointRestores, live, overflowed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
+		t.Logf("%d had corrected copies, and %d had holes", copied, holed)
+		if min(sealed, jointRestores, live, overflowed, copied, holed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
 	})
@@ -107,6 +116,8 @@ type simEvent struct {
 	amount      int64
 	other       bool // a like under the update alone
 	value       []byte
+	headers     []resend.Field
+	compacted   bool // so it is a hole
 }
 
 type world struct {
@@ -181,6 +192,9 @@ func newWorld(base Worker, seed uint64) *world {
 	}
 	if seed%13 < 5 {
 		w.untidy()
+	} else if seed%13 < 9 && !w.updating && seed%5 != 0 { // an update or a limit on keys would change what is right
+		w.addCopies()
+		w.compact()
 	}
 	return w
 }
@@ -231,6 +245,10 @@ func (w *world) checkRow(f fact) {
 	if sum != f.score && w.wrong == nil {
 		w.wrong = fmt.Errorf("wrote %+v, but the log sums to %d there", f, sum)
 	}
+}
+
+func (w *world) wroteTo(table string) bool {
+	return slices.ContainsFunc(w.written, func(f fact) bool { return f.key.table == table })
 }
 
 // spawn starts a coroutine. When it returns, the writer's session is over.
@@ -325,12 +343,27 @@ func (w *world) assign(owner *writer) {
 
 func (w *world) count(c *counter, l *lane, n int64, pause func() bool) {
 	var records []ingest.Record
-	for offset := l.next.Offset; offset < min(l.next.Offset+n, w.ends[l.at.Index]); offset++ {
-		records = append(records, ingest.Record{Offset: offset, Time: -1, Value: w.logs[l.at.Index][offset].value})
+	end := min(l.next.Offset+n, w.ends[l.at.Index])
+	for offset := l.next.Offset; offset < end; offset++ {
+		if e := w.logs[l.at.Index][offset]; !e.compacted {
+			records = append(records, e.record(offset))
+		}
 	}
+	l.fetch = batchesOfOne{}
 	for len(records) > 0 && pause() {
 		records, _ = c.count(context.Background(), l, records) // a failed restore is tried again
 	}
+	if len(records) == 0 && end > l.next.Offset {
+		c.skipTo(l, ingest.Place{Offset: end})
+	}
+}
+
+func (e simEvent) record(offset int64) ingest.Record {
+	r := ingest.Record{Offset: offset, Time: -1, Value: e.value}
+	for _, h := range e.headers {
+		r.AddHeader(h.Name, h.Content)
+	}
+	return r
 }
 
 func restoreParked(c *counter, pause func() bool) {

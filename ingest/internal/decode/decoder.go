@@ -122,3 +122,20 @@ func (d *Decoder) Alone(r *Reading) (event, frame []byte) {
 		return b.alone(&b.pieces[max(1, r.Event.Index)-1]), b.frame
 	}
 }
+
+// Transcribed reports whether a schema made the JSON that Alone returns, if that returns any.
+func (d *Decoder) Transcribed(r *Reading) bool {
+	reader := d.metrics[r.Metric].reader
+	b := &reader.body
+	if reader.way == inPieces && b.lines && len(b.pieces) > 0 {
+		return b.pieces[max(1, r.Event.Index)-1].err == nil
+	}
+	return b.schema != nil
+}
+
+// TakeJSON says whether the next records are given as such JSON.
+func (d *Decoder) TakeJSON(given bool) {
+	for _, reader := range d.readers {
+		reader.body.asJSON = given
+	}
+}

@@ -24,12 +24,23 @@ type Sighting struct {
 }
 
 const (
-	// UsualMaxIDs is what dedupe.max_ids is if it is unset, and the partitions are few.
+	// UsualMaxIDs is what dedupe.max_ids is if it is unset, the partitions are few, and their traffic needs no more.
 	UsualMaxIDs = 1_000_000
+	// MostMaxIDs is the highest that it can be.
+	MostMaxIDs  = 100_000_000
 	pageEntries = 1024
 	// EntryBytes is the most that Recent takes for an entry.
 	EntryBytes = int(unsafe.Sizeof(page{}))/pageEntries + 8
 )
+
+// Bytes is the most that a Recent of so many entries takes.
+func Bytes(entries int) int { return entries*EntryBytes + int(unsafe.Sizeof(page{})) }
+
+// MostBytes is the share of a memory.limit that ids may take. It leaves the windows their least room.
+func MostBytes(limit int) int { return limit * 5 / 8 }
+
+// LimitFor returns the memory.limit whose share is so many bytes.
+func LimitFor(bytes int) int { return (bytes*8 + 4) / 5 }
 
 // page keeps the times apart, as a search reads only the links.
 type page struct {

@@ -27,7 +27,7 @@ type Revision struct {
 	Rules string `json:"rules,omitempty"`
 	// Closed is the metric's first open day when the revision was made. For a kind with no days it is the last of all.
 	Closed calendar.Day `json:"closed,omitempty"`
-	// MaxIDs is what was chosen for dedupe.max_ids, where its definition leaves that open. A source's own choice applies if that is higher.
+	// MaxIDs is what was chosen for dedupe.max_ids, where its definition leaves that open. At 0 each source's own choice applies.
 	MaxIDs int `json:"max_ids,omitempty"`
 	// Forced says that it goes live even if records expire before it has read them.
 	Forced bool   `json:"forced,omitempty"`

@@ -47,3 +47,13 @@ func Headers(b []byte) iter.Seq2[[]byte, []byte] {
 		}
 	}
 }
+
+// AppendHeader adds a header to those of a record.
+func AppendHeader(headers []byte, name string, content []byte) []byte {
+	count, rest := Varint(headers)
+	headers = append(binary.AppendVarint(nil, count+1), rest...)
+	for _, text := range [][]byte{[]byte(name), content} {
+		headers = append(binary.AppendVarint(headers, int64(len(text))), text...)
+	}
+	return headers
+}

@@ -49,10 +49,14 @@ func originOf(l *query.Letter) (origin, error) {
 		from.Time = *l.RecordTime
 	}
 	for name, value := range wire.Headers([]byte(l.Headers)) {
-		if string(name) != resend.HeaderName {
+		switch {
+		case resend.CarriesOriginal(string(name)):
+		case string(name) != resend.HeaderName:
 			from.Headers = append(from.Headers, header{blob(name), blob(value)})
-		} else if earlier, err := resend.Parse(value); err == nil { // it is a copy already, and keeps the original's day
-			from.Time = time.UnixMilli(earlier.Time)
+		default: // it is a copy already, and keeps the original's day
+			if earlier, err := resend.Parse(value); err == nil {
+				from.Time = time.UnixMilli(earlier.Time)
+			}
 		}
 	}
 	const lastYear = 9999 // that JSON's times have
@@ -60,5 +64,7 @@ func originOf(l *query.Letter) (origin, error) {
 		from.Time = l.RejectedAt
 	}
 	from.Time = from.Time.UTC()
-	return from, from.Letter.UnmarshalText([]byte(l.Letter))
+	err := from.Letter.UnmarshalText([]byte(l.Letter))
+	from.Original = (*sealed)(originalOf(l, *from.Letter))
+	return from, err
 }

@@ -6,6 +6,7 @@ package letters
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ type origin struct {
 	Headers   []header       `json:"headers,omitempty"`
 	Frame     []byte         `json:"frame,omitempty"`
 	Letter    *resend.Letter `json:"letter"`
+	Original  *sealed        `json:"original,omitempty"`
 }
 
 type header struct {
@@ -95,6 +97,8 @@ type Line struct {
 	Raw bool
 	// Frame named the schema of a dead letter's record.
 	Frame []byte
+	// Original is what a dead letter's copy stands for. Carry adds it to the record.
+	Original *resend.Original
 }
 
 // Parse also takes {"$base64": …}, for a record of those bytes.
@@ -121,7 +125,7 @@ func Parse(value []byte) (Line, error) {
 	}
 	delete(fields, originField)
 	switch {
-	case from.Letter == nil || len(from.Metrics) == 0 || from.Time.IsZero():
+	case from.Letter == nil || from.Letter.Partition < 0 || len(from.Metrics) == 0 || from.Time.IsZero():
 		return Line{}, errors.New(originField + " must keep its letter, metrics and time")
 	case from.Text != nil && len(fields) > 0:
 		return Line{}, errors.New("this dead letter has both fields of its own and " + originField + ".text; keep one of them")
@@ -136,7 +140,8 @@ func Parse(value []byte) (Line, error) {
 }
 
 func (from origin) record(value []byte) (Line, error) {
-	r := Line{producer.Record{Topic: from.Topic, Value: value}, from.Text != nil && !json.Valid(value), from.Frame}
+	r := Line{Record: producer.Record{Topic: from.Topic, Value: value}, Raw: from.Text != nil && !json.Valid(value), Frame: from.Frame,
+		Original: cmp.Or((*resend.Original)(from.Original), &resend.Original{Letter: *from.Letter})}
 	if r.Raw {
 		r.Value = slices.Concat(from.Frame, value)
 	}

@@ -54,7 +54,7 @@ func New(ctx context.Context, cfg *config.Config, topic string) (*Producer, erro
 	if err != nil {
 		return nil, err
 	}
-	options := append(conn.ProducerOptions(), kgo.DefaultProduceTopic(topic),
+	options := append(conn.ProducerOptions(), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(partitioner{}),
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(20*time.Millisecond),
 		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32<<20))
 	p := &Producer{user: ingest.Picker(cfg.Fields["user"]), answered: time.Now()}
@@ -84,6 +84,17 @@ type Record struct {
 	Topic      string // empty is the producer's own
 	Key, Value []byte
 	Headers    []Header
+	// Partition, unless nil, is where it goes whatever its key. If the topic has too few, it wraps around.
+	Partition *int32
+}
+
+// Fits reports whether the record is small enough to be sent.
+func (r Record) Fits() bool {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size <= MaxValueBytes
 }
 
 // Header is one of a record's.
@@ -96,14 +107,14 @@ func (p *Producer) Send(value []byte) error {
 
 // SendRecord queues a copy of a record.
 func (p *Producer) SendRecord(r Record) error {
-	size := len(r.Key) + len(r.Value)
-	for _, h := range r.Headers {
-		size += len(h.Key) + len(h.Value)
-	}
-	if size > MaxValueBytes {
+	if !r.Fits() {
 		return ErrTooLarge
 	}
-	p.client.Produce(p.stuck, &kgo.Record{Topic: r.Topic, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: r.Headers}, p.done)
+	record := &kgo.Record{Topic: r.Topic, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: r.Headers, Partition: anyPartition}
+	if r.Partition != nil {
+		record.Partition = *r.Partition
+	}
+	p.client.Produce(p.stuck, record, p.done)
 	if p.stuck.Err() != nil {
 		return context.Cause(p.stuck)
 	}
