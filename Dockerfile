@@ -6,6 +6,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 # No published port or probe reaches loopback. The default itself is changed, as a variable would win over a user's settings file.
+# Only the probes and /metrics are served there until http.token or http.public is set.
 RUN sed -i 's/{addr: 127.0.0.1:8080,/{addr: ":8080",/' config/defaults.yaml && grep -q '":8080"' config/defaults.yaml
 RUN go build -trimpath -ldflags=-s -o /headcount ./cmd/headcount
 

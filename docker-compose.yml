@@ -46,8 +46,8 @@ services:
 
   clickhouse:
     image: clickhouse/clickhouse-server:26.3
+    # Not the HTTP port, as any web page in your browser could query that with the default password.
     ports:
-      - 127.0.0.1:8123:8123
       - 127.0.0.1:9000:9000
     environment:
       CLICKHOUSE_USER: headcount
@@ -73,9 +73,11 @@ services:
       HEADCOUNT_KAFKA_BROKERS: kafka:19092
       HEADCOUNT_CLICKHOUSE_DSN: clickhouse://headcount@clickhouse:9000/headcount
       HEADCOUNT_CLICKHOUSE_PASSWORD: *password
-      # The port is published on loopback only. This serves the API with no token, and checks the Host header.
+      # This needs no token, so the port must stay on loopback. To publish it further, set HEADCOUNT_HTTP_TOKEN instead.
       HEADCOUNT_HTTP_PUBLIC: "true"
+      # Any other name but localhost is refused, as a web site could have pointed it at this machine.
       HEADCOUNT_HTTP_HOSTS: worker
+      # Grafana reads the rollups, which the default would make only every hour.
       HEADCOUNT_ROLLUP_SCHEDULE: "@every 1m"
     depends_on:
       create-topic:
@@ -93,6 +95,9 @@ services:
     environment:
       GF_PLUGINS_PREINSTALL_SYNC: grafana-clickhouse-datasource@4.20.0
       GF_AUTH_ANONYMOUS_ENABLED: "true"
+      # A visitor can send ClickHouse any query, so Grafana too answers only under the name localhost.
+      GF_SERVER_DOMAIN: localhost
+      GF_SERVER_ENFORCE_DOMAIN: "true"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/headcount.json
       READER_PASSWORD: *reader
     volumes:

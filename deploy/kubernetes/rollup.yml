@@ -1,4 +1,5 @@
 # The rollup job alone, for a cluster without Helm. The chart in deploy/helm has this and the rest.
+# Workers roll up every hour by themselves. With this job, give them HEADCOUNT_ROLLUP_SCHEDULE=off.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

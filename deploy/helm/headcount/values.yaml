@@ -25,6 +25,7 @@ files: {}
 # There a map is merged over the shared one, a list is added to it, and any other value replaces it.
 pods:
   # Names of Secrets whose keys are variables, such as HEADCOUNT_CLICKHOUSE_PASSWORD.
+  # The API and the dashboard are locked until one has HEADCOUNT_HTTP_TOKEN.
   envSecrets: []
   # Names of Secrets whose keys appear as the files /etc/headcount/secrets/NAME/KEY.
   fileSecrets: []
@@ -71,6 +72,7 @@ serve:
     port: 8080
     annotations: {}
 
+# A CronJob that rolls up in place of the workers. Without it, one worker does so every hour.
 rollup:
   enabled: true
   # In the zone of settings.timezone.

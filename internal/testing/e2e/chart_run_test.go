@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -154,8 +155,37 @@ serve:
 
 	// An outage takes readiness, and must not have the worker restarted.
 	testrig.Exec(t, s.dsn, "RENAME TABLE tickets TO away")
-	awaitPage(t, worker.readiness, "tickets")
+	awaitPage(t, worker.readiness, "the log says why")
+	eventually(t, "the cause", func() bool { return strings.Contains(worker.askAs("localhost", "sesame", "/readyz"), "tickets") })
 	if status, body := get(worker.liveness); status != http.StatusOK {
 		t.Errorf("the liveness probe in an outage: %d %s", status, body)
+	}
+}
+
+func TestTheChartsDocumentedStepsGiveADashboardBehindTheToken(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "helm")
+	s := newSite(t, 1)
+	step := regexp.MustCompile(`create secret generic (\w+) \\\n.*--from-literal=(\w+)="\$\(openssl rand`).
+		FindStringSubmatch(read(t, "docs/kubernetes.md"))
+	if step == nil {
+		t.Fatal("no step makes a token")
+	}
+	// The last two stand in for the page's servers.
+	secret := map[string]any{step[2]: "sesame", "HEADCOUNT_CLICKHOUSE_DSN": s.dsn, "HEADCOUNT_KAFKA_BROKERS": s.kafka.Brokers[0]}
+	m := renderChart(t, documentedValues(t)[0])
+	pod := m.pod("Deployment", "serve")
+	if from := pod.Spec.Containers[0].EnvFrom; len(from) != 1 || from[0].Secret.Name != step[1] {
+		t.Fatalf("serve reads the Secrets %v, and the page makes %s", from, step[1])
+	}
+	serve := m.contain(pod, pod.Spec.Containers[0], map[string]map[string]any{step[1]: secret})
+	serve.start(serve.args...)
+	serve.awaitProbes()
+	for _, route := range []string{"/", "/page/outline"} {
+		loggedIn, _ := get(strings.Replace(serve.url, "//", "//ann:sesame@", 1) + route)
+		anonymous, _ := get(serve.url + route)
+		if loggedIn != http.StatusOK || anonymous != http.StatusUnauthorized {
+			t.Errorf("%s: got %d with the token, and %d without", route, loggedIn, anonymous)
+		}
 	}
 }

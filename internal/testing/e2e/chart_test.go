@@ -244,3 +244,22 @@ func TestTheChartRefusesWhatWouldGoWrongUnseen(t *testing.T) {
 		}
 	}
 }
+
+func TestTheChartRollsUpInOnePlace(t *testing.T) {
+	t.Parallel()
+	s := &site{t: t}
+	for values, want := range map[string]string{
+		"":                             "",
+		"settings: {rollup: {top: 5}}": "",
+		"settings: {rollup: null}":     "",
+		"rollup: {enabled: false}":     "@hourly",
+		"{rollup: {enabled: false}, settings: {rollup: {schedule: off}}}": "",
+		"worker: {settings: {rollup: {schedule: '@daily'}}}":              "@daily",
+	} {
+		cfg, err := config.Load(s.file("worker.yaml", renderChart(t, values).settingsFile("worker")), nil)
+		noError(t, err)
+		if cfg.Rollup.Schedule != want {
+			t.Errorf("%q: the workers' schedule is %q, want %q", values, cfg.Rollup.Schedule, want)
+		}
+	}
+}

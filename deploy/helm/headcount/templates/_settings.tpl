@@ -17,6 +17,12 @@
 {{- $root := first . -}}
 {{- $settings := (include "headcount.values" . | fromJson).settings -}}
 {{- include "headcount.checkSetting" (list "settings" $settings) -}}
+{{- /* The CronJob rolls up in place of the workers. Helm reads a bare off as false. */ -}}
+{{- $schedule := ($settings.rollup).schedule -}}
+{{- $isLeftToTheJob := and (eq (last .) "worker") $root.Values.rollup.enabled (kindIs "invalid" $schedule) -}}
+{{- if or $isLeftToTheJob (eq (toString $schedule) "false") -}}
+{{- $settings = mergeOverwrite $settings (dict "rollup" (dict "schedule" "off")) -}}
+{{- end -}}
 {{- if eq (last .) "serve" -}}
 {{- /* Under http.public, a request must name one of http.hosts. */ -}}
 {{- $service := printf "%s-serve" (include "headcount.name" $root) -}}

@@ -23,17 +23,11 @@ spec:
 {{- $group := required "alerts.yml should be a symbolic link to deploy/prometheus/alerts.yml" $file.groups | first }}
 {{- /* Each series is narrowed to this release, or another's workers would hide that these are absent. */}}
 {{- $narrowed := printf `${0}{namespace=%q,job=%q}` .Release.Namespace $name }}
-{{- $worker := include "headcount.values" (list . "worker") | fromJson }}
-{{- $rollsUp := or .Values.rollup.enabled ($worker.settings.rollup).schedule }}
 {{- $rules := list }}
 {{- $unknown := .Values.monitoring.disabledAlerts | default list }}
 {{- range $rule := $group.rules }}
 {{- $unknown = without $unknown $rule.alert }}
 {{- if not (has $rule.alert $.Values.monitoring.disabledAlerts) }}
-{{- if and $rollsUp (eq $rule.alert "HeadcountRollupsStale") }}
-{{- /* The rule has a line commented out, with which it also fires if no rollup has ever succeeded. */}}
-{{- $_ := set $rule "expr" (replace "# or " "or " $rule.expr) }}
-{{- end }}
 {{- $_ := set $rule "expr" (regexReplaceAll `headcount_\w+` $rule.expr $narrowed | replace "}{" ",") }}
 {{- $_ := set $rule "labels" ($.Values.monitoring.alertLabels | default dict) }}
 {{- $rules = append $rules $rule }}
