@@ -4,7 +4,6 @@ package web
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"time"
@@ -12,14 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/warn"
 )
-
-// Routes is Figures.Probes for an address on loopback.
-func Routes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
-	return (&Figures{Config: &config.Config{}, Log: slog.Default(), Loopback: true}).Probes(metrics, ready)
-}
 
 // Probes returns the routes that anyone may ask. Ready says why the process cannot do its job, or nil.
 func (f *Figures) Probes(metrics prometheus.Gatherer, ready func() error) *http.ServeMux {
