@@ -11,8 +11,6 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/table"
@@ -174,19 +172,19 @@ func (a *asked) table(ctx context.Context) (t table.Table, err error) {
 	return t, err
 }
 
-// run renders the SQL and passes its rows to out. Values are bound, never pasted into it.
+// run renders the SQL and passes its rows to out. Values are bound or sent, never pasted into it.
 func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": false, "resume": "",
-		"for_people": a.ForPeople, "kind": a.newest().Kind}
+		"for_people": a.ForPeople, "kind": a.newest().Kind, "outline": a.slice.outline()}
 	given := map[string]bool{}
 	for name, v := range a.values {
 		spelled := strings.ReplaceAll(name, "-", "_")
 		fields[spelled], given[spelled] = forSQL(v), a.given(name)
 	}
-	bound := fields.bound()
 	fields["given"] = given
 
-	parsed, err := template.New(a.question.Name).Option("missingkey=error").Parse(a.question.SQL)
+	call := func(view, arguments string) (string, error) { return a.db.call(ctx, view, arguments, fields) }
+	parsed, err := template.New(a.question.Name).Funcs(template.FuncMap{"view": call}).Option("missingkey=error").Parse(a.question.SQL)
 	if err != nil {
 		return 0, err
 	}
@@ -194,15 +192,11 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	if err := parsed.Execute(&sql, fields); err != nil {
 		return 0, err
 	}
-	return a.db.read(ctx, sql.String(), bound, a.laidOut(out), a.question.checkColumns)
-}
-
-// bound makes them the arguments of a query.
-func (values Values) bound() (args []any) {
-	for name, v := range values {
-		args = append(args, clickhouse.Named(name, v))
+	s, err := fields.bind(sql.String())
+	if err != nil {
+		return 0, err
 	}
-	return args
+	return a.db.read(s.within(ctx), s.sql, s.args, a.laidOut(out), a.question.checkColumns)
 }
 
 func forSQL(v any) any {

@@ -7,15 +7,15 @@ import (
 	"strconv"
 )
 
-// Pieces of SQL for the questions that take a slice.
-const (
-	ofTheSlice = "metric = @metric, site = @site, from = @from, to = @to, by = @groups, filter = @conditions"
-	// brokenDown has labels and value, for a metric of any kind that has such a view.
-	brokenDown = `(
-		SELECT labels, {{if eq .kind "zset"}}score{{else}}value{{end}} AS value
-		FROM breakdown_{{if eq .kind "zset"}}scores{{else if eq .kind "hll"}}uniques{{else}}members{{end}}(` + ofTheSlice + `)
-	)`
-)
+// ofTheSlice is the arguments of a breakdown_ view.
+const ofTheSlice = "metric = @metric, site = @site, from = @from, to = @to, by = @groups, filter = @conditions"
+
+// brokenDown has labels and value, for a metric of any kind that has such a view.
+var brokenDown = `(
+	{{if eq .kind "zset"}}SELECT labels, score AS value FROM ` + view("breakdown_scores", ofTheSlice) + `
+	{{else if eq .kind "hll"}}SELECT labels, value FROM ` + view("breakdown_uniques", ofTheSlice) + `
+	{{else}}SELECT labels, value FROM ` + view("breakdown_members", ofTheSlice) + `{{end}}
+)`
 
 func byFlag(a *asked) (groups, keys []string) { return value[List](a, "by"), nil }
 
@@ -45,7 +45,7 @@ var quantiles = &Question{
 		by, filter, last, limit(0),
 	},
 	SQL: `
-		SELECT labels, count, mean, quantiles FROM breakdown_quantiles(` + ofTheSlice + `, at = @shares)
+		SELECT labels, count, mean, quantiles FROM ` + view("breakdown_quantiles", ofTheSlice+", at = @shares") + `
 		ORDER BY {{if not .in_time}}count DESC,{{end}} labels LIMIT @limit`,
 	Columns: []Column{{"count", Integer}, {"mean", Number}},
 	Lists:   []Column{{"labels", TextList}, {"quantiles", NumberList}},

@@ -80,7 +80,7 @@ var rank = &Question{
 	Example: "rank article:100",
 	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
 	Params:  []Param{argument("item", "the key to rank")},
-	SQL:     everyRank + ` WHERE key = @item`,
+	SQL:     everyRank + ` WHERE key IN @item`,
 	Columns: rankColumns, Sums: "score",
 	lookup: lookup{"item", lookUpRank},
 }

@@ -36,7 +36,7 @@ var attendance = &Question{
 	Params: []Param{place, {Name: "all-places", Default: false, Help: "one row for each place and day"}},
 	SQL: `
 		SELECT day, {{if .all_places}}key AS place,{{end}} members AS users FROM daily_members` + everyDay + `
-		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}key = @place{{end}}
+		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}key IN @place{{end}}
 		ORDER BY day, key`,
 	Columns: []Column{dayColumn, {"place", Text}, {"users", Integer}},
 	Panels:  []Panel{{Name: "attendance"}},
@@ -49,7 +49,8 @@ var userCalendar = &Question{
 	Params: []Param{argument("user", "a user's id"), place},
 	SQL: `
 		SELECT toDate(@from) + number AS day,
-			toBool(day IN (SELECT day FROM member_days(` + atPlace + `, member = @user) WHERE day BETWEEN @from AND @to)) AS present
+			toBool(day IN (SELECT day FROM ` + view("member_days", atPlace+", member = @user") + `
+				WHERE day BETWEEN @from AND @to)) AS present
 		FROM (SELECT arrayJoin(range(toUInt16(toDate(@to) - toDate(@from) + 1))) AS number)
 		ORDER BY day`,
 	Columns: []Column{dayColumn, {"present", Boolean}},
@@ -101,9 +102,7 @@ var fullAttendance = &Question{
 	},
 	SQL: `
 		SELECT {{if .count}}count() AS count{{else}}member AS user{{end}}
-		FROM member_algebra(metric = @metric, site = @site, op = 'intersection',
-			days = @days, keys = arrayWithConstant({{len .days}}, @place))
-		` + inTheViewsOrder,
+		FROM ` + ofDaysAndPlaces("intersection"),
 	Columns: []Column{{"user", Text}, {"count", Integer}}, SortedBy: "user",
 	prepare: findWorkdays,
 }
@@ -125,7 +124,7 @@ func findWorkdays(_ context.Context, a *asked) error {
 	if len(days) == 0 {
 		return Refuse("workdays", "no working day from %v to %v has come yet", a.span.From, a.span.To)
 	}
-	a.values["days"] = days
+	a.values["days"], a.values["places"] = days, slices.Repeat([]string{value[string](a, "place")}, len(days))
 	return nil
 }
 
@@ -136,7 +135,7 @@ var streaks = &Question{
 	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only this user"}, place, limit(10)},
 	SQL: `
 		SELECT member AS user, days, longest_streak, streak_from, streak_to, current_streak
-		FROM member_streaks(` + atPlace + `, from = @from, to = @to, member = @user)
+		FROM ` + view("member_streaks", atPlace+", from = @from, to = @to, member = @user") + `
 		ORDER BY longest_streak DESC, days DESC, user LIMIT @limit`,
 	Columns: []Column{
 		{"user", Text}, {"days", Integer}, {"longest_streak", Integer},
@@ -157,7 +156,7 @@ var retention = &Question{
 	SQL: `
 		SELECT day, after_days, {{if .active}}active AS users, active_retained{{else}}new AS users, new_retained{{end}} AS retained,
 			round(retained / users, 4) AS rate
-		FROM member_retention_since(` + atPlace + `, from = @from, to = @to, after = @after, since = @since)
+		FROM ` + view("member_retention_since", atPlace+", from = @from, to = @to, after = @after, since = @since") + `
 		WHERE users > 0 AND toInt32(day) + after_days <= toInt32(toDate(@latest))
 		ORDER BY day, after_days`,
 	Columns: []Column{dayColumn, {"after_days", Integer}, {"users", Integer}, {"retained", Integer}, {"rate", Number}},
@@ -185,7 +184,7 @@ var newUsers = &Question{
 	Params: []Param{place},
 	SQL: `
 		SELECT day, members AS users, new, returning
-		FROM member_growth_since(` + atPlace + `, from = @from, to = @to, since = @since) ORDER BY day`,
+		FROM ` + view("member_growth_since", atPlace+", from = @from, to = @to, since = @since") + ` ORDER BY day`,
 	Columns: []Column{dayColumn, {"users", Integer}, {"new", Integer}, {"returning", Integer}},
 	prepare: func(_ context.Context, a *asked) error {
 		a.warnOfNewcomers()

@@ -110,7 +110,7 @@ var examples = &Question{
 			if(in_hex, hex(left(d.payload, 4000)), leftUTF8(d.payload, 4000)) AS payload
 		FROM dead_letters AS d
 		WHERE letter GLOBAL IN (
-			SELECT letter FROM dead_letters AS d WHERE ` + sortOfReason + ` = @reason AND ` + letterIsOfMetric + `
+			SELECT letter FROM dead_letters AS d WHERE ` + sortOfReason + ` IN @reason AND ` + letterIsOfMetric + `
 			` + newestFirst + ` LIMIT @limit)
 		` + newestFirst,
 	Columns: slices.Concat(letterColumns, []Column{

@@ -12,10 +12,10 @@ import (
 
 // A list of members, or their number.
 const (
-	selectMembers  = "SELECT {{if .count}}count() AS count{{else}}member{{end}}"
-	inMembersOrder = " {{if not .count}}{{if .resume}}AND member > @resume{{end}} ORDER BY member LIMIT @limit{{end}}"
-	// member_algebra sorts in bounded memory. Sorting again would undo that.
-	inTheViewsOrder = " {{if not .count}}{{if .resume}}WHERE member > @resume{{end}} LIMIT @limit{{end}}"
+	selectMembers = "SELECT {{if .count}}count() AS count{{else}}member{{end}}"
+	// These two follow a subquery.
+	afterResume     = " AS listed {{if and .resume (not .count)}}CROSS JOIN @resume AS previous WHERE member > sent{{end}}"
+	inMembersOrder  = afterResume + " {{if not .count}}ORDER BY member LIMIT @limit{{end}}"
 	fromTheSets     = " FROM set_members(metric = @metric) WHERE site = @site"
 	fromSetsOrLists = ` FROM {{if eq .kind "set"}}set_members{{else}}list_items{{end}}(metric = @metric) WHERE site = @site`
 	selectPresent   = "SELECT toBool(count()) AS present"
@@ -32,7 +32,7 @@ var members = &Question{
 	Example: "members gz:65\nmembers gz:65 --count",
 	Kinds:   []string{"set"}, Metric: "followers",
 	Params:  []Param{setKey, count, limit(0)},
-	SQL:     selectMembers + fromTheSets + ` AND key = @key` + inMembersOrder,
+	SQL:     selectMembers + ` FROM (SELECT member` + fromTheSets + ` AND key IN @key)` + inMembersOrder,
 	Columns: memberColumns, SortedBy: "member",
 }
 
@@ -41,7 +41,7 @@ var isMember = &Question{
 	Example: "is-member gz:65 1001",
 	Kinds:   []string{"set"}, Metric: "followers",
 	Params:  []Param{setKey, argument("user", "a user's id, or other member")},
-	SQL:     selectPresent + fromTheSets + ` AND key = @key AND member = @user`,
+	SQL:     selectPresent + fromTheSets + ` AND key IN @key AND member IN @user`,
 	Columns: []Column{{"present", Boolean}},
 	lookup:  lookup{"user", lookUpMember},
 }
@@ -52,8 +52,8 @@ var online = &Question{
 	Kinds:   []string{"set"}, Metric: "online",
 	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only say whether this user is"}, count, limit(0)},
 	SQL: `
-		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member = @user
-		{{else}}` + selectMembers + fromTheSets + ` AND key = ''` + inMembersOrder + `{{end}}`,
+		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member IN @user
+		{{else}}` + selectMembers + ` FROM (SELECT member` + fromTheSets + ` AND key = '')` + inMembersOrder + `{{end}}`,
 	Columns: slices.Concat(members.Columns, isMember.Columns), SortedBy: "member",
 	lookup: lookup{"user", lookUpMember},
 }
@@ -71,12 +71,18 @@ func algebra(name, op, summary string) *Question {
 		Kinds:   append([]string{"set"}, withMembers...), Metric: "followers", IDs: ReadableIDs,
 		Params: []Param{{Name: "key", Default: []string(nil), Syntax: Arguments, Help: "a set; may be repeated"}, count, limit(0)},
 		SQL: selectMembers + ` FROM
-			{{if .days}}member_algebra(metric = @metric, site = @site, op = '` + op + `', days = @days, keys = @places)
-			` + inTheViewsOrder + `
-			{{else}}set_algebra(metric = @metric, site = @site, op = '` + op + `', keys = @key) WHERE true` + inMembersOrder + `{{end}}`,
+			{{if .days}}` + ofDaysAndPlaces(op) + `
+			{{else}}` + view("set_algebra", "metric = @metric, site = @site, op = '"+op+"', keys = @key") + inMembersOrder + `{{end}}`,
 		Columns: memberColumns, SortedBy: "member",
 		prepare: func(_ context.Context, a *asked) error { return blame("key", splitOperands(a)) },
 	}
+}
+
+// ofDaysAndPlaces ends a query of members. The view sorts in bounded memory, which sorting all of them again would undo.
+// A join loses that order, but comes only with the limit of a page.
+func ofDaysAndPlaces(op string) string {
+	return view("member_algebra", "metric = @metric, site = @site, op = '"+op+"', days = @days, keys = @places") +
+		afterResume + " {{if not .count}}{{if .resume}}ORDER BY member{{end}} LIMIT @limit{{end}}"
 }
 
 // splitOperands reads each key as a day and a place, unless the metric is a set.
@@ -118,7 +124,8 @@ var comments = &Question{
 	},
 	SQL: `
 		SELECT id, ts, author AS user, text, cursor
-		FROM list_page(metric = @metric, site = @site, key = @item, after = @after, n = @limit)`,
+		FROM ` + view("list_page", "metric = @metric, site = @site, key = @item, after = @after, n = @limit") + `
+		ORDER BY cursor DESC`,
 	Columns: []Column{{"id", Text}, {"ts", Time}, {"user", Text}, {"text", Text}, {"cursor", Text}},
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/headcount/headcount/config"
@@ -14,7 +15,10 @@ import (
 )
 
 // DB is a headcount database.
-type DB struct{ conn *chconn.Conn }
+type DB struct {
+	conn        *chconn.Conn
+	keptQueries atomic.Pointer[map[string]string] // sinks.SentQueries, from their first use on
+}
 
 // Open connects on first use.
 func Open(cfg config.ClickHouse) (*DB, error) {
@@ -23,7 +27,7 @@ func Open(cfg config.ClickHouse) (*DB, error) {
 		return nil, err
 	}
 	conn, err := chconn.Open(options)
-	return &DB{conn}, err
+	return &DB{conn: conn}, err
 }
 
 // Close drops the connections.
@@ -67,6 +71,15 @@ func (db *DB) columnNames(ctx context.Context, sql string, args []any) (names []
 // scan fills a slice of structs, whose tags name the columns.
 func (db *DB) scan(ctx context.Context, into any, sql string, args ...any) error {
 	return db.explain(cmp.Or(db.conn.Select(hiddenDeadline{ctx}, into, sql, args...), ctx.Err()))
+}
+
+// scanWith is scan for SQL with values that may have to be sent.
+func (db *DB) scanWith(ctx context.Context, into any, sql string, values Values) error {
+	s, err := values.bind(sql)
+	if err != nil {
+		return err
+	}
+	return db.scan(s.within(ctx), into, s.sql, s.args...)
 }
 
 func (db *DB) explain(err error) error {

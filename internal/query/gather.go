@@ -15,7 +15,7 @@ import (
 const (
 	// pause follows a query that served several. Most of a lookup's cost is the query's planning, so it pays to let the next one fill.
 	pause = 10 * time.Millisecond
-	// batchBytes keeps a query, with its keys quoted, below ClickHouse's max_query_size.
+	// batchBytes bounds the keys that go along with one query.
 	batchBytes = 64 << 10
 )
 
@@ -54,7 +54,7 @@ func newGatherer[K comparable, V any](turns *semaphore.Weighted) *gatherer[K, V]
 // get returns what read finds for a key of so many bytes, or zero. It waits even if its caller has left, so that
 // the callers' places bound the queues.
 func (g *gatherer[K, V]) get(at scope, key K, bytes int, read func(context.Context, []K) (map[K]V, error)) (V, error) {
-	const quotesAndComma = 8
+	const overhead = 8
 	g.mu.Lock()
 	queue, served := g.queues[at]
 	if len(queue) == 0 || queue[len(queue)-1].bytes > batchBytes {
@@ -63,7 +63,7 @@ func (g *gatherer[K, V]) get(at scope, key K, bytes int, read func(context.Conte
 	}
 	b := queue[len(queue)-1]
 	b.keys[key] = true
-	b.bytes += bytes + quotesAndComma
+	b.bytes += bytes + overhead
 	b.lookups++
 	g.mu.Unlock()
 	if !served {

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/headcount/headcount/internal/base/spelling"
 )
 
 const (
 	newestFirst = "ORDER BY rejected_at DESC, offset DESC, partition, event, topic"
+	// withReason has the letters whose reason contains the value reason.
+	withReason = "dead_letters AS d CROSS JOIN @reason AS searched WHERE position(d.reason, sent) > 0"
 	// sortOfReason leaves out what a reason quotes of its record.
 	sortOfReason = `replaceRegexpAll(d.reason, '` + spelling.QuotedInReason + `', '\\1\\2')`
 )
@@ -34,13 +34,13 @@ var deadLetters = &Question{
 	SQL: `
 		{{if .summary}}
 		SELECT ` + sortOfReason + ` AS reason, count() AS records, max(rejected_at) AS latest
-		FROM dead_letters AS d WHERE position(d.reason, @reason) > 0
+		FROM ` + withReason + `
 		GROUP BY 1 ORDER BY records DESC, 1 LIMIT @limit
 		{{else}}
 		SELECT rejected_at, topic, partition, offset, reason,
 			if(@for_people AND length(d.payload) > 120, leftUTF8(d.payload, 119) || '…', d.payload) AS payload
 		FROM dead_letters AS d
-		WHERE letter GLOBAL IN (SELECT letter FROM dead_letters WHERE position(reason, @reason) > 0 ` + newestFirst + ` LIMIT @limit)
+		WHERE letter GLOBAL IN (SELECT letter FROM ` + withReason + ` ` + newestFirst + ` LIMIT @limit)
 		` + newestFirst + `
 		{{end}}`,
 	Columns: slices.Concat(letterColumns, []Column{{"records", Integer}, {"latest", Time}}),
@@ -65,7 +65,7 @@ type Letter struct {
 }
 
 const fromOpenLetters = `
-	FROM dead_letters WHERE position(reason, @reason) > 0 AND payload_bytes > 0 AND notEmpty(metrics)
+	FROM ` + withReason + ` AND payload_bytes > 0 AND notEmpty(metrics)
 		AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`
 
 // exportBytes is about how much memory a page of exported letters takes, here and in ClickHouse.
@@ -84,14 +84,13 @@ func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter)
 			end = starts[i+1]
 		}
 		var page []Letter
-		err := db.scan(ctx, &page, `
+		err := db.scanWith(ctx, &page, `
 			SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, transcribed, metrics,
 				rejected_at, record_time`+fromOpenLetters+`
 				AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
 			ORDER BY partition, offset, event`,
-			clickhouse.Named("reason", reason), clickhouse.Named("first_partition", start.Partition),
-			clickhouse.Named("first_offset", start.Offset), clickhouse.Named("end_partition", end.Partition),
-			clickhouse.Named("end_offset", end.Offset))
+			Values{"reason": reason, "first_partition": start.Partition, "first_offset": start.Offset,
+				"end_partition": end.Partition, "end_offset": end.Offset})
 		for i := 0; i < len(page) && err == nil; i++ {
 			err = each(&page[i])
 		}
@@ -104,8 +103,11 @@ func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter)
 
 // letterPages returns the partition and the offset at which each page starts.
 func (db *DB) letterPages(ctx context.Context, reason string) (starts []Letter, _ error) {
-	rows, err := db.conn.Query(hiddenDeadline{ctx}, "SELECT partition, offset, payload_bytes"+fromOpenLetters+" ORDER BY partition, offset",
-		clickhouse.Named("reason", reason))
+	s, err := Values{"reason": reason}.bind("SELECT partition, offset, payload_bytes" + fromOpenLetters + " ORDER BY partition, offset")
+	if err != nil {
+		return nil, err
+	}
+	rows, err := db.conn.Query(hiddenDeadline{s.within(ctx)}, s.sql, s.args...)
 	if err != nil {
 		return nil, db.explain(err)
 	}

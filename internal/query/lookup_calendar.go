@@ -63,7 +63,6 @@ func locate(members []string) whereabouts {
 
 // findDays returns each member's days, in any order and with repeats.
 func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map[string][]calendar.Day, error) {
-	const inTheScope = "ids = @ids, site = @site, key = @place, from = @from, to = @to"
 	w, days, revisions := locate(members), map[string][]calendar.Day{}, a.revisions()
 	note := func(member string, f found, row int) {
 		for _, r := range revisions {
@@ -75,7 +74,7 @@ func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map
 
 	// Schema version 3 gave any other member a row with its name, and the word 0.
 	names, words := slices.Concat([]string{""}, w.names, w.uuids), slices.Concat([]uint64{0}, w.words)
-	f, err := s.find(ctx, a, "word_index("+inTheScope+", names = @names, words = @words)", Values{"names": names, "words": words})
+	f, err := s.find(ctx, a, "words", Values{"names": names, "words": sentList{"UInt64", words}})
 	for row, name := range f.Members {
 		if name != "" {
 			note(name, f, row)
@@ -90,8 +89,8 @@ func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map
 	if err != nil || len(w.buckets) == 0 {
 		return days, err
 	}
-	f, err = s.find(ctx, a, "pack_index("+inTheScope+", wanted_names = @names, wanted_uuids = @uuids, buckets = @buckets)",
-		Values{"names": w.names, "uuids": w.uuids, "buckets": append(w.buckets, ids.AnyBucket)})
+	f, err = s.find(ctx, a, "packs",
+		Values{"names": w.names, "uuids": sentList{"UUID", w.uuids}, "buckets": sentList{"UInt32", append(w.buckets, ids.AnyBucket)}})
 	for row, member := range f.Members {
 		note(member, f, row)
 	}

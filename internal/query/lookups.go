@@ -25,7 +25,7 @@ func (a *asked) scope() scope {
 	return scope{version: a.version, metric: a.metric(), site: value[string](a, "site"), place: place, days: a.span}
 }
 
-// found is the one row of a view that serves lookups. Its lists run side by side, and each view has only some.
+// found is the one row of a lookup's query. Its lists run side by side, and each query has only some.
 type found struct {
 	Version uint64   `ch:"registry_version"`
 	IDs     []uint64 `ch:"found_ids"`
@@ -36,17 +36,21 @@ type found struct {
 	Bits    []uint64 `ch:"found_bits"`
 }
 
-// find calls such a view, with the revisions and the scope of what is asked, and some more values.
-func (s *Service) find(ctx context.Context, a *asked, view string, more Values) (found, error) {
+// find runs such a query, with the revisions and the scope of what is asked, and some more values.
+func (s *Service) find(ctx context.Context, a *asked, name string, more Values) (found, error) {
 	at := a.scope()
 	var revisionIDs []uint64
 	for _, r := range a.revisions() {
 		revisionIDs = append(revisionIDs, r.ID)
 	}
-	values := Values{"ids": revisionIDs, "site": at.site, "place": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
+	values := Values{"ids": revisionIDs, "site": at.site, "key": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
 	maps.Copy(values, more)
+	sql, err := s.db.sentQuery(ctx, name, nil, values)
+	if err != nil {
+		return found{}, err
+	}
 	var rows []found
-	if err := s.db.scan(ctx, &rows, "SELECT * FROM "+view, values.bound()...); err != nil {
+	if err := s.db.scanWith(ctx, &rows, sql, values); err != nil {
 		return found{}, err
 	}
 	return rows[0], s.compare(a.version, rows[0].Version)
@@ -74,8 +78,7 @@ func (s *Service) findMembers(ctx context.Context, a *asked, wanted []membership
 		keys = append(keys, m.key)
 		members = append(members, m.member)
 	}
-	f, err := s.find(ctx, a, "membership_index(ids = @ids, site = @site, keys = @keys, members = @members)",
-		Values{"keys": keys, "members": members})
+	f, err := s.find(ctx, a, "memberships", Values{"keys": keys, "members": members})
 	present := map[membership]bool{}
 	for i, key := range f.Keys {
 		present[membership{key, f.Members[i]}] = true

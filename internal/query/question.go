@@ -34,6 +34,7 @@ type Question struct {
 
 	// SQL is a template. It has each parameter, with _ for -, and from, to, quick, resume, kind and for_people, both as a
 	// field, .name, and as a bound value, @name. The field .given.name says whether a parameter was given.
+	// Text that is not among plainTexts is bound as a table: write IN @name, join it, or give it to a view by the function view.
 	SQL string
 	// Columns are all that an answer may have. One that is not among them, or has another type, is an error.
 	Columns []Column

@@ -19,14 +19,18 @@ func read(t *testing.T, path string) string {
 	return string(content)
 }
 
+// usersWithReader is a server's users: default, and the compose file's reader with the password secret.
+func usersWithReader(t *testing.T) string {
+	return strings.NewReplacer(`<password from_env="READER_PASSWORD"/>`, "<password>secret</password>", "<profiles>",
+		"<profiles><default/>",
+		"<users>", "<users><default><password/><profile>default</profile></default>").Replace(read(t, "deploy/clickhouse/reader.xml"))
+}
+
 // useServerWithReader gives the site a server of its own, and returns the DSN of the compose file's read-only user.
 func (s *site) useServerWithReader() string {
 	t := s.t
-	users := strings.NewReplacer(`<password from_env="READER_PASSWORD"/>`, "<password>secret</password>", "<profiles>",
-		"<profiles><default/>",
-		"<users>", "<users><default><password/><profile>default</profile></default>").Replace(read(t, "deploy/clickhouse/reader.xml"))
 	server, err := stack.StartClickHouse(t.Context(),
-		stack.ClickHouseOptions{Config: "<users_config>" + s.file("users.xml", users) + "</users_config>"})
+		stack.ClickHouseOptions{Config: "<users_config>" + s.file("users.xml", usersWithReader(t)) + "</users_config>"})
 	if err != nil {
 		t.Fatal(err)
 	}

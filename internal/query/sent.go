@@ -1,0 +1,175 @@
+package query
+
+// ClickHouse logs every statement, and no erasure reaches that log. So what could be a user's id never becomes part of one:
+// it goes along as a table, which is not logged.
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
+
+	"github.com/headcount/headcount/sinks"
+)
+
+// plainTexts names the only texts that a statement may hold.
+var plainTexts = []string{"metric", "site", "kind", "from", "to", "since", "days", "latest", "groups", "outline"}
+
+// sentList is a value that goes along with a statement, as a table with the one column sent.
+type sentList struct {
+	of    column.Type
+	items any // a slice
+}
+
+// sent returns a value as a table, unless a statement may hold it.
+func (values Values) sent(name string) (_ sentList, isSent bool) {
+	if slices.Contains(plainTexts, name) {
+		return sentList{}, false
+	}
+	switch v := values[name].(type) {
+	case sentList:
+		return v, true
+	case string:
+		return sentList{"String", []string{v}}, true
+	case []string:
+		return sentList{"String", v}, true
+	}
+	return sentList{}, false
+}
+
+// blank reports whether a list tells nothing of anyone.
+func (l sentList) blank() bool {
+	texts, areTexts := l.items.([]string)
+	return areTexts && strings.Join(texts, "") == ""
+}
+
+func (l sentList) table(name string) (*ext.Table, error) {
+	t, err := ext.NewTable(name, ext.Column("sent", l.of))
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range reflect.ValueOf(l.items).Seq2() {
+		if err := t.Append(item.Interface()); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// statement is SQL with all that it needs.
+type statement struct {
+	sql    string
+	args   []any
+	tables []*ext.Table
+}
+
+// within returns the context in which to run it.
+func (s statement) within(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithExternalTable(s.tables...))
+}
+
+var placeholder = regexp.MustCompile(`@\w+`)
+
+// bind gives each @name in some SQL its value. One that is sent becomes a table's name, which suits IN and a join.
+func (values Values) bind(sql string) (s statement, _ error) {
+	tableNames := map[string]string{}
+	for _, found := range slices.Compact(slices.Sorted(slices.Values(placeholder.FindAllString(sql, -1)))) {
+		name := found[1:]
+		list, isSent := values.sent(name)
+		if v, known := values[name]; known && !isSent {
+			s.args = append(s.args, clickhouse.Named(name, v))
+		}
+		if !isSent {
+			continue
+		}
+		t, err := list.table("sent_" + name)
+		if err != nil {
+			return s, err
+		}
+		s.tables, tableNames[found] = append(s.tables, t), t.Name()
+	}
+	s.sql = placeholder.ReplaceAllStringFunc(sql, func(found string) string { return cmp.Or(tableNames[found], found) })
+	return s, nil
+}
+
+// view is a question's SQL for calling a view with a value that may have to be sent. Each argument is NAME = @VALUE or NAME = 'WORD'.
+func view(name, arguments string) string { return fmt.Sprintf("{{view %q %q}}", name, arguments) }
+
+// call returns what a query can select from: the view itself if no argument tells of anyone, and else the view's query.
+func (db *DB) call(ctx context.Context, name, arguments string, values Values) (string, error) {
+	var plain []string
+	byParameter, sends := map[string]string{}, false
+	for argument := range strings.SplitSeq(arguments, ", ") {
+		parameter, given, _ := strings.Cut(argument, " = ")
+		byParameter[parameter] = given
+		if list, isSent := values.sent(strings.TrimPrefix(given, "@")); isSent {
+			sends = sends || !list.blank()
+			argument = parameter + " = " + blankLike(values[given[1:]])
+		}
+		plain = append(plain, argument)
+	}
+	if !sends {
+		return name + "(" + strings.Join(plain, ", ") + ")", nil
+	}
+	sql, err := db.sentQuery(ctx, name, byParameter, values)
+	return "(" + sql + ")", err
+}
+
+// blankLike spells an empty text, or a list of so many.
+func blankLike(v any) string {
+	if texts, isList := v.([]string); isList {
+		return "[" + strings.Join(slices.Repeat([]string{"''"}, len(texts)), ", ") + "]"
+	}
+	return "''"
+}
+
+var viewParameter = regexp.MustCompile(`\{\w+:[\w()]+\}`)
+
+// sentQuery returns one of sinks.SentQueries, ready to be bound. A parameter with no argument gets the value of its own name.
+func (db *DB) sentQuery(ctx context.Context, name string, arguments map[string]string, values Values) (string, error) {
+	queries, err := db.sentQueries(ctx)
+	if err != nil {
+		return "", err
+	}
+	sql := viewParameter.ReplaceAllStringFunc(queries[name], func(found string) string {
+		parameter, typ, _ := strings.Cut(strings.Trim(found, "{}"), ":")
+		given := cmp.Or(arguments[parameter], "@"+parameter)
+		if _, isSent := values.sent(strings.TrimPrefix(given, "@")); isSent != (typ == "Sent") {
+			err = fmt.Errorf("%s reads %s, which does not suit the value %s; see sinks/sql/sent.sql", name, found, given)
+		}
+		if typ == "Sent" {
+			return given
+		}
+		return fmt.Sprintf("CAST(%s, '%s')", given, typ)
+	})
+	return sql, err
+}
+
+func (db *DB) sentQueries(ctx context.Context) (map[string]string, error) {
+	if kept := db.keptQueries.Load(); kept != nil {
+		return *kept, nil
+	}
+	queries, err := sinks.SentQueries(hiddenDeadline{ctx}, db.conn)
+	if err != nil {
+		return nil, db.explain(err)
+	}
+	db.keptQueries.Store(&queries)
+	return queries, nil
+}
+
+// outline is the slice's conditions, with no values but the times.
+func (s slice) outline() []string {
+	filters := map[string][]string{}
+	for name, texts := range s.filters {
+		filters[name] = make([]string, len(texts))
+	}
+	s.filters = filters
+	return s.conditions()
+}
