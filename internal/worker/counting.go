@@ -104,7 +104,7 @@ func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Deliv
 		if l.limit.pass(part.Next().Offset) {
 			c.skipTo(l, part.Next())
 		}
-		l.fetch = nil
+		l.fetch = nothingFetched // so that the response can be freed
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ type fetched interface {
 	Holes(from, to int64) iter.Seq2[int64, int64]
 }
 
+var nothingFetched fetched = new(ingest.Fetch)
+
 // noteHoles makes gaps of the records that are missing between the lane's place and an offset, as compaction has removed them.
 func (l *lane) noteHoles(before int64, into *outcomes) {
 	for first, length := range l.fetch.Holes(l.next.Offset, before) {

@@ -64,6 +64,7 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 			n++
 		}
 		l := &lane{at: at, source: b.session.plan.Sources[at.Topic], streams: streams[:n], starts: starts, ahead: ahead,
+			fetch:    nothingFetched,
 			together: streams[0].from.Offset, refillBelow: refillBelow, next: streams[n-1].from, gatheredAt: streams[n-1].from.Offset}
 		slices.SortFunc(l.streams, func(a, b *stream) int { return cmp.Compare(a.metric.ID, b.metric.ID) })
 		l.keys = b.session.plan.Keys

@@ -192,7 +192,7 @@ func newWorld(base Worker, seed uint64) *world {
 	}
 	if seed%13 < 5 {
 		w.untidy()
-	} else if seed%13 < 9 && !w.updating && seed%5 != 0 { // an update or a limit on keys would change what is right
+	} else if seed%13 < 9 && !w.updating && !w.erasing && seed%5 != 0 { // those and a limit on keys would change what is right
 		w.addCopies()
 		w.compact()
 	}
