@@ -97,23 +97,6 @@ FROM (
 )
 WHERE {{template "ids can be matched" dict "Rows" (where (include "total is in a window" .) "day is kept")}};
 
-{{/* These two find the days of many members at once, as a row of lists. The package query picks out each member's. */}}
-{{$lookedUp := where (include "row is looked up" .) "key is asked" "day is asked"}}
-
-CREATE OR REPLACE VIEW {{name "word_index"}} AS
-SELECT {{template "version of the registry"}}, groupArray(metric_id) AS found_ids, groupArray(toUInt16(day)) AS found_days,
-    groupArray(name) AS found_members, groupArray(word) AS found_words, groupArray(bits) AS found_bits
-FROM {{from "bitmaps"}} WHERE {{$lookedUp}} AND name IN {names:Array(String)} AND word IN {words:Array(UInt64)};
-
-CREATE OR REPLACE VIEW {{name "pack_index"}} AS
-SELECT {{template "version of the registry"}}, groupArray(metric_id) AS found_ids, groupArray(toUInt16(day)) AS found_days,
-    groupArray(member) AS found_members
-FROM {{from "packs"}}
-ARRAY JOIN arrayConcat(
-    arrayMap(u -> toString(u), arrayFilter(u -> u IN {wanted_uuids:Array(UUID)}, uuids)),
-    arrayFilter(n -> n IN {wanted_names:Array(String)}, names)) AS member
-WHERE {{$lookedUp}} AND bucket IN {buckets:Array(UInt16)};
-
 {{/* The rest are for the default metric attendance. */}}
 {{$attendance := where (metric "attendance") "day is kept"}}
 

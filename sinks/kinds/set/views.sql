@@ -30,12 +30,3 @@ WHERE CASE
     WHEN {op:String} = 'intersection' THEN NOT has(within, 0)
     ELSE within[1] AND arraySum(within) = 1
 END;
-
-{{/* Which of many members are in which of many keys, as a row of lists. Naming the pairs that are wanted would cost twice as much. */}}
-{{define "pair is looked up"}}key IN {keys:Array(String)} AND member IN {members:Array(String)}{{end}}
-
-{{/* It reads so little that handing the work to other threads would add a fifth. */}}
-CREATE OR REPLACE VIEW {{name "membership_index"}} AS
-SELECT {{template "version of the registry"}}, groupArray(key) AS found_keys, groupArray(member) AS found_members
-FROM ({{template "present" (where (include "row is looked up" .) "pair is looked up")}})
-SETTINGS max_threads = 1, local_filesystem_read_method = 'pread';
