@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"context"
+	"strings"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/base/format"
 	"github.com/headcount/headcount/internal/base/schema"
 )
 
@@ -19,8 +21,20 @@ func readsTheSame(earlier, m config.Metric) bool {
 	return was.Type == is.Type && len(was.Columns) == len(is.Columns)
 }
 
+// mayMoveTimes reports whether an update from an earlier definition changes what Debezium's timestamps mean, if there are any.
+func mayMoveTimes(earlier, m config.Metric) bool {
+	mayHaveThem := m.SchemaRegistry || m.Format != nil && strings.Contains(asJSON(m.Format), "io.debezium.time.")
+	inUTC := m.TSTimezone == "UTC" || m.TSTimezone == "" && m.Timezone == "UTC" && len(m.SiteTimezones) == 0
+	return earlier.Reader.Edition() == format.Former && mayHaveThem && !inUTC
+}
+
 // noteNewFormat adds a loss if the change would read again, in another format, days that may have figures.
 func (c *Catalog) noteNewFormat(ctx context.Context, change *Change) error {
+	if mayMoveTimes(parseDefinition(change.history.Current().Definition), change.settings) {
+		change.Notes = append(change.Notes, "if a time is one of Debezium's timestamps, it was read in UTC and is now read as a local one; "+
+			"if the database keeps such columns in UTC, set ts_timezone: UTC; if not, an event that this moves across the first day's start "+
+			"is counted twice, or not at all")
+	}
 	unreadable := map[uint64]bool{}
 	for _, r := range change.history.Revisions {
 		days, some := change.history.Days(r)
