@@ -23,7 +23,7 @@ const patternHelp = `PATTERN is the keys' names, with placeholders: {site}, {key
   bitmap   sign:{day}                       bit n is user n
 A day is read as 20230921 or 2023-09-21. It is written the first way, or the second for {day:-}.
 A brace of the name itself is written \{.
-The server is redis.url.`
+The server is redis.url. Any node of a Redis Cluster stands for the whole cluster.`
 
 // skipsLogged keeps a wrong pattern on a large Redis from filling the terminal.
 const skipsLogged = 100
@@ -32,6 +32,7 @@ func redisCommand() *cobra.Command {
 	var in, out redismove.Options
 	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice", "visitors 'uv:{key}:{day}'", importKeys)
 	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
+	importing.Flags().BoolVar(&in.Replace, "replace", false, "replace the scores of earlier imports, whichever server they came from")
 	exporting := moveCommand(&out, "export", "Write a metric as Redis keys",
 		"attendance 'uid:dateSign:{member}:{month}' --replace", exportKeys)
 	exporting.Flags().BoolVar(&out.Replace, "replace", false, "overwrite keys that exist")
@@ -78,7 +79,7 @@ func moveCommand(o *redismove.Options, verb, short, example string, move mover) 
 			return err
 		}
 		defer j.Close()
-		if err := j.Ping(ctx); err != nil {
+		if err := j.Connect(ctx); err != nil {
 			return err
 		}
 		if err := c.PrepareSchema(ctx); err != nil {

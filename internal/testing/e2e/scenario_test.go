@@ -118,7 +118,7 @@ var scenarioQuestions = []string{
 // scenarioViews returns what to select from. A view with parameters comes once for each set of them.
 func scenarioViews() []string {
 	views := strings.Fields(`uv_daily uv_error uv_accuracy likes_daily attendance_daily followers online_users comments dead_letters
-		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days revisions`)
+		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days revisions losses`)
 	const days = "from = '2024-02-01', to = '2024-02-29'"
 	const slice, windows = "site = '', " + days + ", by = ['week', 'key'], filter = []", "site = '', " + days + ", windows = [1, 3]"
 	views = append(views, "uv_range(site = '', "+days+", pages = [])", "attendance_month(site = '', month = '2024-02-01')",
@@ -134,9 +134,11 @@ func scenarioViews() []string {
 			"daily_members(, quick = false)",
 			"member_days(, site = '', key = '', member = '14')", "member_streaks(, site = 'shop', key = '', " + days + ", member = '')",
 			"member_growth(, site = '', key = '', " + days + ")", "member_retention(, site = '', key = '', " + days + ", after = [1, 2])",
+			"member_growth_since(, site = '', key = '', " + days + ", since = '2024-02-01')",
+			"member_retention_since(, site = '', key = '', " + days + ", after = [1, 2], since = '2024-02-01')",
 			"member_algebra(, site = '', op = 'difference', days = ['2024-02-26', '2024-02-27'], keys = ['', 'north'])"},
 		"views":          {"breakdown_scores(, " + slice + ")", "overflows()", "breakdown_quantiles(, " + slice + ", at = [0.5])"},
-		"visitors":       {"breakdown_uniques(, " + slice + ")", "active_uniques(, " + windows + ")"},
+		"visitors":       {"breakdown_uniques(, " + slice + ")", "active_uniques(, " + windows + ")", "days_without_ids()"},
 		"attendance":     {"breakdown_members(, " + slice + ")", "active_members(, " + windows + ")", "days_without_sketches()"},
 		"followers fans": {"set_members()", "set_algebra(, site = '', op = 'union', keys = ['1', '2'])"},
 		"comments notes": {"list_items()", "list_page(, site = '', key = '0', after = '', n = 2)"},

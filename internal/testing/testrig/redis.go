@@ -15,15 +15,21 @@ import (
 // process ends.
 const tether = `"$@" & read -r _; kill -9 $!; wait`
 
-// Redis starts an empty redis-server for this test alone.
-func Redis(t testing.TB) *redis.Client {
+// Redis starts an empty redis-server for this test alone. Options are added to its command line.
+func Redis(t testing.TB, options ...string) *redis.Client {
+	t.Helper()
+	return RedisAt(t, strconv.Itoa(FreePort(t)), options...)
+}
+
+// RedisAt is Redis on a given loopback port, such as that of a server which has been shut down.
+func RedisAt(t testing.TB, port string, options ...string) *redis.Client {
 	t.Helper()
 	program := Need(t, "redis-server")
-	port := strconv.Itoa(FreePort(t))
 	addr := net.JoinHostPort("127.0.0.1", port)
 
 	var output bytes.Buffer
 	cmd := exec.Command("/bin/sh", "-c", tether, "sh", program, "--bind", "127.0.0.1", "--port", port, "--save", "")
+	cmd.Args = append(cmd.Args, options...)
 	cmd.Dir = t.TempDir()
 	cmd.Stdout, cmd.Stderr = &output, &output
 	stdin, err := cmd.StdinPipe()

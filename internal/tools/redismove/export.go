@@ -169,7 +169,7 @@ func (out *exporter) flush(ctx context.Context) error {
 	if _, err := look.Exec(ctx); err != nil {
 		return out.explain(err)
 	}
-	write := out.redis.TxPipeline()
+	write := out.redis.Pipeline()
 	for n, v := range out.open {
 		key := out.pattern.write(n)
 		switch {
@@ -179,9 +179,8 @@ func (out *exporter) flush(ctx context.Context) error {
 		case v.scores == nil:
 			write.Set(ctx, key, v.bytes, 0)
 		default:
-			write.Del(ctx, key)
-			for some := range slices.Chunk(v.scores, keysAtOnce) {
-				write.ZAdd(ctx, key, some...)
+			if err := out.writeSortedSet(ctx, key, v.scores); err != nil {
+				return out.explain(err)
 			}
 		}
 	}
@@ -193,4 +192,15 @@ func (out *exporter) flush(ctx context.Context) error {
 	}
 	out.open, out.held = map[name]*value{}, 0
 	return nil
+}
+
+// writeSortedSet shows no reader a part of the set. Each has its own transaction, as one in a cluster cannot span slots.
+func (out *exporter) writeSortedSet(ctx context.Context, key string, scores []redis.Z) error {
+	write := out.redis.TxPipeline()
+	write.Del(ctx, key)
+	for some := range slices.Chunk(scores, keysAtOnce) {
+		write.ZAdd(ctx, key, some...)
+	}
+	_, err := write.Exec(ctx)
+	return err
 }

@@ -31,6 +31,7 @@ type importer struct {
 	*Job
 	store    *sinks.Store
 	history  *revision.History
+	signer   signer
 	sketches map[name]*registers
 	members  *aggregators.Windows
 	scores   []sinks.Change
@@ -49,10 +50,12 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			"import into a metric without them, and then add them with `headcount metric update`")
 	}
 	in.reset()
-	if j.pattern.has("month") && !j.FirstBitGiven {
-		if err := j.scan(ctx, func(keys []string) error { return j.checkFirstBit(ctx, keys) }); err != nil {
-			return err
-		}
+	var err error
+	if in.signer, err = newSigner(ctx, j.redis); err != nil {
+		return j.explain(err)
+	}
+	if err := in.checkKeys(ctx); err != nil {
+		return err
 	}
 	ticket, err := store.NewTicket(ctx)
 	if err != nil {
@@ -65,6 +68,17 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 		return err
 	}
 	return in.confirm(ctx, ticket)
+}
+
+// checkKeys looks at them all before any is written, where a wrong import could not be taken back.
+func (in *importer) checkKeys(ctx context.Context) error {
+	switch {
+	case in.pattern.has("month") && !in.FirstBitGiven:
+		return in.scan(ctx, func(keys []string) error { return in.checkFirstBit(ctx, keys) })
+	case in.shape == aggregators.Scores && in.Source == "" && !in.Replace:
+		return in.scan(ctx, func(keys []string) error { return in.checkSortedSets(ctx, keys) })
+	}
+	return nil
 }
 
 func (in *importer) takesCells(r revision.Revision) bool {
@@ -87,21 +101,27 @@ func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 	return in.store.CheckTicket(ctx, ticket)
 }
 
+// scan passes on the names of all the keys that the pattern may match.
 func (j *Job) scan(ctx context.Context, each func(keys []string) error) error {
-	for cursor, more := uint64(0), true; more; more = cursor != 0 {
-		keys, next, err := j.redis.Scan(ctx, cursor, j.pattern.glob, keysAtOnce).Result()
-		cursor = next
-		if err != nil {
-			return j.explain(err)
+	for _, master := range j.redis.masters() {
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			keys, next, err := master.Scan(ctx, cursor, j.pattern.glob, keysAtOnce).Result()
+			cursor = next
+			if err != nil {
+				return j.explain(err)
+			}
+			if err := each(keys); err != nil {
+				return err
+			}
 		}
-		if err := each(keys); err != nil {
-			return err
-		}
+	}
+	if j.redis.cluster != nil {
+		return j.explain(j.redis.cluster.checkSettled(ctx))
 	}
 	return nil
 }
 
-// checkFirstBit runs before any write, as check-ins on the wrong day cannot be taken back.
+// checkFirstBit keeps check-ins from landing on the wrong day.
 func (j *Job) checkFirstBit(ctx context.Context, keys []string) error {
 	pipe, first := j.redis.Pipeline(), map[string]*redis.IntCmd{}
 	for _, key := range keys {
@@ -131,9 +151,9 @@ type found struct {
 	redisKey string
 }
 
-func (in *importer) take(ctx context.Context, keys []string) error {
+// choose returns the keys that are to be imported.
+func (in *importer) choose(keys []string, skip func(key string, why error)) (all []found) {
 	closed := in.history.Closed
-	var all []found
 	for _, key := range keys {
 		n, err := in.pattern.read(key, name{site: in.Site, day: in.Days.From})
 		last := n.day
@@ -142,14 +162,19 @@ func (in *importer) take(ctx context.Context, keys []string) error {
 		}
 		switch {
 		case err != nil:
-			in.done(key, err)
+			skip(key, err)
 		case last < in.Days.From || n.day > in.Days.To:
 		case max(n.day, in.Days.From) < closed:
-			in.done(key, fmt.Errorf("the days before %v are past retention.days", closed))
+			skip(key, fmt.Errorf("the days before %v are past retention.days", closed))
 		default:
 			all = append(all, found{n, key})
 		}
 	}
+	return all
+}
+
+func (in *importer) take(ctx context.Context, keys []string) error {
+	all := in.choose(keys, in.done)
 	if in.shape == aggregators.Scores {
 		return in.takeSortedSets(ctx, all)
 	}

@@ -2,24 +2,18 @@
 package redismove
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
 )
-
-// readTimeout allows for a bitmap of hundreds of megabytes.
-const readTimeout = time.Minute
 
 // Options say which keys to move.
 type Options struct {
@@ -33,7 +27,7 @@ type Options struct {
 	FirstBitGiven bool
 	// Source tells one Redis's sorted sets from another's of the same names.
 	Source string
-	// Replace lets an export overwrite keys.
+	// Replace lets an export overwrite keys, and an import replace scores that may have come from another server.
 	Replace bool
 
 	Progress func()
@@ -48,7 +42,7 @@ type Job struct {
 
 	shape   aggregators.Shape // of the metric's rows, which decides the type of the Redis keys
 	pattern *pattern
-	redis   *redis.Client
+	redis   *server
 }
 
 // New does no I/O. Close the job after use.
@@ -62,15 +56,9 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 	if err := j.check(); err != nil {
 		return nil, err
 	}
-	options, err := redis.ParseURL(string(cfg.URL))
-	if err != nil { // its message may quote a password
-		return nil, errors.New("redis.url: want redis://user:password@host:6379/0 or rediss://…; " +
-			"percent-encode the password, or put it in redis.password")
+	if j.redis, err = newServer(cfg); err != nil {
+		return nil, err
 	}
-	options.Password = cmp.Or(string(cfg.Password), options.Password)
-	options.ReadTimeout = cmp.Or(options.ReadTimeout, readTimeout)
-	logging.Disable()
-	j.redis = redis.NewClient(options)
 	return j, nil
 }
 
@@ -94,16 +82,16 @@ func (j *Job) check() error {
 }
 
 // Close drops the connections.
-func (j *Job) Close() { _ = j.redis.Close() }
+func (j *Job) Close() { j.redis.close() }
 
-// Ping checks that Redis answers.
-func (j *Job) Ping(ctx context.Context) error { return j.explain(j.redis.Ping(ctx).Err()) }
+// Connect checks that Redis answers, and finds the rest of its cluster. It comes before Import or Export.
+func (j *Job) Connect(ctx context.Context) error { return j.explain(j.redis.connect(ctx)) }
 
 func (j *Job) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("redis at %s (redis.url): %w", j.redis.Options().Addr, err)
+	return fmt.Errorf("redis at %s (redis.url): %w", j.redis.first.Options().Addr, err)
 }
 
 // done counts a key, which failed if why is set.
