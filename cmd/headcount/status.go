@@ -40,9 +40,6 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-// gapsShown is the most that status lists, as compaction can leave very many.
-const gapsShown = 50
-
 // showHealth prints the problems and the gaps. It fails only for the metrics of the settings, as others may have workers of their own.
 func showHealth(ctx context.Context, e *env, kafka *ingest.Client, out io.Writer) error {
 	db, err := query.Open(e.cfg.ClickHouse)
@@ -73,7 +70,7 @@ func showGaps(gaps []health.Gap, out io.Writer) error {
 		return nil
 	}
 	t := table.Table{Columns: []string{"topic", "partition", "first_offset", "records", "metrics", "noticed_at"}}
-	for _, gap := range gaps[:min(len(gaps), gapsShown)] {
+	for _, gap := range gaps {
 		noticed := "just now"
 		if !gap.NoticedAt.IsZero() {
 			noticed = gap.NoticedAt.UTC().Format(time.RFC3339)

@@ -58,15 +58,14 @@ func NewWatch(db *DB, keepFor time.Duration) *Watch {
 }
 
 // Counting says how the counting stands now, and leaves out the checks.
-func (w *Watch) Counting(ctx context.Context) (health.Report, error) {
-	w.counting.renew(0)
-	return w.counting.await(ctx, 0)
-}
+func (w *Watch) Counting(ctx context.Context) (health.Report, error) { return w.counting.fresh(ctx) }
 
 // Review is Counting with every problem.
 func (w *Watch) Review(ctx context.Context) (health.Report, error) {
-	w.renew(0)
-	report, err := w.counting.await(ctx, 0)
+	for _, finding := range w.findings {
+		finding.renew(0)
+	}
+	report, err := w.Counting(ctx)
 	if err != nil {
 		return report, err
 	}

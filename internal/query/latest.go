@@ -25,26 +25,38 @@ type latest[T any] struct {
 	reading chan struct{} // closed at its end; nil while there is none
 }
 
+// fresh returns a reading that began after the call, or the failure of one that was under way.
+func (l *latest[T]) fresh(ctx context.Context) (T, error) {
+	began := l.renew(0)
+	value, err := l.await(ctx, 0)
+	if began || err != nil {
+		return value, err
+	}
+	l.renew(0)
+	return l.await(ctx, 0)
+}
+
 // renew starts a reading, unless one is under way or the last is younger than life.
-func (l *latest[T]) renew(life time.Duration) {
+func (l *latest[T]) renew(life time.Duration) (began bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.reading != nil || time.Since(l.endedAt) < max(life, l.rest) {
-		return
+		return false
 	}
 	l.reading = make(chan struct{})
 	go func() {
-		began := time.Now()
+		start := time.Now()
 		value, err := forAll(l.read)(context.Background())
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.value, l.err, l.endedAt, l.rest = value, err, time.Now(), 0
-		if took := time.Since(began); l.rests && err == nil && took > slowReading {
+		if took := time.Since(start); l.rests && err == nil && took > slowReading {
 			l.rest = restFactor * took
 		}
 		close(l.reading)
 		l.reading = nil
 	}()
+	return true
 }
 
 // await waits for the reading that is under way, unless the last is still usable.

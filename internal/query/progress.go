@@ -191,9 +191,24 @@ func (s *survey) readStreams(ctx context.Context) error {
 	return err
 }
 
+// readGaps lists only the latest, as compaction can leave very many.
 func (s *survey) readGaps(ctx context.Context) error {
+	var sums []struct {
+		Metric    string
+		Records   int64
+		NoticedAt time.Time
+	}
+	err := s.db.scan(ctx, &sums, `
+		SELECT arrayJoin(metrics) AS Metric, sum(records) AS Records, max(noticed_at) AS NoticedAt FROM gaps GROUP BY Metric`)
+	if err != nil || len(sums) == 0 {
+		return err
+	}
+	s.facts.Missed = map[string]health.Missed{}
+	for _, sum := range sums {
+		s.facts.Missed[sum.Metric] = health.Missed{Records: sum.Records, NoticedAt: sum.NoticedAt}
+	}
 	return s.db.scan(ctx, &s.facts.Gaps, `
 		SELECT topic AS Topic, partition AS Partition, first_offset AS FirstOffset, records AS Records, metrics AS Metrics,
 			noticed_at AS NoticedAt
-		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset`)
+		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset LIMIT 50`)
 }

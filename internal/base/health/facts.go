@@ -11,7 +11,9 @@ type Facts struct {
 	Metrics []string // those that are to be counted, sorted
 	Days    int      // about how many have events
 	Sources []Source
-	Gaps    []Gap // that workers have recorded
+	// Gaps are the latest that workers have recorded. Missed adds up all of them, by metric.
+	Gaps   []Gap
+	Missed map[string]Missed
 	// KafkaError says why Kafka did not answer, if it was asked.
 	KafkaError error
 }
@@ -65,4 +67,10 @@ type Gap struct {
 	FirstOffset, Records int64
 	Metrics              []string
 	NoticedAt            time.Time // zero until a worker has recorded it
+}
+
+// Missed is the sum of a metric's gaps, with the time of the last.
+type Missed struct {
+	Records   int64
+	NoticedAt time.Time
 }

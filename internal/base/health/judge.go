@@ -19,13 +19,14 @@ type Report struct {
 	Problems []Problem
 	// Lags lacks a metric whose lag is not known.
 	Lags map[string]int64
-	// Gaps has those that no worker has recorded yet, and then the others.
+	// Gaps has those that no worker has recorded yet, and then the latest of the others.
 	Gaps []Gap
 }
 
 // Judge finds what keeps the counting from being whole.
 func Judge(f Facts) Report {
-	j := judgement{Facts: f, lags: map[string]int64{}, absences: map[absence][]string{}, behind: map[string]standing{}}
+	j := judgement{Facts: f, lags: map[string]int64{}, absences: map[absence][]string{}, behind: map[string]standing{},
+		missed: map[string]Missed{}}
 	for _, metric := range f.Metrics {
 		j.examine(metric)
 	}
@@ -33,7 +34,7 @@ func Judge(f Facts) Report {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FirstOffset, b.FirstOffset))
 	})
 	return Report{
-		Problems: slices.Concat(j.ofServers(), j.ofAbsences(), j.ofGaps(j.unrecorded), j.ofLag(), j.ofGaps(f.Gaps)),
+		Problems: slices.Concat(j.ofServers(), j.ofAbsences(), j.ofGaps(j.missed), j.ofLag(), j.ofGaps(f.Missed)),
 		Lags:     j.lags,
 		Gaps:     slices.Concat(j.unrecorded, f.Gaps),
 	}
@@ -45,6 +46,7 @@ type judgement struct {
 	absences   map[absence][]string // the metrics that have each
 	behind     map[string]standing  // by metric, over its sources
 	unrecorded []Gap
+	missed     map[string]Missed // by those gaps
 }
 
 // absence is a source that no worker counts for a metric.
@@ -102,6 +104,7 @@ func (j *judgement) addUnrecorded(gap Gap, metric string) {
 	if slices.ContainsFunc(j.Gaps, func(other Gap) bool { return same(other) && slices.Contains(other.Metrics, metric) }) {
 		return
 	}
+	j.missed[metric] = Missed{Records: j.missed[metric].Records + gap.Records}
 	i := slices.IndexFunc(j.unrecorded, same)
 	if i < 0 {
 		i = len(j.unrecorded)
@@ -185,26 +188,17 @@ func (j *judgement) ofLag() []Problem {
 }
 
 // ofGaps has a problem for the metrics that have missed as much. A gap's records were sent before it was noticed, but nothing says when.
-func (j *judgement) ofGaps(gaps []Gap) (problems []Problem) {
-	type loss struct {
-		records   int64
-		noticedAt time.Time
-	}
+func (j *judgement) ofGaps(missed map[string]Missed) (problems []Problem) {
 	for _, metric := range j.Metrics {
-		var l loss
-		for _, gap := range gaps {
-			if slices.Contains(gap.Metrics, metric) {
-				l = loss{l.records + gap.Records, later(l.noticedAt, gap.NoticedAt)}
-			}
-		}
-		if l.records == 0 {
+		m := missed[metric]
+		if m.Records == 0 {
 			continue
 		}
-		deleted := fmt.Sprintf("Kafka deleted %s before %s read", Number(l.records, "record"), Verb(l.records, "it was", "they were"))
+		deleted := fmt.Sprintf("Kafka deleted %s before %s read", Number(m.Records, "record"), Verb(m.Records, "it was", "they were"))
 		p := Problem{Kind: "new-gap", Brief: "Records were missed", Text: deleted + ", so this gap leaves figures too low for good"}
-		if !l.noticedAt.IsZero() {
-			p = Problem{Kind: "gap", Days: UpTo(l.noticedAt),
-				Text: fmt.Sprintf("%s, so this gap may leave figures up to %s UTC too low", deleted, l.noticedAt.UTC().Format(time.DateTime))}
+		if !m.NoticedAt.IsZero() {
+			p = Problem{Kind: "gap", Days: UpTo(m.NoticedAt),
+				Text: fmt.Sprintf("%s, so this gap may leave figures up to %s UTC too low", deleted, m.NoticedAt.UTC().Format(time.DateTime))}
 		}
 		i := slices.IndexFunc(problems, func(other Problem) bool { return other.Text == p.Text })
 		if i < 0 {

@@ -45,6 +45,7 @@ func sawEnds(old, last int64) change {
 
 func recorded(f *Facts, _ *Source, _ *Worker) {
 	f.Gaps = []Gap{{Topic: "events", FirstOffset: 1000, Records: 400, Metrics: f.Metrics, NoticedAt: noon}}
+	f.Missed = map[string]Missed{"likes": {400, noon}, "views": {400, noon}}
 }
 
 func TestJudge(t *testing.T) {
