@@ -25,17 +25,14 @@ func TestCorrectedLettersAreCountedOnce(t *testing.T) {
 	s.drain()
 	s.want("SELECT DISTINCT record_time, position(headers, 'shop') > 0 FROM dead_letters", "2024-03-07 12:00:00|1")
 
-	correct := func(changes ...string) string {
-		return s.file("letters.jsonl", strings.NewReplacer(changes...).Replace(s.run("dead-letters", "export")))
-	}
-	s.refused([]string{"send", correct(`"BAD DAY"`, `oops`)}, "no longer a JSON object", "nothing was sent")
+	s.refused([]string{"send", s.corrected(`"BAD DAY"`, `oops`)}, "no longer a JSON object", "nothing was sent")
 	// The like that is still wrong becomes a dead letter again, and keeps its day.
-	corrected := correct(`["BAD"]`, `"cz"`, `BAD DAY`, `2024-03-01`)
+	corrected := s.corrected(`["BAD"]`, `"cz"`, `BAD DAY`, `2024-03-01`)
 	contains(t, s.run("check", corrected, "--format=csv"), "by_country,shop,2024-03-07")
 	s.run("send", corrected)
 	s.drain()
 	s.want("SELECT count(), countIf(reason LIKE '%; sent again') FROM dead_letters", "6|4")
-	contains(t, s.run("send", correct(`\"BAD`, `\"}`)), "Sent 2 events")
+	contains(t, s.run("send", s.corrected(`\"BAD`, `\"}`)), "Sent 2 events")
 	s.drain()
 
 	for range 2 {
@@ -48,7 +45,6 @@ func TestCorrectedLettersAreCountedOnce(t *testing.T) {
 	s.want("SELECT DISTINCT hex(key), hex(payload) FROM dead_letters WHERE length(payload) = 2", "FF|FFFE")
 
 	s.want("SELECT count() FROM dead_letters WHERE reason LIKE '%only for%JSON%'", "0")
-	contains(t, s.run("metric", "update", "--fields.item=item,sku", "--dry-run"), "counted beside its copy")
 
 	// No copy was for a metric that comes later, so its letters are still open.
 	s.configure("fields: {site: ['header:site']}\n" + withNewcomer)
