@@ -89,11 +89,13 @@ func TestViewsVersionFollowsTheViews(t *testing.T) {
 
 // A released database has run these files as they were.
 func TestReleasedMigrationsAreUnchanged(t *testing.T) {
-	var texts []string
-	for _, file := range migrations[:3] {
-		texts = append(texts, readFile(file))
-	}
-	if got := idOf(texts...); got != 545985928532807790 {
-		t.Errorf("the first three migrations have the digest %d; change the schema with a new file", got)
+	for version, digest := range map[int]uint64{3: 545985928532807790, 9: 15957798329100855616} {
+		var texts []string
+		for _, file := range migrations[:version] {
+			texts = append(texts, readFile(file))
+		}
+		if got := idOf(texts...); got != digest {
+			t.Errorf("the first %d migrations have the digest %d; change the schema with a new file", version, got)
+		}
 	}
 }
