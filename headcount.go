@@ -63,7 +63,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		group.Go(func() error { return web.Serve(serving, options.Listener, routes) })
 	}
 	if cfg.Rollup.Schedule != "" && !options.Drain {
-		group.Go(func() error { return rollUpOnSchedule(ctx, cfg, log) })
+		group.Go(func() error { return rollUpOnSchedule(ctx, cfg, log, w.RollsUp) })
 	}
 	group.Go(func() error {
 		defer stopServing()
@@ -88,11 +88,11 @@ func routesOf(w *worker.Worker, figures *web.Figures) *http.ServeMux {
 }
 
 // rollUpOnSchedule has connections of its own, so that no flush waits for one.
-func rollUpOnSchedule(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+func rollUpOnSchedule(ctx context.Context, cfg *config.Config, log *slog.Logger, chosen func() bool) error {
 	c, err := catalog.OpenWithoutKafka(cfg, log)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	return c.RollUpOnSchedule(ctx)
+	return c.RollUpOnSchedule(ctx, chosen)
 }

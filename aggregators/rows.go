@@ -62,6 +62,8 @@ type Row struct {
 
 	// Score is a running total in a row of Scores. In a row that stands for one event, it is that event's amount.
 	Score, Position int64
+	// Since is the position from which a running total counts. It is 0 unless its key was erased, and windows neither set nor read it.
+	Since int64
 
 	// Codes holds (r-1)<<Precision | i for each rank r that register i newly reached.
 	Codes     []uint32

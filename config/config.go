@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/erasure"
 )
 
 // Config holds every setting. Get one from Load.
@@ -61,8 +62,8 @@ type Config struct {
 	Metrics []Metric `mapstructure:"-"`
 	// RetentionDays has the metrics with a retention of their own, enabled or not, by name.
 	RetentionDays map[string]int `mapstructure:"-"`
-	// SparedPaths are those of the fields in erase.spare, which hold no users' ids.
-	SparedPaths []string `mapstructure:"-"`
+	// Erasable has the fields of erase.fields and erase.spare, and what else an erasure needs to know of a record.
+	Erasable erasure.Fields `mapstructure:"-"`
 	// Warnings name what Load noticed and did not refuse.
 	Warnings []string `mapstructure:"-"`
 

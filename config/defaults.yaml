@@ -56,8 +56,8 @@ hll: {precision: 14}
 audit: {sample: 0.0625, pages: [], ids: plain}
 id_secret: ""
 id_secret_file: ""
-erase: {spare: []}
-rollup: {schedule: "", top: 100}
+erase: {fields: [user, target], spare: []}
+rollup: {schedule: "@hourly", top: 100}
 retention: {days: 0}
 dead_letters: {days: 0}
 calendar: {workdays: [mon-fri], holidays: []}

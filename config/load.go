@@ -41,7 +41,7 @@ type document struct {
 		Combinations int
 	}
 	HTTP   httpSpec
-	Erase  struct{ Spare []string }
+	Erase  struct{ Fields, Spare []string }
 	URLs   urlSpec
 	Ignore map[string]filterSpec
 	Types  map[string][]string

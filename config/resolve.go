@@ -82,7 +82,7 @@ func (d *document) resolveMetrics() error {
 		}
 	}
 	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
-	d.resolveSpared(&p)
+	d.resolveErasable()
 	d.checkComputed(&p, usedFields)
 
 	// An alias that nothing reads is a misspelt key.
@@ -150,15 +150,6 @@ func (d *document) resolve(name string, s metricSpec, shared Metric, usedFields,
 		}
 	}
 	return m
-}
-
-// resolveSpared takes the fields of disabled metrics too, as their rows stay.
-func (d *document) resolveSpared(p *problems) {
-	for _, name := range d.Erase.Spare {
-		countsBy := func(s metricSpec) bool { return s.countsBy(name) }
-		p.unless(slices.ContainsFunc(slices.Collect(maps.Values(d.Specs)), countsBy), "erase.spare: no metric counts by %q", name)
-		d.SparedPaths = append(d.SparedPaths, expand(d.Fields, name, map[string]bool{})...)
-	}
 }
 
 // noteRetention is no part of a definition. It holds for a disabled metric too.

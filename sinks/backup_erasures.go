@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -28,7 +26,7 @@ func readErasures(ctx context.Context, s *Store, secret config.Secret) (found er
 	}
 	found.erasures, err = s.Erasures(ctx, func(*erasure.Erasure) bool { return true })
 	if err == nil { // the secret is stored before the first erasure
-		err = s.query(ctx, "read the secret", nil, func(rows driver.Rows) error { return found.secret.scan(rows) })
+		found.secret, err = s.readSecret(ctx)
 	}
 	if err == nil {
 		found.keys, err = keysOf(found.secret, secret)
@@ -102,25 +100,28 @@ func (r *recovery) eraseAgain(ctx context.Context, backedUp time.Time) (int, err
 		return 0, retry.Refuse("database %q hashes ids with another secret than the backup, so its erasures cannot be repeated; "+
 			"use --forget-erasures alone", r.old.layout.database)
 	}
-	recent := slices.DeleteFunc(slices.Clone(own.erasures), func(e *erasure.Erasure) bool { return backedUp.Sub(e.At) > sweptFor })
+	recent := slices.DeleteFunc(slices.Clone(own.erasures), func(e *erasure.Erasure) bool { return backedUp.Sub(e.At) > erasure.SweptFor })
 	carried := later.lackedBy(own)
 	if len(recent)+len(carried) == 0 {
 		return 0, nil
 	}
-	w := &sweep{store: s, keys: own.keys, erasures: slices.Concat(recent, carried), allLetters: true}
+	w := newSweep(s, own.keys, slices.Concat(recent, carried))
 	if w.bounds, err = s.boundsWithImports(ctx, recent); err != nil {
 		return 0, err
 	}
 	for _, e := range carried {
-		w.bounds[e] = erasure.Unbounded // every row of the backup is older than it
+		w.bounds[e] = e.Unbounded() // every row of the backup is older than it
 	}
 	if err := s.copyErasures(ctx, carried); err != nil {
 		return 0, err
 	}
-	if err := s.announceErasure(ctx, w.erasures[len(w.erasures)-1]); err != nil {
+	if err := s.announceErasures(ctx); err != nil {
 		return 0, err
 	}
-	return len(carried), w.runAndRollUp(ctx, r.Today)
+	if err := w.run(ctx); err != nil {
+		return 0, err
+	}
+	return len(carried), s.rollUpErased(ctx, r.Today)
 }
 
 // boundsWithImports is boundsOf for erasures that may have deleted nothing yet. Imported days have no milestones, so it adds them.

@@ -22,6 +22,7 @@ var encoders = map[string]func() column{
 	"day":         fixed(func(_ Stream, r *aggregators.Row) time.Time { return date(r.Day) }),
 	"time":        fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Time }),
 	"position":    fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Position }),
+	"since":       fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Since }),
 	"score":       fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Score }),
 	"precision":   fixed(func(_ Stream, r *aggregators.Row) uint8 { return r.Precision }),
 	"audited":     fixed(func(_ Stream, r *aggregators.Row) bool { return r.Audited }),

@@ -13,6 +13,9 @@ import (
 // bookkeeping is the class of the entries that decide no record's outcome, so that workers need not start over for them.
 const bookkeeping = "bookkeeping"
 
+// erasuresAndUpdates are the classes of the entries that those write.
+var erasuresAndUpdates = []string{"erasures", "revision", "rules", "live", "failure"}
+
 var registryColumns = columnList{"kind String", "name String", "epoch UInt64", "id UInt64", "body String", "schema_version UInt32"}
 
 // entry is a row of the registry. Of those with one class and name, the highest version is current.

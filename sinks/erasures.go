@@ -1,7 +1,11 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,15 +14,15 @@ import (
 	"github.com/headcount/headcount/internal/base/erasure"
 )
 
-// RecordErasure makes workers leave an erasure's ids out from their next flush on. Sweep deletes what is stored.
-func (s *Store) RecordErasure(ctx context.Context, e *erasure.Erasure) error {
-	if err := insert(ctx, s, "erasures", erasureColumns, []*erasure.Erasure{e}, erasureValues); err != nil {
+// RecordErasures makes workers leave some erasures' ids out from their next flush on. Erase deletes what is stored.
+func (s *Store) RecordErasures(ctx context.Context, erasures []*erasure.Erasure) error {
+	if err := insert(ctx, s, "erasures", erasureColumns, erasures, erasureValues); err != nil {
 		return err
 	}
-	return s.announceErasure(ctx, e)
+	return s.announceErasures(ctx)
 }
 
-const erasureColumns = "id, hashes, lengths, source_ids, ends, spared_paths"
+const erasureColumns = "id, hashes, lengths, source_ids, ends, spared_paths, scope"
 
 func erasureValues(e *erasure.Erasure) []any {
 	sources := slices.Sorted(maps.Keys(e.Ends))
@@ -26,7 +30,11 @@ func erasureValues(e *erasure.Erasure) []any {
 	for _, source := range sources {
 		ends = append(ends, e.Ends[source])
 	}
-	return []any{e.ID, e.Hashes, e.Lengths, sources, ends, e.Spared}
+	scope := ""
+	if e.Scope != nil {
+		scope = asJSON(e.Scope)
+	}
+	return []any{e.ID, e.Hashes, e.Lengths, sources, ends, e.Spared, scope}
 }
 
 // copyErasures stores those of another database, with their times.
@@ -35,14 +43,30 @@ func (s *Store) copyErasures(ctx context.Context, erasures []*erasure.Erasure) e
 	return insert(ctx, s, "erasures", erasureColumns+", erased_at", erasures, values)
 }
 
-// announceErasure changes the registry, once the erasure's row is stored.
-func (s *Store) announceErasure(ctx context.Context, e *erasure.Erasure) error {
-	// Read after that insert. So if a rival's entry takes the place of this one, it too is seen only when the row is there.
+// announceErasures changes the registry, so that every worker starts a new session. Their rows must be stored first.
+func (s *Store) announceErasures(ctx context.Context) error {
+	// Read after that insert. So if a rival's entry takes the place of this one, it too is seen only when the rows are there.
 	registry, err := s.Registry(ctx)
 	if err != nil {
 		return err
 	}
-	return s.register(ctx, registry, "erasures", "", asJSON(e.ID))
+	return s.register(ctx, registry, "erasures", "", rand.Text())
+}
+
+// WriteReturns must come before the rows that they speak for.
+func (s *Store) WriteReturns(ctx context.Context, returns []erasure.Return) error {
+	return insert(ctx, s, "returns", "erasure_id, hash, metric_id, day", returns,
+		func(r erasure.Return) []any { return []any{r.Erasure, r.Hash, r.Metric, date(r.Day)} })
+}
+
+func (s *Store) readReturns(ctx context.Context) (map[erasure.Return]bool, error) {
+	all := map[erasure.Return]bool{}
+	return all, s.query(ctx, "read returns", nil, func(rows driver.Rows) error {
+		var r erasure.Return
+		err := rows.Scan(&r.Erasure, &r.Hash, &r.Metric, &r.Day)
+		all[r] = true
+		return err
+	})
 }
 
 // Erasures returns those that are wanted, oldest first. That is asked before their hashes are read.
@@ -52,8 +76,12 @@ func (s *Store) Erasures(ctx context.Context, wanted func(*erasure.Erasure) bool
 		e := &erasure.Erasure{Ends: map[uint64][]int64{}}
 		var sources []uint64
 		var ends [][]int64
-		if err := rows.Scan(&e.ID, &sources, &ends, &e.Spared, &e.At); err != nil {
+		var scope string
+		if err := rows.Scan(&e.ID, &sources, &ends, &e.Spared, &scope, &e.At); err != nil {
 			return err
+		}
+		if err := json.Unmarshal([]byte(cmp.Or(scope, "null")), &e.Scope); err != nil {
+			return fmt.Errorf("the scope of erasure %d: %w", e.ID, err)
 		}
 		for i, source := range sources {
 			e.Ends[source] = ends[i]

@@ -2,15 +2,12 @@ package sinks
 
 import (
 	"context"
-	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/revision"
-	"github.com/headcount/headcount/internal/base/schema"
-	"github.com/headcount/headcount/internal/base/wire"
 )
 
 // DeadLetter is a record, or one event of it, that Metrics rejected.
@@ -30,19 +27,6 @@ type DeadLetter struct {
 	Frame string // by which the record named its schema, if Payload is the event as JSON
 	// Transcribed says that Payload is the JSON which a schema made of the record.
 	Transcribed bool
-}
-
-// Mentions reports whether the letter has an id that was erased after its record was sent.
-func (d DeadLetter) Mentions(erased *erasure.Set) bool {
-	at := erasure.Place{Source: d.Source, Partition: d.Partition, Position: d.Position}
-	texts := [][]byte{[]byte(d.Key), []byte(d.Payload)}
-	for name, content := range wire.Headers([]byte(d.Headers)) {
-		texts = append(texts, name, content)
-	}
-	if _, framed := schema.ID(texts[0]); framed && erased.Encodes(texts[0], at) || erased.Encodes(texts[1], at) {
-		return true
-	}
-	return slices.ContainsFunc(texts, func(text []byte) bool { return erased.Mentions(text, at) })
 }
 
 // WithOriginal is the Reason of a row of SentAgain whose copy carried its original.

@@ -21,6 +21,9 @@ type Registry struct {
 	Sources map[string]Source // by topic, after "cluster/" when kafka.cluster is set
 	// Version differs between any two states of the registry.
 	Version uint64
+	// Barrier is Version without the erasures and updates. Records that came before one of those may be checkpointed by a writer
+	// that has not heard of it. No other change allows that.
+	Barrier uint64
 
 	// Closed is the first day whose events are still counted, as days since 1970. A metric's history may have a later one.
 	Closed uint16
@@ -70,6 +73,9 @@ func (s *Store) Registry(ctx context.Context) (*Registry, error) {
 	for _, e := range r.entries {
 		if e.class != bookkeeping {
 			r.Version += e.id
+		}
+		if e.class != bookkeeping && !slices.Contains(erasuresAndUpdates, e.class) {
+			r.Barrier += e.id
 		}
 		if err := r.take(e); err != nil {
 			return nil, fmt.Errorf("the stored %s %q: %w", e.class, e.name, err)

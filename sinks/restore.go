@@ -112,7 +112,7 @@ func (r *storedRow) destinations() map[string]any {
 	return map[string]any{
 		"day_number": &r.Day, "site": &r.Site, "key": &r.Key, "score": &r.Score, "position": &r.Position,
 		"codes": &r.Codes, "member": &r.Member, "word": &r.Word, "bits": &r.Bits, "partition": &r.partition,
-		"period": &r.Cell.Period, "combination": &r.Cell.Combination, "piece": &r.Interval, "sum": &r.Sum,
+		"period": &r.Cell.Period, "combination": &r.Cell.Combination, "piece": &r.Interval, "sum": &r.Sum, "since": &r.Since,
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -16,7 +18,7 @@ type secretBody struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-// ChooseSecret fixes the database's secret, unless it has one: id_secret, or else a random one.
+// ChooseSecret fixes the database's secret, unless it has one: id_secret, or else a random one. It refuses as Keys does.
 // The server looks and writes in one statement, so a writer that was held up cannot replace a secret that is in use.
 func (s *Store) ChooseSecret(ctx context.Context, configured config.Secret) error {
 	body := secretBody{Fingerprint: erasure.NewKeys(string(configured)).Fingerprint}
@@ -24,22 +26,33 @@ func (s *Store) ChooseSecret(ctx context.Context, configured config.Secret) erro
 		body.Secret = rand.Text()
 		body.Fingerprint = erasure.NewKeys(body.Secret).Fingerprint
 	}
-	ctx, err := sending(ctx, sentTable{"sent_rows", registryColumns, [][]any{newEntry("secret", "", 1, asJSON(body)).values()}})
+	first, err := sending(ctx, sentTable{"sent_rows", registryColumns, [][]any{newEntry("secret", "", 1, asJSON(body)).values()}})
 	if err != nil {
 		return err
 	}
-	return s.exec(ctx, "store the first secret", registryColumns.names())
+	if err := s.exec(first, "store the first secret", registryColumns.names()); err != nil {
+		return err
+	}
+	_, err = s.Keys(ctx, configured)
+	return err
 }
 
 // NeedsIDSecret reports whether the database's ids are hashed with a secret that it does not keep.
-func (r *Registry) NeedsIDSecret() bool {
-	_, err := r.Keys("")
-	return err != nil
-}
+// In place of the secret, the registry's column readable_body has only that word.
+func (r *Registry) NeedsIDSecret() bool { return r.entry("secret", "").body == "id_secret" }
 
 // Keys returns nil if no secret has been chosen. It refuses an id_secret that is not the one that was.
-func (r *Registry) Keys(configured config.Secret) (*erasure.Keys, error) {
-	return keysOf(r.entry("secret", ""), configured)
+func (s *Store) Keys(ctx context.Context, configured config.Secret) (*erasure.Keys, error) {
+	secret, err := s.readSecret(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return keysOf(secret, configured)
+}
+
+func (s *Store) readSecret(ctx context.Context) (secret entry, err error) {
+	err = s.query(ctx, "read the secret", nil, func(rows driver.Rows) error { return secret.scan(rows) })
+	return secret, err
 }
 
 func keysOf(secret entry, configured config.Secret) (*erasure.Keys, error) {

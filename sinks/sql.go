@@ -53,7 +53,8 @@ func (l layout) templates(from func(table string) string) *template.Template {
 		"hasRatios": func() bool { return l.hasRatios },
 
 		// The tables of the kinds, and the templates that each has.
-		"undatedTables": undatedTables, "dailyTables": dailyTables, "wholeDayTables": wholeDayTables, "own": own,
+		"undatedTables": undatedTables, "dailyTables": dailyTables, "wholeDayTables": wholeDayTables,
+		"restoredTables": restoredTables, "cellTables": cellTables, "own": own,
 
 		// Conditions. See sql/conditions.sql.
 		"asked":       func() string { return render(t, "metric is", "{metric:String}") },

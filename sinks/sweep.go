@@ -7,63 +7,112 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
-const (
-	// sweptFor is how long after an erasure sweeps look for its ids. A worker that is held up for longer sweeps as it wakes.
-	sweptFor = 7 * 24 * time.Hour
-	// patientTimeout replaces clickhouse.timeout where one statement may rewrite or copy whole tables.
-	patientTimeout = 24 * time.Hour
-)
+// patientTimeout replaces clickhouse.timeout where one statement may rewrite or copy whole tables.
+const patientTimeout = 24 * time.Hour
 
-// Swept is what a sweep found and deleted.
+// Swept is what a sweep found.
 type Swept struct {
-	IDs     map[string]bool // as they were stored, so perhaps aliases
-	Letters int
+	// Occurrences says of each whether the erasures take it.
+	Occurrences map[Occurrence]bool
+	// Letters has the ids of each dead letter that they take.
+	Letters [][]erasure.Mention
+}
+
+// Occurrence is an id in one field of a metric, on a site. The id is as it was stored, so perhaps an alias.
+type Occurrence struct {
+	ID, Site string
+	Field    *StoredField
+}
+
+// StoredField is a field of one revision. It has no metric and no paths if no view shows that revision any more.
+type StoredField struct {
+	erasure.Field
+	Metric string
 }
 
 // sweep finds ids by their keyed hashes, and deletes them. It may be repeated, interrupted, or run by many at once.
 type sweep struct {
 	Swept
-	store    *Store
-	registry *Registry
-	fields   map[uint64]config.Metric // by revision
-	keys     *erasure.Keys
-	erasures []*erasure.Erasure
-	set      *erasure.Set
-	bounds   map[*erasure.Erasure]erasure.Bounds
-	days     []uint16 // of the state to look at; nil is all
-	ids      []string // if they are known, which saves reading what cannot hold them
+	store  *Store
+	keys   *erasure.Keys
+	set    *erasure.Set
+	bounds map[*erasure.Erasure]erasure.Bounds
+	days   []uint16 // of the state to look at; nil is all, and all dead letters too
+	ids    []string // if they are known, which saves reading what cannot hold them
 
-	allLetters bool // and not only those of the last days
+	registry     *Registry
+	fields       map[uint64][]*StoredField // by revision and role
+	key          *sweepKey                 // nil until the first deletion
+	deletedState bool
 }
 
-// Erase takes the ids of an erasure that was just recorded out of every table, and brings the rollups up to date.
-func (s *Store) Erase(ctx context.Context, keys *erasure.Keys, e *erasure.Erasure, ids []string, today uint16) (Swept, error) {
+func newSweep(s *Store, keys *erasure.Keys, erasures []*erasure.Erasure) *sweep {
+	w := &sweep{store: s, keys: keys, set: erasure.NewSet(keys, erasures), bounds: map[*erasure.Erasure]erasure.Bounds{},
+		Swept: Swept{Occurrences: map[Occurrence]bool{}}, fields: map[uint64][]*StoredField{}}
+	for _, e := range erasures {
+		w.bounds[e] = e.Unbounded()
+	}
+	return w
+}
+
+// derivedTables are searched after the state, as a rollup may copy from that meanwhile.
+func derivedTables() []string { return []string{"rollups", "rollup_cells", "rankings"} }
+
+// stateToSearch starts with the labels, whose sites only their cells tell.
+func stateToSearch() []string {
+	return slices.Concat([]string{"labels"}, dailyTables(), undatedTables())
+}
+
+// Survey finds what Erase would, and writes nothing.
+func (s *Store) Survey(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, ids []string) (Swept, error) {
 	patient, err := s.patiently()
 	if err != nil {
 		return Swept{}, err
 	}
 	defer patient.Close()
-	w := &sweep{store: patient, keys: keys, erasures: []*erasure.Erasure{e}, ids: ids, allLetters: true,
-		bounds: map[*erasure.Erasure]erasure.Bounds{e: erasure.Unbounded}}
-	err = w.runAndRollUp(ctx, today)
+	w := newSweep(patient, keys, erasures)
+	w.ids = ids
+	for _, table := range slices.Concat(stateToSearch(), derivedTables()) {
+		if _, err := w.find(ctx, table); err != nil {
+			return Swept{}, err
+		}
+	}
+	_, err = w.findLetters(ctx)
 	return w.Swept, err
 }
 
-func (w *sweep) runAndRollUp(ctx context.Context, today uint16) error {
-	if err := w.run(ctx); err != nil {
-		return err
+// Erase takes the ids of some erasures that were just recorded out of every table, and brings the rollups up to date.
+func (s *Store) Erase(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, ids []string, today uint16) (Swept, error) {
+	patient, err := s.patiently()
+	if err != nil {
+		return Swept{}, err
 	}
-	return w.store.rollUpAsBefore(ctx, today, func(outline) bool { return true })
+	defer patient.Close()
+	w := newSweep(patient, keys, erasures)
+	w.ids = ids
+	if err := w.run(ctx); err != nil {
+		return Swept{}, err
+	}
+	// A worker that has stored one of the users again meanwhile remembers that, and would not store them a second time.
+	if w.deletedState {
+		if err := patient.announceErasures(ctx); err != nil {
+			return Swept{}, err
+		}
+	}
+	return w.Swept, patient.rollUpErased(ctx, today)
+}
+
+func (s *Store) rollUpErased(ctx context.Context, today uint16) error {
+	return s.rollUpAsBefore(ctx, today, func(outline) bool { return true })
 }
 
 // RecentErasures returns those that a rollup sweeps.
 func (s *Store) RecentErasures(ctx context.Context) ([]*erasure.Erasure, error) {
-	return s.Erasures(ctx, func(e *erasure.Erasure) bool { return time.Since(e.At) < sweptFor })
+	return s.Erasures(ctx, func(e *erasure.Erasure) bool { return e.Age() < erasure.SweptFor })
 }
 
 // ChangedDays lists the days whose state may have changed since their last rollup.
@@ -87,27 +136,27 @@ func (s *Store) ChangedDays(ctx context.Context) ([]uint16, error) {
 }
 
 // Sweep deletes what a writer that had not heard of some erasures has stored since. Of the state, it looks at some days only.
-// It leaves what an erased user has done afterwards, as far as that can be told apart.
+// It leaves what an erased user has done afterwards.
 func (s *Store) Sweep(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, days []uint16) (Swept, error) {
-	bounds, err := s.boundsOf(ctx, erasures)
+	patient, err := s.patiently()
 	if err != nil {
 		return Swept{}, err
 	}
-	var last uint16
-	for _, b := range bounds {
-		last = max(last, b.LastDay)
-	}
-	w := &sweep{keys: keys, erasures: erasures, days: append([]uint16{}, days...), bounds: bounds}
-	w.days = slices.DeleteFunc(w.days, func(day uint16) bool { return day > last })
-	if w.store, err = s.patiently(); err != nil {
+	defer patient.Close()
+	w := newSweep(patient, keys, erasures)
+	if w.bounds, err = s.boundsOf(ctx, erasures); err != nil {
 		return Swept{}, err
 	}
-	defer w.store.Close()
+	var last uint16
+	for _, b := range w.bounds {
+		last = max(last, b.LastDay)
+	}
+	w.days = slices.DeleteFunc(append([]uint16{}, days...), func(day uint16) bool { return day > last })
 	err = w.run(ctx)
 	return w.Swept, err
 }
 
-// boundsOf tells, for each erasure, the rows that may be from before it.
+// boundsOf tells, for each erasure, the rows that may be from before it. They have no returns yet.
 func (s *Store) boundsOf(ctx context.Context, erasures []*erasure.Erasure) (map[*erasure.Erasure]erasure.Bounds, error) {
 	lastDays := make([]uint16, len(erasures))
 	err := s.Milestones(ctx, func(m Milestone) {
@@ -134,37 +183,47 @@ func (s *Store) patiently() (_ *Store, err error) {
 	return &patient, err
 }
 
-func (w *sweep) run(ctx context.Context) (err error) {
-	w.IDs, w.set = map[string]bool{}, erasure.NewSet(w.keys, w.erasures)
-	if w.registry, err = w.store.Registry(ctx); err != nil {
+func (w *sweep) run(ctx context.Context) error {
+	if err := w.readRegistry(ctx); err != nil {
 		return err
 	}
-	w.fields = fieldsOf(w.registry)
-	if err := w.deleteState(ctx); err != nil {
+	cutShort := w.registry.deleting()
+	if err := w.clear(ctx, stateToSearch()); err != nil {
 		return err
 	}
-	// Only now are these searched, as a rollup may have copied from the state meanwhile.
-	found, err := w.find(ctx, append(undatedTables(), "rollups", "rollup_cells", "rankings", "labels"))
-	if err != nil {
+	if w.deletedState || cutShort {
+		if err := w.store.setDeleting(ctx, false); err != nil {
+			return err
+		}
+	}
+	if err := w.clear(ctx, derivedTables()); err != nil {
 		return err
 	}
-	if err := w.delete(ctx, found); err != nil {
+	if err := w.deleteKey(ctx); err != nil {
 		return err
 	}
 	return w.deleteLetters(ctx)
 }
 
-// deleteState makes days lighter, so it raises the generation. It does that too for a sweep that was cut short.
-func (w *sweep) deleteState(ctx context.Context) error {
-	found, err := w.find(ctx, dailyTables())
-	if err != nil || len(found) == 0 && !w.registry.deleting() {
-		return err
+// clear takes one table after another, as deleting members adds tokens, whose keys may be erased too.
+func (w *sweep) clear(ctx context.Context, tables []string) error {
+	for _, table := range tables {
+		found, err := w.find(ctx, table)
+		if err != nil {
+			return err
+		}
+		// It makes days lighter, so it needs a generation of its own.
+		if len(found) > 0 && !w.deletedState && slices.Contains(dailyTables(), table) {
+			if err := w.store.setDeleting(ctx, true); err != nil {
+				return err
+			}
+			w.deletedState = true
+		}
+		for _, f := range found {
+			if err := w.delete(ctx, f); err != nil {
+				return err
+			}
+		}
 	}
-	if err := w.store.setDeleting(ctx, true); err != nil {
-		return err
-	}
-	if err := w.delete(ctx, found); err != nil {
-		return err
-	}
-	return w.store.setDeleting(ctx, false)
+	return nil
 }

@@ -6,22 +6,23 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/resend"
 )
 
-// deletion is what the templates "erase from TABLE" are given. ClickHouse keeps the text of a deletion for a while,
-// and lets it read nothing from beside the statement. So it names each id by a hash with no key.
+// deletion is what the templates "erase from TABLE" are given.
 type deletion struct {
 	erasure.Bounds
-	Table                     string
-	Hashes                    []uint64
-	WordHashes, Bits          []uint64 // side by side
-	Buckets                   []uint16
-	SparedKeys, SparedMembers []uint64 // by revision
-	SparedDimensions          map[uint64][]string
+	Table    string
+	Sites    []string // nil is all
+	Returned []erasure.Return
+
+	// These are hashes under the sweep's key: of the ids, and of the numbers of their words, buckets and combinations.
+	KeyID                             uint64
+	IDs, Words, Buckets, Combinations []uint64
+
+	// These are the revisions from which the ids are taken, by role. Dimensions count from 1.
+	Keys, Members, Items, Authors []uint64
+	Dimensions                    map[int][]uint64
 }
 
 // idsPerDeletion bounds a statement's text. Replicated tables pass it through Keeper, which takes 1 MiB.
@@ -32,82 +33,61 @@ func (l layout) idsPerDeletion() int {
 	return 50_000
 }
 
-func (w *sweep) delete(ctx context.Context, found []finding) error {
-	for _, f := range found {
-		if err := w.beforeErasing(ctx, f); err != nil {
+func (w *sweep) delete(ctx context.Context, f *finding) error {
+	if err := w.storeKey(ctx); err != nil {
+		return err
+	}
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(f.ids)), w.store.layout.idsPerDeletion()) {
+		d := w.deletionOf(f, ids)
+		if err := w.beforeErasing(ctx, d, ids); err != nil {
 			return err
 		}
-		for ids := range slices.Chunk(f.ids, w.store.layout.idsPerDeletion()) {
-			if err := w.store.execEverywhere(ctx, "erase", w.deletionOf(f, ids)); err != nil {
-				return err
-			}
+		if err := w.store.execEverywhere(ctx, "erase", d); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (w *sweep) deletionOf(f finding, ids []string) deletion {
-	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Buckets: bucketsOf(ids), SparedDimensions: map[uint64][]string{},
-		WordHashes: []uint64{0}, Bits: []uint64{0}} // as transform takes no empty list
+func (w *sweep) deletionOf(f *finding, ids []string) deletion {
+	as := func(role erasure.Role) []uint64 { return slices.Collect(maps.Keys(f.revisions[role])) }
+	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Sites: f.erasure.Sites(), Returned: f.returned, KeyID: w.key.id,
+		Keys: as(erasure.AsKey), Members: as(erasure.AsMember), Items: as(erasure.AsItem), Authors: as(erasure.AsAuthor),
+		Dimensions: map[int][]uint64{}}
+	for role := range f.revisions {
+		if role >= erasure.AsDimension {
+			d.Dimensions[int(role-erasure.AsDimension)+1] = as(role)
+		}
+	}
 	for _, id := range ids {
-		d.Hashes = append(d.Hashes, erasure.Key{}.Hash([]byte(id)))
+		d.IDs = append(d.IDs, w.key.Hash([]byte(id)))
 	}
-	for word, bits := range bitsByWord(ids) {
-		d.WordHashes, d.Bits = append(d.WordHashes, erasure.Key{}.Hash(strconv.AppendUint(nil, word, 10))), append(d.Bits, bits)
-	}
-	for id, m := range w.fields {
-		if f.erasure.Spares(m.Key.Paths) {
-			d.SparedKeys = append(d.SparedKeys, id)
-		}
-		if f.erasure.Spares(m.Member.Paths) {
-			d.SparedMembers = append(d.SparedMembers, id)
-		}
-		for _, dimension := range m.By {
-			if f.erasure.Spares(dimension.Field.Paths) {
-				d.SparedDimensions[id] = append(d.SparedDimensions[id], dimension.Name)
-			}
-		}
-	}
+	d.Words = hashNumbers(w.key.Key, wordsOf(ids))
+	d.Buckets = hashNumbers(w.key.Key, bucketsOf(ids))
+	d.Combinations = hashNumbers(w.key.Key, f.combinations)
 	return d
 }
 
-// beforeErasing lets a kind note which members are about to go from a table, for each of its revisions.
-func (w *sweep) beforeErasing(ctx context.Context, f finding) error {
-	for id, o := range w.registry.outlines {
-		note := own("before erasing", o.kind.Name+" from "+f.table)
-		if !w.store.defines(note) || f.erasure.Spares(w.fields[id].Member.Paths) {
-			continue
-		}
-		ctx, err := sending(ctx, append(hints(f.ids), sentKey(w.keys.Token), sentList("sent_ids", "String", f.ids))...)
-		if err != nil {
-			return err
-		}
-		data := map[string]any{"Metric": id, "LastDay": w.bounds[f.erasure].LastDay, "KeysSpared": f.erasure.Spares(w.fields[id].Key.Paths),
-			"Search": search{Table: f.table, AllDays: true, Hint: true}}
-		if err := w.store.exec(ctx, note, data); err != nil {
-			return err
-		}
+func hashNumbers[T uint16 | uint64](key erasure.Key, numbers []T) (hashes []uint64) {
+	for _, n := range numbers {
+		hashes = append(hashes, key.Hash(strconv.AppendUint(nil, uint64(n), 10)))
 	}
-	return nil
+	return hashes
 }
 
-// deleteLetters searches their text here, by the rule that a worker uses.
-func (w *sweep) deleteLetters(ctx context.Context) error {
-	found := map[resend.Letter]bool{}
-	err := w.store.query(ctx, "read the letters' texts", !w.allLetters, func(rows driver.Rows) error {
-		var d DeadLetter
-		err := rows.Scan(&d.Source, &d.Partition, &d.Position, &d.Event, &d.Key, &d.Payload, &d.Headers)
-		if err == nil && d.Mentions(w.set) {
-			found[resend.Letter{Source: d.Source, Partition: d.Partition, Position: d.Position, Event: d.Event}] = true
+// beforeErasing lets each kind note which members are about to go from a table.
+func (w *sweep) beforeErasing(ctx context.Context, d deletion, ids []string) error {
+	byNote := map[string][]uint64{}
+	for _, revision := range d.Members {
+		if note := own("before erasing", w.registry.outlines[revision].kind.Name+" from "+d.Table); w.store.defines(note) {
+			byNote[note] = append(byNote[note], revision)
 		}
-		return err
-	})
-	if err != nil {
-		return err
 	}
-	w.Letters = len(found)
-	for some := range slices.Chunk(slices.Collect(maps.Keys(found)), 4*w.store.layout.idsPerDeletion()) {
-		if err := w.store.execEverywhere(ctx, "delete letters", some); err != nil {
+	for note, revisions := range byNote {
+		d.Members = revisions
+		sent := append(hints(ids), sentKey(w.keys.Token), sentList("sent_ids", "String", ids))
+		data := map[string]any{"Deletion": d, "Search": search{Table: d.Table, AllDays: true, Hint: true}}
+		if err := w.store.execEverywhereWith(ctx, note, data, sent); err != nil {
 			return err
 		}
 	}

@@ -2,23 +2,13 @@ package sinks
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/ids"
 )
-
-// finding is the ids of one erasure that one table holds.
-type finding struct {
-	table   string
-	erasure *erasure.Erasure
-	ids     []string
-}
 
 // search is what the templates "ids in TABLE" are given.
 type search struct {
@@ -27,70 +17,59 @@ type search struct {
 	AllDays, Hint bool
 }
 
-// find sends the key and the hashes beside its statements, as ClickHouse logs the text of those.
-func (w *sweep) find(ctx context.Context, tables []string) (found []finding, _ error) {
+// hit is a row of a search's answer: the rows of one id in one role.
+type hit struct {
+	erasure.Row
+	id          string
+	role        erasure.Role
+	sites       []string
+	combination uint64
+	days        []uint16
+}
+
+// search sends the key and the hashes beside its statement, as ClickHouse logs the text of that.
+func (w *sweep) search(ctx context.Context, table string) (hits []hit, _ error) {
 	var hashes []uint64
-	for _, e := range w.erasures {
+	for _, e := range w.set.All() {
 		hashes = append(hashes, e.Hashes...)
 	}
 	sent := append(hints(w.withAliases()), sentKey(w.keys.Erased), sentList("sent_hashes", "UInt64", hashes))
-	for _, table := range tables {
-		ctx, err := sending(ctx, sent...)
-		if err != nil {
-			return nil, err
-		}
-		held := map[*erasure.Erasure]map[string]bool{}
-		err = w.store.query(ctx, "find erased ids", search{table, w.days, w.days == nil, w.ids != nil}, func(rows driver.Rows) error {
-			var id string
-			var owner uint64
-			var role uint8
-			var row erasure.Row
-			if err := rows.Scan(&id, &owner, &role, &row.Partition, &row.Day, &row.Position, &row.Micros); err != nil {
-				return err
-			}
-			e := w.set.Of([]byte(id))
-			if e != nil && w.bounds[e].Cover(row) && !e.Spares(pathsOf(w.fields[owner], role)) {
-				if held[e] == nil {
-					held[e] = map[string]bool{}
-				}
-				held[e][id], w.IDs[id] = true, true
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		for e, some := range held {
-			found = append(found, finding{table, e, slices.Sorted(maps.Keys(some))})
-		}
+	asked := search{table, w.days, w.days == nil, w.ids != nil}
+	err := w.store.queryEverywhere(ctx, "find erased ids", asked, sent, func(rows driver.Rows) error {
+		h := hit{sites: make([]string, 1)}
+		h.Total = slices.Contains(restoredTables(), table)
+		var role uint8
+		err := rows.Scan(&h.id, &h.Metric, &role, &h.sites[0], &h.combination, &h.Source, &h.Partition, &h.days, &h.Position, &h.Micros)
+		h.role = erasure.Role(role)
+		h.Hash = w.set.Hash([]byte(h.id))
+		hits = append(hits, h)
+		return err
+	})
+	if err != nil || table != "labels" || len(hits) == 0 {
+		return hits, err
 	}
-	return found, nil
+	return hits, w.findSites(ctx, hits)
 }
 
-// pathsOf takes a role as a search gives it. The definition may be empty.
-func pathsOf(m config.Metric, role uint8) []string {
-	fields := []config.Field{m.Key, m.Member}
-	for _, dimension := range m.By {
-		fields = append(fields, dimension.Field)
+// findSites gives labels the sites of their cells. Sites share a label, so an erasure takes it if it takes any of them.
+func (w *sweep) findSites(ctx context.Context, labels []hit) error {
+	var combinations []uint64
+	for _, h := range labels {
+		combinations = append(combinations, h.combination)
 	}
-	if int(role) >= len(fields) {
-		return nil
+	sites := map[uint64][]string{}
+	sent := []sentTable{sentList("sent_combinations", "UInt64", combinations)}
+	err := w.store.queryEverywhere(ctx, "list the sites of combinations", nil, sent, func(rows driver.Rows) error {
+		var combination uint64
+		var site string
+		err := rows.Scan(&combination, &site)
+		sites[combination] = append(sites[combination], site)
+		return err
+	})
+	for i, h := range labels {
+		labels[i].sites = sites[h.combination]
 	}
-	return fields[role].Paths
-}
-
-// fieldsOf returns the definition of each revision that can be read.
-func fieldsOf(registry *Registry) map[uint64]config.Metric {
-	all := map[uint64]config.Metric{}
-	for _, h := range registry.Histories {
-		for _, r := range h.Revisions {
-			var m config.Metric
-			if json.Unmarshal([]byte(r.Definition), &m) == nil {
-				all[r.ID] = m
-			}
-		}
-	}
-	return all
+	return err
 }
 
 func (w *sweep) withAliases() []string {
@@ -108,20 +87,20 @@ func sentKey(key erasure.Key) sentTable {
 // hints are the words and the buckets that may hold some members.
 func hints(members []string) []sentTable {
 	return []sentTable{
-		sentList("sent_words", "UInt64", slices.Collect(maps.Keys(bitsByWord(members)))),
+		sentList("sent_words", "UInt64", wordsOf(members)),
 		sentList("sent_buckets", "UInt16", bucketsOf(members)),
 	}
 }
 
-// bitsByWord leaves out the members that are not stored as integers.
-func bitsByWord(members []string) map[uint64]uint64 {
-	words := map[uint64]uint64{}
+// wordsOf leaves out the members that are not stored as integers.
+func wordsOf(members []string) (words []uint64) {
 	for _, member := range members {
 		if n, ok := ids.Integer(member); ok {
-			words[n>>6] |= 1 << (n & 63)
+			words = append(words, n>>6)
 		}
 	}
-	return words
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // bucketsOf gives those of the packs that may hold some members.

@@ -63,6 +63,7 @@ func tableNames(wanted func(stateTable) bool) (names []string) {
 func undatedTables() []string  { return tableNames(func(t stateTable) bool { return t.undated }) }
 func dailyTables() []string    { return tableNames(func(t stateTable) bool { return t.daily }) }
 func restoredTables() []string { return tableNames(func(t stateTable) bool { return t.restored }) }
+func cellTables() []string     { return tableNames(func(t stateTable) bool { return t.cells }) }
 
 // wholeDayTables are the daily tables that have no cells. Every event is in one of them.
 func wholeDayTables() []string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,11 +20,19 @@ func eraseCommand() *cobra.Command {
 		Use:   "erase ID...",
 		Short: "Remove users' ids from everything stored, for good",
 		Long: "Remove ids from members, keys, lists, rollups and dead letters, and keep any replay from bringing them back.\n" +
-			"Totals and sketches stay. Any key or member that equals an id goes, unless its field is in erase.spare.\n" +
+			"Totals and sketches stay. An id of under 16 characters with no @ may also be an article's or another site's user's.\n" +
+			"So it goes only from the fields in erase.fields, and from one site unless you name more.\n" +
 			"It rewrites the tables that hold the ids, so erase many at once. If it fails, run it again.",
-		Example: "  headcount erase 1001 u-42\n  headcount erase --file ids.csv\n  headcount erase -- -5",
+		Example: "  headcount erase 1001 u-42 --dry-run\n  headcount erase --file ids.csv --site shop\n  headcount erase -- -5",
 	}
-	file := cmd.Flags().String("file", "", `ids, one on each line or in a CSV column headed "user"; - is standard input`)
+	flags := cmd.Flags()
+	file := flags.String("file", "", `ids, one on each line or in a CSV column headed "user"; - is standard input`)
+	var request catalog.EraseRequest
+	flags.StringArrayVar(&request.Sites, "site", nil, "erase only from this site; repeat it for several, and give '' for events with none")
+	flags.BoolVar(&request.AllSites, "all-sites", false, "erase short ids from every site, as they are the same users there")
+	cmd.MarkFlagsMutuallyExclusive("site", "all-sites")
+	dryRun := flags.Bool("dry-run", false, "list what would go, by metric, field and site, and change nothing")
+	output := addFormat(flags)
 	cmd.RunE = withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
 		for _, id := range e.args {
 			if info, err := os.Stat(id); err == nil && info.Mode().IsRegular() && filepath.Ext(id) != "" {
@@ -34,21 +43,46 @@ func eraseCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w; nothing was erased", *file, err)
 		}
-		erased, err := c.Erase(ctx, append(listed, e.args...))
-		if err != nil {
+		request.IDs = append(listed, e.args...)
+		erase, summary := c.Erase, "Erased %s. The figures had %d of them. Deleted %s.\n"
+		if *dryRun {
+			erase, summary = c.PreviewErasure, "This is a dry run for %s. The figures have %d of them, and %s would go.\n"
+		}
+		erased, err := erase(ctx, request)
+		if erased == nil {
 			return err
 		}
-		e.printf("Erased %s. The figures had %d of them. Deleted %s.\n",
-			english.Plural(erased.IDs, "id", ""), erased.IDs-len(erased.NotFound), english.Plural(erased.Letters, "dead letter", ""))
-		if len(erased.NotFound) > 0 {
-			e.printf("These were in no figure, as they are erased already, not counted yet, or spelled otherwise in their events:\n")
-		}
-		for _, id := range erased.NotFound {
-			e.printf("  %s\n", table.Printable(id))
-		}
-		return nil
+		return errors.Join(e.printErased(erased, summary, *output), err)
 	})
 	return cmd
+}
+
+func (e *env) printErased(erased *catalog.Erased, summary string, f format) error {
+	say := func(format string, args ...any) { _, _ = fmt.Fprintf(e.aside(f), format, args...) }
+	say(summary, english.Plural(erased.IDs, "id", ""), erased.IDs-len(erased.NotFound), english.Plural(erased.Letters, "dead letter", ""))
+	var taken table.Table
+	taken.Start([]string{"metric", "field", "site", "ids"})
+	for _, h := range erased.Taken {
+		taken.Rows = append(taken.Rows, []any{h.Metric, h.Field, h.Site, h.IDs})
+	}
+	if len(taken.Rows) > 0 || f != "table" {
+		if err := taken.Write(e.out, string(f)); err != nil {
+			return err
+		}
+	}
+	if len(erased.Kept) > 0 {
+		say("Equal ids stay in these places, as the field is not in erase.fields, or the site was not chosen:\n")
+	}
+	for _, h := range erased.Kept {
+		say("  %s of %s, on the site %q\n", table.Printable(h.Field), h.Metric, h.Site)
+	}
+	if len(erased.NotFound) > 0 {
+		say("These were in no figure as users, as they are erased already, not counted yet, or spelled otherwise in their events:\n")
+	}
+	for _, id := range erased.NotFound {
+		say("  %s\n", table.Printable(id))
+	}
+	return nil
 }
 
 func readIDs(e *env, name string) ([]string, error) {

@@ -7,6 +7,9 @@ GRANT TABLE ENGINE ON Distributed TO headcount_migrator;
 GRANT SELECT ON headcount.registry_local TO headcount_backup;
 GRANT SELECT, INSERT ON headcount.tickets_local TO headcount_backup;
 
+-- Each server has the secret in a table of its own too.
+REVOKE SELECT(body) ON headcount.registry_local FROM headcount_reader;
+
 -- Only clickhouse.replicated needs these.
 GRANT TABLE ENGINE ON ReplicatedReplacingMergeTree TO headcount_migrator;
 GRANT TABLE ENGINE ON ReplicatedAggregatingMergeTree TO headcount_migrator;

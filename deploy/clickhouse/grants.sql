@@ -14,6 +14,8 @@ GRANT SELECT, INSERT, ALTER DELETE, ALTER UPDATE ON headcount.* TO headcount_wor
 -- headcount query, serve, status and dead-letters, and Grafana.
 CREATE ROLE IF NOT EXISTS headcount_reader;
 GRANT SELECT ON headcount.* TO headcount_reader;
+-- This column has the secret by which ids are hashed.
+REVOKE SELECT(body) ON headcount.registry FROM headcount_reader;
 
 -- headcount backup.
 CREATE ROLE IF NOT EXISTS headcount_backup;
@@ -26,8 +28,3 @@ GRANT SELECT, INSERT ON headcount.tickets TO headcount_backup;
 CREATE ROLE IF NOT EXISTS headcount_restore;
 GRANT headcount_migrator, headcount_worker TO headcount_restore;
 GRANT TRUNCATE ON headcount.* TO headcount_restore;
-
--- A reader does not see the secret by which ids are hashed. The other roles must, even if their user is a reader too.
--- No policy is for ALL: a row shows if any policy allows it, so that would cancel every other filter, such as that of reader.xml.
-CREATE ROW POLICY IF NOT EXISTS headcount_writers ON headcount.registry USING 1 TO headcount_migrator, headcount_worker, headcount_backup;
-CREATE ROW POLICY IF NOT EXISTS headcount_readers ON headcount.registry USING kind != 'secret' TO headcount_reader;

@@ -11,9 +11,11 @@
       <password from_env="READER_PASSWORD"/>
       <profile>reader</profile>
       <networks><ip>::/0</ip></networks>
-      <grants><query>GRANT SELECT ON headcount.*</query></grants>
-      <!-- Hides the secret by which ids are hashed. -->
-      <databases><headcount><registry><filter>kind != 'secret'</filter></registry></headcount></databases>
+      <grants>
+        <query>GRANT SELECT ON headcount.*</query>
+        <!-- This column has the secret by which ids are hashed. -->
+        <query>REVOKE SELECT(body) ON headcount.registry</query>
+      </grants>
     </reader>
   </users>
 </clickhouse>

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -18,39 +17,62 @@ import (
 // MaxErased is how many ids one erasure takes.
 const MaxErased = 100_000
 
-// Erased is what an erasure found.
-type Erased struct {
-	IDs      int
-	NotFound []string // those that no figure had
-	Letters  int
+// EraseRequest is the ids to erase, and from which sites. With neither Sites nor AllSites, a short id must be on one site alone.
+type EraseRequest struct {
+	IDs      []string
+	Sites    []string
+	AllSites bool
+}
+
+// PreviewErasure returns what Erase would find, beside any refusal of it. It writes nothing, and needs no Kafka.
+func (c *Catalog) PreviewErasure(ctx context.Context, r EraseRequest) (*Erased, error) {
+	registry, err := c.checkRequest(ctx, &r)
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.surveyIDs(ctx, registry, r)
+	if err != nil {
+		return nil, err
+	}
+	return found.summary(), found.refusal()
 }
 
 // Erase takes ids out of all that is stored, and keeps any replay from bringing them back. After an error it must be run again.
-func (c *Catalog) Erase(ctx context.Context, ids []string) (Erased, error) {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	if err := checkIDs(ids); err != nil {
-		return Erased{}, err
+func (c *Catalog) Erase(ctx context.Context, r EraseRequest) (*Erased, error) {
+	registry, err := c.checkRequest(ctx, &r)
+	if err != nil {
+		return nil, err
+	}
+	sites, err := c.chooseSites(ctx, registry, r)
+	if err != nil {
+		return nil, err
 	}
 	registry, keys, err := c.prepareErasure(ctx)
 	if err != nil {
-		return Erased{}, err
+		return nil, err
 	}
-	e := erasure.New(keys, ids)
-	e.ID, e.Spared = rand.Uint64(), c.cfg.SparedPaths
-	if e.Ends, err = c.logEnds(ctx, registry); err != nil {
-		return Erased{}, err
-	}
-	swept, err := c.carryOut(ctx, keys, e, ids)
+	ends, err := c.logEnds(ctx, registry)
 	if err != nil {
-		return Erased{}, fmt.Errorf("%w; the erasure is not complete, so run it again", err)
+		return nil, err
 	}
-	erased := Erased{IDs: len(ids), Letters: swept.Letters}
-	for _, id := range ids {
-		if !swept.IDs[id] && !swept.IDs[string(keys.AppendAlias(nil, []byte(id)))] {
-			erased.NotFound = append(erased.NotFound, id)
-		}
+	swept, err := c.carryOut(ctx, keys, c.newErasures(keys, r.IDs, sites, ends), r.IDs)
+	if err != nil {
+		return nil, fmt.Errorf("%w; the erasure is not complete, so run it again", err)
 	}
-	return erased, nil
+	return c.newFindings(keys, r, swept).summary(), nil
+}
+
+// checkRequest also sorts the ids, and drops their repeats.
+func (c *Catalog) checkRequest(ctx context.Context, r *EraseRequest) (*sinks.Registry, error) {
+	r.IDs = slices.Compact(slices.Sorted(slices.Values(r.IDs)))
+	if err := checkIDs(r.IDs); err != nil {
+		return nil, err
+	}
+	registry, err := c.registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return registry, c.checkSpared(registry)
 }
 
 // checkIDs takes them sorted. Its messages quote none, as they may end up in a log.
@@ -83,7 +105,7 @@ func (c *Catalog) prepareErasure(ctx context.Context) (*sinks.Registry, *erasure
 		if err != nil {
 			return nil, nil, err
 		}
-		keys, err := registry.Keys(c.cfg.IDSecret)
+		keys, err := c.DB.Keys(ctx, c.cfg.IDSecret)
 		unknown := slices.IndexFunc(topics, func(t ingest.Topic) bool { return registry.Sources[c.SourceName(t.Name)].ID == 0 })
 		switch {
 		case err != nil:
@@ -128,26 +150,26 @@ func (c *Catalog) logEnds(ctx context.Context, registry *sinks.Registry) (map[ui
 	return ends, nil
 }
 
-func (c *Catalog) carryOut(ctx context.Context, keys *erasure.Keys, e *erasure.Erasure, ids []string) (sinks.Swept, error) {
-	if err := c.DB.RecordErasure(ctx, e); err != nil {
+func (c *Catalog) carryOut(ctx context.Context, keys *erasure.Keys, erasures []*erasure.Erasure, ids []string) (sinks.Swept, error) {
+	if err := c.DB.RecordErasures(ctx, erasures); err != nil {
 		return sinks.Swept{}, err
 	}
-	if err := c.awaitFlushes(ctx, e); err != nil {
+	if err := c.awaitFlushes(ctx, erasures[0].Ends); err != nil {
 		return sinks.Swept{}, err
 	}
-	registry, err := c.DB.Registry(ctx)
+	stored, err := c.DB.Keys(ctx, c.cfg.IDSecret)
 	if err != nil {
 		return sinks.Swept{}, err
 	}
-	if stored, err := registry.Keys(c.cfg.IDSecret); err != nil || stored == nil || *stored != *keys {
+	if stored == nil || *stored != *keys {
 		return sinks.Swept{}, errors.New("the database's secret has just changed")
 	}
-	return c.DB.Erase(ctx, keys, e, ids, uint16(c.cfg.Days.Today()))
+	return c.DB.Erase(ctx, keys, erasures, ids, uint16(c.cfg.Days.Today()))
 }
 
 // awaitFlushes lets a flush that is under way store its rows, so that they are deleted with the rest.
 // A stream whose checkpoint has moved since has no such flush. For those that stand still, there may be no worker to wait for.
-func (c *Catalog) awaitFlushes(ctx context.Context, e *erasure.Erasure) error {
+func (c *Catalog) awaitFlushes(ctx context.Context, logEnds map[uint64][]int64) error {
 	registry, err := c.DB.Registry(ctx)
 	if err != nil {
 		return err
@@ -159,7 +181,7 @@ func (c *Catalog) awaitFlushes(ctx context.Context, e *erasure.Erasure) error {
 	first, err := c.DB.Checkpoints(ctx)
 	now := first
 	standsBefore := func(m Metric) bool {
-		for source, ends := range e.Ends {
+		for source, ends := range logEnds {
 			for partition, end := range ends {
 				stream := sinks.Stream{Metric: m.ID, Source: source, Partition: int32(partition)}
 				if position := now[stream].Position; position < end && position == first[stream].Position {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
-	"time"
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
@@ -17,17 +16,17 @@ import (
 
 // Plan is the settings and the topics, bound to the ids in one state of the registry.
 type Plan struct {
-	Version uint64 // of the registry
-	Closing uint64 // retention's request, or 0
-	Metrics []Metric
-	Topics  []ingest.Topic
-	Sources map[string]*Source // by topic
+	// Version and Barrier are the registry's.
+	Version, Barrier uint64
+	Closing          uint64 // retention's request, or 0
+	Metrics          []Metric
+	Topics           []ingest.Topic
+	Sources          map[string]*Source // by topic
 	// Erasures is as in the registry. Keys is nil unless there are any, or a metric hashes ids.
 	Erasures uint64
 	Keys     *erasure.Keys
 
 	updating, needsPurge bool
-	made                 time.Time
 }
 
 // Source is a stored log, with the topic that holds it now.
@@ -133,9 +132,9 @@ func (c *Catalog) complete(ctx context.Context, registry *sinks.Registry, p *Pla
 	for _, h := range registry.Histories {
 		p.updating = p.updating || slices.ContainsFunc(h.Revisions, h.Pending)
 	}
-	p.needsPurge, p.made, p.Erasures = registry.NeedsPurge(), time.Now(), registry.Erasures
+	p.needsPurge, p.Erasures = registry.NeedsPurge(), registry.Erasures
 	if c.needsSecret(p) {
-		p.Keys, err = registry.Keys(c.cfg.IDSecret)
+		p.Keys, err = c.DB.Keys(ctx, c.cfg.IDSecret)
 	}
 	return err
 }
@@ -149,7 +148,8 @@ func (c *Catalog) needsSecret(p *Plan) bool {
 // match leaves out what is not registered, and refuses a topic that is not the log that was counted.
 func (c *Catalog) match(registry *sinks.Registry, topics []ingest.Topic) (*Plan, error) {
 	metrics, err := c.Counted(registry)
-	p := &Plan{Version: registry.Version, Closing: registry.Closing, Metrics: metrics, Topics: topics, Sources: map[string]*Source{}}
+	p := &Plan{Version: registry.Version, Barrier: registry.Barrier, Closing: registry.Closing,
+		Metrics: metrics, Topics: topics, Sources: map[string]*Source{}}
 	refusals := []error{err}
 	read := map[uint64]string{}
 	for _, topic := range topics {

@@ -20,13 +20,16 @@ func (c *Catalog) RollUp(ctx context.Context, days calendar.Choice) ([]uint16, e
 	return c.rollUp(ctx, days, c.storedRule(registry).Today())
 }
 
-// RollUpOnSchedule follows rollup.schedule until ctx ends. It leaves a failure to the next turn.
-func (c *Catalog) RollUpOnSchedule(ctx context.Context) error {
+// RollUpOnSchedule follows rollup.schedule until ctx ends, at the times when it is chosen. It leaves a failure to the next turn.
+func (c *Catalog) RollUpOnSchedule(ctx context.Context, chosen func() bool) error {
 	schedule, err := calendar.Schedule(c.cfg.Rollup.Schedule)
 	if err != nil {
 		return err
 	}
 	for retry.Sleep(ctx, time.Until(schedule.Next(time.Now().In(c.cfg.Location)))) {
+		if !chosen() {
+			continue
+		}
 		days, err := c.rollUp(ctx, calendar.Choice{}, c.cfg.Days.Today())
 		if err != nil && ctx.Err() == nil {
 			c.log.Warn("the rollup failed", "error", err)

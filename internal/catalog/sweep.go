@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/headcount/headcount/internal/base/erasure"
@@ -10,22 +12,32 @@ import (
 
 // Unconfirmed is rows that a worker sent, and after which it did not find the registry unchanged.
 type Unconfirmed struct {
-	Plan *Plan
 	Days []uint16
+	// Known has the ids of the erasures that the worker had read before Since, as far as they were recent then.
+	Known map[uint64]bool
+	Since time.Time
 }
 
-// SweepAfter deletes from those rows any ids that were erased since their plan was made.
-func (c *Catalog) SweepAfter(ctx context.Context, rows Unconfirmed) error {
-	registry, err := c.DB.Registry(ctx)
-	if err != nil || registry.Erasures == rows.Plan.Erasures {
-		return err
-	}
+// Lacks reports whether the rows may have been counted without an erasure.
+func (u Unconfirmed) Lacks(e *erasure.Erasure) bool {
 	const clockSlack = 24 * time.Hour
-	erasures, err := c.DB.Erasures(ctx, func(e *erasure.Erasure) bool { return e.At.After(rows.Plan.made.Add(-clockSlack)) })
+	return !u.Known[e.ID] && e.At.After(u.Since.Add(-clockSlack))
+}
+
+// SweepAfter deletes from those rows any ids that were erased meanwhile.
+func (c *Catalog) SweepAfter(ctx context.Context, rows []Unconfirmed) error {
+	erasures, err := c.DB.Erasures(ctx, func(e *erasure.Erasure) bool {
+		return slices.ContainsFunc(rows, func(u Unconfirmed) bool { return u.Lacks(e) })
+	})
 	if err != nil || len(erasures) == 0 {
 		return err
 	}
-	return c.sweep(ctx, registry, erasures, rows.Days)
+	var days []uint16
+	for _, u := range rows {
+		days = append(days, u.Days...)
+	}
+	slices.Sort(days)
+	return c.sweep(ctx, erasures, slices.Compact(days))
 }
 
 // sweepRecent is the rollup job's part. It finds what a worker wrote that woke too late, and then died.
@@ -42,7 +54,7 @@ func (c *Catalog) sweepRecent(ctx context.Context, registry *sinks.Registry, lis
 	if err != nil {
 		return err
 	}
-	return c.sweep(ctx, registry, erasures, days)
+	return c.sweep(ctx, erasures, days)
 }
 
 // sweepRolled finds the rows that landed between a job's first sweep and its rollups. The next job would not see their days as changed.
@@ -57,14 +69,15 @@ func (c *Catalog) sweepRolled(ctx context.Context, rolled []uint16) error {
 	return c.sweepRecent(ctx, registry, func(context.Context) ([]uint16, error) { return rolled, nil })
 }
 
-func (c *Catalog) sweep(ctx context.Context, registry *sinks.Registry, erasures []*erasure.Erasure, days []uint16) error {
-	keys, err := registry.Keys(c.cfg.IDSecret)
+func (c *Catalog) sweep(ctx context.Context, erasures []*erasure.Erasure, days []uint16) error {
+	keys, err := c.DB.Keys(ctx, c.cfg.IDSecret)
 	if err != nil || keys == nil {
 		return err
 	}
 	swept, err := c.DB.Sweep(ctx, keys, erasures, days)
-	if len(swept.IDs)+swept.Letters > 0 {
-		c.log.Info("erased ids had been stored again, and were swept", "ids", len(swept.IDs), "dead_letters", swept.Letters)
+	inFigures := slices.Contains(slices.Collect(maps.Values(swept.Occurrences)), true)
+	if inFigures || len(swept.Letters) > 0 {
+		c.log.Info("erased ids had been stored again, and were swept", "from_figures", inFigures, "dead_letters", len(swept.Letters))
 	}
 	return err
 }

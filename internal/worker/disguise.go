@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
@@ -17,25 +16,27 @@ type disguise struct {
 	erased       *erasure.Set // shared with the session's other lanes
 	erasedBefore int64        // the position from which no record is erased
 	alias        []byte
-	limit        limit
 }
 
-// loadErasures follows the laying out of the lanes. Usually they have passed every erasure, and then none costs anything.
+// loadErasures follows the laying out of the lanes. An erasure that they have passed costs nothing once it is a week old.
 func (s *session) loadErasures(ctx context.Context) error {
 	if s.plan.Erasures == 0 {
 		return nil
 	}
-	ahead, err := s.worker.store.Erasures(ctx, func(e *erasure.Erasure) bool {
-		return slices.ContainsFunc(s.lanes, func(l *lane) bool {
+	wanted, err := s.worker.store.Erasures(ctx, func(e *erasure.Erasure) bool {
+		return e.Age() < erasure.MarkedFor || slices.ContainsFunc(s.lanes, func(l *lane) bool {
 			return l.source.Position(l.at.Index, l.next.Offset) < e.End(l.source.ID, l.at.Index)
 		})
 	})
-	if err != nil {
+	if err != nil || len(wanted) == 0 {
 		return err
 	}
-	erased := erasure.NewSet(s.plan.Keys, ahead)
+	s.erased = erasure.NewSet(s.plan.Keys, wanted)
+	for _, c := range s.counters {
+		c.erased = s.erased
+	}
 	for _, l := range s.lanes {
-		l.erased, l.erasedBefore = erased, erased.End(l.source.ID, l.at.Index)
+		l.erased, l.erasedBefore = s.erased, s.erased.End(l.source.ID, l.at.Index)
 	}
 	return nil
 }
@@ -52,13 +53,10 @@ func (l *lane) addDisguised(to *stream, e aggregators.Event) error {
 		return to.windows.Add(&e)
 	}
 	at := erasure.Place{Source: l.source.ID, Partition: l.at.Index, Position: e.Position}
-	erased := func(id []byte, from config.Field) bool {
-		by := l.erased.Covering(id, at)
-		return by != nil && !by.Spares(from.Paths)
-	}
-	key, user := erased(e.Key, to.metric.Key), erased(e.Member, to.metric.Member)
-	if len(e.Author) > 0 { // then the member is an item's id
-		user = erased(e.Author, config.Field{})
+	erased := func(id []byte, role erasure.Role) bool { return l.erased.Covers(id, to.metric.Named(role), e.Site, at) }
+	key, user := erased(e.Key, erasure.AsKey), erased(e.Member, erasure.AsMember)
+	if len(e.Author) > 0 {
+		user = erased(e.Member, erasure.AsItem) || erased(e.Author, erasure.AsAuthor)
 	}
 	if (key || user) && !kind.Named(to.metric.Kind).Daily { // which has no total to add to
 		return nil
@@ -67,7 +65,7 @@ func (l *lane) addDisguised(to *stream, e aggregators.Event) error {
 		e.Key = nil
 	}
 	if e.Cell != nil {
-		e.Cell = withoutErased(*e.Cell, func(i int, value []byte) bool { return erased(value, to.metric.By[i].Field) })
+		e.Cell = withoutErased(*e.Cell, func(i int, value []byte) bool { return erased(value, erasure.AsDimension+erasure.Role(i)) })
 	}
 	if user {
 		e.Token = l.keys.AppendToken(nil, e.Day, stored)

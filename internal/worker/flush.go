@@ -8,7 +8,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -22,6 +22,8 @@ type snapshot struct {
 	daily       bool     // some of its rows are of a kind that is rolled up
 	empty       bool
 	overflows   []overflow
+	returns     []erasure.Return // not written yet
+	unconfirmed bool             // its rows were sent, and the registry was not found unchanged afterwards
 }
 
 func (s *session) takeSnapshot() *snapshot {
@@ -46,9 +48,11 @@ func (s *session) takeSnapshot() *snapshot {
 func (s *session) flush(ctx context.Context) error {
 	started, snap := time.Now(), s.takeSnapshot()
 	s.warnOfOverflows(snap)
+	s.markReturns(snap)
+	defer s.sweepIfUnconfirmed(snap)
 	outdated := false
 	err := s.worker.keepTrying(ctx, "flush", func() error {
-		err := s.worker.write(ctx, s.plan, snap)
+		err := s.write(ctx, snap)
 		// The records were judged by a state that is gone, or rest on rows that are.
 		outdated = errors.Is(err, errReopen) || errors.Is(err, sinks.ErrLost)
 		if outdated {
@@ -61,6 +65,7 @@ func (s *session) flush(ctx context.Context) error {
 		return err
 	}
 	if outdated {
+		s.worker.outdated = true
 		return errReopen
 	}
 	for _, c := range s.counters {
@@ -88,29 +93,35 @@ func (s *session) warnOfOverflows(snap *snapshot) {
 }
 
 // write is one attempt at a flush.
-func (w *Worker) write(ctx context.Context, p *catalog.Plan, snap *snapshot) error {
+func (s *session) write(ctx context.Context, snap *snapshot) error {
+	w := s.worker
 	if snap.empty {
 		if err := w.store.CheckTicket(ctx, w.ticket); err != nil {
 			return err
 		}
-		return w.checkRegistry(ctx, p)
+		_, err := s.checkRegistry(ctx)
+		return err
 	}
 	// Both come before the rows, as a window that was restored after a loss or a seal has wrong scores.
 	if err := w.renewTicket(ctx); err != nil {
 		return err
 	}
-	if err := w.checkRegistry(ctx, p); err != nil {
+	if _, err := s.checkRegistry(ctx); err != nil {
 		return err
 	}
-	w.unconfirmed = &catalog.Unconfirmed{Plan: p, Days: snap.days}
+	if err := w.store.WriteReturns(ctx, snap.returns); err != nil {
+		return err
+	}
+	snap.returns, snap.unconfirmed = nil, true
 	if err := w.store.WritePending(ctx, &snap.pending); err != nil {
 		return err
 	}
 	// Again, so that all that is checkpointed as counted was stored before retention closed its day, or an id was erased.
-	if err := w.checkRegistry(ctx, p); err != nil {
+	unchanged, err := s.checkRegistry(ctx)
+	if err != nil {
 		return err
 	}
-	w.unconfirmed = nil
+	snap.unconfirmed = !unchanged
 	if err := w.store.WriteCheckpointsUnder(ctx, w.ticket, snap.checkpoints); err != nil { // rule 7: last
 		return err
 	}
@@ -122,12 +133,18 @@ func (w *Worker) write(ctx context.Context, p *catalog.Plan, snap *snapshot) err
 	return nil
 }
 
-func (w *Worker) checkRegistry(ctx context.Context, p *catalog.Plan) error {
-	registry, err := w.store.Registry(ctx)
-	if err == nil && registry.Version != p.Version {
-		return errReopen
+// checkRegistry returns errReopen if the registry has changed in a way that stops the session's checkpoints.
+func (s *session) checkRegistry(ctx context.Context) (unchanged bool, _ error) {
+	registry, err := s.worker.store.Registry(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case registry.Version == s.plan.Version:
+		return true, nil
+	case s.limited && registry.Barrier == s.plan.Barrier:
+		return false, nil
 	}
-	return err
+	return false, errReopen
 }
 
 // renewTicket checks the ticket, and makes sure that no backup taken so far will pass the next check.

@@ -17,13 +17,13 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 		case <-ticker.C:
 		case <-s.wake:
 			// A counter may have asked while the last flush was already making room.
-			if !s.budget.usage().full && (s.worker.drain == nil || s.short.Load() > 0) {
+			if !s.budget.usage().full && !s.hasReachedEnd() {
 				continue
 			}
 		case <-stopped:
 			last = true
 		}
-		full := s.budget.usage().full
+		full, atEnd := s.budget.usage().full, s.hasReachedEnd()
 		if err := s.flush(ctx); err != nil {
 			return err
 		}
@@ -35,11 +35,16 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 		if s.worker.drain != nil {
 			s.worker.drain.lookSoon()
 		}
-		if s.lanesMet() {
+		if s.lanesMet() || s.limited && (atEnd || s.hasMadeProgress()) {
 			return errReopen
 		}
 	}
 	return nil
+}
+
+// hasReachedEnd reports whether every lane has counted up to the drain's end or its limit.
+func (s *session) hasReachedEnd() bool {
+	return (s.limited || s.worker.drain != nil) && s.short.Load() == 0
 }
 
 // commit is for lag tools alone, so a failure is left to the next flush.

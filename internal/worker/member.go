@@ -26,17 +26,27 @@ const lossPause = 3 * time.Second
 type card struct {
 	ticket, scope uint64
 	rules         uint32 // a hash of its ignore rules
+	rollups       uint32 // and of its settings for the rollup job
 }
 
-func (c card) String() string { return fmt.Sprintf("%x %x %x", c.ticket, c.scope, c.rules) }
-
-func (w *Worker) hashRules() uint32 {
-	text, _ := json.Marshal(w.cfg.Metrics[0].Ignore) // they hold only text, and every metric has the same
-	return crc32.ChecksumIEEE(text)
+func (c card) String() string {
+	return fmt.Sprintf("%x %x %x %x", c.ticket, c.scope, c.rules, c.rollups)
 }
+
+func (w *Worker) newCard(ticket, scope uint64) card {
+	hash := func(settings ...any) uint32 {
+		text, _ := json.Marshal(settings) // they hold only text and numbers
+		return crc32.ChecksumIEEE(text)
+	}
+	cfg := w.cfg
+	return card{ticket, scope, hash(cfg.Metrics[0].Ignore), hash(cfg.Rollup, cfg.Retention, cfg.RetentionDays)}
+}
+
+// RollsUp reports whether this worker is to follow rollup.schedule. Of the peers with the same settings for that job, one is.
+func (w *Worker) RollsUp() bool { return w.rollsUp.Load() }
 
 func parseCard(text string) (c card, ok bool) {
-	_, err := fmt.Sscanf(text, "%x %x %x", &c.ticket, &c.scope, &c.rules)
+	_, err := fmt.Sscanf(text, "%x %x %x %x", &c.ticket, &c.scope, &c.rules, &c.rollups)
 	return c, err == nil
 }
 
@@ -52,7 +62,7 @@ func (w *Worker) enlist(ctx context.Context) (string, error) {
 		}
 		ticket, err := w.store.NewTicket(ctx)
 		if err == nil {
-			w.ticket, w.card = ticket, card{ticket.ID, p.Scope(), w.hashRules()}
+			w.ticket, w.card = ticket, w.newCard(ticket.ID, p.Scope())
 		}
 		return err
 	})
@@ -94,12 +104,14 @@ func (w *Worker) replan(ctx context.Context) (*catalog.Plan, error) {
 // share returns this worker's partitions, given the cards of the group's members.
 func (w *Worker) share(ctx context.Context, p *catalog.Plan, cards []string) ([]ingest.Partition, error) {
 	var alike []uint64
+	rollups := map[uint64]uint32{} // by ticket
 	for _, text := range cards {
 		c, ok := parseCard(text)
 		if !ok || c.scope != w.card.scope {
 			continue
 		}
 		alike = append(alike, c.ticket)
+		rollups[c.ticket] = c.rollups
 		if c.rules != w.card.rules {
 			w.log.Sometimes("rules", "a member of the group has other ignore rules, so what is counted depends on who reads a partition")
 		}
@@ -113,6 +125,7 @@ func (w *Worker) share(ctx context.Context, p *catalog.Plan, cards []string) ([]
 	if turn < 0 {
 		return nil, errRejoin
 	}
+	w.rollsUp.Store(turn == slices.IndexFunc(peers, func(ticket uint64) bool { return rollups[ticket] == w.card.rollups }))
 	if len(peers) < len(cards) {
 		w.log.Sometimes("strangers", "some members of the group have another database, other metrics or topics, or an older release, "+
 			"so the partitions are read more than once; give each installation its own kafka.group",

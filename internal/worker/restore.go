@@ -98,7 +98,7 @@ func (c *counter) read(ctx context.Context, first *holding, days map[int32][]uin
 			tooLarge = true
 			giveUp(first.refuse())
 		}
-		if !tooLarge {
+		if !tooLarge && !c.isErased(row, first, partition) {
 			into[partition].Add(row)
 		}
 	})

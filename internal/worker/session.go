@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
@@ -30,7 +31,8 @@ type session struct {
 	lanes    []*lane     // of all the counters
 	gaps     []sinks.Gap // not written yet
 	opened   time.Time
-	limited  bool // see limit.go
+	limited  bool         // see limit.go
+	erased   *erasure.Set // nil unless an erasure is recent, or ahead of a lane
 
 	budget               *budget
 	responses, unpacking *purse
@@ -108,15 +110,10 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	return err
 }
 
-// tend sweeps after this worker. The one that has the first partition then does the catalog's upkeep for all its peers.
+// tend does the catalog's upkeep for all the peers, in the one that has the first partition.
 func (s *session) tend(ctx context.Context, partitions []ingest.Partition) {
-	w := s.worker
-	failed := func(err error) { w.log.Sometimes("sweep", "cannot sweep erased ids yet", "error", err) }
-	if err := retry.Do(ctx, failed, func() error { return w.sweep(ctx) }); retry.Refused(err) {
-		failed(err)
-	}
 	if slices.Contains(partitions, ingest.Partition{Topic: s.plan.Topics[0].Name}) {
-		w.Catalog.Tend(ctx, s.plan)
+		s.worker.Catalog.Tend(ctx, s.plan)
 	}
 }
 

@@ -44,7 +44,7 @@ func TestSimulation(t *testing.T) {
 	}
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
-		var sealed, jointRestores, live, failed, lateErased, overflowed uint64
+		var sealed, jointRestores, live, failed, lateErased, returned, overflowed uint64
 		var copied, holed uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
@@ -65,6 +65,7 @@ func TestSimulation(t *testing.T) {
 			if w.wroteTo("gaps") && !w.updating {
 				holed++
 			}
+			returned += uint64(min(w.returnedTotals(), 1))
 			if w.store.has("failure") {
 				failed++
 			} else if w.store.has("live") {
@@ -75,7 +76,8 @@ func TestSimulation(t *testing.T) {
 			sealed, jointRestores, overflowed)
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
 		t.Logf("%d had corrected copies, and %d had holes", copied, holed)
-		if min(sealed, jointRestores, live, overflowed, copied, holed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
+		t.Logf("in %d schedules an erased key's total began again", returned)
+		if min(sealed, jointRestores, live, returned, overflowed, copied, holed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
 	})
@@ -149,7 +151,7 @@ type writer struct {
 	session     *session
 	tasks       []task
 	flushes     int // that wrote a checkpoint, since the last backup
-	wroteErased bool
+	wroteErased *fact
 }
 
 type task struct {
@@ -196,6 +198,9 @@ func newWorld(base Worker, seed uint64) *world {
 		w.addCopies()
 		w.compact()
 	}
+	if w.erasing {
+		w.planErasures(seed)
+	}
 	return w
 }
 
@@ -226,12 +231,12 @@ func (w *world) checkRow(f fact) {
 		w.checkLateLetter(f)
 	}
 	w.noteErased(f)
-	if f.key.table != "scores" || f.key.Metric == updatedID || f.key.key == erasedUsers[3] && w.erased != nil {
+	if f.key.table != "scores" || f.key.Metric == updatedID || w.isOutdatedTotal(f.key) {
 		return
 	}
 	var sum int64
 	var admitted []string
-	for _, e := range w.logs[f.key.Partition][:f.version+1] {
+	for _, e := range w.logs[f.key.Partition][f.key.since : f.version+1] {
 		if e.metric != w.plan.Metrics[f.key.Metric].Name || e.day != f.key.day {
 			continue
 		}
@@ -270,14 +275,14 @@ func (owner *writer) crash() {
 	for _, t := range owner.tasks {
 		t.stop()
 	}
-	owner.tasks, owner.session, owner.wroteErased = nil, nil, false
+	owner.tasks, owner.session, owner.wroteErased = nil, nil, nil
 }
 
 func (w *world) bounds() (partitions []ingest.Partition, bounds map[ingest.Partition]ingest.Bounds) {
 	bounds = map[ingest.Partition]ingest.Bounds{}
 	for i, start := range w.starts {
 		at := ingest.Partition{Topic: "events", Index: int32(i)}
-		partitions, bounds[at] = append(partitions, at), ingest.Bounds{Start: start, End: w.ends[i]}
+		partitions, bounds[at] = append(partitions, at), ingest.Bounds{Start: start, Stable: w.ends[i], End: w.ends[i]}
 	}
 	return partitions, bounds
 }
@@ -292,15 +297,16 @@ func (w *world) open(worker *Worker) (*session, error) {
 		}
 		worker.ticket = ticket
 	}
+	partitions, bounds := w.bounds()
 	registry, err := w.store.Registry(ctx)
 	if err != nil {
 		return nil, err
 	}
 	p := *w.plan
-	p.Version, p.Closing, p.Erasures, p.Metrics = registry.Version, registry.Closing, registry.Erasures, w.counted(registry)
-	partitions, bounds := w.bounds()
+	p.Version, p.Barrier = registry.Version, registry.Barrier
+	p.Closing, p.Erasures, p.Metrics = registry.Closing, registry.Erasures, w.counted(registry)
 	worker.counters = 1 + w.random.IntN(2) // so a partition's windows have other company in each session
-	return worker.open(ctx, &p, partitions, bounds)
+	return worker.begin(ctx, &p, partitions, bounds)
 }
 
 func (w *world) assign(owner *writer) {
@@ -332,7 +338,7 @@ func (w *world) assign(owner *writer) {
 		}
 		for more := true; more && pause(); {
 			last := owner.ticket.Last
-			more = s.flush(context.Background()) == nil && !s.lanesMet()
+			more = s.flush(context.Background()) == nil && !s.lanesMet() && !(s.limited && s.hasMadeProgress())
 			w.checkWillSweep(owner)
 			if more && owner.ticket.Last != last {
 				owner.flushes++
@@ -349,11 +355,11 @@ func (w *world) count(c *counter, l *lane, n int64, pause func() bool) {
 			records = append(records, e.record(offset))
 		}
 	}
-	l.fetch = batchesOfOne{}
+	l.fetch, records = batchesOfOne{}, l.limit.admit(records)
 	for len(records) > 0 && pause() {
 		records, _ = c.count(context.Background(), l, records) // a failed restore is tried again
 	}
-	if len(records) == 0 && end > l.next.Offset {
+	if len(records) == 0 && end > l.next.Offset && l.limit.pass(end) {
 		c.skipTo(l, ingest.Place{Offset: end})
 	}
 }

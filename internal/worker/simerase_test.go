@@ -3,11 +3,18 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/catalog"
 )
 
 var (
@@ -16,14 +23,42 @@ var (
 	erasedUsers = []string{"1", "user 1", "00000000-0000-0000-0000-100000000001", "c"}
 )
 
-// erase records an erasure that covers the whole log, and sweeps.
+// planErasures chooses where the logs will end at each of up to five erasures. The same users come back after each.
+// Some are a record apart or none, and so make a burst. No more is produced until the next has been made.
+func (w *world) planErasures(seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 1))
+	ends := make([]int64, len(w.logs))
+	for range 1 + random.IntN(5) {
+		longest := []int64{2, 15, 50}[random.IntN(3)]
+		for i, log := range w.logs {
+			ends[i] = min(ends[i]+random.Int64N(longest), int64(len(log)))
+		}
+		w.store.planned = append(w.store.planned, slices.Clone(ends))
+	}
+	copy(w.ends, w.store.planned[0])
+}
+
+// producible returns how far a log may be produced for now.
+func (w *world) producible(partition int) int64 {
+	if len(w.store.planned) > 0 {
+		return w.store.planned[0][partition]
+	}
+	return int64(len(w.logs[partition]))
+}
+
+// erase makes the next erasure, and deletes all that is stored of its ids. Its users then come back at once.
 func (w *world) erase() {
+	s := w.store
 	e := erasure.New(simKeys, erasedUsers)
-	e.Ends = map[uint64][]int64{0: slices.Clone(w.ends)}
-	w.store.erasures = []*erasure.Erasure{e}
-	w.erased = erasure.NewSet(simKeys, w.store.erasures)
-	w.store.durable.merge([]fact{{key: registryKey("erasures"), version: 1}})
-	w.sweep()
+	e.ID, e.At, e.Scope = uint64(len(s.erasures)+1), time.Now(), new(erasure.Scope)
+	e.Ends = map[uint64][]int64{0: s.planned[0]}
+	s.erasures, s.planned = append(s.erasures, e), s.planned[1:]
+	w.erased = erasure.NewSet(simKeys, s.erasures)
+	s.durable.merge([]fact{{key: registryKey("erasures"), version: int64(e.ID)}})
+	w.deleteCovered(func(f fact) bool { return w.covers(e, e.Unbounded(), f) })
+	for i, end := range e.Ends[0] {
+		w.ends[i] = min(end+8, w.producible(i))
+	}
 }
 
 func (s *simStore) Erasures(_ context.Context, wanted func(*erasure.Erasure) bool) ([]*erasure.Erasure, error) {
@@ -31,6 +66,21 @@ func (s *simStore) Erasures(_ context.Context, wanted func(*erasure.Erasure) boo
 		return nil, errCrashed
 	}
 	return slices.DeleteFunc(slices.Clone(s.erasures), func(e *erasure.Erasure) bool { return !wanted(e) }), nil
+}
+
+func returnKey(r erasure.Return) factKey {
+	key := factKey{table: "returns", day: r.Day, number: r.Hash, since: int64(r.Erasure)}
+	key.Metric = r.Metric
+	return key
+}
+
+func (s *simStore) WriteReturns(_ context.Context, returns []erasure.Return) error {
+	var rows []fact
+	for _, r := range returns {
+		rows = append(rows, fact{key: returnKey(r)})
+	}
+	slices.SortFunc(rows, func(a, b fact) int { return slices.Compare([]byte(fmt.Sprint(a)), []byte(fmt.Sprint(b))) }) // so that it replays
+	return s.insert(rows)
 }
 
 // erasedMember returns the member that a row has, if that was erased.
@@ -47,50 +97,162 @@ func erasedMember(key factKey) string {
 	return ""
 }
 
-func (w *world) hasErased(f fact) bool {
-	if f.key.table == "letters" {
-		at := erasure.Place{Partition: f.key.Partition, Position: int64(f.key.number)}
-		return w.erased.Mentions(w.logs[at.Partition][at.Position].value, at)
+func erasedIDs(key factKey) (ids []string) {
+	if key.key == erasedUsers[3] || key.table == "labels" && key.member == erasedUsers[3] {
+		ids = append(ids, erasedUsers[3])
 	}
-	if f.key.table == "labels" {
-		return f.key.member == erasedUsers[3]
+	if member := erasedMember(key); member != "" {
+		ids = append(ids, member)
 	}
-	return f.key.key == erasedUsers[3] || erasedMember(f.key) != ""
+	return ids
 }
 
-// sweep does what the SQL does: it leaves a token for each audited member, and deletes.
-func (w *world) sweep() {
+func returnOf(e *erasure.Erasure, id string, key factKey) erasure.Return {
+	return erasure.Return{Erasure: e.ID, Hash: simKeys.Erased.Hash([]byte(id)), Metric: key.Metric, Day: key.day}
+}
+
+// covers does what a search does.
+func (w *world) covers(e *erasure.Erasure, bounds erasure.Bounds, f fact) bool {
+	if f.key.table == "letters" {
+		at := erasure.Place{Partition: f.key.Partition, Position: int64(f.key.number)}
+		r := w.logs[at.Partition][at.Position].record(at.Position)
+		hasText := f.key.Metric <= updatedID // a row that tells of a corrected copy has none, and has a hash in place of an id
+		return hasText && e.Follows(at) && w.erased.Mentions(erasure.Letter{Place: at, Value: r.Value, Headers: r.RawHeaders()}) != nil
+	}
+	return slices.ContainsFunc(erasedIDs(f.key), func(id string) bool { return w.coversID(e, bounds, id, f.key) })
+}
+
+func (w *world) coversID(e *erasure.Erasure, bounds erasure.Bounds, id string, key factKey) bool {
+	row := erasure.Row{Return: returnOf(e, id, key), Position: -1}
+	if slices.Contains(runningTotals, key.table) {
+		row.Total, row.Partition, row.Position = true, key.Partition, key.since
+	}
+	return bounds.Cover(row, map[erasure.Return]bool{row.Return: w.store.durable.version(returnKey(row.Return)) >= 0})
+}
+
+// hasErased reports whether a later sweep would take a row.
+func (w *world) hasErased(f fact) bool {
+	return slices.ContainsFunc(w.store.erasures, func(e *erasure.Erasure) bool { return w.covers(e, e.Bounds(math.MaxUint16), f) })
+}
+
+func (w *world) sweep() { w.deleteCovered(w.hasErased) }
+
+// deleteCovered does what the SQL does: it leaves a token for each audited member, and deletes.
+func (w *world) deleteCovered(covered func(fact) bool) {
 	for _, f := range slices.Clone(w.store.durable.rows) {
-		if f.key.table == "labels" && w.hasErased(f) {
+		if f.key.table == "labels" && covered(f) {
 			f.key.member = cell.Erased
 			w.store.durable.merge([]fact{f})
 		}
-		member := erasedMember(f.key)
-		if member == "" || f.key.key == erasedUsers[3] || w.plan.Metrics[f.key.Metric].Kind != "hll" {
+		member, asMember := erasedMember(f.key), f
+		asMember.key.key = ""
+		if member == "" || !covered(asMember) || w.plan.Metrics[f.key.Metric].Kind != "hll" {
 			continue
 		}
-		token, _ := strconv.ParseUint(string(simKeys.AppendToken(nil, f.key.day, []byte(member))), 10, 64)
-		f.key.table, f.key.member, f.key.number = "tokens", "", token
+		f.key.table, f.key.member, f.key.number = "tokens", "", tokenOf(member, f.key.day)
 		w.store.durable.merge([]fact{f})
 	}
-	w.store.durable = w.store.durable.without(w.hasErased)
-	w.store.visible = slices.DeleteFunc(w.store.visible, w.hasErased)
+	w.store.durable = w.store.durable.without(covered)
+	w.store.visible = slices.DeleteFunc(w.store.visible, covered)
+}
+
+func tokenOf(member string, day uint16) uint64 {
+	token, _ := strconv.ParseUint(string(simKeys.AppendToken(nil, day, []byte(member))), 10, 64)
+	return token
+}
+
+// excusedByReturn reports whether a row that is no total is of a user, a metric and a day with a return.
+// A sweep cannot tell a late writer's rows from the right ones there, so it leaves both, and makes no token.
+func (w *world) excusedByReturn(key factKey) bool {
+	ids := erasedIDs(key)
+	for _, member := range erasedUsers {
+		if key.table == "tokens" && key.number == tokenOf(member, key.day) {
+			ids = append(ids, member)
+		}
+	}
+	return !slices.Contains(runningTotals, key.table) && slices.ContainsFunc(w.store.erasures, func(e *erasure.Erasure) bool {
+		return slices.ContainsFunc(ids, func(id string) bool { return w.store.durable.version(returnKey(returnOf(e, id, key))) >= 0 })
+	})
+}
+
+// differsByErasure reports whether a row of a table may be missing, or there besides, in a world with erasures.
+// A label has the value that its first writer knew, and an erasure may have taken the only member of its combination.
+func (w *world) differsByErasure(key factKey, table string) bool {
+	if w.erasing && key.table == "labels" {
+		return key.member == cell.Erased || key.member == erasedUsers[3] || w.plan.Metrics[key.Metric].Kind == "bitmap"
+	}
+	return key.table == table && w.excusedByReturn(key)
+}
+
+// isOutdatedTotal reports whether a total lacks an erasure that has been made, so that a sweep will take it.
+func (w *world) isOutdatedTotal(key factKey) bool {
+	return w.erased != nil && key.key == erasedUsers[3] && key.since < w.erased.End(0, key.Partition)
+}
+
+func (w *world) returnedTotals() (n int) {
+	for _, f := range w.store.durable.rows {
+		if f.key.table == "scores" && f.key.since > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // noteErased is told of every row that is sent.
 func (w *world) noteErased(f fact) {
-	if w.erased != nil && w.running != nil && w.hasErased(f) {
-		w.running.wroteErased = true
+	if w.running != nil && w.hasErased(f) {
+		w.running.wroteErased = &f
 	}
 }
 
 // checkWillSweep follows a flush. A writer that stored an erased id must know that it may have, unless it has crashed.
 func (w *world) checkWillSweep(owner *writer) {
-	if owner.wroteErased && (owner.unconfirmed == nil || owner.unconfirmed.Plan.Erasures != 0) && w.wrong == nil {
-		w.wrong = errors.New("a writer stored an erased id, and will not sweep after itself")
+	willSweep := false
+	_ = owner.unswept.drain(func(rows []catalog.Unconfirmed) error {
+		willSweep = slices.ContainsFunc(rows, func(u catalog.Unconfirmed) bool { return slices.ContainsFunc(w.store.erasures, u.Lacks) })
+		return nil
+	})
+	if owner.wroteErased != nil && !willSweep && w.wrong == nil {
+		w.wrong = fmt.Errorf("a writer stored %+v, which is erased, and will not sweep after itself", *owner.wroteErased)
 	}
-	if owner.wroteErased {
+	if owner.wroteErased != nil {
 		w.lateErased++
 	}
-	owner.wroteErased = false
+	owner.wroteErased = nil
+}
+
+// flushAfter counts all that a new session may, changes an entry of the registry, and reports whether the flush then stored a checkpoint.
+func (w *world) flushAfter(t *testing.T, worker *Worker, entry string) bool {
+	s, err := w.open(worker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.countAll(s)
+	w.store.durable.merge([]fact{{key: registryKey(entry), version: w.store.durable.version(registryKey(entry)) + 2}})
+	before := worker.ticket.Last
+	if err := s.flush(context.Background()); err != nil && !errors.Is(err, errReopen) {
+		t.Fatal(err)
+	}
+	return worker.ticket.Last != before
+}
+
+func TestOnlyACloseStopsEveryCheckpoint(t *testing.T) {
+	base := simBase(t)
+	synctest.Test(t, func(t *testing.T) {
+		for entry, want := range map[string][]bool{
+			"erasures": {false, true, false, true}, "failure": {false, true, false, true}, "closed": {false, false, false, false},
+		} {
+			w := newWorld(base, 3)
+			w.store.pause = func() bool { return true }
+			worker := w.newWriter().Worker
+			var got []bool
+			for turn := range int64(len(want)) {
+				w.ends[0] = 5 + 5*turn
+				got = append(got, w.flushAfter(t, worker, entry))
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("with a change of %q before each, the flushes that stored a checkpoint are %v", entry, got)
+			}
+		}
+	})
 }

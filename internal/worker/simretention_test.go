@@ -43,6 +43,9 @@ func (s *simStore) Registry(context.Context) (*sinks.Registry, error) {
 		if f.key.table == "registry" {
 			registry.Version += uint64(f.version) + 1
 		}
+		if f.key.table == "registry" && !slices.Contains([]string{"erasures", "revision", "live", "failure"}, f.key.key) {
+			registry.Barrier += uint64(f.version) + 1
+		}
 	}
 	if state.Request.Before.Passes(forAll(state.Closed)) {
 		registry.Closing = state.Request.ID
@@ -236,9 +239,9 @@ func (w *world) comparable(stored map[factKey]fact) map[factKey]fact {
 			continue
 		}
 		switch key.table {
-		case "tickets", "registry", "ends", "rollups", "milestones", lateLetters:
+		case "tickets", "registry", "ends", "rollups", "milestones", "returns", lateLetters:
 			continue
-		case "letters":
+		case "letters", "copy_marks":
 			if w.logs[key.Partition][key.number].day < closed {
 				continue
 			}

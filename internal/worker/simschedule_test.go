@@ -67,11 +67,13 @@ func (w *world) step(owner *writer) {
 		w.expire(w.random.IntN(len(w.logs)))
 	case roll < 14:
 		i := w.random.IntN(len(w.logs))
-		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), int64(len(w.logs[i])))
+		w.ends[i] = min(w.ends[i]+w.random.Int64N(8), w.producible(i))
 	case roll < 15 && w.updating && w.update == nil:
 		w.makeUpdate()
-	case roll < 15 && w.erasing && w.erased == nil:
+	case roll < 17 && len(w.store.planned) > 0:
 		w.erase()
+	case roll < 18 && w.erased != nil:
+		w.sweep() // as a rollup job does
 	case roll < 30 && owner.session != nil:
 		w.evict(owner.session)
 	default:
@@ -106,31 +108,28 @@ func (w *world) dropAll(s *session) {
 // finish lets one healthy writer count what is left, and returns all that is stored.
 func (w *world) finish() (map[factKey]fact, error) {
 	w.store.faulty, w.store.visible, w.store.pause = false, nil, func() bool { return true }
+	w.running = nil
+	for len(w.store.planned) > 0 {
+		w.erase()
+	}
 	for i, log := range w.logs {
 		w.ends[i] = int64(len(log))
-	}
-	w.running = nil
-	if w.erasing { // the last sweep, which nothing may undo
-		w.store.late = nil
-		w.erase()
 	}
 	worker := w.newWriter().Worker
 	s, err := w.open(worker)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range s.counters {
-		for _, l := range c.lanes {
-			w.count(c, l, 1000, w.store.pause)
-		}
-		restoreParked(c, w.store.pause)
-	}
+	w.countAll(s)
 	if err := s.flush(context.Background()); err != nil {
 		return nil, err
 	}
 	w.dropAll(s)
 	for range w.random.IntN(1 + len(w.store.late)) {
 		w.store.landLate()
+	}
+	if w.erasing { // after the late rows, and the restores that may have met erased totals
+		w.sweep()
 	}
 	err = w.rollUp(w.newWriter(), 0)
 	if w.update != nil {
@@ -146,9 +145,19 @@ func (w *world) finish() (map[factKey]fact, error) {
 	return stored, err
 }
 
+func (w *world) countAll(s *session) {
+	for _, c := range s.counters {
+		for _, l := range c.lanes {
+			w.count(c, l, 1000, w.store.pause)
+		}
+		restoreParked(c, w.store.pause)
+	}
+}
+
 func (w *world) newWriter() *writer {
 	worker := w.base
 	worker.store, worker.schemas = w.store, w.store
+	worker.held, worker.unswept = new(held), newUnswept()
 	return &writer{Worker: &worker}
 }
 
@@ -163,6 +172,9 @@ func (w *world) play(seed uint64) {
 		for i := range w.ends {
 			w.ends[i] = w.random.Int64N(12)
 		}
+	}
+	if w.erasing {
+		bursts *= 2
 	}
 	if w.updating {
 		w.advancers = []*writer{w.newWriter(), w.newWriter()}
@@ -198,13 +210,12 @@ func simulate(base Worker, seed uint64) (*world, error) {
 	}
 	got, want = w.comparable(got), w.comparable(want)
 	for key, f := range want {
-		if got[key] != f {
+		if got[key] != f && !w.differsByErasure(key, "tokens") {
 			return w, fmt.Errorf("stored %+v, want %+v", got[key], f)
 		}
 	}
 	for key, f := range got {
-		// An erasure may have taken the only member of a combination.
-		if _, wanted := want[key]; !wanted && (key.table != "labels" || !w.erasing || w.plan.Metrics[key.Metric].Kind != "bitmap") {
+		if _, wanted := want[key]; !wanted && !w.differsByErasure(key, key.table) {
 			return w, fmt.Errorf("stored %+v, and want no such row", f)
 		}
 	}

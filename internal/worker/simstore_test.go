@@ -35,6 +35,7 @@ type factKey struct {
 	cell      cell.Cell
 	interval  int32
 	number    uint64
+	since     int64
 }
 
 // simStore is a ClickHouse that does all that a real one may. An insert that is not acknowledged
@@ -50,6 +51,7 @@ type simStore struct {
 	tickets uint64 // issued so far
 
 	erasures []*erasure.Erasure
+	planned  [][]int64 // the ends of the erasures to come
 
 	jointRestores int // reads that served several partitions
 }
@@ -230,7 +232,7 @@ func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, shapes []agg
 		err := s.read(tableOf[shape], func(f fact) {
 			if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
 				each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score,
-					Position: f.version, Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
+					Position: f.version, Since: f.key.since, Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
 			}
 		})
 		if err != nil {
@@ -299,7 +301,7 @@ func init() {
 
 func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
 	key := factKey{table: tableOf[shape], Stream: stream, day: row.Day, site: row.Site, key: row.Key, member: row.Member,
-		cell: row.Cell, interval: row.Interval}
+		cell: row.Cell, interval: row.Interval, since: row.Since}
 	if slices.Contains(runningTotals, key.table) {
 		return []fact{{key: key, version: row.Position, score: row.Score, sum: row.Sum}}
 	}

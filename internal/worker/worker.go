@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
@@ -29,6 +30,7 @@ type store interface {
 	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
 	ReadStreams(ctx context.Context, metric, source uint64, shapes []aggregators.Shape, days map[int32][]uint16,
 		each func(int32, *aggregators.Row)) error
+	WriteReturns(context.Context, []erasure.Return) error
 	WritePending(context.Context, *sinks.Pending) error
 	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
 	Erasures(context.Context, func(*erasure.Erasure) bool) ([]*erasure.Erasure, error)
@@ -69,9 +71,11 @@ type Worker struct {
 	card     card
 	ticket   sinks.Ticket
 	renewals uint64 // tried, whether or not they were acknowledged
+	rollsUp  *atomic.Bool
 
-	unconfirmed *catalog.Unconfirmed  // of the flush that is under way
-	unswept     []catalog.Unconfirmed // of earlier sessions
+	unswept *unswept
+	// outdated says that the last session's flush was dropped, so the next session is limited.
+	outdated bool
 }
 
 // New does no I/O. Close the worker after use.
@@ -90,7 +94,8 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 	}
 	log := warn.New(logger)
 	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		kafka: kafka, heart: new(heart), held: new(held), join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
+		kafka: kafka, heart: new(heart), held: new(held), rollsUp: new(atomic.Bool), unswept: newUnswept(),
+		join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
 	}
@@ -143,16 +148,6 @@ func (w *Worker) finish(ctx context.Context) error {
 	return err
 }
 
-// sweep takes erased ids out of the rows that this worker wrote before it had heard of their erasure.
-func (w *Worker) sweep(ctx context.Context) error {
-	for ; len(w.unswept) > 0; w.unswept = w.unswept[1:] {
-		if err := w.Catalog.SweepAfter(ctx, w.unswept[0]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (w *Worker) reach(ctx context.Context) error {
 	warnings, err := w.kafka.Inspect(ctx)
 	w.kafka.Close() // until the first scrape
@@ -186,6 +181,7 @@ func (w *Worker) prepare(ctx context.Context) error {
 
 func (w *Worker) consume(ctx context.Context) error {
 	defer w.heart.start(ctx, w)()
+	defer w.startSweeping(ctx)()
 	failed := func(err error) { w.Monitor.failed("group", err) }
 	return w.Catalog.Kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
 		w.Monitor.recovered("group")
@@ -217,6 +213,8 @@ var (
 func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 	var s *session
 	err := w.keepTrying(ctx, "open", func() error {
+		// A partition with no leader must not hold up the rest. Only its own fetches fail.
+		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
 		p, err := w.replan(ctx)
 		if err != nil {
 			return err
@@ -227,19 +225,27 @@ func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
 		if a.Partitions, err = w.share(ctx, p, a.Cards); err != nil {
 			return err
 		}
-		// A partition with no leader must not hold up the rest. Only its own fetches fail.
-		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
-		s, err = w.held.open(ctx, w, p, a.Partitions, bounds)
+		s, err = w.begin(ctx, p, a.Partitions, bounds)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	err = s.run(ctx, a)
-	if w.unconfirmed != nil {
-		w.unswept, w.unconfirmed = append(w.unswept, *w.unconfirmed), nil
+	return s.run(ctx, a)
+}
+
+// begin opens a session. The bounds must have been read before the plan was made.
+func (w *Worker) begin(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition,
+	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
+	s, err := w.held.open(ctx, w, p, partitions, bounds)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if w.outdated {
+		s.limitTo(bounds)
+	}
+	w.outdated = false
+	return s, nil
 }
 
 // keepTrying retries a step until it works, is refused, or ctx ends.

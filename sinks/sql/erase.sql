@@ -1,94 +1,140 @@
 {{/*
 A sweep first finds the ids that a table holds, and then deletes them. It deals with the keys of any table that has days.
 A table that holds ids elsewhere, or has no days, has the templates "ids in TABLE" and "erase from TABLE".
+
+ClickHouse logs each statement, so none has an id, or a hash that a guess could be tried against. Each server searches its own tables,
+as one that asked the others would write the secret's keys into its questions.
 */}}
 
-{{define "store the first secret"}}
-INSERT INTO registry ({{.}}) SELECT {{.}} FROM sent_rows WHERE (SELECT count() FROM {{from "registry"}} WHERE kind = 'secret') = 0
-{{end}}
-
-{{define "list erasures"}}
-SELECT id, source_ids, ends, spared_paths, erased_at FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
-{{end}}
-
-{{define "read erased hashes"}}SELECT id, hashes, lengths FROM {{from "erasures"}} WHERE id IN {{list .}}::Array(UInt64){{end}}
-
-{{/* The dot is some text. */}}
+{{/* The dot is some text. The key comes beside the statement. */}}
 {{define "keyed hash"}}sipHash64Keyed((assumeNotNull((SELECT k0 FROM sent_key)), assumeNotNull((SELECT k1 FROM sent_key))), {{.}}){{end}}
 
 {{/* The dot of the next few is a search. */}}
 {{define "day is searched"}}{{if .AllDays}}1{{else}}toUInt16(day) IN {{list .Days}}::Array(UInt16){{end}}{{end}}
 
 {{/*
-A search gives id; its owner, which is a revision, or 0 if no field spares it; its role, which is 0 for the key, 1 for the member,
-and from 2 on for the dimensions; and what the row tells of its events.
+A search gives id; owner, which is a revision; role, as the package erasure numbers it; and what the row tells of its events.
+A row of labels has a combination in place of a site.
 */}}
-{{define "as a key"}}metric_id AS owner, toUInt8(0) AS role{{end}}
-{{define "as a member"}}metric_id AS owner, toUInt8(1) AS role{{end}}
-{{define "on its day"}}toInt32(0) AS row_partition, toUInt16(day) AS row_day, toInt64(-1) AS row_position, toInt64(0) AS row_micros{{end}}
+{{define "as a key"}}metric_id AS owner, toUInt8(0) AS role, site AS row_site, toUInt64(0) AS row_combination{{end}}
+{{define "as a member"}}metric_id AS owner, toUInt8(1) AS role, site AS row_site, toUInt64(0) AS row_combination{{end}}
+{{define "in its role"}}metric_id AS owner, toUInt8(found_role) AS role, site AS row_site, toUInt64(0) AS row_combination{{end}}
+
+{{define "on its day"}}
+toUInt64(0) AS row_source, toInt32(0) AS row_partition, toUInt16(day) AS row_day, toInt64(-1) AS row_position, toInt64(0) AS row_micros
+{{end}}
+
+{{define "as a total"}}
+source_id AS row_source, partition AS row_partition, toUInt16(day) AS row_day, since AS row_position, toInt64(0) AS row_micros
+{{end}}
 
 {{define "find erased ids"}}
 {{$own := own "ids in" .Table}}
-SELECT id, owner, role, row_partition, min(row_day), min(row_position), min(row_micros)
+SELECT id, owner, role, row_site, row_combination, row_source, row_partition, groupUniqArray(row_day), min(row_position), min(row_micros)
 FROM (
     {{if has dailyTables .Table}}
-    SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from .Table}} WHERE {{template "day is searched" .}}
+    SELECT key AS id, {{template "as a key"}},
+        {{if has restoredTables .Table}}{{template "as a total"}}{{else}}{{template "on its day"}}{{end}}
+    FROM {{local .Table}} WHERE {{template "day is searched" .}}
     {{if defined $own}}UNION ALL{{end}}
     {{end}}
     {{if defined $own}}{{include $own .}}{{end}}
 )
-WHERE {{template "keyed hash" "id"}} GLOBAL IN sent_hashes
-GROUP BY id, owner, role, row_partition
+WHERE {{template "keyed hash" "id"}} IN sent_hashes
+GROUP BY id, owner, role, row_site, row_combination, row_source, row_partition
 {{end}}
 
-{{define "ids in rollups"}}SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from .Table}}{{end}}
+{{define "ids in rollups"}}SELECT key AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{local .Table}}{{end}}
 
 {{define "ids in rollup_cells"}}{{template "ids in rollups" .}}{{end}}
 
 {{define "ids in labels"}}
-SELECT id, metric_id AS owner, toUInt8(place + 1) AS role, {{template "on its day"}}
-FROM {{from "labels"}} ARRAY JOIN texts AS id, arrayEnumerate(texts) AS place
+SELECT id, metric_id AS owner, toUInt8(place + 3) AS role, '' AS row_site, combination AS row_combination, {{template "on its day"}}
+FROM {{local "labels"}} ARRAY JOIN texts AS id, arrayEnumerate(texts) AS place
 {{end}}
 
 {{define "ids in rankings"}}
-SELECT arrayJoin(top).2 AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{from "rankings"}}
+SELECT arrayJoin(top).2 AS id, {{template "as a key"}}, {{template "on its day"}} FROM {{local "rankings"}}
 {{end}}
 
+{{define "list the sites of combinations"}}
+{{range $i, $table := concat cellTables (words "rollup_cells")}}{{if $i}} UNION ALL {{end}}
+SELECT DISTINCT combination, site FROM {{local $table}} WHERE combination IN sent_combinations
+{{end}}
+{{end}}
+
+{{/*
+A deletion can read nothing from beside its statement. So it names ids by their hashes under a key of the sweep's own,
+which it reads from a table, and which is deleted afterwards. The dot of these two is that key's id.
+*/}}
+{{define "store the sweep's key"}}INSERT INTO {{name "sweep_keys"}} (id, k0, k1) SELECT {{.}}, k0, k1 FROM sent_key{{end}}
+
+{{define "delete the sweep's key"}}ALTER TABLE {{name "sweep_keys"}} DELETE WHERE id = {{.}} SETTINGS mutations_sync = 1;
+{{end}}
+
+{{/* Text is among Hashes under the key of the deletion Of. */}}
+{{define "is among" -}}
+sipHash64Keyed(
+    (assumeNotNull((SELECT max(k0) FROM {{name "sweep_keys"}} WHERE id = {{.Of.KeyID}})),
+        assumeNotNull((SELECT max(k1) FROM {{name "sweep_keys"}} WHERE id = {{.Of.KeyID}}))),
+    {{.Text}}
+) IN {{list .Hashes}}::Array(UInt64)
+{{- end}}
+
+{{/* Text is one of the ids of the deletion Of. */}}
+{{define "is erased"}}{{template "is among" dict "Text" .Text "Hashes" .Of.IDs "Of" .Of}}{{end}}
+
+{{/* The dot is some revisions. */}}
+{{define "revision is among"}}metric_id IN {{list .}}::Array(UInt64){{end}}
+
 {{/* The dot of the rest is a deletion. */}}
-{{define "erased hashes"}}{{list .Hashes}}::Array(UInt64){{end}}
-{{define "day is covered"}}day <= {{date .LastDay}}{{end}}
-{{define "keys are users"}}NOT has({{list .SparedKeys}}::Array(UInt64), metric_id){{end}}
-{{define "members are users"}}NOT has({{list .SparedMembers}}::Array(UInt64), metric_id){{end}}
-{{define "key is erased"}}({{template "keys are users" .}} AND sipHash64(key) IN {{template "erased hashes" .}}){{end}}
+{{define "site is covered"}}{{with .Sites}}site IN ({{range $i, $site := .}}{{if $i}}, {{end}}{{text $site}}{{end}}){{else}}1{{end}}{{end}}
+
+{{define "day is covered" -}}
+day <= {{date .LastDay}}{{range .Returned}} AND NOT (metric_id = {{.Metric}} AND day = {{date .Day}}){{end}}
+{{- end}}
+
+{{define "row is covered"}}{{template "site is covered" .}} AND {{template "day is covered" .}}{{end}}
+
+{{define "total is covered"}}
+{{template "site is covered" .}} AND multiIf(0, 0,
+    {{range $source, $ends := .TotalsEnds}}
+    source_id = {{$source}}, {{if $ends}}since < arrayElement({{list $ends}}::Array(Int64), partition + 1){{else}}1{{end}},
+    {{end}}
+    {{template "day is covered" .}})
+{{end}}
+
+{{define "key is erased"}}({{template "revision is among" .Keys}} AND {{template "is erased" dict "Text" "key" "Of" .}}){{end}}
 
 {{define "erase"}}
 {{$own := own "erase from" .Table}}
 ALTER TABLE {{local .Table}}
     {{if has dailyTables .Table}}
-    DELETE WHERE {{template "day is covered" .}} AND {{template "key is erased" .}}{{if defined $own}},{{end}}
+    DELETE WHERE {{if has restoredTables .Table}}{{template "total is covered" .}}{{else}}{{template "row is covered" .}}{{end}}
+        AND {{template "key is erased" .}}{{if defined $own}},{{end}}
     {{end}}
     {{if defined $own}}{{include $own .}}{{end}}
-SETTINGS mutations_sync = 1;
+SETTINGS mutations_sync = 1, allow_nondeterministic_mutations = 1;
 {{end}}
 
-{{define "erase from rollups"}}DELETE WHERE {{template "day is covered" .}} AND {{template "key is erased" .}}{{end}}
+{{define "erase from rollups"}}DELETE WHERE {{template "row is covered" .}} AND {{template "key is erased" .}}{{end}}
 
 {{define "erase from rollup_cells"}}{{template "erase from rollups" .}}{{end}}
 
-{{define "label is erased"}}
-sipHash64(text) IN {{template "erased hashes" .}}
-{{range $id, $names := .SparedDimensions}}{{range $names}} AND NOT (metric_id = {{$id}} AND name = {{text .}}){{end}}{{end}}
-{{end}}
-
 {{define "erase from labels"}}
-UPDATE texts = arrayMap((text, name) -> if({{template "label is erased" .}}, '(erased)', text), texts, dimensions)
-WHERE {{template "day is covered" .}}
+UPDATE texts = arrayMap(
+    (text, place) -> if(
+        {{template "is erased" dict "Text" "text" "Of" .}}
+            AND (0{{range $place, $revisions := .Dimensions}} OR place = {{$place}} AND {{template "revision is among" $revisions}}{{end}}),
+        '(erased)', text),
+    texts, arrayEnumerate(texts))
+WHERE {{template "is among" dict "Text" "toString(combination)" "Hashes" .Combinations "Of" .}}
 {{end}}
 
 {{/* A sealed day has no state to rank again, so rankings are edited in place. */}}
 {{define "erase from rankings"}}
-UPDATE top = arrayFilter(entry -> sipHash64(entry.2) NOT IN {{template "erased hashes" .}}, top)
-WHERE {{template "day is covered" .}} AND {{template "keys are users" .}}
+UPDATE top = arrayFilter(entry -> NOT {{template "is erased" dict "Text" "entry.2" "Of" .}}, top)
+WHERE {{template "row is covered" .}} AND {{template "revision is among" .Keys}}
 {{end}}
 
 {{/* A set's and a list's rows tell of their last event in a version; see migrations/003_sets_and_lists.sql. The dot is its column. */}}
@@ -97,13 +143,13 @@ WHERE {{template "day is covered" .}} AND {{template "keys are users" .}}
 {{define "version's position"}}toInt64(bitAnd(toUInt64(bitShiftRight({{.}}, 1)), 576460752303423487)){{end}}
 
 {{define "as of its version"}}
-{{template "version's partition" .}} AS row_partition, toUInt16(0) AS row_day, {{template "version's position" .}} AS row_position,
-{{template "version's micros" .}} AS row_micros
+toUInt64(0) AS row_source, {{template "version's partition" .}} AS row_partition, toUInt16(0) AS row_day,
+{{template "version's position" .}} AS row_position, {{template "version's micros" .}} AS row_micros
 {{end}}
 
 {{/* Version is that column, and Of the deletion. */}}
 {{define "version is covered"}}
-{{template "version's micros" .Version}} < {{.Of.Micros}}
+{{template "site is covered" .Of}} AND {{template "version's micros" .Version}} < {{.Of.Micros}}
 {{with .Of.Ends}}
 AND {{template "version's position" $.Version}} < arrayElement({{list .}}::Array(Int64), {{template "version's partition" $.Version}} + 1)
 {{end}}
@@ -111,7 +157,7 @@ AND {{template "version's position" $.Version}} < arrayElement({{list .}}::Array
 
 {{/* The dot says whether to leave out those that are older than any erasure that is swept again. */}}
 {{define "read the letters' texts"}}
-SELECT source_id, partition, position, event, key, payload, headers FROM {{from "rejections"}}
+SELECT source_id, partition, position, event, topic, key, payload, headers FROM {{from "rejections"}}
 {{if .}}WHERE written_at > now() - INTERVAL 8 DAY{{end}}
 SETTINGS max_block_size = 1024, max_threads = 2
 {{end}}

@@ -1,6 +1,6 @@
 {{/* The current entries, each before any that it outdates. Only a metric's earlier ones come too, as their rows are to be deleted. */}}
 {{define "read the registry"}}
-SELECT kind, name, epoch, id, body, schema_version FROM {{from "registry"}}
+SELECT kind, name, epoch, id, readable_body, schema_version FROM {{from "registry"}}
 ORDER BY epoch DESC, id DESC
 LIMIT 1 BY kind, name, if(kind = 'metric', id, 0)
 {{end}}

@@ -8,26 +8,28 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"github.com/headcount/headcount/internal/base/schema"
 )
 
-// Encodes reports whether bytes that are no text may have an erased id, as Avro or Protobuf would write it.
+// inBinary passes on each id that bytes which are no text may have, as Avro or Protobuf would write it.
 // Such a record could not be parsed, so every place in it is tried, and a short id is often found by chance.
-func (s *Set) Encodes(record []byte, at Place) bool {
+func (s *Set) inBinary(record []byte, each func(id []byte)) {
 	if utf8.Valid(record) && !bytes.ContainsFunc(record, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }) {
-		return false
+		return
 	}
-	const frameBytes = 5
-	if len(record) >= frameBytes && record[0] == 0 {
-		record = record[frameBytes:]
+	if _, framed := schema.ID(record); framed {
+		record = record[schema.FrameBytes:]
+	}
+	try := func(id []byte) {
+		if _, possible := slices.BinarySearch(s.lengths, uint16(len(id))); possible {
+			each(id)
+		}
 	}
 	var text []byte
-	erased := func(id []byte) bool {
-		_, possible := slices.BinarySearch(s.lengths, uint16(len(id)))
-		return possible && s.Covering(id, at) != nil
-	}
-	number := func(n int64) bool {
+	tryNumber := func(n int64) {
 		text = strconv.AppendInt(text[:0], n, 10)
-		return erased(text)
+		try(text)
 	}
 	for ; len(record) > 0; record = record[1:] {
 		n, size := binary.Uvarint(record)
@@ -35,16 +37,17 @@ func (s *Set) Encodes(record []byte, at Place) bool {
 			continue
 		}
 		zigzag, rest := int64(n>>1)^-int64(n&1), record[size:]
-		follows := func(length int64) bool { return length > 0 && length <= int64(len(rest)) && erased(rest[:length]) }
-		if number(int64(n)) || number(zigzag) || follows(int64(n)) || follows(zigzag) {
-			return true
+		for _, number := range [...]int64{int64(n), zigzag} {
+			tryNumber(number)
+			if number > 0 && number <= int64(len(rest)) { // then it may be the length of a text
+				try(rest[:number])
+			}
 		}
-		if len(record) >= 8 && number(int64(binary.LittleEndian.Uint64(record))) {
-			return true
+		if len(record) >= 8 {
+			tryNumber(int64(binary.LittleEndian.Uint64(record)))
 		}
-		if len(record) >= 16 && erased([]byte(uuid.UUID(record).String())) {
-			return true
+		if len(record) >= 16 {
+			try([]byte(uuid.UUID(record).String()))
 		}
 	}
-	return false
 }

@@ -5,7 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
+)
+
+const (
+	// SweptFor is how long after an erasure sweeps look for its ids. A worker that is held up for longer sweeps as it wakes.
+	SweptFor = 7 * 24 * time.Hour
+	// MarkedFor is how long writers mark what its users do next, so that sweeps leave that. The last day allows for their clocks.
+	MarkedFor = SweptFor + 24*time.Hour
 )
 
 // Erasure is one request to forget some users.
@@ -19,11 +27,8 @@ type Erasure struct {
 	Ends map[uint64][]int64
 	// Spared has the paths that hold no users' ids.
 	Spared []string
-}
-
-// Spares reports whether the erasure leaves a key or a member that is read from some paths.
-func (e *Erasure) Spares(paths []string) bool {
-	return len(paths) > 0 && slices.Contains(e.Spared, paths[0])
+	// Scope is nil in an erasure of schema version 9, which takes its ids from every site, and whose writers marked no totals.
+	Scope *Scope
 }
 
 // New fills in only Hashes and Lengths.
@@ -39,43 +44,23 @@ func New(keys *Keys, ids []string) *Erasure {
 	return e
 }
 
+// Age goes by this host's clock.
+func (e *Erasure) Age() time.Duration { return time.Since(e.At) }
+
+// LastDay is the last day that had begun anywhere when the erasure was made.
+func (e *Erasure) LastDay() uint16 { return uint16(calendar.LastBegun(e.At)) }
+
 // End returns the position of the first record that is not erased.
 func (e *Erasure) End(source uint64, partition int32) int64 {
-	ends, known := e.Ends[source]
+	return endIn(e.Ends, source, partition)
+}
+
+func endIn(all map[uint64][]int64, source uint64, partition int32) int64 {
+	ends, known := all[source]
 	if known && len(ends) == 0 {
 		return math.MaxInt64
 	}
 	return revision.At(ends, partition)
-}
-
-// Set is some erasures, ready to be asked about records.
-type Set struct {
-	key     Key
-	all     []*Erasure
-	byHash  map[uint64]*Erasure
-	lengths []uint16
-}
-
-// NewSet takes erasures from the oldest on. An id that is in several goes by the last.
-func NewSet(keys *Keys, erasures []*Erasure) *Set {
-	s := &Set{key: keys.Erased, all: erasures, byHash: map[uint64]*Erasure{}}
-	for _, e := range erasures {
-		for _, hash := range e.Hashes {
-			s.byHash[hash] = e
-		}
-		s.lengths = append(s.lengths, e.Lengths...)
-	}
-	slices.Sort(s.lengths)
-	s.lengths = slices.Compact(s.lengths)
-	return s
-}
-
-// End returns the position from which no record of a partition is erased.
-func (s *Set) End(source uint64, partition int32) (end int64) {
-	for _, e := range s.all {
-		end = max(end, e.End(source, partition))
-	}
-	return end
 }
 
 // Place is where a record is.
@@ -85,18 +70,5 @@ type Place struct {
 	Position  int64
 }
 
-// Of returns an id's erasure, whenever that was, or nil.
-func (s *Set) Of(id []byte) *Erasure {
-	if len(id) == 0 {
-		return nil
-	}
-	return s.byHash[s.key.Hash(id)]
-}
-
-// Covering returns the erasure that takes an id out of a record, or nil.
-func (s *Set) Covering(id []byte, at Place) *Erasure {
-	if e := s.Of(id); e != nil && at.Position < e.End(at.Source, at.Partition) {
-		return e
-	}
-	return nil
-}
+// Follows reports whether the erasure came after a record.
+func (e *Erasure) Follows(at Place) bool { return at.Position < e.End(at.Source, at.Partition) }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/testing/testrig"
 )
 
@@ -58,7 +59,11 @@ func (s *site) sendLives(others int) {
 }
 
 func (s *site) traces() []string {
-	return testrig.Traces(s.t, s.dsn, append(forgotten, `Zo\\u00eb`)...)
+	spellings := append(slices.Clone(forgotten), `Zo\\u00eb`)
+	for _, id := range forgotten { // a guess could be tried against its hash with no key
+		spellings = append(spellings, fmt.Sprint(erasure.Key{}.Hash([]byte(id))))
+	}
+	return testrig.Traces(s.t, s.dsn, spellings...)
 }
 
 // hasForgotten holds the figures against those of sendLives, less the forgotten.
@@ -90,7 +95,7 @@ func (s *site) hasForgotten(others int) {
 
 func (s *site) eraseTheForgotten() string {
 	file := s.file("ids.csv", "\ufeffRequests\r\nDate;User ID\r\n\r\n1.3.;"+strings.Join(forgotten[1:], "\r\n1.3.;"))
-	return s.told("erase", forgotten[0], "--file", file, "--flush.interval=100ms")
+	return s.told("erase", forgotten[0], "--file", file, "--all-sites", "--flush.interval=100ms")
 }
 
 func TestLongErasedUserStaysErased(t *testing.T) {
@@ -107,6 +112,7 @@ func TestLongErasedUserStaysErased(t *testing.T) {
 	}
 	contains(t, s.eraseTheForgotten(), "Erased 6 ids. The figures had 6 of them. Deleted 24 dead letters")
 	s.hasForgotten(others)
+	s.want("SELECT count() FROM sweep_keys", "0")
 	s.want("SELECT key FROM rollup_top WHERE metric = 'posters' AND day = '2024-02-10'", "87654322", "stays")
 	if out := s.told("rollup"); strings.Contains(out, "WARN") {
 		t.Error(out)
@@ -204,7 +210,7 @@ func (s *site) rollUpPausingAfterItsSweep(pause func()) {
 func TestFieldsThatHoldNoUsersCanBeSpared(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	s.configure("id_secret: swordfish\nerase: {spare: [item]}\n" +
+	s.configure("id_secret: swordfish\nerase: {spare: [item], fields: [user, page]}\n" +
 		"metrics: {liked: {kind: set, types: [like], key: user, member: item}, seen: {kind: bitmap, types: [like], member: item}}")
 	s.send(`{"type":"like","item":7,"user":7,"ts":"2024-03-07"}`, `{"type":"page_view","page":7,"user":7,"ts":"2024-03-07"}`,
 		`{"type":"comment","item":1,"id":7,"user":8}`, `{"type":"like","item":7,"user":8,"ts":"2024-03-07"}`)

@@ -2,16 +2,16 @@ package e2e
 
 import (
 	"fmt"
-	"html"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/internal/testing/testrig"
-	"github.com/headcount/headcount/internal/testing/testrig/recount"
 )
 
 // The embedded engine cannot store what CREATE ROLE makes. So the statements of the files that users run go into its configuration,
@@ -22,13 +22,13 @@ var (
 	createRole = regexp.MustCompile(`^CREATE ROLE IF NOT EXISTS (\w+)$`)
 	grantRoles = regexp.MustCompile(`^GRANT (headcount_[\w, ]+) TO (\w+)$`)
 	grant      = regexp.MustCompile(`^GRANT (.+) (ON \S+) TO (.+)$`)
-	rowPolicy  = regexp.MustCompile(`^CREATE ROW POLICY IF NOT EXISTS \w+ ON headcount\.(\w+) USING (.+) TO (.+)$`)
+	revoke     = regexp.MustCompile(`^(REVOKE .+) FROM (\w+)$`)
 )
 
 // role is what some files give to one.
 type role struct {
 	grants  []string // each of one privilege
-	filters string   // as XML
+	revokes []string // whole statements
 	holds   []string // other roles
 }
 
@@ -56,10 +56,10 @@ func readRoles(t *testing.T, statements []string) map[string]*role {
 					roles[name].grants = append(roles[name].grants, privilege+" "+m[2])
 				}
 			}
-		} else if m := rowPolicy.FindStringSubmatch(statement); m == nil {
+		} else if m := revoke.FindStringSubmatch(statement); m != nil {
+			roles[m[2]].revokes = append(roles[m[2]].revokes, m[1])
+		} else {
 			t.Fatalf("the test cannot apply %q", statement)
-		} else if m[2] != "1" {
-			roles[m[3]].filters += fmt.Sprintf("<%s><filter>%s</filter></%[1]s>", m[1], html.EscapeString(m[2]))
 		}
 	}
 	for _, r := range roles {
@@ -79,18 +79,20 @@ func lacking(role, grant string) string {
 func startWithGrants(t *testing.T, options stack.ClickHouseOptions, files ...string) *stack.ClickHouse {
 	statements := sqlStatements(t, files...)
 	users := "<default><password/><profile>default</profile></default>"
-	add := func(name string, grants []string, filters string) {
-		users += "<" + name + "><password/><profile>default</profile>"
-		users += "<databases><headcount>" + filters + "</headcount></databases><grants>"
+	add := func(name string, grants, revokes []string) {
+		users += "<" + name + "><password/><profile>default</profile><grants>"
 		for _, grant := range append(grants, "USAGE ON *.*") { // with no grant at all, a user would have every one
 			users += "<query>GRANT " + grant + "</query>"
+		}
+		for _, statement := range revokes {
+			users += "<query>" + statement + "</query>"
 		}
 		users += "</grants></" + name + ">"
 	}
 	for name, r := range readRoles(t, statements) {
-		add(name, r.grants, r.filters)
+		add(name, r.grants, r.revokes)
 		for _, grant := range slices.Compact(slices.Sorted(slices.Values(r.grants))) {
-			add(lacking(name, grant), slices.DeleteFunc(slices.Clone(r.grants), func(g string) bool { return g == grant }), r.filters)
+			add(lacking(name, grant), slices.DeleteFunc(slices.Clone(r.grants), func(g string) bool { return g == grant }), r.revokes)
 		}
 	}
 	file := (&site{t: t}).file("users.xml", "<clickhouse><profiles><default/></profiles><users>"+users+"</users></clickhouse>")
@@ -132,7 +134,7 @@ func (s *site) doEveryJob() {
 
 	s.as(lacking("headcount_backup", "BACKUP ON headcount.*")).refused([]string{"backup", "Disk('backups', 'a')"}, "grant BACKUP")
 	s.as("headcount_backup").run("backup", "Disk('backups', 'b')")
-	erase := slices.Concat([]string{"erase"}, forgotten)
+	erase := slices.Concat([]string{"erase", "--all-sites"}, forgotten)
 	for _, privilege := range []string{"ALTER DELETE", "ALTER UPDATE"} {
 		s.as(lacking("headcount_worker", privilege+" ON headcount.*")).refused(erase, privilege)
 	}
@@ -158,12 +160,27 @@ func TestLongLeastGrants(t *testing.T) {
 	server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
 	s := bareSite(t, 2).at(server, "headcount")
 	s.doEveryJob()
-
-	const secrets = "SELECT count() FROM registry WHERE kind = 'secret'"
-	s.as("headcount_worker").run("erase", "ann")
-	s.want(secrets, "1")
-	recount.Same(t, s.dsnOf("headcount_reader"), [][]string{{"0"}}, secrets)
+	s.keepsTheSecretIn("registry")
 	s.as("headcount_reader").run("status")
+}
+
+// keepsTheSecretIn follows doEveryJob.
+func (s *site) keepsTheSecretIn(tables ...string) {
+	s.as("headcount_worker").run("erase", "ann")
+	secret := s.cell("SELECT JSONExtractString(body, 'secret') FROM registry WHERE kind = 'secret'")
+	options, err := clickhouse.ParseDSN(s.dsnOf("headcount_reader"))
+	noError(s.t, err)
+	reader := clickhouse.OpenDB(options)
+	defer reader.Close()
+	for _, table := range tables {
+		for _, column := range s.columns(table) {
+			var found uint64
+			err := reader.QueryRow(fmt.Sprintf("SELECT countIf(position(toString(%s), '%s') > 0) FROM %s", column[0], secret, table)).Scan(&found)
+			if refused := err != nil && strings.Contains(err.Error(), "privileges"); found > 0 || refused != (column[0] == "body") {
+				s.t.Errorf("a reader finds the secret %d times in %s.%s: %v", found, table, column[0], err)
+			}
+		}
+	}
 }
 
 func TestLongLeastGrantsOnACluster(t *testing.T) {
@@ -173,7 +190,9 @@ func TestLongLeastGrantsOnACluster(t *testing.T) {
 	const cluster = "<remote_servers><one><shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard></one></remote_servers>"
 	server := startWithGrants(t, stack.ClickHouseOptions{NativePort: port, Config: fmt.Sprintf(cluster, port)},
 		"grants.sql", "grants-cluster.sql")
-	bareSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount").doEveryJob()
+	s := bareSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount")
+	s.doEveryJob()
+	s.keepsTheSecretIn("registry", "registry_local")
 }
 
 // A released database has a little of everything, and the answers to hold a reader's against.

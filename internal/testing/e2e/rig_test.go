@@ -50,6 +50,7 @@ func siteAt(t *testing.T, dsn string, partitions int, opts ...kfake.Opt) *site {
 	s.set("clickhouse.dsn", s.dsn)
 	s.set("kafka.session_timeout", "3s")
 	s.set("http.addr", "off")
+	s.set("rollup.schedule", "off") // or a test would depend on the hour
 	s.deleteAtOnce()
 	return s
 }

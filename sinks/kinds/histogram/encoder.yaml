@@ -9,6 +9,7 @@ histograms: &columns
   partition: partition
   score: score
   sum: sum
+  since: since
   as_of: position
 histogram_cells:
   <<: *columns

@@ -7,6 +7,7 @@ scores:
   source_id: source
   partition: partition
   score: score
+  since: since
   as_of: position
 # The table is made by sql/migrations/007_cells.sql.
 score_cells:
@@ -19,4 +20,5 @@ score_cells:
   source_id: source
   partition: partition
   score: score
+  since: since
   as_of: position

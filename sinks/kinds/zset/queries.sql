@@ -7,7 +7,7 @@ FROM ({{template "totals" .}})
 
 {{/* Rows that have not merged yet come too. The window keeps the latest. */}}
 {{define "restore scores"}}
-SELECT toUInt16(day) AS day_number, partition, site, key, score, as_of AS position
+SELECT toUInt16(day) AS day_number, partition, site, key, score, since, as_of AS position
 FROM {{from "scores"}} WHERE {{template "row is restored" .}}
 {{end}}
 

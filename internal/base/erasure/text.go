@@ -4,29 +4,27 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/headcount/headcount/internal/base/decimal"
 )
 
-// From this length on, an id is no part of another by chance. So it is found even with a letter or digit on one side.
-const distinctLength = 16
-
 // jsonEscapes is a run of them, so that a pair of surrogates stays together.
 var jsonEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 
-// Mentions reports whether a record's text has an erased id as a word of its own, so 7 is not found in 17.
+// inText passes on each piece of a record's text that could be an erased id as a word of its own, so 7 is not found in 17.
 // The text need not parse, and may spell the id with JSON's escapes, or as a float.
-func (s *Set) Mentions(text []byte, at Place) bool {
-	if s.hasWord(text, at) || bytes.IndexByte(text, '\\') >= 0 && s.hasWord(jsonEscapes.ReplaceAllFunc(text, unescape), at) {
-		return true
+func (s *Set) inText(text []byte, each func(id []byte)) {
+	s.words(text, each)
+	if bytes.IndexByte(text, '\\') >= 0 {
+		s.words(jsonEscapes.ReplaceAllFunc(text, unescape), each)
 	}
-	return slices.ContainsFunc(floats.FindAllSubmatch(text, -1), func(found [][]byte) bool {
-		n, whole := decimal.Whole(found[1])
-		return whole && s.Covering(strconv.AppendInt(nil, n, 10), at) != nil
-	})
+	for _, found := range floats.FindAllSubmatch(text, -1) {
+		if n, whole := decimal.Whole(found[1]); whole {
+			each(strconv.AppendInt(nil, n, 10))
+		}
+	}
 }
 
 // floats finds one where JSON has a value.
@@ -38,8 +36,9 @@ func unescape(escapes []byte) []byte {
 	return []byte(text)
 }
 
-// hasWord hashes each piece that is as long as an erased id, since the ids themselves are not known.
-func (s *Set) hasWord(text []byte, at Place) bool {
+// words passes on each piece that is as long as an erased id, since the ids themselves are not known.
+// A long one is found even with a letter or digit on one side.
+func (s *Set) words(text []byte, each func(id []byte)) {
 	for start := range text {
 		for _, length := range s.lengths {
 			end := start + int(length)
@@ -48,12 +47,11 @@ func (s *Set) hasWord(text []byte, at Place) bool {
 			}
 			opens, closes := isBoundary(text, start), isBoundary(text, end)
 			apart := opens && closes || (opens || closes) && length >= distinctLength
-			if apart && !inDate(text, start, end) && s.Covering(text[start:end], at) != nil {
-				return true
+			if apart && !inDate(text, start, end) {
+				each(text[start:end])
 			}
 		}
 	}
-	return false
 }
 
 // inDate reports whether a piece is a short number that is joined to another, as in a date, a time or a version.

@@ -1,0 +1,93 @@
+package erasure
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// distinctLength is the length from which an id is no other thing's by chance, nor a part of another id.
+const distinctLength = 16
+
+// IsShort reports whether an id could also be an article's, a place's or that of another site's user.
+func IsShort(id string) bool {
+	return utf8.RuneCountInString(id) < distinctLength && !strings.Contains(id, "@")
+}
+
+// Scope says where an erasure's ids are users'. Its JSON is stored, so that a replay decides alike under any settings.
+type Scope struct {
+	// Sites is nil for every site.
+	Sites []string `json:"sites,omitempty"`
+	// Short says that the ids are taken only from the paths of Users.
+	Short bool `json:"short,omitempty"`
+	Layout
+}
+
+// Layout says where a record has its users and its site.
+type Layout struct {
+	Users []string `json:"users"`
+	// Inputs are the paths from which any of Users are computed.
+	Inputs []string `json:"inputs,omitempty"`
+	// Site is nil if the site is computed, and so cannot be read from a dead letter.
+	Site     []string `json:"site,omitempty"`
+	EventsAt string   `json:"events_at,omitempty"`
+}
+
+// HoldsUsers reports whether a field that is read from some paths may have a user's id.
+func (l Layout) HoldsUsers(paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		return slices.ContainsFunc(l.Users, func(user string) bool { return strings.EqualFold(user, path) })
+	})
+}
+
+// Role is what a metric stores a field as. The file sinks/sql/erase.sql has these numbers too.
+type Role uint8
+
+// The roles. A metric's dimensions have those from Dimension on.
+const (
+	AsKey Role = iota
+	AsMember
+	AsItem // the id of a list's item that has an author
+	AsAuthor
+	AsDimension
+)
+
+// Field is one that a metric stores by name. It has no paths if the metric's definition is gone.
+type Field struct {
+	Role  Role
+	Paths []string
+}
+
+// Among reports whether a list of paths names the field.
+func (f Field) Among(paths []string) bool {
+	return len(f.Paths) > 0 && slices.Contains(paths, f.Paths[0])
+}
+
+// Takes reports whether the erasure takes its ids from a field, on a site.
+func (e *Erasure) Takes(from Field, site string) bool { return e.TakesField(from) && e.TakesSite(site) }
+
+// TakesField is Takes for any site.
+func (e *Erasure) TakesField(f Field) bool {
+	switch {
+	case e.Scope == nil:
+		return f.Role == AsAuthor || f.Role != AsItem && !f.Among(e.Spared)
+	case len(f.Paths) == 0: // no view shows such rows
+		return true
+	case f.Among(e.Spared):
+		return false
+	}
+	return !e.Scope.Short || e.Scope.HoldsUsers(f.Paths)
+}
+
+// TakesSite is Takes for any field.
+func (e *Erasure) TakesSite(site string) bool {
+	return e.Sites() == nil || slices.Contains(e.Sites(), site)
+}
+
+// Sites returns nil if the erasure takes every site.
+func (e *Erasure) Sites() []string {
+	if e.Scope == nil {
+		return nil
+	}
+	return e.Scope.Sites
+}

@@ -1,0 +1,87 @@
+package worker
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/catalog"
+)
+
+// unswept is the rows that a worker may have stored before it heard of an erasure. It outlives sessions, as each erasure ends one.
+type unswept struct {
+	added chan struct{}
+
+	mu   sync.Mutex
+	rows []catalog.Unconfirmed
+}
+
+func newUnswept() *unswept { return &unswept{added: make(chan struct{}, 1)} }
+
+func (s *session) sweepIfUnconfirmed(snap *snapshot) {
+	if !snap.unconfirmed {
+		return
+	}
+	rows := catalog.Unconfirmed{Days: snap.days, Known: map[uint64]bool{}, Since: s.opened}
+	if s.erased != nil {
+		for _, e := range s.erased.All() {
+			rows.Known[e.ID] = true
+		}
+	}
+	s.worker.unswept.add(rows)
+}
+
+func (u *unswept) add(rows catalog.Unconfirmed) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.rows = append(u.rows, rows)
+	select {
+	case u.added <- struct{}{}:
+	default:
+	}
+}
+
+// drain passes on all the rows so far, and forgets them if that succeeds.
+func (u *unswept) drain(sweep func([]catalog.Unconfirmed) error) error {
+	u.mu.Lock()
+	rows := slices.Clone(u.rows)
+	u.mu.Unlock()
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := sweep(rows); err != nil {
+		return err
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.rows = slices.Delete(u.rows, 0, len(rows))
+	return nil
+}
+
+func (w *Worker) sweep(ctx context.Context) error {
+	return w.unswept.drain(func(rows []catalog.Unconfirmed) error { return w.Catalog.SweepAfter(ctx, rows) })
+}
+
+// startSweeping sweeps after this worker, until the function that it returns is called.
+func (w *Worker) startSweeping(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	failed := func(err error) { w.log.Sometimes("sweep", "cannot sweep erased ids yet", "error", err) }
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-w.unswept.added:
+			}
+			if err := retry.Do(ctx, failed, func() error { return w.sweep(ctx) }); retry.Refused(err) {
+				failed(err)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		sweeping.Wait()
+	}
+}

@@ -1,0 +1,15 @@
+{{/* What is stored about erasures. The file erase.sql carries them out. */}}
+
+{{define "store the first secret"}}
+INSERT INTO registry ({{.}}) SELECT {{.}} FROM sent_rows WHERE (SELECT count() FROM {{from "registry"}} WHERE kind = 'secret') = 0
+{{end}}
+
+{{/* A restore reads this from the old database, which may be of a version that has no column scope. */}}
+{{define "list erasures"}}
+SELECT id, source_ids, ends, spared_paths, concat('', '', COLUMNS('^scope$')), erased_at
+FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
+{{end}}
+
+{{define "read erased hashes"}}SELECT id, hashes, lengths FROM {{from "erasures"}} WHERE id IN {{list .}}::Array(UInt64){{end}}
+
+{{define "read returns"}}SELECT DISTINCT erasure_id, hash, metric_id, toUInt16(day) FROM {{from "returns"}}{{end}}

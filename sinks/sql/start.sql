@@ -1,0 +1,139 @@
+{{/* What runs before the migrations. */}}
+{{define "start"}}
+{{template "make schema_versions"}};
+
+{{/* A table that a migration alters is made here in today's shape. In its first shape, a new replica could not join the others. */}}
+CREATE TABLE IF NOT EXISTS {{local "registry"}} (
+    kind String,
+    name String,
+    epoch UInt64,
+    id UInt64,
+    body String,
+    schema_version UInt32 DEFAULT 3,
+    {{template "column readable_body"}}
+) ENGINE = {{engine "ReplacingMergeTree"}}
+ORDER BY (kind, name, epoch, id)
+SETTINGS {{durable}};
+
+CREATE TABLE IF NOT EXISTS {{local "rejections"}} (
+    source_id UInt64,
+    partition Int32,
+    position Int64,
+    metric_ids Array(UInt64),
+    topic String,
+    reason String,
+    key String,
+    payload String CODEC(ZSTD(1)),
+    written_at DateTime('UTC') DEFAULT now(),
+    record_time Int64,
+    headers String CODEC(ZSTD(1)),
+    day Date,
+    frame String,
+    event UInt16,
+    transcribed Bool
+) ENGINE = {{engine "ReplacingMergeTree"}}
+ORDER BY (source_id, partition, position, metric_ids, event)
+SETTINGS {{durable}};
+
+CREATE TABLE IF NOT EXISTS {{local "checkpoints"}} (
+    metric_id UInt64,
+    source_id UInt64,
+    partition Int32,
+    position Int64,
+    leader_epoch Int32,
+    topic_id String,
+    counted UInt64,
+    ignored UInt64,
+    rejected UInt64,
+    written_at DateTime('UTC') DEFAULT now(),
+    repeats UInt64,
+    days String CODEC(ZSTD(1))
+) ENGINE = {{engine "ReplacingMergeTree" "position"}}
+ORDER BY (metric_id, source_id, partition)
+SETTINGS {{durable}};
+
+CREATE TABLE IF NOT EXISTS {{local "erasures"}} (
+    id UInt64,
+    hashes Array(UInt64),
+    lengths Array(UInt16),
+    source_ids Array(UInt64),
+    ends Array(Array(Int64)),
+    spared_paths Array(String),
+    erased_at DateTime('UTC') DEFAULT now(),
+    scope String
+) ENGINE = {{engine "ReplacingMergeTree"}}
+ORDER BY id
+SETTINGS {{durable}};
+
+CREATE TABLE IF NOT EXISTS {{local "scores"}} (
+    metric_id UInt64,
+    day Date,
+    site String,
+    key String,
+    source_id UInt64,
+    partition Int32,
+    score Int64,
+    as_of Int64,
+    since Int64
+) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
+PARTITION BY toYYYYMM(day)
+PRIMARY KEY ({{template "key of scores"}})
+ORDER BY ({{template "key of scores"}}, since)
+SETTINGS {{durable}}, index_granularity = 2048;
+
+CREATE TABLE IF NOT EXISTS {{local "score_cells"}} (
+    metric_id UInt64,
+    day Date,
+    site String,
+    key String,
+    period Int32,
+    combination UInt64,
+    source_id UInt64,
+    partition Int32,
+    score Int64,
+    as_of Int64,
+    since Int64
+) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
+PARTITION BY toYYYYMM(day)
+PRIMARY KEY ({{template "key of score_cells"}})
+ORDER BY ({{template "key of score_cells"}}, since)
+SETTINGS {{durable}}, index_granularity = 2048;
+
+CREATE TABLE IF NOT EXISTS {{local "histograms"}} (
+    metric_id UInt64,
+    day Date,
+    site String,
+    key String,
+    piece Int32,
+    source_id UInt64,
+    partition Int32,
+    score Int64,
+    sum Float64,
+    as_of Int64,
+    since Int64
+) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
+PARTITION BY toYYYYMM(day)
+PRIMARY KEY ({{template "key of histograms"}})
+ORDER BY ({{template "key of histograms"}}, since)
+SETTINGS {{durable}}, index_granularity = 2048;
+
+CREATE TABLE IF NOT EXISTS {{local "histogram_cells"}} (
+    metric_id UInt64,
+    day Date,
+    site String,
+    key String,
+    period Int32,
+    combination UInt64,
+    piece Int32,
+    source_id UInt64,
+    partition Int32,
+    score Int64,
+    sum Float64,
+    as_of Int64,
+    since Int64
+) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
+PARTITION BY toYYYYMM(day)
+PRIMARY KEY ({{template "key of histogram_cells"}})
+ORDER BY ({{template "key of histogram_cells"}}, since)
+SETTINGS {{durable}}, index_granularity = 2048;
+{{end}}
