@@ -89,7 +89,7 @@ func (r *rig) note(format string, args ...any) {
 
 func (r *rig) addresses(clickHouse string) []string {
 	args := []string{"--config", r.settings, "--kafka.brokers", strings.Join(r.kafka.brokers, ","), "--clickhouse.dsn",
-		"clickhouse://" + clickHouse + "/" + database}
+		"clickhouse://" + clickHouse + "/" + database, "--rollup.schedule=off"} // so that a seed's faults do not depend on the hour
 	if testrig.IsOtherBinary() {
 		return args
 	}

@@ -48,7 +48,7 @@ func TestLongRound(t *testing.T) {
 	r := &round{rig: newRig(t, 2, *partitionsFlag), ledger: newLedger()}
 	f := &feed{ledger: r.ledger, events: recount.NewEvents(seed, days, users, keys), producers: r.producers(), shares: map[string]int{}}
 	f.events.Countries, r.settings = true, filepath.Join(t.TempDir(), "cells.yaml")
-	r.must(os.WriteFile(r.settings, []byte(dedupeSettings+recount.CellSettings), 0o600))
+	r.must(os.WriteFile(r.settings, []byte(dedupeSettings+recount.CellSettings+returnSettings), 0o600))
 	random := rand.New(rand.NewPCG(seed, 1))
 	f.retrier = r.retrier(rand.New(rand.NewPCG(seed, 2)))
 	for i := range firstWorkers {
