@@ -43,7 +43,9 @@ func (p *retrier) sendUntidily(events [][]byte, percent int) {
 				p.held = append(p.held, &kgo.Record{Partition: partition, Key: []byte("k"), Value: batch[i]})
 			}
 		}
-		p.produce(&kgo.Record{Partition: partition, Key: []byte("k"), Value: p.ledger.enterBatch(batch)})
+		record := &kgo.Record{Partition: partition, Key: []byte("k"), Value: p.ledger.enterBatch(batch)}
+		p.maybeCorrect(record)
+		p.produce(record)
 	}
 	const shareOfATick = 100
 	p.sendCopies(len(p.held) / shareOfATick)
