@@ -101,6 +101,9 @@ func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) er
 	}
 	r := newRevision(h, m, 0)
 	r.Rebuild, r.Forced = true, len(logs.lost()) > 0 // which took --force
+	if r.MaxIDs, err = c.chooseForRevisions(ctx, logs, m); err != nil {
+		return err
+	}
 	return c.revise(ctx, registry, m, map[revision.Revision]map[uint64]revision.Places{r: logs.places(0)})
 }
 
