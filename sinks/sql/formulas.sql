@@ -2,7 +2,7 @@
 
 {{define "current"}}
 SELECT kind, name, latest.1 AS epoch, latest.2 AS id, latest.3 AS body
-FROM (SELECT kind, name, max((epoch, id, body)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
+FROM (SELECT kind, name, max((epoch, id, readable_body)) AS latest FROM {{from "registry"}} GROUP BY kind, name)
 {{end}}
 
 {{/*

@@ -16,12 +16,12 @@ FROM ({{template "day intervals" .}})
 {{end}}
 
 {{define "restore histograms"}}
-SELECT toUInt16(day) AS day_number, partition, site, key, piece, score, sum, as_of AS position
+SELECT toUInt16(day) AS day_number, partition, site, key, piece, score, sum, since, as_of AS position
 FROM {{from "histograms"}} WHERE {{template "row is restored" .}}
 {{end}}
 
 {{define "restore histogram_cells"}}
-SELECT toUInt16(day) AS day_number, partition, site, key, period, combination, piece, score, sum, as_of AS position
+SELECT toUInt16(day) AS day_number, partition, site, key, period, combination, piece, score, sum, since, as_of AS position
 FROM {{from "histogram_cells"}} WHERE {{template "row is restored" .}}
 {{end}}
 

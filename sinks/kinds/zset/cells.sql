@@ -7,7 +7,7 @@ GROUP BY day, source_id, partition, site, key, period, combination
 {{end}}
 
 {{define "restore score_cells"}}
-SELECT toUInt16(day) AS day_number, partition, site, key, period, combination, score, as_of AS position
+SELECT toUInt16(day) AS day_number, partition, site, key, period, combination, score, since, as_of AS position
 FROM {{from "score_cells"}} WHERE {{template "row is restored" .}}
 {{end}}
 
