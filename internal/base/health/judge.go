@@ -136,7 +136,8 @@ func (j *judgement) ofServers() (problems []Problem) {
 func (j *judgement) ofAbsences() (problems []Problem) {
 	const brief = "No worker is counting"
 	if len(j.Sources) == 0 && len(j.Metrics) > 0 {
-		return []Problem{{Kind: "unwatched", Brief: brief, Text: "no worker is counting, and none has read a topic yet; start `headcount run`"}}
+		return []Problem{{Kind: "unwatched", Brief: brief,
+			Text: "no worker is counting, and none has read a topic yet; start `headcount run`"}}
 	}
 	for a, metrics := range j.absences {
 		p := Problem{Kind: "no-worker", Brief: brief, Metrics: metrics, Fails: a.fails, Text: "no worker is counting"}
@@ -197,8 +198,9 @@ func (j *judgement) ofGaps(missed map[string]Missed) (problems []Problem) {
 		deleted := fmt.Sprintf("Kafka deleted %s before %s read", Number(m.Records, "record"), Verb(m.Records, "it was", "they were"))
 		p := Problem{Kind: "new-gap", Brief: "Records were missed", Text: deleted + ", so this gap leaves figures too low for good"}
 		if !m.NoticedAt.IsZero() {
+			noticed := m.NoticedAt.UTC().Format(time.DateTime)
 			p = Problem{Kind: "gap", Days: UpTo(m.NoticedAt),
-				Text: fmt.Sprintf("%s, so this gap may leave figures up to %s UTC too low", deleted, m.NoticedAt.UTC().Format(time.DateTime))}
+				Text: fmt.Sprintf("%s, so this gap may leave figures up to %s UTC too low", deleted, noticed)}
 		}
 		i := slices.IndexFunc(problems, func(other Problem) bool { return other.Text == p.Text })
 		if i < 0 {
