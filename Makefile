@@ -1,6 +1,6 @@
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-EXTRAS := LICENSE README.md docs deploy examples testdata config/defaults.yaml $(wildcard internal/web/page/third_party/*/LICENSE)
+EXTRAS := LICENSE README.md CHANGELOG.md docs deploy examples testdata config/defaults.yaml $(wildcard internal/web/page/third_party/*/LICENSE)
 
 .PHONY: dist $(PLATFORMS)
 
