@@ -41,7 +41,8 @@ func (r *SchemaRegistry) check(p *problems) {
 	p.unless((r.Username == "") == (r.Password == ""), "schema_registry: username and password go together")
 	if r.Context != "" {
 		r.Context = "." + strings.TrimPrefix(r.Context, ".")
-		p.unless(schemaContext.MatchString(r.Context), "schema_registry.context: want a name such as .orders, or a dot alone for the default one")
+		p.unless(schemaContext.MatchString(r.Context),
+			"schema_registry.context: want a name such as .orders, or a dot alone for the default one")
 		p.unless(!r.URLHasContext(), "schema_registry.context: schema_registry.url names a context already; keep one of them")
 	}
 }

@@ -31,9 +31,9 @@ func mayMoveTimes(earlier, m config.Metric) bool {
 // noteNewFormat adds a loss if the change would read again, in another format, days that may have figures.
 func (c *Catalog) noteNewFormat(ctx context.Context, change *Change) error {
 	if mayMoveTimes(parseDefinition(change.history.Current().Definition), change.settings) {
-		change.Notes = append(change.Notes, "if a time is one of Debezium's timestamps, it was read in UTC and is now read as a local one; "+
-			"if the database keeps such columns in UTC, set ts_timezone: UTC; if not, an event that this moves across the first day's start "+
-			"is counted twice, or not at all")
+		change.Notes = append(change.Notes, "if a time is one of Debezium's timestamps, it was read in UTC and is now read as local; "+
+			"if the database keeps such columns in UTC, set ts_timezone: UTC; "+
+			"if not, an event that this moves across the first day's start is counted twice, or not at all")
 	}
 	unreadable := map[uint64]bool{}
 	for _, r := range change.history.Revisions {

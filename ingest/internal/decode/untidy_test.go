@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headcount/headcount/config"
-	"time"
 )
 
 func TestFloatsAndBooleans(t *testing.T) {

@@ -42,8 +42,10 @@ var tagged = []Text{
 		{"name":"notes","type":{"type":"map","values":"string"},"confluent:tags":["OTHER","PII"]},
 		{"name":"blob","type":"bytes","confluent:tags":["PII"]},{"name":"page","type":"string","confluent:tags":["PUBLIC"]}]}`},
 	{Type: Protobuf, Source: `syntax = "proto3"; package shop; import "confluent/meta.proto"; import "google/protobuf/wrappers.proto";
-		message Event { string email = 1; Who who = 2; repeated Who others = 3; repeated string cards = 4 [(confluent.field_meta).tags = "PII"];
-			map<string, string> notes = 5 [(confluent.field_meta) = {tags: ["OTHER", "PII"]}]; bytes blob = 6 [(confluent.field_meta).tags = "PII"];
+		message Event { string email = 1; Who who = 2; repeated Who others = 3;
+			repeated string cards = 4 [(confluent.field_meta).tags = "PII"];
+			map<string, string> notes = 5 [(confluent.field_meta) = {tags: ["OTHER", "PII"]}];
+			bytes blob = 6 [(confluent.field_meta).tags = "PII"];
 			string page = 7 [(confluent.field_meta) = {tags: ["PUBLIC"], rules: [{name: "a", expr: "true"}]}]; }
 		message Who { string id = 1; google.protobuf.StringValue email = 2 [(confluent.field_meta).tags = "PII"]; Who friend = 3;
 			int32 age = 4 [(confluent.field_meta).tags = "PII"]; }`},
@@ -53,7 +55,8 @@ var tagged = []Text{
 		"blob":{"$ref":"#/$defs/secret"},"page":{"type":"string","confluent:tags":["PUBLIC"]}},
 		"$defs":{"secret":{"type":"string","confluent:tags":["PII"]}}}`,
 		References: []format.Reference{{Name: "https://example.com/who.json", Text: `{"type":"object","properties":{"id":{"type":"string"},
-			"email":{"type":["null","string"],"confluent:tags":["PII"]},"friend":{"$ref":"#"},"age":{"type":"integer","confluent:tags":["PII"]}}}`}}},
+			"email":{"type":["null","string"],"confluent:tags":["PII"]},"friend":{"$ref":"#"},
+			"age":{"type":"integer","confluent:tags":["PII"]}}}`}}},
 }
 
 func isEncrypted(t *testing.T, text Text, e Encryption, path string) bool {
@@ -74,7 +77,8 @@ func TestWhichFieldsAreEncrypted(t *testing.T) {
 	}{
 		{Encryption{Tags: []string{"PII"}}, "who.email WHO.Email who.friend.friend.email others.email cards notes.a notes blob.inner who",
 			"email who.id who.friend.id who.age others.id page absent who.absent"},
-		{Encryption{Tags: []string{"NONE"}, Names: []string{"**.id", "*.pa?e", "shop.*.page"}}, "who.id others.id page", "email who.email cards"},
+		{Encryption{Tags: []string{"NONE"}, Names: []string{"**.id", "*.pa?e", "shop.*.page"}},
+			"who.id others.id page", "email who.email cards"},
 		{Encryption{Tags: []string{"NONE"}, Names: []string{"*.id", "page"}}, "", "who.id page"},
 		{Encryption{AllTexts: true}, "email page who.id", "who.age absent"},
 		{Encryption{Payload: true}, "who.age absent", ""},

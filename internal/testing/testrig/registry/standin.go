@@ -66,11 +66,12 @@ func StandIn(t testing.TB, entries ...Entry) *httptest.Server {
 			return all
 		}
 	}
+	place := func(e Entry) any { return map[string]any{"context": e.context(), "id": e.ID} }
 	const noSubject, noSchema = 40401, 40403
 	handle("/schemas/ids/{id}", noSchema, hasID, first)
 	handle("/schemas/ids/{id}/subjects", noSchema, hasID, list(func(e Entry) any { return e.qualified() }))
 	handle("/schemas/guids/{guid}", noSchema, hasGUID, first)
-	handle("/schemas/guids/{guid}/ids", noSchema, hasGUID, list(func(e Entry) any { return map[string]any{"context": e.context(), "id": e.ID} }))
+	handle("/schemas/guids/{guid}/ids", noSchema, hasGUID, list(place))
 	handle("/subjects/{subject}/versions/{version}", noSubject, hasSubject, first)
 	handle("/contexts", noSubject, func(Entry, *http.Request) bool { return true }, func(all []Entry) any {
 		names := []string{"."}
