@@ -26,7 +26,10 @@ type Plan struct {
 	Erasures uint64
 	Keys     *erasure.Keys
 
-	updating, needsPurge bool
+	// NeedsPurge says that rows have gone out of view.
+	NeedsPurge bool
+
+	updating bool
 }
 
 // Source is a stored log, with the topic that holds it now.
@@ -132,7 +135,7 @@ func (c *Catalog) complete(ctx context.Context, registry *sinks.Registry, p *Pla
 	for _, h := range registry.Histories {
 		p.updating = p.updating || slices.ContainsFunc(h.Revisions, h.Pending)
 	}
-	p.needsPurge, p.Erasures = registry.NeedsPurge(), registry.Erasures
+	p.NeedsPurge, p.Erasures = registry.NeedsPurge(), registry.Erasures
 	if c.needsSecret(p) {
 		p.Keys, err = c.DB.Keys(ctx, c.cfg.IDSecret)
 	}

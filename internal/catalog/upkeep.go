@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/headcount/headcount/internal/base/retry"
@@ -16,14 +15,9 @@ const (
 	tidyEvery      = time.Hour
 )
 
-// Tend does what one worker does for all: it makes revisions live, purges and tidies. It runs until ctx ends.
+// Tend does what one worker does for all: it makes revisions live, and tidies. It runs until ctx ends.
 // A revision that goes live changes the registry, which makes the worker ask for a new plan.
 func (c *Catalog) Tend(ctx context.Context, p *Plan) {
-	var purging sync.WaitGroup // on the side, as no revision need wait for its delay
-	defer purging.Wait()
-	if p.needsPurge {
-		purging.Go(func() { c.keepPurging(ctx) })
-	}
 	for pause := c.cfg.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
 		if p.updating {
 			c.report(ctx, c.advance(ctx))
@@ -35,7 +29,7 @@ func (c *Catalog) Tend(ctx context.Context, p *Plan) {
 	}
 }
 
-// TendOnce is Tend for a worker that is about to stop, less the purge. A deletion that fails changes no figure, so that is only a warning.
+// TendOnce is Tend for a worker that is about to stop. A deletion that fails changes no figure, so that is only a warning.
 func (c *Catalog) TendOnce(ctx context.Context) error {
 	if err := c.advance(ctx); err != nil {
 		return err
@@ -50,12 +44,14 @@ func (c *Catalog) TendOnce(ctx context.Context) error {
 }
 
 // PurgeOnce is a stopping worker's last step, so that nothing else waits for its delay. It too only warns.
-func (c *Catalog) PurgeOnce(ctx context.Context) {
+func (c *Catalog) PurgeOnce(ctx context.Context) { c.report(ctx, c.purgeIfNeeded(ctx)) }
+
+func (c *Catalog) purgeIfNeeded(ctx context.Context) error {
 	registry, err := c.DB.Registry(ctx)
-	if err == nil && registry.NeedsPurge() {
-		err = c.purge(ctx)
+	if err != nil || !registry.NeedsPurge() {
+		return err
 	}
-	c.report(ctx, err)
+	return c.purge(ctx)
 }
 
 func (c *Catalog) report(ctx context.Context, err error) {
@@ -76,9 +72,10 @@ func (c *Catalog) purge(ctx context.Context) error {
 	return nil
 }
 
-func (c *Catalog) keepPurging(ctx context.Context) {
+// KeepPurging tries until the rows that have gone out of view are deleted, or ctx ends.
+func (c *Catalog) KeepPurging(ctx context.Context) {
 	for ctx.Err() == nil {
-		err := c.purge(ctx)
+		err := c.purgeIfNeeded(ctx)
 		if err == nil {
 			return
 		}

@@ -112,9 +112,13 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 
 // tend does the catalog's upkeep for all the peers, in the one that has the first partition.
 func (s *session) tend(ctx context.Context, partitions []ingest.Partition) {
-	if slices.Contains(partitions, ingest.Partition{Topic: s.plan.Topics[0].Name}) {
-		s.worker.Catalog.Tend(ctx, s.plan)
+	if !slices.Contains(partitions, ingest.Partition{Topic: s.plan.Topics[0].Name}) {
+		return
 	}
+	if s.plan.NeedsPurge {
+		s.worker.purges.request()
+	}
+	s.worker.Catalog.Tend(ctx, s.plan)
 }
 
 // watchTopics notices what a fetch does not: added partitions, and compaction being turned on.

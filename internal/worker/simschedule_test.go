@@ -157,7 +157,7 @@ func (w *world) countAll(s *session) {
 func (w *world) newWriter() *writer {
 	worker := w.base
 	worker.store, worker.schemas = w.store, w.store
-	worker.held, worker.unswept = new(held), newUnswept()
+	worker.held, worker.unswept = new(held), new(unswept)
 	return &writer{Worker: &worker}
 }
 

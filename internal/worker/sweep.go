@@ -9,15 +9,11 @@ import (
 	"github.com/headcount/headcount/internal/catalog"
 )
 
-// unswept is the rows that a worker may have stored before it heard of an erasure. It outlives sessions, as each erasure ends one.
+// unswept is the rows that a worker may have stored before it heard of an erasure.
 type unswept struct {
-	added chan struct{}
-
 	mu   sync.Mutex
 	rows []catalog.Unconfirmed
 }
-
-func newUnswept() *unswept { return &unswept{added: make(chan struct{}, 1)} }
 
 func (s *session) sweepIfUnconfirmed(snap *snapshot) {
 	if !snap.unconfirmed {
@@ -30,16 +26,13 @@ func (s *session) sweepIfUnconfirmed(snap *snapshot) {
 		}
 	}
 	s.worker.unswept.add(rows)
+	s.worker.sweeps.request()
 }
 
 func (u *unswept) add(rows catalog.Unconfirmed) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.rows = append(u.rows, rows)
-	select {
-	case u.added <- struct{}{}:
-	default:
-	}
 }
 
 // drain passes on all the rows so far, and forgets them if that succeeds.
@@ -63,25 +56,9 @@ func (w *Worker) sweep(ctx context.Context) error {
 	return w.unswept.drain(func(rows []catalog.Unconfirmed) error { return w.Catalog.SweepAfter(ctx, rows) })
 }
 
-// startSweeping sweeps after this worker, until the function that it returns is called.
-func (w *Worker) startSweeping(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+func (w *Worker) keepSweeping(ctx context.Context) {
 	failed := func(err error) { w.log.Sometimes("sweep", "cannot sweep erased ids yet", "error", err) }
-	var sweeping sync.WaitGroup
-	sweeping.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-w.unswept.added:
-			}
-			if err := retry.Do(ctx, failed, func() error { return w.sweep(ctx) }); retry.Refused(err) {
-				failed(err)
-			}
-		}
-	})
-	return func() {
-		cancel()
-		sweeping.Wait()
+	if err := retry.Do(ctx, failed, func() error { return w.sweep(ctx) }); retry.Refused(err) {
+		failed(err)
 	}
 }

@@ -73,7 +73,8 @@ type Worker struct {
 	renewals uint64 // tried, whether or not they were acknowledged
 	rollsUp  *atomic.Bool
 
-	unswept *unswept
+	sweeps, purges chore
+	unswept        *unswept
 	// outdated says that the last session's flush was dropped, so the next session is limited.
 	outdated bool
 }
@@ -94,7 +95,8 @@ func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, err
 	}
 	log := warn.New(logger)
 	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		kafka: kafka, heart: new(heart), held: new(held), rollsUp: new(atomic.Bool), unswept: newUnswept(),
+		kafka: kafka, heart: new(heart), held: new(held), rollsUp: new(atomic.Bool), unswept: new(unswept),
+		sweeps: newChore(), purges: newChore(),
 		join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
 	if options.Recount {
 		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
@@ -181,7 +183,8 @@ func (w *Worker) prepare(ctx context.Context) error {
 
 func (w *Worker) consume(ctx context.Context) error {
 	defer w.heart.start(ctx, w)()
-	defer w.startSweeping(ctx)()
+	defer w.sweeps.start(ctx, w.keepSweeping)()
+	defer w.purges.start(ctx, w.Catalog.KeepPurging)()
 	failed := func(err error) { w.Monitor.failed("group", err) }
 	return w.Catalog.Kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
 		w.Monitor.recovered("group")
