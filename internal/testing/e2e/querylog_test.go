@@ -131,7 +131,8 @@ func TestLongNoUserIsInTheQueryLog(t *testing.T) {
 		testrig.Exec(t, node.DSN("headcount"), `INSERT INTO memberships_local (metric_id, site, key, member, version)
 			SELECT (SELECT metric_id FROM metrics WHERE metric = 'followers'), '', 'crowd', toString(number), 1 FROM numbers(?)`, crowd)
 		testrig.Exec(t, node.DSN("headcount"), `INSERT INTO bitmaps_local (metric_id, day, site, key, word, bits)
-			SELECT (SELECT metric_id FROM metrics WHERE metric = 'attendance'), '2024-03-04', '', 'crowd', number, 1 FROM numbers(?)`, crowd)
+			SELECT (SELECT metric_id FROM metrics WHERE metric = 'attendance'), '2024-03-04', '', 'crowd', number, 1
+			FROM numbers(?)`, crowd)
 	}
 
 	reader := s.with(t, "clickhouse.dsn=clickhouse://reader:secret@"+nodes[0].Native+"/headcount")
