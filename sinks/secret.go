@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/retry"
@@ -51,7 +49,7 @@ func (s *Store) Keys(ctx context.Context, configured config.Secret) (*erasure.Ke
 }
 
 func (s *Store) readSecret(ctx context.Context) (secret entry, err error) {
-	err = s.query(ctx, "read the secret", nil, func(rows driver.Rows) error { return secret.scan(rows) })
+	err = s.query(ctx, "read the secret", nil, secret.scan)
 	return secret, err
 }
 

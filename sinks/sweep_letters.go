@@ -16,7 +16,8 @@ func (d DeadLetter) IsErased(erased *erasure.Set) bool { return len(d.mentions(e
 
 func (d DeadLetter) mentions(erased *erasure.Set) []erasure.Mention {
 	at := erasure.Place{Source: d.Source, Partition: d.Partition, Position: d.Position}
-	return erased.Mentions(erasure.Letter{Place: at, Topic: d.Topic, Key: []byte(d.Key), Value: []byte(d.Payload), Headers: []byte(d.Headers)})
+	return erased.Mentions(erasure.Letter{Place: at, Topic: d.Topic,
+		Key: []byte(d.Key), Value: []byte(d.Payload), Headers: []byte(d.Headers)})
 }
 
 // findLetters searches their text here, by the rule that a worker uses.

@@ -93,7 +93,8 @@ func (f *findings) refuseFields() error {
 	var refusals []error
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		refusals = append(refusals, fmt.Errorf("the field %q of %s has a short id, which may be a user's there or something else's; "+
-			"add the field to erase.fields if it holds users, or to erase.spare if not", name, strings.Join(sortedSet(metrics[name]), ", ")))
+			"add the field to erase.fields if it holds users, or to erase.spare if not",
+			name, strings.Join(sortedSet(metrics[name]), ", ")))
 	}
 	return errors.Join(refusals...)
 }

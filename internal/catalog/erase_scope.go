@@ -81,7 +81,8 @@ func (c *Catalog) surveyIDs(ctx context.Context, registry *sinks.Registry, r Era
 }
 
 // newErasures makes one for each scope that some of the ids have.
-func (c *Catalog) newErasures(keys *erasure.Keys, ids []string, sites func(id string) []string, ends map[uint64][]int64) []*erasure.Erasure {
+func (c *Catalog) newErasures(keys *erasure.Keys, ids []string, sites func(id string) []string,
+	ends map[uint64][]int64) []*erasure.Erasure {
 	scopes, idsByScope := map[string]*erasure.Scope{}, map[string][]string{}
 	for _, id := range ids {
 		scope := erasure.Scope{Sites: sites(id), Short: erasure.IsShort(id), Layout: c.cfg.Erasable.Layout}

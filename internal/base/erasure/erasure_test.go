@@ -43,7 +43,8 @@ func TestAnErasureCoversWhatCameBeforeIt(t *testing.T) {
 }
 
 func TestWhichIDsAreShort(t *testing.T) {
-	for id, want := range map[string]bool{"7": true, "123456789012345": true, "ééééééééé": true, "1234567890123456": false, "a@b": false} {
+	for id, want := range map[string]bool{"7": true, "123456789012345": true, "ééééééééé": true,
+		"1234567890123456": false, "a@b": false} {
 		if IsShort(id) != want {
 			t.Errorf("%s: %t", id, !want)
 		}

@@ -27,7 +27,8 @@ func TestLongErasingAShortIDTakesOnlyTheUser(t *testing.T) {
 	s.drain()
 	s.run("rollup")
 
-	s.refused([]string{"erase", "7"}, `"team" of goals`, "erase.fields", "erase.spare", `"blog" "shop"`, "--all-sites", "nothing was erased")
+	s.refused([]string{"erase", "7"}, `"team" of goals`, "erase.fields", "erase.spare",
+		`"blog" "shop"`, "--all-sites", "nothing was erased")
 	s.set("erase.spare", "team")
 	s.refused([]string{"erase", "7", "--dry-run"}, "--site", "attendance")
 	preview := s.run("erase", "7", "--site=shop", "--dry-run", "--format=csv")

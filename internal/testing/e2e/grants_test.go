@@ -175,7 +175,8 @@ func (s *site) keepsTheSecretIn(tables ...string) {
 	for _, table := range tables {
 		for _, column := range s.columns(table) {
 			var found uint64
-			err := reader.QueryRow(fmt.Sprintf("SELECT countIf(position(toString(%s), '%s') > 0) FROM %s", column[0], secret, table)).Scan(&found)
+			search := fmt.Sprintf("SELECT countIf(position(toString(%s), '%s') > 0) FROM %s", column[0], secret, table)
+			err := reader.QueryRow(search).Scan(&found)
 			if refused := err != nil && strings.Contains(err.Error(), "privileges"); found > 0 || refused != (column[0] == "body") {
 				s.t.Errorf("a reader finds the secret %d times in %s.%s: %v", found, table, column[0], err)
 			}

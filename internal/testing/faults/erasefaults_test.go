@@ -71,7 +71,8 @@ func (r *round) eraseAndReturn(client *kgo.Client, user string) error {
 			var got string
 			err := r.db.QueryRow(ctx, `SELECT concat(
 				toString((SELECT sum(score) FROM metric_scores(metric = 'spent') WHERE key = $1)), ' in ',
-				(SELECT arrayStringConcat(groupArray(key), ', ') FROM metric_members(metric = 'shoppers') WHERE startsWith(key, $2)))::String`,
+				(SELECT arrayStringConcat(groupArray(key), ', ') FROM metric_members(metric = 'shoppers')
+					WHERE startsWith(key, $2)))::String`,
 				user, user+" ").Scan(&got)
 			if err == nil && got != want {
 				err = fmt.Errorf("they are %s", got)
