@@ -77,7 +77,8 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
 		t.Logf("%d had corrected copies, and %d had holes", copied, holed)
 		t.Logf("in %d schedules an erased key's total began again", returned)
-		if min(sealed, jointRestores, live, returned, overflowed, copied, holed) < (last-first)/20 || min(failed, lateErased) < (last-first)/200 {
+		common, rare := min(sealed, jointRestores, live, returned, overflowed, copied, holed), min(failed, lateErased)
+		if common < (last-first)/20 || rare < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
 	})
