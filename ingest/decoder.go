@@ -43,7 +43,13 @@ func (d *Decoder) Decode(r *Record) []Reading {
 	var record decode.Record // a literal would be built, and then copied
 	record.Topic, record.Time, record.Damage = r.Topic, r.Time, r.damage
 	record.Key, record.Value, record.Headers = r.Key, r.Value, r.headers
-	readings := d.decoder.Decode(&record)
+	return exported(d.decoder.Decode(&record))
+}
+
+// Left returns the events of the last record that a revision left to an earlier one, each as the Reading that would reject it.
+func (d *Decoder) Left() []Reading { return exported(d.decoder.Left) }
+
+func exported(readings []decode.Reading) []Reading {
 	// Go converts a pointer to a struct with the same fields, and checks that they are the same, but not a slice of them.
 	return unsafe.Slice((*Reading)(unsafe.SliceData(readings)), len(readings))
 }

@@ -33,9 +33,9 @@ type markName struct {
 	part   string
 }
 
-// eventOf is one of a record's events, as one of the lane's streams reads it.
+// eventOf is one of a record's events, as one of a decoder's metrics reads it.
 type eventOf struct {
-	stream int
+	metric int
 	index  uint16
 }
 
@@ -80,7 +80,8 @@ func (l *lane) countingOriginal(r *ingest.Record, o *resend.Original) (counting 
 	}
 	// At its own offset, as a schema that was unknown there stays so.
 	offset, _ := l.source.Resume(sinks.Checkpoint{Stream: l.streams[0].stored.Stream, Position: o.Letter.Position})
-	original := ingest.Record{Topic: o.Topic, Offset: min(offset, r.Offset), Time: o.Time, Key: o.Key, Value: slices.Concat(o.Frame, o.Value)}
+	original := ingest.Record{Topic: o.Topic, Offset: min(offset, r.Offset), Time: o.Time, Key: o.Key,
+		Value: slices.Concat(o.Frame, o.Value)}
 	for _, h := range o.Headers {
 		original.AddHeader(h.Name, h.Content)
 	}
@@ -115,7 +116,7 @@ func (l *lane) markCopy(r *ingest.Record, copied *resend.Header, readings []inge
 		}
 	}
 	for _, e := range l.copies.sound {
-		if s := l.streams[e.stream]; !refused[e] && (s.trail == nil || !s.trail.isRepeat(e.index)) {
+		if s := l.streams[e.metric]; !refused[e] && (s.trail == nil || !s.trail.isRepeat(e.index)) {
 			l.mark(s, r, o.Letter, o.PartOf(e.index), into)
 		}
 	}

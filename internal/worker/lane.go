@@ -17,17 +17,18 @@ type lane struct {
 	source *catalog.Source
 	stages []stage // the first is in use
 	disguise
-	streams     []*stream
-	trails      []*trail
-	recents     []*dedupe.Recent // those of the trails, by stream
-	library     *library         // nil unless a metric reads by a Schema Registry
-	unknownTo   []int            // the streams that reject the last record's schema
-	copies      copies           // the corrected dead letters that it has met
-	fetch       fetched          // that is being read
-	starts      []ingest.Place   // where the partition's streams began, in any lane
-	ahead       *lane            // the partition's next lane; the foremost has none, and speaks for it in outcomes
-	together    int64            // the offset from which every stream counts
-	refillBelow int64            // the records before it are read in this run only for metrics that were behind
+	streams      []*stream
+	trails       []*trail
+	recents      []*dedupe.Recent // those of the trails, by stream
+	library      *library         // nil unless a metric reads by a Schema Registry
+	unknownTo    []int            // the streams that reject the last record's schema
+	copies       copies           // the corrected dead letters that it has met
+	predecessors predecessors     // of its streams
+	fetch        fetched          // that is being read
+	starts       []ingest.Place   // where the partition's streams began, in any lane
+	ahead        *lane            // the partition's next lane; the foremost has none, and speaks for it in outcomes
+	together     int64            // the offset from which every stream counts
+	refillBelow  int64            // the records before it are read in this run only for metrics that were behind
 
 	next            ingest.Place
 	end             int64  // of the partition, as last seen
@@ -101,6 +102,9 @@ func (l *lane) count(records []ingest.Record, into *outcomes) (rest []ingest.Rec
 			decoder.Forewarn(l.recents)
 		}
 		readings := decoder.Decode(r)
+		if left := decoder.Left(); len(left) > 0 {
+			readings = l.addStrays(r, readings, left)
+		}
 		if decoder.Resent() != nil {
 			var needed need
 			if readings, needed = l.judgeCopy(r, readings); needed.marks || needed.schemas != nil {

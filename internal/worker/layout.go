@@ -69,6 +69,7 @@ func (b *builder) addLanes(at ingest.Partition, streams []*stream) (err error) {
 		slices.SortFunc(l.streams, func(a, b *stream) int { return cmp.Compare(a.metric.ID, b.metric.ID) })
 		l.keys = b.session.plan.Keys
 		l.addTrails()
+		l.addPredecessors(b.session.plan)
 		if slices.ContainsFunc(l.streams, func(s *stream) bool { return s.metric.SchemaRegistry }) {
 			l.library = b.library
 		}

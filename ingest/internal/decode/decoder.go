@@ -58,13 +58,15 @@ type Decoder struct {
 	Resent *resend.Header
 	// Sightings has the ids of its events, for the metrics with dedupe.
 	Sightings []dedupe.Sighting
+	// Left has the events that a revision left to an earlier one, each as the Reading that would reject it as a stray.
+	Left []Reading
 	// Most is the highest number of events that a metric found in it, and at least 1.
 	Most int
 }
 
 // Decode returns the record's readings in order of event, without Position. They are valid until the next call.
 func (d *Decoder) Decode(r *Record) []Reading {
-	d.Sightings, d.Most = d.Sightings[:0], 1
+	d.Sightings, d.Left, d.Most = d.Sightings[:0], d.Left[:0], 1
 	err := d.open(r)
 	readings := d.readers[0].decode(r, err)
 	if len(d.readers) > 1 || len(d.left) > 0 {
@@ -78,7 +80,7 @@ func (d *Decoder) Decode(r *Record) []Reading {
 	}
 	if d.Resent != nil {
 		hadItsTurn := func(r Reading) bool { return !slices.Contains(d.Resent.Metrics, d.metrics[r.Metric].name) }
-		readings = slices.DeleteFunc(readings, hadItsTurn)
+		readings, d.Left = slices.DeleteFunc(readings, hadItsTurn), slices.DeleteFunc(d.Left, hadItsTurn)
 	}
 	return readings
 }

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
@@ -20,15 +19,24 @@ func (d *reader) leave(metric int, day uint16) {
 	d.decoder.left = append(d.decoder.left, left)
 }
 
-// strays follows the decoding by every reader.
-func (d *Decoder) strays() []Reading {
-	return slices.DeleteFunc(d.left, func(r Reading) bool {
-		name, day := d.metrics[r.Metric].name, calendar.Day(r.Event.Day)
-		for i := range d.metrics {
-			if owner := &d.metrics[i]; owner.days.From <= day && day <= owner.days.To && owner.name == name {
-				return owner.failedAt != owner.reader.records
-			}
+// strays follows the decoding by every reader. It keeps the other events that were left in Left.
+func (d *Decoder) strays() (strays []Reading) {
+	for _, r := range d.left {
+		if d.isStray(r) {
+			strays = append(strays, r)
+		} else {
+			d.Left = append(d.Left, r)
 		}
-		return true
-	})
+	}
+	return strays
+}
+
+func (d *Decoder) isStray(r Reading) bool {
+	name, day := d.metrics[r.Metric].name, calendar.Day(r.Event.Day)
+	for i := range d.metrics {
+		if owner := &d.metrics[i]; owner.days.From <= day && day <= owner.days.To && owner.name == name {
+			return owner.failedAt == owner.reader.records
+		}
+	}
+	return false
 }

@@ -22,7 +22,8 @@ func TestWhatCompactionRemovedUnreadIsAGap(t *testing.T) {
 func (s *site) compactWhileNoWorkerRuns(brokers []string, compact func()) {
 	t := s.t
 	connect := func(options ...kgo.Opt) *kgo.Client {
-		client, err := kgo.NewClient(append(options, kgo.SeedBrokers(brokers...), kgo.DefaultProduceTopic("events"), kgo.ManualFlushing())...)
+		options = append(options, kgo.SeedBrokers(brokers...), kgo.DefaultProduceTopic("events"), kgo.ManualFlushing())
+		client, err := kgo.NewClient(options...)
 		noError(t, err)
 		t.Cleanup(client.Close)
 		return client
@@ -40,7 +41,8 @@ func (s *site) compactWhileNoWorkerRuns(brokers []string, compact func()) {
 		noError(t, client.Flush(t.Context()))
 	}
 	setPolicy := func(policy string) {
-		_, err := kadm.NewClient(plain).AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: &policy}}, "events")
+		change := []kadm.AlterConfig{{Name: "cleanup.policy", Value: &policy}}
+		_, err := kadm.NewClient(plain).AlterTopicConfigs(t.Context(), change, "events")
 		noError(t, err)
 	}
 	batch(plain, "read")

@@ -56,3 +56,20 @@ func TestLongMaxIDsFollowsTheTraffic(t *testing.T) {
 	s.want("SELECT count() FROM short_windows", "0")
 	s.want(totalLikes, "190000")
 }
+
+func TestLongTwoReadersKeepTheirIDsApart(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := newSite(t, 1)
+	s.configure(onlyLikes + "dedupe: {id: n}")
+	s.drain()
+	s.post(`INSERT INTO registry (kind, name, epoch, id, body, schema_version)
+		SELECT kind, name, epoch + 1, 2, replaceRegexpOne(body, '"reader":[0-9]+', '"reader":2'), 9
+		FROM registry WHERE kind = 'metric'`, nil)
+	s.send(likesWithIDs(0, 3)...)
+	s.drain()
+	contains(t, s.run("metric", "update"), "from version 2 of the reader")
+	s.send(likesWithIDs(2, 5)...)
+	s.drain()
+	s.want(totalLikes, "5")
+}

@@ -92,3 +92,22 @@ func TestLettersStaySmall(t *testing.T) {
 		s.want(letters, step.left)
 	}
 }
+
+func TestAnUpdateHidesNoEventThatNothingCounts(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.configure(onlyLikes)
+	const early = `{"type":"like","item":"a","ts":"03/01/2024"}`
+	s.send(early, `{"type":"like","item":"b","ts":"2024-03-01"}`, `{"type":"like","item":"c","ts":"03/08/2024"}`)
+	s.drain()
+	s.set("date_order", "mdy")
+	s.run("metric", "update", "--from=2024-03-07", "--force")
+	s.drain()
+	s.send(early)
+	s.drain()
+	s.want("SELECT item FROM likes_daily", "b", "c")
+	s.want("SELECT offset FROM dead_letters WHERE reason LIKE '%earlier revision%'", "0", "3")
+	s.run("send", s.corrected("03/01/2024", "2024-03-01"))
+	s.drain()
+	s.want("SELECT item, score FROM likes_daily", "a|2", "b|1", "c|1")
+}

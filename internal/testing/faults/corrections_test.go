@@ -19,7 +19,8 @@ func (p *retrier) maybeCorrect(record *kgo.Record) {
 	if !isOneLike || sentAgain || p.IntN(oneIn) > 0 {
 		return
 	}
-	original := resend.Original{Letter: resend.Letter{Partition: record.Partition, Position: int64(p.made)}, Value: []byte(`{"type":"like"}`)}
+	original := resend.Original{Letter: resend.Letter{Partition: record.Partition, Position: int64(p.made)},
+		Value: []byte(`{"type":"like"}`)}
 	header, _ := json.Marshal(resend.Header{Letter: original.Letter, Metrics: []string{"likes", "stars"}})
 	for _, f := range append(original.Fields(), resend.Field{Name: resend.HeaderName, Content: header}) {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: f.Name, Value: f.Content})
