@@ -101,7 +101,8 @@ func TestLongTheSecondReaderKeepsItsOutcomesUntilItIsUpdated(t *testing.T) {
 	s := newConfluentSite(t)
 	s.drain()
 	// What version 2 stored: its definitions, and the default context's schema for the id 1.
-	s.post(`ALTER TABLE registry UPDATE body = replaceOne(body, '"reader":3', '"reader":2') WHERE 1 SETTINGS mutations_sync = 2`, nil)
+	s.post(`INSERT INTO registry (kind, name, epoch, id, body)
+		SELECT kind, name, epoch + 1, id, replaceOne(body, '"reader":3', '"reader":2') FROM registry WHERE kind = 'metric'`, nil)
 	stored := fmt.Sprintf(`{"type":"avro","source":%q}`, avroOf("type", "user", "item"))
 	s.post(fmt.Sprintf(`INSERT INTO record_schemas (source_id, id, body)
 		SELECT toUInt64(JSONExtractString(body, 'id')), 1, unhex('%x') FROM registry WHERE kind = 'source'`, stored), nil)
