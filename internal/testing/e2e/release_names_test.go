@@ -12,6 +12,13 @@ import (
 	"github.com/spf13/viper"
 )
 
+// changedNames maps a line of a fixture's names.txt to the one that has taken its place on purpose.
+// Each has an upgrade step in CHANGELOG.md.
+var changedNames = map[string]string{
+	// The sweeps that follow an erasure are part of the rollup job, so it must run unasked.
+	"setting rollup.schedule =": "setting rollup.schedule = @hourly",
+}
+
 func TestReleasedNamesStay(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/testing/testrig/registry"
 )
 
 // ofTheState matches the queries that show every row of the state.
@@ -45,6 +46,10 @@ func TestLongReplayAgreesWithAReleasedDatabase(t *testing.T) {
 		s.stillAnswers(figures)
 
 		if f.hasTheLaterPart() {
+			// A revision with a newer reader asks for the schemas again. A new registry gives them the same ids.
+			address := registry.Start(t)
+			s.set("schema_registry.url", address)
+			s.sendWithSchemas(address)
 			s.run("metric", "rebuild", "spenders", "--force")
 			s.run("metric", "update", "guests", "owners", "--from=2024-02-01", "--force")
 			s.drain()

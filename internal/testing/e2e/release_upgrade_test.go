@@ -46,14 +46,8 @@ func (f fixture) load(s *site, prefix string) *site {
 
 func (f fixture) hasTheLaterPart() bool { return f.has("tables/erasures.native.gz") }
 
-// answers returns the release's, as today's program is meant to give them.
 func (f fixture) answers() (released map[string][]string) {
 	noError(f.t, json.Unmarshal(f.read("answers.json.gz"), &released))
-	for inquiry, change := range changedAnswers {
-		if answer, asked := released[inquiry]; asked {
-			released[inquiry] = change(answer)
-		}
-	}
 	return released
 }
 
@@ -70,7 +64,8 @@ func (s *site) stillAnswers(released map[string][]string) {
 	s.sameAnswers(s.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
 }
 
-func TestAReleasedDatabaseOpensWhole(t *testing.T) {
+func TestLongReleasedDatabaseOpensWhole(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
 		s := f.site()

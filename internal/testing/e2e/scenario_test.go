@@ -118,7 +118,8 @@ var scenarioQuestions = []string{
 // scenarioViews returns what to select from. A view with parameters comes once for each set of them.
 func scenarioViews() []string {
 	views := strings.Fields(`uv_daily uv_error uv_accuracy likes_daily attendance_daily followers online_users comments dead_letters
-		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days revisions losses`)
+		gaps metrics progress stored_days rollup_uv rollup_attendance rollup_top rollup_accuracy rollup_days revisions losses
+		short_windows`)
 	const days = "from = '2024-02-01', to = '2024-02-29'"
 	const slice, windows = "site = '', " + days + ", by = ['week', 'key'], filter = []", "site = '', " + days + ", windows = [1, 3]"
 	views = append(views, "uv_range(site = '', "+days+", pages = [])", "attendance_month(site = '', month = '2024-02-01')",
