@@ -289,6 +289,9 @@ func TestLongRestoreOfAReleasedSchema(t *testing.T) {
 		released := bareSite(t, scenarioPartitions)
 		released.dsn = "http://" + server.HTTP + "/released"
 		f.load(released, "CREATE ")
+		if f.hasTheLaterPart() { // for a week, sweeps of that release's erasures also take what a user did after coming back
+			released.post("ALTER TABLE erasures UPDATE erased_at = erased_at - INTERVAL 30 DAY WHERE 1 SETTINGS mutations_sync = 1", nil)
+		}
 		released.post("BACKUP DATABASE released TO File('plain')", nil)
 
 		restored := released.at(server, "restored")

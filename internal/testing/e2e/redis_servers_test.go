@@ -162,7 +162,8 @@ func TestLongRedisClusterMovesWhole(t *testing.T) {
 	contains(t, s.run("redis", "export", "likes", "out:likes:{day}", nodes[1].url()), "Exported 20 keys")
 	contains(t, s.run("redis", "export", "visitors", "out:uv:{day}", nodes[2].url()), "Exported 20 keys")
 	for day := 10; day < 30; day++ {
-		if got := fmt.Sprint(do("ZSCORE out:likes:202309%d a", day), do("PFCOUNT out:uv:202309%d", day)); got != fmt.Sprintf("[%d] [2]", day) {
+		got := fmt.Sprint(do("ZSCORE out:likes:202309%d a", day), do("PFCOUNT out:uv:202309%d", day))
+		if got != fmt.Sprintf("[%d] [2]", day) {
 			t.Errorf("day %d was exported as %s", day, got)
 		}
 	}

@@ -36,7 +36,8 @@ func (s *site) readOn(log []logged) []logged {
 		from[partition] = kgo.NewOffset().At(read[partition])
 		total += int(end.Offset)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Brokers...), kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{"events": from}))
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Brokers...),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{"events": from}))
 	noError(s.t, err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)

@@ -24,7 +24,7 @@ type cluster struct {
 
 // findCluster returns nil if the server is no node of one.
 func findCluster(ctx context.Context, first *redis.Client) (*cluster, error) {
-	slots, err := first.ClusterSlots(ctx).Result()
+	slots, err := readSlots(ctx, first)
 	switch {
 	case isReply(err) && !saysItIsANode(ctx, first):
 		return nil, nil
@@ -53,6 +53,10 @@ func findCluster(ctx context.Context, first *redis.Client) (*cluster, error) {
 		c.masters = append(c.masters, nodeClient(&redis.Options{Addr: net.JoinHostPort(cmp.Or(host, givenHost), port)}))
 	}
 	return c, nil
+}
+
+func readSlots(ctx context.Context, node *redis.Client) ([]redis.ClusterSlot, error) {
+	return node.ClusterSlots(ctx).Result() //nolint:staticcheck // its successor, CLUSTER SHARDS, needs Redis 7
 }
 
 // saysItIsANode asks by HELLO, which no user can be forbidden.
@@ -95,7 +99,7 @@ func (c *cluster) checkSettled(ctx context.Context) error {
 		if strings.Contains(nodes, "->-") || strings.Contains(nodes, "-<-") {
 			return errors.New("the cluster is moving slots, so keys may be missed; wait until `redis-cli --cluster check` finds none open")
 		}
-		slots, err := master.ClusterSlots(ctx).Result()
+		slots, err := readSlots(ctx, master)
 		if err != nil {
 			return err
 		}
