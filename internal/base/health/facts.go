@@ -49,6 +49,7 @@ type Stream struct {
 // Worker is the last heartbeat of one, on one source.
 type Worker struct {
 	Metrics   []string
+	Held      []string // as in Heartbeat
 	BeatAt    time.Time
 	CountedAt time.Time // of its last heartbeat with no trouble
 	Trouble   string

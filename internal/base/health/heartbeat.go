@@ -21,6 +21,7 @@ const UnknownEnd = -1
 type Heartbeat struct {
 	Worker   uint64
 	Metrics  []string
+	Held     []string // those of the metrics that must not read their next record
 	Sources  []SourceEnds
 	Patience time.Duration
 	Trouble  string // what keeps it from counting, if that has lasted, in words that follow "it"
