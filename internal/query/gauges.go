@@ -69,7 +69,7 @@ func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, 
 		if !c.mayFail {
 			continue
 		}
-		problems, err := c.find(g.DB, ctx)
+		problems, err := c.find(g.DB, ctx, everything)
 		if err != nil {
 			return nil, err
 		}

@@ -14,21 +14,30 @@ import (
 // check looks for problems with what is stored. It needs only a read-only user.
 type check struct {
 	kind    string // of its problems
-	subject string
-	find    func(*DB, context.Context) ([]health.Problem, error)
-	mayFail bool // so Prometheus is told
+	about   string
+	find    func(*DB, context.Context, subject) ([]health.Problem, error) // may find those of other subjects too
+	mayFail bool                                                          // so Prometheus is told
 }
 
 var checks = []check{
-	{kind: lossKind, subject: "for lost rows", find: (*DB).lostRows, mayFail: true},
-	{kind: "short_window", subject: "dedupe's window", find: (*DB).shortWindows, mayFail: true},
-	{kind: "rejected", subject: "for rejected events", find: (*DB).rejectedEvents},
+	{kind: lossKind, about: "for lost rows", find: (*DB).lostRows, mayFail: true},
+	{kind: "short_window", about: "dedupe's window", find: (*DB).shortWindows, mayFail: true},
+	{kind: "rejected", about: "for rejected events", find: (*DB).rejectedEvents},
+}
+
+// isEmpty costs far less than planning a view of the table.
+func (db *DB) isEmpty(ctx context.Context, table string) (bool, error) {
+	var stored []struct{ Rows uint64 }
+	if err := db.scan(ctx, &stored, "SELECT count() AS Rows FROM "+table); err != nil {
+		return false, err
+	}
+	return stored[0].Rows == 0, nil
 }
 
 const (
 	// Health is read at most so often for the API, however many ask.
 	shortestLife, longestLife = time.Second, 5 * time.Second
-	// lookupWait is the most that a lookup, which is to be quick, waits for health.
+	// lookupWait is the most that a lookup, which is to be quick, waits to learn whether a worker is counting.
 	lookupWait = 2 * time.Second
 )
 
@@ -43,16 +52,23 @@ type Watch struct {
 	db       *DB
 	life     time.Duration
 	counting *latest[health.Report]
-	findings []*latest[[]health.Problem] // of the checks
+	findings []*finding // of the checks
 }
 
+type finding = latest[[]health.Problem]
+
 // NewWatch keeps what it reads for about so long.
-func NewWatch(db *DB, keepFor time.Duration) *Watch {
+func NewWatch(db *DB, keepFor time.Duration) *Watch { return newWatch(db, keepFor, everything) }
+
+func newWatch(db *DB, keepFor time.Duration, of subject) *Watch {
 	w := &Watch{db: db, life: min(max(keepFor, shortestLife), longestLife)}
 	w.counting = &latest[health.Report]{read: w.judgeCounting}
+	if of.isUnstored() {
+		return w
+	}
 	for _, c := range checks {
-		find := func(ctx context.Context) ([]health.Problem, error) { return c.find(db, ctx) }
-		w.findings = append(w.findings, &latest[[]health.Problem]{read: find, rests: true})
+		find := func(ctx context.Context) ([]health.Problem, error) { return c.find(db, ctx, of) }
+		w.findings = append(w.findings, &finding{read: find, rests: true})
 	}
 	return w
 }
@@ -62,9 +78,7 @@ func (w *Watch) Counting(ctx context.Context) (health.Report, error) { return w.
 
 // Review is Counting with every problem.
 func (w *Watch) Review(ctx context.Context) (health.Report, error) {
-	for _, finding := range w.findings {
-		finding.renew(0)
-	}
+	w.renewFindings(0)
 	report, err := w.Counting(ctx)
 	if err != nil {
 		return report, err
@@ -74,39 +88,58 @@ func (w *Watch) Review(ctx context.Context) (health.Report, error) {
 		ctx, cancel = context.WithTimeout(ctx, health.Hanging)
 		defer cancel()
 	}
-	report.Problems = slices.Concat(report.Problems, w.found(ctx, 0))
+	report.Problems = slices.Concat(report.Problems, w.awaitFindings(ctx, 0))
 	return report, nil
 }
 
 // Problems are at most a few seconds old. While requests keep coming, the next are read beside them, and none waits.
 func (w *Watch) Problems(ctx context.Context) []health.Problem {
-	return w.problems(ctx, health.Hanging)
-}
-
-func (w *Watch) problems(ctx context.Context, wait time.Duration) []health.Problem {
-	w.renew(w.life)
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	w.renew()
+	ctx, cancel := context.WithTimeout(ctx, health.Hanging)
 	defer cancel()
-	usable := w.life + health.Hanging
-	report, err := w.counting.await(ctx, usable)
+	report, err := w.counting.await(ctx, w.usable())
 	if err != nil {
 		return []health.Problem{unchecked("the counting", err)}
 	}
-	return slices.Concat(report.Problems, w.found(ctx, usable))
+	return slices.Concat(report.Problems, w.awaitFindings(ctx, w.usable()))
 }
 
-func (w *Watch) renew(life time.Duration) {
-	w.counting.renew(life)
-	for _, finding := range w.findings {
-		finding.renew(life)
+// problemsOfLookup takes the checks' last findings, however old. It starts the next last of all, so that they slow nothing down.
+func (w *Watch) problemsOfLookup(ctx context.Context) []health.Problem {
+	defer w.renewFindings(w.life)
+	ctx, cancel := context.WithTimeout(ctx, lookupWait)
+	defer cancel()
+	w.counting.renew(w.life)
+	report, err := w.counting.await(ctx, w.usable())
+	if err != nil {
+		return []health.Problem{unchecked("the counting", err)}
+	}
+	return slices.Concat(report.Problems, w.found((*finding).last))
+}
+
+// usable is the age up to which a reading is used while the next is under way.
+func (w *Watch) usable() time.Duration { return w.life + health.Hanging }
+
+func (w *Watch) renew() {
+	w.counting.renew(w.life)
+	w.renewFindings(w.life)
+}
+
+func (w *Watch) renewFindings(life time.Duration) {
+	for _, f := range w.findings {
+		f.renew(life)
 	}
 }
 
-func (w *Watch) found(ctx context.Context, usable time.Duration) (all []health.Problem) {
-	for i, finding := range w.findings {
-		problems, err := finding.await(ctx, usable)
+func (w *Watch) awaitFindings(ctx context.Context, usable time.Duration) []health.Problem {
+	return w.found(func(f *finding) ([]health.Problem, error) { return f.await(ctx, usable) })
+}
+
+func (w *Watch) found(take func(*finding) ([]health.Problem, error)) (all []health.Problem) {
+	for i, f := range w.findings {
+		problems, err := take(f)
 		if err != nil {
-			problems = []health.Problem{unchecked(checks[i].subject, err)}
+			problems = []health.Problem{unchecked(checks[i].about, err)}
 		}
 		all = append(all, problems...)
 	}
@@ -114,9 +147,9 @@ func (w *Watch) found(ctx context.Context, usable time.Duration) (all []health.P
 }
 
 // unchecked says that a check has failed, as its silence would pass for good news.
-func unchecked(subject string, err error) health.Problem {
+func unchecked(about string, err error) health.Problem {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("a server is slow to answer")
 	}
-	return health.Problem{Kind: "unchecked", Brief: "Health unknown", Text: fmt.Sprintf("cannot check %s: %v", subject, err)}
+	return health.Problem{Kind: "unchecked", Brief: "Health unknown", Text: fmt.Sprintf("cannot check %s: %v", about, err)}
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // shortWindows finds the metrics whose traffic has outgrown the dedupe.max_ids that was chosen for them.
-func (db *DB) shortWindows(ctx context.Context) (problems []health.Problem, _ error) {
+func (db *DB) shortWindows(ctx context.Context, _ subject) (problems []health.Problem, _ error) {
+	if empty, err := db.isEmpty(ctx, "shortfalls"); empty || err != nil {
+		return nil, err
+	}
 	var rows []struct {
 		Metric  string `ch:"metric"`
 		Seconds int64  `ch:"seconds"`

@@ -26,15 +26,15 @@ type loss struct {
 }
 
 // lostRows finds the days for which ClickHouse has lost rows that a rollup saw.
-func (db *DB) lostRows(ctx context.Context) (problems []health.Problem, _ error) {
-	first, err := db.readLosses(ctx)
+func (db *DB) lostRows(ctx context.Context, of subject) (problems []health.Problem, _ error) {
+	first, err := db.readLosses(ctx, of)
 	if err != nil || len(first) == 0 {
 		return nil, err
 	}
 	if !retry.Sleep(ctx, lossLasts) {
 		return nil, ctx.Err()
 	}
-	second, err := db.readLosses(ctx)
+	second, err := db.readLosses(ctx, of)
 	for _, l := range second {
 		l.Days = slices.DeleteFunc(l.Days, func(day uint16) bool { return !hasLostDay(first, l.Metric, day) })
 		if len(l.Days) > 0 {
@@ -44,11 +44,15 @@ func (db *DB) lostRows(ctx context.Context) (problems []health.Problem, _ error)
 	return problems, err
 }
 
-func (db *DB) readLosses(ctx context.Context) (losses []loss, _ error) {
+func (db *DB) readLosses(ctx context.Context, of subject) (losses []loss, _ error) {
+	view, args := "losses", []any(nil)
+	if len(of.revisions) > 0 {
+		view, args = "loss_index(ids = ?, from = ?, to = ?)", []any{of.revisions, of.days.From.String(), of.days.To.String()}
+	}
 	err := db.scan(ctx, &losses, `
 		SELECT metric AS Metric, toBool(lost = 'rollup') AS OfRollups, sealed AS Sealed, accepted AS Accepted,
 			arraySort(groupArray(toUInt16(day))) AS Days
-		FROM losses GROUP BY Metric, OfRollups, Sealed, Accepted ORDER BY Metric, Days, OfRollups`)
+		FROM `+view+` GROUP BY Metric, OfRollups, Sealed, Accepted ORDER BY Metric, Days, OfRollups`, args...)
 	return losses, err
 }
 

@@ -10,9 +10,8 @@ import (
 )
 
 // rejectedEvents finds the dead letters that no corrected copy has mended.
-func (db *DB) rejectedEvents(ctx context.Context) (problems []health.Problem, _ error) {
-	var stored []struct{ Rows uint64 } // costs far less than planning the view
-	if err := db.scan(ctx, &stored, "SELECT count() AS Rows FROM rejections"); err != nil || stored[0].Rows == 0 {
+func (db *DB) rejectedEvents(ctx context.Context, of subject) (problems []health.Problem, _ error) {
+	if empty, err := db.isEmpty(ctx, "rejections"); empty || err != nil {
 		return nil, err
 	}
 	var rows []struct {
@@ -21,8 +20,8 @@ func (db *DB) rejectedEvents(ctx context.Context) (problems []health.Problem, _ 
 		Latest time.Time
 	}
 	err := db.scan(ctx, &rows, `
-		SELECT arrayJoin(metrics) AS Metric, toInt64(count()) AS Events, max(rejected_at) AS Latest
-		FROM dead_letters GROUP BY Metric ORDER BY Metric`)
+		SELECT metric AS Metric, toInt64(events) AS Events, last_rejected_at AS Latest
+		FROM rejection_index(ids = ?) ORDER BY Metric`, of.revisions)
 	for _, row := range rows {
 		events := health.Number(row.Events, "event")
 		problems = append(problems, health.Problem{

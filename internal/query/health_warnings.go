@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/health"
@@ -11,9 +12,16 @@ import (
 
 // subject is the figures that an answer rests on.
 type subject struct {
-	metrics []string
-	days    calendar.Span
+	metrics   []string
+	revisions []uint64 // the ids of the metrics' live ones
+	days      calendar.Span
 }
+
+// everything is the subject of a check of all metrics and days. It alone names no metric.
+var everything subject
+
+// isUnstored reports whether none of its metrics is stored, so that there is nothing to check.
+func (s subject) isUnstored() bool { return len(s.metrics) > 0 && len(s.revisions) == 0 }
 
 // readEarlierDays names the questions whose answer for a day depends on the days before it.
 var readEarlierDays = []string{"active", "new-users", "retention"}
@@ -26,6 +34,11 @@ func (a *asked) subject() (s subject) {
 	s.metrics = []string{a.metric()}
 	if a.question.Name == "uv" && a.metric() == "visitors" {
 		s.metrics = append(s.metrics, "views")
+	}
+	for _, r := range a.stored.revisions {
+		if slices.Contains(s.metrics, r.Metric) {
+			s.revisions = append(s.revisions, r.ID)
+		}
 	}
 	s.days, _ = a.Days.Span(a.today, calendar.Always) // the check has read them
 	if slices.Contains(readEarlierDays, a.question.Name) {
@@ -53,18 +66,21 @@ func (s *Service) AskAndWarn(ctx context.Context, q *Question, r Request, cursor
 	if len(q.Kinds) == 0 {
 		return s.Ask(ctx, q, r, cursor)
 	}
-	s.Health.renew(s.Health.life) // beside the question
+	// Health is read beside the question.
+	problems := s.Health.Problems
+	if _, isLookup := r.Given[q.lookup.param]; isLookup {
+		problems = s.Health.problemsOfLookup
+		s.Health.counting.renew(s.Health.life)
+	} else {
+		s.Health.renew()
+	}
 	shared, err := s.Ask(ctx, q, r, cursor)
 	if err != nil {
 		return nil, err
 	}
-	wait := health.Hanging
-	if _, isLookup := r.Given[q.lookup.param]; isLookup {
-		wait = lookupWait
-	}
 	page := *shared
 	page.Warnings = slices.Clip(page.Warnings)
-	for _, p := range page.subject.concerning(s.Health.problems(ctx, wait)) {
+	for _, p := range page.subject.concerning(problems(ctx)) {
 		page.Warnings = append(page.Warnings, p.Text)
 	}
 	return &page, nil
@@ -73,26 +89,30 @@ func (s *Service) AskAndWarn(ctx context.Context, q *Question, r Request, cursor
 // Problems reads them afresh.
 func (db *DB) Problems(ctx context.Context) []health.Problem { return NewWatch(db, 0).Problems(ctx) }
 
-// watchedFacts are for one command, which reads the problems once.
+// watchedFacts are for one command, which reads the problems once, and only those of its subject.
 type watchedFacts struct {
 	*DB
-	watch *Watch
+	watch func() *Watch
 }
 
-func (f watchedFacts) Problems(ctx context.Context) []health.Problem { return f.watch.Problems(ctx) }
+func (f watchedFacts) Problems(ctx context.Context) []health.Problem { return f.watch().Problems(ctx) }
 
 // AnswerAndWarn is Answer, which then logs the problems that concern it.
 func (db *DB) AnswerAndWarn(ctx context.Context, q *Question, r Request, out table.Output) error {
 	if len(q.Kinds) == 0 {
 		return db.Answer(ctx, q, r, out)
 	}
-	a, watch := db.newAsked(q, r), NewWatch(db, 0)
-	watch.life = timeout
+	a := db.newAsked(q, r)
+	watch := sync.OnceValue(func() *Watch { // not before the subject is known
+		w := newWatch(db, 0, a.subject())
+		w.life = timeout
+		return w
+	})
 	a.facts = watchedFacts{db, watch}
 	if err := a.check(ctx); err != nil {
 		return err
 	}
-	watch.renew(watch.life) // beside the question
+	watch().renew() // beside the question
 	if err := a.answer(ctx, out); err != nil {
 		return err
 	}

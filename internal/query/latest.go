@@ -8,6 +8,7 @@ import (
 
 const (
 	// A reading that rests and has taken over slowReading is kept for restFactor times as long, so it never keeps ClickHouse busy.
+	// That holds for a failure too, which may come of its size.
 	slowReading = time.Second
 	restFactor  = 10
 )
@@ -50,7 +51,7 @@ func (l *latest[T]) renew(life time.Duration) (began bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.value, l.err, l.endedAt, l.rest = value, err, time.Now(), 0
-		if took := time.Since(start); l.rests && err == nil && took > slowReading {
+		if took := time.Since(start); l.rests && took > slowReading {
 			l.rest = restFactor * took
 		}
 		close(l.reading)
@@ -72,6 +73,11 @@ func (l *latest[T]) await(ctx context.Context, usable time.Duration) (none T, _ 
 			return none, ctx.Err()
 		}
 	}
+	return l.last()
+}
+
+// last waits for nothing. It returns zero until the first reading has ended.
+func (l *latest[T]) last() (T, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.value, l.err

@@ -193,6 +193,9 @@ func (s *survey) readStreams(ctx context.Context) error {
 
 // readGaps lists only the latest, as compaction can leave very many.
 func (s *survey) readGaps(ctx context.Context) error {
+	if empty, err := s.db.isEmpty(ctx, "expirations"); empty || err != nil {
+		return err
+	}
 	var sums []struct {
 		Metric    string
 		Records   int64

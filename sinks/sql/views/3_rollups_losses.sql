@@ -1,6 +1,7 @@
 {{/*
-What ClickHouse has lost since a rollup saw it. This is asked every few seconds, so it only looks for each site's total, and merges
+What ClickHouse has lost since a rollup saw it. This is asked often, so it only looks for each site's total, and merges
 no state. Any other loss takes a weighing, so the rollup job notes that in the registry; see rollup_losses.go.
+The formulas take a condition on metric_id and day.
 */}}
 
 {{/* The days that the registry lists for each revision, under the name that the dot gives. */}}
@@ -9,40 +10,46 @@ SELECT toUInt64OrZero(splitByChar(' ', name)[2]) AS metric_id, toDate(arrayJoin(
 FROM ({{template "current"}}) WHERE kind = 'bookkeeping' AND startsWith(name, '{{.}} ')
 {{end}}
 
+{{define "figure's type"}}Enum8('score' = 1, 'uniques' = 2, 'members' = 3, 'cells' = 4){{end}}
+
 {{/*
-The figures that each total had at its last rollup. An erasure may take a total's last member, so members are
+A row for each figure that a rollup saw in a total. An erasure may take a total's last member, so members are
 expected only by a rollup that was made after the latest deletion had ended.
 */}}
 {{define "figures of rolled-up totals"}}
-WITH assumeNotNull((SELECT max(epoch) FROM {{from "registry"}} WHERE kind = 'bookkeeping' AND name = 'generation')) AS generation
-SELECT metric_id, day, site, arrayFilter((figure, expected) -> expected, ['score', 'uniques', 'members'], [
-    argMax(uniques + members, mass) = 0 AND {{template "weight" "max(mass)"}} > 0,
-    argMax(uniques, mass) > 0,
-    argMax(members, mass) > 0 AND bitShiftRight(max(mass), 96) = generation AND generation % 2 = 0
-]) AS rolled_up
-FROM {{from "rollups"}} WHERE {{template "key is the total"}}
-GROUP BY metric_id, day, site
+WITH assumeNotNull((SELECT max(epoch) FROM {{from "registry"}} WHERE kind = 'bookkeeping' AND name = 'generation')) AS generation,
+    uniques + members = 0 AND {{template "weight" "mass"}} > 0 AS has_score,
+    uniques > 0 AS has_uniques,
+    members > 0 AND bitShiftRight(mass, 96) = generation AND generation % 2 = 0 AS has_members,
+    (has_score OR has_uniques OR has_members) AND {{template "revision has cells"}} AS has_cells
+SELECT metric_id, day, cityHash64(site) AS site_hash, arrayJoin(arrayFilter((name, expected) -> expected,
+    ['score', 'uniques', 'members', 'cells']::Array({{template "figure's type"}}), [has_score, has_uniques, has_members, has_cells]
+)) AS figure
+FROM {{from "rollups"}} WHERE {{.}} AND {{template "key is the total"}} AND {{template "day is kept"}}
 {{end}}
 
-{{/* Each table of whole days has a template "figure in TABLE", which names the column of a rollup that it fills. */}}
+{{/*
+A total has lost a figure if the rollups add a site to those that have its state. Counting sites takes far less than a group for each.
+Each table of whole days has a template "figure in TABLE", which names the column of a rollup that it fills.
+*/}}
 {{define "totals without state"}}
 SELECT metric_id, day
 FROM (
-    SELECT metric_id, day, site, rolled_up, '' AS stored FROM ({{template "figures of rolled-up totals"}})
-    {{range dailyTables}}
+    SELECT metric_id, day, site_hash, figure, 0 AS stored FROM ({{template "figures of rolled-up totals" .}})
+    {{range $table := dailyTables}}
     UNION ALL
-    {{if has wholeDayTables .}}
-    SELECT metric_id, day, site, emptyArrayString(), '{{include (own "figure in" .) nil}}' FROM {{from .}} WHERE key = ''
+    {{if has wholeDayTables $table}}
+    SELECT metric_id, day, cityHash64(site), '{{include (own "figure in" $table) nil}}'::{{template "figure's type"}}, 1
+    FROM {{from $table}} WHERE {{$}} AND {{template "key is the total"}}
     {{else}}
-    SELECT metric_id, day, site, emptyArrayString(), 'cells' FROM {{from .}}
-    WHERE cityHash64(key) = cityHash64('') AND period <= {{template "no period"}}
+    SELECT metric_id, day, cityHash64(site), 'cells'::{{template "figure's type"}}, 1
+    FROM {{from $table}} WHERE {{$}} AND cityHash64(key) = cityHash64('') AND period <= {{template "no period"}}
     {{end}}
-    GROUP BY metric_id, day, site
     {{end}}
 )
-GROUP BY metric_id, day, site
-HAVING NOT hasAll(groupArray(stored), groupArrayArray(rolled_up))
-    OR notEmpty(groupArrayArray(rolled_up)) AND {{template "revision has cells"}} AND NOT has(groupArray(stored), 'cells')
+GROUP BY metric_id, day, figure
+HAVING uniqExact(site_hash) > uniqExactIf(site_hash, stored)
+{{template "in bounded memory"}}
 {{end}}
 
 {{define "name of the revision's metric"}}transform(metric_id, {{template "ids"}}, {{template "names"}}, ''){{end}}
@@ -52,11 +59,11 @@ HAVING NOT hasAll(groupArray(stored), groupArrayArray(rolled_up))
 SELECT metric_id, day
 FROM (
     SELECT metric_id, day, {{template "weight" "max(mass)"}} > 0 AS marked, 0 AS has_figures, 0 AS has_cells
-    FROM {{from "rolled"}} GROUP BY metric_id, day
+    FROM {{from "rolled"}} WHERE {{.}} GROUP BY metric_id, day
     UNION ALL
-    SELECT metric_id, day, 0, 1, 0 FROM {{from "rollups"}} WHERE {{template "key is the total"}} GROUP BY metric_id, day
+    SELECT metric_id, day, 0, 1, 0 FROM {{from "rollups"}} WHERE {{.}} AND {{template "key is the total"}} GROUP BY metric_id, day
     UNION ALL
-    SELECT metric_id, day, 0, 0, 1 FROM {{from "rollup_cells"}} WHERE {{template "key is the total"}} GROUP BY metric_id, day
+    SELECT metric_id, day, 0, 0, 1 FROM {{from "rollup_cells"}} WHERE {{.}} AND {{template "key is the total"}} GROUP BY metric_id, day
 )
 GROUP BY metric_id, day
 HAVING max(marked) AND (NOT max(has_figures) OR NOT max(has_cells) AND {{template "day is sealed"}} AND (
@@ -65,19 +72,28 @@ HAVING max(marked) AND (NOT max(has_figures) OR NOT max(has_cells) AND {{templat
 ))
 {{end}}
 
-CREATE OR REPLACE VIEW {{name "losses"}} AS
+{{define "losses"}}
 SELECT {{template "name of the revision's metric"}} AS metric, day, lost,
     toBool({{template "day is sealed"}}) AS sealed,
     toBool((metric_id, day) GLOBAL IN ({{template "days noted as" "accepted"}})) AS accepted, metric_id
 FROM (
-    SELECT metric_id, day, lost, min(unless_sealed) AS excused_by_seal
+    SELECT DISTINCT metric_id, day, lost
     FROM (
-        SELECT metric_id, day, 'state' AS lost, 1 AS unless_sealed FROM ({{template "totals without state"}})
+        SELECT metric_id, day, 'state' AS lost FROM ({{template "totals without state" .}})
         UNION ALL
-        SELECT metric_id, day, 'state', 0 FROM ({{template "days noted as" "lost"}})
+        SELECT metric_id, day, 'state' FROM ({{template "days noted as" "lost"}}) WHERE {{.}}
         UNION ALL
-        SELECT metric_id, day, 'rollup', 0 FROM ({{template "marks without rollups"}})
+        SELECT metric_id, day, 'rollup' FROM ({{template "marks without rollups" .}})
     )
-    GROUP BY metric_id, day, lost
 )
-WHERE {{template "revision has the day"}} AND NOT (sealed AND excused_by_seal);
+WHERE {{template "revision has the day"}}
+{{end}}
+
+CREATE OR REPLACE VIEW {{name "losses"}} AS {{template "losses" "true"}};
+
+{{/*
+It serves the questions, and reads only the rows of their revisions and days.
+Finding ids by name would cost a subquery in each table.
+*/}}
+CREATE OR REPLACE VIEW {{name "loss_index"}} AS
+{{template "losses" "metric_id IN {ids:Array(UInt64)} AND day BETWEEN {from:Date} AND {to:Date}"}};
