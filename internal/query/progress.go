@@ -142,6 +142,7 @@ func (s *survey) readHeartbeats(ctx context.Context) error {
 		BeatAt    time.Time `ch:"last_at"`
 		CountedAt time.Time `ch:"counted_at"`
 		Metrics   []string  `ch:"last_metrics"`
+		Held      []string  `ch:"last_held"`
 		Trouble   string    `ch:"last_trouble"`
 		Stopped   bool      `ch:"last_stopped"`
 		Patience  uint32    `ch:"last_patience_seconds"`
@@ -154,7 +155,7 @@ func (s *survey) readHeartbeats(ctx context.Context) error {
 		if !isKnown {
 			continue
 		}
-		w := health.Worker{Metrics: row.Metrics, BeatAt: row.BeatAt, Trouble: row.Trouble, Stopped: row.Stopped,
+		w := health.Worker{Metrics: row.Metrics, Held: row.Held, BeatAt: row.BeatAt, Trouble: row.Trouble, Stopped: row.Stopped,
 			Patience: time.Duration(row.Patience) * time.Second, Ends: known.offsets(row.Ends), OldEnds: known.offsets(row.OldEnds)}
 		if row.CountedAt.Unix() > 0 {
 			w.CountedAt = row.CountedAt
