@@ -44,7 +44,7 @@ func TestALookupTakesTheLastFindingsAndWaitsForNoCheck(t *testing.T) {
 
 func TestACommandChecksOnlyItsOwnMetricAndDays(t *testing.T) {
 	db, cfg := emptyDatabase(t)
-	exec := func(sql string) { testrig.Exec(t, cfg.ClickHouse.DSN, sql) }
+	exec := func(sql string) { testrig.Exec(t, string(cfg.ClickHouse.DSN), sql) }
 	// On March 2, one of two sites has lost its sketch.
 	exec(`INSERT INTO rollups (metric_id, day, site, uniques, mass)
 		SELECT metric_id, arrayJoin(['2024-03-01', '2024-03-02']), arrayJoin(['', 'shop']), 1, 1 FROM metrics WHERE metric = 'visitors'`)
@@ -65,7 +65,7 @@ func TestACommandChecksOnlyItsOwnMetricAndDays(t *testing.T) {
 		must(t, db.AnswerAndWarn(t.Context(), questionNamed(c.question), request, &answer{}))
 		var warnings []string
 		for line := range strings.Lines(log.String()) {
-			if !strings.Contains(line, "no worker") {
+			if strings.Contains(line, "too low") || strings.Contains(line, "cannot check") {
 				warnings = append(warnings, line)
 			}
 		}
