@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,7 +94,7 @@ func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 		return err
 	}
 	switch h := now.Histories[in.Metric.Name]; {
-	case h == nil || !slices.Equal(h.Revisions, in.history.Revisions):
+	case h == nil || !reflect.DeepEqual(h.Revisions, in.history.Revisions):
 		return errors.New("the metric was dropped, updated or rebuilt during the import")
 	case h.Closed != in.history.Closed:
 		return errors.New("retention closed some days during the import, so keys of those days may be missing")
