@@ -77,7 +77,7 @@ func TestViewsOfMembersRefuseDaysWithoutTheirIDs(t *testing.T) {
 		r.count(name, config.Metric{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
 	}
 	r.fillDays(2)
-	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1 + 2, Precision: 14, Codes: []uint32{1}}) // an import
+	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1 + 1, Precision: 14, Codes: []uint32{1}}) // an import
 	const (
 		noIDs, unreadable  = "some days have no ids", "no member can be found"
 		plain, hashed, not = "(metric='visitors', site='', ", "(metric='hashing', site='', ", "(metric='forgetting', site='', "
@@ -91,7 +91,7 @@ func TestViewsOfMembersRefuseDaysWithoutTheirIDs(t *testing.T) {
 		{"* FROM member_days" + hashed + "key='', member='ann')", unreadable},
 		{"* FROM member_streaks" + hashed + "key='', D1..D4, member='ann')", unreadable},
 		{"* FROM member_streaks" + plain + "key='a', D1..D2, member='')", noIDs},
-		{"* FROM metric_month" + plain + "key='', month=D1)", noIDs},
-		{"after_days, new_retained FROM member_retention" + plain + "key='', D1..D1, after=[1, 2])", "[[1 2]]"},
+		{"count() FROM metric_month" + plain + "key='', month=D1)", "[[2]]"},
+		{"new_retained FROM member_retention" + plain + "key='', D1..D1, after=[1])", "[[2]]"},
 	})
 }

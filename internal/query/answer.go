@@ -44,6 +44,7 @@ type asked struct {
 	spread     map[string][]string // the names of the items of each of the question's Lists
 	wholeFrom  calendar.Day        // the first day that has all that the question needs
 	today      calendar.Day
+	since      calendar.Day // see settleSince
 	idsChanged bool         // on earlier days than those asked, users' ids were kept in another way
 	latest     calendar.Day // the last day that has begun and has the metric's state
 }

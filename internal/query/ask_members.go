@@ -107,7 +107,7 @@ var fullAttendance = &Question{
 	prepare: findWorkdays,
 }
 
-func findWorkdays(_ context.Context, a *asked) error {
+func findWorkdays(ctx context.Context, a *asked) error {
 	week := a.Config.Calendar.Workdays
 	if a.given("workdays") {
 		week = value[List](a, "workdays")
@@ -125,7 +125,7 @@ func findWorkdays(_ context.Context, a *asked) error {
 		return Refuse("workdays", "no working day from %v to %v has come yet", a.span.From, a.span.To)
 	}
 	a.values["days"], a.values["places"] = days, slices.Repeat([]string{value[string](a, "place")}, len(days))
-	return nil
+	return a.warnOfImports(ctx, a.span)
 }
 
 var streaks = &Question{
@@ -141,6 +141,7 @@ var streaks = &Question{
 		{"user", Text}, {"days", Integer}, {"longest_streak", Integer},
 		{"streak_from", Date}, {"streak_to", Date}, {"current_streak", Integer},
 	},
+	prepare: func(ctx context.Context, a *asked) error { return a.warnOfImports(ctx, a.span) },
 }
 
 // A day that has not come yet is left out, as nobody could have returned on it.
@@ -160,12 +161,14 @@ var retention = &Question{
 		WHERE users > 0 AND toInt32(day) + after_days <= toInt32(toDate(@latest))
 		ORDER BY day, after_days`,
 	Columns: []Column{dayColumn, {"after_days", Integer}, {"users", Integer}, {"retained", Integer}, {"rate", Number}},
-	prepare: func(_ context.Context, a *asked) error {
+	prepare: func(ctx context.Context, a *asked) error {
+		followed := calendar.Span{From: a.span.From, To: a.span.To.Plus(slices.Max(value[[]int](a, "after")))}
 		if !value[bool](a, "active") {
+			followed.From = a.since
 			a.warnOfNewcomers()
 		}
 		a.values["latest"] = a.latest.String()
-		return nil
+		return a.warnOfImports(ctx, followed)
 	},
 }
 
@@ -186,8 +189,8 @@ var newUsers = &Question{
 		SELECT day, members AS users, new, returning
 		FROM ` + view("member_growth_since", atPlace+", from = @from, to = @to, since = @since") + ` ORDER BY day`,
 	Columns: []Column{dayColumn, {"users", Integer}, {"new", Integer}, {"returning", Integer}},
-	prepare: func(_ context.Context, a *asked) error {
+	prepare: func(ctx context.Context, a *asked) error {
 		a.warnOfNewcomers()
-		return nil
+		return a.warnOfImports(ctx, calendar.Span{From: a.since, To: a.span.To})
 	},
 }

@@ -74,7 +74,13 @@ func algebra(name, op, summary string) *Question {
 			{{if .days}}` + ofDaysAndPlaces(op) + `
 			{{else}}` + view("set_algebra", "metric = @metric, site = @site, op = '"+op+"', keys = @key") + inMembersOrder + `{{end}}`,
 		Columns: memberColumns, SortedBy: "member",
-		prepare: func(_ context.Context, a *asked) error { return blame("key", splitOperands(a)) },
+		prepare: func(ctx context.Context, a *asked) error {
+			days, err := splitOperands(a)
+			if err != nil {
+				return blame("key", err)
+			}
+			return a.warnOfImports(ctx, days...)
+		},
 	}
 }
 
@@ -85,11 +91,11 @@ func ofDaysAndPlaces(op string) string {
 		afterResume + " {{if not .count}}{{if .resume}}ORDER BY member{{end}} LIMIT @limit{{end}}"
 }
 
-// splitOperands reads each key as a day and a place, unless the metric is a set.
-func splitOperands(a *asked) error {
+// splitOperands reads each key as a day and a place, unless the metric is a set. It returns each of the days as a span.
+func splitOperands(a *asked) (each []calendar.Span, _ error) {
 	a.values["days"] = []string(nil)
 	if slices.Contains(a.stored.metrics("set"), a.metric()) {
-		return nil
+		return nil, nil
 	}
 	var days, places []string
 	span := calendar.Span{From: calendar.Last}
@@ -97,20 +103,21 @@ func splitOperands(a *asked) error {
 		text, place, _ := strings.Cut(operand, "@")
 		day, err := calendar.ParseRelative(text, a.today)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := a.checkKept(day); err != nil {
-			return err
+			return nil, err
 		}
 		span = calendar.Span{From: min(span.From, day), To: max(span.To, day)}
 		days = append(days, day.String())
+		each = append(each, calendar.Span{From: day, To: day})
 		places = append(places, place)
 	}
 	a.values["days"], a.values["places"] = days, places
 	if err := a.checkIDs(span); err != nil {
-		return err
+		return nil, err
 	}
-	return a.checkPlaces(places...)
+	return each, a.checkPlaces(places...)
 }
 
 var comments = &Question{

@@ -64,7 +64,7 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		a.Log.Warn("the answer leaves out days that have not begun; a producer's clock is wrong", "last", slices.Max(days).String())
 	}
 	if a.question.Days == KeptDays && a.question.IDs != NoIDs {
-		return a.settleSince(ctx)
+		a.settleSince()
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // settleSince is for a question that follows users from day to day. It sets the value since, which is the first day from which
-// on they can be recognised, as the views refuse to look further back. It also leaves out imported days, which have no ids.
-func (a *asked) settleSince(ctx context.Context) error {
+// on they can be recognised, as the views refuse to look further back.
+func (a *asked) settleSince() {
 	since := a.stored.DetailFrom
 	ids := a.revisionOn(a.span.From).IDs
 	for _, r := range a.keptRevisions() {
@@ -20,17 +20,7 @@ func (a *asked) settleSince(ctx context.Context) error {
 			since = calendar.Day(r.Until)
 		}
 	}
-	afterImports, err := a.dayAfterImports(ctx)
-	if err != nil {
-		return err
-	}
-	if afterImports > since {
-		since = afterImports
-		a.span.From = max(a.span.From, since)
-		a.Log.Warn("days that were imported from Redis have no ids, so the answer knows only of later days", "ids_from", since.String())
-	}
-	a.values["since"] = since.String()
-	return nil
+	a.since, a.values["since"] = since, since.String()
 }
 
 func (a *asked) revisionOn(day calendar.Day) revision {
@@ -42,19 +32,26 @@ func (a *asked) revisionOn(day calendar.Day) revision {
 	return revision{}
 }
 
-// dayAfterImports is 0 if no day up to the last asked has an imported sketch.
-func (a *asked) dayAfterImports(ctx context.Context) (calendar.Day, error) {
+// warnOfImports is for an answer that rests on the ids of some days. An import adds visitors to a day, but not their ids.
+func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error {
 	if a.newest().Kind != "hll" {
-		return 0, nil
+		return nil
 	}
 	var rows []struct{ Day uint16 }
 	err := a.db.scan(ctx, &rows, `
-		SELECT toUInt16(day) AS Day FROM days_without_ids(metric = @metric) WHERE site = @site AND key = '' AND day <= @to ORDER BY day`,
-		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]), clickhouse.Named("to", a.span.To.String()))
-	for _, row := range slices.Backward(rows) {
-		if day := calendar.Day(row.Day); a.revisionOn(day).IDs != config.NoIDs {
-			return day.Plus(1), err
+		SELECT toUInt16(day) AS Day FROM days_without_ids(metric = @metric) WHERE site = @site AND key = '' ORDER BY day`,
+		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
+	var imported []calendar.Day
+	for _, row := range rows {
+		day := calendar.Day(row.Day)
+		hasDay := func(span calendar.Span) bool { return span.From <= day && day <= span.To }
+		if slices.ContainsFunc(days, hasDay) && a.revisionOn(day).IDs != config.NoIDs {
+			imported = append(imported, day)
 		}
 	}
-	return 0, err
+	if len(imported) > 0 {
+		a.Log.Warn("visitors that were imported from Redis have no ids, so the answer knows only those that came from events",
+			"first_import", imported[0].String(), "last_import", imported[len(imported)-1].String())
+	}
+	return err
 }

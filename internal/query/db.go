@@ -83,6 +83,9 @@ func (db *DB) scanWith(ctx context.Context, into any, sql string, values Values)
 }
 
 func (db *DB) explain(err error) error {
+	if guarded, is := asGuarded(err); is {
+		return guarded
+	}
 	if chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable, chconn.UnknownFunction) {
 		return fmt.Errorf("database %q lacks headcount's views, or has older ones; check clickhouse.dsn, or run `headcount migrate`",
 			db.conn.Options.Auth.Database)

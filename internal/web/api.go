@@ -108,7 +108,7 @@ func writeError(w http.ResponseWriter, err error) {
 
 func statusOf(err error) int {
 	switch {
-	case errors.As(err, new(*query.BadParam)):
+	case errors.As(err, new(*query.BadParam)), errors.As(err, new(query.Guarded)):
 		return http.StatusBadRequest
 	case errors.Is(err, errToken):
 		return http.StatusUnauthorized

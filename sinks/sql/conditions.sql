@@ -22,6 +22,7 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{define "dimensions of the metric"}}arrayFlatten(arrayElement({{template "revisions"}}.11, {metric:String})){{end}}
 {{define "ids that hash members"}}{{template "revisions"}}.12{{end}}
 {{define "dimensions of the revision"}}arrayFlatten(arrayElement({{template "revisions"}}.13, metric_id)){{end}}
+{{define "ids that keep no members"}}{{template "revisions"}}.14{{end}}
 
 {{/* The rows of a dropped or rebuilt metric have another id, so no late writer can bring them back. */}}
 {{define "revision is of"}}metric_id IN arrayElement({{template "ids by metric"}}, {{.}}){{end}}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -60,10 +61,28 @@ func TestLongQuestionsFollowUsersOnlyWhereTheirIDsAre(t *testing.T) {
 	contains(t, testrig.Failure(t, s.dsn, growth), "audit.ids changed between")
 	s.says("new-users --day 2024-03-04", "2024-03-04|1|1|0")
 
-	s.post("INSERT INTO sketches (metric_id, day, precision, audited) SELECT metric_id, '2024-03-01', 14, false "+
+	s.post("INSERT INTO sketches (metric_id, day, precision, audited) SELECT metric_id, '2024-03-02', 14, false "+
 		"FROM revisions WHERE metric = 'visitors' AND next_day IS NOT NULL", nil) // as an import leaves it
-	contains(t, s.told("query", "new-users", "--to=2024-03-03"), "imported from Redis", "ids_from=2024-03-02")
-	s.says("streaks --metric visitors --to 2024-03-03", "1|2|2|2024-03-02|2024-03-03|2")
+	for question, rows := range map[string][]string{
+		"new-users --to 2024-03-03":                     {"2024-03-01|1|1|0", "2024-03-02|1|0|1", "2024-03-03|1|0|1"},
+		"retention --after 1 --day 2024-03-01":          {"2024-03-01|1|1|1|1"},
+		"streaks --metric visitors --to 2024-03-03":     {"1|3|3|2024-03-01|2024-03-03|3"},
+		"union --metric visitors 2024-03-01 2024-03-02": {"1"},
+	} {
+		s.says(question, rows...)
+		contains(t, s.told(strings.Fields("query "+question)...), "imported from Redis", "first_import=2024-03-02")
+	}
+
+	// The questions' own checks come before the guards, so this puts a guard where one will meet it.
+	const guard = "the figures would be wrong: ask for other days"
+	testrig.Exec(t, s.dsn, "CREATE OR REPLACE VIEW days_without_ids AS SELECT '' AS site, today() AS day, '' AS key "+
+		"WHERE (SELECT throwIf(count() > 0, '"+guard+"') FROM revisions WHERE metric = {metric:String}) = 0")
+	for _, reader := range []*site{s, s.with(t, "clickhouse.dsn=http://"+testrig.ClickHouseHTTP(t)+"/"+s.database())} {
+		got := reader.serveAPI().get("/api/v1/new-users?to=2024-03-03")
+		if got.status != http.StatusBadRequest || !strings.Contains(got.body, `"`+guard+`"`) {
+			t.Errorf("a guard gives %d %s", got.status, got.body)
+		}
+	}
 }
 
 func TestLongLostCellsAreLosses(t *testing.T) {

@@ -3,9 +3,13 @@ The views of members also read those that an hll metric keeps for its audit. The
 A metric of another kind has no sketches, and so passes.
 */}}
 
-{{/* How each day keeps its ids. There are none under audit.ids none, for a key that is not audited, or after an import. */}}
+{{/*
+How each day keeps its ids. There are none under audit.ids none, or for a key that is not audited.
+An import ends the audit of a total too, but that still has the ids of its events.
+*/}}
 {{define "ids by day"}}
-SELECT day, multiIf(NOT audited, 'none', has({{template "ids that hash members"}}, metric_id), 'hashed', 'plain') AS kept_as
+SELECT day, multiIf(has({{template "ids that keep no members"}}, metric_id) OR key != '' AND NOT audited, 'none',
+    has({{template "ids that hash members"}}, metric_id), 'hashed', 'plain') AS kept_as
 FROM {{from "sketches"}} WHERE {{.}}
 {{end}}
 
@@ -14,7 +18,7 @@ FROM {{from "sketches"}} WHERE {{.}}
 {{$remedy := or .Remedy "ask for other days"}}
 (
     SELECT throwIf(countIf(kept_as = 'none') > 0, 'the figures would be wrong, as some days have no ids: audit.ids is none, '
-            || 'the key is not audited, or they were imported from Redis; the view days_without_ids lists them; {{$remedy}}')
+            || 'or the key is not audited; the view days_without_ids lists them; {{$remedy}}')
         + throwIf(uniqExactIf(kept_as, kept_as != 'none') > 1, 'the figures would be wrong, as audit.ids changed between these days, '
             || 'so that ids do not match; the view revisions says when; {{$remedy}}')
         + throwIf({{or .Named 0}} AND countIf(kept_as = 'hashed') > 0,

@@ -47,6 +47,7 @@ SELECT (
     maxMap(map(metric, JSONExtractUInt(definition, 'scale'))),
     groupArrayMap(map(metric, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')))),
     groupArrayIf(metric_id, JSONExtractString(definition, 'audit.ids') = 'hashed'),
-    groupArrayMap(map(metric_id, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by'))))
+    groupArrayMap(map(metric_id, arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')))),
+    groupArrayIf(metric_id, JSONExtractString(definition, 'audit.ids') = 'none')
 ) AS parts
 FROM {{name "revisions"}};
