@@ -12,13 +12,14 @@ import { metricView } from "./view_metrics.js";
 import { lettersView, progressView } from "./view_operations.js";
 import { setView } from "./view_sets.js";
 
+/** @typedef {import("./ask.js").Asker} Asker */
 /** @typedef {import("./board.js").Card} Card */
 /** @typedef {import("./scope.js").Scope} Scope */
 
 const REFRESH = 30_000, PROBE = 10_000;
 const SLOTS = ["status", "notices", "lead", "tiles", "cards", "alarms"]; // in the order in which they ask
 
-/** @type {(scope: Scope, ask: import("./ask.js").Asker) => Record<string, Card[]>} */
+/** @type {(scope: Scope, ask: Asker) => Record<string, Card[]>} */
 function cardsOf(scope, ask) {
   const always = { status: [status(scope, ask)], notices: notices(scope, ask), alarms: alarms(scope, ask) };
   if (scope.view === "progress") return { ...always, ...progressView(scope, ask) };
@@ -27,12 +28,19 @@ function cardsOf(scope, ask) {
   return { ...always, tiles: tiles(scope, ask), ...scope.view === "sets" ? setView(scope) : metricView(scope, ask) };
 }
 
-/** @type {(error: Error) => Record<string, Card[]>} */
-const failure = error => ({
+/** @type {(text: string) => Record<string, Card[]>} */
+const failure = text => ({
   status: [{ name: "status", className: "status", load: async () => [element("span", { className: "bad" }, "Not available")] }],
   notices: [{ name: "failure", className: "check",
-    load: async () => [notice("bad", `The figures cannot be read: ${error.message}. The page keeps trying.`)] }],
+    load: async () => [notice("bad", `${text}. The page keeps trying.`)] }],
 });
+
+/** Takes the good news off the top of the page, and leaves the figures. @type {(error: Error, ask: Asker, signal: AbortSignal) => void} */
+function showUnknownHealth(error, ask, signal) {
+  if (signal.aborted) return;
+  const cards = failure(`Cannot check for problems: ${error.message}`);
+  for (const slot of ["status", "notices"]) show(find("#" + slot), cards[slot], ask, signal);
+}
 
 /** What every figure depends on. */
 const subject = () => JSON.stringify(["view", "site", "days", "from", "to", "filter"].map(name => address().getAll(name)));
@@ -52,11 +60,13 @@ async function draw() {
   fill(find("footer"), updated ? `Loading. What is shown meanwhile was read at ${updated}.` : "Loading.");
 
   // A question waits a minute for a ClickHouse that hangs, while the problems tell of that within seconds.
-  const outage = problemsOf(ask).then(() => new Promise(() => {}));
-  const scope = await Promise.race([settleScope(ask), outage]).catch(error => error);
+  let hasCards = false; // which tell of it themselves
+  problemsOf(ask).catch(error => hasCards || showUnknownHealth(error, ask, signal));
+  const scope = await settleScope(ask).catch(error => error);
+  hasCards = true;
   if (signal.aborted) return;
   shownSubject = subject(); // with the site that was chosen for it
-  const cards = scope instanceof Error ? failure(scope) : cardsOf(scope, ask);
+  const cards = scope instanceof Error ? failure(`The figures cannot be read: ${scope.message}`) : cardsOf(scope, ask);
   const loads = SLOTS.flatMap(slot => show(find("#" + slot), cards[slot] ?? [], ask, signal));
   if (scope instanceof Error) {
     fill(find("#caption"));
@@ -78,16 +88,12 @@ function refresh() {
 
 let probing = false;
 
-/** Notices an outage between two drawings, or while one waits, and takes the good news off the top of the page. */
+/** Notices an outage between two drawings, or while one waits. */
 async function probe() {
   if (document.hidden || probing) return;
   probing = true;
   const { signal } = drawing, ask = newAsker(signal);
-  await problemsOf(ask).catch(error => {
-    if (signal.aborted) return;
-    const cards = failure(error);
-    for (const slot of ["status", "notices"]) show(find("#" + slot), cards[slot], ask, signal);
-  });
+  await problemsOf(ask).catch(error => showUnknownHealth(error, ask, signal));
   probing = false;
 }
 
