@@ -3,6 +3,8 @@ package worker
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
@@ -16,7 +18,8 @@ type drain struct {
 	ends map[ingest.Partition]ingest.Bounds
 	look chan struct{}
 
-	left    int64 // offsets, over all metrics, at the last look
+	unbegun []ingest.Partition // where a metric had no checkpoint, at the last look
+	left    int64              // offsets, over all metrics, at the last look
 	movedAt time.Time
 }
 
@@ -45,8 +48,10 @@ func (d *drain) lookSoon() {
 }
 
 func (d *drain) run(ctx context.Context, w *Worker) error {
-	if done, err := d.done(ctx, w); done || retry.Refused(err) {
+	if done, err := d.done(ctx, w); retry.Refused(err) {
 		return err
+	} else if done {
+		return d.checkpointEmpty(ctx, w)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -69,6 +74,28 @@ func (d *drain) run(ctx context.Context, w *Worker) error {
 	}
 }
 
+// checkpointEmpty is for a drain with nothing to read. Without a first checkpoint, records that come and expire before the next
+// run would be no gap. A flush is safe whoever owns a partition, so this spares the wait to join the group.
+func (d *drain) checkpointEmpty(ctx context.Context, w *Worker) error {
+	if len(d.unbegun) == 0 || w.options.Recount { // a recount would write empty tallies over the stored ones
+		return nil
+	}
+	return w.keepTrying(ctx, "begin", func() error {
+		p, err := w.replan(ctx)
+		if err != nil {
+			return err
+		}
+		if w.ticket, err = w.store.NewTicket(ctx); err != nil {
+			return err
+		}
+		s, err := w.open(ctx, p, d.unbegun, d.ends)
+		if err != nil {
+			return err
+		}
+		return s.flush(ctx)
+	})
+}
+
 func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	registry, err := w.store.Registry(ctx)
 	if err != nil {
@@ -85,12 +112,15 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	}
 	var left int64
 	var awaited string
+	unbegun := map[ingest.Partition]bool{}
 	for at, end := range d.ends {
 		source := registry.Sources[w.Catalog.SourceName(at.Topic)]
 		for _, m := range metrics {
 			offset := end.Start
 			if c, ok := checkpoints[sinks.Stream{Metric: m.ID, Source: source.ID, Partition: at.Index}]; ok {
 				offset, _ = source.Resume(c)
+			} else {
+				unbegun[at] = true
 			}
 			if offset < end.Stable {
 				left += end.Stable - offset
@@ -98,6 +128,7 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 			}
 		}
 	}
+	d.unbegun = slices.Collect(maps.Keys(unbegun))
 	if left != d.left {
 		d.left, d.movedAt = left, time.Now()
 	} else if left > 0 && time.Since(d.movedAt) > 2*w.cfg.Flush.Interval+5*time.Second && w.Monitor.Ready() == nil {
