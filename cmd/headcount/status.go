@@ -30,29 +30,46 @@ func statusCommand() *cobra.Command {
 	}
 	f := addFormat(cmd.Flags())
 	partitions := cmd.Flags().Bool("partitions", false, "one row a partition")
-	cmd.RunE = withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+	cmd.RunE = action(func(ctx context.Context, e *env) error {
+		c, err := catalog.Open(e.cfg, e.log)
+		if err != nil {
+			return errors.Join(err, showHealthWithoutKafka(ctx, e, e.aside(*f)))
+		}
+		defer c.Close()
 		t, refusal := c.Status(ctx, *partitions)
 		if len(t.Rows) == 0 {
-			return refusal
+			return errors.Join(refusal, showHealthWithoutKafka(ctx, e, e.aside(*f)))
 		}
-		return errors.Join(t.Write(e.out, f.String()), showHealth(ctx, e, c.Kafka, e.aside(*f)), refusal)
+		if err := t.Write(e.out, f.String()); err != nil {
+			return errors.Join(err, refusal)
+		}
+		report, err := readHealth(ctx, e, c.Kafka)
+		return errors.Join(err, showHealth(e, report, e.aside(*f)), refusal)
 	})
 	return cmd
 }
 
-// showHealth prints the problems and the gaps. It fails only for the metrics of the settings, as others may have workers of their own.
-func showHealth(ctx context.Context, e *env, kafka *ingest.Client, out io.Writer) error {
+// showHealthWithoutKafka is for a status that has already failed. If ClickHouse is the cause, that need not be said twice.
+func showHealthWithoutKafka(ctx context.Context, e *env, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, health.Hanging)
+	defer cancel()
+	report, _ := readHealth(ctx, e, nil)
+	return showHealth(e, report, out)
+}
+
+func readHealth(ctx context.Context, e *env, kafka *ingest.Client) (health.Report, error) {
 	db, err := query.Open(e.cfg.ClickHouse)
 	if err != nil {
-		return err
+		return health.Report{}, err
 	}
 	defer db.Close()
 	watch := query.NewWatch(db, 0)
 	watch.Kafka, watch.Cluster, watch.Patient = kafka, e.cfg.Kafka.Cluster, true
-	report, err := watch.Review(ctx)
-	if err != nil {
-		return err
-	}
+	return watch.Review(ctx)
+}
+
+// showHealth prints the problems and the gaps. It fails only for the metrics of the settings, as others may have workers of their own.
+func showHealth(e *env, report health.Report, out io.Writer) error {
 	var failures []error
 	for _, p := range report.Problems {
 		concerned := func(m config.Metric) bool { return p.Concerns(m.Name, calendar.Always) }
