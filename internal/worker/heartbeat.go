@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,7 +69,8 @@ func (h *heart) beatIfDue(ctx context.Context) {
 		return
 	}
 	beat := h.describe(p)
-	changed := !slices.Equal(beat.Metrics, h.last.Metrics) || (beat.Trouble == "") != (h.last.Trouble == "")
+	changed := !slices.Equal(beat.Metrics, h.last.Metrics) || !slices.Equal(beat.Held, h.last.Held) ||
+		(beat.Trouble == "") != (h.last.Trouble == "")
 	if !changed && time.Since(h.lastTried) < health.BeatEvery {
 		return
 	}
@@ -84,25 +86,32 @@ func (h *heart) describe(p *catalog.Plan) health.Heartbeat {
 		beat.Metrics = append(beat.Metrics, m.Name)
 	}
 	beat.Metrics = slices.Compact(beat.Metrics)
+	beat.Held = h.worker.held.names(p.Metrics)
 	for _, topic := range p.Topics {
 		beat.Sources = append(beat.Sources, health.SourceEnds{ID: p.Sources[topic.Name].ID})
 	}
-	if h.worker.Monitor.Ready() == nil {
+	if trouble := h.worker.Monitor.describeTrouble(); trouble == "" {
 		h.readyAt = time.Now()
 	} else if time.Since(h.readyAt) > health.BeatEvery {
-		beat.Trouble = h.worker.Monitor.describeTrouble()
+		beat.Trouble = trouble
 	}
 	return beat
 }
 
-// describeTrouble names only the step. Its error may quote a record, which an erasure would not find among the heartbeats.
+// describeTrouble is empty while the worker counts all the metrics that are not held.
+// It names only the step, whose error may quote a record, which an erasure would not find among the heartbeats.
 func (m *Monitor) describeTrouble() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.troubles) == 0 {
+	for _, step := range slices.Sorted(maps.Keys(m.troubles)) {
+		if !strings.HasPrefix(step, holdPrefix) {
+			return fmt.Sprintf("keeps failing at the step %q", step)
+		}
+	}
+	if !m.serving {
 		return "waits for its partitions"
 	}
-	return fmt.Sprintf("keeps failing at the step %q", slices.Min(slices.Collect(maps.Keys(m.troubles))))
+	return ""
 }
 
 // addEnds covers the peers' partitions too, as a peer that is stuck may tell nothing.

@@ -34,7 +34,22 @@ type held struct {
 	faults faults
 }
 
-func holdStep(id uint64) string { return fmt.Sprint("count revision ", id) }
+// holdPrefix begins the name of the step at which a held revision fails.
+const holdPrefix = "count revision "
+
+func holdStep(id uint64) string { return fmt.Sprint(holdPrefix, id) }
+
+// names returns those of the metrics that are held.
+func (h *held) names(metrics []catalog.Metric) (names []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, m := range metrics {
+		if h.faults[m.ID] != nil {
+			names = append(names, m.Name)
+		}
+	}
+	return slices.Compact(names)
+}
 
 // add reports whether a session has ended only because some metrics cannot go on.
 func (h *held) add(ended error, monitor *Monitor) bool {

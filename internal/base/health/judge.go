@@ -34,9 +34,10 @@ func Judge(f Facts) Report {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FirstOffset, b.FirstOffset))
 	})
 	return Report{
-		Problems: slices.Concat(j.ofServers(), j.ofAbsences(), j.ofGaps(j.missed), j.ofLag(), j.ofGaps(f.Missed)),
-		Lags:     j.lags,
-		Gaps:     slices.Concat(j.unrecorded, f.Gaps),
+		Problems: slices.Concat(j.ofServers(), j.ofHeld(), j.ofAbsences(), j.ofGaps(j.missed), j.ofLag(), j.ofStalls(),
+			j.ofGaps(f.Missed)),
+		Lags: j.lags,
+		Gaps: slices.Concat(j.unrecorded, f.Gaps),
 	}
 }
 
@@ -45,6 +46,7 @@ type judgement struct {
 	lags       map[string]int64
 	absences   map[absence][]string // the metrics that have each
 	behind     map[string]standing  // by metric, over its sources
+	held       []string
 	unrecorded []Gap
 	missed     map[string]Missed // by those gaps
 }
@@ -67,16 +69,21 @@ func (j *judgement) examine(metric string) {
 		sum.waiting += st.waiting
 		sum.overdue += st.overdue
 		sum.patience = max(sum.patience, st.patience)
+		sum.held = sum.held || st.held
+		sum.stalled = sum.stalled || st.stalled && st.counted // with no worker, its absence is the problem
 		if !st.counted {
 			stranded = stranded || st.waiting > 0
 			// A drain leaves no worker either, so that alone is no failure.
-			abandoned := st.lag > 0 && !st.activeAt.IsZero() && j.Now.Sub(st.activeAt) > longAbsence
+			abandoned := st.lag > 0 && j.Now.Sub(st.activeAt) > longAbsence
 			a := absence{topic: source.Topic, unknown: source.Logs == nil, fails: abandoned}
 			j.absences[a] = append(j.absences[a], metric)
 		}
 		for _, gap := range st.gaps {
 			j.addUnrecorded(gap, metric)
 		}
+	}
+	if sum.held {
+		j.held = append(j.held, metric)
 	}
 	if known && j.KafkaError == nil {
 		j.lags[metric] = sum.lag
@@ -129,6 +136,14 @@ func (j *judgement) ofServers() (problems []Problem) {
 	for _, cause := range slices.Sorted(maps.Keys(troubles)) {
 		problems = append(problems, Problem{Kind: "worker", Brief: "A worker is stuck", Metrics: troubles[cause],
 			Text: "a worker is not counting, as it " + cause + "; its log says why"})
+	}
+	return problems
+}
+
+func (j *judgement) ofHeld() (problems []Problem) {
+	for _, metric := range j.held {
+		problems = append(problems, Problem{Kind: "held", Brief: "A metric is held", Metrics: []string{metric}, Fails: true,
+			Text: "new events of " + metric + " are not counted, as it cannot read a record; the worker's log says why, and names the remedy"})
 	}
 	return problems
 }
@@ -186,6 +201,22 @@ func (j *judgement) ofLag() []Problem {
 		text += fmt.Sprintf("; the oldest has waited for over %.0f seconds", worst.patience.Seconds())
 	}
 	return []Problem{{Kind: "lag", Brief: records + " behind", Metrics: metrics, Text: text}}
+}
+
+// ofStalls is for workers that seem well, and yet store nothing.
+func (j *judgement) ofStalls() []Problem {
+	var metrics []string
+	for _, metric := range j.Metrics {
+		if st := j.behind[metric]; st.stalled && !st.held {
+			metrics = append(metrics, metric)
+		}
+	}
+	if len(metrics) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("a worker runs, but records of %s wait in a partition of which nothing was stored for over %.0f minutes; "+
+		"see `headcount status --partitions`, and the workers' logs", strings.Join(metrics, ", "), longAbsence.Minutes())
+	return []Problem{{Kind: "stall", Brief: "Counting stands still", Metrics: metrics, Fails: true, Text: text}}
 }
 
 // ofGaps has a problem for the metrics that have missed as much. A gap's records were sent before it was noticed, but nothing says when.

@@ -43,6 +43,19 @@ func sawEnds(old, last int64) change {
 	}
 }
 
+func storedLately(_ *Facts, s *Source, _ *Worker) {
+	for _, streams := range s.Streams {
+		streams[0] = Stream{Offset: 1000, Events: 1000, StoredAt: noon.Add(-2 * time.Minute)}
+	}
+}
+
+func noTrace(_ *Facts, s *Source, _ *Worker) { s.Streams, s.Workers = nil, nil }
+
+func likesHeld(_ *Facts, s *Source, w *Worker) {
+	w.Held = []string{"likes"}
+	s.Streams["views"][0] = Stream{Offset: 1001, StoredAt: noon}
+}
+
 func recorded(f *Facts, _ *Source, _ *Worker) {
 	f.Gaps = []Gap{{Topic: "events", FirstOffset: 1000, Records: 400, Metrics: f.Metrics, NoticedAt: noon}}
 	f.Missed = map[string]Missed{"likes": {400, noon}, "views": {400, noon}}
@@ -58,8 +71,11 @@ func TestJudge(t *testing.T) {
 		"an idle topic":          {nil, "", "0", ""},
 		"a flush's worth":        {[]change{logAt(0, 0, 1090)}, "", "90", ""},
 		"a large lag":            {[]change{logAt(0, 0, 3000)}, "lag", "2000", "2,000 records in Kafka are not"},
-		"an old lag":             {[]change{logAt(0, 0, 1001), sawEnds(1001, 1001)}, "lag", "1", "waited for over 60 seconds"},
-		"an old lag, no Kafka":   {[]change{withoutKafka, sawEnds(1001, 1005)}, "lag", "5", "waited"},
+		"an old lag":             {[]change{storedLately, logAt(0, 0, 1001), sawEnds(1001, 1001)}, "lag", "1", "waited for over 60 seconds"},
+		"an old lag, no Kafka":   {[]change{storedLately, withoutKafka, sawEnds(1001, 1005)}, "lag", "5", "waited"},
+		"a stall":                {[]change{logAt(0, 0, 1001), sawEnds(1001, 1001)}, "lag stall!", "1", "nothing was stored"},
+		"a held metric":          {[]change{likesHeld, logAt(0, 0, 1001), sawEnds(1001, 1001)}, "held! lag", "1", "events of likes are"},
+		"expired heartbeats":     {[]change{noTrace}, "no-worker! lag", "1000", "over 5 minutes"},
 		"a drain, long ago":      {[]change{stopped, after(time.Hour)}, "no-worker", "0", "no worker is counting, so"},
 		"a restart":              {[]change{stopped, logAt(0, 0, 1090)}, "no-worker lag", "90", "90 records"},
 		"a missed heartbeat":     {[]change{after(25 * time.Second)}, "", "0", ""},

@@ -8,13 +8,15 @@ import (
 // standing is how one metric stands on one source.
 type standing struct {
 	counted  bool      // a live worker has the metric, and no trouble
-	activeAt time.Time // when a worker last counted it, or zero
+	held     bool      // a live worker leaves it at its checkpoints
+	activeAt time.Time // when a worker last counted it, or zero if no heartbeat or checkpoint is left to tell
 	patience time.Duration
 
 	events  uint64
 	lag     int64
 	waiting int64 // of the lag, the records that Kafka still holds
 	overdue int64 // and those that have waited for longer than patience
+	stalled bool  // some of those are of a stream that has long stored nothing
 	gaps    []Gap // that no worker has recorded
 }
 
@@ -30,13 +32,16 @@ func (s Source) standingOf(metric string, now time.Time) (st standing) {
 		st.activeAt = later(st.activeAt, w.CountedAt)
 		if w.alive(now) {
 			st.counted = st.counted || w.Trouble == ""
+			st.held = st.held || slices.Contains(w.Held, metric)
 			st.patience = max(st.patience, w.Patience)
 		}
 	}
 	for partition, stream := range s.Streams[metric] {
 		st.activeAt = later(st.activeAt, stream.StoredAt)
 		st.events += stream.Events
-		st.overdue += Log{Start: s.Logs[partition].Start, End: oldEnds[partition]}.held(stream.Offset)
+		overdue := Log{Start: s.Logs[partition].Start, End: oldEnds[partition]}.held(stream.Offset)
+		st.overdue += overdue
+		st.stalled = st.stalled || overdue > 0 && now.Sub(stream.StoredAt) > longAbsence
 		if s.Logs == nil {
 			st.add(Log{End: ends[partition]}, stream.Offset)
 		}

@@ -141,6 +141,11 @@ func TestLongAMetricThatReadsAnEncryptedFieldWaits(t *testing.T) {
 
 	page, worker := s.serve(), s.start("run", "--flush.interval=50ms")
 	awaitPage(t, page+"/readyz", "the field user encrypted")
+	reader := api{t: t, url: page}
+	reader.awaitWarning("uv-range", "new events of visitors are not counted")
+	if others := reader.warnings("top?metric=views"); others != "" {
+		t.Errorf("a metric that goes on has the warnings %s", others)
+	}
 	s.configure(metrics + ", visitors: {member: device}}")
 	s.run("metric", "update", "visitors")
 	s.awaitCell("SELECT counted FROM progress WHERE metric = 'visitors'", "3")

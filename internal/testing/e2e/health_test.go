@@ -80,6 +80,20 @@ func TestLongNothingLooksHealthyWithNoWorker(t *testing.T) {
 	s.refused([]string{"status"}, absent, "5 minutes")
 	s.drain()
 	contains(t, s.run("status"), absent, "Kafka deleted 90 records")
+	s.withoutKafka().refused([]string{"status"}, "kafka.brokers", absent, "Kafka deleted 90 records")
+	s.kafka.Close()
+	s.refused([]string{"status"}, "cannot reach kafka", absent, "Kafka deleted 90 records")
+}
+
+func TestAGapAfterTheDrainOfAnEmptyTopic(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.drain()
+	s.like(400)
+	s.expire(400)
+	contains(t, s.run("status", "--format=csv"), "likes,events,1,400,0,")
+	s.drain()
+	s.want("SELECT first_offset, records, has(metrics, 'likes') FROM gaps", "0|400|1")
 }
 
 func TestRejectedEventsAreToldWithTheirMetric(t *testing.T) {
@@ -132,6 +146,11 @@ func TestLongTalliesKeepTheDaysBeforeAnUpdate(t *testing.T) {
 	s.run("metric", "update", "likes", "--from=2024-04-10")
 	s.drain()
 	s.want("SELECT counted, ignored FROM progress WHERE metric = 'likes'", "100|11")
+
+	// The old revision's checkpoint is as a release left it that kept no days.
+	testrig.Exec(t, s.dsn, "ALTER TABLE checkpoints UPDATE days = '' WHERE metric_id = "+
+		s.cell("SELECT metric_id FROM revisions WHERE metric = 'likes' AND next_day IS NOT NULL")+" SETTINGS mutations_sync = 1")
+	s.want("SELECT counted, ignored FROM progress WHERE metric = 'likes'", "100|11")
 }
 
 func TestLongAHangingClickHouseIsNoticed(t *testing.T) {
@@ -157,6 +176,15 @@ func TestLongAHangingClickHouseIsNoticed(t *testing.T) {
 	b.lacks("#notices", "worker")
 	b.is(`document.querySelector("#status a").className`, "good")
 	b.picture("healthy")
+
+	// Health that cannot be read takes no figure off the page.
+	testrig.Exec(t, s.dsn, "RENAME TABLE heartbeat_index TO hidden")
+	b.refreshUntil("#status", "Not available")
+	b.open("?metric=likes")
+	b.shows("#notices", "Cannot check for problems")
+	b.shows(card("tile likes"), "21")
+	testrig.Exec(t, s.dsn, "RENAME TABLE hidden TO heartbeat_index")
+	b.refreshUntil("#status", "Up to date")
 
 	// The worker's last heartbeat is seconds old, but it has never seen the copy.
 	s.run("backup", "File('copy')")

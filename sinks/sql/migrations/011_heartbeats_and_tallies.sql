@@ -5,6 +5,7 @@ CREATE TABLE IF NOT EXISTS {{local "heartbeats"}} (
     worker_id UInt64,
     source_id UInt64,
     metrics Array(LowCardinality(String)),
+    held Array(LowCardinality(String)),
     ends Array(Int64) CODEC(ZSTD(1)),
     patience_seconds UInt32,
     trouble String,

@@ -11,6 +11,12 @@ GROUP BY topic_name, source_id, partition, position, lost;
 {{/* One outcome of each of a checkpoint's days. The dot is its place among the 26 bytes that the package tally packs for a day. */}}
 {{define "daily outcomes"}}arrayMap(start -> reinterpretAsUInt64(substring(packed, start + {{.}}, 8)), starts){{end}}
 
+{{/* A checkpoint with no days has all its outcomes under the last day that had begun when it was written, as in tally.Unpack. */}}
+{{define "outcomes as one day"}}
+concat(reinterpretAsFixedString(toUInt16(toDate(written + toIntervalHour(14)))), reinterpretAsFixedString(all_counted),
+    reinterpretAsFixedString(all_rejected), reinterpretAsFixedString(all_repeats))
+{{end}}
+
 {{define "sum of own days"}}arraySum(arrayFilter((n, day) -> day > 0 AND day < until, {{.}}, tallied_days)){{end}}
 
 {{/*
@@ -30,7 +36,8 @@ SELECT metric, metric_id, source_id, partition, next_day IS NULL AS newest, reac
     arraySum(arrayFilter((n, day) -> day > 0 AND day <= last_mixed_day, daily_counted, tallied_days)) AS mixed_counted
 FROM (
     SELECT metric_id, source_id, partition, latest.1 AS reached, latest.2 AS all_counted, latest.3 AS all_ignored,
-        latest.4 AS all_rejected, latest.5 AS written, latest.6 AS all_repeats, latest.7 AS packed
+        latest.4 AS all_rejected, latest.5 AS written, latest.6 AS all_repeats,
+        if(latest.7 = '', {{template "outcomes as one day"}}, latest.7) AS packed
     FROM (
         SELECT metric_id, source_id, partition, max((position, counted, ignored, rejected, written_at, repeats, days)) AS latest
         FROM {{from "checkpoints"}} GROUP BY metric_id, source_id, partition
@@ -81,7 +88,8 @@ FROM ({{template "current"}});
 CREATE OR REPLACE VIEW {{name "heartbeat_index"}} AS
 WITH beat_at <= now64() - toIntervalSecond(patience_seconds) AS old
 SELECT source_id, max(beat_at) AS last_at, maxIf(beat_at, trouble = '') AS counted_at,
-    argMax(metrics, beat_at) AS last_metrics, argMax(trouble, beat_at) AS last_trouble, argMax(stopped, beat_at) AS last_stopped,
+    argMax(metrics, beat_at) AS last_metrics, argMax(held, beat_at) AS last_held,
+    argMax(trouble, beat_at) AS last_trouble, argMax(stopped, beat_at) AS last_stopped,
     argMax(patience_seconds, beat_at) AS last_patience_seconds,
     argMaxIf(ends, beat_at, notEmpty(ends)) AS last_ends, argMaxIf(ends, beat_at, notEmpty(ends) AND old) AS old_ends
 FROM {{from "heartbeats"}} WHERE beat_at > now64() - toIntervalHour(1)
