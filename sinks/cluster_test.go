@@ -58,6 +58,12 @@ func TestTwoShards(t *testing.T) {
 	r.rollUp()
 	r.expect("SELECT count(), sum(score) FROM daily_scores(metric='likes', quick=true) WHERE site = ''", "[[21 40]]")
 	r.expect("SELECT exact, approx FROM daily_error(metric='visitors', quick=false) WHERE key = ''", "[[20 20]]")
+	likes := fmt.Sprintf("ids=[%d]", r.streams["likes"].Metric)
+	r.expect("SELECT count() FROM losses", "[[0]]")
+	r.expect("SELECT count() FROM loss_index("+likes+", from='2024-02-01', to='2024-02-29')", "[[0]]")
+	rejected := DeadLetter{Source: 1, Topic: "events", Metrics: []uint64{r.streams["likes"].Metric}}
+	must(t, r.WriteDeadLetters(t.Context(), []DeadLetter{rejected}))
+	r.expect("SELECT metric, events FROM rejection_index("+likes+")", "[[likes 1]]")
 	scoresRoundTrip(r)
 	progressRoundTrip(r)
 }
