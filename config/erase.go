@@ -12,7 +12,7 @@ import (
 var thingFields = []string{"item", "page", "place", "id"}
 
 // resolveErasable does not ask that a metric of these settings reads each field, as one that is only stored may.
-func (d *document) resolveErasable() {
+func (d *document) resolveErasable(shared Metric) {
 	e := erasure.Fields{Names: map[string]string{}}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(d.Fields)), thingFields, d.Erase.Fields) { // the last wins
 		if paths := d.Fields[strings.ToLower(name)]; len(paths) > 0 {
@@ -34,7 +34,7 @@ func (d *document) resolveErasable() {
 	if site := d.unread("site"); site.Computed == nil {
 		e.Site = site.Paths
 	}
-	e.EventsAt = d.EventsAt
+	e.EventsAt, e.Missing = shared.EventsAt, shared.Missing
 	d.Erasable = e
 }
 

@@ -82,7 +82,7 @@ func (d *document) resolveMetrics() error {
 		}
 	}
 	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
-	d.resolveErasable()
+	d.resolveErasable(shared)
 	d.checkComputed(&p, usedFields)
 
 	// An alias that nothing reads is a misspelt key.

@@ -59,6 +59,11 @@ func (s *Store) WriteReturns(ctx context.Context, returns []erasure.Return) erro
 		func(r erasure.Return) []any { return []any{r.Erasure, r.Hash, r.Metric, date(r.Day)} })
 }
 
+// DeleteOldReturns deletes those of the erasures that are swept no more.
+func (s *Store) DeleteOldReturns(ctx context.Context) error {
+	return s.deleteIfAny(ctx, "old returns", nil)
+}
+
 func (s *Store) readReturns(ctx context.Context) (map[erasure.Return]bool, error) {
 	all := map[erasure.Return]bool{}
 	return all, s.query(ctx, "read returns", nil, func(rows driver.Rows) error {

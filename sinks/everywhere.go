@@ -31,3 +31,16 @@ func (s *Store) sendEverywhere(ctx context.Context, step string, sent []sentTabl
 		return do(ctx, node)
 	})
 }
+
+// deleteIfAny runs the script "delete ROWS" if the query "find ROWS" has an answer, as a deletion costs even if it finds nothing.
+func (s *Store) deleteIfAny(ctx context.Context, rows string, data any) error {
+	found := false
+	err := s.query(ctx, own("find", rows), data, func(driver.Rows) error {
+		found = true
+		return nil
+	})
+	if err != nil || !found {
+		return err
+	}
+	return s.execEverywhere(ctx, own("delete", rows), data)
+}

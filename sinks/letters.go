@@ -65,15 +65,7 @@ func (s *Store) writeLetters(ctx context.Context, letters *[]DeadLetter) error {
 // DeleteOldLetters deletes those that were rejected over so many days ago, by ClickHouse's clock.
 // It goes by whole days, so that the table is rewritten once a day at most.
 func (s *Store) DeleteOldLetters(ctx context.Context, days int) error {
-	found := false
-	err := s.query(ctx, "find old letters", days, func(driver.Rows) error {
-		found = true
-		return nil
-	})
-	if err != nil || !found {
-		return err
-	}
-	return s.execEverywhere(ctx, "delete old letters", days)
+	return s.deleteIfAny(ctx, "old letters", days)
 }
 
 // HasResent reports whether a metric has had a corrected copy that did not carry its original,

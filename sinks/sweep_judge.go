@@ -79,7 +79,9 @@ func (f *finding) add(h hit) {
 // judge reports whether an erasure takes any of a hit's rows, and notes the occurrences.
 func (w *sweep) judge(h hit, e *erasure.Erasure, returns map[erasure.Return]bool) (taken bool) {
 	row := h.Row
-	row.Erasure = e.ID
+	if h.role < erasure.AsDimension { // no return speaks for a label
+		row.Erasure = e.ID
+	}
 	covered := slices.ContainsFunc(h.days, func(day uint16) bool {
 		row.Day = day
 		return w.bounds[e].Cover(row, returns)

@@ -49,7 +49,7 @@ func eraseCommand() *cobra.Command {
 			erase, summary = c.PreviewErasure, "This is a dry run for %s. The figures have %d of them, and %s would go.\n"
 		}
 		erased, err := erase(ctx, request)
-		if erased == nil {
+		if erased == nil { // else the error is a dry run's refusal
 			return err
 		}
 		return errors.Join(e.printErased(erased, summary, *output), err)
@@ -75,6 +75,10 @@ func (e *env) printErased(erased *catalog.Erased, summary string, f format) erro
 	}
 	for _, h := range erased.Kept {
 		say("  %s of %s, on the site %q\n", table.Printable(h.Field), h.Metric, h.Site)
+	}
+	if len(erased.Undecided) > 0 {
+		say("A short id stays in dead letters and unread records that have it only in %q. If such a field holds users, "+
+			"add it to erase.fields and run this again.\n", erased.Undecided)
 	}
 	if len(erased.NotFound) > 0 {
 		say("These were in no figure as users, as they are erased already, not counted yet, or spelled otherwise in their events:\n")

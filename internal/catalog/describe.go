@@ -57,8 +57,7 @@ func describeSeam(h *revision.History, m config.Metric, from calendar.Day) strin
 		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
 			"is counted twice, or not at all", from)
 	}
-	old := calendar.Rule{Timezone: before.Timezone, Sites: before.SiteTimezones, Starts: before.DayStarts}
-	rule := calendar.Rule{Timezone: m.Timezone, Sites: m.SiteTimezones, Starts: m.DayStarts}
+	old, rule := before.Rule(), m.Rule()
 	sites := slices.AppendSeq(slices.AppendSeq([]string{""}, maps.Keys(old.Sites)), maps.Keys(rule.Sites))
 	slices.Sort(sites)
 	var shifts []string

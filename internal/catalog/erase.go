@@ -34,7 +34,7 @@ func (c *Catalog) PreviewErasure(ctx context.Context, r EraseRequest) (*Erased, 
 	if err != nil {
 		return nil, err
 	}
-	return found.summary(), found.refusal()
+	return found.summary(registry), found.refusal()
 }
 
 // Erase takes ids out of all that is stored, and keeps any replay from bringing them back. After an error it must be run again.
@@ -59,7 +59,7 @@ func (c *Catalog) Erase(ctx context.Context, r EraseRequest) (*Erased, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; the erasure is not complete, so run it again", err)
 	}
-	return c.newFindings(keys, r, swept).summary(), nil
+	return c.newFindings(keys, r, swept).summary(registry), nil
 }
 
 // checkRequest also sorts the ids, and drops their repeats.
@@ -168,7 +168,7 @@ func (c *Catalog) carryOut(ctx context.Context, keys *erasure.Keys, erasures []*
 }
 
 // awaitFlushes lets a flush that is under way store its rows, so that they are deleted with the rest.
-// A stream whose checkpoint has moved since has no such flush. For those that stand still, there may be no worker to wait for.
+// It waits for each stream's next checkpoint, but not for long, as there may be no worker. One that stores rows later sweeps them itself.
 func (c *Catalog) awaitFlushes(ctx context.Context, logEnds map[uint64][]int64) error {
 	registry, err := c.DB.Registry(ctx)
 	if err != nil {

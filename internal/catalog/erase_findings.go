@@ -21,6 +21,8 @@ type Erased struct {
 	Letters  int
 	// Taken has where the ids go from. Kept has where they stay, as they are something else's there.
 	Taken, Kept []Holder
+	// Undecided names the fields of which the settings do not say whether they hold users, if any id is short.
+	Undecided []string
 }
 
 // Holder is a metric's field on one site, with how many of the ids it has.
@@ -35,6 +37,7 @@ type findings struct {
 	fields      erasure.Fields
 	occurrences map[sinks.Occurrence]bool // whether each is taken
 	letters     [][]erasure.Mention
+	earlier     *erasure.Set // the erasures that chose sites; only a survey has them
 }
 
 func (c *Catalog) newFindings(keys *erasure.Keys, r EraseRequest, swept sinks.Swept) *findings {
@@ -52,7 +55,7 @@ func (c *Catalog) newFindings(keys *erasure.Keys, r EraseRequest, swept sinks.Sw
 	return f
 }
 
-// sitesOfShortIDs returns those on which each is a user's.
+// sitesOfShortIDs returns those on which each is a user's, or was until it was erased. So a second run does not turn to another site.
 func (f *findings) sitesOfShortIDs() map[string][]string {
 	sites := map[string][]string{}
 	note := func(id, site string) {
@@ -68,6 +71,13 @@ func (f *findings) sitesOfShortIDs() map[string][]string {
 	for _, m := range slices.Concat(f.letters...) {
 		if m.HasSite {
 			note(m.ID, m.Site)
+		}
+	}
+	for _, id := range f.request.IDs {
+		for _, e := range f.earlier.Of([]byte(id)) {
+			for _, site := range e.Sites() {
+				note(id, site)
+			}
 		}
 	}
 	return sites
@@ -116,20 +126,34 @@ func (f *findings) refuseSites() error {
 	}
 	const mostNamed = 20
 	sites = sortedSet(sites)
-	return fmt.Errorf("more than one site has %s, perhaps for different users; among them are %q; "+
+	return fmt.Errorf("more than one site has or had %s, perhaps for different users; among them are %q; "+
 		"name the user's with --site, or add --all-sites", english.Plural(ambiguous, "short id", ""), sites[:min(len(sites), mostNamed)])
 }
 
 func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
-func (f *findings) summary() *Erased {
+func (f *findings) summary(registry *sinks.Registry) *Erased {
 	erased := &Erased{IDs: len(f.request.IDs), Letters: len(f.letters), Taken: f.holders(true), Kept: f.holders(false)}
 	found := map[string]bool{}
 	for at, taken := range f.occurrences {
 		found[at.ID] = found[at.ID] || taken
 	}
 	erased.NotFound = slices.DeleteFunc(slices.Clone(f.request.IDs), func(id string) bool { return found[id] })
+	if slices.ContainsFunc(f.request.IDs, erasure.IsShort) {
+		erased.Undecided = f.undecided(registry)
+	}
 	return erased
+}
+
+func (f *findings) undecided(registry *sinks.Registry) (names []string) {
+	for _, fields := range registry.StoredFields() {
+		for _, stored := range fields {
+			if f.fields.Undecided(stored.Field) {
+				names = append(names, f.fields.Name(stored.Field))
+			}
+		}
+	}
+	return sortedSet(names)
 }
 
 // holders lists those from which the ids are taken, or those in which they stay.

@@ -77,7 +77,10 @@ func (c *Catalog) surveyIDs(ctx context.Context, registry *sinks.Registry, r Era
 	if err != nil {
 		return nil, err
 	}
-	return c.newFindings(keys, r, swept), nil
+	found := c.newFindings(keys, r, swept)
+	earlier, err := c.DB.Erasures(ctx, func(e *erasure.Erasure) bool { return e.Sites() != nil })
+	found.earlier = erasure.NewSet(keys, earlier)
+	return found, err
 }
 
 // newErasures makes one for each scope that some of the ids have.

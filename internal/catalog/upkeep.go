@@ -84,12 +84,15 @@ func (c *Catalog) KeepPurging(ctx context.Context) {
 	}
 }
 
-// tidy deletes old dead letters, and the ids that dedupe is done with.
+// tidy deletes old dead letters and returns, and the ids that dedupe is done with.
 func (c *Catalog) tidy(ctx context.Context) error {
 	if err := c.deleteOldLetters(ctx); err != nil {
 		return err
 	}
 	if err := c.deleteSpentIDs(ctx); err != nil {
+		return err
+	}
+	if err := c.DB.DeleteOldReturns(ctx); err != nil {
 		return err
 	}
 	c.tidied = time.Now()

@@ -26,7 +26,7 @@ const lossPause = 3 * time.Second
 type card struct {
 	ticket, scope uint64
 	rules         uint32 // a hash of its ignore rules
-	rollups       uint32 // and of its settings for the rollup job
+	rollups       uint32 // and of its settings for the rollup job, which a drain does not run
 }
 
 func (c card) String() string {
@@ -39,7 +39,7 @@ func (w *Worker) newCard(ticket, scope uint64) card {
 		return crc32.ChecksumIEEE(text)
 	}
 	cfg := w.cfg
-	return card{ticket, scope, hash(cfg.Metrics[0].Ignore), hash(cfg.Rollup, cfg.Retention, cfg.RetentionDays)}
+	return card{ticket, scope, hash(cfg.Metrics[0].Ignore), hash(cfg.Rollup, cfg.Retention, cfg.RetentionDays, w.options.Drain)}
 }
 
 // RollsUp reports whether this worker is to follow rollup.schedule. Of the peers with the same settings for that job, one is.

@@ -9,6 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/catalog"
@@ -32,6 +34,10 @@ func (s *session) markReturns(snap *snapshot) {
 		m := &s.plan.Metrics[slices.IndexFunc(s.plan.Metrics, func(m catalog.Metric) bool { return m.ID == change.Metric })]
 		k := kind.Named(m.Kind)
 		for i, rows := range change.Rows {
+			if rows.Shape == aggregators.Shape(kind.Labels.Shape) {
+				change.Rows[i].All = s.withErasedValues(m, rows, change.Rows)
+				continue
+			}
 			if k.Daily && rows.Day <= lastDay {
 				s.findReturns(m, rows, returns)
 			}
@@ -48,8 +54,7 @@ func (s *session) findReturns(m *catalog.Metric, rows aggregators.Rows, into map
 	for row := range rows.All {
 		text = eachID(row, text, func(id []byte, role erasure.Role) {
 			for _, e := range s.erased.Of(id) {
-				// A label is of no one site.
-				if e.TakesField(m.Named(role)) && (role >= erasure.AsDimension || e.TakesSite(row.Site)) {
+				if e.Takes(m.Named(role), row.Site) {
 					into[erasure.Return{Erasure: e.ID, Hash: s.erased.Hash(id), Metric: m.ID, Day: rows.Day}] = true
 				}
 			}
@@ -57,7 +62,7 @@ func (s *session) findReturns(m *catalog.Metric, rows aggregators.Rows, into map
 	}
 }
 
-// eachID passes on all that a row of a day has by name. It spells each in a buffer, which it returns.
+// eachID passes on the key and the members of a row of a day. It spells each in a buffer, which it returns.
 func eachID(row *aggregators.Row, buffer []byte, each func(id []byte, role erasure.Role)) []byte {
 	pass := func(id string, role erasure.Role) {
 		buffer = append(buffer[:0], id...)
@@ -76,10 +81,56 @@ func eachID(row *aggregators.Row, buffer []byte, each func(id []byte, role erasu
 	for _, name := range row.Names {
 		pass(name, erasure.AsMember)
 	}
-	for i, value := range row.Values {
-		pass(value, erasure.AsDimension+erasure.Role(i))
-	}
 	return buffer
+}
+
+// withErasedValues keeps an id out of the labels up to the day of its erasure, even if its user has come back.
+// A combination's counts go on through an erasure, so naming it again would tie the earlier ones to the user too.
+func (s *session) withErasedValues(m *catalog.Metric, labels aggregators.Rows, cells []aggregators.Rows) iter.Seq[*aggregators.Row] {
+	erased := map[uint64][]string{} // the values, by combination
+	for row := range labels.All {
+		for i, value := range row.Values {
+			takes := func(e *erasure.Erasure) bool {
+				return calendar.Day(labels.Day) <= m.Rule().Days(e.At).To && e.TakesField(m.Named(erasure.AsDimension+erasure.Role(i))) &&
+					isOnSiteOf(e, row.Cell.Combination, cells)
+			}
+			if !slices.ContainsFunc(s.erased.Of([]byte(value)), takes) {
+				continue
+			}
+			if erased[row.Cell.Combination] == nil {
+				erased[row.Cell.Combination] = slices.Clone(row.Values)
+			}
+			erased[row.Cell.Combination][i] = cell.Erased
+		}
+	}
+	return func(yield func(*aggregators.Row) bool) {
+		for row := range labels.All {
+			if values := erased[row.Cell.Combination]; values != nil {
+				row.Values = values
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// isOnSiteOf reports whether a combination has a cell on a site that an erasure takes. A new label comes with its first cells.
+func isOnSiteOf(e *erasure.Erasure, combination uint64, changed []aggregators.Rows) bool {
+	if e.Sites() == nil {
+		return true
+	}
+	for _, rows := range changed {
+		if rows.Shape == aggregators.Shape(kind.Labels.Shape) {
+			continue
+		}
+		for row := range rows.All {
+			if row.Cell.Combination == combination && e.TakesSite(row.Site) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *session) withSince(m *catalog.Metric, of sinks.Stream, rows iter.Seq[*aggregators.Row]) iter.Seq[*aggregators.Row] {

@@ -339,7 +339,7 @@ func (w *world) assign(owner *writer) {
 		}
 		for more := true; more && pause(); {
 			last := owner.ticket.Last
-			more = s.flush(context.Background()) == nil && !s.lanesMet() && !(s.limited && s.hasMadeProgress())
+			more = s.flush(context.Background()) == nil && !s.lanesMet() && (!s.limited || !s.hasMadeProgress())
 			w.checkWillSweep(owner)
 			if more && owner.ticket.Last != last {
 				owner.flushes++

@@ -124,6 +124,9 @@ func (w *world) covers(e *erasure.Erasure, bounds erasure.Bounds, f fact) bool {
 
 func (w *world) coversID(e *erasure.Erasure, bounds erasure.Bounds, id string, key factKey) bool {
 	row := erasure.Row{Return: returnOf(e, id, key), Position: -1}
+	if key.table == "labels" {
+		row.Erasure = 0 // no return speaks for one
+	}
 	if slices.Contains(runningTotals, key.table) {
 		row.Total, row.Partition, row.Position = true, key.Partition, key.since
 	}

@@ -127,6 +127,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	if w.drain == nil {
+		defer w.sweepBeforeStopping(ctx)
 		return w.consume(ctx)
 	}
 	if err := w.drain.run(ctx, w); err != nil {

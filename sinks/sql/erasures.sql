@@ -13,3 +13,12 @@ FROM {{from "erasures"}} ORDER BY erased_at, id LIMIT 1 BY id
 {{define "read erased hashes"}}SELECT id, hashes, lengths FROM {{from "erasures"}} WHERE id IN {{list .}}::Array(UInt64){{end}}
 
 {{define "read returns"}}SELECT DISTINCT erasure_id, hash, metric_id, toUInt16(day) FROM {{from "returns"}}{{end}}
+
+{{/* No TTL does this, as a restore needs a backup's returns however old they are. */}}
+{{define "return is old"}}toDate(written_at) < today() - 9{{end}}
+
+{{define "find old returns"}}SELECT 1 FROM {{from "returns"}} WHERE {{template "return is old"}} LIMIT 1{{end}}
+
+{{define "delete old returns"}}
+ALTER TABLE {{local "returns"}} DELETE WHERE {{template "return is old"}} SETTINGS mutations_sync = 1, allow_nondeterministic_mutations = 1;
+{{end}}

@@ -41,7 +41,8 @@ func (e *Erasure) Unbounded() Bounds {
 // Bounds takes the last day that has an event from before the erasure.
 func (e *Erasure) Bounds(lastDay uint16) Bounds {
 	b := e.Unbounded()
-	b.LastDay, b.HeedsReturns = lastDay, true
+	b.LastDay = min(lastDay, e.LastDay()) // writers note no returns after that
+	b.HeedsReturns = true
 	b.Ends, b.Micros = []int64{0}, e.At.Add(clockSlack).UnixMicro()
 	for _, ends := range e.Ends {
 		for partition, end := range ends {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/headcount/headcount/internal/base/resend"
@@ -12,11 +13,13 @@ import (
 
 var (
 	testKeys = NewKeys("test")
-	layout   = Layout{Users: []string{"user", "who.id", "header:user"}, Inputs: []string{"raw"}, Site: []string{"site"}, EventsAt: "batch"}
+	layout   = Layout{Users: []string{"user", "who.id", "header:user"}, Inputs: []string{"raw"}, Site: []string{"site"},
+		EventsAt: "batch", Missing: []string{"-"}}
 )
 
 func erasureOf(scope *Scope, ids ...string) *Erasure {
 	e := New(testKeys, ids)
+	e.At = time.Now()
 	e.Ends, e.Spared, e.Scope = map[uint64][]int64{1: {10}, 2: nil}, []string{"spared"}, scope
 	return e
 }
@@ -95,6 +98,14 @@ func TestATotalCountsFromItsLatestErasure(t *testing.T) {
 	}
 }
 
+func TestASweepLeavesTheDaysWithNoReturns(t *testing.T) {
+	e := erasureOf(&Scope{}, "7")
+	ahead := e.LastDay() + 1
+	if e.Bounds(ahead).Cover(Row{Return: Return{Day: ahead}, Position: -1}, nil) {
+		t.Error("one event that was dated ahead makes sweeps take a day on which writers note no return")
+	}
+}
+
 func TestAnIDIsFoundAsAWordOfItsOwn(t *testing.T) {
 	const uuid = "0badcafe-aaaa-4000-8000-00000000dead"
 	s := setOf(nil, "17", "a b", "é/😀", uuid)
@@ -114,7 +125,7 @@ func TestALetterThatParsesGoesOnlyIfItIsTheUsers(t *testing.T) {
 	for text, want := range map[string]bool{
 		`{"user":7}`: true, `{"User":" 7"}`: true, `{"user":7.0}`: true, `{"user":[8,7]}`: true, `{"who":"{\"id\":7}"}`: true,
 		`[{"user":7}]`: true, `{"batch":[{"user":7}]}`: true, `{"raw":"u-7"}`: true, `{"user":7,"site":"shop"}`: true,
-		`{"item":7`: true, "7": true,
+		`{"user":7,"site":"-"}`: true, `{"item":7`: true, "7": true,
 		`{"user":8,"item":7}`: false, `{"user":"u-7"}`: false, `{"about":{"user":7}}`: false, `{"user":7,"site":"blog"}`: false,
 		`{"site":"shop","batch":[{"user":7,"site":"blog"}]}`: false, `{"raw":"u17","count":7}`: false,
 	} {

@@ -97,16 +97,16 @@ func (s *Set) judge(parsed *record, id string, e *Erasure) (_ Mention, mentioned
 		return m, true
 	}
 	m.HasSite = e.Scope.Site != nil
-	if sites := parsed.values(e.Scope.Site, e.Scope.EventsAt); len(sites) > 0 {
+	if sites := parsed.values(e.Scope.Site, e.Scope.Layout); len(sites) > 0 {
 		m.Site = sites[0]
 	}
 	if m.HasSite && !e.TakesSite(m.Site) {
 		return m, false
 	}
-	if !e.Scope.Short || slices.Contains(parsed.values(e.Scope.Users, e.Scope.EventsAt), id) {
+	if !e.Scope.Short || slices.Contains(parsed.values(e.Scope.Users, e.Scope.Layout), id) {
 		return m, true
 	}
-	for _, input := range parsed.values(e.Scope.Inputs, e.Scope.EventsAt) {
+	for _, input := range parsed.values(e.Scope.Inputs, e.Scope.Layout) {
 		s.words([]byte(input), func(word []byte) { mentioned = mentioned || string(word) == id })
 	}
 	return m, mentioned

@@ -60,18 +60,18 @@ func children(value any) (inner []any) {
 }
 
 // values returns the texts and numbers at or below some paths, in the paths' order. An event's come before its wrapper's.
-func (r *record) values(paths []string, eventsAt string) (texts []string) {
+func (r *record) values(paths []string, in Layout) (texts []string) {
 	for _, path := range paths {
 		if !spelling.InValue(path) {
 			texts = appendAt(texts, r.envelope, spelling.Path(path))
 			continue
 		}
-		if eventsAt != "" {
-			texts = appendAt(texts, r.value, spelling.Path(eventsAt+"."+path))
+		if in.EventsAt != "" {
+			texts = appendAt(texts, r.value, spelling.Path(in.EventsAt+"."+path))
 		}
 		texts = appendAt(texts, r.value, spelling.Path(path))
 	}
-	return texts
+	return slices.DeleteFunc(texts, func(text string) bool { return slices.Contains(in.Missing, strings.ToLower(text)) })
 }
 
 func appendAt(texts []string, value any, steps []string) []string {

@@ -31,6 +31,8 @@ type Layout struct {
 	// Site is nil if the site is computed, and so cannot be read from a dead letter.
 	Site     []string `json:"site,omitempty"`
 	EventsAt string   `json:"events_at,omitempty"`
+	// Missing has, in lower case, the values that stand for none.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // HoldsUsers reports whether a field that is read from some paths may have a user's id.

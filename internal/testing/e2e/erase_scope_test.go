@@ -53,12 +53,18 @@ func TestLongErasingAShortIDTakesOnlyTheUser(t *testing.T) {
 		s.with(t, "erase.fields=item").replay() // what was stored with the erasure decides
 	}
 
-	// The id is now a user's on one site alone, so another site's next user of that id is not touched.
-	s.send(`{"ts":"2024-03-07","site":"news","type":"online","user":7}`)
-	s.run("erase", "7")
+	// A second run must not turn to the site that is left.
+	s.refused([]string{"erase", "7"}, "has or had")
+
+	// This id is a user's on one site alone, so another site's user in an unread record is not touched, by a second run either.
+	s.send(`{"ts":"2024-03-07","site":"shop","type":"online","user":9}`)
 	s.drain()
-	s.want("SELECT site, users FROM attendance_daily WHERE place = '7'", "shop|1", "blog|1")
-	s.want("SELECT site, user FROM online_users", "news|7")
+	s.send(`{"ts":"2024-03-07","site":"news","type":"online","user":9}`)
+	for range 2 {
+		contains(t, s.told("erase", "9", "--erase.spare=item"), `only in ["team"]`)
+	}
+	s.drain()
+	s.want("SELECT site, user FROM online_users", "news|9")
 }
 
 func TestErasingAUserOfOverAHundredMonths(t *testing.T) {
@@ -83,6 +89,7 @@ func TestLongErasedUserStartsAfresh(t *testing.T) {
 	s := newSite(t, 1)
 	s.set("flush.interval", "100ms")
 	s.configure("metrics:\n  spent: {kind: zset, types: [check_in], key: user, amount: count, by: [place]}\n" +
+		"  tips: {kind: zset, types: [check_in], amount: count, by: [user]}\n" +
 		"  bills: {kind: histogram, types: [check_in], key: user, amount: count}")
 	spend := func(user string, amount int) {
 		s.send(fmt.Sprintf(`{"type":"check_in","ts":"2024-03-07","user":%q,"count":%d,"place":"bar"}`, user, amount))
@@ -94,6 +101,7 @@ func TestLongErasedUserStartsAfresh(t *testing.T) {
 		s.want("SELECT score FROM score_cells FINAL WHERE key = 'ann'", fmt.Sprint(amount))
 		s.want("SELECT sum(score) FROM histograms FINAL WHERE key = 'ann'", fmt.Sprint(bills))
 		s.want("SELECT users FROM attendance_daily WHERE place = 'bar'", "2")
+		s.want("SELECT count() FROM labels WHERE has(texts, 'ann')", "0") // as its cell has the 500 too
 	}
 	worker := s.start("run")
 	spend("ann", 500)

@@ -35,7 +35,6 @@ CREATE TABLE IF NOT EXISTS {{local "returns"}} (
     written_at DateTime('UTC') DEFAULT now()
 ) ENGINE = {{engine "ReplacingMergeTree"}}
 ORDER BY (erasure_id, hash, metric_id, day)
-TTL written_at + INTERVAL 9 DAY
 SETTINGS {{durable}};
 {{distribute "returns" "hash"}};
 
