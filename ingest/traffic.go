@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/headcount/headcount/internal/servers/kafkaconn"
@@ -16,16 +17,67 @@ const (
 
 // Busiest returns the most records that a partition of a topic holds within a window, by their Kafka times. It counts offsets,
 // and never scales a shorter time up. If no window has more than a number that the caller gives, it returns that.
-func (c *Client) Busiest(ctx context.Context, topic string, window time.Duration, above int64) (int64, error) {
+func (c *Client) Busiest(ctx context.Context, topic Topic, window time.Duration, above int64) (int64, error) {
 	bounds, err := c.Bounds(ctx)
 	if err != nil {
 		return 0, err
 	}
-	t := &traffic{client: c, topic: topic, bounds: bounds, step: max(1, window.Milliseconds()/stepsPerWindow),
-		offsets: map[int64]map[int32]int64{}, most: above}
+	t := &traffic{client: c, topic: topic.Name, bounds: bounds, step: max(1, window.Milliseconds()/stepsPerWindow),
+		offsets: map[int64]map[int32]int64{}, most: span{end: above}}
 	t.steps = window.Milliseconds() / t.step
 	err = t.search(ctx, 0, time.Now().AddDate(1, 0, 0).UnixMilli()/t.step) // a producer's clock may be ahead
-	return t.most, c.conn.Explain(err)
+	if err != nil || t.most.records() == above {
+		return above, c.conn.Explain(err)
+	}
+	// Kafka answers with the first record at or after a time. So one that is dated ahead seems to share a window with all that follow it.
+	sampled, err := c.busiestBySamples(ctx, topic, t.most, window)
+	if err == nil && sampled < t.most.records()/2 {
+		return max(above, sampled), nil
+	}
+	return t.most.records(), err
+}
+
+// span is some offsets of a partition.
+type span struct {
+	partition  int32
+	first, end int64
+}
+
+func (s span) records() int64 { return s.end - s.first }
+
+// busiestBySamples returns about how many of some records are within one window, by the times of a few at even steps.
+func (c *Client) busiestBySamples(ctx context.Context, topic Topic, of span, window time.Duration) (int64, error) {
+	const samples, fetchBytes = 64, 16 << 10
+	var times []int64
+	stride := max(1, of.records()/samples)
+	for offset := of.first; offset < of.end; offset += stride {
+		var fetch Fetch
+		if err := c.Cursor(topic, of.partition, Place{Offset: offset, Epoch: -1}, fetchBytes).Fetch(ctx, &fetch); err != nil {
+			return 0, err
+		}
+		fetch.Each(offset, func(r *Record) bool {
+			times = append(times, r.Time)
+			return false
+		})
+	}
+	if len(times) == 0 {
+		return of.records(), nil
+	}
+	return int64(stepsWithin(times, window.Milliseconds()) * float64(of.records()) / float64(len(times))), nil
+}
+
+// stepsWithin returns the most steps from one of some times to the next that a window has. The last may be a part of one.
+func stepsWithin(times []int64, window int64) (most float64) {
+	slices.Sort(times)
+	for first, start := range times {
+		after, _ := slices.BinarySearch(times, start+window+1)
+		steps := float64(after - first)
+		if after < len(times) {
+			steps -= float64(times[after]-start-window) / float64(times[after]-times[after-1])
+		}
+		most = max(most, steps)
+	}
+	return most
 }
 
 // traffic is one search for a topic's busiest window. Its times are numbers of steps since 1970.
@@ -35,7 +87,7 @@ type traffic struct {
 	bounds      map[Partition]Bounds
 	step, steps int64                     // the milliseconds of one, and how many make a window
 	offsets     map[int64]map[int32]int64 // by time and partition
-	most        int64
+	most        span
 }
 
 // search tries the windows that begin from one time to another, unless all of them together hold no more than the best so far.
@@ -44,7 +96,7 @@ func (t *traffic) search(ctx context.Context, first, last int64) error {
 		return nil
 	}
 	held, err := t.held(ctx, first, last+t.steps)
-	if err != nil || held <= t.most {
+	if err != nil || held.records() <= t.most.records() {
 		return err
 	}
 	if first == last {
@@ -59,14 +111,16 @@ func (t *traffic) search(ctx context.Context, first, last int64) error {
 }
 
 // held returns the most records that a partition has from one time up to another.
-func (t *traffic) held(ctx context.Context, from, to int64) (most int64, _ error) {
+func (t *traffic) held(ctx context.Context, from, to int64) (most span, _ error) {
 	firsts, err := t.offsetsAt(ctx, from)
 	if err != nil {
-		return 0, err
+		return most, err
 	}
 	ends, err := t.offsetsAt(ctx, to)
 	for partition, first := range firsts {
-		most = max(most, ends[partition]-first)
+		if own := (span{partition, first, ends[partition]}); own.records() > most.records() {
+			most = own
+		}
 	}
 	return most, err
 }

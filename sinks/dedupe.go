@@ -126,13 +126,13 @@ func (s *Store) writeShortfalls(ctx context.Context, all []Shortfall) error {
 	})
 }
 
-// Outgrown returns the ids of the revisions that have a Shortfall.
-func (s *Store) Outgrown(ctx context.Context) (map[uint64]bool, error) {
-	all := map[uint64]bool{}
+// Outgrown returns, by revision, the sources in which it has a Shortfall.
+func (s *Store) Outgrown(ctx context.Context) (map[uint64][]uint64, error) {
+	all := map[uint64][]uint64{}
 	return all, s.query(ctx, "list outgrown revisions", nil, func(rows driver.Rows) error {
-		var id uint64
-		err := rows.Scan(&id)
-		all[id] = true
+		var revision, source uint64
+		err := rows.Scan(&revision, &source)
+		all[revision] = append(all[revision], source)
 		return err
 	})
 }

@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -41,6 +42,9 @@ func (r *Registry) gatherHistories() error {
 		}
 		rules := r.entry(bookkeeping, firstRulesName(m.ID)).body
 		first := revision.Revision{ID: m.ID, History: m.ID, Definition: m.Definition, Rules: rules, Live: true}
+		if err := json.Unmarshal([]byte(cmp.Or(r.entry(bookkeeping, firstMaxIDsName(m.ID)).body, "null")), &first.MaxIDs); err != nil {
+			return fmt.Errorf("the stored max_ids of metric %q: %w", name, err)
+		}
 		h := &revision.History{Name: name, Revisions: []revision.Revision{first},
 			Closed: calendar.Day(r.retention.Closed.Of(m.ID)), Sealed: calendar.Day(r.retention.Sealed.Of(m.ID))}
 		r.Histories[name], byID[m.ID] = h, h

@@ -68,10 +68,11 @@ func (s *Store) DeleteOldLetters(ctx context.Context, days int) error {
 	return s.deleteIfAny(ctx, "old letters", days)
 }
 
-// HasResent reports whether a metric has had a corrected copy that did not carry its original,
-// of a record that is at or after the start of its partition.
-func (s *Store) HasResent(ctx context.Context, metric string, places map[uint64]revision.Places) (found bool, err error) {
-	err = s.query(ctx, "list the last letters that were resent bare", erasure.Key{}.Hash([]byte(metric)), func(rows driver.Rows) error {
+// HasResent reports whether a metric has had a corrected copy of a record that is at or after the start of its partition.
+// With onlyBare, it passes over those that carried their originals.
+func (s *Store) HasResent(ctx context.Context, metric string, places map[uint64]revision.Places, onlyBare bool) (found bool, err error) {
+	asked := map[string]any{"Metric": erasure.Key{}.Hash([]byte(metric)), "OnlyBare": onlyBare}
+	err = s.query(ctx, "list the last letters that were resent", asked, func(rows driver.Rows) error {
 		var d DeadLetter
 		err := rows.Scan(&d.Source, &d.Partition, &d.Position)
 		p, read := places[d.Source]

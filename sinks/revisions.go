@@ -27,9 +27,17 @@ func (r *Registry) Rules(of revision.Revision) string { return r.entry("rules", 
 
 func firstRulesName(metric uint64) string { return fmt.Sprint("first rules of ", metric) }
 
+func firstMaxIDsName(metric uint64) string { return fmt.Sprint("first max ids of ", metric) }
+
 // DefineWith is Define, and also notes the ignore rules of the day, so that an update can tell whether they have changed.
-func (s *Store) DefineWith(ctx context.Context, seen *Registry, name, definition, rules string) error {
+// MaxIDs is as in a revision. It is stored first, as it decides outcomes.
+func (s *Store) DefineWith(ctx context.Context, seen *Registry, name, definition, rules string, maxIDs map[uint64]int) error {
 	metric := seen.next("metric", name, definition)
+	if len(maxIDs) > 0 {
+		if err := s.writeEntries(ctx, newEntry(bookkeeping, firstMaxIDsName(metric.id), 1, asJSON(maxIDs))); err != nil {
+			return err
+		}
+	}
 	if rules == "" {
 		return s.writeEntries(ctx, metric)
 	}
@@ -38,7 +46,7 @@ func (s *Store) DefineWith(ctx context.Context, seen *Registry, name, definition
 
 // Revise stores revisions as one update, each with the places of its sources. They stay pending until Advance finds them ready.
 func (s *Store) Revise(ctx context.Context, seen *Registry, rules string,
-	revisions map[revision.Revision]map[uint64]revision.Places) error {
+	revisions map[*revision.Revision]map[uint64]revision.Places) error {
 	var update uint64
 	for _, h := range seen.Histories {
 		update = max(update, h.Revisions[len(h.Revisions)-1].Update)

@@ -13,6 +13,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/dedupe"
+	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -29,7 +30,9 @@ func methodOf(m config.Metric) uint64 {
 }
 
 // IDsIn returns what dedupe.max_ids is for a revision in a source.
-func (m *Metric) IDsIn(source *Source) int { return maxIDsOf(m.Metric, m.MaxIDs, source.MaxIDs) }
+func (m *Metric) IDsIn(source *Source) int {
+	return maxIDsOf(m.Metric, m.MaxIDs[source.ID], source.MaxIDs)
+}
 
 // maxIDsOf takes what was chosen for a revision, and for a source.
 func maxIDsOf(m config.Metric, ofRevision, ofSource int) int {
@@ -51,7 +54,7 @@ func leastMaxIDs(topics []ingest.Topic) int {
 // chooseMaxIDs is chooseForSources for any revision of a plan that needs it.
 func (c *Catalog) chooseMaxIDs(ctx context.Context, registry *sinks.Registry, p *Plan) (wrote bool, _ error) {
 	for _, m := range slices.Backward(p.Metrics) {
-		if leavesMaxIDsOpen(m.Metric) && m.MaxIDs == 0 {
+		if leavesMaxIDsOpen(m.Metric) {
 			return c.chooseForSources(ctx, registry, p.Topics, m.Metric)
 		}
 	}
@@ -60,13 +63,13 @@ func (c *Catalog) chooseMaxIDs(ctx context.Context, registry *sinks.Registry, p 
 
 // chooseForSources settles dedupe.max_ids for the sources that have none. It decides outcomes, so it is stored, and only once.
 func (c *Catalog) chooseForSources(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic, m config.Metric) (bool, error) {
-	s := &sizing{Catalog: c}
+	s := &sizing{Catalog: c, floor: leastMaxIDs(topics)}
 	for _, topic := range topics {
 		source := registry.Sources[c.SourceName(topic.Name)].ID
 		if chosen := registry.MaxIDs(source); chosen > 0 {
 			s.held += topic.Partitions * dedupe.Bytes(chosen)
 		} else {
-			s.demands = append(s.demands, demand{topic: topic, source: source, least: leastMaxIDs(topics)})
+			s.demands = append(s.demands, demand{topic: topic, source: source, least: s.floor})
 		}
 	}
 	if len(s.demands) == 0 {
@@ -85,51 +88,90 @@ func (c *Catalog) chooseForSources(ctx context.Context, registry *sinks.Registry
 	return true, nil
 }
 
-// chooseForRevisions returns the dedupe.max_ids of a metric's next revision, or 0 if the settings decide that.
-// It is no lower than any metric's, so that the revisions of one update share their ids.
-func (c *Catalog) chooseForRevisions(ctx context.Context, logs *survey, m config.Metric) (int, error) {
+// raisedMaxIDs has, by source, the highest dedupe.max_ids that an update has chosen for any metric.
+func raisedMaxIDs(registry *sinks.Registry) map[uint64]int {
+	raised := map[uint64]int{}
+	for _, h := range registry.Histories {
+		for source, ids := range h.Latest().MaxIDs {
+			raised[source] = max(raised[source], ids)
+		}
+	}
+	return raised
+}
+
+// sizeBeside starts a sizing for a revision that catches up beside those that are counted.
+// It asks no less than any metric has, so that revisions can share their ids.
+func (c *Catalog) sizeBeside(registry *sinks.Registry, topics []ingest.Topic) (*sizing, error) {
+	counted, err := c.Counted(registry)
+	asFirstRead := slices.Clone(topics) // partitions that were added since have lowered the floor, but not what was chosen
+	for i, topic := range topics {
+		asFirstRead[i].Partitions = cmp.Or(registry.Sources[c.SourceName(topic.Name)].Partitions, topic.Partitions)
+	}
+	s, raised := &sizing{Catalog: c, floor: leastMaxIDs(asFirstRead)}, raisedMaxIDs(registry)
+	for _, topic := range topics {
+		source := registry.Sources[c.SourceName(topic.Name)].ID
+		chosen := registry.MaxIDs(source)
+		least := max(raised[source], cmp.Or(chosen, leastMaxIDs(topics)))
+		s.held += topic.Partitions * heldBytes(counted, source, chosen)
+		s.demands = append(s.demands, demand{topic: topic, source: source, least: least, needs: least})
+	}
+	return s, err
+}
+
+// checkRoomToCatchUp refuses a new metric whose ids would stop the workers, which hold them beside the others' until it has caught up.
+func (c *Catalog) checkRoomToCatchUp(registry *sinks.Registry, topics []ingest.Topic) error {
+	s, err := c.sizeBeside(registry, topics)
+	if err != nil || s.held == 0 {
+		return err
+	}
+	if numbers := s.numbers(demand.bare); !s.fit(numbers) {
+		return retry.Refuse("a new metric needs its own ids for dedupe until it has caught up, and they do not fit beside the others; %s",
+			s.memoryFor(numbers))
+	}
+	return nil
+}
+
+// chooseForRevisions returns, by source, the dedupe.max_ids of a metric's next revision, or nil if the settings decide that.
+func (c *Catalog) chooseForRevisions(ctx context.Context, logs *survey, m config.Metric) (map[uint64]int, error) {
 	if !leavesMaxIDsOpen(m) || len(logs.sources) == 0 {
-		return 0, nil
-	}
-	outgrown, err := c.DB.Outgrown(ctx)
-	if err != nil {
-		return 0, err
-	}
-	counted, err := c.Counted(logs.registry)
-	if err != nil {
-		return 0, err
+		return nil, nil
 	}
 	var topics []ingest.Topic
-	var earlier demand
 	for _, source := range logs.sources {
 		topics = append(topics, source.Topic)
 	}
-	for _, h := range logs.registry.Histories {
-		earlier.least = max(earlier.least, h.Latest().MaxIDs)
-		earlier.outgrown = earlier.outgrown || outgrown[h.Latest().ID]
+	s, err := c.sizeBeside(logs.registry, topics)
+	if err != nil {
+		return nil, err
 	}
-	s := &sizing{Catalog: c, shared: true}
-	for id, source := range logs.sources {
-		chosen := logs.registry.MaxIDs(id)
-		s.held += source.Topic.Partitions * heldBytes(counted, chosen)
-		s.demands = append(s.demands, demand{topic: source.Topic, source: id, outgrown: earlier.outgrown,
-			least: max(earlier.least, cmp.Or(chosen, leastMaxIDs(topics)))})
+	outgrown, err := c.DB.Outgrown(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range s.demands {
+		for _, h := range logs.registry.Histories {
+			s.demands[i].outgrown = s.demands[i].outgrown || slices.Contains(outgrown[h.Latest().ID], d.source)
+		}
 	}
 	chosen, err := s.choose(ctx, m)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return chosen[0], nil
+	bySource := map[uint64]int{}
+	for i, d := range s.demands {
+		bySource[d.source] = chosen[i]
+	}
+	return bySource, nil
 }
 
-// heldBytes is what the ids of some revisions take in one partition. They keep them while a new revision catches up.
-func heldBytes(revisions []Metric, ofSource int) (bytes int) {
+// heldBytes is what the ids of some revisions take in one partition of a source. They keep them while a new revision catches up.
+func heldBytes(revisions []Metric, source uint64, ofSource int) (bytes int) {
 	known := map[string]bool{}
 	for _, m := range revisions {
 		if m.Dedupe == nil {
 			continue
 		}
-		ids := maxIDsOf(m.Metric, m.MaxIDs, ofSource)
+		ids := maxIDsOf(m.Metric, m.MaxIDs[source], ofSource)
 		if trail := fmt.Sprint(m.Method, m.Dedupe.WindowMillis, ids); !known[trail] {
 			bytes, known[trail] = bytes+dedupe.Bytes(ids), true
 		}
@@ -165,7 +207,7 @@ func (c *Catalog) deleteSpentIDs(ctx context.Context) error {
 		var needs dedupe.Spent
 		for _, m := range readers {
 			if methodOf(m.Metric) == t.Method {
-				needs.Wanted = max(needs.Wanted, cmp.Or(maxIDsOf(m.Metric, m.MaxIDs, registry.MaxIDs(t.Source)), math.MaxInt))
+				needs.Wanted = max(needs.Wanted, cmp.Or(maxIDsOf(m.Metric, m.MaxIDs[t.Source], registry.MaxIDs(t.Source)), math.MaxInt))
 			}
 		}
 		if needs.Wanted == 0 {

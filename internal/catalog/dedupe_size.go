@@ -27,8 +27,8 @@ type demand struct {
 type sizing struct {
 	*Catalog
 	demands []demand
-	held    int  // bytes that other ids take meanwhile
-	shared  bool // all the topics get one number
+	held    int // bytes that other ids take meanwhile
+	floor   int // what a partition gets that has no traffic
 }
 
 // choose returns a number for each demand. It refuses traffic whose ids cannot fit.
@@ -69,16 +69,18 @@ func (s *sizing) numbers(of func(demand) int) (all []int) {
 	for _, d := range s.demands {
 		all = append(all, of(d))
 	}
-	if s.shared {
-		return slices.Repeat([]int{slices.Max(all)}, len(all))
-	}
 	return all
 }
 
 // fit holds against one worker, as one may be left with every partition. What no traffic has raised is always taken, as it may never fill.
 func (s *sizing) fit(numbers []int) bool {
-	asksNoMore := slices.Equal(numbers, s.numbers(func(d demand) int { return d.least }))
-	return asksNoMore || slices.Max(numbers) <= dedupe.MostMaxIDs && s.bytes(numbers) <= dedupe.MostBytes(int(s.cfg.Memory.Limit))
+	most := slices.Max(numbers)
+	return most <= s.floor || most <= dedupe.MostMaxIDs && s.bytes(numbers) <= dedupe.MostBytes(int(s.cfg.Memory.Limit))
+}
+
+func (s *sizing) memoryFor(numbers []int) string {
+	const mebibyte = 1 << 20
+	return fmt.Sprintf("raise memory.limit to %dMiB", dedupe.LimitFor(s.bytes(numbers))/mebibyte+1)
 }
 
 func (s *sizing) bytes(numbers []int) int {
@@ -92,7 +94,7 @@ func (s *sizing) bytes(numbers []int) int {
 func (s *sizing) measure(ctx context.Context, window time.Duration) error {
 	for i := range s.demands {
 		d := &s.demands[i]
-		records, err := s.Kafka.Busiest(ctx, d.topic.Name, window, int64(float64(d.least)/d.perRecord))
+		records, err := s.Kafka.Busiest(ctx, d.topic, window, int64(float64(d.least)/d.perRecord))
 		if err != nil {
 			return fmt.Errorf("measure %s for dedupe.max_ids: %w", d.topic.Name, err)
 		}
@@ -107,8 +109,7 @@ func (s *sizing) refuse(ctx context.Context, window time.Duration) error {
 	most := slices.Max(bare)
 	remedies := "add partitions"
 	if most <= dedupe.MostMaxIDs {
-		const mebibyte = 1 << 20
-		remedies = fmt.Sprintf("raise memory.limit to %dMiB", dedupe.LimitFor(s.bytes(bare))/mebibyte+1)
+		remedies = s.memoryFor(bare)
 	}
 	for _, shorter := range shorterWindows(window) {
 		if err := s.measure(ctx, shorter); err != nil {

@@ -53,6 +53,9 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 		if wrote, err = c.chooseForSources(ctx, registry, topics, first); wrote || err != nil {
 			return wrote, err
 		}
+		if err := c.checkRoomToCatchUp(registry, topics); err != nil {
+			return false, err
+		}
 	}
 	for _, m := range c.cfg.Metrics {
 		changed, err := c.registerMetric(ctx, registry, m)
@@ -76,7 +79,11 @@ func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, 
 
 // define starts a metric afresh, with no figures.
 func (c *Catalog) define(ctx context.Context, registry *sinks.Registry, m config.Metric) error {
-	return c.DB.DefineWith(ctx, registry, m.Name, definition(m), rulesOf(m))
+	var maxIDs map[uint64]int
+	if leavesMaxIDsOpen(m) {
+		maxIDs = raisedMaxIDs(registry)
+	}
+	return c.DB.DefineWith(ctx, registry, m.Name, definition(m), rulesOf(m), maxIDs)
 }
 
 func (c *Catalog) registerTopic(ctx context.Context, registry *sinks.Registry, topic ingest.Topic) (wrote bool, err error) {

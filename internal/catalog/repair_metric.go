@@ -100,11 +100,11 @@ func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) er
 		return c.startAfresh(ctx, registry, m)
 	}
 	r := newRevision(h, m, 0)
-	r.Rebuild, r.Forced = true, len(logs.lost()) > 0 // which took --force
+	r.Rebuild, r.Forced = true, force && (len(logs.lost()) > 0 || h.HasMissedRecords())
 	if r.MaxIDs, err = c.chooseForRevisions(ctx, logs, m); err != nil {
 		return err
 	}
-	return c.revise(ctx, registry, m, map[revision.Revision]map[uint64]revision.Places{r: logs.places(0)})
+	return c.revise(ctx, registry, m, map[*revision.Revision]map[uint64]revision.Places{&r: logs.places(0)})
 }
 
 func (c *Catalog) startAfresh(ctx context.Context, registry *sinks.Registry, m config.Metric) error {

@@ -24,8 +24,8 @@ type Metric struct {
 	Method uint64
 	// From is the revision's first day. Unlike Days, retention does not move it.
 	From calendar.Day
-	// MaxIDs is what its update chose for dedupe.max_ids, or 0.
-	MaxIDs int
+	// MaxIDs is the revision's.
+	MaxIDs map[uint64]int
 	// Superseded says that a newer revision is live, or on its way there.
 	Superseded bool
 

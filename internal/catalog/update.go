@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/headcount/headcount/config"
@@ -66,8 +67,9 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 		if err != nil {
 			return nil, err
 		}
-		if maxIDs > 0 && outgrown[change.history.Latest().ID] {
-			change.Differences = append(change.Differences, fmt.Sprintf("traffic has outgrown dedupe.max_ids, which is now %d", maxIDs))
+		if len(maxIDs) > 0 && outgrown[change.history.Latest().ID] != nil {
+			most := slices.Max(slices.Collect(maps.Values(maxIDs)))
+			change.Differences = append(change.Differences, fmt.Sprintf("traffic has outgrown dedupe.max_ids, which is now %d", most))
 		}
 		changes = append(changes, change)
 	}
@@ -77,11 +79,12 @@ func (c *Catalog) UpdateMetrics(ctx context.Context, o UpdateOptions) ([]Change,
 	if !o.Force && slices.ContainsFunc(changes, func(change Change) bool { return len(change.Losses) > 0 }) {
 		return changes, errors.New("nothing was changed, as figures would be lost or wrong for good; add --force to accept that")
 	}
-	revisions := map[revision.Revision]map[uint64]revision.Places{}
+	revisions := map[*revision.Revision]map[uint64]revision.Places{}
 	for _, change := range changes {
 		r := newRevision(change.history, change.settings, change.From)
-		r.Forced, r.MaxIDs = r.Forced || change.expiring, maxIDs
-		revisions[r] = logs.places(change.From)
+		r.Forced = r.Forced || change.expiring || o.Force && change.history.HasMissedRecords()
+		r.MaxIDs = maxIDs
+		revisions[&r] = logs.places(change.From)
 	}
 	return changes, c.revise(ctx, registry, metrics[0], revisions)
 }
@@ -106,7 +109,7 @@ func newRevision(h *revision.History, m config.Metric, from calendar.Day) revisi
 // revise takes the ignore rules from one of the metrics, as all have the same.
 // It stores id_secret first, or workers with the old settings would choose another secret as they follow the update.
 func (c *Catalog) revise(ctx context.Context, registry *sinks.Registry, m config.Metric,
-	revisions map[revision.Revision]map[uint64]revision.Places) error {
+	revisions map[*revision.Revision]map[uint64]revision.Places) error {
 	if c.cfg.IDSecret != "" {
 		if err := c.DB.ChooseSecret(ctx, c.cfg.IDSecret); err != nil {
 			return err
@@ -116,7 +119,7 @@ func (c *Catalog) revise(ctx context.Context, registry *sinks.Registry, m config
 }
 
 // toUpdate chooses the metrics, and refuses those that only a rebuild can change. It takes the revisions that have too few ids.
-func (c *Catalog) toUpdate(registry *sinks.Registry, outgrown map[uint64]bool, o UpdateOptions) (metrics []config.Metric, _ error) {
+func (c *Catalog) toUpdate(registry *sinks.Registry, outgrown map[uint64][]uint64, o UpdateOptions) (metrics []config.Metric, _ error) {
 	var refusals []error
 	for _, name := range o.Names {
 		if _, err := c.Configured(name); err != nil {
@@ -132,7 +135,7 @@ func (c *Catalog) toUpdate(registry *sinks.Registry, outgrown map[uint64]bool, o
 		if h == nil || len(o.Names) > 0 && !named {
 			continue
 		}
-		if len(changesSince(h.Latest(), m)) > 0 || outgrown[h.Latest().ID] || named && o.From != "" {
+		if len(changesSince(h.Latest(), m)) > 0 || outgrown[h.Latest().ID] != nil || named && o.From != "" {
 			metrics = append(metrics, m)
 		}
 		if fixed := fixedDifference(h, m); fixed != "" {
@@ -193,9 +196,11 @@ func (c *Catalog) planChange(ctx context.Context, logs *survey, m config.Metric,
 	if change.From > c.cfg.Days.Today().Plus(1) {
 		change.Notes = append(change.Notes, "that day has not come, and until it does the old definition goes on")
 	}
-	resent, err := c.DB.HasResent(ctx, m.Name, logs.places(change.From))
+	// A copy carries what the old format made of its original, which tells nothing of what a new one would.
+	sameFormat := asJSON(parseDefinition(h.Current().Definition).Format) == asJSON(m.Format)
+	resent, err := c.DB.HasResent(ctx, m.Name, logs.places(change.From), sameFormat)
 	if resent && h.Current().Definition != definition(m) {
-		change.Notes = append(change.Notes, "Kafka still holds dead letters whose corrected copies do not carry them; "+
+		change.Notes = append(change.Notes, "Kafka still holds dead letters whose corrected copies do not carry them as they were sent; "+
 			"any original that the new definition can read is counted beside its copy")
 	}
 	return change, err

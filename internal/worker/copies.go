@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -10,12 +11,13 @@ import (
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/sinks"
 )
 
 // A revision counts a rejected event once, however often it is corrected. It ignores a copy if it can count the original,
 // which the copy carries, or if an earlier copy in the partition was sound. Its marks tell of those copies.
-// Revisions of an earlier reader know only the header that names the metrics.
+// No release that had an earlier reader sent such a copy, so its revisions can let the first one win too, and still agree with their rows.
 
 // copies is what a lane knows of corrected dead letters. It stays empty until the lane meets one.
 type copies struct {
@@ -39,7 +41,13 @@ type eventOf struct {
 	index  uint16
 }
 
-func (s *stream) judgesCopies() bool { return !s.metric.Reader.Before(config.Reader3) }
+// judgesOriginals is false for an earlier reader, which left no mark where a window refused an event that it could read.
+func (s *stream) judgesOriginals() bool { return !s.metric.Reader.Before(config.Reader3) }
+
+// hasRead reports whether a record was still in Kafka when the stream's revision was made.
+func (s *stream) hasRead(record resend.Letter) bool {
+	return record.Position >= revision.At(s.metric.Places[record.Source].Starts, record.Partition)
+}
 
 // judgeCopy takes out the readings of the streams that have their event already.
 func (l *lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []ingest.Reading, needed need) {
@@ -61,7 +69,7 @@ func (l *lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []inges
 		s := l.streams[reading.Metric]
 		won, marked := marks[markName{s.metric.ID, o.PartOf(reading.Event.Index)}]
 		_, refused := marks[markName{s.metric.ID, resend.Refused}]
-		return s.judgesCopies() && (marked && won < position || slices.Contains(counting, s) && !refused)
+		return marked && won < position || s.judgesOriginals() && slices.Contains(counting, s) && !refused
 	}
 	judge := l.stages[0].judge()
 	l.useSchema(judge, r) // which is settled, as the record was decoded
@@ -73,7 +81,7 @@ func (l *lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []inges
 	return slices.DeleteFunc(readings, isOutdone), need{}
 }
 
-// countingOriginal lists the streams that can read an event of a copy's original, on one of their own days or a later one.
+// countingOriginal lists the streams that have read an event of a copy's original, on one of their own days or a later one.
 func (l *lane) countingOriginal(r *ingest.Record, o *resend.Original) (counting []*stream, _ need) {
 	if len(o.Value) == 0 {
 		return nil, need{}
@@ -89,15 +97,19 @@ func (l *lane) countingOriginal(r *ingest.Record, o *resend.Original) (counting 
 	if !l.useSchema(judge, &original) {
 		return nil, need{schemas: []ingest.Record{original}}
 	}
-	decode := judge.Decode
-	if o.Transcribed {
-		decode = judge.DecodeTranscribed
-	}
-	for _, reading := range decode(&original) {
-		s := l.streams[reading.Metric]
-		if reading.Err == nil && calendar.Day(reading.Event.Day) >= s.metric.From && !slices.Contains(counting, s) {
-			counting = append(counting, s)
+	note := func(readings []ingest.Reading) {
+		for _, reading := range readings {
+			s := l.streams[reading.Metric]
+			if reading.Err == nil && calendar.Day(reading.Event.Day) >= s.metric.From && s.hasRead(o.Letter) {
+				counting = append(counting, s)
+			}
 		}
+	}
+	if !o.Transcribed {
+		note(judge.Decode(&original))
+	}
+	if o.Transcribed || len(o.Frame) > 0 { // a letter that has a frame is JSON, even if it is too old to say who made that
+		note(judge.DecodeTranscribed(&original))
 	}
 	return counting, need{}
 }
@@ -105,7 +117,7 @@ func (l *lane) countingOriginal(r *ingest.Record, o *resend.Original) (counting 
 // markCopy follows the applying of a copy's readings, so those that a window refused have their errors.
 func (l *lane) markCopy(r *ingest.Record, copied *resend.Header, readings []ingest.Reading, into *outcomes) {
 	o, row := l.copies.original, sinks.SentAgain(copied)
-	if o != nil && len(o.Value) > 0 {
+	if l.canJudge(o) {
 		row.Reason = sinks.WithOriginal
 	}
 	into.addLetter(row)
@@ -122,10 +134,20 @@ func (l *lane) markCopy(r *ingest.Record, copied *resend.Header, readings []inge
 	}
 }
 
+// canJudge reports whether a copy has an original that can be read as Kafka had it.
+// Under a format, JSON that is not said to be transcribed may be the record itself, or from a letter that is too old to say so.
+func (l *lane) canJudge(o *resend.Original) bool {
+	if o == nil || len(o.Value) == 0 {
+		return false
+	}
+	hasFormat := slices.ContainsFunc(l.streams, func(s *stream) bool { return s.metric.Format != nil })
+	return o.Transcribed || !hasFormat || !json.Valid(o.Value)
+}
+
 // markRefusal notes an event that a stream could read and a window would not take, as the event alone does not show that.
 // One that is past retention is never sent again.
 func (l *lane) markRefusal(s *stream, r *ingest.Record, reading *ingest.Reading, into *outcomes) {
-	if !errors.Is(reading.Err, aggregators.ErrClosed) {
+	if s.judgesOriginals() && !errors.Is(reading.Err, aggregators.ErrClosed) {
 		position := l.source.Position(l.at.Index, r.Offset)
 		l.mark(s, r, resend.Letter{Source: l.source.ID, Partition: l.at.Index, Position: position, Event: reading.Event.Index},
 			resend.Refused, into)
@@ -133,7 +155,7 @@ func (l *lane) markRefusal(s *stream, r *ingest.Record, reading *ingest.Reading,
 }
 
 func (l *lane) mark(s *stream, r *ingest.Record, original resend.Letter, part string, into *outcomes) {
-	if !s.judgesCopies() || r.Offset < s.from.Offset {
+	if r.Offset < s.from.Offset {
 		return
 	}
 	m := resend.Mark{Metric: s.metric.ID, Letter: original, Part: part,

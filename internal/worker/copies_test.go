@@ -6,6 +6,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/sinks"
 )
@@ -24,6 +25,7 @@ func TestWhichCopiesCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		log    []simEvent
 		reader config.ReaderVersion
+		start  int64 // of the log, when the revision was made
 		want   sinks.Tally
 	}{
 		"the first sound one": {log: []simEvent{of(wrong, "", wrong), of(wrong, "", sound), of(wrong, "", sound), of(wrong, "", wrong)},
@@ -34,13 +36,15 @@ func TestWhichCopiesCount(t *testing.T) {
 		"each event of several once": {log: []simEvent{of(wrong, "", sound+wrong), of(wrong, "/2", sound), of(wrong, "", sound+sound)},
 			want: sinks.Tally{Counted: 2, Ignored: 2, Rejected: 1}},
 		"all that have only the old header": {log: []simEvent{bare, bare}, want: sinks.Tally{Counted: 2}},
-		"all, for an earlier reader": {log: []simEvent{of(sound, "", sound), of(sound, "", sound)}, reader: config.Reader2,
-			want: sinks.Tally{Counted: 2}},
+		"the first, for an earlier reader": {log: []simEvent{of(sound, "", sound), of(sound, "", sound)}, reader: config.Reader2,
+			want: sinks.Tally{Counted: 1, Ignored: 1}},
+		"one whose original had expired": {log: []simEvent{of(sound, "", sound)}, start: 1, want: sinks.Tally{Counted: 1}},
 	} {
 		w := newWorld(baseWith(t, nil), 1)
 		w.store.pause = func() bool { return true }
 		likes := w.likes()
 		likes.Reader, likes.From, likes.Days.From, likes.Dedupe, likes.SchemaRegistry = c.reader, day, day, nil, false
+		likes.Places = map[uint64]revision.Places{0: {Starts: []int64{c.start}}}
 		w.plan.Metrics = []catalog.Metric{likes}
 		w.logs, w.starts, w.ends = [][]simEvent{slices.Clone(c.log)}, []int64{0}, []int64{int64(len(c.log))}
 		s, err := w.open(w.newWriter().Worker)

@@ -116,7 +116,7 @@ func (b *builder) stagesFor(l *lane) (stages []stage, _ error) {
 				definition.Ignore, next.until = s.metric.OwnIgnore, min(next.until, end)
 			}
 			definitions, days = append(definitions, definition), append(days, s.metric.Days)
-			name = fmt.Appendln(name, s.metric.ID, len(definition.Ignore), l.source.MaxIDs)
+			name = fmt.Appendln(name, s.metric.ID, len(definition.Ignore), definition.Dedupe)
 		}
 		if b.decoders[string(name)].decoder == nil {
 			decoder, err := ingest.NewDecoderOfDays(definitions, days)

@@ -4,8 +4,9 @@ WHERE source_id = {{.Source}} AND partition = {{.Partition}} AND letter IN ({{ra
 GROUP BY metric_id, letter, part
 {{end}}
 
-{{/* The dot is the hash of a metric's name. */}}
-{{define "list the last letters that were resent bare"}}
-SELECT source_id, partition, max(position) FROM {{from "rejections"}} WHERE topic = '' AND reason = '' AND has(metric_ids, {{.}})
+{{/* Metric is the hash of a metric's name. */}}
+{{define "list the last letters that were resent"}}
+SELECT source_id, partition, max(position) FROM {{from "rejections"}}
+WHERE topic = '' AND has(metric_ids, {{.Metric}}) {{if .OnlyBare}}AND reason = ''{{end}}
 GROUP BY source_id, partition
 {{end}}

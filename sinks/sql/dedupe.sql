@@ -23,7 +23,7 @@ WHERE toUInt32(written_at) <= {{.Newest}} AND last_position < transform(cityHash
     {{list .Before}}::Array(Int64), toInt64(0));
 {{end}}
 
-{{define "list outgrown revisions"}}SELECT DISTINCT metric_id FROM {{from "shortfalls"}}{{end}}
+{{define "list outgrown revisions"}}SELECT DISTINCT metric_id, source_id FROM {{from "shortfalls"}}{{end}}
 
 {{/* The dot is a source. */}}
 {{define "count the ids of a record"}}

@@ -43,13 +43,22 @@ func (p Progress) Left() (left, all int64) {
 	return left, all
 }
 
+const missedRecords = "records of its days expired, were compacted, were cut off or were retired before they were read; " +
+	"with --force, the next try goes live without them"
+
+// HasMissedRecords reports whether the last revision failed for that reason, which no command can always foresee.
+func (h *History) HasMissedRecords() bool {
+	last := h.Revisions[len(h.Revisions)-1]
+	return !last.Live && last.Failure == missedRecords
+}
+
 // failure says why a pending revision would show figures that are too low, or nothing if it would not.
 func (h *History) failure(r Revision, p Progress) string {
 	switch {
 	case h.Closed > max(r.From, r.Closed):
 		return fmt.Sprintf("retention closed the days before %v first", h.Closed)
 	case !r.Forced && slices.ContainsFunc(p, func(leg Leg) bool { return leg.Missed }):
-		return "records of its days expired, were cut off or were retired before they were read"
+		return missedRecords
 	}
 	return ""
 }

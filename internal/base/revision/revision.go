@@ -27,8 +27,8 @@ type Revision struct {
 	Rules string `json:"rules,omitempty"`
 	// Closed is the metric's first open day when the revision was made. For a kind with no days it is the last of all.
 	Closed calendar.Day `json:"closed,omitempty"`
-	// MaxIDs is what was chosen for dedupe.max_ids, where its definition leaves that open. At 0 each source's own choice applies.
-	MaxIDs int `json:"max_ids,omitempty"`
+	// MaxIDs has, by source, what was chosen for dedupe.max_ids where its definition leaves that open. Any other source has its own choice.
+	MaxIDs map[uint64]int `json:"max_ids,omitempty"`
 	// Forced says that it goes live even if records expire before it has read them.
 	Forced bool   `json:"forced,omitempty"`
 	Nonce  string `json:"nonce"` // so that two commands never share an id

@@ -26,7 +26,7 @@ func TestEachOpenDayIsCountedByItsOwnerAlone(t *testing.T) {
 				}
 			}
 			// A closed day must have one too, to reject its events.
-			if len(live) != 1 || day >= h.Closed && live[0] != h.Owner(day) || h.Replaced(live[0]) {
+			if len(live) != 1 || day >= h.Closed && live[0].ID != h.Owner(day).ID || h.Replaced(live[0]) {
 				t.Fatalf("day %d of %+v is counted by %+v", day, h, live)
 			}
 		}

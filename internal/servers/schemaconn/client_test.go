@@ -101,6 +101,17 @@ func TestARegistryThatListsNoContextsIsToldTheSubject(t *testing.T) {
 	}
 }
 
+func TestApicuriosNameForTheDefaultContext(t *testing.T) {
+	routes := http.NewServeMux()
+	routes.HandleFunc("/contexts", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[":.:"]`) })
+	routes.HandleFunc("/schemas/ids/1", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"schema":"a"}`) })
+	server := httptest.NewServer(routes)
+	defer server.Close()
+	if got := find(t, config.SchemaRegistry{URL: config.Secret(server.URL)}, schema.Name{ID: 1}); got != "a[]" {
+		t.Error(got)
+	}
+}
+
 func TestRulesThatEncrypt(t *testing.T) {
 	const tags = `"metadata":{"tags":{"**.email":["PII"],"**.page":["PUBLIC"]}},`
 	for rules, want := range map[string]*schema.Encryption{

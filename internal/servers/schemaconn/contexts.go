@@ -50,6 +50,9 @@ func (c *Client) search(ctx context.Context, topic string, id uint32) (schema.An
 	if err != nil {
 		return schema.Answer{}, err
 	}
+	for i, name := range contexts {
+		contexts[i] = strings.Trim(name, ":") // Apicurio lists them as they stand in a subject
+	}
 	others := slices.DeleteFunc(contexts, func(name string) bool { return name == schema.DefaultContext })
 	if len(others) == 0 {
 		return c.byID(ctx, schema.DefaultContext, id)

@@ -55,6 +55,25 @@ func TestLongMaxIDsFollowsTheTraffic(t *testing.T) {
 	s.drain()
 	s.want("SELECT count() FROM short_windows", "0")
 	s.want(totalLikes, "190000")
+
+	// A new metric starts with the raised number, and needs room for ids of its own.
+	s.configure(strings.Replace(onlyLikes, "metrics: {", "metrics: {again: {kind: zset, types: [like], key: item}, ", 1) + "dedupe: {id: n}")
+	s.refused([]string{"run", "--drain", "--memory.limit=1GiB"}, "a new metric needs", "raise memory.limit")
+	s.set("memory.limit", "4GiB")
+	s.drain()
+	s.want("SELECT metric, counted FROM progress", "likes|190000", "again|190000")
+}
+
+func TestLongARecordThatIsDatedAheadDoesNotRaiseMaxIDs(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := newSite(t, 200)
+	s.configure(onlyLikes + "dedupe: {id: n}")
+	const week = 7 * 24 * time.Hour
+	s.sendSpread(0, 2, time.Now().Add(48*time.Hour), 0)
+	s.sendSpread(2, 140_002, time.Now().Add(-week), week)
+	s.drain()
+	s.want("SELECT DISTINCT body FROM registry WHERE kind = 'max ids'", "47934")
 }
 
 func TestLongTwoReadersKeepTheirIDsApart(t *testing.T) {
