@@ -110,9 +110,9 @@ func (s *Store) rollUpErased(ctx context.Context, today uint16) error {
 	return s.rollUpAsBefore(ctx, today, func(outline) bool { return true })
 }
 
-// RecentErasures returns those that a rollup sweeps.
+// RecentErasures returns those that a rollup sweeps. The writers of one with no scope noted no returns, so a sweep would take those too.
 func (s *Store) RecentErasures(ctx context.Context) ([]*erasure.Erasure, error) {
-	return s.Erasures(ctx, func(e *erasure.Erasure) bool { return e.Age() < erasure.SweptFor })
+	return s.Erasures(ctx, func(e *erasure.Erasure) bool { return e.Scope != nil && e.Age() < erasure.SweptFor })
 }
 
 // ChangedDays lists the days whose state may have changed since their last rollup.
