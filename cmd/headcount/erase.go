@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -43,7 +44,7 @@ func eraseCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w; nothing was erased", *file, err)
 		}
-		request.IDs = append(listed, e.args...)
+		request.IDs = slices.Concat(listed, e.args)
 		erase, summary := c.Erase, "Erased %s. The figures had %d of them. Deleted %s.\n"
 		if *dryRun {
 			erase, summary = c.PreviewErasure, "This is a dry run for %s. The figures have %d of them, and %s would go.\n"

@@ -20,7 +20,7 @@ ALTER TABLE {{name .}} ADD COLUMN IF NOT EXISTS since Int64
 
 {{/* All but the writers read this column in place of body, so a grant can keep the secret from them. */}}
 {{define "column readable_body" -}}
-readable_body String DEFAULT if(kind = 'secret', if(JSONHas(body, 'secret'), 'kept', 'id_secret'), body)
+readable_body String MATERIALIZED if(kind = 'secret', if(JSONHas(body, 'secret'), 'kept', 'id_secret'), body)
 {{- end}}
 {{range .Lacking "registry" "readable_body"}}
 ALTER TABLE {{name .}} ADD COLUMN IF NOT EXISTS {{template "column readable_body"}};
