@@ -143,7 +143,7 @@ func (j *judgement) ofServers() (problems []Problem) {
 func (j *judgement) ofHeld() (problems []Problem) {
 	for _, metric := range j.held {
 		problems = append(problems, Problem{Kind: "held", Brief: "A metric is held", Metrics: []string{metric}, Fails: true,
-			Text: "new events of " + metric + " are not counted, as it cannot read a record; the worker's log says why, and names the remedy"})
+			Text: "new events of " + metric + " are not counted, as it cannot read a record; the worker's log names the remedy"})
 	}
 	return problems
 }
