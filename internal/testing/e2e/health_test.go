@@ -80,7 +80,7 @@ func TestLongNothingLooksHealthyWithNoWorker(t *testing.T) {
 	s.refused([]string{"status"}, absent, "5 minutes")
 	s.drain()
 	contains(t, s.run("status"), absent, "Kafka deleted 90 records")
-	s.withoutKafka().refused([]string{"status"}, "kafka.brokers", absent, "Kafka deleted 90 records")
+	s.with(t, "kafka.tls.ca_file="+s.file("ca.pem", "")).refused([]string{"status"}, "ca_file", absent, "Kafka deleted 90 records")
 	s.kafka.Close()
 	s.refused([]string{"status"}, "cannot reach kafka", absent, "Kafka deleted 90 records")
 }
