@@ -16,7 +16,8 @@ func TestReplicatedInsertsAskForAQuorum(t *testing.T) {
 		replicated       bool
 		parameters, want string
 	}{{false, "", "0 true"}, {true, "", "auto true"}, {true, "?insert_quorum=3&insert_quorum_parallel=0", "3 true"}} {
-		s, err := Open(config.ClickHouse{DSN: config.Secret(dsn + c.parameters), Cluster: "c", Replicated: c.replicated, Timeout: time.Minute})
+		s, err := Open(config.ClickHouse{DSN: config.Secret(dsn + c.parameters), Cluster: "c",
+			Replicated: c.replicated, Timeout: time.Minute})
 		must(t, err)
 		var got string
 		const asked = "SELECT concat(toString(getSetting('insert_quorum')), ' ', toString(getSetting('insert_quorum_parallel')))"
