@@ -57,7 +57,8 @@ func TestLongMaxIDsFollowsTheTraffic(t *testing.T) {
 	s.want(totalLikes, "190000")
 
 	// A new metric starts with the raised number, and needs room for ids of its own.
-	s.configure(strings.Replace(onlyLikes, "metrics: {", "metrics: {again: {kind: zset, types: [like], key: item}, ", 1) + "dedupe: {id: n}")
+	withAnother := strings.Replace(onlyLikes, "metrics: {", "metrics: {again: {kind: zset, types: [like], key: item}, ", 1)
+	s.configure(withAnother + "dedupe: {id: n}")
 	s.refused([]string{"run", "--drain", "--memory.limit=1GiB"}, "a new metric needs", "raise memory.limit")
 	s.set("memory.limit", "4GiB")
 	s.drain()

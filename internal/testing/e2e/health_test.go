@@ -33,7 +33,9 @@ func (a api) warnings(question string) string {
 
 func (a api) awaitWarning(question, words string) {
 	a.t.Helper()
-	soon(a.t, fmt.Sprintf("%q in the warnings of %s", words, question), func() bool { return strings.Contains(a.warnings(question), words) })
+	soon(a.t, fmt.Sprintf("%q in the warnings of %s", words, question), func() bool {
+		return strings.Contains(a.warnings(question), words)
+	})
 }
 
 // withoutKafka is a site whose settings name no broker.
