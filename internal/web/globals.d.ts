@@ -1,0 +1,2 @@
+// The page loads uPlot as a plain script.
+declare const uPlot: any;
