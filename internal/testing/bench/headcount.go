@@ -12,7 +12,8 @@ import (
 
 // worker runs `headcount run`, with default settings but for args, while feed runs. With no feed it drains.
 func (s *server) worker(ctx context.Context, t *topic, args []string, feed func(context.Context) error) (c cost, err error) {
-	args = append(args, "--kafka.brokers="+t.kafka.Brokers[0], "--clickhouse.dsn="+s.DSN("default"), "--http.addr=off")
+	args = append(args, "--kafka.brokers="+t.kafka.Brokers[0], "--clickhouse.dsn="+s.DSN("default"))
+	args = append(args, "--http.addr=off", "--rollup.schedule=off") // or a figure would depend on the hour
 	if out, err := exec.CommandContext(ctx, *program, append([]string{"migrate"}, args...)...).CombinedOutput(); err != nil {
 		return c, fmt.Errorf("%w: %s", err, out)
 	}
