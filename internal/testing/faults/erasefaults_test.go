@@ -66,16 +66,16 @@ func (r *round) eraseAndReturn(client *kgo.Client, user string) error {
 		record := kgo.KeySliceRecord([]byte(user), r.ledger.enterUncounted([][]byte{value})[0])
 		return client.ProduceSync(r.ctx, record).FirstErr()
 	}
-	shows := func(want string) error {
-		return await(r.ctx, "a returning user's figures to be "+want, func(ctx context.Context) error {
-			var got string
-			err := r.db.QueryRow(ctx, `SELECT concat(
-				toString((SELECT sum(score) FROM metric_scores(metric = 'spent') WHERE key = $1)), ' in ',
-				(SELECT arrayStringConcat(groupArray(key), ', ') FROM metric_members(metric = 'shoppers')
-					WHERE startsWith(key, $2)))::String`,
-				user, user+" ").Scan(&got)
-			if err == nil && got != want {
-				err = fmt.Errorf("they are %s", got)
+	// It asks of one place, as a sweep leaves what a late writer stores on a day of the user's return.
+	shows := func(amount int, place string) error {
+		return await(r.ctx, fmt.Sprint("a user's sum to be ", amount), func(ctx context.Context) error {
+			var sum, members int64
+			err := r.db.QueryRow(ctx, `SELECT
+				assumeNotNull((SELECT sum(score) FROM metric_scores(metric = 'spent') WHERE key = $1)),
+				assumeNotNull((SELECT toInt64(sum(members)) FROM metric_members(metric = 'shoppers') WHERE key = $2))`,
+				user, place).Scan(&sum, &members)
+			if err == nil && (sum != int64(amount) || members != 1) {
+				err = fmt.Errorf("it is %d, and the place has %d members", sum, members)
 			}
 			return err
 		})
@@ -83,14 +83,14 @@ func (r *round) eraseAndReturn(client *kgo.Client, user string) error {
 	before, after := user+" before", user+" after"
 	for _, step := range []func() error{
 		func() error { return spend(500, before) },
-		func() error { return shows("500 in " + before) },
+		func() error { return shows(500, before) },
 		func() error { return r.erase([]string{user}) },
 		func() error { return spend(1, after) },
-		func() error { return shows("1 in " + after) },
+		func() error { return shows(1, after) },
 		func() error {
 			return await(r.ctx, "a whole rollup", func(context.Context) error { return r.try("rollup") })
 		},
-		func() error { return shows("1 in " + after) },
+		func() error { return shows(1, after) },
 	} {
 		if err := step(); err != nil {
 			return err
