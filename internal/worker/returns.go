@@ -86,13 +86,14 @@ func eachID(row *aggregators.Row, buffer []byte, each func(id []byte, role erasu
 
 // withErasedValues keeps an id out of the labels up to the day of its erasure, even if its user has come back.
 // A combination's counts go on through an erasure, so naming it again would tie the earlier ones to the user too.
+// After an erasure with no scope it was named again, and a replay must agree with that.
 func (s *session) withErasedValues(m *catalog.Metric, labels aggregators.Rows, cells []aggregators.Rows) iter.Seq[*aggregators.Row] {
 	erased := map[uint64][]string{} // the values, by combination
 	for row := range labels.All {
 		for i, value := range row.Values {
 			takes := func(e *erasure.Erasure) bool {
-				return calendar.Day(labels.Day) <= m.Rule().Days(e.At).To && e.TakesField(m.Named(erasure.AsDimension+erasure.Role(i))) &&
-					isOnSiteOf(e, row.Cell.Combination, cells)
+				takesDay := e.Scope != nil && calendar.Day(labels.Day) <= m.Rule().Days(e.At).To
+				return takesDay && e.TakesField(m.Named(erasure.AsDimension+erasure.Role(i))) && isOnSiteOf(e, row.Cell.Combination, cells)
 			}
 			if !slices.ContainsFunc(s.erased.Of([]byte(value)), takes) {
 				continue
