@@ -153,12 +153,12 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	// This backup has the erasure, and all that it is about to delete.
 	taken := false
 	_, err := s.stepping(server.HTTP, "sent_hashes", func(string) bool {
-		if !taken {
+		if !taken && s.cell("SELECT count() FROM erasures") != "0" { // the first searches only decide whose the ids are
 			s.run("backup", during)
+			taken = true
 		}
-		taken = true
 		return true
-	}, slices.Concat([]string{"erase", "--flush.interval=100ms"}, forgotten)...)
+	}, slices.Concat([]string{"erase", "--all-sites", "--flush.interval=100ms"}, forgotten)...)
 	noError(t, err)
 
 	s.refused([]string{"restore", before, "--forget-erasures"}, `database "live" is not empty`)
@@ -168,7 +168,8 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 	restored.refused([]string{"restore", before, "--erasures-from=restored"}, "the database to restore into")
 	s.at(server, "remade").run("migrate")
 	restored.refused([]string{"restore", before, "--erasures-from=remade"}, "no record of this backup")
-	contains(t, restored.run("restore", before, "--erasures-from=live"), "Repeated 1 erasure that")
+	const repeated = "Repeated 2 erasures that" // one of the long ids, and one of the short
+	contains(t, restored.run("restore", before, "--erasures-from=live"), repeated)
 	restored.hasForgotten(others)
 	restored.replay()
 	if found := restored.traces(); found != nil {
@@ -177,7 +178,7 @@ func TestLongRestoreKeepsErasedUsersErased(t *testing.T) {
 
 	// A restored database is as good a witness as the one that it came from.
 	again := s.at(server, "again")
-	contains(t, again.run("restore", before, "--erasures-from=restored"), "Repeated 1 erasure that")
+	contains(t, again.run("restore", before, "--erasures-from=restored"), repeated)
 	midway := s.at(server, "midway")
 	contains(t, midway.run("restore", during, "--forget-erasures"), "may be back", "headcount erase")
 	midway.hasForgotten(others)

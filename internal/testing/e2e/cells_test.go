@@ -262,7 +262,7 @@ func TestLongDimensionsAreAddedAndLimited(t *testing.T) {
 	s.refused([]string{"query", "breakdown", "--by=plan"}, `no dimension "plan"`)
 	s.refused([]string{"query", "breakdown", "--last=30m"}, "has no periods")
 
-	s.configure(`{limits: {combinations: 20}, erase: {spare: [session]}, metrics: {
+	s.configure(`{limits: {combinations: 20}, erase: {spare: [session], fields: [plan]}, metrics: {
 		views: {by: [plan, session], every: 5m}, visitors: {by: [plan, session], every: 5m}}}`)
 	s.refused(drain, "metric update")
 	s.run("metric", "update", "--from=2024-03-07")
