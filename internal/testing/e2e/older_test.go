@@ -106,6 +106,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 				s.use(testrig.Kafka(t, partitions))
 				s.set("clickhouse.dsn", s.dsn)
 				s.set("http.addr", "off")
+				s.set("rollup.schedule", "off")
 				s.deleteAtOnce()
 				return s
 			}
