@@ -67,7 +67,8 @@ func TestLongErasingAShortIDTakesOnlyTheUser(t *testing.T) {
 	s.want("SELECT site, user FROM online_users", "news|9")
 }
 
-func TestErasingAUserOfOverAHundredMonths(t *testing.T) {
+func TestLongErasingAUserOfOverAHundredMonths(t *testing.T) {
+	testrig.Long(t)
 	t.Parallel()
 	const months = 101
 	s := newSite(t, 1)
