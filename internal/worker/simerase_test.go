@@ -259,3 +259,46 @@ func TestOnlyACloseStopsEveryCheckpoint(t *testing.T) {
 		}
 	})
 }
+
+// Random schedules seldom line these steps up.
+func TestUsersComeBackAtTheWorstMoments(t *testing.T) {
+	base := simBase(t)
+	synctest.Test(t, func(t *testing.T) {
+		countAndFlush := func(w *world, worker *Worker, meanwhile func()) {
+			s, err := w.open(worker)
+			if err != nil {
+				t.Fatal(err)
+			}
+			meanwhile()
+			w.countAll(s)
+			_ = s.flush(context.Background()) // it may be dropped
+		}
+		for name, play := range map[string]func(*world){
+			"during a limited session": func(w *world) {
+				worker := w.newWriter().Worker
+				worker.outdated = true
+				countAndFlush(w, worker, w.erase)
+			},
+			"after a late writer has stored their old totals": func(w *world) {
+				countAndFlush(w, w.newWriter().Worker, func() {})
+				old := slices.Clone(w.store.durable.rows)
+				w.erase()
+				w.store.durable.merge(old)
+				countAndFlush(w, w.newWriter().Worker, func() {})
+			},
+		} {
+			for seed := range uint64(200) {
+				if !newWorld(base, seed).erasing {
+					continue
+				}
+				_, err := simulateWith(base, seed, func(w *world) {
+					w.store.pause = func() bool { return true }
+					play(w)
+				})
+				if err != nil {
+					t.Fatalf("%s, with the seed %d: %v", name, seed, err)
+				}
+			}
+		}
+	})
+}

@@ -195,12 +195,17 @@ func (w *world) play(seed uint64) {
 
 // simulate returns the world after a schedule, and an error if what it stored differs from a run with no fault.
 func simulate(base Worker, seed uint64) (*world, error) {
+	return simulateWith(base, seed, func(w *world) { w.play(seed) })
+}
+
+// simulateWith takes the schedule.
+func simulateWith(base Worker, seed uint64, play func(*world)) (*world, error) {
 	want, err := newWorld(base, seed).finish()
 	if err != nil {
 		return nil, err
 	}
 	w := newWorld(base, seed)
-	w.play(seed)
+	play(w)
 	got, err := w.finish()
 	if err != nil || w.wrong != nil {
 		return w, errors.Join(err, w.wrong)
