@@ -6,11 +6,11 @@ How many rows of dead_letters wait for each metric, among the rejections by some
 It serves the health check, so it reads no payload, and makes no group for each letter. It counts them in buckets, which can go to disk.
 */}}
 CREATE OR REPLACE VIEW {{name "rejection_index"}} AS
-SELECT transform(any(some_id), {{template "ids"}}, {{template "names"}}, '') AS metric,
+SELECT arrayElement({{template "names"}}, indexOf({{template "ids"}}, any(some_id))) AS metric,
     sum(letters) AS events, max(last_written_at) AS last_rejected_at
 FROM (
     WITH {{template "letter's hash"}} AS letter, arrayJoin(metric_ids) AS id
-    SELECT transform(id, {{template "ids"}}, arrayMap(name -> sipHash64(name), {{template "names"}}), toUInt64(0)) AS metric_hash,
+    SELECT sipHash64(transform(id, {{template "ids"}}, {{template "names"}}, '')) AS metric_hash,
         toUInt8(letter % 256) AS bucket, any(id) AS some_id, uniqExact(letter) AS letters, max(written_at) AS last_written_at
     FROM (
         SELECT source_id, partition, position, event, day, metric_ids, written_at FROM {{from "rejections"}}
