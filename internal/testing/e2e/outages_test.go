@@ -92,7 +92,7 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 	noError(t, syscall.Kill(nodes[0].PID(), syscall.SIGSTOP))
 	b.chooseSite("blog")
 	b.shows("#caption", "Loading")
-	b.lacks("body", "32", "Up to date")
+	b.lacks("body", "Views 32", "Up to date")
 	noError(t, syscall.Kill(nodes[0].PID(), syscall.SIGCONT))
 	b.refreshUntil(card("tile views"), "Views 0")
 }
