@@ -134,6 +134,16 @@ func TestLongErasedUserStartsAfresh(t *testing.T) {
 	spend("ann", 2)
 	s.drain()
 	has(3, 2)
+
+	// The returns outlast the sweeps, and then go.
+	for _, c := range []struct{ days, kept string }{{"8", "1"}, {"2", "0"}} {
+		for table, column := range map[string]string{"returns": "written_at", "erasures": "erased_at"} {
+			s.post(fmt.Sprintf("ALTER TABLE %s UPDATE %s = %[2]s - INTERVAL %s DAY WHERE 1 SETTINGS mutations_sync = 1", table, column, c.days), nil)
+		}
+		s.run("rollup")
+		s.want("SELECT count() > 0 FROM returns", c.kept)
+		has(3, 2)
+	}
 }
 
 func TestLongErasuresDoNotStopCounting(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/headcount/headcount/internal/base/erasure"
@@ -137,7 +138,7 @@ func TestLongErasedUserStaysErased(t *testing.T) {
 func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
-	for _, fate := range []string{"goes on", "dies", "dies during a rollup"} {
+	for _, fate := range []string{"goes on", "is stopped", "dies", "dies during a rollup"} {
 		t.Run(fate, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, 1)
@@ -156,12 +157,16 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 					<-wake
 				case strings.Contains(statement, "INSERT INTO rejections"):
 					lettersSent.Store(true)
-				case lettersSent.Load() && fate != "goes on":
+				case lettersSent.Load() && strings.HasPrefix(fate, "dies"):
 					finish()
 					<-r.Context().Done()
 				}
 			})
-			worker := slow.start("run", "--drain", "--flush.interval=1h")
+			run := []string{"run", "--drain", "--flush.interval=1h"}
+			if fate == "is stopped" {
+				run = []string{"run", "--flush.interval=2s"}
+			}
+			worker := slow.start(run...)
 			<-frozen
 			s.eraseTheForgotten()
 			s.drain()
@@ -179,6 +184,14 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 				wakeAndDie()
 			case "dies during a rollup":
 				s.rollUpPausingAfterItsSweep(wakeAndDie)
+			case "is stopped":
+				noError(t, worker.cmd.Process.Signal(syscall.SIGTERM))
+				close(wake)
+				noError(t, worker.cmd.Wait())
+				// A busy machine may leave it too little time.
+				if found := s.traces(); found != nil && !strings.Contains(worker.String(), "the next rollup will sweep") {
+					t.Errorf("the worker neither swept nor said so: %q", found)
+				}
 			default:
 				close(wake)
 				noError(t, worker.cmd.Wait())

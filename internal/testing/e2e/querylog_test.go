@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/testing/testrig"
 	"github.com/headcount/headcount/internal/testing/testrig/older"
 )
@@ -143,6 +144,11 @@ func TestLongNoUserIsInTheQueryLog(t *testing.T) {
 	reader.sameAsCommands(overHTTP, "json", amongTheCrowd)
 	overHTTP.says("is-member?key=crowd&user=64", "present", "true")
 
+	s.run("erase", privateUUID, "--flush.interval=10ms")
+	// Either would let a guess be tried.
+	ofTheErasure := []string{fmt.Sprint(erasure.Key{}.Hash([]byte(privateUUID))),
+		s.cell("SELECT JSONExtractString(body, 'secret') FROM registry WHERE kind = 'secret'")}
+
 	for _, node := range nodes {
 		log := &site{t: t, dsn: node.DSN("system")}
 		testrig.Exec(t, log.dsn, "SYSTEM FLUSH LOGS")
@@ -150,6 +156,11 @@ func TestLongNoUserIsInTheQueryLog(t *testing.T) {
 		log.want("SELECT DISTINCT is_initial_query"+asked, "0", "1")
 		for _, trace := range privateTraces {
 			log.want("SELECT DISTINCT right(query, 300)" + asked + " AND position(toString(tuple(*)), '" + trace + "')")
+		}
+		log.want("SELECT count() > 0 FROM query_log WHERE query LIKE '%ALTER TABLE%DELETE%'", "1")
+		for _, trace := range append(ofTheErasure, privateUUID) {
+			const byHeadcount = " FROM query_log WHERE current_database != 'system'"
+			log.want("SELECT DISTINCT right(query, 300)" + byHeadcount + " AND position(toString(tuple(*)), '" + trace + "')")
 		}
 		// What is sent along must reach the primary key.
 		log.want(fmt.Sprint("SELECT right(query, 300)", asked, " AND is_initial_query AND read_rows > ", crowd/2,

@@ -50,6 +50,8 @@ func TestLongReplayAgreesWithAReleasedDatabase(t *testing.T) {
 			address := registry.Start(t)
 			s.set("schema_registry.url", address)
 			s.sendWithSchemas(address)
+			// That release's corrected copies do not carry their originals.
+			contains(t, s.run("metric", "update", "prices", "--from=2024-02-01", "--dry-run"), "counted beside its copy")
 			s.run("metric", "rebuild", "spenders", "--force")
 			s.run("metric", "update", "guests", "owners", "--from=2024-02-01", "--force")
 			s.drain()
