@@ -24,7 +24,7 @@ const (
 	changePause = 250 * time.Millisecond
 	// endsWait keeps a Kafka that hangs from making the worker seem gone.
 	endsWait = 3 * time.Second
-	// farewellWait keeps a ClickHouse that hangs from holding up a stop.
+	// farewellWait keeps a server that hangs from holding up a stop.
 	farewellWait = 2 * time.Second
 )
 
@@ -53,14 +53,22 @@ func (h *heart) start(ctx context.Context, w *Worker) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
-		if p := h.plan.Load(); p != nil {
-			ctx, cancel := context.WithTimeout(ctx, farewellWait)
-			defer cancel()
-			beat := h.describe(p)
-			beat.Stopped = true
-			_ = h.worker.Catalog.DB.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
-		}
+		h.sayFarewell(ctx)
 	}
+}
+
+// sayFarewell has the ends too, as it may be the only heartbeat of a worker that fails at each start.
+func (h *heart) sayFarewell(ctx context.Context) {
+	p := h.plan.Load()
+	if p == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, farewellWait)
+	defer cancel()
+	beat := h.describe(p)
+	beat.Stopped = true
+	h.addEnds(ctx, farewellWait/2, p, beat.Sources)
+	_ = h.worker.Catalog.DB.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
 }
 
 func (h *heart) beatIfDue(ctx context.Context) {
@@ -75,7 +83,7 @@ func (h *heart) beatIfDue(ctx context.Context) {
 		return
 	}
 	h.last, h.lastTried = beat, time.Now()
-	h.addEnds(ctx, p, beat.Sources)
+	h.addEnds(ctx, endsWait, p, beat.Sources)
 	h.write(ctx, beat)
 }
 
@@ -115,8 +123,8 @@ func (m *Monitor) describeTrouble() string {
 }
 
 // addEnds covers the peers' partitions too, as a peer that is stuck may tell nothing.
-func (h *heart) addEnds(ctx context.Context, p *catalog.Plan, sources []health.SourceEnds) {
-	ctx, cancel := context.WithTimeout(ctx, endsWait)
+func (h *heart) addEnds(ctx context.Context, wait time.Duration, p *catalog.Plan, sources []health.SourceEnds) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	bounds, _ := h.worker.Catalog.Kafka.Bounds(ctx) // the fetches report a partition that does not answer
 	if len(bounds) == 0 {

@@ -70,11 +70,11 @@ func (j *judgement) examine(metric string) {
 		sum.overdue += st.overdue
 		sum.patience = max(sum.patience, st.patience)
 		sum.held = sum.held || st.held
-		sum.stalled = sum.stalled || st.stalled && st.counted // with no worker, its absence is the problem
+		// A drain leaves no worker either, so that alone is no failure.
+		abandoned := !st.counted && st.lag > 0 && j.Now.Sub(st.activeAt) > longAbsence
+		sum.stalled = sum.stalled || st.stalled && !abandoned
 		if !st.counted {
 			stranded = stranded || st.waiting > 0
-			// A drain leaves no worker either, so that alone is no failure.
-			abandoned := st.lag > 0 && j.Now.Sub(st.activeAt) > longAbsence
 			a := absence{topic: source.Topic, unknown: source.Logs == nil, fails: abandoned}
 			j.absences[a] = append(j.absences[a], metric)
 		}
@@ -203,7 +203,7 @@ func (j *judgement) ofLag() []Problem {
 	return []Problem{{Kind: "lag", Brief: records + " behind", Metrics: metrics, Text: text}}
 }
 
-// ofStalls is for workers that seem well, and yet store nothing.
+// ofStalls is for workers that seem well, or keep starting again, and yet store nothing.
 func (j *judgement) ofStalls() []Problem {
 	var metrics []string
 	for _, metric := range j.Metrics {
@@ -214,7 +214,7 @@ func (j *judgement) ofStalls() []Problem {
 	if len(metrics) == 0 {
 		return nil
 	}
-	text := fmt.Sprintf("a worker runs, but records of %s wait in a partition of which nothing was stored for over %.0f minutes; "+
+	text := fmt.Sprintf("a worker has seen records of %s, but nothing of their partition was stored for over %.0f minutes; "+
 		"see `headcount status --partitions`, and the workers' logs", strings.Join(metrics, ", "), longAbsence.Minutes())
 	return []Problem{{Kind: "stall", Brief: "Counting stands still", Metrics: metrics, Fails: true, Text: text}}
 }

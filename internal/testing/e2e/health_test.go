@@ -65,6 +65,7 @@ func TestLongNothingLooksHealthyWithNoWorker(t *testing.T) {
 	}
 
 	worker.stop()
+	s.want("SELECT ends FROM heartbeats WHERE stopped", "[10]") // by which one that fails at each start is told
 	s.like(90)
 	contains(t, s.run("status"), absent)
 	contains(t, s.withoutKafka().told("query", "top"), absent, "may have deleted")
