@@ -13,6 +13,8 @@ const (
 	stepsPerWindow = 16
 	// mostLookups bounds the requests, which go to the newest records first. That is enough for thirty busy windows.
 	mostLookups = 512
+	// mostSampled bounds the windows that are checked against their records' own times. The largest come first.
+	mostSampled = 16
 )
 
 // Busiest returns the most records that a partition of a topic holds within a window, by their Kafka times. It counts offsets,
@@ -23,18 +25,29 @@ func (c *Client) Busiest(ctx context.Context, topic Topic, window time.Duration,
 		return 0, err
 	}
 	t := &traffic{client: c, topic: topic.Name, bounds: bounds, step: max(1, window.Milliseconds()/stepsPerWindow),
-		offsets: map[int64]map[int32]int64{}, most: span{end: above}}
+		offsets: map[int64]map[int32]int64{}}
 	t.steps = window.Milliseconds() / t.step
-	err = t.search(ctx, 0, time.Now().AddDate(1, 0, 0).UnixMilli()/t.step) // a producer's clock may be ahead
-	if err != nil || t.most.records() == above {
-		return above, c.conn.Explain(err)
+	last := time.Now().AddDate(1, 0, 0).UnixMilli() / t.step // a producer's clock may be ahead
+	for range mostSampled {
+		t.most = candidate{records: above}
+		if err := t.search(ctx, 0, last); err != nil || t.most.records == above {
+			return above, c.conn.Explain(err)
+		}
+		// Kafka answers with the first record at or after a time. So one that is dated ahead seems to share a window with all that follow it.
+		sampled, err := c.busiestBySamples(ctx, topic, t.most.span, window)
+		if err != nil || sampled >= t.most.records/2 {
+			return t.most.records, err
+		}
+		above = max(above, sampled)
+		t.sampled = append(t.sampled, t.most.span)
 	}
-	// Kafka answers with the first record at or after a time. So one that is dated ahead seems to share a window with all that follow it.
-	sampled, err := c.busiestBySamples(ctx, topic, t.most, window)
-	if err == nil && sampled < t.most.records()/2 {
-		return max(above, sampled), nil
-	}
-	return t.most.records(), err
+	return above, nil
+}
+
+// candidate is what a partition holds between two times.
+type candidate struct {
+	span    span
+	records int64 // less those that were sampled
 }
 
 // span is some offsets of a partition.
@@ -44,6 +57,14 @@ type span struct {
 }
 
 func (s span) records() int64 { return s.end - s.first }
+
+// shared counts the records that two spans have in common.
+func (s span) shared(other span) int64 {
+	if s.partition != other.partition {
+		return 0
+	}
+	return max(0, min(s.end, other.end)-max(s.first, other.first))
+}
 
 // busiestBySamples returns about how many of some records are within one window, by the times of a few at even steps.
 func (c *Client) busiestBySamples(ctx context.Context, topic Topic, of span, window time.Duration) (int64, error) {
@@ -87,16 +108,18 @@ type traffic struct {
 	bounds      map[Partition]Bounds
 	step, steps int64                     // the milliseconds of one, and how many make a window
 	offsets     map[int64]map[int32]int64 // by time and partition
-	most        span
+	sampled     []span                    // whose records proved to be of many windows
+	most        candidate
 }
 
 // search tries the windows that begin from one time to another, unless all of them together hold no more than the best so far.
 func (t *traffic) search(ctx context.Context, first, last int64) error {
-	if len(t.offsets) >= mostLookups {
+	known := t.offsets[first] != nil && t.offsets[last+t.steps] != nil
+	if !known && len(t.offsets) >= mostLookups {
 		return nil
 	}
 	held, err := t.held(ctx, first, last+t.steps)
-	if err != nil || held.records() <= t.most.records() {
+	if err != nil || held.records <= t.most.records {
 		return err
 	}
 	if first == last {
@@ -111,15 +134,20 @@ func (t *traffic) search(ctx context.Context, first, last int64) error {
 }
 
 // held returns the most records that a partition has from one time up to another.
-func (t *traffic) held(ctx context.Context, from, to int64) (most span, _ error) {
+func (t *traffic) held(ctx context.Context, from, to int64) (most candidate, _ error) {
 	firsts, err := t.offsetsAt(ctx, from)
 	if err != nil {
 		return most, err
 	}
 	ends, err := t.offsetsAt(ctx, to)
 	for partition, first := range firsts {
-		if own := (span{partition, first, ends[partition]}); own.records() > most.records() {
-			most = own
+		own := span{partition, first, ends[partition]}
+		records := own.records()
+		for _, s := range t.sampled {
+			records -= own.shared(s)
+		}
+		if records > most.records {
+			most = candidate{own, records}
 		}
 	}
 	return most, err

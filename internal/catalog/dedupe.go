@@ -119,9 +119,12 @@ func (c *Catalog) sizeBeside(registry *sinks.Registry, topics []ingest.Topic) (*
 }
 
 // checkRoomToCatchUp refuses a new metric whose ids would stop the workers, which hold them beside the others' until it has caught up.
-func (c *Catalog) checkRoomToCatchUp(registry *sinks.Registry, topics []ingest.Topic) error {
+func (c *Catalog) checkRoomToCatchUp(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic) error {
 	s, err := c.sizeBeside(registry, topics)
 	if err != nil || s.held == 0 {
+		return err
+	}
+	if ahead, err := c.hasReadRecords(ctx, registry); err != nil || !ahead {
 		return err
 	}
 	if numbers := s.numbers(demand.bare); !s.fit(numbers) {
@@ -129,6 +132,18 @@ func (c *Catalog) checkRoomToCatchUp(registry *sinks.Registry, topics []ingest.T
 			s.memoryFor(numbers))
 	}
 	return nil
+}
+
+// hasReadRecords reports whether any stored metric has. Until then, a new one starts with them, and shares their ids.
+func (c *Catalog) hasReadRecords(ctx context.Context, registry *sinks.Registry) (bool, error) {
+	checkpoints, err := c.DB.Checkpoints(ctx)
+	stored := metricNames(registry)
+	for stream, checkpoint := range checkpoints {
+		if stored[stream.Metric] != "" && checkpoint.Position > 0 {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // chooseForRevisions returns, by source, the dedupe.max_ids of a metric's next revision, or nil if the settings decide that.
