@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,19 +30,32 @@ func firstRulesName(metric uint64) string { return fmt.Sprint("first rules of ",
 
 func firstMaxIDsName(metric uint64) string { return fmt.Sprint("first max ids of ", metric) }
 
-// DefineWith is Define, and also notes the ignore rules of the day, so that an update can tell whether they have changed.
-// MaxIDs is as in a revision. It is stored first, as it decides outcomes.
-func (s *Store) DefineWith(ctx context.Context, seen *Registry, name, definition, rules string, maxIDs map[uint64]int) error {
-	metric := seen.next("metric", name, definition)
-	if len(maxIDs) > 0 {
-		if err := s.writeEntries(ctx, newEntry(bookkeeping, firstMaxIDsName(metric.id), 1, asJSON(maxIDs))); err != nil {
+// FirstRevision is what is stored with a new metric.
+type FirstRevision struct {
+	Definition string
+	// Rules are the ignore rules of the day, so that an update can tell whether they have changed.
+	Rules string
+	// MaxIDs is as in a revision, and Starts as in its places. Both are by source.
+	MaxIDs map[uint64]int
+	Starts map[uint64][]int64
+}
+
+// DefineWith is Define for a metric that is to be counted. What decides outcomes is stored first.
+func (s *Store) DefineWith(ctx context.Context, seen *Registry, name string, first FirstRevision) error {
+	metric := seen.next("metric", name, first.Definition)
+	asRow := func(source uint64) []any { return []any{metric.id, source, first.Starts[source]} }
+	if err := insert(ctx, s, "revision_places", "metric_id, source_id, starts", slices.Collect(maps.Keys(first.Starts)), asRow); err != nil {
+		return err
+	}
+	if len(first.MaxIDs) > 0 {
+		if err := s.writeEntries(ctx, newEntry(bookkeeping, firstMaxIDsName(metric.id), 1, asJSON(first.MaxIDs))); err != nil {
 			return err
 		}
 	}
-	if rules == "" {
+	if first.Rules == "" {
 		return s.writeEntries(ctx, metric)
 	}
-	return s.writeEntries(ctx, metric, newEntry(bookkeeping, firstRulesName(metric.id), 1, RulesName(rules)))
+	return s.writeEntries(ctx, metric, newEntry(bookkeeping, firstRulesName(metric.id), 1, RulesName(first.Rules)))
 }
 
 // Revise stores revisions as one update, each with the places of its sources. They stay pending until Advance finds them ready.
@@ -74,14 +88,12 @@ func (s *Store) Revise(ctx context.Context, seen *Registry, rules string,
 	return s.writeEntries(ctx, entries...)
 }
 
-// Places returns those of the revisions that are pending or have days, by revision and source.
+// Places returns those of the revisions that are pending or have days, by revision and source. A first revision has at most Starts.
 func (s *Store) Places(ctx context.Context, seen *Registry) (map[uint64]map[uint64]revision.Places, error) {
 	all := map[uint64]map[uint64]revision.Places{}
 	var ids []uint64
-	for id, o := range seen.outlines {
-		if o.Update > 0 {
-			ids, all[id] = append(ids, id), map[uint64]revision.Places{}
-		}
+	for id := range seen.outlines {
+		ids, all[id] = append(ids, id), map[uint64]revision.Places{}
 	}
 	if len(ids) == 0 {
 		return all, nil

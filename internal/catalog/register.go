@@ -26,7 +26,7 @@ func (c *Catalog) Register(ctx context.Context, m config.Metric) (*sinks.Registr
 		case known:
 			return nil, refuseChange(m, registry.Histories[m.Name])
 		}
-		if err := c.define(ctx, registry, m); err != nil {
+		if err := c.define(ctx, registry, m, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -53,12 +53,12 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 		if wrote, err = c.chooseForSources(ctx, registry, topics, first); wrote || err != nil {
 			return wrote, err
 		}
-		if err := c.checkRoomToCatchUp(registry, topics); err != nil {
+		if err := c.checkRoomToCatchUp(ctx, registry, topics); err != nil {
 			return false, err
 		}
 	}
 	for _, m := range c.cfg.Metrics {
-		changed, err := c.registerMetric(ctx, registry, m)
+		changed, err := c.registerMetric(ctx, registry, m, topics)
 		if err != nil {
 			return false, err
 		}
@@ -67,9 +67,9 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 	return wrote, nil
 }
 
-func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric) (wrote bool, err error) {
+func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric, topics []ingest.Topic) (wrote bool, _ error) {
 	if _, known := registry.Metrics[m.Name]; !known {
-		return true, c.define(ctx, registry, m)
+		return true, c.define(ctx, registry, m, c.firstPositions(ctx, registry, topics))
 	}
 	if h := follows(registry, m); h != nil && registry.Retired[h.ID()] {
 		return true, c.DB.SetRetired(ctx, registry, h.ID(), false)
@@ -78,12 +78,29 @@ func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, 
 }
 
 // define starts a metric afresh, with no figures.
-func (c *Catalog) define(ctx context.Context, registry *sinks.Registry, m config.Metric) error {
-	var maxIDs map[uint64]int
+func (c *Catalog) define(ctx context.Context, registry *sinks.Registry, m config.Metric, starts map[uint64][]int64) error {
+	first := sinks.FirstRevision{Definition: definition(m), Rules: rulesOf(m), Starts: starts}
 	if leavesMaxIDsOpen(m) {
-		maxIDs = raisedMaxIDs(registry)
+		first.MaxIDs = raisedMaxIDs(registry)
 	}
-	return c.DB.DefineWith(ctx, registry, m.Name, definition(m), rulesOf(m), maxIDs)
+	return c.DB.DefineWith(ctx, registry, m.Name, first)
+}
+
+// firstPositions returns where each partition starts, for the sources of which records have expired.
+func (c *Catalog) firstPositions(ctx context.Context, registry *sinks.Registry, topics []ingest.Topic) map[uint64][]int64 {
+	bounds, _ := c.Kafka.Bounds(ctx) // a partition with no leader must not hold up the rest
+	all := map[uint64][]int64{}
+	for _, topic := range topics {
+		source, known := registry.Sources[c.SourceName(topic.Name)]
+		var starts []int64
+		for index := range int32(topic.Partitions) {
+			starts = append(starts, source.Position(index, bounds[ingest.Partition{Topic: topic.Name, Index: index}].Start))
+		}
+		if known && slices.ContainsFunc(starts, func(start int64) bool { return start > 0 }) {
+			all[source.ID] = starts
+		}
+	}
+	return all
 }
 
 func (c *Catalog) registerTopic(ctx context.Context, registry *sinks.Registry, topic ingest.Topic) (wrote bool, err error) {

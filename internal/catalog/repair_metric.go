@@ -108,7 +108,11 @@ func (c *Catalog) RebuildMetric(ctx context.Context, name string, force bool) er
 }
 
 func (c *Catalog) startAfresh(ctx context.Context, registry *sinks.Registry, m config.Metric) error {
-	if err := c.define(ctx, registry, m); err != nil {
+	topics, err := c.Kafka.Topics(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.define(ctx, registry, m, c.firstPositions(ctx, registry, topics)); err != nil {
 		return err
 	}
 	return c.purge(ctx)

@@ -17,7 +17,9 @@ type Metric struct {
 	ID     uint64
 	Days   calendar.Span
 	Closed uint16 // events of earlier days are rejected
-	// Places is nil for a metric's first revision. Records before their ends go by OwnIgnore alone, whoever reads them.
+	// Later says that it is not its metric's first revision.
+	Later bool
+	// Records before the ends of its Places go by OwnIgnore alone, whoever reads them. A first revision has at most their starts.
 	Places    map[uint64]revision.Places
 	OwnIgnore []config.Filter
 	// Method names its way of finding events' ids, if it has the setting dedupe.
@@ -86,7 +88,8 @@ func hasEarlierRules(h *revision.History, r revision.Revision, configured config
 }
 
 func readRevision(registry *sinks.Registry, h *revision.History, r revision.Revision, configured config.Metric) (Metric, error) {
-	m := Metric{Metric: configured, ID: r.ID, From: r.From, MaxIDs: r.MaxIDs, Superseded: r.Update < h.Latest().Update}
+	m := Metric{Metric: configured, ID: r.ID, From: r.From, MaxIDs: r.MaxIDs,
+		Later: r.Update > 0, Superseded: r.Update < h.Latest().Update}
 	stored, err := readDefinition(r.Definition)
 	if err != nil {
 		return m, err

@@ -81,13 +81,13 @@ func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Part
 			checkpoint, found = sinks.Checkpoint{Stream: name, Position: from.Position(at.Index, 0), LeaderEpoch: -1}, true
 		}
 		// A later revision knows from where it needs the records, so what has expired since it was made is a gap.
-		if places, revised := m.Places[from.ID]; revised && !found {
+		if places, placed := m.Places[from.ID]; m.Later && placed && !found {
 			needed := sinks.Checkpoint{Stream: name, Position: revision.At(places.Needs, at.Index), LeaderEpoch: -1}
 			if offset, _ := from.Resume(needed); offset < bounds[at].Start {
 				checkpoint, found = needed, true
 			}
 		}
-		if !found && bounds[at].Start > 0 && m.Places == nil {
+		if !found && bounds[at].Start > 0 && !m.Later {
 			s.worker.log.Once("late start "+m.Name, "the topic's first records have expired, so the metric's first day may be partial",
 				"metric", m.Name, "partition", at, "first_offset", bounds[at].Start)
 		}

@@ -63,6 +63,7 @@ func (w *world) counted(registry *sinks.Registry) (all []catalog.Metric) {
 			var counted bool
 			if r.ID == updatedID {
 				m.ID, m.Types, m.Places = updatedID, []string{"like", "other"}, map[uint64]revision.Places{0: w.update.places}
+				m.Later = true
 			}
 			if m.Days, counted = h.Counted(r); counted {
 				all = append(all, m)

@@ -55,6 +55,26 @@ func TestLongTheFirstSoundCopyOfALetterWins(t *testing.T) {
 	s.want(scores, "#a|1", "#b|1")
 }
 
+func TestACopyCountsInANewMetricThatNeverReadItsOriginal(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.configure(onlyLikes)
+	s.send(`{"type":"like","ts":"2024-03-07","sku":"#a"}`)
+	s.drain()
+	s.run("send", s.corrected(`"sku"`, `"item"`))
+	s.expire(1)
+	s.configure(onlyLikes + "fields: {item: [item, sku]}")
+
+	s.run("metric", "drop", "likes")
+	s.run("metric", "rebuild", "likes")
+	s.drain()
+	s.want("SELECT item, score FROM likes_daily", "#a|1")
+
+	s.empty()
+	s.drain()
+	s.want("SELECT item, score FROM likes_daily", "#a|1")
+}
+
 func TestLongACopyIsJudgedByItsOriginalAsKafkaHadIt(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
