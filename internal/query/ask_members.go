@@ -55,6 +55,7 @@ var userCalendar = &Question{
 		ORDER BY day`,
 	Columns: []Column{dayColumn, {"present", Boolean}},
 	lookup:  lookup{"user", lookUpCalendar},
+	prepare: func(ctx context.Context, a *asked) error { return a.warnOfImports(ctx, a.span) },
 	answer: func(ctx context.Context, a *asked, out table.Output) error {
 		t, err := a.table(ctx)
 		if err != nil {

@@ -37,13 +37,9 @@ func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error 
 	if a.newest().Kind != "hll" {
 		return nil
 	}
-	var rows []struct{ Day uint16 }
-	err := a.db.scan(ctx, &rows, `
-		SELECT toUInt16(day) AS Day FROM days_without_ids(metric = @metric) WHERE site = @site AND key = '' ORDER BY day`,
-		clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
+	withoutIDs, err := a.facts.DaysWithoutIDs(ctx, a.metric(), value[string](a, "site"))
 	var imported []calendar.Day
-	for _, row := range rows {
-		day := calendar.Day(row.Day)
+	for _, day := range withoutIDs {
 		hasDay := func(span calendar.Span) bool { return span.From <= day && day <= span.To }
 		if slices.ContainsFunc(days, hasDay) && a.revisionOn(day).IDs != config.NoIDs {
 			imported = append(imported, day)
@@ -54,4 +50,16 @@ func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error 
 			"first_import", imported[0].String(), "last_import", imported[len(imported)-1].String())
 	}
 	return err
+}
+
+// DaysWithoutIDs lists the days on which a site's total has visitors whose ids are not stored.
+func (db *DB) DaysWithoutIDs(ctx context.Context, metric, site string) (days []calendar.Day, _ error) {
+	var rows []struct{ Day uint16 }
+	err := db.scan(ctx, &rows, `
+		SELECT toUInt16(day) AS Day FROM days_without_ids(metric = @metric) WHERE site = @site AND key = '' ORDER BY day`,
+		clickhouse.Named("metric", metric), clickhouse.Named("site", site))
+	for _, row := range rows {
+		days = append(days, calendar.Day(row.Day))
+	}
+	return days, err
 }

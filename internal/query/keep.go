@@ -55,6 +55,7 @@ func keep[T sized](ctx context.Context, k *keeper, name string, load func(contex
 type facts interface {
 	Stored(ctx context.Context, metric string) (Stored, error)
 	Days(ctx context.Context, metric string) ([]calendar.Day, error)
+	DaysWithoutIDs(ctx context.Context, metric, site string) ([]calendar.Day, error)
 	Problems(ctx context.Context) []health.Problem
 }
 
@@ -85,4 +86,9 @@ func (days dayList) Bytes() int { return 2 * len(days) }
 func (f keptFacts) Days(ctx context.Context, metric string) ([]calendar.Day, error) {
 	load := func(ctx context.Context) (dayList, error) { return f.db.Days(ctx, metric) }
 	return keep(ctx, f.kept, fmt.Sprint("days ", f.version, " ", metric), forAll(load))
+}
+
+func (f keptFacts) DaysWithoutIDs(ctx context.Context, metric, site string) ([]calendar.Day, error) {
+	load := func(ctx context.Context) (dayList, error) { return f.db.DaysWithoutIDs(ctx, metric, site) }
+	return keep(ctx, f.kept, fmt.Sprintf("days without ids %d %s %q", f.version, metric, site), forAll(load))
 }

@@ -68,6 +68,7 @@ func TestLongQuestionsFollowUsersOnlyWhereTheirIDsAre(t *testing.T) {
 		"retention --after 1 --day 2024-03-01":          {"2024-03-01|1|1|1|1"},
 		"streaks --metric visitors --to 2024-03-03":     {"1|3|3|2024-03-01|2024-03-03|3"},
 		"union --metric visitors 2024-03-01 2024-03-02": {"1"},
+		"calendar 1 --metric visitors --day 2024-03-02": {"2024-03-02|true"},
 	} {
 		s.says(question, rows...)
 		contains(t, s.told(strings.Fields("query "+question)...), "imported from Redis", "first_import=2024-03-02")
