@@ -12,38 +12,49 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/base/cell"
 )
 
 // encoders has, by name, each way in which a kind's encoder.yaml can fill a column from a row.
 var encoders = map[string]func() column{
-	"metric":      fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Metric }),
-	"source":      fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Source }),
-	"partition":   fixed(func(s Stream, _ *aggregators.Row) int32 { return s.Partition }),
-	"day":         fixed(func(_ Stream, r *aggregators.Row) time.Time { return date(r.Day) }),
-	"time":        fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Time }),
-	"position":    fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Position }),
-	"since":       fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Since }),
-	"score":       fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Score }),
-	"precision":   fixed(func(_ Stream, r *aggregators.Row) uint8 { return r.Precision }),
-	"audited":     fixed(func(_ Stream, r *aggregators.Row) bool { return r.Audited }),
-	"word":        fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Word }),
-	"bits":        fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Bits }),
-	"present":     fixed(func(_ Stream, r *aggregators.Row) bool { return !r.Removed }),
-	"site":        text(func(r *aggregators.Row) string { return r.Site }),
-	"key":         text(func(r *aggregators.Row) string { return r.Key }),
-	"member":      text(func(r *aggregators.Row) string { return r.Member }),
-	"author":      text(func(r *aggregators.Row) string { return r.Author }),
-	"text":        text(func(r *aggregators.Row) string { return r.Text }),
-	"bucket":      fixed(func(_ Stream, r *aggregators.Row) uint16 { return r.Bucket }),
-	"period":      fixed(func(_ Stream, r *aggregators.Row) int32 { return r.Cell.Period }),
-	"combination": fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Cell.Combination }),
-	"interval":    fixed(func(_ Stream, r *aggregators.Row) int32 { return r.Interval }),
-	"sum":         fixed(func(_ Stream, r *aggregators.Row) float64 { return r.Sum }),
-	"dimensions":  texts(func(r *aggregators.Row) []string { return r.Dimensions }),
-	"values":      texts(func(r *aggregators.Row) []string { return r.Values }),
-	"uuids":       func() column { return new(uuidsColumn) },
-	"names":       texts(func(r *aggregators.Row) []string { return r.Names }),
-	"codes":       func() column { return new(bitmapColumn) },
+	"metric":        fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Metric }),
+	"source":        fixed(func(s Stream, _ *aggregators.Row) uint64 { return s.Source }),
+	"partition":     fixed(func(s Stream, _ *aggregators.Row) int32 { return s.Partition }),
+	"day":           fixed(func(_ Stream, r *aggregators.Row) time.Time { return date(r.Day) }),
+	"time":          fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Time }),
+	"position":      fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Position }),
+	"since":         fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Since }),
+	"score":         fixed(func(_ Stream, r *aggregators.Row) int64 { return r.Score }),
+	"precision":     fixed(func(_ Stream, r *aggregators.Row) uint8 { return r.Precision }),
+	"audited":       fixed(func(_ Stream, r *aggregators.Row) bool { return r.Audited }),
+	"word":          fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Word }),
+	"bits":          fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Bits }),
+	"present":       fixed(func(_ Stream, r *aggregators.Row) bool { return !r.Removed }),
+	"site":          text(func(r *aggregators.Row) string { return r.Site }),
+	"key":           text(func(r *aggregators.Row) string { return r.Key }),
+	"member":        text(func(r *aggregators.Row) string { return r.Member }),
+	"author":        text(func(r *aggregators.Row) string { return r.Author }),
+	"text":          text(func(r *aggregators.Row) string { return r.Text }),
+	"bucket":        fixed(func(_ Stream, r *aggregators.Row) uint16 { return r.Bucket }),
+	"period":        fixed(func(_ Stream, r *aggregators.Row) int32 { return r.Cell.Period }),
+	"combination":   fixed(func(_ Stream, r *aggregators.Row) uint64 { return r.Cell.Combination }),
+	"interval":      fixed(func(_ Stream, r *aggregators.Row) int32 { return r.Interval }),
+	"sum":           fixed(func(_ Stream, r *aggregators.Row) float64 { return r.Sum }),
+	"dimensions":    texts(func(r *aggregators.Row) []string { return r.Dimensions }),
+	"values":        texts(func(r *aggregators.Row) []string { return r.Values }),
+	"erased values": fixed(countErasedValues),
+	"uuids":         func() column { return new(uuidsColumn) },
+	"names":         texts(func(r *aggregators.Row) []string { return r.Names }),
+	"codes":         func() column { return new(bitmapColumn) },
+}
+
+func countErasedValues(_ Stream, r *aggregators.Row) (n uint8) {
+	for _, value := range r.Values {
+		if value == cell.Erased {
+			n++
+		}
+	}
+	return n
 }
 
 // date is in UTC, as the driver writes the date of the value's own zone.

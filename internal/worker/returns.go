@@ -9,8 +9,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
 	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/catalog"
@@ -35,7 +33,6 @@ func (s *session) markReturns(snap *snapshot) {
 		k := kind.Named(m.Kind)
 		for i, rows := range change.Rows {
 			if rows.Shape == aggregators.Shape(kind.Labels.Shape) {
-				change.Rows[i].All = s.withErasedValues(m, rows, change.Rows)
 				continue
 			}
 			if k.Daily && rows.Day <= lastDay {
@@ -82,56 +79,6 @@ func eachID(row *aggregators.Row, buffer []byte, each func(id []byte, role erasu
 		pass(name, erasure.AsMember)
 	}
 	return buffer
-}
-
-// withErasedValues keeps an id out of the labels up to the day of its erasure, even if its user has come back.
-// A combination's counts go on through an erasure, so naming it again would tie the earlier ones to the user too.
-// After an erasure with no scope it was named again, and a replay must agree with that.
-func (s *session) withErasedValues(m *catalog.Metric, labels aggregators.Rows, cells []aggregators.Rows) iter.Seq[*aggregators.Row] {
-	erased := map[uint64][]string{} // the values, by combination
-	for row := range labels.All {
-		for i, value := range row.Values {
-			takes := func(e *erasure.Erasure) bool {
-				takesDay := e.Scope != nil && calendar.Day(labels.Day) <= m.Rule().Days(e.At).To
-				return takesDay && e.TakesField(m.Named(erasure.AsDimension+erasure.Role(i))) && isOnSiteOf(e, row.Cell.Combination, cells)
-			}
-			if !slices.ContainsFunc(s.erased.Of([]byte(value)), takes) {
-				continue
-			}
-			if erased[row.Cell.Combination] == nil {
-				erased[row.Cell.Combination] = slices.Clone(row.Values)
-			}
-			erased[row.Cell.Combination][i] = cell.Erased
-		}
-	}
-	return func(yield func(*aggregators.Row) bool) {
-		for row := range labels.All {
-			if values := erased[row.Cell.Combination]; values != nil {
-				row.Values = values
-			}
-			if !yield(row) {
-				return
-			}
-		}
-	}
-}
-
-// isOnSiteOf reports whether a combination has a cell on a site that an erasure takes. A new label comes with its first cells.
-func isOnSiteOf(e *erasure.Erasure, combination uint64, changed []aggregators.Rows) bool {
-	if e.Sites() == nil {
-		return true
-	}
-	for _, rows := range changed {
-		if rows.Shape == aggregators.Shape(kind.Labels.Shape) {
-			continue
-		}
-		for row := range rows.All {
-			if row.Cell.Combination == combination && e.TakesSite(row.Site) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (s *session) withSince(m *catalog.Metric, of sinks.Stream, rows iter.Seq[*aggregators.Row]) iter.Seq[*aggregators.Row] {

@@ -102,9 +102,10 @@ AND arrayAll(name -> has({by:Array(String)}, name) OR countEqual({{template "fil
     {{template "filtered names"}})
 {{end}}
 
-{{/* A combination's rows differ only while an erasure runs, or if its user came back. */}}
+{{/* A combination's rows differ only after an erasure. The most erased one counts. */}}
 {{define "labels"}}
-SELECT day, combination, any(dimensions) AS names, min(texts) AS values FROM {{from "labels"}} WHERE {{.}} GROUP BY day, combination
+SELECT day, combination, any(dimensions) AS names, argMax(texts, countEqual(texts, '(erased)')) AS values
+FROM {{from "labels"}} WHERE {{.}} GROUP BY day, combination
 {{end}}
 
 {{/*

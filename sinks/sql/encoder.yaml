@@ -5,3 +5,4 @@ labels:
   combination: combination
   dimensions: dimensions
   texts: values
+  erased_texts: erased values

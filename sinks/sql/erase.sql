@@ -108,6 +108,8 @@ day <= {{date .LastDay}}{{range .Returned}} AND NOT (metric_id = {{.Metric}} AND
 
 {{define "erase"}}
 {{$own := own "erase from" .Table}}
+{{$kept := own "keep what is erased from" .Table}}{{if defined $kept}}{{include $kept .}};
+{{end}}
 ALTER TABLE {{local .Table}}
     {{if has dailyTables .Table}}
     DELETE WHERE {{if has restoredTables .Table}}{{template "total is covered" .}}{{else}}{{template "row is covered" .}}{{end}}
@@ -121,15 +123,25 @@ SETTINGS mutations_sync = 1, allow_nondeterministic_mutations = 1;
 
 {{define "erase from rollup_cells"}}{{template "erase from rollups" .}}{{end}}
 
-{{define "erase from labels"}}
-UPDATE texts = arrayMap(
+{{define "texts without the ids"}}
+arrayMap(
     (text, place) -> if(
         {{template "is erased" dict "Text" "text" "Of" .}}
             AND (0{{range $place, $revisions := .Dimensions}} OR place = {{$place}} AND {{template "revision is among" $revisions}}{{end}}),
         '(erased)', text),
     texts, arrayEnumerate(texts))
-WHERE {{template "is among" dict "Text" "toString(combination)" "Hashes" .Combinations "Of" .}}
 {{end}}
+
+{{define "label has an id"}}{{template "is among" dict "Text" "toString(combination)" "Hashes" .Combinations "Of" .}}{{end}}
+
+{{/* An update cannot change erased_texts, which is in the sorting key. */}}
+{{define "keep what is erased from labels"}}
+INSERT INTO {{local "labels"}} (metric_id, day, combination, dimensions, texts, erased_texts)
+SELECT metric_id, day, combination, dimensions, {{template "texts without the ids" .}} AS new_texts, countEqual(new_texts, '(erased)')
+FROM {{local "labels"}} WHERE {{template "label has an id" .}} AND new_texts != texts
+{{- end}}
+
+{{define "erase from labels"}}UPDATE texts = {{template "texts without the ids" .}} WHERE {{template "label has an id" .}}{{end}}
 
 {{/* A sealed day has no state to rank again, so rankings are edited in place. */}}
 {{define "erase from rankings"}}

@@ -65,6 +65,18 @@ CREATE TABLE IF NOT EXISTS {{local "erasures"}} (
 ORDER BY id
 SETTINGS {{durable}};
 
+CREATE TABLE IF NOT EXISTS {{local "labels"}} (
+    metric_id UInt64,
+    day Date,
+    combination UInt64,
+    dimensions Array(String),
+    texts Array(String),
+    erased_texts UInt8
+) ENGINE = {{engine "ReplacingMergeTree"}}
+PRIMARY KEY (metric_id, day, combination)
+ORDER BY (metric_id, day, combination, erased_texts)
+SETTINGS {{durable}};
+
 CREATE TABLE IF NOT EXISTS {{local "scores"}} (
     metric_id UInt64,
     day Date,

@@ -53,6 +53,12 @@ func TestLongErasingAShortIDTakesOnlyTheUser(t *testing.T) {
 		s.with(t, "erase.fields=item").replay() // what was stored with the erasure decides
 	}
 
+	// Sites share a label, so the blog's user must not name the shop's again.
+	s.send(`{"ts":"2024-03-07","site":"blog","type":"tip","user":7}`)
+	s.drain()
+	s.post("OPTIMIZE TABLE labels FINAL", nil)
+	s.says("breakdown --metric=tips --by=user --site=shop", "(erased)|1")
+
 	// A second run must not turn to the site that is left.
 	s.refused([]string{"erase", "7"}, "has or had")
 
@@ -96,13 +102,19 @@ func TestLongErasedUserStartsAfresh(t *testing.T) {
 		s.send(fmt.Sprintf(`{"type":"check_in","ts":"2024-03-07","user":%q,"count":%d,"place":"bar"}`, user, amount))
 	}
 	const total = "SELECT sum(score) FROM metric_scores(metric = 'spent') WHERE key = ''"
+	const ofTheDay = "site = '', from = '2024-03-07', to = '2024-03-07'"
+	staysUnnamed := func() { // as the cell has the 500 too
+		t.Helper()
+		s.post("OPTIMIZE TABLE labels FINAL", nil)
+		s.want("SELECT labels[1] FROM breakdown_scores(metric = 'tips', "+ofTheDay+", by = ['user'], filter = [])", "(erased)", "bob")
+	}
 	has := func(amount, bills int) {
 		t.Helper()
 		s.want("SELECT score FROM metric_scores(metric = 'spent') WHERE key = 'ann'", fmt.Sprint(amount))
 		s.want("SELECT score FROM score_cells FINAL WHERE key = 'ann'", fmt.Sprint(amount))
 		s.want("SELECT sum(score) FROM histograms FINAL WHERE key = 'ann'", fmt.Sprint(bills))
 		s.want("SELECT users FROM attendance_daily WHERE place = 'bar'", "2")
-		s.want("SELECT count() FROM labels WHERE has(texts, 'ann')", "0") // as its cell has the 500 too
+		staysUnnamed()
 	}
 	worker := s.start("run")
 	spend("ann", 500)
@@ -138,12 +150,18 @@ func TestLongErasedUserStartsAfresh(t *testing.T) {
 	// The returns outlast the sweeps, and then go.
 	for _, c := range []struct{ days, kept string }{{"8", "1"}, {"2", "0"}} {
 		for table, column := range map[string]string{"returns": "written_at", "erasures": "erased_at"} {
-			s.post(fmt.Sprintf("ALTER TABLE %s UPDATE %s = %[2]s - INTERVAL %s DAY WHERE 1 SETTINGS mutations_sync = 1", table, column, c.days), nil)
+			const age = "ALTER TABLE %s UPDATE %s = %[2]s - INTERVAL %s DAY WHERE 1 SETTINGS mutations_sync = 1"
+			s.post(fmt.Sprintf(age, table, column, c.days), nil)
 		}
 		s.run("rollup")
+		s.drain()
 		s.want("SELECT count() > 0 FROM returns", c.kept)
-		has(3, 2)
 	}
+	spend("ann", 1)
+	s.drain()
+	staysUnnamed()
+	s.want("SELECT score FROM breakdown_scores(metric = 'spent', "+ofTheDay+", by = ['place'], filter = ['key=ann'])", "4")
+	s.want("SELECT count FROM breakdown_quantiles(metric = 'bills', "+ofTheDay+", by = [], filter = ['key=ann'], at = [0.5])", "3")
 }
 
 func TestLongErasuresDoNotStopCounting(t *testing.T) {

@@ -18,6 +18,15 @@ ALTER TABLE {{name .}} ADD COLUMN IF NOT EXISTS since Int64
 {{end}}
 {{end}}
 
+{{/*
+A combination's counts go on through an erasure, so naming its user again would tie the earlier ones to them too.
+With the number of erased texts in the sorting key, no merge lets the label of a user who comes back replace the erased one.
+*/}}
+{{range .Lacking "labels" "erased_texts"}}
+ALTER TABLE {{name .}} ADD COLUMN IF NOT EXISTS erased_texts UInt8
+    {{if eq (name .) (local "labels")}}, MODIFY ORDER BY (metric_id, day, combination, erased_texts){{end}};
+{{end}}
+
 {{/* All but the writers read this column in place of body, so a grant can keep the secret from them. */}}
 {{define "column readable_body" -}}
 readable_body String MATERIALIZED if(kind = 'secret', if(JSONHas(body, 'secret'), 'kept', 'id_secret'), body)
