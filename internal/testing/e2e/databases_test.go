@@ -35,9 +35,13 @@ func migratedDatabase(t *testing.T) string {
 // versionTables say what the schema is, so they keep their rows.
 const versionTables = "('schema_versions', 'view_versions')"
 
+// schemaDigest leaves out the views' long texts, as a view that is replaced gets another uuid.
 func (s *site) schemaDigest() string {
-	return s.cell(fmt.Sprintf(`SELECT sum(cityHash64(uuid, create_table_query, if(name IN %s, ifNull(total_rows, 0), 0)))
-		FROM system.tables WHERE database = '%s'`, versionTables, s.database()))
+	return s.cell(fmt.Sprintf(`SELECT sum(hash) FROM (
+		SELECT cityHash64(uuid, name) AS hash FROM system.tables WHERE database = '%[2]s'
+		UNION ALL
+		SELECT cityHash64(create_table_query, if(name IN %[1]s, ifNull(total_rows, 0), 0))
+		FROM system.tables WHERE database = '%[2]s' AND engine != 'View')`, versionTables, s.database()))
 }
 
 func (s *site) empty() {

@@ -48,7 +48,7 @@ func (s *site) tour() map[string][]string {
 	answers["rebuilt"] = s.inquire("SELECT * FROM metric_scores(metric = 'votes')")
 	s.checkInManyTwice()
 	maps.Copy(answers, s.changeAndErase())
-	answers["routes"] = s.routeNames() // last, as its worker keeps the server busy
+	answers["routes"] = s.routeNames()
 	return answers
 }
 
@@ -115,7 +115,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 				released := fixture{t, filepath.Join(releasesDir, name)}
 				upgraded := released.load(on(name, scenarioPartitions), "CREATE TABLE")
 				upgraded.run("migrate")
-				upgraded.stillAnswers(released.answers())
+				upgraded.stillAnswers(only(released.answers(), ofTheState)) // the tour asks the rest
 			}
 
 			on("repeats", 1).catchRepeats()

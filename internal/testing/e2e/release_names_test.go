@@ -105,7 +105,8 @@ var (
 )
 
 func (s *site) routeNames() (names []string) {
-	url := s.work("--flush.interval=50ms")
+	url, worker := s.serve(), s.start("run", "--flush.interval=50ms")
+	defer worker.stop() // it keeps the server busy
 	awaitPage(s.t, url+"/metrics", "headcount_hll_alarms{")
 	scrape := awaitPage(s.t, url+"/metrics", "headcount_lag_records{")
 	for _, series := range seriesType.FindAllStringSubmatch(scrape, -1) {

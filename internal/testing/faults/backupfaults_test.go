@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -34,6 +33,7 @@ func (r *round) restoreBackup(t turn) error {
 		if err != nil {
 			return err
 		}
+		r.note("the database is renamed")
 		restore := []string{"restore", place, "--erasures-from", old}
 		doomed, err := r.start(restore...)
 		if err != nil {
@@ -48,7 +48,12 @@ func (r *round) restoreBackup(t turn) error {
 			}
 			return err
 		})
-		return errors.Join(err, r.drop(server, old))
+		if err != nil {
+			return err
+		}
+		r.note("the backup is restored")
+		// With no SYNC, as only the name must be free. A statement that still has one of the tables would hold that up.
+		return await(r.ctx, "the drop", func(ctx context.Context) error { return server.Exec(ctx, "DROP DATABASE IF EXISTS "+old) })
 	})
 }
 

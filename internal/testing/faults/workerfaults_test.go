@@ -123,13 +123,13 @@ func (r *round) runSecondGroup(turn) error {
 	r.starting.Lock()
 	w, err := r.startWorker(r.workerFlags("rival", true)...)
 	if err == nil {
-		err = w.awaitWork(r.ctx)
+		err = w.awaitStart(r.ctx)
 	}
 	r.starting.Unlock()
 	if err != nil {
 		return err
 	}
-	for range 2 {
+	for range 3 {
 		if err := w.awaitWork(r.ctx); err != nil {
 			return err
 		}
