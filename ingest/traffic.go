@@ -33,7 +33,8 @@ func (c *Client) Busiest(ctx context.Context, topic Topic, window time.Duration,
 		if err := t.search(ctx, 0, last); err != nil || t.most.records == above {
 			return above, c.conn.Explain(err)
 		}
-		// Kafka answers with the first record at or after a time. So one that is dated ahead seems to share a window with all that follow it.
+		// Kafka answers with the first record at or after a time.
+		// So one that is dated ahead seems to share a window with all that follow it.
 		sampled, err := c.busiestBySamples(ctx, topic, t.most.span, window)
 		if err != nil || sampled >= t.most.records/2 {
 			return t.most.records, err

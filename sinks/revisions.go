@@ -43,8 +43,9 @@ type FirstRevision struct {
 // DefineWith is Define for a metric that is to be counted. What decides outcomes is stored first.
 func (s *Store) DefineWith(ctx context.Context, seen *Registry, name string, first FirstRevision) error {
 	metric := seen.next("metric", name, first.Definition)
+	sources := slices.Collect(maps.Keys(first.Starts))
 	asRow := func(source uint64) []any { return []any{metric.id, source, first.Starts[source]} }
-	if err := insert(ctx, s, "revision_places", "metric_id, source_id, starts", slices.Collect(maps.Keys(first.Starts)), asRow); err != nil {
+	if err := insert(ctx, s, "revision_places", "metric_id, source_id, starts", sources, asRow); err != nil {
 		return err
 	}
 	if len(first.MaxIDs) > 0 {

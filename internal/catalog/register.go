@@ -67,7 +67,7 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 	return wrote, nil
 }
 
-func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric, topics []ingest.Topic) (wrote bool, _ error) {
+func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric, topics []ingest.Topic) (bool, error) {
 	if _, known := registry.Metrics[m.Name]; !known {
 		return true, c.define(ctx, registry, m, c.firstPositions(ctx, registry, topics))
 	}

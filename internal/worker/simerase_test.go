@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -203,9 +204,25 @@ func (w *world) returnedTotals() (n int) {
 
 // noteErased is told of every row that is sent.
 func (w *world) noteErased(f fact) {
-	if w.running != nil && w.hasErased(f) {
+	if w.running != nil && w.hasErased(f) && !w.isLabelOfAReturn(f.key) {
 		w.running.wroteErased = &f
 	}
+}
+
+// isLabelOfAReturn reports whether a record after the erasures has a label's value. Its writer stores that beside the erased label.
+func (w *world) isLabelOfAReturn(key factKey) bool {
+	if key.table != "labels" {
+		return false
+	}
+	hasValue := func(e simEvent) bool {
+		return e.day == key.day && bytes.Contains(e.value, fmt.Appendf(nil, `"shade":%q`, key.member))
+	}
+	for partition, log := range w.logs {
+		if slices.ContainsFunc(log[w.erased.End(0, int32(partition)):w.ends[partition]], hasValue) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkWillSweep follows a flush. A writer that stored an erased id must know that it may have, unless it has crashed.
