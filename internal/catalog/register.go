@@ -44,12 +44,12 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 	if wrote {
 		return true, nil
 	}
-	// Before any definition is stored, so that after a refusal the settings can simply be changed.
-	isNew := func(m config.Metric) bool {
+	hasNew := slices.ContainsFunc(c.cfg.Metrics, func(m config.Metric) bool {
 		_, known := registry.Metrics[m.Name]
 		return !known
-	}
-	if first := c.cfg.Metrics[0]; leavesMaxIDsOpen(first) && slices.ContainsFunc(c.cfg.Metrics, isNew) {
+	})
+	// Before any definition is stored, so that after a refusal the settings can simply be changed.
+	if first := c.cfg.Metrics[0]; leavesMaxIDsOpen(first) && hasNew {
 		if wrote, err = c.chooseForSources(ctx, registry, topics, first); wrote || err != nil {
 			return wrote, err
 		}
@@ -57,8 +57,12 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 			return false, err
 		}
 	}
+	var starts map[uint64][]int64
+	if hasNew {
+		starts = c.firstPositions(ctx, registry, topics)
+	}
 	for _, m := range c.cfg.Metrics {
-		changed, err := c.registerMetric(ctx, registry, m, topics)
+		changed, err := c.registerMetric(ctx, registry, m, starts)
 		if err != nil {
 			return false, err
 		}
@@ -67,9 +71,9 @@ func (c *Catalog) register(ctx context.Context, registry *sinks.Registry, topics
 	return wrote, nil
 }
 
-func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric, topics []ingest.Topic) (bool, error) {
+func (c *Catalog) registerMetric(ctx context.Context, registry *sinks.Registry, m config.Metric, starts map[uint64][]int64) (bool, error) {
 	if _, known := registry.Metrics[m.Name]; !known {
-		return true, c.define(ctx, registry, m, c.firstPositions(ctx, registry, topics))
+		return true, c.define(ctx, registry, m, starts)
 	}
 	if h := follows(registry, m); h != nil && registry.Retired[h.ID()] {
 		return true, c.DB.SetRetired(ctx, registry, h.ID(), false)
