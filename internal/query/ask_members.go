@@ -55,7 +55,7 @@ var userCalendar = &Question{
 		ORDER BY day`,
 	Columns: []Column{dayColumn, {"present", Boolean}},
 	lookup:  lookup{"user", lookUpCalendar},
-	prepare: func(ctx context.Context, a *asked) error { return a.warnOfImports(ctx, a.span) },
+	prepare: warnOfImportsOnAskedDays,
 	answer: func(ctx context.Context, a *asked, out table.Output) error {
 		t, err := a.table(ctx)
 		if err != nil {
@@ -142,7 +142,7 @@ var streaks = &Question{
 		{"user", Text}, {"days", Integer}, {"longest_streak", Integer},
 		{"streak_from", Date}, {"streak_to", Date}, {"current_streak", Integer},
 	},
-	prepare: func(ctx context.Context, a *asked) error { return a.warnOfImports(ctx, a.span) },
+	prepare: warnOfImportsOnAskedDays,
 }
 
 // A day that has not come yet is left out, as nobody could have returned on it.

@@ -52,6 +52,10 @@ func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error 
 	return err
 }
 
+func warnOfImportsOnAskedDays(ctx context.Context, a *asked) error {
+	return a.warnOfImports(ctx, a.span)
+}
+
 // DaysWithoutIDs lists the days on which a site's total has visitors whose ids are not stored.
 func (db *DB) DaysWithoutIDs(ctx context.Context, metric, site string) (days []calendar.Day, _ error) {
 	var rows []struct{ Day uint16 }
