@@ -14,8 +14,8 @@ import (
 
 	"github.com/headcount/headcount"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/testing/testrig"
-	"github.com/headcount/headcount/internal/testing/testrig/recount"
+	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/recount"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 func init() {

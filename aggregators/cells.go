@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // cellWindow counts a day's cells in windows of any structure: one for each period, to which each combination of a site is

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func must(t testing.TB, err error) {

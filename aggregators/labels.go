@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // labels knows a window's combinations. It keeps their number within limits.combinations, and stores what each stands for.

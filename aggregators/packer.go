@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 // bucketsFrom is how many members a key has before they go into buckets. So a small key costs one row.

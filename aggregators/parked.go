@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // mostParked bounds a day's parked events. Each may become a key, which takes several times the bytes, and all do so at once.

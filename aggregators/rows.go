@@ -5,7 +5,7 @@ package aggregators
 import (
 	"iter"
 
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // Event is a record, or one of several in it, as one metric sees it. Its slices are only read during the call they are passed to.

@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 // structure is a way of counting in memory. A kind of metric names the structures that it uses.

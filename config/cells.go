@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // Dimension is a field by which a metric's figures can be broken down.

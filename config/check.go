@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // problems gathers every complaint, so that one run shows them all.

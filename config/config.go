@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // Config holds every setting. Get one from Load.

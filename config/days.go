@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // siteZone is an item of a list, as viper would fold a map's keys and split them at their dots.

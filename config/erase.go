@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // thingFields are the built-in fields that name something else than a user.

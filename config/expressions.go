@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/expression"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/metric/expression"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Expression is text in the language of expr-lang/expr, with the field that each of its names stands for.

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/format/protobuf"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/protobuf"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // SchemaRegistry is the server that has the schemas of records. With no URL there is none.

@@ -16,7 +16,7 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 
-	"github.com/headcount/headcount/internal/base/expression"
+	"github.com/headcount/headcount/internal/metric/expression"
 )
 
 //go:embed defaults.yaml

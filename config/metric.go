@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // Metric is a metric with every alias resolved. Its JSON is the definition stored beside its rows,

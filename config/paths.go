@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // ValuePaths lists the paths into a record's value on which the metric's figures depend, from the outside of the record.

@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
 )
 
 // ReaderVersion numbers the rules by which records are read. New rules may change a record's outcome, and a replay must agree with

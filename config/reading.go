@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Dedupe says which events are repeats.

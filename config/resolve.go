@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/decimal"
 	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 type metricSpec struct {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/kafkaconn"
 )
 

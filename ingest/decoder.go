@@ -6,10 +6,10 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/decode"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/resend"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 // Reading is what one metric makes of an event: what to count, or the reason to reject it.

@@ -3,7 +3,7 @@ package ingest_test
 import (
 	"testing"
 
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestTheCursorsExample(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/wire"
+	"github.com/headcount/headcount/internal/format/wire"
 )
 
 // inflater decompresses one batch after another. One that is larger than a piece is never held whole. It is decompressed

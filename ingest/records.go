@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/headcount/headcount/internal/base/wire"
+	"github.com/headcount/headcount/internal/format/wire"
 )
 
 // Record is one Kafka record. A Value that is empty is a tombstone.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/backup"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/backup"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

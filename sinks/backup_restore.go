@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/backup"
+	"github.com/headcount/headcount/internal/backup"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

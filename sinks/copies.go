@@ -6,7 +6,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 func (s *Store) writeMarks(ctx context.Context, marks *[]resend.Mark) error {

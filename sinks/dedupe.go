@@ -10,7 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/dedupe"
+	"github.com/headcount/headcount/internal/dedupe"
 )
 
 func (s *Store) writeStretches(ctx context.Context, stretches *[]dedupe.Stretch) error {

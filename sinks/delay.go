@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // delay is the wait between hiding rows and deleting them. A query learns from the registry which rows to read,

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // script is a delay that runs one step of a test each time.

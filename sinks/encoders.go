@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // encoders has, by name, each way in which a kind's encoder.yaml can fill a column from a row.

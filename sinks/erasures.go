@@ -11,7 +11,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // RecordErasures makes workers leave some erasures' ids out from their next flush on. Erase deletes what is stored.

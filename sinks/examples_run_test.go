@@ -3,7 +3,7 @@ package sinks_test
 import (
 	"testing"
 
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestTheStoresExample(t *testing.T) {

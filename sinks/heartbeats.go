@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // WriteHeartbeat says that a worker is there. ClickHouse adds the time, so no two hosts' clocks are compared.

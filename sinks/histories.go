@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // outline is what this package needs of a revision.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 // DeadLetter is a record, or one event of it, that Metrics rejected.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // makeSchema3 runs the released migrations alone, and stores a metric as that release did.

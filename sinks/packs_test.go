@@ -7,7 +7,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // A member may be in a row as schema version 3 wrote it, in a pack that is not sorted, and in one that is.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // leftovers is the rows that no view shows any more.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // The embedded engine cannot write to a Replicated table, so this only shows what the server is asked for.

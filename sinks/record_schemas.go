@@ -8,7 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/google/uuid"
 
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // answerBody is the column body. It has no type if the Schema Registry had no such schema, and no context if it is unchecked.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/retention"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/retention"
 )
 
 // Registry is the stored state that decides how records are counted.

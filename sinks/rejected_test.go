@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestTheCountOfRejectedEventsAgreesWithTheDeadLetters(t *testing.T) {

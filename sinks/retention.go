@@ -11,8 +11,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/retention"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/retention"
 )
 
 // LogEnds reports the position at which each partition of a source ends, or 0 for one that holds no record.

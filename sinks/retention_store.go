@@ -9,7 +9,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/retention"
+	"github.com/headcount/headcount/internal/retention"
 )
 
 // retentionStore is a rollup as retention.Store.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // With no source bound there is no Kafka to wait for, so these rollups seal at once.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // count adds one event for each member, on the key "a" of a metric with some definition.

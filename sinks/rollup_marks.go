@@ -10,7 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/retention"
+	"github.com/headcount/headcount/internal/retention"
 )
 
 // A step of a rollup is whole days, up to these sizes. It bounds the server's memory, and what a kill wastes.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 // Change is rows of one stream, ready to write.

@@ -15,7 +15,7 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/servers/stack"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestRepeatsAndOrderChangeNoView(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // secretBody is what the registry has of the secret behind every hash of an id.

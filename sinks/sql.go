@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // The folder sql has what all kinds of metric share, and kinds has a folder for each.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // deletion is what the templates "erase from TABLE" are given.

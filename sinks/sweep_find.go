@@ -6,8 +6,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 // search is what the templates "ids in TABLE" are given.

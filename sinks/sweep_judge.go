@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // finding is what one statement is to delete: some ids of one erasure, from one table.

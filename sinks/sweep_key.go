@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	mathrand "math/rand/v2"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 )
 
 // sweepKey hashes the ids in one sweep's deletions, whose text ClickHouse keeps. Once the key is deleted, those hashes tell nothing.

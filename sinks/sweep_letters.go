@@ -7,8 +7,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 // IsErased reports whether the letter has an id that was erased after its record was sent.

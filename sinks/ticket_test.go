@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/retention"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/retention"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // The database may go between a writer's last look and its write, so the write itself must fail.

@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/base/backup"
+	"github.com/headcount/headcount/internal/backup"
 	"github.com/headcount/headcount/internal/catalog"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/base/table"
-	"github.com/headcount/headcount/internal/tools/dryrun"
-	"github.com/headcount/headcount/internal/tools/records"
+	"github.com/headcount/headcount/internal/cli/dryrun"
+	"github.com/headcount/headcount/internal/cli/records"
+	"github.com/headcount/headcount/internal/table"
 )
 
 func checkCommand() *cobra.Command {

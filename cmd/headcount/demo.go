@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/tools/demo"
+	"github.com/headcount/headcount/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -14,10 +14,10 @@ import (
 
 	"github.com/headcount/headcount"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/cli/producer"
+	"github.com/headcount/headcount/internal/cli/sample"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/stack"
-	"github.com/headcount/headcount/internal/tools/producer"
-	"github.com/headcount/headcount/internal/tools/sample"
 )
 
 const localPartitions = 4

@@ -11,9 +11,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/catalog"
-	"github.com/headcount/headcount/internal/tools/idfile"
+	"github.com/headcount/headcount/internal/cli/idfile"
+	"github.com/headcount/headcount/internal/table"
 )
 
 func eraseCommand() *cobra.Command {

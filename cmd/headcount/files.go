@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/headcount/headcount/internal/tools/eventfile"
+	"github.com/headcount/headcount/internal/cli/eventfile"
 )
 
 // files are a command's arguments, with - for standard input.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // format is the --format flag.

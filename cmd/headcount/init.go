@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/tools/propose"
+	"github.com/headcount/headcount/internal/cli/propose"
 )
 
 func initCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/headcount/headcount/internal/cli/letterfile"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/tools/letters"
 )
 
 func exportLettersCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func exportLettersCommand() *cobra.Command {
 			return err
 		}
 		defer db.Close()
-		exported, err := letters.Export(ctx, db, *reason, e.out)
+		exported, err := letterfile.Export(ctx, db, *reason, e.out)
 		if err != nil {
 			return err
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/table"
 )
 
 func queryCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/cli/redismove"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/tools/redismove"
 	"github.com/headcount/headcount/sinks"
 )
 

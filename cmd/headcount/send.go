@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/base/warn"
-	"github.com/headcount/headcount/internal/tools/letters"
-	"github.com/headcount/headcount/internal/tools/producer"
-	"github.com/headcount/headcount/internal/tools/records"
+	"github.com/headcount/headcount/internal/cli/letterfile"
+	"github.com/headcount/headcount/internal/cli/producer"
+	"github.com/headcount/headcount/internal/cli/records"
+	"github.com/headcount/headcount/internal/warn"
 )
 
 func sendCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func newLineReader(e *env, topic, subject string) (lineReader, error) {
 
 // record sends a dead letter back to its own topic, unless another was chosen.
 func (r lineReader) record(ctx context.Context, value []byte) (records.Made, error) {
-	line, err := letters.Parse(value)
+	line, err := letterfile.Parse(value)
 	switch {
 	case err != nil:
 		return records.Made{}, err
@@ -74,7 +74,7 @@ func (r lineReader) record(ctx context.Context, value []byte) (records.Made, err
 		line.Topic = cmp.Or(r.chosen, r.topics[0])
 	}
 	made, err := r.Make(ctx, line)
-	if err == nil && line.Original != nil && !letters.Carry(&made.Record, line.Original) {
+	if err == nil && line.Original != nil && !letterfile.Carry(&made.Record, line.Original) {
 		r.log.Once("original", "a corrected dead letter is too large to carry its original, or was exported by an earlier release; "+
 			"if an update makes a metric read that original, it counts both")
 	}

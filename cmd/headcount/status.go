@@ -12,11 +12,11 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/health"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/table"
 )
 
 func statusCommand() *cobra.Command {

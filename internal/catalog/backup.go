@@ -9,7 +9,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/backup"
+	"github.com/headcount/headcount/internal/backup"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // demand is what a topic asks of dedupe.max_ids. Its numbers are of ids, for each partition.

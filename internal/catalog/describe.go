@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // Summary says in a sentence which days are counted again.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 

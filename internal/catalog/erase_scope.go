@@ -8,7 +8,7 @@ import (
 	mathrand "math/rand/v2"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // readsTheSame reports whether a definition can be trusted to decode the records that an earlier one did.

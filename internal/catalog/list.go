@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/sinks"
 )
 

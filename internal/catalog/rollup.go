@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/sinks"
 )
 

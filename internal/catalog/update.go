@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 const (

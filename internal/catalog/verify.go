@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // RefuseTruncation stops a worker whose log has lost records that were counted.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/table"
 )
 
 const (

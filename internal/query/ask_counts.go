@@ -3,7 +3,7 @@ package query
 import (
 	"context"
 
-	"github.com/headcount/headcount/internal/base/decimal"
+	"github.com/headcount/headcount/internal/format/decimal"
 )
 
 // Pieces of SQL that several questions share.

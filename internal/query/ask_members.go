@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // withMembers are the kinds that keep exact members. An hll metric does for its total, as its audit.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // Reach says which days a question can be asked about.

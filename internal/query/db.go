@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/servers/chconn"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // DB is a headcount database.

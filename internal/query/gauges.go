@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // gaugeHelp describes each gauge, by the column of accuracyOverSites that it shows.

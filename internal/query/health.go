@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // check looks for problems with what is stored. It needs only a read-only user.

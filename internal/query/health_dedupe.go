@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // shortWindows finds the metrics whose traffic has outgrown the dedupe.max_ids that was chosen for them.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // lossKind is the Kind of the problems that lostRows finds.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // rejectedEvents finds the dead letters that no corrected copy has mended.

@@ -10,9 +10,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestALookupTakesTheLastFindingsAndWaitsForNoCheck(t *testing.T) {

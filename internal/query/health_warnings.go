@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // subject is the figures that an answer rests on.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // IDs says what a question needs of the ids that an hll metric keeps. See the setting audit.ids.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/health"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/health"
 )
 
 // sized is a value that knows about how much memory it takes.

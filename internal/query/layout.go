@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/headcount/headcount/internal/base/decimal"
+	"github.com/headcount/headcount/internal/format/decimal"
 )
 
 // layout passes rows on as users see them: with a column for each item of a question's Lists, and with its Sums as decimals.

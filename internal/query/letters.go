@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/ids"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 func lookUpCalendar(_ context.Context, s *Service, a *asked, out rowSink) error {

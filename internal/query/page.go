@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // A page ends at whichever comes first.

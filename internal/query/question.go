@@ -3,7 +3,7 @@ package query
 import (
 	"context"
 
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // All lists the questions. The commands, the API with its description, and the dashboard's routes are made from it.

@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/sinks"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

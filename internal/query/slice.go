@@ -10,8 +10,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // Stored says which days and metrics have figures.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // panel reads the figures of one route.

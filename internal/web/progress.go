@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/table"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/table"
 )
 
 // serveProgress gives each stored metric's tallies, its lag, and whether it is to be counted. A lag that is not known is null.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
 )
 

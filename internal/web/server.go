@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/warn"
 )
 
 // Probes returns the routes that anyone may ask. Ready says why the process cannot do its job, or nil.

@@ -14,10 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/table"
 	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // budget shares out memory.limit. Half is for windows, their snapshots, parked events, dead letters and the ids of dedupe.

@@ -9,9 +9,9 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/sinks"
 )
 

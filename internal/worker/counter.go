@@ -6,10 +6,10 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/resend"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/sinks"
 )
 

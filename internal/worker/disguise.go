@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // disguise is what keeps ids out of a lane's rows.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // spare is a window whose rows are all stored.

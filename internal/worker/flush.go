@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/erasure"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric/cell"
 	"github.com/headcount/headcount/sinks"
 )
 

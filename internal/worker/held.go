@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // A metric that must not read a record is held: the worker leaves it at its checkpoints, so that it loses nothing, and counts the others.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/dedupe"
 	daytally "github.com/headcount/headcount/internal/base/tally"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 const (

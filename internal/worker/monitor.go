@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
 )
 

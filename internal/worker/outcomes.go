@@ -1,8 +1,8 @@
 package worker
 
 import (
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/sinks"
 )
 

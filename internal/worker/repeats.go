@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

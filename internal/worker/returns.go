@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 

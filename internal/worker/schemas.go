@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/base/schema"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -14,13 +14,13 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/erasure"
-	"github.com/headcount/headcount/internal/base/resend"
-	"github.com/headcount/headcount/internal/base/warn"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/catalog"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/warn"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 var (

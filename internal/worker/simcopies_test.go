@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/resend"
+	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/sinks"
 )
 

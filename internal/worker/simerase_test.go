@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/format/schema"
 	"github.com/headcount/headcount/sinks"
 )
 

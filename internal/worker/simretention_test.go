@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/retention"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/retention"
 	"github.com/headcount/headcount/sinks"
 )
 

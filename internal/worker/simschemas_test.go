@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // Find and Context make the store a Schema Registry with one context.

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/erasure"
 	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
 

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/retry"
 	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // unswept is the rows that a worker may have stored before it heard of an erasure.

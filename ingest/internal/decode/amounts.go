@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/headcount/headcount/internal/base/decimal"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/decimal"
 )
 
 // These keep any real day's sum far inside 64 bits.

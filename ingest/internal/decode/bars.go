@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/format/json"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/json"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // barred is a metric that rejects a record whole, whatever the others make of it.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/format/json"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/json"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // maxEvents bounds the memory that one record's readings and dead letters take.

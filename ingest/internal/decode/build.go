@@ -9,11 +9,11 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/times"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/format"
 	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/schema"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // builder lets the metrics of a reader share whatever they define alike. Its maps are by those settings.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // ownDecoder has every metric, and not only the default ones.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/headcount/headcount/ingest/internal/times"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/format"
 )
 
 const (

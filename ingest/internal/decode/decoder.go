@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/resend"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/letters/resend"
 )
 
 // maxRecordBytes is four times what a broker accepts by default.

@@ -3,8 +3,8 @@ package decode
 import (
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/format/json"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/json"
 )
 
 // maxDecodings is far more schemas than share a topic.

@@ -1,8 +1,8 @@
 package decode
 
 import (
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // dialect is a way to find a record's type, time and site. The metrics of one Config share one, but revisions may differ.

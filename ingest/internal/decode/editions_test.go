@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // inBothReaders says what the metric likes makes of a record, under version 2 of the reader and under version 3.

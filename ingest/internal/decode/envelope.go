@@ -5,11 +5,11 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/format/json"
-	"github.com/headcount/headcount/internal/base/resend"
-	"github.com/headcount/headcount/internal/base/spelling"
-	"github.com/headcount/headcount/internal/base/wire"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/json"
+	"github.com/headcount/headcount/internal/format/wire"
+	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // envelope reads the paths that start in a record's key, topic or headers, whatever the format of its value.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/expression"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric/expression"
 )
 
 // formula is an expression, with the field of each of its names.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/decimal"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/decimal"
 )
 
 // field is a config.Field, bound to the values of a record. The zero value is a field that the metric does not have.

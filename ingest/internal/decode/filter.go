@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
 )
 
 type filter struct {

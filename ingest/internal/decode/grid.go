@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // grid is a way to divide a day into cells, with the cell that it found last. Metrics may share one.

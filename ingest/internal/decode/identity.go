@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/dedupe"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/format"
 )
 
 // identity is a way to find an event's id. The metrics with the same setting dedupe share one.

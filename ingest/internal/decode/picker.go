@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
 )
 
 // Picker returns a function that gives one field of a JSON record's first event as a metric would read it, or nil.

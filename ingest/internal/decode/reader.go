@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // reader decodes for the metrics that have one format. Those of one Config do, but revisions may differ.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 func describe(readings []Reading, index func(int) int) (all []string) {

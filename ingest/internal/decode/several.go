@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/cell"
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // keptBufferBytes is the most that a buffer keeps from one record for the next.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/calendar"
-	jsonformat "github.com/headcount/headcount/internal/base/format/json"
+	"github.com/headcount/headcount/internal/calendar"
+	jsonformat "github.com/headcount/headcount/internal/format/json"
 )
 
 const everyMetric = "attendance! likes! views! visitors!"

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // A revision leaves an event of an earlier day to the one that has that day. If that one cannot even find the events

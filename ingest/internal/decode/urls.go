@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // appendURL appends the parts of an address that the rules keep. Unlike net/url it refuses

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/format"
+	"github.com/headcount/headcount/internal/format"
 )
 
 // wrapper is the object around the events at events_at. They take from it the values that they lack.

@@ -1,6 +1,6 @@
 package times
 
-import "github.com/headcount/headcount/internal/base/digits"
+import "github.com/headcount/headcount/internal/format/digits"
 
 // scanner walks the text of a time.
 type scanner struct {

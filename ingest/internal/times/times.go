@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/digits"
+	"github.com/headcount/headcount/internal/format/digits"
 )
 
 const (

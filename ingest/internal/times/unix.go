@@ -3,7 +3,7 @@ package times
 import (
 	"time"
 
-	"github.com/headcount/headcount/internal/base/digits"
+	"github.com/headcount/headcount/internal/format/digits"
 )
 
 // parseUnix tells the unit from the size, unless it was given: each unit's range of dates is apart from the next one's.

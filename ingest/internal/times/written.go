@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/spelling"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Times as logs, mail, spreadsheets and languages print them. They are rewritten as ISO 8601,

@@ -9,7 +9,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // Revision is one definition of a metric. Its JSON is what the registry stores.

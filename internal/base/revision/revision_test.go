@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 func TestEachOpenDayIsCountedByItsOwnerAlone(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/calendar"
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 const (

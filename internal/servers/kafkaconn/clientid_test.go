@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // recorder keeps all that a broker reads, by connection.

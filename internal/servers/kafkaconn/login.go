@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // login is how all of a cluster's connections prove who they are.

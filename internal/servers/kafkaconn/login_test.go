@@ -21,8 +21,8 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 func TestLogin(t *testing.T) {

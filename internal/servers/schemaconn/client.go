@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/format"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/base/schema"
-	"github.com/headcount/headcount/internal/testing/testrig/registry"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/test/testrig/registry"
 )
 
 // find spells the answer about a name of the topic events as its schema and references, or as "none" or "refused".

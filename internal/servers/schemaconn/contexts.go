@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/headcount/headcount/internal/base/retry"
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/retry"
 )
 
 // Each context of a registry counts its own ids, and a record does not say which its producer used. The topic's subject tells.

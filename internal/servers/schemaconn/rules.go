@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/schema"
+	"github.com/headcount/headcount/internal/format/schema"
 )
 
 // contract is what a registry keeps beside a schema's text.

@@ -18,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headcount/headcount/internal/servers/stack"
-	"github.com/headcount/headcount/internal/testing/testrig"
+	"github.com/headcount/headcount/test/testrig"
 )
 
 // victimEnv holds the data directory of a copy of the test that is to be killed.

@@ -1,0 +1,83 @@
+package eventfile
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+// What spreadsheets and data frames make of values.
+var (
+	keptAsText = regexp.MustCompile(`^="(.*)"$`)
+	rounded    = regexp.MustCompile(`^-?\d([.,]\d+)?[Ee]\+\d+$`)
+	fault      = regexp.MustCompile(`^#(N/A|NAME\?|[A-Z/0]+!|##+)$`)
+	smallTime  = regexp.MustCompile(`^\d{2,8}([.,]\d+)?$`)
+	asFloat    = regexp.MustCompile(`^(-?\d+)[.,]00?$`)
+	// Three dots make an IP address.
+	grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}(([,'’ \x{a0}\x{202f}]\d{3})+([.,]0+)?|(\.\d{3}){1,2})$`)
+
+	noValue  = []string{"NULL", "null", `\N`, "NaN", "N/A", "<NA>"}
+	noNumber = []string{"nan", "None", "NA"}
+	numeric  = []string{"user", "target", "id", "count"}
+)
+
+// cleaner undoes that where it can, and refuses the rest.
+type cleaner struct {
+	order    string
+	disorder map[string]bool // the orders that some date of the file rules out
+}
+
+// CleanID reads a cell as the user of an event is read. An error completes a sentence about the cell.
+func CleanID(cell string) (string, error) { return new(cleaner).clean("user", cell) }
+
+func (c *cleaner) clean(field, cell string) (string, error) {
+	if field == "" || field == "text" {
+		return cell, nil
+	}
+	number := slices.Contains(numeric, field)
+	if narrow := width.Narrow.String(cell); field == "ts" || number && strings.Trim(narrow, "0123456789 ") == "" {
+		cell = narrow // East Asian keyboards have full-width digits
+	}
+	cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1")
+	switch {
+	case slices.Contains(noValue, cell), number && slices.Contains(noNumber, cell):
+		return "", nil
+	case fault.MatchString(cell):
+		return "", errors.New("is a spreadsheet's error; correct or empty the cell")
+	case rounded.MatchString(cell):
+		return "", errors.New("was rounded by a spreadsheet; format the column as text, and save it again")
+	case field == "ts":
+		return c.time(cell)
+	case number && grouped.MatchString(cell):
+		return "", errors.New("has a thousands separator; format the column without one, and save it again")
+	case field == "page":
+		return cell, nil
+	}
+	return asFloat.ReplaceAllString(cell, "$1"), nil
+}
+
+// time settles a date's order here, so that the worker needs no date_order of its own.
+func (c *cleaner) time(cell string) (string, error) {
+	if _, err := calendar.ParseDay(cell); err != nil && smallTime.MatchString(cell) {
+		return "", errors.New("is too small for an epoch; format the column as a date, and save it again")
+	}
+	iso, err := spelling.YearFirst(cell, c.order)
+	if err != nil || iso == cell {
+		return iso, err
+	}
+	for _, order := range []string{"dmy", "mdy"} {
+		if _, err := spelling.YearFirst(cell, order); err != nil {
+			c.disorder[order] = true
+		}
+	}
+	if len(c.disorder) == 2 {
+		return "", errors.New("has the day and the month in another order than an earlier date; correct one, and set date_order")
+	}
+	return iso, nil
+}

@@ -1,0 +1,106 @@
+package propose
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+// commonWidth returns the number of cells that most of the values have, if they are tab-separated, and else 0.
+func commonWidth(values [][]byte) int {
+	counts := map[int]int{}
+	for _, value := range values {
+		line, _, _ := bytes.Cut(value, []byte("\n"))
+		cells := bytes.Split(bytes.TrimSuffix(line, []byte("\r")), []byte("\t"))
+		if len(cells) > 1 && format.IsText(bytes.Join(cells, nil)) {
+			counts[len(cells)]++
+		}
+	}
+	for width, n := range counts {
+		if 2*n > len(values) {
+			return width
+		}
+	}
+	return 0
+}
+
+// exampleOfWidth returns the example whose lines have so many cells, or the zero value.
+func exampleOfWidth(width int) (example, error) {
+	for _, x := range examples {
+		x, err := x.load()
+		if err != nil || width > 0 && len(listOf(x.settings["format.columns"])) == width {
+			return x, err
+		}
+	}
+	return example{}, nil
+}
+
+// explainUnreadable names the setting that would have records read. It passes over a little junk.
+func (s *settings) explainUnreadable(opened []record) {
+	values := unreadable(opened)
+	if 10*len(values) <= len(opened) {
+		return
+	}
+	const again = ", and run init again."
+	some := percent(len(values), len(opened)) + " of the records"
+	named := where(opened, func(r record) bool {
+		_, isNamed := schema.NameOf(r.Value, schema.Header(r.RawHeaders()))
+		return isNamed && len(r.objects) == 0
+	})
+	switch width := commonWidth(values); {
+	case 2*len(named) > len(values):
+		s.cannotTell("schema_registry.url", "https://HOST:8081",
+			"what "+some+" hold, as they name a schema by its id. Give the Schema Registry's address"+again)
+	case width > 0:
+		s.cannotTell("format.type", schema.TSV,
+			fmt.Sprintf("what the %d tab-separated cells of %s are. Name the columns%s", width, some, again))
+		s.offer("format.columns", []string{"FIRST", "SECOND"}, "")
+	case 2*len(values) > len(opened):
+		s.cannotTell("format.type", schema.Avro,
+			"the format of "+some+", which are no JSON objects. If it is avro or protobuf, give its schema"+again)
+		s.offer("format.schema_file", "FILE", "")
+	}
+}
+
+var batchLabel = endsIn("batch|events|records|messages|hits|data|payload|logs|entries|(page )?views")
+
+// findBatch returns the path of an array that holds the events, or "" if each object is one. An order's items are no events.
+func findBatch(opened []record, outer *survey, c clocks) string {
+	const mostTries = 8
+	var arrays []string
+	for _, column := range outer.columns {
+		if column.holdsObjects && spelling.InValue(column.path) {
+			arrays = append(arrays, column.path)
+		}
+	}
+	slices.Sort(arrays)
+	for _, path := range arrays[:min(len(arrays), mostTries)] {
+		var items []record
+		for _, r := range opened {
+			items = append(items, itemsAt(r, path))
+		}
+		inner := newSurvey(items, "")
+		has := func(r role) bool {
+			return 2*len(inner.having(inner.events, inner.choose(r, inner.events).paths...)) > len(inner.events)
+		}
+		nameViews := meaningsIn(inner.cellsAt(inner.events, inner.choose(typeRole, inner.events).paths))[pageView]
+		if nameViews || batchLabel.MatchString(labelOf(path)) && (has(typeRole) || has(pageRole) || has(c.role())) {
+			return path
+		}
+	}
+	return ""
+}
+
+// itemsAt returns a record of only the objects in an array.
+func itemsAt(r record, path string) (items record) {
+	items.Time = r.Time
+	for _, o := range r.objects {
+		inner, _ := objectsAt(o, path)
+		items.objects = append(items.objects, inner...)
+	}
+	return items
+}

@@ -1,0 +1,70 @@
+package propose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+// column returns nil for a path that no event has.
+func (s *survey) column(path string) *column { return s.columns[strings.ToLower(path)] }
+
+// read returns an event's value at the first path that has one, as a field does. Its kind is Absent if none has.
+func (s *survey) read(e *event, paths []string) value {
+	for _, path := range paths {
+		if path == spelling.TopicPath {
+			return value{e.topic, format.String}
+		}
+		if c := s.column(path); c != nil && c.values[e].isPresent() {
+			return c.values[e]
+		}
+	}
+	return value{}
+}
+
+// having returns those events that have a value at any of the paths.
+func (s *survey) having(events []*event, paths ...string) []*event {
+	return where(events, func(e *event) bool { return s.read(e, paths).isPresent() })
+}
+
+// cellsAt returns the values of a field.
+func (s *survey) cellsAt(events []*event, paths []string) (cells []cell) {
+	for _, e := range events {
+		if v := s.read(e, paths); v.isPresent() {
+			cells = append(cells, cell{e, v})
+		}
+	}
+	return cells
+}
+
+// tally counts the events by their value of a field.
+func (s *survey) tally(events []*event, paths []string) map[string]int {
+	counts := map[string]int{}
+	for _, c := range s.cellsAt(events, paths) {
+		counts[c.text]++
+	}
+	return counts
+}
+
+func where[T any](all []T, test func(T) bool) (chosen []T) {
+	for _, one := range all {
+		if test(one) {
+			chosen = append(chosen, one)
+		}
+	}
+	return chosen
+}
+
+// placeholders are what producers write for no value.
+var placeholders = []string{"-", "undefined", "null", "(null)", "none", "nil", "n/a", "unknown", "(not set)", "anonymous", "guest"}
+
+func (v value) isPlaceholder() bool {
+	return slices.ContainsFunc(placeholders, func(none string) bool { return strings.EqualFold(none, v.text) })
+}
+
+func (v value) isPresent() bool { return v.kind != format.Absent && !v.isPlaceholder() }
+
+// isID reports whether a metric could count by the value.
+func (v value) isID() bool { return v.kind == format.String || v.kind == format.Integer }

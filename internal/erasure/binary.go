@@ -1,0 +1,53 @@
+package erasure
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/headcount/headcount/internal/format/schema"
+)
+
+// inBinary passes on each id that bytes which are no text may have, as Avro or Protobuf would write it.
+// Such a record could not be parsed, so every place in it is tried, and a short id is often found by chance.
+func (s *Set) inBinary(record []byte, each func(id []byte)) {
+	if utf8.Valid(record) && !bytes.ContainsFunc(record, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }) {
+		return
+	}
+	if _, framed := schema.ID(record); framed {
+		record = record[schema.FrameBytes:]
+	}
+	try := func(id []byte) {
+		if _, possible := slices.BinarySearch(s.lengths, uint16(len(id))); possible {
+			each(id)
+		}
+	}
+	var text []byte
+	tryNumber := func(n int64) {
+		text = strconv.AppendInt(text[:0], n, 10)
+		try(text)
+	}
+	for ; len(record) > 0; record = record[1:] {
+		n, size := binary.Uvarint(record)
+		if size <= 0 {
+			continue
+		}
+		zigzag, rest := int64(n>>1)^-int64(n&1), record[size:]
+		for _, number := range [...]int64{int64(n), zigzag} {
+			tryNumber(number)
+			if number > 0 && number <= int64(len(rest)) { // then it may be the length of a text
+				try(rest[:number])
+			}
+		}
+		if len(record) >= 8 {
+			tryNumber(int64(binary.LittleEndian.Uint64(record)))
+		}
+		if len(record) >= 16 {
+			try([]byte(uuid.UUID(record).String()))
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package erasure
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/calendar"
+)
+
+const (
+	// SweptFor is how long after an erasure sweeps look for its ids. A worker that is held up for longer sweeps as it wakes.
+	SweptFor = 7 * 24 * time.Hour
+	// MarkedFor is how long writers mark what its users do next, so that sweeps leave that. The last day allows for their clocks.
+	MarkedFor = SweptFor + 24*time.Hour
+)
+
+// Erasure is one request to forget some users.
+type Erasure struct {
+	ID uint64
+	At time.Time // by ClickHouse's clock
+	// Hashes are of the ids, and of their aliases. Lengths are those that any of the ids has, in bytes.
+	Hashes  []uint64
+	Lengths []uint16
+	// Ends has where each source's partitions ended. A source that could not be asked has no positions, and so no end.
+	Ends map[uint64][]int64
+	// Spared has the paths that hold no users' ids.
+	Spared []string
+	// Scope is nil in an erasure of schema version 9, which takes its ids from every site, and whose writers marked no totals.
+	Scope *Scope
+}
+
+// New fills in only Hashes and Lengths.
+func New(keys *Keys, ids []string) *Erasure {
+	e := new(Erasure)
+	for _, id := range ids {
+		e.Hashes = append(e.Hashes, keys.Erased.Hash([]byte(id)), keys.Erased.Hash(keys.AppendAlias(nil, []byte(id))))
+		e.Lengths = append(e.Lengths, uint16(len(id)))
+	}
+	slices.Sort(e.Hashes) // so that an id's cannot be paired with its alias's
+	slices.Sort(e.Lengths)
+	e.Lengths = slices.Compact(e.Lengths)
+	return e
+}
+
+// Age goes by this host's clock.
+func (e *Erasure) Age() time.Duration { return time.Since(e.At) }
+
+// LastDay is the last day that had begun anywhere when the erasure was made.
+func (e *Erasure) LastDay() uint16 { return uint16(calendar.LastBegun(e.At)) }
+
+// End returns the position of the first record that is not erased.
+func (e *Erasure) End(source uint64, partition int32) int64 {
+	return endIn(e.Ends, source, partition)
+}
+
+func endIn(all map[uint64][]int64, source uint64, partition int32) int64 {
+	ends, known := all[source]
+	if known && len(ends) == 0 {
+		return math.MaxInt64
+	}
+	return revision.At(ends, partition)
+}
+
+// Place is where a record is.
+type Place struct {
+	Source    uint64
+	Partition int32
+	Position  int64
+}
+
+// Follows reports whether the erasure came after a record.
+func (e *Erasure) Follows(at Place) bool { return at.Position < e.End(at.Source, at.Partition) }

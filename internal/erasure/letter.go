@@ -1,0 +1,113 @@
+package erasure
+
+import (
+	"slices"
+
+	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/format/wire"
+	"github.com/headcount/headcount/internal/letters/resend"
+)
+
+// Letter is what a dead letter keeps of its record. Its headers are as on the wire.
+type Letter struct {
+	Place
+	Topic               string
+	Key, Value, Headers []byte
+}
+
+// event is a letter's own, or the original that a corrected copy carries.
+type event struct {
+	topic      string
+	key, value []byte
+	headers    []resend.Field
+}
+
+func (l Letter) events() []event {
+	own := event{topic: l.Topic, key: l.Key, value: l.Value}
+	for name, content := range wire.Headers(l.Headers) {
+		if string(name) != resend.HeaderName && !resend.CarriesOriginal(string(name)) {
+			own.headers = append(own.headers, resend.Field{Name: string(name), Content: content})
+		}
+	}
+	original := resend.FindOriginal(l.Headers)
+	if original == nil {
+		return []event{own}
+	}
+	return []event{own, {original.Topic, original.Key, original.Value, original.Headers}}
+}
+
+// Mention is an erased id for which a dead letter must go.
+type Mention struct {
+	ID string
+	// Site is that of the letter's event, if HasSite.
+	Site    string
+	HasSite bool
+}
+
+// Mentions lists the ids in a letter that were erased after its record was sent.
+// A letter that parses must be of the erasure's sites, and must have a short id in a user's field.
+func (s *Set) Mentions(l Letter) (found []Mention) {
+	for _, each := range l.events() {
+		found = append(found, s.mentionsIn(each, l.Place)...)
+	}
+	return found
+}
+
+func (s *Set) mentionsIn(in event, at Place) (found []Mention) {
+	suspects := s.suspectsIn(in)
+	if len(suspects) == 0 {
+		return nil
+	}
+	parsed := parse(in)
+	for _, id := range suspects {
+		for _, e := range s.Of([]byte(id)) {
+			if m, mentioned := s.judge(parsed, id, e); mentioned && e.Follows(at) {
+				found = append(found, m)
+			}
+		}
+	}
+	return found
+}
+
+// suspectsIn lists the erased ids that an event has anywhere.
+func (s *Set) suspectsIn(in event) (ids []string) {
+	seen := map[string]bool{}
+	note := func(id []byte) {
+		if s.Of(id) != nil && !seen[string(id)] {
+			seen[string(id)] = true
+			ids = append(ids, string(id))
+		}
+	}
+	s.inText(in.key, note)
+	if _, framed := schema.ID(in.key); framed {
+		s.inBinary(in.key, note)
+	}
+	s.inText(in.value, note)
+	s.inBinary(in.value, note)
+	for _, header := range in.headers {
+		s.inText([]byte(header.Name), note)
+		s.inText(header.Content, note)
+	}
+	return ids
+}
+
+func (s *Set) judge(parsed *record, id string, e *Erasure) (_ Mention, mentioned bool) {
+	m := Mention{ID: id}
+	if parsed == nil || e.Scope == nil {
+		return m, true
+	}
+	m.HasSite = e.Scope.Site != nil
+	if sites := parsed.values(e.Scope.Site, e.Scope.Layout); len(sites) > 0 {
+		m.Site = sites[0]
+	}
+	if m.HasSite && !e.TakesSite(m.Site) {
+		return m, false
+	}
+	if !e.Scope.Short || slices.Contains(parsed.values(e.Scope.Users, e.Scope.Layout), id) {
+		return m, true
+	}
+	for _, input := range parsed.values(e.Scope.Inputs, e.Scope.Layout) {
+		s.words([]byte(input), func(word []byte) { mentioned = mentioned || string(word) == id })
+	}
+	return m, mentioned
+}

@@ -1,0 +1,72 @@
+package erasure
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/headcount/headcount/internal/format/decimal"
+)
+
+// jsonEscapes is a run of them, so that a pair of surrogates stays together.
+var jsonEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// inText passes on each piece of a record's text that could be an erased id as a word of its own, so 7 is not found in 17.
+// The text need not parse, and may spell the id with JSON's escapes, or as a float.
+func (s *Set) inText(text []byte, each func(id []byte)) {
+	s.words(text, each)
+	if bytes.IndexByte(text, '\\') >= 0 {
+		s.words(jsonEscapes.ReplaceAllFunc(text, unescape), each)
+	}
+	for _, found := range floats.FindAllSubmatch(text, -1) {
+		if n, whole := decimal.Whole(found[1]); whole {
+			each(strconv.AppendInt(nil, n, 10))
+		}
+	}
+}
+
+// floats finds one where JSON has a value.
+var floats = regexp.MustCompile(`:\s*(-?\d+[.eE][\d.eE+]+)\s*[,}]`)
+
+func unescape(escapes []byte) []byte {
+	var text string
+	_ = json.Unmarshal([]byte(`"`+string(escapes)+`"`), &text) // the pattern allows nothing that could fail
+	return []byte(text)
+}
+
+// words passes on each piece that is as long as an erased id, since the ids themselves are not known.
+// A long one is found even with a letter or digit on one side.
+func (s *Set) words(text []byte, each func(id []byte)) {
+	for start := range text {
+		for _, length := range s.lengths {
+			end := start + int(length)
+			if end > len(text) {
+				break
+			}
+			opens, closes := isBoundary(text, start), isBoundary(text, end)
+			apart := opens && closes || (opens || closes) && length >= distinctLength
+			if apart && !inDate(text, start, end) {
+				each(text[start:end])
+			}
+		}
+	}
+}
+
+// inDate reports whether a piece is a short number that is joined to another, as in a date, a time or a version.
+func inDate(text []byte, start, end int) bool {
+	const yearDigits = 4
+	joins := func(mark, beyond int) bool {
+		return beyond >= 0 && beyond < len(text) && isDigit(text[beyond]) && strings.IndexByte("-/.:", text[mark]) >= 0
+	}
+	return end-start <= yearDigits && (isDigit(text[start]) && joins(start-1, start-2) || isDigit(text[end-1]) && joins(end, end+1))
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+func isBoundary(text []byte, i int) bool {
+	return i == 0 || i == len(text) || !isAlphanumeric(text[i-1]) || !isAlphanumeric(text[i])
+}
+
+func isAlphanumeric(b byte) bool { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' }

@@ -1,0 +1,33 @@
+// Package health judges whether the figures can be trusted. `headcount status`, the warnings of the API and of
+// `headcount query`, and the dashboard all show its list of problems.
+package health
+
+import (
+	"slices"
+
+	"github.com/headcount/headcount/internal/calendar"
+)
+
+// Problem is one reason why figures may be wrong.
+type Problem struct {
+	// Kind is a word by which the dashboard chooses a link.
+	Kind string
+	// Text starts in lower case, and names the remedy, with commands in backticks. It quotes no record, key or id.
+	Text string
+	// Brief is for the top of the dashboard, in three or four words. It may be empty.
+	Brief string
+	// Metrics are those whose figures it concerns. None is all.
+	Metrics []string
+	// Days are those whose figures it concerns. The zero value is all.
+	Days calendar.Span
+	// Fails makes `headcount status` exit with 1. It is for what lasts until someone acts, and ends once they have.
+	Fails bool
+}
+
+// Concerns reports whether the problem bears on a metric's figures of some days.
+func (p Problem) Concerns(metric string, days calendar.Span) bool {
+	if len(p.Metrics) > 0 && !slices.Contains(p.Metrics, metric) {
+		return false
+	}
+	return p.Days == calendar.Span{} || p.Days.From <= days.To && days.From <= p.Days.To
+}
