@@ -14,10 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/upkeep"
 	"github.com/headcount/headcount/internal/web"
 	"github.com/headcount/headcount/internal/worker"
+	"github.com/headcount/headcount/sinks"
 )
 
 // Options are what a program decides, beside the settings. The zero value runs a worker with no HTTP.
@@ -44,11 +45,12 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	if options.Listener != nil {
 		defer options.Listener.Close()
 	}
-	w, err := worker.New(cfg, log, worker.Options{Drain: options.Drain})
+	servers, err := worker.Connect(cfg)
 	if err != nil {
 		return err
 	}
-	defer w.Close()
+	defer servers.Close()
+	w := worker.New(cfg, log, servers, worker.Options{Drain: options.Drain})
 	// The probes keep answering through the last flush.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
@@ -59,6 +61,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 			return err
 		}
 		defer figures.DB.Close()
+		figures.Kafka, figures.HasWorker = servers.Kafka, true
 		routes := routesOf(w, figures)
 		group.Go(func() error { return web.Serve(serving, options.Listener, routes) })
 	}
@@ -81,7 +84,6 @@ func routesOf(w *worker.Worker, figures *web.Figures) *http.ServeMux {
 	w.Monitor.Metrics.MustRegister(&query.Gauges{DB: figures.DB, Log: figures.Log})
 	routes := figures.Probes(w.Monitor.Metrics, w.Monitor.Ready)
 	if figures.Config.HTTP.Dashboard {
-		figures.Kafka, figures.Worker = w.Catalog.Kafka, &web.Worker{Catalog: w.Catalog}
 		figures.AddTo(routes, w.Monitor.Metrics)
 	}
 	return routes
@@ -89,10 +91,10 @@ func routesOf(w *worker.Worker, figures *web.Figures) *http.ServeMux {
 
 // rollUpOnSchedule has connections of its own, so that no flush waits for one.
 func rollUpOnSchedule(ctx context.Context, cfg *config.Config, log *slog.Logger, chosen func() bool) error {
-	c, err := catalog.OpenWithoutKafka(cfg, log)
+	db, err := sinks.Connect(cfg.ClickHouse)
 	if err != nil {
 		return err
 	}
-	defer c.Close()
-	return c.RollUpOnSchedule(ctx, chosen)
+	defer db.Close()
+	return upkeep.RollupJob{Config: cfg, DB: db, Log: log}.FollowSchedule(ctx, chosen)
 }

@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
@@ -12,8 +13,8 @@ import (
 // a site of its own. Most events are of the latest period, so its window stays near the CPU.
 // An event goes to its cell, under its key and the total, and to the total of its combination for all periods.
 type cellWindow struct {
-	def     *config.Metric
-	open    func() window
+	def     *metric.Definition
+	open    func() kind.Window
 	periods map[int32]*period
 	last    *period
 	summary *period // has the totals for all periods
@@ -28,7 +29,7 @@ type cellWindow struct {
 }
 
 type period struct {
-	window
+	kind.Window
 	start   int32
 	changed bool
 	bytes   int // as last added to those of the cellWindow
@@ -38,17 +39,17 @@ type period struct {
 const cellBytes = 8
 
 // inCells makes cellWindows of a structure's windows.
-func inCells(def *config.Metric, open func() window) func() window {
-	return func() window {
+func inCells(def *metric.Definition, open func() kind.Window) func() kind.Window {
+	return func() kind.Window {
 		return &cellWindow{def: def, open: open, labels: newLabels(def), periods: map[int32]*period{},
-			summary: &period{window: open(), start: cell.AllPeriods}, excess: &period{window: open(), start: cell.NoPeriod}}
+			summary: &period{Window: open(), start: cell.AllPeriods}, excess: &period{Window: open(), start: cell.NoPeriod}}
 	}
 }
 
 func (w *cellWindow) period(start int32) *period {
 	if w.last == nil || w.last.start != start {
 		if w.periods[start] == nil {
-			w.periods[start] = &period{window: w.open(), start: start}
+			w.periods[start] = &period{Window: w.open(), start: start}
 		}
 		w.last = w.periods[start]
 	}
@@ -60,8 +61,8 @@ func (w *cellWindow) siteOf(combination uint64, site []byte) []byte {
 	return w.site
 }
 
-// add lends the event to the inner windows, as a copy would cost more than counting it. They have no limit, and refuse nothing.
-func (w *cellWindow) add(e *Event, number uint64) error {
+// Add lends the event to the inner windows, as a copy would cost more than counting it. They have no limit, and refuse nothing.
+func (w *cellWindow) Add(e *Event, number uint64) error {
 	site, key := e.Site, e.Key
 	p := w.period(e.Cell.Period)
 	combination := w.labels.admit(e.Day, e.Cell)
@@ -82,7 +83,7 @@ func (w *cellWindow) add(e *Event, number uint64) error {
 
 func (w *cellWindow) addTo(p *period, e *Event, number uint64) {
 	w.touch(p)
-	_ = p.add(e, number)
+	_ = p.Add(e, number)
 }
 
 func (w *cellWindow) touch(p *period) {
@@ -102,39 +103,41 @@ func (w *cellWindow) hasRoom(p *period, e *Event) bool {
 	if w.keysAtMost >= limit && !w.full {
 		w.keysAtMost = 0
 		for _, each := range w.periods {
-			w.keysAtMost += each.window.(boundedWindow).keyCount()
+			w.keysAtMost += each.Window.(kind.Totals).KeyCount()
 		}
 		w.full = w.keysAtMost >= limit
 	}
 	if w.full {
-		return p.window.(boundedWindow).holds(e)
+		return p.Window.(kind.Totals).Holds(e)
 	}
 	w.keysAtMost++
 	return true
 }
 
-func (w *cellWindow) restore(row *Row) {
+func (w *cellWindow) Restore(row kind.Row) {
 	var into *period
+	about := row.About()
 	switch {
-	case row.Cell.Period == cell.AllPeriods:
+	case about.Cell.Period == cell.AllPeriods:
 		into = w.summary
-	case row.Cell.Combination == cell.KeyCells.Reserved(row.Day):
+	case about.Cell.Combination == cell.KeyCells.Reserved(about.Day):
 		into = w.excess
 	default:
-		into = w.period(row.Cell.Period)
+		into = w.period(about.Cell.Period)
 		w.keysAtMost++
 	}
-	w.labels.enrol(row.Cell.Combination)
-	inner := *row
-	inner.Site = string(w.siteOf(row.Cell.Combination, []byte(row.Site)))
+	w.labels.enrol(about.Cell.Combination)
+	site := about.Site
+	about.Site = string(w.siteOf(about.Cell.Combination, []byte(site)))
 	w.touch(into)
-	into.window.(wholeWindow).restore(&inner)
+	into.Window.(kind.Totals).Restore(row)
+	about.Site = site
 }
 
-func (w *cellWindow) rows() int {
-	rows := w.summary.window.(wholeWindow).rows() + w.excess.window.(wholeWindow).rows()
+func (w *cellWindow) Rows() int {
+	rows := w.summary.Window.(kind.Totals).Rows() + w.excess.Window.(kind.Totals).Rows()
 	for _, p := range w.periods {
-		rows += p.window.(wholeWindow).rows()
+		rows += p.Window.(kind.Totals).Rows()
 	}
 	return rows
 }
@@ -142,7 +145,7 @@ func (w *cellWindow) rows() int {
 // dropIdle forgets the periods that have had no event since the last snapshot, if their windows only save writes.
 func (w *cellWindow) dropIdle() {
 	for start, p := range w.periods {
-		if _, whole := p.window.(wholeWindow); !whole && !p.changed {
+		if _, whole := p.Window.(kind.Totals); !whole && !p.changed {
 			w.bytes -= p.bytes
 			w.last = nil
 			delete(w.periods, start)
@@ -150,28 +153,29 @@ func (w *cellWindow) dropIdle() {
 	}
 }
 
-func (w *cellWindow) snapshot(day uint16) iter.Seq[*Row] {
+func (w *cellWindow) Snapshot(day uint16) iter.Seq[kind.Row] {
 	w.dropIdle()
-	periods, changes := w.touched, make([]iter.Seq[*Row], len(w.touched))
+	periods, changes := w.touched, make([]iter.Seq[kind.Row], len(w.touched))
 	for i, p := range periods {
-		changes[i] = p.snapshot(day)
+		changes[i] = p.Snapshot(day)
 		p.changed = false
 	}
 	w.measure()
 	w.touched = nil
-	return func(yield func(*Row) bool) {
+	return func(yield func(kind.Row) bool) {
 		for i, p := range periods {
 			for row := range changes[i] {
-				if p == w.excess && row.Key == "" { // the totals are in their true cells
+				about := row.About()
+				if p == w.excess && about.Key == "" { // the totals are in their true cells
 					continue
 				}
-				inner := row.Site
-				row.Cell = cell.Cell{Period: p.start, Combination: binary.LittleEndian.Uint64([]byte(inner[:cellBytes]))}
-				row.Site = inner[cellBytes:]
+				inner := about.Site
+				about.Cell = cell.Cell{Period: p.start, Combination: binary.LittleEndian.Uint64([]byte(inner[:cellBytes]))}
+				about.Site = inner[cellBytes:]
 				if !yield(row) {
 					return
 				}
-				row.Site = inner // the next row may be of the same site
+				about.Site = inner // the next row may be of the same site
 			}
 		}
 	}
@@ -179,13 +183,13 @@ func (w *cellWindow) snapshot(day uint16) iter.Seq[*Row] {
 
 func (w *cellWindow) measure() {
 	for _, p := range w.touched {
-		size := p.size() + slotOverhead
+		size := p.Size() + slotOverhead
 		w.bytes += size - p.bytes
 		p.bytes = size
 	}
 }
 
-func (w *cellWindow) size() int {
+func (w *cellWindow) Size() int {
 	w.measure()
 	return w.bytes + w.labels.size()
 }

@@ -1,12 +1,13 @@
 package aggregators
 
 import (
-	"encoding/binary"
 	"fmt"
 	"iter"
 	"math"
-	"math/bits"
 	"unsafe"
+
+	"github.com/headcount/headcount/internal/kinds/dict"
+	"github.com/headcount/headcount/internal/kinds/hll"
 )
 
 // HLL is Redis's HyperLogLog: MurmurHash64A of the member, its low p bits as the register, and the
@@ -35,7 +36,7 @@ func NewHLL(precision int) (*HLL, error) {
 }
 
 // Add is PFADD.
-func (h *HLL) Add(member []byte) { h.raise(locate(member, h.p)) }
+func (h *HLL) Add(member []byte) { h.raise(hll.Locate(member, h.p)) }
 
 // Merge is PFMERGE.
 func (h *HLL) Merge(other *HLL) error {
@@ -92,11 +93,6 @@ func tau(x float64) float64 {
 	}
 }
 
-func locate(member []byte, p uint8) (register uint32, rank uint8) {
-	hash := murmur64A(member)
-	return uint32(hash & (1<<p - 1)), uint8(bits.TrailingZeros64(hash>>p|1<<(64-p)) + 1)
-}
-
 // raise lifts a register to at least rank, and returns the rank it had.
 func (h *HLL) raise(register uint32, rank uint8) uint8 {
 	if h.isDense {
@@ -129,7 +125,7 @@ func (h *HLL) raise(register uint32, rank uint8) uint8 {
 
 func (h *HLL) grow() {
 	old, whole := h.words, 1<<h.p/4
-	h.words, h.used = zeroed[uint32](min(max(8, 4*len(old)), whole)), 0
+	h.words, h.used = dict.Zeroed[uint32](min(max(8, 4*len(old)), whole)), 0
 	h.isDense = len(h.words) == whole
 	for _, entry := range old {
 		if entry != 0 {
@@ -155,22 +151,4 @@ func (h *HLL) registers() iter.Seq2[uint32, uint8] {
 			}
 		}
 	}
-}
-
-// murmur64A uses Redis's seed. Stored sketches and the audit's choice of keys depend on every bit of it.
-func murmur64A(data []byte) uint64 {
-	const m, r = 0xc6a4a7935bd1e995, 47
-	h := 0xadc83b19 ^ uint64(len(data))*m
-	for ; len(data) >= 8; data = data[8:] {
-		k := binary.LittleEndian.Uint64(data) * m
-		h = (h ^ (k^k>>r)*m) * m
-	}
-	// The tail is read as two overlapping halves, as a loop over its bytes mispredicts.
-	if n := uint(len(data)); n >= 4 {
-		h = (h ^ (uint64(binary.LittleEndian.Uint32(data)) | uint64(binary.LittleEndian.Uint32(data[n-4:]))<<(8*(n-4)&63))) * m
-	} else if n > 0 {
-		h = (h ^ (uint64(data[0]) | uint64(data[n/2])<<(8*(n/2)&63) | uint64(data[n-1])<<(8*(n-1)&63))) * m
-	}
-	h = (h ^ h>>r) * m
-	return h ^ h>>r
 }

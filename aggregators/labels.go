@@ -5,27 +5,30 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // labels knows a window's combinations. It keeps their number within limits.combinations, and stores what each stands for.
 // The first ones in the log are admitted, so a restored window goes on as the last one would have.
 type labels struct {
-	def      *config.Metric
-	labelled map[uint64]bool // a restored one is not, as its row of labels may have been lost (rule 2)
+	def      *metric.Definition
+	labelled map[uint64]bool // a restored one is not, as its row of labels may not be durable yet
 	admitted int
 	values   []map[uint64]struct{} // their hashes, by dimension, to tell which has the most
 	fresh    []label
 	bytes    int // of those
 }
 
+var valueSeed = maphash.MakeSeed()
+
 type label struct {
 	combination uint64
 	values      []string
 }
 
-func newLabels(def *config.Metric) labels {
+func newLabels(def *metric.Definition) labels {
 	l := labels{def: def, labelled: map[uint64]bool{}}
 	for range def.By {
 		l.values = append(l.values, map[uint64]struct{}{})
@@ -82,7 +85,7 @@ func (l *labels) add(fresh label) {
 func (l *labels) noteValues(values [][]byte) {
 	for i, value := range values {
 		if len(l.values[i]) <= l.def.Combinations {
-			l.values[i][maphash.Bytes(dictSeed, value)] = struct{}{}
+			l.values[i][maphash.Bytes(valueSeed, value)] = struct{}{}
 		}
 	}
 }
@@ -115,11 +118,11 @@ func (l *labels) widest() (name string) {
 	return name
 }
 
-func (l *labels) snapshot(day uint16) iter.Seq[*Row] {
+func (l *labels) snapshot(day uint16) iter.Seq[kind.Row] {
 	fresh := l.fresh
 	l.fresh, l.bytes = nil, 0
-	return func(yield func(*Row) bool) {
-		row := Row{Day: day}
+	return func(yield func(kind.Row) bool) {
+		row := kind.Label{Subject: kind.Subject{Day: day}}
 		for _, dimension := range l.def.By {
 			row.Dimensions = append(row.Dimensions, dimension.Name)
 		}

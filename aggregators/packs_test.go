@@ -8,12 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 func TestOnlyLargeKeysGoIntoBuckets(t *testing.T) {
 	const users = slab * 5 / 4
-	w := NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil)
+	w := NewWindows(&metric.Definition{Kind: "bitmap"}, 0, nil)
 	for i := range users {
 		e := Event{Key: []byte("large"), Member: fmt.Appendf(nil, "00000000-0000-0000-0000-1%011d", i)}
 		if i%7 == 0 {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
@@ -50,7 +51,7 @@ func (p *parked) text(text []byte) {
 	p.events = append(p.events, text...)
 }
 
-func (p *parked) addTo(day uint16, windows []window) error {
+func (p *parked) addTo(day uint16, windows []kind.Window) error {
 	e := Event{Day: day, Cell: p.cell}
 	b := p.events
 	number := func() int64 {
@@ -78,7 +79,7 @@ func (p *parked) addTo(day uint16, windows []window) error {
 			}
 		}
 		for _, w := range windows {
-			if err := w.add(&e, 0); err != nil {
+			if err := w.Add(&e, 0); err != nil {
 				return err
 			}
 		}

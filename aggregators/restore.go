@@ -3,6 +3,8 @@ package aggregators
 import (
 	"maps"
 	"slices"
+
+	"github.com/headcount/headcount/internal/kinds/kind"
 )
 
 // Missing returns at least as many as a day's stored keys, if they are not in memory and its counts depend on them.
@@ -14,34 +16,30 @@ func (w *Windows) Missing(day uint16) int {
 	return w.stored[day]
 }
 
-// Shapes lists those of the rows that a restore needs.
-func (w *Windows) Shapes() (shapes []Shape) {
+// Tables lists those whose rows a restore needs.
+func (w *Windows) Tables() (tables []*kind.Table) {
 	for _, s := range w.series {
-		shapes = append(shapes, s.shape)
+		tables = append(tables, s.Table)
 	}
-	return shapes
+	return tables
 }
 
-// Restore opens the days, and fills them with the rows that read passes to its argument.
-// If read fails, the days stay missing.
-func (w *Windows) Restore(days []uint16, read func(each func(*Row)) error) error {
-	r := w.BeginRestore(days)
-	if err := read(r.Add); err != nil {
-		return err
-	}
-	return r.Finish()
+// restorable is a window of running totals, or one of their cells.
+type restorable interface {
+	Restore(kind.Row)
+	Rows() int
 }
 
-// Restoration is a Restore in steps, so that one read can serve many Windows. Only Finish touches them.
+// Restoration reads days back in steps, so that one read can serve many Windows. Only Finish touches them.
 type Restoration struct {
 	into   *Windows
-	opened map[uint16][]window // one of each series
+	opened map[uint16][]kind.Window // one of each series
 	unfit  error
 }
 
 // BeginRestore starts a Restoration. If it is never finished, the days stay missing.
 func (w *Windows) BeginRestore(days []uint16) *Restoration {
-	r := &Restoration{into: w, opened: map[uint16][]window{}}
+	r := &Restoration{into: w, opened: map[uint16][]kind.Window{}}
 	for _, day := range days {
 		r.opened[day] = nil
 		for _, s := range w.series {
@@ -52,14 +50,15 @@ func (w *Windows) BeginRestore(days []uint16) *Restoration {
 }
 
 // Add takes a stored row, and passes over one of another day.
-func (r *Restoration) Add(row *Row) {
-	if max(len(row.Site), len(row.Key)) > r.into.maxText {
+func (r *Restoration) Add(from *kind.Table, row kind.Row) {
+	about := row.About()
+	if max(len(about.Site), len(about.Key)) > r.into.maxText {
 		r.unfit = r.into.errTooLong()
 		return
 	}
-	for i, window := range r.opened[row.Day] {
-		if r.into.series[i].cells == (row.Cell.Combination != 0) {
-			window.(wholeWindow).restore(row)
+	for i, window := range r.opened[about.Day] {
+		if r.into.series[i].Table == from {
+			window.(restorable).Restore(row)
 		}
 	}
 }
@@ -68,7 +67,7 @@ func (r *Restoration) Add(row *Row) {
 func (r *Restoration) Size() (bytes int) {
 	for _, windows := range r.opened {
 		for _, window := range windows {
-			bytes += window.size()
+			bytes += window.Size()
 		}
 	}
 	return bytes
@@ -90,7 +89,7 @@ func (r *Restoration) Finish() error {
 			w.parkedBytes -= cap(p.events)
 		}
 		for i, s := range w.series {
-			at := &slot{window: r.opened[day][i], shape: s.shape, day: day, usedAt: w.snapshots, awaited: true}
+			at := &slot{Window: r.opened[day][i], table: s.Table, day: day, usedAt: w.snapshots, awaited: true}
 			if p != nil {
 				w.touch(at)
 			}

@@ -3,32 +3,23 @@ package aggregators
 import (
 	"maps"
 	"slices"
-)
 
-// Cost orders windows by the work that dropping one causes, per byte freed.
-type Cost int
-
-// The costs of dropping a window.
-const (
-	idle     Cost = iota // unused lately
-	resend               // members are written again
-	resketch             // registers are written again, several codes each
-	Reload               // its rows are read back
-	Thrash               // the next event will read its rows back
+	"github.com/headcount/headcount/internal/kinds/kind"
 )
 
 // idleAfter is how many snapshots a window may go unused.
 const idleAfter = 2
 
-// Spare is a window that can be dropped, until the next Add or Restore.
+// Spare is a window that can be dropped, until the next Add or restore.
 type Spare struct {
-	Cost Cost
+	Cost kind.Cost
 	Age  int // snapshots since it was used
 	Size int
 	Drop func()
 }
 
-// Spares lists the windows whose rows are all stored (rule 4). Those that are restored together are one Spare.
+// Spares lists the windows whose rows are all acknowledged. Any other must stay, as a restore would lack its last events.
+// Those that are restored together are one Spare.
 func (w *Windows) Spares() []Spare {
 	together := 1
 	if w.restored {
@@ -47,7 +38,7 @@ func (w *Windows) Spares() []Spare {
 
 func (w *Windows) spare(group []*series, day uint16) (_ Spare, stored bool) {
 	first := group[0].days[day]
-	spare := Spare{Cost: group[0].cost, Age: w.snapshots - first.usedAt, Drop: func() { w.drop(group, day) }}
+	spare := Spare{Cost: group[0].Cost, Age: w.snapshots - first.usedAt, Drop: func() { w.drop(group, day) }}
 	for _, s := range group {
 		if at := s.days[day]; at != nil {
 			if at.changed || at.unacked {
@@ -57,9 +48,9 @@ func (w *Windows) spare(group []*series, day uint16) (_ Spare, stored bool) {
 		}
 	}
 	if spare.Age > idleAfter {
-		spare.Cost = idle
-	} else if first.awaited || spare.Cost == Reload && day == w.latest {
-		spare.Cost = Thrash
+		spare.Cost = kind.Idle
+	} else if first.awaited || spare.Cost == kind.Reload && day == w.latest {
+		spare.Cost = kind.Thrash
 	}
 	return spare, true
 }
@@ -72,8 +63,9 @@ func (w *Windows) drop(group []*series, day uint16) {
 			continue
 		}
 		if w.restored {
-			rows += at.window.(wholeWindow).rows()
-			w.stored[day] = rows // rule 6: our own writes
+			rows += at.Window.(restorable).Rows()
+			// The day may not have been listed, but it has rows now, so it must be restored too.
+			w.stored[day] = rows
 		}
 		delete(s.days, day)
 		if s.last == at {

@@ -6,24 +6,24 @@ import (
 	"maps"
 	"math"
 
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/kinds/dict"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 // series is all the days of one structure. An hll metric has several: sketches, and its exact members.
 type series struct {
-	open  func() window
-	shape Shape
-	cost  Cost
-	takes members
-	cells bool
-	days  map[uint16]*slot
-	last  *slot
+	kind.Series
+	open func() kind.Window
+	days map[uint16]*slot
+	last *slot
 }
 
 type slot struct {
-	window
-	shape    Shape
+	kind.Window
+	table    *kind.Table
 	day      uint16
 	usedAt   int // in snapshots
 	changed  bool
@@ -38,7 +38,7 @@ const slotOverhead = 384
 // Windows is one metric's state for one Kafka partition. That of an hll or a bitmap metric may take the events of many.
 type Windows struct {
 	series    []*series
-	stored    map[uint16]int // rule 6: days that have rows, with at least as many as their keys
+	stored    map[uint16]int // days that have rows, with at least as many as their keys
 	touched   []*slot        // changed since the last snapshot
 	unacked   []*slot
 	restored  bool // then a day has a window of every series, or of none
@@ -55,35 +55,35 @@ type Windows struct {
 	parkedBytes int
 }
 
-// NewWindows starts with no window. Stored has each day with Scores rows, and at least the number of its keys.
-// It must be listed after the checkpoint was read.
-func NewWindows(def *config.Metric, maxKeys int, stored map[uint16]int) *Windows {
-	k := kind.Named(def.Kind)
-	w := &Windows{stored: map[uint16]int{}, daily: k.Daily, maxKeys: maxKeys, parked: map[uint16]*parked{},
-		restored: k.Restored, hasCells: def.HasCells(), maxText: maxTextBytes}
+// NewWindows starts with no window. Stored has each day that has running totals, with at least the number of its keys.
+// A day that it lacks is counted from zero. So it must be listed after the checkpoint was read: a day that is missing then
+// has no event before the checkpoint.
+func NewWindows(def *metric.Definition, maxKeys int, stored map[uint16]int) *Windows {
+	k := kinds.Named(def.Kind)
+	w := &Windows{stored: map[uint16]int{}, daily: k.Daily(), maxKeys: maxKeys, parked: map[uint16]*parked{},
+		restored: k.KeepsTotals(), hasCells: def.HasCells(), maxText: dict.MaxTextBytes}
 	maps.Copy(w.stored, stored)
 	if w.hasCells || k.Measured {
-		w.maxText -= cellBytes + intervalBytes
+		w.maxText -= mostSitePrefix
 	}
 	for _, s := range k.Series {
-		if counts := structures[s.Structure]; def.AuditIDs != config.NoIDs || counts.takes == everyMember {
-			w.series = append(w.series, newSeries(s, counts.opener(def, maxKeys)))
+		if def.AuditIDs != metric.NoIDs || s.Takes == kind.EveryMember {
+			w.addSeries(s, s.Open(def, maxKeys))
 		}
 	}
-	if !w.hasCells {
-		return w
-	}
-	for _, s := range k.Cells {
-		ofCells := newSeries(s, inCells(def, structures[s.Structure].opener(def, math.MaxInt)))
-		ofCells.cells = true
-		w.series = append(w.series, ofCells)
+	if w.hasCells {
+		for _, s := range k.Cells {
+			w.addSeries(s, inCells(def, s.Open(def, math.MaxInt)))
+		}
 	}
 	return w
 }
 
-func newSeries(s kind.Series, open func() window) *series {
-	counts := structures[s.Structure]
-	return &series{open: open, cost: counts.cost, takes: counts.takes, shape: Shape(s.Shape), days: map[uint16]*slot{}}
+// mostSitePrefix is how many bytes a cell and an interval put before a site.
+const mostSitePrefix = cellBytes + 4
+
+func (w *Windows) addSeries(s kind.Series, open func() kind.Window) {
+	w.series = append(w.series, &series{Series: s, open: open, days: map[uint16]*slot{}})
 }
 
 // Close makes Add refuse the days before one, if the metric has days.
@@ -101,8 +101,9 @@ func (w *Windows) errTooLong() error {
 	return fmt.Errorf("a site, key or member is over %d bytes", w.maxText)
 }
 
-// Add counts an event. An error says why it was refused. If its day is Missing the event is parked
-// until that is restored, which MustRestore must have allowed.
+// Add counts an event. An error says why it was refused.
+// A running total must start from the stored one, so no window takes an event before it is restored.
+// The event of a day that is Missing is parked until then, which MustRestore must have allowed.
 func (w *Windows) Add(e *Event) error {
 	day := e.Day
 	switch {
@@ -120,16 +121,16 @@ func (w *Windows) Add(e *Event) error {
 		return nil
 	}
 	w.latest = day
-	number, sort := e.sortOfMember()
+	number, sort := sortOfMember(e)
 	for _, s := range w.series {
-		if s.takes != everyMember && s.takes != sort {
+		if s.Takes != kind.EveryMember && s.Takes != sort {
 			continue
 		}
 		at := s.last
 		if at == nil || at.day != day {
 			at = s.days[day]
 			if at == nil {
-				at = &slot{window: s.open(), shape: s.shape, day: day}
+				at = &slot{Window: s.open(), table: s.Table, day: day}
 				s.days[day] = at
 			}
 			s.last = at
@@ -137,11 +138,23 @@ func (w *Windows) Add(e *Event) error {
 		if !at.changed {
 			w.touch(at)
 		}
-		if err := at.add(e, number); err != nil {
+		if err := at.Add(e, number); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sortOfMember also returns the stored member as a number, if it is one.
+func sortOfMember(e *Event) (uint64, kind.Takes) {
+	number, integer := ids.Integer(e.StoredMember())
+	switch {
+	case e.Token != nil:
+		return number, kind.ErasedMembers
+	case integer:
+		return number, kind.IntegerMembers
+	}
+	return 0, kind.NamedMembers
 }
 
 func (w *Windows) touch(at *slot) {
@@ -149,29 +162,16 @@ func (w *Windows) touch(at *slot) {
 	w.touched = append(w.touched, at)
 }
 
-// Cut is Snapshot, but gives each member that is not an integer a row of Bitmaps.
-//
-// Deprecated: Snapshot packs those members, which costs far less to store and to read.
-func (w *Windows) Cut() []Rows {
-	changes := w.Snapshot()
-	for i, rows := range changes {
-		if rows.Shape == Packs {
-			changes[i] = Rows{Bitmaps, rows.Day, unpacked(rows.All)}
-		}
-	}
-	return changes
-}
-
 // Snapshot returns all that changed since the last one. Call Ack once it is stored.
 func (w *Windows) Snapshot() []Rows {
 	changes := make([]Rows, 0, len(w.touched))
 	for _, at := range w.touched {
-		before := at.size()
-		changes = append(changes, Rows{at.shape, at.day, at.snapshot(at.day)})
-		if cells, ok := at.window.(*cellWindow); ok && len(cells.labels.fresh) > 0 {
-			changes = append(changes, Rows{Shape(kind.Labels.Shape), at.day, cells.labels.snapshot(at.day)})
+		before := at.Size()
+		changes = append(changes, Rows{Table: at.table, Day: at.day, Each: at.Snapshot(at.day)})
+		if cells, ok := at.Window.(*cellWindow); ok && len(cells.labels.fresh) > 0 {
+			changes = append(changes, Rows{Table: kind.Labels.Table, Day: at.day, Each: cells.labels.snapshot(at.day)})
 		}
-		at.lentSize += max(0, before-at.size())
+		at.lentSize += max(0, before-at.Size())
 		w.measure(at)
 		at.changed, at.unacked = false, true
 	}
@@ -184,7 +184,7 @@ func (w *Windows) Snapshot() []Rows {
 // Overflows lists the limits that days have reached since the last snapshot.
 func (w *Windows) Overflows() (all []Overflow) {
 	for _, at := range w.touched {
-		if cells, ok := at.window.(*cellWindow); ok {
+		if cells, ok := at.Window.(*cellWindow); ok {
 			all = append(all, cells.labels.overflows(at.day)...)
 		}
 	}
@@ -209,7 +209,7 @@ func (w *Windows) Size() int {
 }
 
 func (w *Windows) measure(at *slot) {
-	size := at.size() + at.lentSize + slotOverhead
+	size := at.Size() + at.lentSize + slotOverhead
 	w.size += size - at.counted
 	at.counted = size
 }

@@ -16,10 +16,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 )
 
-var metrics = []config.Metric{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}}}
+var metrics = []metric.Definition{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}}}
 
 var edgeIDs = []string{
 	"0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "63", "64", "/", ":", "4294967295", "4294967296", "4294967303",
@@ -115,7 +115,7 @@ func randomEvents(random *rand.Rand, n int) []Event {
 }
 
 // plain counts the events with a map.
-func plain(def *config.Metric, events []Event) map[fact]int64 {
+func plain(def *metric.Definition, events []Event) map[fact]int64 {
 	facts := map[fact]int64{}
 	for _, e := range events {
 		for _, key := range slices.Compact([]string{"", string(e.Key)}) {
@@ -277,7 +277,7 @@ func TestSteadyAddAllocatesNothing(t *testing.T) {
 func TestAuditSample(t *testing.T) {
 	// The middle range is four binomial deviations about 1000.
 	for sample, want := range map[float64][2]int{0: {0, 0}, 0.0625: {878, 1122}, 1: {16000, 16000}} {
-		a, n := newAudit(&config.Metric{AuditSample: sample}), 0
+		a, n := newAudit(&metric.Definition{AuditSample: sample}), 0
 		for i := range 16000 {
 			if a.covers(fmt.Append(nil, "/page/", i)) {
 				n++
@@ -291,7 +291,7 @@ func TestAuditSample(t *testing.T) {
 
 func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	w, got, want := NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil), map[uint64]uint64{}, map[uint64]uint64{}
+	w, got, want := NewWindows(&metric.Definition{Kind: "bitmap"}, 0, nil), map[uint64]uint64{}, map[uint64]uint64{}
 	for round := range 40 {
 		for range 3000 {
 			id := uint64(random.IntN(10_000 * (1 + round))) // the range keeps outgrowing the flat part
@@ -319,7 +319,7 @@ func TestDenseIDsAgainstAPlainMap(t *testing.T) {
 }
 
 func TestASnapshotCountsUntilItIsStored(t *testing.T) {
-	w, e := NewWindows(&config.Metric{Kind: "list"}, 0, nil), &Event{Text: make([]byte, 1<<20)}
+	w, e := NewWindows(&metric.Definition{Kind: "list"}, 0, nil), &Event{Text: make([]byte, 1<<20)}
 	_ = w.Add(e)
 	w.Snapshot()
 	_ = w.Add(e)

@@ -9,17 +9,9 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
-
-// Dimension is a field by which a metric's figures can be broken down.
-type Dimension struct {
-	Name  string `json:"name"` // in lower case
-	Field Field  `json:"field"`
-}
-
-// HasCells reports whether the metric's days are divided by dimensions or periods.
-func (m *Metric) HasCells() bool { return len(m.By) > 0 || m.Every > 0 }
 
 const maxDimensions = 8
 
@@ -33,9 +25,9 @@ func (d *document) resolveCells(m *Metric, s metricSpec, usedFields map[string]b
 	for _, name := range s.By {
 		f := d.field(name, usedFields)
 		f.Optional = true
-		m.By = append(m.By, Dimension{strings.ToLower(name), f})
+		m.By = append(m.By, metric.Dimension{strings.ToLower(name), f})
 	}
-	slices.SortFunc(m.By, func(a, b Dimension) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(m.By, func(a, b metric.Dimension) int { return cmp.Compare(a.Name, b.Name) })
 	m.Every = int(s.period() / time.Minute)
 	if len(m.By) > 0 {
 		m.Combinations = d.Limits.Combinations

@@ -2,12 +2,16 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric"
 )
+
+// Metric is a metric's settings, with every alias resolved.
+type Metric = metric.Definition
 
 // Config holds every setting. Get one from Load.
 type Config struct {
@@ -58,12 +62,14 @@ type Config struct {
 	Location *time.Location `mapstructure:"-"`
 	// Days is Timezone with the settings site_timezones and day_starts.
 	Days calendar.Rule `mapstructure:"-"`
+	// Input says how records are read. Every metric has the same.
+	Input metric.Input `mapstructure:"-"`
 	// Metrics are the enabled metrics, by name.
 	Metrics []Metric `mapstructure:"-"`
 	// RetentionDays has the metrics with a retention of their own, enabled or not, by name.
 	RetentionDays map[string]int `mapstructure:"-"`
 	// Erasable has the fields of erase.fields and erase.spare, and what else an erasure needs to know of a record.
-	Erasable erasure.Fields `mapstructure:"-"`
+	Erasable Erasable `mapstructure:"-"`
 	// Warnings name what Load noticed and did not refuse.
 	Warnings []string `mapstructure:"-"`
 
@@ -99,3 +105,19 @@ type Redis struct {
 
 // Bytes is a size, written like 256MiB.
 type Bytes int64
+
+// Metric returns the enabled metric of a name.
+func (c *Config) Metric(name string) (Metric, error) {
+	for _, m := range c.Metrics {
+		if m.Name == name {
+			return m, nil
+		}
+	}
+	return Metric{}, fmt.Errorf("the settings have no enabled metric %q; pass the worker's --config", name)
+}
+
+// Counts reports whether there is such a metric.
+func (c *Config) Counts(name string) bool {
+	_, err := c.Metric(name)
+	return err == nil
+}

@@ -15,11 +15,6 @@ func knownZone(name string) bool {
 	return err == nil && name != "" && name != "Local"
 }
 
-// Rule says when the metric's days begin.
-func (m *Metric) Rule() calendar.Rule {
-	return calendar.Rule{Timezone: m.Timezone, Sites: m.SiteTimezones, Starts: m.DayStarts}
-}
-
 func (d *document) checkDays(p *problems) {
 	d.Location, _ = time.LoadLocation(d.Timezone)
 	p.unless(knownZone(d.Timezone), "timezone: want an IANA name such as UTC or Europe/Prague, got %q", d.Timezone)

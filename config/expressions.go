@@ -6,21 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/expression"
 	"github.com/headcount/headcount/internal/spelling"
 )
-
-// Expression is text in the language of expr-lang/expr, with the field that each of its names stands for.
-type Expression struct {
-	Text   string           `json:"text"`
-	Fields map[string]Field `json:"fields,omitempty"`
-}
 
 // maxComputedDepth bounds how computed fields build on each other, as a definition spells each out wherever it is used.
 const maxComputedDepth = 8
 
 // resolveWhere returns nil if there is no condition.
-func (d *document) resolveWhere(text string, usedFields map[string]bool) (*Expression, error) {
+func (d *document) resolveWhere(text string, usedFields map[string]bool) (*metric.Expression, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return nil, nil
@@ -29,14 +24,14 @@ func (d *document) resolveWhere(text string, usedFields map[string]bool) (*Expre
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{text, d.operands(condition.Names, usedFields, nil)}, nil
+	return &metric.Expression{text, d.operands(condition.Names, usedFields, nil)}, nil
 }
 
 // operands takes the names of the computed fields that are being resolved, the innermost last.
-func (d *document) operands(names []string, usedFields map[string]bool, within []string) map[string]Field {
-	fields := map[string]Field{}
+func (d *document) operands(names []string, usedFields map[string]bool, within []string) map[string]metric.Field {
+	fields := map[string]metric.Field{}
 	for _, name := range names {
-		f := Field{Name: name, Paths: expand(d.Fields, name, usedFields), URL: d.URLs.rulesFor(name)}
+		f := metric.Field{Name: name, Paths: expand(d.Fields, name, usedFields), URL: d.URLs.rulesFor(name)}
 		if first := spelling.Path(name)[0]; first != name && strings.HasPrefix(name, first) { // it may lead on from a named field
 			f.Paths = nil
 			for _, path := range expand(d.Fields, first, usedFields) {
@@ -46,7 +41,7 @@ func (d *document) operands(names []string, usedFields map[string]bool, within [
 		// A field that is made from the computed one cannot go into it, so there the name is the record's own.
 		isInnermost := func(path string) bool { return strings.EqualFold(path, within[len(within)-1]) }
 		if len(within) > 0 && slices.ContainsFunc(f.Paths, isInnermost) {
-			fields[name] = Field{Name: name, Paths: []string{name}, URL: f.URL}
+			fields[name] = metric.Field{Name: name, Paths: []string{name}, URL: f.URL}
 			continue
 		}
 		fields[name] = d.withComputed(f, usedFields, within)
@@ -55,7 +50,7 @@ func (d *document) operands(names []string, usedFields map[string]bool, within [
 }
 
 // withComputed adds the expression of each path that names a computed field. Its mistakes go to d.miscomputed.
-func (d *document) withComputed(f Field, usedFields map[string]bool, within []string) Field {
+func (d *document) withComputed(f metric.Field, usedFields map[string]bool, within []string) metric.Field {
 	for _, path := range f.Paths {
 		name := strings.ToLower(path) // viper folds keys
 		compiled := d.compiled[name]
@@ -70,10 +65,10 @@ func (d *document) withComputed(f Field, usedFields map[string]bool, within []st
 			continue
 		}
 		if f.Computed == nil {
-			f.Computed = map[string]Expression{}
+			f.Computed = map[string]metric.Expression{}
 		}
 		usedFields["computed."+name] = true
-		f.Computed[path] = Expression{strings.TrimSpace(d.Computed[name]), d.operands(compiled.Names, usedFields, append(within, name))}
+		f.Computed[path] = metric.Expression{strings.TrimSpace(d.Computed[name]), d.operands(compiled.Names, usedFields, append(within, name))}
 	}
 	return f
 }
@@ -91,7 +86,7 @@ func (d *document) checkComputed(p *problems, usedFields map[string]bool) {
 		p.unless(d.miscomputed[name] == nil, "computed.%s: %v", name, d.miscomputed[name])
 		if !usedFields["computed."+name] {
 			d.Warnings = append(d.Warnings, fmt.Sprintf("computed.%s: nothing reads it; name it in a metric, or under fields", name))
-			d.withComputed(Field{Paths: []string{name}}, usedFields, nil) // the fields that it reads are not misspelt
+			d.withComputed(metric.Field{Paths: []string{name}}, usedFields, nil) // the fields that it reads are not misspelt
 		}
 	}
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,3 +103,6 @@ func (k *Kafka) checkOAuth(p *problems) {
 			"kafka.oauth.extensions: entry %d is not NAME=VALUE with a name of letters alone, such as logicalCluster=lkc-1", i+1)
 	}
 }
+
+// SourceName is the name under which the registry has a topic.
+func (k Kafka) SourceName(topic string) string { return path.Join(k.Cluster, topic) }

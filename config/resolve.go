@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -66,11 +67,10 @@ func (d *document) resolveMetrics() error {
 	usedFields, usedTypes := map[string]bool{}, map[string]bool{}
 	d.RetentionDays = map[string]int{}
 	d.compileComputed()
-	shared := d.resolveReading(&p, usedFields)
-	shared.Ignore = d.resolveFilters(&p, usedFields)
+	d.Input = d.resolveInput(&p, usedFields)
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		spec := d.Specs[name]
-		m := d.resolve(name, spec, shared, usedFields, usedTypes)
+		m := d.resolve(name, spec, usedFields, usedTypes)
 		where, err := d.resolveWhere(spec.Where, usedFields)
 		m.Where = where
 		d.noteRetention(&p, name, spec)
@@ -82,7 +82,7 @@ func (d *document) resolveMetrics() error {
 		}
 	}
 	p.unless(len(d.Metrics) > 0, "metrics: every metric is disabled")
-	d.resolveErasable(shared)
+	d.resolveErasable()
 	d.checkComputed(&p, usedFields)
 
 	// An alias that nothing reads is a misspelt key.
@@ -102,8 +102,8 @@ func (d *document) resolveMetrics() error {
 	return errors.Join(p...)
 }
 
-func (d *document) resolve(name string, s metricSpec, shared Metric, usedFields, usedTypes map[string]bool) Metric {
-	field := func(name string) Field {
+func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[string]bool) Metric {
+	field := func(name string) metric.Field {
 		f := d.field(name, usedFields)
 		f.Optional = name != "" && slices.Contains(s.Optional, name)
 		return f
@@ -118,21 +118,16 @@ func (d *document) resolve(name string, s metricSpec, shared Metric, usedFields,
 	}
 	m := Metric{
 		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
-		Type: field("type"), Time: field("ts"), Site: field("site"),
 		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
-		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder,
-		SiteTimezones: d.Days.Sites, DayStarts: d.Days.Starts, Scale: s.Scale,
-		Format: shared.Format, SchemaRegistry: shared.SchemaRegistry, EventsAt: shared.EventsAt, Missing: shared.Missing,
-		TSUnit: shared.TSUnit, TSToleranceMillis: shared.TSToleranceMillis, Dedupe: shared.Dedupe, Ignore: shared.Ignore,
+		Scale: s.Scale, Input: d.Input,
 	}
-	m.Type.Optional, m.Time.Optional, m.Site.Optional = false, true, true
 	for _, name := range sortedSet(s.Optional) {
 		if !slices.Contains(s.read(), name) {
 			m.Checked = append(m.Checked, field(name))
 		}
 	}
-	k := kind.Named(m.Kind)
-	if k.Restored {
+	k := kinds.Named(m.Kind)
+	if k.KeepsTotals() {
 		m.WindowKeys = d.Limits.WindowKeys
 	}
 	d.resolveCells(&m, s, usedFields)
@@ -174,11 +169,11 @@ func (d *document) warnOfStrayOptional(s metricSpec, m Metric) {
 	}
 }
 
-func (d *document) field(name string, used map[string]bool) Field {
+func (d *document) field(name string, used map[string]bool) metric.Field {
 	if name == "" {
-		return Field{}
+		return metric.Field{}
 	}
-	return d.withComputed(Field{Name: name, Paths: expand(d.Fields, name, used), URL: d.URLs.rulesFor(name)}, used, nil)
+	return d.withComputed(metric.Field{Name: name, Paths: expand(d.Fields, name, used), URL: d.URLs.rulesFor(name)}, used, nil)
 }
 
 // expand returns what an alias stands for. Any other name stands for itself.
@@ -198,9 +193,9 @@ func sortedSet(values []string) []string {
 func (s metricSpec) check(p *problems, m Metric) {
 	at := "metrics." + m.Name
 	p.unless(metricName.MatchString(m.Name), "%s: a name is up to 64 letters, digits and underscores, starting with a letter", at)
-	k := kind.Named(m.Kind)
+	k := kinds.Named(m.Kind)
 	if !k.Known() {
-		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(kind.Names(), ", "), s.Kind)
+		p.unless(false, "%s.kind: want one of %s, got %q", at, strings.Join(kinds.Names(), ", "), s.Kind)
 		return
 	}
 	// The built-in views read these names as these kinds.
@@ -219,7 +214,11 @@ func (s metricSpec) check(p *problems, m Metric) {
 	p.unless(s.Scale >= 0 && s.Scale <= decimal.MaxScale, "%s.scale: want 0 to %d, got %d", at, decimal.MaxScale, s.Scale)
 	p.unless(s.Scale == 0 || s.Amount != "", "%s.scale: it needs an amount", at)
 	p.unless(s.Precision == 0 || s.Precision >= 14 && s.Precision <= 18, "%s.precision: want 14 to 18, got %d", at, s.Precision)
-	p.unless(s.RetentionDays == nil || k.Daily, "%s.retention_days: a %s metric has no days", at, m.Kind)
+	p.unless(s.RetentionDays == nil || k.Daily(), "%s.retention_days: a %s metric has no days", at, m.Kind)
 	p.unless(s.AuditIDs == "" || knownIDs(s.AuditIDs), "%s.audit_ids: want plain, hashed or none, got %q", at, s.AuditIDs)
 	p.unless(s.AuditSample == nil || *s.AuditSample >= 0 && *s.AuditSample <= 1, "%s.audit_sample: want 0 to 1", at)
+}
+
+func knownIDs(ids string) bool {
+	return slices.Contains([]string{"plain", metric.HashedIDs, metric.NoIDs}, strings.ToLower(ids))
 }

@@ -5,35 +5,22 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/headcount/headcount/internal/metric"
 )
 
-// URLRules say which parts of an address tell pages apart. The path always does.
-type URLRules struct {
-	KeepHost     bool     `mapstructure:"keep_host" json:"keep_host,omitempty"`
-	KeepQuery    []string `mapstructure:"keep_query" json:"keep_query,omitempty"` // names of parameters, or *
-	KeepFragment bool     `mapstructure:"keep_fragment" json:"keep_fragment,omitempty"`
-	KeepSlash    bool     `mapstructure:"keep_slash" json:"keep_slash,omitempty"`
-}
-
 type urlSpec struct {
-	Normalize bool
-	Fields    []string
-	URLRules  `mapstructure:",squash"`
+	Normalize       bool
+	Fields          []string
+	metric.URLRules `mapstructure:",squash"`
 }
 
-func (u urlSpec) rulesFor(field string) *URLRules {
+func (u urlSpec) rulesFor(field string) *metric.URLRules {
 	if !u.Normalize || !slices.ContainsFunc(u.Fields, func(name string) bool { return strings.EqualFold(name, field) }) {
 		return nil
 	}
 	u.KeepQuery = sortedSet(u.KeepQuery)
 	return &u.URLRules
-}
-
-// Filter chooses records to ignore: those whose field, in lower case, passes any of the tests.
-type Filter struct {
-	Field                            Field
-	Equals, Contains, Prefix, Suffix []string
-	Matches                          *regexp.Regexp // may be nil
 }
 
 // filterSpec takes any scalars, as an event's value may be true or 404.
@@ -42,7 +29,7 @@ type filterSpec struct {
 	Equals, Contains, Prefix, Suffix []any
 }
 
-func (d *document) resolveFilters(p *problems, usedFields map[string]bool) (filters []Filter) {
+func (d *document) resolveFilters(p *problems, usedFields map[string]bool) (filters []metric.Filter) {
 	for _, name := range slices.Sorted(maps.Keys(d.Ignore)) {
 		s := d.Ignore[name]
 		tests := 0
@@ -54,7 +41,7 @@ func (d *document) resolveFilters(p *problems, usedFields map[string]bool) (filt
 			}
 			return texts
 		}
-		f := Filter{Field: d.field(s.Field, usedFields),
+		f := metric.Filter{Field: d.field(s.Field, usedFields),
 			Equals: lower(s.Equals), Contains: lower(s.Contains), Prefix: lower(s.Prefix), Suffix: lower(s.Suffix)}
 		f.Field.Optional = true
 		if s.Matches != "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/test/testrig"
@@ -37,13 +38,13 @@ func TestTwoShards(t *testing.T) {
 		t.Errorf("naming one server of two: %v", err)
 	}
 
-	for _, def := range []config.Metric{
+	for _, def := range []metric.Definition{
 		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"},
 		{Name: "visitors", Kind: "hll", Precision: 14},
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 20 {
-			must(t, w.Add(&aggregators.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
+			must(t, w.Add(&metric.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
 				Member: []byte(strconv.Itoa(64 * i))}))
 		}
 		must(t, r.WriteRows(t.Context(), []Change{{r.streams[def.Name], w.Snapshot()}}))

@@ -9,10 +9,11 @@ import (
 	chcolumn "github.com/ClickHouse/clickhouse-go/v2/lib/column"
 )
 
-// columnList is the columns of an insert, each a name and then a type.
-type columnList []string
+// Columns is the columns of an insert, each a name and then a type.
+type Columns []string
 
-func (s columnList) names() string {
+// Names joins them as a statement does.
+func (s Columns) Names() string {
 	names := make([]string, len(s))
 	for i, declaration := range s {
 		names[i], _, _ = strings.Cut(declaration, " ")
@@ -20,35 +21,39 @@ func (s columnList) names() string {
 	return strings.Join(names, ", ")
 }
 
-// sentTable is rows that go along with a statement, which reads them under a name. ClickHouse does not log them.
-type sentTable struct {
-	name    string
-	columns columnList
-	rows    [][]any
+// Sent is rows that go along with a statement, which reads them under a name. ClickHouse does not log them.
+type Sent struct {
+	Name    string
+	Columns Columns
+	Rows    [][]any
 }
 
-func sentList[T any](name, typ string, values []T) sentTable {
-	t := sentTable{name: name, columns: columnList{"value " + typ}}
+// SentList is a table of one column.
+func SentList[T any](name, typ string, values []T) Sent {
+	t := Sent{Name: name, Columns: Columns{"value " + typ}}
 	for _, value := range values {
-		t.rows = append(t.rows, []any{value})
+		t.Rows = append(t.Rows, []any{value})
 	}
 	return t
 }
 
 // sending returns a context for one statement.
-func sending(ctx context.Context, tables ...sentTable) (context.Context, error) {
+func sending(ctx context.Context, tables ...Sent) (context.Context, error) {
+	if len(tables) == 0 {
+		return ctx, nil
+	}
 	var all []*ext.Table
 	for _, t := range tables {
 		var columns []func(*ext.Table) error
-		for _, declaration := range t.columns {
+		for _, declaration := range t.Columns {
 			name, typ, _ := strings.Cut(declaration, " ")
 			columns = append(columns, ext.Column(name, chcolumn.Type(typ)))
 		}
-		table, err := ext.NewTable(t.name, columns...)
+		table, err := ext.NewTable(t.Name, columns...)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range t.rows {
+		for _, row := range t.Rows {
 			if err := table.Append(row...); err != nil {
 				return nil, err
 			}

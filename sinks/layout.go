@@ -20,11 +20,12 @@ func (l layout) String() string {
 	return fmt.Sprintf("clickhouse.cluster: %s and clickhouse.replicated: %t", l.cluster, l.replicated)
 }
 
-func quote(text, mark string) string {
-	return mark + strings.NewReplacer(`\`, `\\`, mark, `\`+mark).Replace(text) + mark
+// Quote puts text between marks. It escapes line breaks too, as those end the statements of a script.
+func Quote(text, mark string) string {
+	return mark + strings.NewReplacer(`\`, `\\`, mark, `\`+mark, "\n", `\n`).Replace(text) + mark
 }
 
-func (l layout) name(table string) string { return quote(l.database, "`") + "." + table }
+func (l layout) name(table string) string { return Quote(l.database, "`") + "." + table }
 
 func (l layout) local(table string) string { return l.name(l.localName(table)) }
 
@@ -41,7 +42,7 @@ func (l layout) everywhere(table string) string {
 	if l.cluster == "" {
 		return l.name(table)
 	}
-	return fmt.Sprintf("clusterAllReplicas(%s, %s)", quote(l.cluster, "'"), l.local(table))
+	return fmt.Sprintf("clusterAllReplicas(%s, %s)", Quote(l.cluster, "'"), l.local(table))
 }
 
 func (l layout) engine(family string, args ...string) string {
@@ -62,11 +63,23 @@ func (l layout) distribute(table, shardKey string) string {
 		return ""
 	}
 	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS %s ENGINE = Distributed(%s, %s, %s_local, %s)",
-		l.name(table), l.local(table), quote(l.cluster, "'"), quote(l.database, "'"), table, shardKey)
+		l.name(table), l.local(table), Quote(l.cluster, "'"), Quote(l.database, "'"), table, shardKey)
 }
 
 // alias names a table within a query. ClickHouse would take any fixed word for the database of that name.
 // A query's further tables each need a suffix.
 func (l layout) alias(suffix ...string) string {
-	return quote(l.database+"_rows"+strings.Join(suffix, ""), "`")
+	return Quote(l.database+"_rows"+strings.Join(suffix, ""), "`")
 }
+
+// Layout is what the table schema_versions says of the settings.
+func (db *DB) Layout() string { return db.layout.String() }
+
+// Clustered reports whether clickhouse.cluster is set.
+func (db *DB) Clustered() bool { return db.layout.cluster != "" }
+
+// Replicated is clickhouse.replicated.
+func (db *DB) Replicated() bool { return db.layout.replicated }
+
+// LocalName is that of the table in which each server has its own rows.
+func (db *DB) LocalName(table string) string { return db.layout.localName(table) }

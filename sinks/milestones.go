@@ -15,17 +15,15 @@ type Milestone struct {
 	Position  int64
 }
 
-func (s *Store) writeMilestones(ctx context.Context, milestones *[]Milestone) error {
-	size := func(Milestone) int { return rowOverhead }
-	return inPieces(s.sizeOf("milestones"), milestones, size, func(some []Milestone) error {
-		return insert(ctx, s, "milestones", "source_id, partition, day, position", some,
-			func(m Milestone) []any { return []any{m.Source, m.Partition, date(m.Day), m.Position} })
-	})
+// WriteMilestones takes out of the list those that are durable.
+func (db *DB) WriteMilestones(ctx context.Context, milestones *[]Milestone) error {
+	return InsertMany(ctx, db, "milestones", "source_id, partition, day, position", milestones,
+		func(m Milestone) []any { return []any{m.Source, m.Partition, Date(m.Day), m.Position} })
 }
 
 // Milestones passes each that is stored to each, in no order and perhaps twice.
-func (s *Store) Milestones(ctx context.Context, each func(Milestone)) error {
-	return s.query(ctx, "read milestones", nil, func(rows driver.Rows) error {
+func (db *DB) Milestones(ctx context.Context, each func(Milestone)) error {
+	return db.Query(ctx, shared.Of("read milestones", nil), func(rows driver.Rows) error {
 		var m Milestone
 		err := rows.Scan(&m.Source, &m.Partition, &m.Day, &m.Position)
 		each(m)

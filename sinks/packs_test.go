@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -18,11 +18,11 @@ func TestAMemberCountsOnceHoweverItIsStored(t *testing.T) {
 		return []string{uuid, strings.ToUpper(uuid), fmt.Sprint("ünï ", i), fmt.Sprint(i)}[i%4]
 	}
 	store := func(day uint16, from, to int, snapshot func(*aggregators.Windows) []aggregators.Rows) {
-		w := aggregators.NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil)
+		w := aggregators.NewWindows(&metric.Definition{Kind: "bitmap"}, 0, nil)
 		for i := from; i < to; i++ {
-			must(t, w.Add(&aggregators.Event{Day: day, Member: []byte(member(i))}))
+			must(t, w.Add(&metric.Event{Day: day, Member: []byte(member(i))}))
 		}
-		must(t, w.Add(&aggregators.Event{Day: day, Member: []byte("00000000-0000-0000-0000-000000000000")}))
+		must(t, w.Add(&metric.Event{Day: day, Member: []byte("00000000-0000-0000-0000-000000000000")}))
 		must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], snapshot(w)}}))
 	}
 	store(feb1, 0, 3000, (*aggregators.Windows).Cut) //nolint:staticcheck // it writes as that release did

@@ -5,13 +5,18 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // Stream is one metric's reading of one partition.
-type Stream struct {
-	Metric, Source uint64 // their ids
-	Partition      int32
-}
+type Stream = metric.Stream
+
+// A position is an offset, with the number of its log's last cut above it.
+const (
+	OffsetBits = 48
+	OffsetMask = 1<<OffsetBits - 1
+)
 
 // Tally counts events by outcome. A record with no event that can be read counts as one.
 type Tally struct{ Counted, Ignored, Rejected uint64 }
@@ -28,7 +33,7 @@ type Checkpoint struct {
 	Days        string // the tallies by day, as a worker packs them; it may be empty
 }
 
-var checkpointColumns = columnList{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
+var checkpointColumns = Columns{"metric_id UInt64", "source_id UInt64", "partition Int32", "position Int64",
 	"leader_epoch Int32", "topic_id String", "counted UInt64", "ignored UInt64", "rejected UInt64", "repeats UInt64", "days String"}
 
 func (c Checkpoint) values() []any {
@@ -37,9 +42,9 @@ func (c Checkpoint) values() []any {
 }
 
 // Checkpoints returns the highest of each stream.
-func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) {
+func (db *DB) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) {
 	all := map[Stream]Checkpoint{}
-	return all, s.query(ctx, "read the checkpoints", nil, func(rows driver.Rows) error {
+	return all, db.Query(ctx, shared.Of("read the checkpoints", nil), func(rows driver.Rows) error {
 		var c Checkpoint
 		err := rows.Scan(&c.Metric, &c.Source, &c.Partition, &c.Position, &c.LeaderEpoch, &c.TopicID,
 			&c.Counted, &c.Ignored, &c.Rejected, &c.Repeats, &c.Days, &c.WrittenAt)
@@ -50,19 +55,14 @@ func (s *Store) Checkpoints(ctx context.Context) (map[Stream]Checkpoint, error) 
 
 // Progress returns the checkpoints of each metric's newest live revision, with tallies that cover the days of the older ones too.
 // They are to be shown: no stream can resume from them.
-func (s *Store) Progress(ctx context.Context) (map[Stream]Checkpoint, error) {
+func (db *DB) Progress(ctx context.Context) (map[Stream]Checkpoint, error) {
 	all := map[Stream]Checkpoint{}
-	return all, s.query(ctx, "read the progress", nil, func(rows driver.Rows) error {
+	return all, db.Query(ctx, shared.Of("read the progress", nil), func(rows driver.Rows) error {
 		var c Checkpoint
 		err := rows.Scan(&c.Metric, &c.Source, &c.Partition, &c.Position, &c.Counted, &c.Ignored, &c.Rejected, &c.Repeats, &c.WrittenAt)
 		all[c.Stream] = c
 		return err
 	})
-}
-
-// WriteCheckpoints must follow the writes of all that they cover.
-func (s *Store) WriteCheckpoints(ctx context.Context, checkpoints []Checkpoint) error {
-	return insert(ctx, s, "checkpoints", checkpointColumns.names(), checkpoints, Checkpoint.values)
 }
 
 // Gap is a run of offsets, from Position on, that expired before the stream read them.
@@ -72,8 +72,8 @@ type Gap struct {
 	Position, Records int64
 }
 
-// WriteGaps returns once they are durable.
-func (s *Store) WriteGaps(ctx context.Context, gaps []Gap) error {
-	return insert(ctx, s, "expirations", "source_id, partition, position, metric_id, topic, records",
+// WriteGaps takes out of the list those that are durable.
+func (db *DB) WriteGaps(ctx context.Context, gaps *[]Gap) error {
+	return InsertMany(ctx, db, "expirations", "source_id, partition, position, metric_id, topic, records",
 		gaps, func(g Gap) []any { return []any{g.Source, g.Partition, g.Position, g.Metric, g.Topic, g.Records} })
 }

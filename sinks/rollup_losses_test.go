@@ -5,16 +5,16 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/test/testrig"
 )
 
 // count adds one event for each member, on the key "a" of a metric with some definition.
-func (r *rig) count(metric string, m config.Metric, day uint16, members ...string) {
+func (r *rig) count(metric string, m metric.Definition, day uint16, members ...string) {
 	r.t.Helper()
 	w := aggregators.NewWindows(&m, 0, nil)
 	for _, member := range members {
-		must(r.t, w.Add(&aggregators.Event{Day: day, Key: []byte("a"), Member: []byte(member)}))
+		must(r.t, w.Add(&metric.Event{Day: day, Key: []byte("a"), Member: []byte(member)}))
 	}
 	must(r.t, r.WriteRows(r.t.Context(), []Change{{r.streams[metric], w.Snapshot()}}))
 }
@@ -22,8 +22,8 @@ func (r *rig) count(metric string, m config.Metric, day uint16, members ...strin
 // fillDays gives likes, visitors and attendance the members 1 and ann on each of February's first days.
 func (r *rig) fillDays(days uint16) {
 	for day := range days {
-		r.count("visitors", config.Metric{Kind: "hll", Precision: 14}, feb1+day, "1", "ann")
-		r.count("attendance", config.Metric{Kind: "bitmap"}, feb1+day, "1", "ann")
+		r.count("visitors", metric.Definition{Kind: "hll", Precision: 14}, feb1+day, "1", "ann")
+		r.count("attendance", metric.Definition{Kind: "bitmap"}, feb1+day, "1", "ann")
 		r.write(r.streams["likes"], aggregators.Scores,
 			&aggregators.Row{Day: feb1 + day, Score: 2, Position: 2}, &aggregators.Row{Day: feb1 + day, Key: "a", Score: 2, Position: 2})
 	}

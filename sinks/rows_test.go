@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/test/testrig"
 )
@@ -22,14 +22,14 @@ func TestRepeatsAndOrderChangeNoView(t *testing.T) {
 	once, messy := newRig(t, testrig.ClickHouse(t)), newRig(t, testrig.ClickHouse(t))
 	random := rand.New(rand.NewPCG(1, 2))
 	var changes []Change
-	for _, def := range []config.Metric{
+	for _, def := range []metric.Definition{
 		{Name: "views", Kind: "zset"}, {Name: "likes", Kind: "zset"}, {Name: "attendance", Kind: "bitmap"},
 		{Name: "visitors", Kind: "hll", Precision: 14, AuditSample: 1}, {Name: "followers", Kind: "set"}, {Name: "online", Kind: "set"},
 		{Name: "comments", Kind: "list"},
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 600 {
-			must(t, w.Add(&aggregators.Event{
+			must(t, w.Add(&metric.Event{
 				Position: int64(i), Day: uint16(feb1 + random.IntN(3)), Amount: 1, Remove: def.Name != "views" && i > 400,
 				Time: int64(random.IntN(3)), Text: fmt.Append(nil, i),
 				Key: fmt.Append(nil, random.IntN(5)), Member: fmt.Appendf(nil, "%03d", random.IntN(300)),

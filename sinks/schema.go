@@ -2,7 +2,9 @@ package sinks
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,32 +17,32 @@ import (
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
-// serverSchema is the database as one server has it.
-type serverSchema struct {
+// Schema is the database as one server has it.
+type Schema struct {
 	layout
-	node    *chconn.Conn
+	*Server
+	Version int
 	sql     *template.Template // reads tables by name, as views do
-	version int
-	tables  map[string]string // the UUID of each table and view
+	tables  map[string]string  // the UUID of each table and view
 }
 
-// eachSchema runs do on every server of the DSN, unless one is too old or its schema too new.
-func (s *Store) eachSchema(ctx context.Context, step string, do func(*serverSchema) error) error {
-	err := s.eachNode(step, func(node *chconn.Conn) error {
-		if err := node.CheckVersion(); err != nil {
+// EachSchema runs do on every server of the DSN, unless one is too old or its schema too new.
+func (db *DB) EachSchema(ctx context.Context, step string, do func(*Schema) error) error {
+	err := db.EachServer(step, func(on *Server) error {
+		if err := on.conn.CheckVersion(); err != nil {
 			return err
 		}
-		version, err := s.version(ctx, node)
+		version, err := db.version(ctx, on.conn)
 		if err != nil {
 			return err
 		}
-		server, err := node.ServerVersion()
+		server, err := on.conn.ServerVersion()
 		if err != nil {
 			return err
 		}
-		l := s.layout
+		l := db.layout
 		l.hasRatios = proto.CheckMinVersion(proto.Version{Major: 24, Minor: 12}, server.Version)
-		found := &serverSchema{layout: l, node: node, sql: l.templates(l.name), version: version}
+		found := &Schema{layout: l, Server: on, sql: l.bind(parsed(), l.name), Version: version}
 		if err := found.listTables(ctx); err != nil {
 			return err
 		}
@@ -49,12 +51,12 @@ func (s *Store) eachSchema(ctx context.Context, step string, do func(*serverSche
 	if err != nil {
 		return err
 	}
-	return s.checkCluster(ctx)
+	return db.checkCluster(ctx)
 }
 
-func (s *serverSchema) listTables(ctx context.Context) error {
+func (s *Schema) listTables(ctx context.Context) error {
 	s.tables = map[string]string{}
-	return scanAll(ctx, s.node, render(s.sql, "list tables", s.database), func(rows driver.Rows) error {
+	return s.Query(ctx, shared.Of("list tables", s.database), func(rows driver.Rows) error {
 		var name, uuid string
 		err := rows.Scan(&name, &uuid)
 		s.tables[name] = uuid
@@ -73,22 +75,46 @@ func created(script string) (names []string) {
 }
 
 // absent lists what a script makes, and the server lacks.
-func (s *serverSchema) absent(script string) []string {
+func (s *Schema) absent(script string) []string {
 	return slices.DeleteFunc(created(script), func(name string) bool { return s.tables[name] != "" })
 }
 
-// firstReleasedVersion is the oldest schema that any user has.
-const firstReleasedVersion = 3
+// Has reports whether the server has a table or a view.
+func (s *Schema) Has(name string) bool { return s.tables[name] != "" }
+
+// Views lists those that this release makes.
+func (s *Schema) Views() []string { return created(s.viewScript()) }
+
+// SchemaVersion is that of this release.
+var SchemaVersion = len(migrations)
+
+// TablesAt lists those that the migrations up to a version make.
+func (db *DB) TablesAt(version int) (tables []string) {
+	for _, file := range migrations[:version] {
+		tables = append(tables, created(db.templates.render(shared.Of(file, migration{})))...)
+	}
+	return tables
+}
+
+// FenceVersion makes a fence, which keeps every writer out of a database that is being restored, or whose restore was cut short.
+// It is a row of schema_versions with a version that no release knows, as workers read that table before each flush and migration.
+const FenceVersion = math.MaxUint32
+
+// ErrFenced is no refusal, so running workers wait for the restore.
+var ErrFenced = errors.New("the database is being restored; if `headcount restore` is not running any more, run it again")
+
+// FirstReleasedVersion is the oldest schema that any user has.
+const FirstReleasedVersion = 3
 
 // lostTables lists those that the schema's version should have, and lacks.
-func (s *serverSchema) lostTables(ctx context.Context) (lost []string, err error) {
-	version := s.version
+func (s *Schema) lostTables(ctx context.Context) (lost []string, err error) {
+	version := s.Version
 	// Checkpoints show that the schema was once whole, even if its version is lost too. A cluster's may be another server's.
 	if version == 0 && s.cluster == "" && s.tables["checkpoints"] != "" {
 		var checkpoints uint64
-		err = s.node.QueryRow(ctx, "SELECT count() FROM "+s.name("checkpoints")).Scan(&checkpoints)
+		err = s.conn.QueryRow(ctx, "SELECT count() FROM "+s.name("checkpoints")).Scan(&checkpoints)
 		if checkpoints > 0 {
-			version = firstReleasedVersion
+			version = FirstReleasedVersion
 		}
 	}
 	for _, file := range migrations[:version] {
@@ -98,7 +124,7 @@ func (s *serverSchema) lostTables(ctx context.Context) (lost []string, err error
 }
 
 // checkTables refuses to go on without a table. Made again empty, it would give wrong figures with no sign of it.
-func (s *serverSchema) checkTables(ctx context.Context) error {
+func (s *Schema) checkTables(ctx context.Context) error {
 	lost, err := s.lostTables(ctx)
 	if err != nil || len(lost) == 0 {
 		return err
@@ -109,9 +135,9 @@ func (s *serverSchema) checkTables(ctx context.Context) error {
 }
 
 // CheckSchema refuses a server that is too old, and a schema that this release did not make or that is not whole.
-func (s *Store) CheckSchema(ctx context.Context) error {
-	return s.eachSchema(ctx, "check the schema", func(found *serverSchema) error {
-		if err := found.checkVersion(); err != nil {
+func (db *DB) CheckSchema(ctx context.Context) error {
+	return db.EachSchema(ctx, "check the schema", func(found *Schema) error {
+		if err := found.CheckVersion(); err != nil {
 			return err
 		}
 		if err := found.checkTables(ctx); err != nil {
@@ -121,9 +147,10 @@ func (s *Store) CheckSchema(ctx context.Context) error {
 	})
 }
 
-func (s *serverSchema) checkVersion() error {
-	if s.version < len(migrations) {
-		return retry.Refuse("%w", s.errOldSchema(s.version))
+// CheckVersion refuses an older schema.
+func (s *Schema) CheckVersion() error {
+	if s.Version < len(migrations) {
+		return retry.Refuse("%w", s.errOldSchema(s.Version))
 	}
 	return nil
 }
@@ -133,55 +160,55 @@ func (l layout) errOldSchema(version int) error {
 }
 
 // version is 0 where there is no schema. It refuses one that this release cannot use.
-func (s *Store) version(ctx context.Context, conn *chconn.Conn) (int, error) {
+func (db *DB) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 	var version uint32
 	var made string
 	passOver := 0
-	if s.restoring {
-		passOver = fenceVersion
+	if db.PassesFence {
+		passOver = FenceVersion
 	}
-	err := conn.QueryRow(ctx, render(s.sql, "read the schema version", passOver)).Scan(&version, &made)
+	err := conn.QueryRow(ctx, db.templates.render(shared.Of("read the schema version", passOver))).Scan(&version, &made)
 	switch {
 	case chconn.Is(err, chconn.UnknownDatabase, chconn.UnknownTable):
 		return 0, nil
 	case err != nil:
 		return 0, err
-	case version == fenceVersion:
-		return 0, errFenced
+	case version == FenceVersion:
+		return 0, ErrFenced
 	case int(version) > len(migrations):
 		return 0, retry.Refuse("database %q is at schema version %d, and this release knows %d; upgrade headcount",
-			s.layout.database, version, len(migrations))
-	case version > 0 && made != s.layout.String():
+			db.layout.database, version, len(migrations))
+	case version > 0 && made != db.layout.String():
 		return 0, retry.Refuse("database %q was made with %s; set the same, or name another database in clickhouse.dsn",
-			s.layout.database, made)
+			db.layout.database, made)
 	}
 	return int(version), nil
 }
 
-// checkSchemaVersion is for a program that has started. An older schema is worth waiting out, as someone may be making it again.
-func (s *Store) checkSchemaVersion(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+// CheckVersion is for a program that has started. An older schema is worth waiting out, as someone may be making it again.
+func (db *DB) CheckVersion(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, db.timeout)
 	defer cancel()
-	version, err := s.version(ctx, s.conn)
+	version, err := db.version(ctx, db.conn)
 	if err == nil && version < len(migrations) {
-		return s.layout.errOldSchema(version)
+		return db.layout.errOldSchema(version)
 	}
-	return s.explain("read the schema version", err)
+	return db.explain("read the schema version", err)
 }
 
-func (s *Store) checkCluster(ctx context.Context) error {
-	if s.layout.cluster == "" {
+func (db *DB) checkCluster(ctx context.Context) error {
+	if db.layout.cluster == "" {
 		return nil
 	}
-	return s.query(ctx, "count nodes", s.layout.cluster, func(rows driver.Rows) error {
+	return db.Query(ctx, shared.Of("count nodes", db.layout.cluster), func(rows driver.Rows) error {
 		var nodes uint64
 		if err := rows.Scan(&nodes); err != nil {
 			return err
 		}
-		if named := len(s.conn.Options.Addr); int(nodes) != named {
+		if named := len(db.conn.Options.Addr); int(nodes) != named {
 			return retry.Refuse("cluster %q has %d servers, and clickhouse.dsn names %d; "+
 				"name each one, as in clickhouse://a:9000,b:9000/db",
-				s.layout.cluster, nodes, named)
+				db.layout.cluster, nodes, named)
 		}
 		return nil
 	})

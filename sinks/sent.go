@@ -34,7 +34,7 @@ func SentQueries(ctx context.Context, conn *chconn.Conn) (map[string]string, err
 }
 
 func (l layout) sentQueries() map[string]string {
-	t := l.templates(l.name)
+	t := l.bind(parsed(), l.name)
 	for name, replacement := range templatesUnder(t, "sent: ") {
 		template.Must(t.AddParseTree(name, replacement.Tree))
 	}

@@ -30,12 +30,12 @@ type insertSize struct {
 	grown            bool // since the last insert
 }
 
-func (s *Store) sizeOf(table string) *insertSize {
+func (db *DB) sizeOf(table string) *insertSize {
 	most := mostInsert
-	if s.conn.Options.Protocol == clickhouse.HTTP {
+	if db.conn.Options.Protocol == clickhouse.HTTP {
 		most = mostHeld
 	}
-	size, _ := s.sizes.LoadOrStore(table, &insertSize{bytes: most, most: most, patience: leastPatience})
+	size, _ := db.sizes.LoadOrStore(table, &insertSize{bytes: most, most: most, patience: leastPatience})
 	return size.(*insertSize)
 }
 

@@ -8,16 +8,15 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/kind"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // This says what a new kind's folder still lacks.
 func TestEachKindIsWhole(t *testing.T) {
 	s := open(t, "clickhouse://127.0.0.1:1/unused")
 	for _, k := range kind.All {
-		w := aggregators.NewWindows(&config.Metric{Kind: k.Name, Precision: 14}, 10, nil)
-		must(t, w.Add(&aggregators.Event{Day: feb1, Member: []byte("1")}))
+		w := aggregators.NewWindows(&metric.Definition{Kind: k.Name, Precision: 14}, 10, nil)
+		must(t, w.Add(&metric.Event{Day: feb1, Member: []byte("1")}))
 		for i, rows := range w.Snapshot() {
 			table, err := tableOf(rows.Shape)
 			must(t, err)

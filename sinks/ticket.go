@@ -13,10 +13,13 @@ import (
 // ErrLost says that the database no longer has what a Ticket's holder wrote to it.
 var ErrLost = retry.Refuse("the database was emptied, made again or restored to an earlier moment")
 
-var ticketColumns = columnList{"id UInt64", "sequence UInt64"}
+var ticketColumns = Columns{"id UInt64", "sequence UInt64"}
 
-// Ticket is a writer's proof that the database still has all that it wrote. A checkpoint or a seal speaks
-// for earlier rows, so it is written under a ticket, which the server checks in the same statement.
+// Ticket is a writer's proof that the database still has all that it wrote. Nobody else writes it, and the holder raises its sequence
+// before each flush's rows. So an emptied database lacks it, and one that was put back from a backup has a lower sequence.
+//
+// A checkpoint, a seal or a rollup's mark speaks for earlier rows, so it is written under a ticket. The server checks that
+// in the same statement, so there is no moment between the check and the write.
 type Ticket struct {
 	ID       uint64
 	Sequence uint64     // the latest that the database has acknowledged
@@ -24,28 +27,29 @@ type Ticket struct {
 }
 
 // NewTicket stores a ticket that no other database, and no earlier backup of this one, has.
-func (s *Store) NewTicket(ctx context.Context) (Ticket, error) {
+func (db *DB) NewTicket(ctx context.Context) (Ticket, error) {
 	t := Ticket{ID: rand.Uint64()}
-	return t, s.writeTickets(ctx, t)
+	return t, db.WriteTickets(ctx, t)
 }
 
-func (s *Store) writeTickets(ctx context.Context, tickets ...Ticket) error {
-	return insert(ctx, s, "tickets", ticketColumns.names(), tickets, func(t Ticket) []any { return []any{t.ID, t.Sequence} })
+// WriteTickets is for a restore, which keeps some of the backup's.
+func (db *DB) WriteTickets(ctx context.Context, tickets ...Ticket) error {
+	return Insert(ctx, db, "tickets", ticketColumns.Names(), tickets, func(t Ticket) []any { return []any{t.ID, t.Sequence} })
 }
 
 // CheckTicket returns ErrLost unless the ticket holds.
-func (s *Store) CheckTicket(ctx context.Context, t Ticket) error {
-	return asLost(s.exec(ctx, "check the ticket", t))
+func (db *DB) CheckTicket(ctx context.Context, t Ticket) error {
+	return asLost(db.Exec(ctx, shared.Of("check the ticket", t)))
 }
 
 // RenewTicket checks the ticket, and stores a sequence that no backup has yet. Each call needs a higher one.
-func (s *Store) RenewTicket(ctx context.Context, t Ticket, sequence uint64) error {
-	return s.insertUnder(ctx, t, "tickets", ticketColumns, [][]any{{t.ID, sequence}})
+func (db *DB) RenewTicket(ctx context.Context, t Ticket, sequence uint64) error {
+	return db.InsertUnder(ctx, t, "tickets", ticketColumns, [][]any{{t.ID, sequence}})
 }
 
 // FindTickets returns those of the ids that this database issued.
-func (s *Store) FindTickets(ctx context.Context, ids []uint64) (found []uint64, err error) {
-	err = s.query(ctx, "find tickets", ids, func(rows driver.Rows) error {
+func (db *DB) FindTickets(ctx context.Context, ids []uint64) (found []uint64, err error) {
+	err = db.Query(ctx, shared.Of("find tickets", ids), func(rows driver.Rows) error {
 		var id uint64
 		err := rows.Scan(&id)
 		found = append(found, id)
@@ -54,31 +58,28 @@ func (s *Store) FindTickets(ctx context.Context, ids []uint64) (found []uint64, 
 	return found, err
 }
 
-// WriteCheckpointsUnder is WriteCheckpoints, unless the ticket is lost.
-func (s *Store) WriteCheckpointsUnder(ctx context.Context, t Ticket, checkpoints []Checkpoint) error {
+// WriteCheckpoints stores them unless the ticket is lost. It must follow the writes of all that they cover.
+func (db *DB) WriteCheckpoints(ctx context.Context, t Ticket, checkpoints []Checkpoint) error {
 	size := func(c Checkpoint) int { return rowOverhead + len(c.TopicID) }
-	return inPieces(s.sizeOf("checkpoints"), &checkpoints, size, func(some []Checkpoint) error {
+	return inPieces(db.sizeOf("checkpoints"), &checkpoints, size, func(some []Checkpoint) error {
 		var rows [][]any
 		for _, c := range some {
 			rows = append(rows, c.values())
 		}
-		return s.insertUnder(ctx, t, "checkpoints", checkpointColumns, rows)
+		return db.InsertUnder(ctx, t, "checkpoints", checkpointColumns, rows)
 	})
 }
 
-// insertUnder inserts rows if the ticket holds.
-func (s *Store) insertUnder(ctx context.Context, t Ticket, table string, columns columnList, rows [][]any) error {
+// InsertUnder inserts rows if the ticket holds.
+func (db *DB) InsertUnder(ctx context.Context, t Ticket, table string, columns Columns, rows [][]any) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	ctx, err := sending(ctx, sentTable{"sent_rows", columns, rows})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	data := map[string]any{"Table": table, "Columns": columns.Names(), "Ticket": t}
+	insert := shared.Of("insert under a ticket", data).With(Sent{"sent_rows", columns, rows})
+	ctx, cancel := context.WithTimeout(ctx, db.timeout)
 	defer cancel()
-	sql := render(s.sql, "insert under a ticket", map[string]any{"Table": table, "Columns": columns.names(), "Ticket": t})
-	return asLost(s.explain("insert into "+table, s.conn.Exec(ctx, sql)))
+	return asLost(db.explain("insert into "+table, execAll(ctx, db.conn, db.templates.render(insert), insert.sent...)))
 }
 
 func asLost(err error) error {

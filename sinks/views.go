@@ -2,6 +2,8 @@ package sinks
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +26,7 @@ type viewRecord struct {
 
 func (r viewRecord) newer() bool { return r.Version > viewsVersion }
 
-func (s *serverSchema) viewScript() string {
+func (s *Schema) viewScript() string {
 	var script strings.Builder
 	for _, file := range viewFiles {
 		script.WriteString(render(s.sql, file, nil))
@@ -33,16 +35,16 @@ func (s *serverSchema) viewScript() string {
 }
 
 // presentViews covers this program's SQL and the identity of each view, so it changes when anyone replaces or drops one.
-func (s *serverSchema) presentViews(script string) viewRecord {
+func (s *Schema) presentViews(script string) viewRecord {
 	parts := []string{script}
 	for _, view := range created(script) {
 		parts = append(parts, s.tables[view])
 	}
-	return viewRecord{viewsVersion, idOf(parts...)}
+	return viewRecord{viewsVersion, Digest(parts...)}
 }
 
-func (s *serverSchema) viewRecords(ctx context.Context) (records []viewRecord, err error) {
-	err = scanAll(ctx, s.node, render(s.sql, "read the views' versions", nil), func(rows driver.Rows) error {
+func (s *Schema) viewRecords(ctx context.Context) (records []viewRecord, err error) {
+	err = s.Query(ctx, shared.Of("read the views' versions", nil), func(rows driver.Rows) error {
 		var r viewRecord
 		err := rows.Scan(&r.Version, &r.Digest)
 		records = append(records, r)
@@ -51,12 +53,12 @@ func (s *serverSchema) viewRecords(ctx context.Context) (records []viewRecord, e
 	return records, err
 }
 
-func (s *serverSchema) recordViews(ctx context.Context, r viewRecord) error {
-	return s.node.Exec(ctx, render(s.sql, "record the views' version", r))
+func (s *Schema) recordViews(ctx context.Context, r viewRecord) error {
+	return s.Exec(ctx, shared.Of("record the views' version", r))
 }
 
 // updateViews puts this program's views in place, unless they are there or a newer program has been.
-func (s *serverSchema) updateViews(ctx context.Context) error {
+func (s *Schema) updateViews(ctx context.Context) error {
 	script := s.viewScript()
 	records, err := s.viewRecords(ctx)
 	if err != nil || slices.Contains(records, s.presentViews(script)) {
@@ -74,7 +76,7 @@ func (s *serverSchema) updateViews(ctx context.Context) error {
 		if err != nil || slices.ContainsFunc(records, viewRecord.newer) {
 			return err
 		}
-		if err := s.node.Exec(ctx, statement); err != nil {
+		if err := s.conn.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("view %s: %w", strings.Join(created(statement), ""), err)
 		}
 	}
@@ -85,7 +87,7 @@ func (s *serverSchema) updateViews(ctx context.Context) error {
 }
 
 // checkViews refuses views that are missing, or older than this program's.
-func (s *serverSchema) checkViews(ctx context.Context) error {
+func (s *Schema) checkViews(ctx context.Context) error {
 	const remedy = "run `headcount migrate` with the newest headcount that uses it"
 	if lost := s.absent(s.viewScript()); len(lost) > 0 {
 		return retry.Refuse("database %q lacks views: %s; %s", s.database, strings.Join(lost, ", "), remedy)
@@ -98,4 +100,13 @@ func (s *serverSchema) checkViews(ctx context.Context) error {
 		return retry.Refuse("database %q has the views of an older headcount; %s", s.database, remedy)
 	}
 	return nil
+}
+
+// Digest is a hash of some texts. Stored ids are made by it, so it must never change.
+func Digest(parts ...string) uint64 {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write(append([]byte(part), 0))
+	}
+	return binary.BigEndian.Uint64(hash.Sum(nil))
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -71,10 +71,10 @@ func TestNoViewLeavesOutASealedDayInSilence(t *testing.T) {
 
 func TestViewsOfMembersRefuseDaysWithoutTheirIDs(t *testing.T) {
 	r := newRig(t, testrig.ClickHouse(t))
-	for name, ids := range map[string]string{"hashing": config.HashedIDs, "forgetting": config.NoIDs} {
+	for name, ids := range map[string]string{"hashing": metric.HashedIDs, "forgetting": metric.NoIDs} {
 		must(t, r.Define(t.Context(), r.registry(), name, `{"kind":"hll","audit.ids":"`+ids+`"}`))
 		r.streams[name] = Stream{Metric: r.registry().Metrics[name].ID, Source: 1}
-		r.count(name, config.Metric{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
+		r.count(name, metric.Definition{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
 	}
 	r.fillDays(2)
 	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1 + 1, Precision: 14, Codes: []uint32{1}}) // an import

@@ -11,7 +11,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -51,13 +51,13 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 			r := newRig(t, testrig.ClickHouse(t))
 			r.expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[0]]")
 
-			w := aggregators.NewWindows(&config.Metric{Kind: "hll", Precision: p}, 0, nil)
+			w := aggregators.NewWindows(&metric.Definition{Kind: "hll", Precision: p}, 0, nil)
 			sketches := map[[2]int]*aggregators.HLL{} // by day and page
 			var daily [][]any
 			for i, size := 0, 1; size < 1_200_000; i, size = i+1, size*3/2+1 {
 				day, page := i/10, i%10
 				h, _ := aggregators.NewHLL(p)
-				e := aggregators.Event{Day: uint16(feb1 + day), Key: []byte(strconv.Itoa(page))}
+				e := metric.Event{Day: uint16(feb1 + day), Key: []byte(strconv.Itoa(page))}
 				for n := range size {
 					e.Member = strconv.AppendInt(e.Member[:0], int64(size/2+n), 10) // overlaps the last page's
 					h.Add(e.Member)
@@ -142,12 +142,12 @@ func TestAttendanceMonth(t *testing.T) {
 	for day := range 60 {
 		always = append(always, day+1)
 	}
-	w := aggregators.NewWindows(&config.Metric{Kind: "bitmap"}, 0, nil)
+	w := aggregators.NewWindows(&metric.Definition{Kind: "bitmap"}, 0, nil)
 	for user, days := range map[string][]int{
 		"0": always, "007": {0, 3, 4, 6, 7, 8, 30}, "7": {29}, "63": {9, 10, 60}, "18446744073709551615": {1, 29},
 	} {
 		for _, day := range days {
-			must(t, w.Add(&aggregators.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
+			must(t, w.Add(&metric.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
 		}
 	}
 	must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], w.Snapshot()}}))

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/backup"
-	"github.com/headcount/headcount/internal/catalog"
 )
 
 func backupCommand() *cobra.Command {
@@ -19,12 +18,12 @@ func backupCommand() *cobra.Command {
 			"PLACE is File('FOLDER') on the server, Disk('DISK', 'FOLDER'), S3('URL') or S3('URL', 'KEY_ID', 'SECRET').",
 		Example: `  headcount backup "Disk('backups', 'headcount/2024-03-07')"`,
 		Args:    cobra.ExactArgs(1),
-		RunE: withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+		RunE: withDatabase(func(ctx context.Context, e *env) error {
 			place, err := backup.Parse(e.args[0])
 			if err != nil {
 				return err
 			}
-			if err := c.BackUp(ctx, place); err != nil {
+			if err := backup.Write(ctx, e.db, e.cfg, place, e.log); err != nil {
 				return err
 			}
 			e.printf("Backed up to %v.\n", place)
@@ -43,34 +42,35 @@ func restoreCommand() *cobra.Command {
 		Example: `  headcount restore "Disk('backups', 'headcount/2024-03-07')" --erasures-from headcount_old`,
 		Args:    cobra.ExactArgs(1),
 	}
-	var o catalog.RestoreOptions
+	var o backup.Request
 	cmd.Flags().StringVar(&o.ErasuresFrom, "erasures-from", "", "repeat the erasures of this old database: a name, or a DSN")
-	cmd.Flags().BoolVar(&o.ForgetErasures, "forget-erasures", false, "go on even if erasures since the backup are lost")
+	cmd.Flags().BoolVar(&o.MayForget, "forget-erasures", false, "go on even if erasures since the backup are lost")
 	cmd.Flags().StringVar(&o.Plain, "plain", "", "for a backup that BACKUP DATABASE made: the name that the database had")
-	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env) error {
 		place, err := backup.Parse(e.args[0])
 		if err != nil {
 			return err
 		}
-		restored, err := c.Restore(ctx, place, o)
+		o.From = place
+		restored, err := backup.Restore(ctx, e.db, e.cfg, o)
 		if err != nil {
 			return err
 		}
-		reportRestore(e, place, o, restored)
+		reportRestore(e, o, restored)
 		return nil
 	})
 	return cmd
 }
 
-func reportRestore(e *env, place backup.Place, o catalog.RestoreOptions, restored backup.Restored) {
-	e.printf("Restored %v.\n", place)
+func reportRestore(e *env, o backup.Request, restored backup.Restored) {
+	e.printf("Restored %v.\n", o.From)
 	if !restored.CountedUntil.IsZero() {
 		e.printf("Its last checkpoint is from %s.\n", restored.CountedUntil.UTC().Format(time.RFC3339))
 	}
 	if o.ErasuresFrom != "" {
 		e.printf("Repeated %s that the old database had and the backup lacked.\n", english.Plural(restored.Carried, "erasure", ""))
 	}
-	if o.ForgetErasures {
+	if o.MayForget {
 		e.printf("Users who were erased since the backup may be back. Run `headcount erase` for them now.\n")
 	}
 	if o.Plain != "" {

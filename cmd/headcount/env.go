@@ -11,8 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/warn"
+	"github.com/headcount/headcount/sinks"
 )
 
 // env is what every command works with.
@@ -22,6 +25,10 @@ type env struct {
 	in       io.Reader
 	out, err io.Writer
 	args     []string
+
+	// These are nil until connect.
+	db    *sinks.DB
+	kafka *ingest.Client
 }
 
 func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.out, format, args...) }
@@ -63,29 +70,55 @@ func newLog(w io.Writer, format string, level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, options))
 }
 
-// withCatalog is action for a command that looks at both ClickHouse and Kafka.
-func withCatalog(run func(context.Context, *env, *catalog.Catalog) error) func(*cobra.Command, []string) error {
+// connect opens ClickHouse, and Kafka too if that is wanted. Neither is dialled before its first use.
+func (e *env) connect(withKafka bool) (disconnect func(), err error) {
+	// No definition is stored that a worker could not count by.
+	if _, err := ingest.NewDecoder(e.cfg.Metrics); err != nil {
+		return nil, err
+	}
+	if withKafka {
+		if e.kafka, err = ingest.NewClient(e.cfg.Kafka); err != nil {
+			return nil, err
+		}
+	}
+	if e.db, err = sinks.Connect(e.cfg.ClickHouse); err != nil {
+		return nil, err
+	}
+	return func() {
+		if withKafka {
+			e.kafka.Close()
+		}
+		e.db.Close()
+	}, nil
+}
+
+// withServers is action for a command that looks at both ClickHouse and Kafka.
+func withServers(run func(context.Context, *env) error) func(*cobra.Command, []string) error {
 	return action(func(ctx context.Context, e *env) error {
-		c, err := catalog.Open(e.cfg, e.log)
+		disconnect, err := e.connect(true)
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		return run(ctx, e, c)
+		defer disconnect()
+		return run(ctx, e)
 	})
 }
 
-// withDatabase is action for a command that writes to ClickHouse and needs no Kafka.
-func withDatabase(run func(context.Context, *env, *catalog.Catalog) error) func(*cobra.Command, []string) error {
+// withDatabase is action for a command that writes to ClickHouse, and needs none of Kafka's settings or files.
+func withDatabase(run func(context.Context, *env) error) func(*cobra.Command, []string) error {
 	return action(func(ctx context.Context, e *env) error {
-		c, err := catalog.OpenWithoutKafka(e.cfg, e.log)
+		disconnect, err := e.connect(false)
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		if err := retry.Within(ctx, e.cfg.Startup.Timeout, c.DB.Ping); err != nil {
+		defer disconnect()
+		if err := retry.Within(ctx, e.cfg.Startup.Timeout, e.db.Ping); err != nil {
 			return err
 		}
-		return run(ctx, e, c)
+		return run(ctx, e)
 	})
+}
+
+func (e *env) planner() plan.Planner {
+	return plan.Planner{Config: e.cfg, DB: e.db, Kafka: e.kafka, Log: warn.New(e.log)}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/cli/idfile"
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -28,13 +28,13 @@ func eraseCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	file := flags.String("file", "", `ids, one on each line or in a CSV column headed "user"; - is standard input`)
-	var request catalog.EraseRequest
+	var request erasure.Request
 	flags.StringArrayVar(&request.Sites, "site", nil, "erase only from this site; repeat it for several, and give '' for events with none")
 	flags.BoolVar(&request.AllSites, "all-sites", false, "erase short ids from every site, as they are the same users there")
 	cmd.MarkFlagsMutuallyExclusive("site", "all-sites")
 	dryRun := flags.Bool("dry-run", false, "list what would go, by metric, field and site, and change nothing")
 	output := addFormat(flags)
-	cmd.RunE = withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+	cmd.RunE = withServers(func(ctx context.Context, e *env) error {
 		for _, id := range e.args {
 			if info, err := os.Stat(id); err == nil && info.Mode().IsRegular() && filepath.Ext(id) != "" {
 				return fmt.Errorf("%s is a file; to erase the ids in it, give it with --file", id)
@@ -45,9 +45,10 @@ func eraseCommand() *cobra.Command {
 			return fmt.Errorf("%s: %w; nothing was erased", *file, err)
 		}
 		request.IDs = slices.Concat(listed, e.args)
-		erase, summary := c.Erase, "Erased %s. The figures had %d of them. Deleted %s.\n"
+		eraser := erasure.Eraser(e.planner())
+		erase, summary := eraser.Erase, "Erased %s. The figures had %d of them. Deleted %s.\n"
 		if *dryRun {
-			erase, summary = c.PreviewErasure, "This is a dry run for %s. The figures have %d of them, and %s would go.\n"
+			erase, summary = eraser.Preview, "This is a dry run for %s. The figures have %d of them, and %s would go.\n"
 		}
 		erased, err := erase(ctx, request)
 		if erased == nil { // else the error is a dry run's refusal
@@ -58,7 +59,7 @@ func eraseCommand() *cobra.Command {
 	return cmd
 }
 
-func (e *env) printErased(erased *catalog.Erased, summary string, f format) error {
+func (e *env) printErased(erased *erasure.Erased, summary string, f format) error {
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(e.aside(f), format, args...) }
 	say(summary, english.Plural(erased.IDs, "id", ""), erased.IDs-len(erased.NotFound), english.Plural(erased.Letters, "dead letter", ""))
 	var taken table.Table

@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/internal/update"
 )
 
 func metricCommand() *cobra.Command {
@@ -15,8 +17,8 @@ func metricCommand() *cobra.Command {
 		Short:   "Count a metric again with the present settings, and then discard all its old figures",
 		Example: "  headcount metric rebuild visitors --hll.precision 18",
 		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.RebuildMetric(ctx, e.args[0], force),
+		RunE: withServers(func(ctx context.Context, e *env) error {
+			return e.done(e.updater().Rebuild(ctx, e.args[0], force),
 				"Workers now count %s from the earliest record. `headcount metric list` shows how far they have got.")
 		}),
 	}
@@ -26,8 +28,8 @@ func metricCommand() *cobra.Command {
 		Short:   "Keep the figures of a metric that nobody counts any more, and let retention go on without it",
 		Example: "  headcount metric retire searches",
 		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.RetireMetric(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
+		RunE: withServers(func(ctx context.Context, e *env) error {
+			return e.done(e.updater().Retire(ctx, e.args[0]), "Retired %s. A worker that has it in its settings takes it up again.")
 		}),
 	}
 	drop := &cobra.Command{
@@ -36,8 +38,8 @@ func metricCommand() *cobra.Command {
 		Long:    "Take a metric out of the views at once. Then wait for clickhouse.delete_delay, and delete its figures for good.",
 		Example: "  headcount metric drop searches",
 		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.DropMetric(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
+		RunE: withServers(func(ctx context.Context, e *env) error {
+			return e.done(e.updater().Drop(ctx, e.args[0]), "Dropped %s. Take it out of the settings, or set its `enabled` to false.")
 		}),
 	}
 	const short = "List, update, rebuild, retire or drop metrics while workers run"
@@ -52,14 +54,14 @@ func acceptLossCommand() *cobra.Command {
 			"Their figures stay too low, and questions about them still warn. A loss on another day is reported as before.",
 		Example: "  headcount metric accept-loss visitors",
 		Args:    cobra.ExactArgs(1),
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-			return e.done(c.AcceptLoss(ctx, e.args[0]), "Accepted what %s has lost. The view losses still lists those days.")
+		RunE: withServers(func(ctx context.Context, e *env) error {
+			return e.done(e.updater().AcceptLoss(ctx, e.args[0]), "Accepted what %s has lost. The view losses still lists those days.")
 		}),
 	}
 }
 
 func updateCommand() *cobra.Command {
-	var o catalog.UpdateOptions
+	var o update.Options
 	cmd := &cobra.Command{
 		Use:   "update [NAME...]",
 		Short: "Adopt the settings' definitions from a day on, and keep the days before it",
@@ -67,9 +69,9 @@ func updateCommand() *cobra.Command {
 			"is counted again even if unchanged. It returns at once. Workers, or a `run --drain`, finish it, and until then\n" +
 			"the views show the old figures.",
 		Example: "  headcount metric update --config new.yaml --dry-run\n  headcount metric update views visitors --from 2024-03-07",
-		RunE: withCatalog(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+		RunE: withServers(func(ctx context.Context, e *env) error {
 			o.Names = e.args
-			changes, err := c.UpdateMetrics(ctx, o)
+			changes, err := e.updater().Update(ctx, o)
 			for _, change := range changes {
 				e.printf("%s\n", change.Summary())
 				for _, loss := range change.Losses {
@@ -105,12 +107,26 @@ func listCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	f := addFormat(cmd.Flags())
-	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-		t, err := c.ListMetrics(ctx)
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env) error {
+		all, err := update.List(ctx, e.db)
 		if err != nil {
 			return err
+		}
+		t := table.Table{Columns: []string{"metric", "kind", "revision", "state", "from", "to", "progress", "changes"}}
+		for _, r := range all {
+			from, to := dayUnless(r.Days.From, 0), dayUnless(r.Days.To, calendar.Last)
+			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, r.Number, r.State, from, to, r.Progress, r.Changes})
 		}
 		return t.Write(e.out, f.String())
 	})
 	return cmd
 }
+
+func dayUnless(day, none calendar.Day) string {
+	if day == none {
+		return ""
+	}
+	return day.String()
+}
+
+func (e *env) updater() update.Updater { return update.Updater(e.planner()) }

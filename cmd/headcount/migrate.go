@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/retry"
 )
 
@@ -18,9 +17,9 @@ func migrateCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	force := cmd.Flags().Bool("force", false, "make any table that is missing again, empty")
-	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env) error {
 		if *force {
-			remade, err := c.DB.ForceMigrate(ctx)
+			remade, err := e.db.ForceMigrate(ctx)
 			if len(remade) > 0 {
 				e.printf("Made again, empty: %s. "+
 					"The figures that rested on them are wrong until you run `headcount metric rebuild NAME`,\n"+
@@ -31,7 +30,7 @@ func migrateCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, c.DB.Migrate); err != nil {
+		if err := retry.Within(ctx, e.cfg.ClickHouse.Timeout, e.db.Migrate); err != nil {
 			return err
 		}
 		e.printf("The schema is up to date.\n")

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/cli/redismove"
 	"github.com/headcount/headcount/internal/query"
-	"github.com/headcount/headcount/sinks"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 const patternHelp = `PATTERN is the keys' names, with placeholders: {site}, {key} (a page or place), {day}, {member} and {month}.
@@ -40,13 +39,13 @@ func redisCommand() *cobra.Command {
 	return parent("redis", short, importing.Example+"\n"+exporting.Example, importing, exporting)
 }
 
-type mover func(context.Context, *env, *redismove.Job, *sinks.Store, *sinks.Registry) error
+type mover func(context.Context, *env, *redismove.Job, *registry.Registry) error
 
-func importKeys(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, registry *sinks.Registry) error {
-	return showMove(e, j, "Imported", func() error { return j.Import(ctx, store, registry) })
+func importKeys(ctx context.Context, e *env, j *redismove.Job, seen *registry.Registry) error {
+	return showMove(e, j, "Imported", func() error { return j.Import(ctx, e.db, seen) })
 }
 
-func exportKeys(ctx context.Context, e *env, j *redismove.Job, store *sinks.Store, registry *sinks.Registry) error {
+func exportKeys(ctx context.Context, e *env, j *redismove.Job, seen *registry.Registry) error {
 	db, err := query.Open(e.cfg.ClickHouse)
 	if err != nil {
 		return err
@@ -56,7 +55,7 @@ func exportKeys(ctx context.Context, e *env, j *redismove.Job, store *sinks.Stor
 	if err != nil {
 		return err
 	}
-	return showMove(e, j, "Exported", func() error { return j.Export(ctx, store, registry, days) })
+	return showMove(e, j, "Exported", func() error { return j.Export(ctx, e.db, seen, days) })
 }
 
 func moveCommand(o *redismove.Options, verb, short, example string, move mover) *cobra.Command {
@@ -65,10 +64,10 @@ func moveCommand(o *redismove.Options, verb, short, example string, move mover) 
 	days := addDays(cmd.Flags())
 	cmd.Flags().StringVar(&o.Site, "site", "", "site, when the pattern has no {site}")
 	cmd.Flags().IntVar(&o.FirstBit, "first-bit", 1, "the bit of a month's first day")
-	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) (err error) {
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env) (err error) {
 		o.Pattern = e.args[1]
 		o.FirstBitGiven = cmd.Flags().Changed("first-bit")
-		if o.Metric, err = c.Configured(e.args[0]); err != nil {
+		if o.Metric, err = e.cfg.Metric(e.args[0]); err != nil {
 			return err
 		}
 		if o.Days, err = days.Span(e.cfg.Days.Day(time.Now(), o.Site), calendar.Always); err != nil {
@@ -82,14 +81,14 @@ func moveCommand(o *redismove.Options, verb, short, example string, move mover) 
 		if err := j.Connect(ctx); err != nil {
 			return err
 		}
-		if err := c.PrepareSchema(ctx); err != nil {
+		if err := e.db.Prepare(ctx, e.cfg.ClickHouse); err != nil {
 			return err
 		}
-		registry, err := c.Register(ctx, j.Metric)
+		seen, err := e.planner().Register(ctx, j.Metric)
 		if err != nil {
 			return err
 		}
-		return move(ctx, e, j, c.DB, registry)
+		return move(ctx, e, j, seen)
 	})
 	return cmd
 }

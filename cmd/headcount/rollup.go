@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/upkeep"
 )
 
 func rollupCommand() *cobra.Command {
@@ -21,8 +21,8 @@ func rollupCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	days := addDays(cmd.Flags())
-	cmd.RunE = withDatabase(func(ctx context.Context, e *env, c *catalog.Catalog) error {
-		rolled, err := c.RollUp(ctx, *days)
+	cmd.RunE = withDatabase(func(ctx context.Context, e *env) error {
+		rolled, err := upkeep.RollupJob{Config: e.cfg, DB: e.db, Log: e.log}.Run(ctx, *days)
 		switch n := len(rolled); {
 		case n == 1:
 			e.printf("Rolled up 1 day: %v.\n", calendar.Day(rolled[0]))

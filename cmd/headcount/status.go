@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/table"
 )
@@ -31,22 +31,55 @@ func statusCommand() *cobra.Command {
 	f := addFormat(cmd.Flags())
 	partitions := cmd.Flags().Bool("partitions", false, "one row a partition")
 	cmd.RunE = action(func(ctx context.Context, e *env) error {
-		c, err := catalog.Open(e.cfg, e.log)
+		disconnect, err := e.connect(true)
 		if err != nil {
 			return errors.Join(err, showHealthWithoutKafka(ctx, e, e.aside(*f)))
 		}
-		defer c.Close()
-		t, refusal := c.Status(ctx, *partitions)
-		if len(t.Rows) == 0 {
+		defer disconnect()
+		progress, refusal := e.planner().Status(ctx)
+		if len(progress) == 0 {
 			return errors.Join(refusal, showHealthWithoutKafka(ctx, e, e.aside(*f)))
 		}
+		t := progressTable(progress, *partitions, e.cfg.Input.Dedupe != nil)
 		if err := t.Write(e.out, f.String()); err != nil {
 			return errors.Join(err, refusal)
 		}
-		report, err := readHealth(ctx, e, c.Kafka)
+		report, err := readHealth(ctx, e, e.kafka)
 		return errors.Join(err, showHealth(e, report, e.aside(*f)), refusal)
 	})
 	return cmd
+}
+
+// progressTable has a column of repeats only under dedupe, so that a script that was written without it gets the columns that it knows.
+func progressTable(all [][]plan.Progress, byPartition, withRepeats bool) table.Table {
+	t := table.Table{Columns: []string{"metric", "topic", "partitions", "lag", "read", "counted", "ignored", "rejected", "checkpointed_at"}}
+	if byPartition {
+		t.Columns[2] = "partition"
+	}
+	if withRepeats {
+		t.Columns = append(t.Columns, "repeats")
+	}
+	add := func(p plan.Progress, partition int) {
+		written := ""
+		if !p.CheckpointedAt.IsZero() {
+			written = p.CheckpointedAt.UTC().Format(time.RFC3339)
+		}
+		row := []any{p.Metric, p.Topic, partition, p.Lag, p.Counted + p.Ignored + p.Rejected, p.Counted, p.Ignored, p.Rejected, written, p.Repeats}
+		t.Rows = append(t.Rows, row[:len(t.Columns)])
+	}
+	for _, partitions := range all {
+		sum := plan.Progress{Metric: partitions[0].Metric, Topic: partitions[0].Topic}
+		for index, p := range partitions {
+			sum.Add(p)
+			if byPartition {
+				add(p, index)
+			}
+		}
+		if !byPartition {
+			add(sum, len(partitions))
+		}
+	}
+	return t
 }
 
 // showHealthWithoutKafka is for a status that has already failed. If ClickHouse is the cause, that need not be said twice.
@@ -72,7 +105,7 @@ func readHealth(ctx context.Context, e *env, kafka *ingest.Client) (health.Repor
 func showHealth(e *env, report health.Report, out io.Writer) error {
 	var failures []error
 	for _, p := range report.Problems {
-		concerned := func(m config.Metric) bool { return p.Concerns(m.Name, calendar.Always) }
+		concerned := func(m metric.Definition) bool { return p.Concerns(m.Name, calendar.Always) }
 		if p.Fails && slices.ContainsFunc(e.cfg.Metrics, concerned) {
 			failures = append(failures, errors.New(p.Text))
 		} else {

@@ -1,4 +1,3 @@
-// Package backup says where a backup is kept, and what a restore is asked to do and has done.
 package backup
 
 import (

@@ -1,7 +1,13 @@
-// Package dedupe tells an event that was sent again from a new one, by the ids that came before it in its partition.
+// Package dedupe finds repeated events by their ids, and chooses how many ids are remembered.
 //
-// Every event with an id is an entry of the partition's trail, repeats included. An event is a repeat if its id's latest entry,
-// among the last so many, is within the window of its own record's time. That depends on the log alone, so all workers agree.
+// A trail is the ids of a partition's events in order, repeats and rejected events included. An event is a repeat if its id's latest entry,
+// among the last max_ids, is within the window of its record's time. So the verdict depends on the log alone, and not on any metric.
+//
+//   - A flush stores the new entries as a stretch, before the checkpoints. Rivals' stretches overlap, and agree where they do.
+//   - A reader restores only the entries before its start, and counts overlapping ones once. Those after it, which a crashed flush
+//     may have stored, would make each event a repeat of itself.
+//   - max_ids decides outcomes, so its choice is stored: once for each source, and with each later revision.
+//   - The max_ids entries before Kafka's first record are kept, or a backfill would count a copy whose original has expired.
 package dedupe
 
 import (
@@ -14,13 +20,6 @@ type Entry struct {
 	Hash     uint64
 	Position int64
 	Time     int64 // the record's, in milliseconds
-}
-
-// Sighting is the id of one event of a record.
-type Sighting struct {
-	Hash   uint64
-	Metric int    // one of those that read ids in this way
-	Index  uint16 // the event's, as in an aggregators.Event
 }
 
 const (

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 // clockSlack is how far an event's time may be ahead of ClickHouse's clock.
@@ -64,7 +64,7 @@ type Row struct {
 	Position, Micros int64
 }
 
-// Cover reports whether a row is within the bounds. The file sinks/sql/erase.sql decides the same.
+// Cover reports whether a row is within the bounds. The file erase.sql decides the same.
 func (b Bounds) Cover(row Row, returns map[Return]bool) bool {
 	_, marked := b.TotalsEnds[row.Source]
 	switch {
@@ -75,5 +75,5 @@ func (b Bounds) Cover(row Row, returns map[Return]bool) bool {
 	case row.Total, row.Position < 0:
 		return true
 	}
-	return row.Micros < b.Micros && (b.Ends == nil || row.Position < revision.At(b.Ends, row.Partition))
+	return row.Micros < b.Micros && (b.Ends == nil || row.Position < registry.At(b.Ends, row.Partition))
 }

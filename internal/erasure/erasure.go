@@ -1,3 +1,18 @@
+// Package erasure takes users' ids out of all that is stored, and keeps any replay from bringing them back.
+// It has the command, the sweeps, the worker's part, and what a restore must repeat.
+//
+// An erasure remembers its ids only by their keyed hashes, with where the logs ended. It also stores its scope, which is its fields and
+// sites, so that workers, sweeps and replays decide alike. It changes the registry, so every worker starts a new session.
+// Before those ends a worker hashes each key and member, and stores a match by name nowhere.
+//
+//   - A sweep finds ids by their hashes, which needs no list of them. See erase.sql for how it keeps them out of ClickHouse's log.
+//   - A running total has the column since: for an erased key, the erasure's end in its partition. That is part of the sorting key, so
+//     a merge never mixes totals from before and after. Restores and sweeps drop those from before. Otherwise a window that was
+//     restored before the deletion would bring the old sum back.
+//   - Other rows of days have no positions. So the command takes all it finds, and then makes the workers forget what they have written.
+//     Later sweeps take only the days that have a milestone before the ends, and no Return. A flush writes its returns before its rows.
+//   - A worker that finds an erasure only after it has sent its rows sweeps their days itself. Should it die first, the rollup job does.
+//   - An erased label has a sorting key of its own, and views prefer it. So a user who comes back is not tied to their earlier counts.
 package erasure
 
 import (
@@ -5,8 +20,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 const (
@@ -60,7 +75,7 @@ func endIn(all map[uint64][]int64, source uint64, partition int32) int64 {
 	if known && len(ends) == 0 {
 		return math.MaxInt64
 	}
-	return revision.At(ends, partition)
+	return registry.At(ends, partition)
 }
 
 // Place is where a record is.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 var (
@@ -58,18 +59,18 @@ func TestAnErasureTakesOnlyUsers(t *testing.T) {
 	released, long := erasureOf(nil), erasureOf(&Scope{Layout: layout})
 	short := erasureOf(&Scope{Short: true, Sites: []string{"shop"}, Layout: layout})
 	for _, c := range []struct {
-		role                  Role
+		role                  metric.Role
 		paths, site           string
 		released, long, short bool
 	}{
-		{AsMember, "user", "shop", true, true, true},
-		{AsKey, "anonymous USER", "shop", true, true, true},
-		{AsMember, "user", "blog", true, true, false},
-		{AsKey, "item", "shop", true, true, false},
-		{AsDimension, "spared user", "shop", false, false, false},
-		{AsItem, "id", "shop", false, true, false},
-		{AsAuthor, "spared", "shop", true, false, false},
-		{AsKey, "", "shop", true, true, true},
+		{metric.AsMember, "user", "shop", true, true, true},
+		{metric.AsKey, "anonymous USER", "shop", true, true, true},
+		{metric.AsMember, "user", "blog", true, true, false},
+		{metric.AsKey, "item", "shop", true, true, false},
+		{metric.AsDimension, "spared user", "shop", false, false, false},
+		{metric.AsItem, "id", "shop", false, true, false},
+		{metric.AsAuthor, "spared", "shop", true, false, false},
+		{metric.AsKey, "", "shop", true, true, true},
 	} {
 		f := Field{c.role, strings.Fields(c.paths)}
 		if released.Takes(f, c.site) != c.released || long.Takes(f, c.site) != c.long || short.Takes(f, c.site) != c.short {

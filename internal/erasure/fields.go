@@ -1,21 +1,29 @@
 package erasure
 
-// Fields is what the settings say of the fields in which an id may be found.
-type Fields struct {
+import (
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
+)
+
+// fields is what the settings say of those in which an id may be found.
+type fields struct {
 	Layout
-	// Spared has the paths of erase.spare, and Things those of the fields that are known to name something else than users.
 	Spared, Things []string
-	// Names has the name of the field that starts with a path, if it has one.
-	Names map[string]string
+	Names          map[string]string
+}
+
+func fieldsOf(cfg *config.Config) fields {
+	e := cfg.Erasable
+	return fields{Layout{e.Users, e.Inputs, e.Site, cfg.Input.EventsAt, cfg.Input.Missing}, e.Spared, e.Things, e.Names}
 }
 
 // Undecided reports whether nothing tells if a short id in a field is a user's.
-func (s Fields) Undecided(f Field) bool {
+func (s fields) Undecided(f metric.Named) bool {
 	return len(f.Paths) > 0 && !f.Among(s.Spared) && !s.HoldsUsers(f.Paths) && !f.Among(s.Things)
 }
 
 // Name returns what the settings call a field, or else its first path.
-func (s Fields) Name(f Field) string {
+func (s fields) Name(f metric.Named) string {
 	if len(f.Paths) == 0 {
 		return ""
 	}

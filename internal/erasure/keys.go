@@ -1,4 +1,3 @@
-// Package erasure remembers erased users without their ids, and finds them again in events and in text.
 package erasure
 
 import (
@@ -48,7 +47,7 @@ func (k *Keys) AppendAlias(to, id []byte) []byte {
 }
 
 // AppendToken appends what the audit counts in place of an erased member. It differs from day to day, so it links no two visits.
-// The file sinks/kinds/hll/erase.sql computes the same.
+// The file sql.go of the kind hll computes the same.
 func (k *Keys) AppendToken(to []byte, day uint16, member []byte) []byte {
 	text := append(append(strconv.AppendUint(nil, uint64(day), 10), ' '), member...)
 	return strconv.AppendUint(to, k.Token.Hash(text)|1<<63, 10)

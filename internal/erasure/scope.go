@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // distinctLength is the length from which an id is no other thing's by chance, nor a part of another id.
@@ -42,37 +44,16 @@ func (l Layout) HoldsUsers(paths []string) bool {
 	})
 }
 
-// Role is what a metric stores a field as. The file sinks/sql/erase.sql has these numbers too.
-type Role uint8
-
-// The roles. A metric's dimensions have those from Dimension on.
-const (
-	AsKey Role = iota
-	AsMember
-	AsItem // the id of a list's item that has an author
-	AsAuthor
-	AsDimension
-)
-
-// Field is one that a metric stores by name. It has no paths if the metric's definition is gone.
-type Field struct {
-	Role  Role
-	Paths []string
-}
-
-// Among reports whether a list of paths names the field.
-func (f Field) Among(paths []string) bool {
-	return len(f.Paths) > 0 && slices.Contains(paths, f.Paths[0])
-}
-
 // Takes reports whether the erasure takes its ids from a field, on a site.
-func (e *Erasure) Takes(from Field, site string) bool { return e.TakesField(from) && e.TakesSite(site) }
+func (e *Erasure) Takes(from metric.Named, site string) bool {
+	return e.TakesField(from) && e.TakesSite(site)
+}
 
 // TakesField is Takes for any site.
-func (e *Erasure) TakesField(f Field) bool {
+func (e *Erasure) TakesField(f metric.Named) bool {
 	switch {
 	case e.Scope == nil:
-		return f.Role == AsAuthor || f.Role != AsItem && !f.Among(e.Spared)
+		return f.Role == metric.AsAuthor || f.Role != metric.AsItem && !f.Among(e.Spared)
 	case len(f.Paths) == 0: // no view shows such rows
 		return true
 	case f.Among(e.Spared):

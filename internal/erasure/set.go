@@ -1,10 +1,14 @@
 package erasure
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/headcount/headcount/internal/metric"
+)
 
 // Set is some erasures, ready to be asked about records and rows.
 type Set struct {
-	key     Key
+	keys    *Keys
 	all     []*Erasure
 	byHash  map[uint64][]*Erasure
 	lengths []uint16
@@ -12,7 +16,7 @@ type Set struct {
 
 // NewSet keeps the erasures, which must not change afterwards.
 func NewSet(keys *Keys, erasures []*Erasure) *Set {
-	s := &Set{key: keys.Erased, all: erasures, byHash: map[uint64][]*Erasure{}}
+	s := &Set{keys: keys, all: erasures, byHash: map[uint64][]*Erasure{}}
 	for _, e := range erasures {
 		alone := []*Erasure{e} // most ids are in one erasure, and share this
 		for _, hash := range e.Hashes {
@@ -41,7 +45,7 @@ func (s *Set) End(source uint64, partition int32) (end int64) {
 }
 
 // Hash returns what an erasure has in place of an id.
-func (s *Set) Hash(id []byte) uint64 { return s.key.Hash(id) }
+func (s *Set) Hash(id []byte) uint64 { return s.keys.Erased.Hash(id) }
 
 // Of returns the erasures that name an id, wherever they take it from.
 func (s *Set) Of(id []byte) []*Erasure {
@@ -52,17 +56,6 @@ func (s *Set) Of(id []byte) []*Erasure {
 }
 
 // Covers reports whether an id is taken out of a field of a record.
-func (s *Set) Covers(id []byte, from Field, site []byte, at Place) bool {
+func (s *Set) Covers(id []byte, from metric.Named, site []byte, at Place) bool {
 	return slices.ContainsFunc(s.Of(id), func(e *Erasure) bool { return e.Follows(at) && e.Takes(from, string(site)) })
-}
-
-// Restart returns the position in a partition from which a key's running totals count, and the erasure that says so.
-// They count from 0 if there is none.
-func (s *Set) Restart(key []byte, from Field, site string, source uint64, partition int32) (since int64, by *Erasure) {
-	for _, e := range s.Of(key) {
-		if end := e.End(source, partition); e.Scope != nil && end > since && e.Takes(from, site) {
-			since, by = end, e
-		}
-	}
-	return since, by
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -30,11 +30,11 @@ var outline = &Question{
 		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
 			"timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
 		for _, r := range stored.revisions {
-			var defined config.Metric
+			var defined metric.Definition
 			_ = json.Unmarshal([]byte(r.Definition), &defined) // one that cannot be read is still listed
 			starts, _ := calendar.ParseStart(r.rule.Starts)
 			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), defined.Types, keyName(defined), r.Dimensions,
-				r.Every, r.Scale, r.Kind == "hll" && r.IDs != config.NoIDs, r.rule.Zone(site), starts.Minutes(),
+				r.Every, r.Scale, r.Kind == "hll" && r.IDs != metric.NoIDs, r.rule.Zone(site), starts.Minutes(),
 				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
 				calendar.Day(history[r.Metric].SiteFrom).String(), history[r.Metric].Days})
 		}
@@ -60,7 +60,7 @@ func (db *DB) histories(ctx context.Context, site string) (map[string]history, e
 }
 
 // keyName is the key's first path, as a definition has no field's name.
-func keyName(m config.Metric) string {
+func keyName(m metric.Definition) string {
 	if len(m.Key.Paths) == 0 {
 		return ""
 	}

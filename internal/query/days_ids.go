@@ -6,8 +6,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // settleSince is for a question that follows users from day to day. It sets the value since, which is the first day from which
@@ -41,7 +41,7 @@ func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error 
 	var imported []calendar.Day
 	for _, day := range withoutIDs {
 		hasDay := func(span calendar.Span) bool { return span.From <= day && day <= span.To }
-		if slices.ContainsFunc(days, hasDay) && a.revisionOn(day).IDs != config.NoIDs {
+		if slices.ContainsFunc(days, hasDay) && a.revisionOn(day).IDs != metric.NoIDs {
 			imported = append(imported, day)
 		}
 	}

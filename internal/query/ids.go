@@ -3,8 +3,8 @@ package query
 import (
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // IDs says what a question needs of the ids that an hll metric keeps. See the setting audit.ids.
@@ -41,15 +41,15 @@ func (a *asked) checkIDs(days calendar.Span) error {
 	all := a.keptRevisions()
 	outside := func(r revision) bool { return r.Until <= uint32(days.From) || r.From > uint32(days.To) }
 	within := slices.DeleteFunc(slices.Clone(all), outside)
-	someKept := slices.ContainsFunc(within, func(r revision) bool { return r.IDs != config.NoIDs })
+	someKept := slices.ContainsFunc(within, func(r revision) bool { return r.IDs != metric.NoIDs })
 	for i, r := range within {
 		switch {
-		case r.IDs == config.NoIDs && need == AuditedIDs && someKept:
+		case r.IDs == metric.NoIDs && need == AuditedIDs && someKept:
 			a.Log.Warn("the answer leaves out the days on which audit.ids is none", "days", r.days())
-		case r.IDs == config.NoIDs:
+		case r.IDs == metric.NoIDs:
 			return Refuse("metric", "this question needs users' ids, and metric %q stores none %s, as audit.ids is none",
 				a.metric(), r.days())
-		case r.IDs == config.HashedIDs && need == ReadableIDs:
+		case r.IDs == metric.HashedIDs && need == ReadableIDs:
 			return Refuse("metric", "this question needs readable ids, and metric %q has only hashes %s, as audit.ids is hashed",
 				a.metric(), r.days())
 		case i > 0 && r.IDs != within[0].IDs && need == MatchingIDs:

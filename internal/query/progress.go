@@ -10,6 +10,7 @@ import (
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/sinks"
 )
@@ -34,7 +35,7 @@ type survey struct {
 }
 
 type surveyedSource struct {
-	stored sinks.Source
+	stored registry.Source
 	index  int // in the facts
 }
 
@@ -101,7 +102,7 @@ func (s *survey) readRegistry(ctx context.Context) error {
 	row := rows[0]
 	s.facts.Now, s.facts.Days, s.facts.Metrics = row.Now, int(row.Days), row.Metrics
 	for i, name := range row.Names {
-		var stored sinks.Source
+		var stored registry.Source
 		if err := json.Unmarshal([]byte(row.Bodies[i]), &stored); err != nil {
 			return fmt.Errorf("the registry's entry for topic %q cannot be read: %w", name, err)
 		}

@@ -5,31 +5,20 @@
 // events are rejected from then on. A later rollup rolls them up, seals them, and last deletes their state.
 //
 // That later rollup must not be the one to close them, as it cannot know what has reached Kafka since the report.
+//
+// A close changes the registry, and a worker that has not seen it writes no checkpoint. So all that is checkpointed as counted is in
+// the final rollup. Views and rollups skip the state of sealed days, where the rows of a worker that was paused may still land.
 package retention
 
 import (
 	"context"
 	"maps"
+
+	"github.com/headcount/headcount/internal/registry"
 )
 
-// Days has a first day for every metric, under All, and a later one for some, under the ids of their histories.
-type Days map[uint64]uint16
-
-// All is the key of the day that holds for every metric.
-const All = 0
-
-// Of returns the day of one metric.
-func (d Days) Of(history uint64) uint16 { return max(d[All], d[history]) }
-
-// Passes reports whether any metric's day is later than it is in other.
-func (d Days) Passes(other Days) bool {
-	for metric, day := range d {
-		if day > other.Of(metric) {
-			return true
-		}
-	}
-	return false
-}
+// Days has a first day for every metric, and a later one for some.
+type Days = registry.Days
 
 // Request asks for the days before some to be closed.
 type Request struct {
@@ -88,8 +77,8 @@ func finish(ctx context.Context, store Store, state State) error {
 	return store.DeleteSealed(ctx)
 }
 
-// Unread returns the request that is waiting, if any, and why Kafka may still hold records that were there when it was made.
-func Unread(ctx context.Context, store Store) (waiting *Request, reasons []string, err error) {
+// unread returns the request that is waiting, if any, and why Kafka may still hold records that were there when it was made.
+func unread(ctx context.Context, store Store) (waiting *Request, reasons []string, err error) {
 	state, err := store.State(ctx)
 	if err != nil || !state.Request.Before.Passes(state.Closed) {
 		return nil, nil, err
@@ -100,7 +89,7 @@ func Unread(ctx context.Context, store Store) (waiting *Request, reasons []strin
 
 // Grant is a worker's part: it closes the days of the waiting request, if all is read.
 func Grant(ctx context.Context, store Store) error {
-	waiting, reasons, err := Unread(ctx, store)
+	waiting, reasons, err := unread(ctx, store)
 	if err != nil || waiting == nil || len(reasons) > 0 {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
 )
 
@@ -29,8 +28,8 @@ type Figures struct {
 	Loopback bool
 	// Kafka tells the lag. It may be nil.
 	Kafka *ingest.Client
-	// Worker is nil in a process that has none.
-	Worker *Worker
+	// HasWorker says that the process counts too, so that the dashboard can tell which metrics it leaves out.
+	HasWorker bool
 
 	questions *query.Service
 	sending   *semaphore.Weighted // in bytes
@@ -44,11 +43,6 @@ func OpenFigures(cfg *config.Config, log *slog.Logger, at net.Addr) (*Figures, e
 	}
 	tcp, isTCP := at.(*net.TCPAddr)
 	return &Figures{Config: cfg, DB: db, Log: log, Loopback: isTCP && tcp.IP.IsLoopback()}, nil
-}
-
-// Worker is what the dashboard shows of the worker in its process.
-type Worker struct {
-	Catalog *catalog.Catalog
 }
 
 // keptShare is the part of memory.limit, as its divisor, for the answers that are kept.
@@ -88,7 +82,6 @@ func (f *Figures) addDashboard(mux *http.ServeMux) {
 	}
 	mux.Handle("GET /page/progress", f.guardPage(f.serveProgress))
 	mux.Handle("GET /page/problems", f.guardPage(f.serveProblems))
-	f.addPanels(mux)
 	files, _ := fs.Sub(page, "page") // the name is valid
 	mux.Handle("GET /", f.guardPage(http.FileServerFS(files).ServeHTTP))
 }

@@ -3,9 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
-	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/table"
@@ -26,7 +24,7 @@ func (f *Figures) serveProgress(w http.ResponseWriter, r *http.Request) {
 			if records, known := report.Lags[metric]; known {
 				lag = records
 			}
-			if f.Worker != nil && !slices.ContainsFunc(f.Config.Metrics, func(m config.Metric) bool { return m.Name == metric }) {
+			if f.HasWorker && !f.Config.Counts(metric) {
 				row[len(row)-1] = false
 			}
 			t.Rows[i] = append(row, lag)

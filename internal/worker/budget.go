@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
 )
 
@@ -16,6 +18,7 @@ import (
 // from the windows. The rest is left to the flush, the garbage collector and the program itself.
 //
 // It also stops the counters, while the windows are too large or ClickHouse is failing.
+// A record's outcome must not depend on the limit. So what cannot fit is never a dead letter: the worker refuses to go on.
 type budget struct {
 	limit     int
 	flushSoon func()
@@ -47,7 +50,7 @@ func (b *budget) update(change func()) {
 func (b *budget) mostPinned() int { return b.limit*3/4 - b.usage().ids }
 
 // mostIDs leaves the windows their least room.
-func (b *budget) mostIDs() int { return b.limit * 5 / 8 }
+func (b *budget) mostIDs() int { return dedupe.MostBytes(b.limit) }
 
 // mostParked is how much is parked before the windows are restored. The more, the fewer times each is read back.
 func (b *budget) mostParked() int { return b.limit / 5 }
@@ -58,6 +61,33 @@ func (b *budget) addIDs(bytes int)     { b.update(func() { b.ids += bytes }) }
 func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
 func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
 func (b *budget) stall(stalled bool)   { b.update(func() { b.stalled = stalled }) }
+
+// weigh tells the budget how a metric's windows have changed.
+func (b *budget) weigh(state *pipeline.State) {
+	windows, parked := state.Reweigh()
+	if windows != 0 {
+		b.addWindows(windows)
+	}
+	if parked != 0 {
+		b.addParked(parked)
+	}
+}
+
+const idsRemedy = "raise memory.limit, add workers, or lower dedupe.max_ids and run `headcount metric update`"
+
+// weighTrails refuses to go on rather than forget an id, as a record's outcome must not depend on the limit.
+func (b *budget) weighTrails(l *lane) error {
+	size, _ := l.TrailBytes()
+	if size == l.trailBytes {
+		return nil
+	}
+	b.addIDs(size - l.trailBytes)
+	l.trailBytes = size
+	if b.usage().ids > b.mostIDs() {
+		return retry.Refuse("the ids that dedupe remembers take over five eighths of memory.limit; " + idsRemedy)
+	}
+	return nil
+}
 
 // usage is the budget at one moment.
 type usage struct {
@@ -93,19 +123,19 @@ func (b *budget) wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// purse is an ingest.Memory. Its buffers fit its share together, or else one has it alone.
+// bufferShare is an ingest.Memory. Its buffers fit its share together, or else one has it alone.
 // Responses and decompression each have their own, as a counter holds the one while it waits for the other.
-type purse struct {
+type bufferShare struct {
 	budget *budget
 	share  int
 	turns  *semaphore.Weighted
 }
 
-func (b *budget) newPurse() *purse {
-	return &purse{budget: b, share: b.limit / 8, turns: semaphore.NewWeighted(int64(b.limit / 8))}
+func (b *budget) newBufferShare() *bufferShare {
+	return &bufferShare{budget: b, share: b.limit / 8, turns: semaphore.NewWeighted(int64(b.limit / 8))}
 }
 
-func (p *purse) Take(ctx context.Context, bytes int) error {
+func (p *bufferShare) Take(ctx context.Context, bytes int) error {
 	if bytes > p.budget.limit/2 {
 		return retry.Refuse("%w, which is over half of memory.limit; raise that, or have the producer send smaller batches",
 			ingest.TooLarge{Bytes: bytes})
@@ -129,7 +159,7 @@ func (p *purse) Take(ctx context.Context, bytes int) error {
 	return nil
 }
 
-func (p *purse) Give(bytes int) {
+func (p *bufferShare) Give(bytes int) {
 	p.budget.addBuffers(-bytes)
 	p.turns.Release(int64(min(bytes, p.share)))
 }

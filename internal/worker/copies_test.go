@@ -4,10 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/revision"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -24,7 +23,7 @@ func TestWhichCopiesCount(t *testing.T) {
 	bare.headers = bare.headers[len(bare.headers)-1:]
 	for name, c := range map[string]struct {
 		log    []simEvent
-		reader config.ReaderVersion
+		reader metric.ReaderVersion
 		start  int64 // of the log, when the revision was made
 		want   sinks.Tally
 	}{
@@ -36,7 +35,7 @@ func TestWhichCopiesCount(t *testing.T) {
 		"each event of several once": {log: []simEvent{of(wrong, "", sound+wrong), of(wrong, "/2", sound), of(wrong, "", sound+sound)},
 			want: sinks.Tally{Counted: 2, Ignored: 2, Rejected: 1}},
 		"all that have only the old header": {log: []simEvent{bare, bare}, want: sinks.Tally{Counted: 2}},
-		"the first, for an earlier reader": {log: []simEvent{of(sound, "", sound), of(sound, "", sound)}, reader: config.Reader2,
+		"the first, for an earlier reader": {log: []simEvent{of(sound, "", sound), of(sound, "", sound)}, reader: metric.Reader2,
 			want: sinks.Tally{Counted: 1, Ignored: 1}},
 		"one whose original had expired": {log: []simEvent{of(sound, "", sound)}, start: 1, want: sinks.Tally{Counted: 1}},
 	} {
@@ -44,16 +43,15 @@ func TestWhichCopiesCount(t *testing.T) {
 		w.store.pause = func() bool { return true }
 		likes := w.likes()
 		likes.Reader, likes.From, likes.Days.From, likes.Dedupe, likes.SchemaRegistry = c.reader, day, day, nil, false
-		likes.Places = map[uint64]revision.Places{0: {Starts: []int64{c.start}}}
-		w.plan.Metrics = []catalog.Metric{likes}
+		likes.Places = map[uint64]registry.Places{0: {Starts: []int64{c.start}}}
+		w.plan.Metrics = []registry.Counted{likes}
 		w.logs, w.starts, w.ends = [][]simEvent{slices.Clone(c.log)}, []int64{0}, []int64{int64(len(c.log))}
 		s, err := w.open(w.newWriter().Worker)
 		if err != nil {
 			t.Fatal(err)
 		}
 		w.count(s.counters[0], s.lanes[0], int64(len(c.log)), w.store.pause)
-		s.takeSnapshot() // which brings the tally up to date
-		if got := s.lanes[0].streams[0].tally; got != c.want {
+		if got := s.takeSnapshot().checkpoints[0].Tally; got != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

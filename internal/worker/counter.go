@@ -2,19 +2,19 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"sync"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/sinks"
 )
 
-// counter is one goroutine's share of a session's lanes. They use the same windows wherever a metric's kind allows it,
-// so a partition stays with its counter, and one snapshot covers a counter's windows and all its lanes' places.
+// counter is one goroutine's share of a session's lanes. They count through one pipeline, so a partition stays with its counter,
+// and one snapshot covers a counter's windows and all its lanes' places.
 type counter struct {
 	store       store
 	budget      *budget
@@ -22,33 +22,23 @@ type counter struct {
 	restoreStep string       // what its failures are reported as
 	erased      *erasure.Set // nil unless an erasure bears on its lanes
 
-	mu          sync.Mutex // guards the rest, and all that the lanes hold; the flush takes it for a snapshot and to evict
-	holdings    []*holding
-	outcomes    outcomes
+	mu sync.Mutex // guards the rest, and all that the lanes hold; the flush takes it for a snapshot and to evict
+	*pipeline.Pipeline
 	checkpoints []sinks.Checkpoint // those that the next snapshot covers
 	unacked     []resend.Mark      // those of the snapshot that is being written
 }
 
-// holding is a metric's windows in a counter: those of one partition, or of all if the kind is pooled.
-type holding struct {
-	windows      *aggregators.Windows
-	stream       sinks.Stream // what its rows are written under
-	metric       *catalog.Metric
-	at           ingest.Partition
-	size, parked int // bytes, as the budget knows them
-}
+// lane is one of a pipeline's, with how far its records are stored.
+type lane struct {
+	*pipeline.Lane
+	starts []ingest.Place // where the partition's streams began, in any lane
+	ahead  *lane          // the partition's next lane, or nil
 
-// weigh tells the budget how a holding has changed.
-func (b *budget) weigh(h *holding) {
-	size, parked := h.windows.Size(), h.windows.ParkedSize()
-	if size != h.size {
-		b.addWindows(size - h.size)
-		h.size = size
-	}
-	if parked != h.parked { // never so in a flush, so the counter may read it without the lock
-		b.addParked(parked - h.parked)
-		h.parked = parked
-	}
+	limit      limit
+	drained    bool  // it has reached the end of a drain, or its limit
+	gatheredAt int64 // its next offset, at the last checkpoint
+	snapshotAt int64 // and at the last that a snapshot took
+	trailBytes int   // as the budget knows them
 }
 
 // count takes records of one lane, and returns those that it has not come to. It reads from a server once at most,
@@ -56,75 +46,81 @@ func (b *budget) weigh(h *holding) {
 func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (rest []ingest.Record, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.outcomes.bytes
-	rest, needed := l.count(records, &c.outcomes)
-	c.budget.addWindows(c.outcomes.bytes - before)
-	for _, s := range l.streams {
-		c.budget.weigh(s.holding)
+	before := c.Outcomes.Bytes
+	rest, needed := l.Count(records)
+	c.budget.addWindows(c.Outcomes.Bytes - before)
+	for _, s := range l.Streams() {
+		c.budget.weigh(s.State)
 	}
-	for _, t := range l.trails {
-		if err := c.budget.weighTrail(t); err != nil {
-			return rest, err
-		}
+	if err := c.budget.weighTrails(l); err != nil {
+		return rest, err
 	}
 	switch {
-	case needed.window.of != nil:
-		err = c.restore(ctx, []missing{needed.window})
-	case needed.marks:
+	case needed.Window != nil:
+		err = c.restore(ctx, []missing{{of: needed.Window, day: needed.Day}})
+	case needed.Marks:
 		err = c.readMarks(ctx, l, rest)
-	case needed.schemas != nil:
+	case needed.Schemas != nil:
 		c.mu.Unlock() // a flush need not wait for the Schema Registry
-		err = l.learnSchemas(ctx, needed.schemas)
+		err = l.LearnSchemas(ctx, needed.Schemas)
 		c.mu.Lock()
 	}
 	return rest, err
 }
 
-// skipTo moves a lane past what follows the last record of a fetch: aborted records, transaction markers and holes.
+// readMarks finds the marks for all the copies in a chunk. It lets go of the counter's lock while it waits for the database.
+func (c *counter) readMarks(ctx context.Context, l *lane, records []ingest.Record) error {
+	originals := pipeline.OriginalsOf(records)
+	// Before the read, so that a flush which ends meanwhile cannot hide a mark from both.
+	unstored := slices.Concat(c.unacked, c.Outcomes.Marks)
+	c.mu.Unlock()
+	stored, err := c.store.Marks(ctx, l.Source().ID, l.At.Index, originals)
+	c.mu.Lock()
+	if err == nil {
+		l.SetMarks(originals, append(unstored, stored...))
+	}
+	return err
+}
+
 func (c *counter) skipTo(l *lane, next ingest.Place) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.outcomes.bytes
-	l.noteHoles(next.Offset, &c.outcomes)
-	c.budget.addWindows(c.outcomes.bytes - before)
-	l.next = next
+	before := c.Outcomes.Bytes
+	l.SkipTo(next)
+	c.budget.addWindows(c.Outcomes.Bytes - before)
 }
 
 // addTo moves all that was counted since the last snapshot into the next.
 func (c *counter) addTo(snap *snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, h := range c.holdings {
-		for _, o := range h.windows.Overflows() {
-			snap.overflows = append(snap.overflows, overflow{h.metric.Name, o})
+	for _, state := range c.States {
+		for _, o := range state.Windows.Overflows() {
+			snap.overflows = append(snap.overflows, overflow{state.Metric.Name, o})
 		}
-		if rows := h.windows.Snapshot(); len(rows) > 0 {
-			snap.pending.Changes = append(snap.pending.Changes, sinks.Change{Stream: h.stream, Rows: rows})
-			snap.daily = snap.daily || kind.Named(h.metric.Kind).Daily
-			c.budget.weigh(h)
+		if rows := state.Windows.Snapshot(); len(rows) > 0 {
+			snap.pending.counts.Changes = append(snap.pending.counts.Changes, sinks.Change{Stream: state.Stream, Rows: rows})
+			snap.daily = snap.daily || kinds.Named(state.Metric.Kind).Daily()
+			c.budget.weigh(state)
 		}
 	}
 	c.gatherCheckpoints()
 	for _, l := range c.lanes {
 		l.snapshotAt = l.gatheredAt
-		for _, t := range l.trails {
-			t.cut(&c.outcomes)
-			snap.pending.Shortfalls = append(snap.pending.Shortfalls, l.shortfalls(t, &c.outcomes)...)
-		}
+		l.CutTrails()
 	}
 	snap.checkpoints = append(snap.checkpoints, c.checkpoints...)
-	snap.gaps = append(snap.gaps, c.outcomes.holes...)
-	snap.pending.Marks = append(snap.pending.Marks, c.outcomes.marks...)
-	c.unacked = c.outcomes.marks
-	snap.add(c.outcomes)
-	c.checkpoints, c.outcomes = nil, outcomes{}
+	snap.Add(c.Outcomes)
+	c.unacked = c.Outcomes.Marks
+	c.checkpoints, c.Outcomes = nil, pipeline.Outcomes{}
 }
 
-// gatherCheckpoints notes how far each lane has come, unless some of its events are parked, and so in no window yet (rule 7).
+// gatherCheckpoints notes how far each lane has come. One that has parked events gets no checkpoint, as those are in no window yet.
 func (c *counter) gatherCheckpoints() {
 	for _, l := range c.lanes {
-		if !l.hasParked() {
-			c.checkpoints = append(c.checkpoints, l.checkpoint(&c.outcomes)...)
+		if !l.HasParked() {
+			c.checkpoints = append(c.checkpoints, l.Checkpoint()...)
+			l.gatheredAt = l.Next.Offset
 		}
 	}
 }
@@ -134,8 +130,8 @@ func (c *counter) ack() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unacked = nil
-	for _, h := range c.holdings {
-		h.windows.Ack()
-		c.budget.weigh(h)
+	for _, state := range c.States {
+		state.Windows.Ack()
+		c.budget.weigh(state)
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/sources"
 )
 
 const (
@@ -32,8 +33,8 @@ func (s *session) fetchLoop(ctx context.Context, c *counter, out chan<- *ingest.
 	}
 	for _, l := range c.lanes {
 		ahead := slices.Clone(l.starts)
-		r.Cursors = append(r.Cursors, s.worker.Catalog.Kafka.Cursor(l.source.Topic, l.at.Index, l.next, partitionBytes, ahead...))
-		defer monitor.forget(fetchStep(l.at))
+		r.Cursors = append(r.Cursors, s.worker.servers.Kafka.Cursor(l.Source().Topic, l.At.Index, l.Next, partitionBytes, ahead...))
+		defer monitor.forget(fetchStep(l.At))
 	}
 	err := r.Run(ctx, out)
 	if errors.Is(err, errReopen) {
@@ -47,9 +48,10 @@ func (s *session) fetchFailed(at ingest.Partition, err error) error {
 	var truncation ingest.Truncation
 	switch {
 	case errors.As(err, &truncation):
-		return catalog.RefuseTruncation(at, truncation)
+		return sources.RefuseTruncation(at, truncation)
 	case errors.Is(err, ingest.ErrMoved):
-		return errReopen // rule 5: a rival may have counted the missing records, and then our windows are stale
+		// A rival may have counted the missing records, and then our totals are stale. Only a new session restores them.
+		return errReopen
 	case retry.Refused(err):
 		return err
 	}
@@ -84,27 +86,27 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 	return err
 }
 
-func (s *session) isBehind(l *lane) bool { return l.next.Offset < l.end && !s.reachedEnd(l) }
+func (s *session) isBehind(l *lane) bool { return l.Next.Offset < l.End && !s.reachedEnd(l) }
 
 func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Delivery) error {
 	for _, part := range d.Parts {
 		l := c.lanes[part.Cursor]
-		l.end = part.End()
-		s.worker.Monitor.lags.sawEnd(l.at, l.end)
+		l.End = part.End()
+		s.worker.Monitor.lags.sawEnd(l.At, l.End)
 	}
 	for i := range d.Parts {
 		part, l := &d.Parts[i], c.lanes[d.Parts[i].Cursor]
-		l.fetch = &part.Fetch
-		err := part.InChunks(ctx, l.next.Offset, s.unpacking, func(records []ingest.Record) error {
+		l.Fetch = &part.Fetch
+		err := part.InChunks(ctx, l.Next.Offset, s.unpacking, func(records []ingest.Record) error {
 			return s.countChunk(ctx, c, l, l.limit.admit(records))
 		})
 		if err != nil {
-			return fmt.Errorf("read %v: %w", l.at, err)
+			return fmt.Errorf("read %v: %w", l.At, err)
 		}
 		if l.limit.pass(part.Next().Offset) {
 			c.skipTo(l, part.Next())
 		}
-		l.fetch = nothingFetched // so that the response can be freed
+		l.Fetch = pipeline.NothingFetched // so that the response can be freed
 	}
 	return nil
 }
@@ -121,7 +123,7 @@ func (s *session) countChunk(ctx context.Context, c *counter, l *lane, records [
 }
 
 func (s *session) restoreParked(ctx context.Context, c *counter) error {
-	if !slices.ContainsFunc(c.lanes, (*lane).hasParked) {
+	if !slices.ContainsFunc(c.lanes, (*lane).HasParked) {
 		return nil
 	}
 	return s.inSteps(ctx, c, func() (bool, error) { return c.restoreSome(ctx) })
@@ -146,13 +148,13 @@ func (s *session) inSteps(ctx context.Context, c *counter, step func() (done boo
 
 func (s *session) reachedEnd(l *lane) bool {
 	d := s.worker.drain
-	return l.limit.reached || d != nil && l.next.Offset >= d.ends[l.at].Stable
+	return l.limit.reached || d != nil && l.Next.Offset >= d.ends[l.At].Stable
 }
 
 // heedDrain asks for a flush when the last lane has reached the drain's end.
 func (s *session) heedDrain(c *counter) {
 	for _, l := range c.lanes {
-		if l.drained || !s.reachedEnd(l) || l.hasParked() {
+		if l.drained || !s.reachedEnd(l) || l.HasParked() {
 			continue
 		}
 		l.drained = true

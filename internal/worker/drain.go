@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
 )
@@ -23,13 +23,13 @@ type drain struct {
 	movedAt time.Time
 }
 
-func (w *Worker) newDrain(ctx context.Context, p *catalog.Plan) (*drain, error) {
-	ends, err := w.Catalog.Kafka.Bounds(ctx)
+func (w *Worker) newDrain(ctx context.Context, p *plan.Plan) (*drain, error) {
+	ends, err := w.servers.Kafka.Bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A checkpoint past the end of a truncated log must not pass for a finished drain.
-	if err := w.Catalog.Verify(ctx, p); err != nil {
+	if err := w.planner.Verify(ctx, p); err != nil {
 		return nil, err
 	}
 	for at, b := range ends {
@@ -97,11 +97,11 @@ func (d *drain) checkpointEmpty(ctx context.Context, w *Worker) error {
 }
 
 func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
-	registry, err := w.store.Registry(ctx)
+	seen, err := w.store.Registry(ctx)
 	if err != nil {
 		return false, err
 	}
-	metrics, err := w.Catalog.Counted(registry)
+	metrics, err := seen.Counted(w.cfg)
 	if err != nil {
 		return false, err
 	}
@@ -114,7 +114,7 @@ func (d *drain) done(ctx context.Context, w *Worker) (bool, error) {
 	var awaited string
 	unbegun := map[ingest.Partition]bool{}
 	for at, end := range d.ends {
-		source := registry.Sources[w.Catalog.SourceName(at.Topic)]
+		source := seen.Sources[w.cfg.Kafka.SourceName(at.Topic)]
 		for _, m := range metrics {
 			offset := end.Start
 			if c, ok := checkpoints[sinks.Stream{Metric: m.ID, Source: source.ID, Partition: at.Index}]; ok {

@@ -5,13 +5,15 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
 )
 
 // spare is a window whose rows are all stored.
 type spare struct {
 	aggregators.Spare
-	of *holding
+	of *pipeline.State
 }
 
 // withSpares lends the spare windows, the cheapest to lose first. They are valid only while no counter counts.
@@ -20,8 +22,8 @@ func (s *session) withSpares(use func([]spare)) {
 	for _, c := range s.counters {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for _, h := range c.holdings {
-			for _, window := range h.windows.Spares() {
+		for _, h := range c.States {
+			for _, window := range h.Windows.Spares() {
 				spares = append(spares, spare{window, h})
 			}
 		}
@@ -46,7 +48,7 @@ func (s *session) makeRoom(countersStopped bool) (err error) {
 	s.withSpares(func(spares []spare) {
 		var inUse []spare
 		for _, window := range spares {
-			if u := s.budget.usage(); window.Cost == aggregators.Thrash {
+			if u := s.budget.usage(); window.Cost == kind.Thrash {
 				inUse = append(inUse, window)
 			} else if u.windows > u.room/2 {
 				s.drop(window)
@@ -81,12 +83,12 @@ func (s *session) squeeze(inUse []spare) error {
 	}
 	s.budget.pin(pinned)
 	if pinned > s.budget.mostPinned() {
-		return largest.of.refuse()
+		return refuseTotals(largest.of)
 	}
 	return nil
 }
 
-func (h *holding) refuse() error {
+func refuseTotals(h *pipeline.State) error {
 	return retry.Refuse("the day's zset keys take over three quarters of memory.limit, and metric %q has the most, in %v; "+
-		"raise memory.limit or add workers", h.metric.Name, h.at)
+		"raise memory.limit or add workers", h.Metric.Name, h.At)
 }

@@ -3,20 +3,23 @@ package worker
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/pipeline"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
 // snapshot is all that the counters counted since the last one. They go on while it is written.
 type snapshot struct {
-	outcomes
-	gaps        []sinks.Gap
-	pending     sinks.Pending
+	pipeline.Outcomes
+	pending     pending
 	checkpoints []sinks.Checkpoint
 	days        []uint16 // of its rows, with repeats
 	daily       bool     // some of its rows are of a kind that is rolled up
@@ -27,21 +30,32 @@ type snapshot struct {
 }
 
 func (s *session) takeSnapshot() *snapshot {
-	snap := &snapshot{gaps: s.gaps}
+	snap := new(snapshot)
+	snap.Gaps = s.gaps
 	for _, c := range s.counters {
 		c.addTo(snap)
 	}
-	snap.pending.Letters, snap.pending.Gaps, snap.pending.Milestones = snap.letters, snap.gaps, snap.milestones
-	snap.pending.Stretches = snap.stretches
-	for _, change := range snap.pending.Changes {
+	snap.pending.Rows = snap.Rows
+	for _, change := range snap.pending.counts.Changes {
 		for _, rows := range change.Rows {
 			snap.days = append(snap.days, rows.Day)
 		}
 	}
-	rows := len(snap.pending.Changes) + len(snap.letters) + len(snap.gaps) + len(snap.milestones) + len(snap.stretches)
-	rows += len(snap.pending.Marks) + len(snap.pending.Shortfalls)
-	snap.empty = rows+len(snap.checkpoints) == 0
+	snap.empty = len(snap.days)+snap.Len()+len(snap.checkpoints) == 0
 	return snap
+}
+
+// markReturns keeps sweeps from taking what erased users have done since.
+func (s *session) markReturns(snap *snapshot) {
+	if s.erased == nil {
+		return
+	}
+	returns := map[erasure.Return]bool{}
+	for _, change := range snap.pending.counts.Changes {
+		i := slices.IndexFunc(s.plan.Metrics, func(m registry.Counted) bool { return m.ID == change.Metric })
+		s.erased.MarkReturns(&s.plan.Metrics[i].Definition, change, returns)
+	}
+	snap.returns = slices.Collect(maps.Keys(returns))
 }
 
 // flush makes what is counted durable. It retries until ctx ends, and after an error the session is over.
@@ -71,7 +85,7 @@ func (s *session) flush(ctx context.Context) error {
 	for _, c := range s.counters {
 		c.ack()
 	}
-	s.budget.addWindows(-snap.bytes)
+	s.budget.addWindows(-snap.Bytes)
 	s.worker.Monitor.flushed(snap, started)
 	s.gaps = nil
 	return nil
@@ -122,7 +136,8 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 		return err
 	}
 	snap.unconfirmed = !unchanged
-	if err := w.store.WriteCheckpointsUnder(ctx, w.ticket, snap.checkpoints); err != nil { // rule 7: last
+	// Last, as a checkpoint says that all before it is stored. A crash until here only makes those records be read again.
+	if err := w.store.WriteCheckpoints(ctx, w.ticket, snap.checkpoints); err != nil {
 		return err
 	}
 	for _, c := range snap.checkpoints {
@@ -135,13 +150,13 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 
 // checkRegistry returns errReopen if the registry has changed in a way that stops the session's checkpoints.
 func (s *session) checkRegistry(ctx context.Context) (unchanged bool, _ error) {
-	registry, err := s.worker.store.Registry(ctx)
+	seen, err := s.worker.store.Registry(ctx)
 	switch {
 	case err != nil:
 		return false, err
-	case registry.Version == s.plan.Version:
+	case seen.Version == s.plan.Registry.Version:
 		return true, nil
-	case s.limited && registry.Barrier == s.plan.Barrier:
+	case s.limited && seen.Barrier == s.plan.Registry.Barrier:
 		return false, nil
 	}
 	return false, errReopen

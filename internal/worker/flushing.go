@@ -8,7 +8,7 @@ import (
 	"github.com/headcount/headcount/ingest"
 )
 
-func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-chan struct{}) error {
+func (s *session) flushLoop(ctx context.Context, member ingest.Membership, stopped <-chan struct{}) error {
 	ticker := time.NewTicker(s.worker.cfg.Flush.Interval)
 	defer ticker.Stop()
 	committed := map[ingest.Partition]int64{}
@@ -27,7 +27,7 @@ func (s *session) flushLoop(ctx context.Context, a ingest.Assignment, stopped <-
 		if err := s.flush(ctx); err != nil {
 			return err
 		}
-		s.commit(a, committed)
+		s.commit(member, committed)
 		if err := s.makeRoom(full); err != nil {
 			return err
 		}
@@ -48,17 +48,17 @@ func (s *session) hasReachedEnd() bool {
 }
 
 // commit is for lag tools alone, so a failure is left to the next flush.
-func (s *session) commit(a ingest.Assignment, committed map[ingest.Partition]int64) {
+func (s *session) commit(member ingest.Membership, committed map[ingest.Partition]int64) {
 	offsets := map[ingest.Partition]int64{}
 	for _, l := range s.lanes {
-		s.worker.Monitor.lags.checkpointed(l.at, l.snapshotAt) // a partition's last lane is its slowest
+		s.worker.Monitor.lags.checkpointed(l.At, l.snapshotAt) // a partition's last lane is its slowest
 		if l.ahead == nil {
-			if last, ok := committed[l.at]; !ok || last != l.snapshotAt {
-				offsets[l.at] = l.snapshotAt
+			if last, ok := committed[l.At]; !ok || last != l.snapshotAt {
+				offsets[l.At] = l.snapshotAt
 			}
 		}
 	}
-	if err := a.Commit(offsets); err != nil {
+	if err := member.Commit(offsets); err != nil {
 		s.worker.log.Debug("cannot commit the group's offsets", "error", err)
 		return
 	}

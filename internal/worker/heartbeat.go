@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/retry"
 )
 
@@ -30,7 +30,7 @@ const (
 
 // heart tells readers, who may have no access to Kafka, that the worker is there. Counting never waits for it.
 type heart struct {
-	plan atomic.Pointer[catalog.Plan] // the latest
+	plan atomic.Pointer[plan.Plan] // the latest
 
 	worker    *Worker
 	id        uint64
@@ -68,7 +68,7 @@ func (h *heart) sayFarewell(ctx context.Context) {
 	beat := h.describe(p)
 	beat.Stopped = true
 	h.addEnds(ctx, farewellWait/2, p, beat.Sources)
-	_ = h.worker.Catalog.DB.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
+	_ = h.worker.store.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
 }
 
 func (h *heart) beatIfDue(ctx context.Context) {
@@ -88,7 +88,7 @@ func (h *heart) beatIfDue(ctx context.Context) {
 }
 
 // describe makes a heartbeat with no ends. A rebalance, or a call that is tried again, is no trouble unless it lasts.
-func (h *heart) describe(p *catalog.Plan) health.Heartbeat {
+func (h *heart) describe(p *plan.Plan) health.Heartbeat {
 	beat := health.Heartbeat{Worker: h.id, Patience: health.Patience(h.worker.cfg.Flush.Interval)}
 	for _, m := range p.Metrics {
 		beat.Metrics = append(beat.Metrics, m.Name)
@@ -123,10 +123,10 @@ func (m *Monitor) describeTrouble() string {
 }
 
 // addEnds covers the peers' partitions too, as a peer that is stuck may tell nothing.
-func (h *heart) addEnds(ctx context.Context, wait time.Duration, p *catalog.Plan, sources []health.SourceEnds) {
+func (h *heart) addEnds(ctx context.Context, wait time.Duration, p *plan.Plan, sources []health.SourceEnds) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	bounds, _ := h.worker.Catalog.Kafka.Bounds(ctx) // the fetches report a partition that does not answer
+	bounds, _ := h.worker.servers.Kafka.Bounds(ctx) // the fetches report a partition that does not answer
 	if len(bounds) == 0 {
 		return
 	}
@@ -146,7 +146,7 @@ func (h *heart) write(ctx context.Context, beat health.Heartbeat) {
 	const step = "heartbeat"
 	limited, cancel := context.WithTimeout(ctx, health.Hanging)
 	defer cancel()
-	err := h.worker.Catalog.DB.WriteHeartbeat(limited, beat)
+	err := h.worker.store.WriteHeartbeat(limited, beat)
 	var network net.Error
 	switch {
 	case ctx.Err() != nil:

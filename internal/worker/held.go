@@ -6,32 +6,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/pipeline"
+	"github.com/headcount/headcount/internal/plan"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 )
 
 // A metric that must not read a record is held: the worker leaves it at its checkpoints, so that it loses nothing, and counts the others.
 
-// faults says why some revisions cannot go on, by their ids. As an error it ends a session.
-type faults map[uint64]error
-
-func (f faults) Error() string {
-	var lines []string
-	for _, fault := range f {
-		lines = append(lines, fault.Error())
-	}
-	slices.Sort(lines)
-	return strings.Join(lines, "\n")
-}
-
 // held has the faults that a worker's sessions have met. A drain reads it beside them.
 type held struct {
 	mu     sync.Mutex
-	faults faults
+	faults pipeline.Faults
 }
 
 // holdPrefix begins the name of the step at which a held revision fails.
@@ -40,7 +29,7 @@ const holdPrefix = "count revision "
 func holdStep(id uint64) string { return fmt.Sprint(holdPrefix, id) }
 
 // names returns those of the metrics that are held.
-func (h *held) names(metrics []catalog.Metric) (names []string) {
+func (h *held) names(metrics []registry.Counted) (names []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, m := range metrics {
@@ -53,14 +42,14 @@ func (h *held) names(metrics []catalog.Metric) (names []string) {
 
 // add reports whether a session has ended only because some metrics cannot go on.
 func (h *held) add(ended error, monitor *Monitor) bool {
-	found, is := errors.AsType[faults](ended)
+	found, is := errors.AsType[pipeline.Faults](ended)
 	if !is {
 		return false
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.faults == nil {
-		h.faults = faults{}
+		h.faults = pipeline.Faults{}
 	}
 	maps.Copy(h.faults, found)
 	for id, fault := range found {
@@ -71,10 +60,10 @@ func (h *held) add(ended error, monitor *Monitor) bool {
 }
 
 // divide returns those of the counted metrics that go on, and the refusal of the rest. It lets go of a revision that was updated.
-func (h *held) divide(metrics []catalog.Metric, monitor *Monitor) (going []catalog.Metric, refusal error) {
+func (h *held) divide(metrics []registry.Counted, monitor *Monitor) (going []registry.Counted, refusal error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	standing := faults{}
+	standing := pipeline.Faults{}
 	for _, m := range metrics {
 		if fault := h.faults[m.ID]; fault != nil && !m.Superseded {
 			standing[m.ID] = fault
@@ -95,7 +84,7 @@ func (h *held) divide(metrics []catalog.Metric, monitor *Monitor) (going []catal
 }
 
 // open opens a session that counts only the metrics that go on. Its upkeep is for all, so that no day closes without the rest.
-func (h *held) open(ctx context.Context, w *Worker, p *catalog.Plan, partitions []ingest.Partition,
+func (h *held) open(ctx context.Context, w *Worker, p *plan.Plan, partitions []ingest.Partition,
 	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
 	going, refusal := h.divide(p.Metrics, w.Monitor)
 	if refusal == nil {

@@ -24,12 +24,12 @@ type limit struct {
 
 // limitTo takes bounds that were read before the plan. A session that has nothing to read before them stays unlimited.
 func (s *session) limitTo(bounds map[ingest.Partition]ingest.Bounds) {
-	s.limited = slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.next.Offset < bounds[l.at].Stable })
+	s.limited = slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Next.Offset < bounds[l.At].Stable })
 	if !s.limited {
 		return
 	}
 	for _, l := range s.lanes {
-		start, end := l.next.Offset, bounds[l.at].Stable
+		start, end := l.Next.Offset, bounds[l.At].Stable
 		l.limit = limit{limited: true, start: start, end: end, reached: start >= end}
 	}
 }

@@ -27,7 +27,7 @@ func (s *session) watchLogs(ctx context.Context, partitions []ingest.Partition) 
 
 func (w *Worker) lookAtLogs(ctx context.Context, partitions []ingest.Partition) {
 	// The fetches report a partition that does not answer.
-	bounds, _ := w.Catalog.Kafka.Bounds(ctx)
+	bounds, _ := w.servers.Kafka.Bounds(ctx)
 	topics := map[string]expiry{}
 	for _, at := range partitions {
 		b, answered := bounds[at]
@@ -49,11 +49,11 @@ type expiry struct {
 }
 
 func (w *Worker) readExpiry(ctx context.Context, topic string) expiry {
-	limits, err := w.kafka.Retention(ctx, topic)
+	limits, err := w.servers.Admin.Retention(ctx, topic)
 	e := expiry{byLength: limits.Bytes >= 0}
 	halfAgo := time.Now().UnixMilli() - limits.Millis/2
 	if err == nil && limits.Millis >= 0 && halfAgo > 0 {
-		e.firstYoung, err = w.kafka.OffsetsAt(ctx, topic, halfAgo)
+		e.firstYoung, err = w.servers.Admin.OffsetsAt(ctx, topic, halfAgo)
 	}
 	if err == nil || ctx.Err() != nil {
 		return e

@@ -6,10 +6,10 @@ import "testing"
 func TestADrainTakesNoTurnAtRollingUp(t *testing.T) {
 	cfg := simBase(t).cfg
 	endless, drain := &Worker{cfg: cfg}, &Worker{cfg: cfg, options: Options{Drain: true}}
-	if endless.newCard(1, 1).rollups == drain.newCard(2, 1).rollups {
+	if endless.newMetadata(1, 1).rollups == drain.newMetadata(2, 1).rollups {
 		t.Error("a drain can keep its peers from rolling up")
 	}
-	if endless.newCard(1, 1).rollups != endless.newCard(2, 1).rollups {
+	if endless.newMetadata(1, 1).rollups != endless.newMetadata(2, 1).rollups {
 		t.Error("peers with the same settings would each roll up")
 	}
 }

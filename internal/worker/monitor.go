@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
 )
@@ -36,7 +37,7 @@ type Monitor struct {
 	troubles  map[string]error           // by step
 	began     map[ingest.Partition]int64 // where this run first took up each partition
 	lastFlush time.Time
-	total     tally
+	total     pipeline.Tally
 	sawID     bool
 }
 
@@ -71,7 +72,7 @@ func newMonitor(log *warn.Log) *Monitor {
 		defer m.mu.Unlock()
 		return time.Since(m.lastFlush).Seconds()
 	})
-	m.countOutcomes(tally{})
+	m.countOutcomes(pipeline.Tally{})
 	return m
 }
 
@@ -130,9 +131,9 @@ func (m *Monitor) assigned(partitions []ingest.Partition, lanes []*lane) {
 	}
 	m.serving = true
 	for _, l := range lanes {
-		m.lags.checkpointed(l.at, l.next.Offset) // a partition's last lane is its slowest
-		for _, s := range l.streams {
-			m.countEvents(metricTally{metric: s.metric.Name}) // Prometheus sees no increase in a series' first value
+		m.lags.checkpointed(l.At, l.Next.Offset) // a partition's last lane is its slowest
+		for _, s := range l.Streams() {
+			m.countEvents(pipeline.MetricTally{Metric: s.Metric.Name}) // Prometheus sees no increase in a series' first value
 		}
 	}
 }
@@ -152,47 +153,4 @@ func (m *Monitor) resign() {
 	defer m.mu.Unlock()
 	m.serving = false
 	m.lags.clear()
-}
-
-func (m *Monitor) countEvents(t metricTally) {
-	m.metricEvents.WithLabelValues(t.metric, "counted").Add(float64(t.counted))
-	m.metricEvents.WithLabelValues(t.metric, "rejected").Add(float64(t.rejected))
-}
-
-func (m *Monitor) countOutcomes(t tally) {
-	m.outcomes.WithLabelValues("counted").Add(float64(t.Counted))
-	m.outcomes.WithLabelValues("ignored").Add(float64(t.Ignored))
-	m.outcomes.WithLabelValues("rejected").Add(float64(t.Rejected))
-	m.repeats.Add(float64(t.repeats))
-	m.read.Add(float64(t.events()))
-}
-
-func (m *Monitor) flushed(snap *snapshot, started time.Time) {
-	took := time.Since(started)
-	m.reportGaps(snap.gaps)
-	if first := slices.IndexFunc(snap.letters, func(d sinks.DeadLetter) bool { return d.Topic != "" }); first >= 0 {
-		m.log.Sometimes("rejected", "rejected records; see `headcount dead-letters`",
-			"records", len(snap.letters), "first_reason", snap.letters[first].Reason)
-	}
-	if newest := time.UnixMilli(snap.newest); time.Until(newest) > clockSlack {
-		m.log.Sometimes("future", "a record's Kafka time is in the future; check the producers' clocks",
-			"record_time", newest.UTC().Format(time.DateTime))
-	}
-	m.log.Debug("flushed", "records", snap.fresh.events(), "took", took)
-	m.flushSeconds.Observe(took.Seconds())
-	for _, t := range snap.byMetric {
-		m.countEvents(t)
-	}
-	if snap.daily {
-		m.dailyWrite.Set(float64(started.Unix()))
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.countOutcomes(snap.fresh)
-	m.reportIDs(snap.ids)
-	m.total.add(snap.fresh)
-	m.total.add(snap.refilled)
-	if len(m.troubles) == 0 { // a flush of nothing, behind a failing fetch, is no progress
-		m.lastFlush = time.Now()
-	}
 }

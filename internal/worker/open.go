@@ -4,15 +4,17 @@ import (
 	"context"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/kind"
-	"github.com/headcount/headcount/internal/base/revision"
-	daytally "github.com/headcount/headcount/internal/base/tally"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/dedupe"
+	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/pipeline"
+	"github.com/headcount/headcount/internal/plan"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
 // open reads the checkpoints and lays out the lanes. Bounds must have been read before.
-func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition,
+func (w *Worker) open(ctx context.Context, p *plan.Plan, partitions []ingest.Partition,
 	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
 	if err := w.store.CheckTicket(ctx, w.ticket); err != nil {
 		return nil, err
@@ -23,34 +25,78 @@ func (w *Worker) open(ctx context.Context, p *catalog.Plan, partitions []ingest.
 	}
 	var restored []sinks.Stream
 	for _, at := range partitions {
-		for _, m := range p.Metrics {
+		for i := range p.Metrics {
+			m := &p.Metrics[i]
 			if c, found := checkpoints[p.Stream(m, at)]; found && !c.WrittenAt.Before(w.ticket.Last.WrittenAt) {
 				w.ticket.Last = c
 			}
-			if kind.Named(m.Kind).Restored {
+			if kinds.Named(m.Kind).KeepsTotals() {
 				restored = append(restored, p.Stream(m, at))
 			}
 		}
 	}
-	// Rule 6: listed after the checkpoints, so a day that is not listed has no event before them.
+	// A day that is not listed is counted from zero, with no restore. That is right only because this comes after the checkpoints:
+	// such a day then has no event before them.
 	days, err := w.store.StoredDays(ctx, restored)
 	if err != nil {
 		return nil, err
 	}
 	s, found := newSession(w, p), newProgress(checkpoints)
-	builders := make([]*builder, min(w.counters, len(partitions)))
-	for i := range builders {
-		builders[i] = s.addCounter(days)
+	streams := map[ingest.Partition][]*pipeline.Stream{}
+	for _, at := range partitions {
+		streams[at] = s.resume(at, found, bounds)
+	}
+	if err := s.loadErasures(ctx, streams); err != nil {
+		return nil, err
+	}
+	for range min(w.counters, len(partitions)) {
+		s.addCounter(pipeline.Setup{Plan: p, StoredDays: days, Keys: w.keys, Erased: s.erased, Answers: w.store, SchemaRegistry: w.servers.Schemas})
 	}
 	for i, at := range partitions {
-		if err := builders[i%len(builders)].addLanes(at, s.resume(at, found, bounds)); err != nil {
+		if err := s.addLanes(s.counters[i%len(s.counters)], at, streams[at]); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.restoreTrails(ctx); err != nil {
-		return nil, err
+	return s, s.restoreTrails(ctx)
+}
+
+func (s *session) loadErasures(ctx context.Context, streams map[ingest.Partition][]*pipeline.Stream) error {
+	if !erasure.Exist(s.plan.Registry) {
+		return nil
 	}
-	return s, s.loadErasures(ctx)
+	var starts []erasure.Place
+	for at, own := range streams {
+		from := s.plan.Sources[at.Topic]
+		for _, stream := range own {
+			starts = append(starts, erasure.Place{Source: from.ID, Partition: at.Index, Position: from.Position(at.Index, stream.From.Offset)})
+		}
+	}
+	wanted, err := s.worker.store.Erasures(ctx, func(e *erasure.Erasure) bool { return e.BearsOn(starts) })
+	if len(wanted) > 0 {
+		s.erased = erasure.NewSet(s.worker.keys, wanted)
+	}
+	return err
+}
+
+func (s *session) restoreTrails(ctx context.Context) error {
+	read := func(t dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error {
+		return s.worker.store.ReadStretches(ctx, t, before, add)
+	}
+	most := 0
+	for _, l := range s.lanes {
+		if err := l.RestoreTrails(read); err != nil {
+			return err
+		}
+		if err := s.budget.weighTrails(l); err != nil {
+			return err
+		}
+		_, full := l.TrailBytes()
+		most += full
+	}
+	if most > s.budget.mostIDs() {
+		s.worker.log.Once("ids", "once every partition has dedupe.max_ids ids, they will not fit; "+idsRemedy, "needed_mib", most>>20)
+	}
+	return nil
 }
 
 // progress is the checkpoints, and what they say of whole partitions and sources.
@@ -70,11 +116,12 @@ func newProgress(checkpoints map[sinks.Stream]sinks.Checkpoint) progress {
 }
 
 // resume returns a partition's streams, each at the place where it starts, and notes the gaps before those.
-func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Partition]ingest.Bounds) (streams []*stream) {
+func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Partition]ingest.Bounds) (streams []*pipeline.Stream) {
 	from := s.plan.Sources[at.Topic]
 	// What expired on an added partition is a gap, unlike what expired before the topic was first read.
 	unread := int(at.Index) >= from.Partitions && !p.read[sinks.Stream{Source: from.ID, Partition: at.Index}]
-	for i, m := range s.plan.Metrics {
+	for i := range s.plan.Metrics {
+		m := &s.plan.Metrics[i]
 		name := s.plan.Stream(m, at)
 		checkpoint, found := p.checkpoints[name]
 		if !found && unread && p.running[sinks.Stream{Metric: m.ID, Source: from.ID}] {
@@ -82,7 +129,7 @@ func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Part
 		}
 		// A later revision knows from where it needs the records, so what has expired since it was made is a gap.
 		if places, placed := m.Places[from.ID]; m.Later && placed && !found {
-			needed := sinks.Checkpoint{Stream: name, Position: revision.At(places.Needs, at.Index), LeaderEpoch: -1}
+			needed := sinks.Checkpoint{Stream: name, Position: registry.At(places.Needs, at.Index), LeaderEpoch: -1}
 			if offset, _ := from.Resume(needed); offset < bounds[at].Start {
 				checkpoint, found = needed, true
 			}
@@ -94,31 +141,13 @@ func (s *session) resume(at ingest.Partition, p progress, bounds map[ingest.Part
 		if !found {
 			checkpoint = sinks.Checkpoint{Stream: name, Position: -1}
 		}
-		resumed := &stream{metric: &s.plan.Metrics[i]}
-		s.gaps = append(s.gaps, resumed.start(from, checkpoint, bounds[at].Start)...)
+		resumed, gaps := pipeline.Resume(m, from, checkpoint, bounds[at].Start)
+		s.gaps = append(s.gaps, gaps...)
 		if _, known := bounds[at]; !found && !known {
 			// Offset 0 is a guess. Checkpointed, it would make a gap of all that expired before our time.
-			resumed.stored.Position = from.Position(at.Index, 0)
+			resumed.Stored.Position = from.Position(at.Index, 0)
 		}
 		streams = append(streams, resumed)
 	}
 	return streams
-}
-
-// start sets where the stream starts, and returns the gap before that, if any.
-func (s *stream) start(from *catalog.Source, checkpoint sinks.Checkpoint, logStart int64) []sinks.Gap {
-	s.stored, s.tally, s.repeats = checkpoint, checkpoint.Tally, checkpoint.Repeats
-	whole := daytally.Outcomes{Counted: checkpoint.Counted, Rejected: checkpoint.Rejected, Repeats: checkpoint.Repeats}
-	s.days = daytally.Unpack(checkpoint.Days, whole, checkpoint.WrittenAt)
-	s.from = ingest.Place{Offset: logStart, Epoch: -1}
-	if checkpoint.Position < 0 {
-		return nil
-	}
-	offset, epoch := from.Resume(checkpoint)
-	if offset >= logStart {
-		s.from = ingest.Place{Offset: offset, Epoch: epoch}
-		return nil
-	}
-	return []sinks.Gap{{Stream: checkpoint.Stream, Topic: from.Topic.Name,
-		Position: from.Position(checkpoint.Partition, offset), Records: logStart - offset}}
 }

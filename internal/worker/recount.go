@@ -10,7 +10,7 @@ import (
 
 // recountStore is a store that knows only the checkpoints written through it.
 type recountStore struct {
-	*sinks.Store
+	store
 	mu  sync.Mutex
 	own map[sinks.Stream]sinks.Checkpoint
 }
@@ -21,8 +21,8 @@ func (r *recountStore) Checkpoints(context.Context) (map[sinks.Stream]sinks.Chec
 	return maps.Clone(r.own), nil
 }
 
-func (r *recountStore) WriteCheckpointsUnder(ctx context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
-	if err := r.Store.WriteCheckpointsUnder(ctx, t, checkpoints); err != nil {
+func (r *recountStore) WriteCheckpoints(ctx context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
+	if err := r.store.WriteCheckpoints(ctx, t, checkpoints); err != nil {
 		return err
 	}
 	r.mu.Lock()

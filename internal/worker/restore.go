@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
 )
 
@@ -19,10 +21,15 @@ const (
 
 // missing is a window that must be read back.
 type missing struct {
-	of   *holding
+	of   *pipeline.State
 	day  uint16
 	rows int // that it may then hold
 }
+
+// Real streams are far from ordered, so there is no watermark: any day opens at any time. An event for a window that must be restored
+// is parked, in about 25 bytes, and counting goes on. The windows are restored once the backlog is read, half a flush's interval has
+// passed, or parked events fill their share of the budget. So days that come at random and do not fit are read back once for
+// a million events.
 
 // restoreSome restores some of the windows that have parked events, in one query, and reports whether none is left.
 // One query for each window would make a backfill over thousands of days crawl, and so it would a start on thousands of partitions.
@@ -39,10 +46,10 @@ func (c *counter) restoreSome(ctx context.Context) (done bool, err error) {
 
 // nextToRestore chooses windows of one metric and source. It goes by day, which is how their rows lie.
 func (c *counter) nextToRestore() (wanted []missing) {
-	for _, h := range c.holdings {
-		if len(wanted) == 0 || h.stream.Metric == wanted[0].of.stream.Metric && h.stream.Source == wanted[0].of.stream.Source {
-			for day, events := range h.windows.Parked() {
-				wanted = append(wanted, missing{h, day, h.windows.Missing(day) + events})
+	for _, h := range c.States {
+		if len(wanted) == 0 || h.Stream.Metric == wanted[0].of.Stream.Metric && h.Stream.Source == wanted[0].of.Stream.Source {
+			for day, events := range h.Windows.Parked() {
+				wanted = append(wanted, missing{h, day, h.Windows.Missing(day) + events})
 			}
 		}
 	}
@@ -60,47 +67,53 @@ func (c *counter) nextToRestore() (wanted []missing) {
 // restore takes windows of one metric and source. The caller holds the lock.
 func (c *counter) restore(ctx context.Context, wanted []missing) error {
 	days, restorations := map[int32][]uint16{}, map[int32]*aggregators.Restoration{}
-	var holdings []*holding
+	var states []*pipeline.State
 	for _, m := range wanted {
-		if days[m.of.stream.Partition] == nil {
-			holdings = append(holdings, m.of)
+		if days[m.of.Stream.Partition] == nil {
+			states = append(states, m.of)
 		}
-		days[m.of.stream.Partition] = append(days[m.of.stream.Partition], m.day)
+		days[m.of.Stream.Partition] = append(days[m.of.Stream.Partition], m.day)
 	}
-	for _, h := range holdings {
-		restorations[h.stream.Partition] = h.windows.BeginRestore(days[h.stream.Partition])
+	for _, h := range states {
+		restorations[h.Stream.Partition] = h.Windows.BeginRestore(days[h.Stream.Partition])
 	}
 	c.mu.Unlock() // a flush need not wait for the read
-	err := c.read(ctx, holdings[0], days, restorations)
+	err := c.read(ctx, states[0], days, restorations)
 	c.mu.Lock()
 	if err != nil {
 		return err
 	}
-	for _, h := range holdings {
-		err := restorations[h.stream.Partition].Finish()
+	for _, h := range states {
+		err := restorations[h.Stream.Partition].Finish()
 		c.budget.weigh(h)
 		if err != nil { // the same rows would fail again
-			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", h.metric.Name, h.at, err)
+			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", h.Metric.Name, h.At, err)
 		}
 	}
 	return nil
 }
 
 // read gives up on a window that cannot fit. Only the first was asked for whatever its size.
-func (c *counter) read(ctx context.Context, first *holding, days map[int32][]uint16, into map[int32]*aggregators.Restoration) error {
+func (c *counter) read(ctx context.Context, first *pipeline.State, days map[int32][]uint16, into map[int32]*aggregators.Restoration) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	rows, tooLarge := 0, false
-	from, shapes := first.stream, first.windows.Shapes()
-	err := c.store.ReadStreams(ctx, from.Metric, from.Source, shapes, days, func(partition int32, row *aggregators.Row) {
-		rows++
-		if rows%weighEvery == 0 && into[first.stream.Partition].Size() > c.budget.mostPinned() {
-			tooLarge = true
-			giveUp(first.refuse())
+	for _, table := range first.Windows.Tables() {
+		from := first.Stream
+		err := c.store.ReadTotals(ctx, table, from.Metric, from.Source, days, func(partition int32, row kind.TotalRow) {
+			rows++
+			if rows%weighEvery == 0 && into[first.Stream.Partition].Size() > c.budget.mostPinned() {
+				tooLarge = true
+				giveUp(refuseTotals(first))
+			}
+			from.Partition = partition
+			if erased := c.erased != nil && c.erased.TakesTotal(&first.Metric.Definition, from, row.Running()); !tooLarge && !erased {
+				into[partition].Add(table, row)
+			}
+		})
+		if err := cmp.Or(context.Cause(ctx), err); err != nil {
+			return err
 		}
-		if !tooLarge && !c.isErased(row, first, partition) {
-			into[partition].Add(row)
-		}
-	})
-	return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -31,12 +31,12 @@ func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[
 	return map[sinks.Stream]map[uint16]int{streams[0]: days}, nil
 }
 
-func (s *storedDays) ReadStreams(_ context.Context, _, _ uint64, _ []aggregators.Shape, days map[int32][]uint16,
-	each func(int32, *aggregators.Row)) error {
+func (s *storedDays) ReadTotals(_ context.Context, _ *kind.Table, _, _ uint64, days map[int32][]uint16,
+	each func(int32, kind.TotalRow)) error {
 	s.reads++
 	for _, day := range days[0] {
 		for i := range s.rows {
-			each(0, &aggregators.Row{Day: day, Key: fmt.Sprint("/old/", i), Score: 1})
+			each(0, &kind.Total{Subject: kind.Subject{Day: day, Key: fmt.Sprint("/old/", i)}, Score: 1})
 		}
 	}
 	return nil
@@ -47,7 +47,7 @@ func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
 	w := newWorld(baseWith(t, nil), 1)
 	w.store.pause = func() bool { return true }
 	w.base.cfg.Memory.Limit = smallLimit
-	w.plan.Metrics = slices.DeleteFunc(slices.Clone(w.plan.Metrics), func(m catalog.Metric) bool { return m.Name != "likes" })
+	w.plan.Metrics = slices.DeleteFunc(slices.Clone(w.plan.Metrics), func(m registry.Counted) bool { return m.Name != "likes" })
 	w.starts, w.ends = w.starts[:1], w.ends[:1]
 	writer := w.newWriter().Worker
 	stored.store, writer.store = writer.store, stored

@@ -11,22 +11,23 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/update"
 	"github.com/headcount/headcount/sinks"
 )
 
 const (
 	// flushGrace is how long the last flush may take after a stop or a rebalance, and may go on failing otherwise.
 	flushGrace = 20 * time.Second
-	topicCheck = 15 * time.Second
+	topicCheck = 5 * time.Second
 )
 
 // session is the state built on one reading of the checkpoints. It is dropped whole.
 type session struct {
 	worker   *Worker
-	plan     *catalog.Plan
+	plan     *plan.Plan
 	counters []*counter
 	lanes    []*lane     // of all the counters
 	gaps     []sinks.Gap // not written yet
@@ -35,15 +36,15 @@ type session struct {
 	erased   *erasure.Set // nil unless an erasure is recent, or ahead of a lane
 
 	budget               *budget
-	responses, unpacking *purse
+	responses, unpacking *bufferShare
 	wake                 chan struct{} // asks for a flush now
 	short                atomic.Int64  // lanes that have not reached the drain's end, or their limit
 }
 
-func newSession(w *Worker, p *catalog.Plan) *session {
+func newSession(w *Worker, p *plan.Plan) *session {
 	s := &session{worker: w, plan: p, opened: time.Now(), wake: make(chan struct{}, 1)}
 	s.budget = newBudget(int(w.cfg.Memory.Limit), s.flushSoon)
-	s.responses, s.unpacking = s.budget.newPurse(), s.budget.newPurse()
+	s.responses, s.unpacking = s.budget.newBufferShare(), s.budget.newBufferShare()
 	return s
 }
 
@@ -55,25 +56,25 @@ func (s *session) flushSoon() {
 }
 
 // run counts until ctx ends or a counter cannot go on, and then flushes what it has.
-func (s *session) run(ctx context.Context, a ingest.Assignment) error {
+func (s *session) run(ctx context.Context, member ingest.Membership, partitions []ingest.Partition) error {
 	assigned := ctx
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s.worker.Monitor.assigned(a.Partitions, s.lanes)
+	s.worker.Monitor.assigned(partitions, s.lanes)
 	s.short.Store(int64(len(s.lanes)))
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
 	group.Go(func() error {
 		// Beside the counters, so that a partition with no leader holds up only retention.
-		s.worker.Catalog.ServeRetention(counting, s.plan)
+		s.worker.retention.Serve(counting, s.plan)
 		return nil
 	})
 	group.Go(func() error {
-		s.tend(counting, a.Partitions)
+		s.tend(counting, partitions)
 		return nil
 	})
 	group.Go(func() error {
-		s.watchLogs(counting, a.Partitions)
+		s.watchLogs(counting, partitions)
 		return nil
 	})
 	for _, c := range s.counters {
@@ -98,7 +99,7 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 			}
 		}
 	})()
-	err := s.flushLoop(writing, a, stopped)
+	err := s.flushLoop(writing, member, stopped)
 	stop()
 	<-stopped
 	if err != nil && !errors.Is(err, errReopen) && !retry.Refused(err) {
@@ -110,21 +111,21 @@ func (s *session) run(ctx context.Context, a ingest.Assignment) error {
 	return err
 }
 
-// tend does the catalog's upkeep for all the peers, in the one that has the first partition.
+// tend does the upkeep for all the peers, in the one that has the first partition.
 func (s *session) tend(ctx context.Context, partitions []ingest.Partition) {
 	if !slices.Contains(partitions, ingest.Partition{Topic: s.plan.Topics[0].Name}) {
 		return
 	}
-	if s.plan.NeedsPurge {
+	if update.NeedsPurge(s.plan.Registry) {
 		s.worker.purges.request()
 	}
-	s.worker.Catalog.Tend(ctx, s.plan)
+	s.worker.tender.Tend(ctx, s.plan.Registry)
 }
 
 // watchTopics notices what a fetch does not: added partitions, and compaction being turned on.
 func (s *session) watchTopics(ctx context.Context) error {
 	for retry.Sleep(ctx, topicCheck) {
-		topics, err := s.worker.Catalog.Kafka.Topics(ctx)
+		topics, err := s.worker.servers.Kafka.Topics(ctx)
 		if retry.Refused(err) {
 			return err
 		}

@@ -15,10 +15,13 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/plan"
+	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/retention"
+	"github.com/headcount/headcount/internal/sources"
 	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/test/testrig"
 )
@@ -130,14 +133,14 @@ type world struct {
 	logs              [][]simEvent
 	starts            []int64 // each log's first retained offset
 	ends              []int64 // how much of each log has been produced
-	plan              *catalog.Plan
+	plan              *plan.Plan
 	writers           []*writer
 	rollups           []*writer // none in most worlds
 	advancers         []*writer
 	promises          promises
 	losing            bool // the database gets emptied and restored, so Kafka must keep everything
 	updating, erasing bool // at some moment
-	update            *update
+	update            *simUpdate
 	erased            *erasure.Set
 	lateErased        int // flushes that stored an id after its erasure
 	running           *writer
@@ -173,8 +176,8 @@ func newWorld(base Worker, seed uint64) *world {
 	}
 	w.store = &simStore{random: w.random, wrote: w.checkRow}
 	topic := ingest.Topic{Name: "events", Partitions: 1 + w.random.IntN(3)}
-	w.plan = &catalog.Plan{Topics: []ingest.Topic{topic}, Keys: simKeys,
-		Sources: map[string]*catalog.Source{"events": {Topic: topic}}}
+	w.plan = &plan.Plan{Topics: []ingest.Topic{topic},
+		Sources: map[string]*sources.Source{"events": {Topic: topic}}}
 	for i, m := range cfg.Metrics {
 		if seed%11 < 6 { // with fewer inserts, a schedule gets further
 			m.By, m.Every, m.WindowCells = nil, 0, 0
@@ -184,7 +187,7 @@ func newWorld(base Worker, seed uint64) *world {
 		if seed%2 == 0 && m.WindowCells > 0 && !w.erasing { // only running totals agree on what is past a limit
 			m.Combinations, m.WindowCells = 2, 3
 		}
-		w.plan.Metrics = append(w.plan.Metrics, catalog.Metric{Metric: m, ID: uint64(i), Days: calendar.Always})
+		w.plan.Metrics = append(w.plan.Metrics, registry.Counted{Definition: m, ID: uint64(i), Days: calendar.Always})
 	}
 	for range topic.Partitions {
 		log := make([]simEvent, 20+w.random.IntN(30))
@@ -299,13 +302,12 @@ func (w *world) open(worker *Worker) (*session, error) {
 		worker.ticket = ticket
 	}
 	partitions, bounds := w.bounds()
-	registry, err := w.store.Registry(ctx)
+	seen, err := w.store.Registry(ctx)
 	if err != nil {
 		return nil, err
 	}
 	p := *w.plan
-	p.Version, p.Barrier = registry.Version, registry.Barrier
-	p.Closing, p.Erasures, p.Metrics = registry.Closing, registry.Erasures, w.counted(registry)
+	p.Registry, p.Metrics = seen, w.counted(seen)
 	worker.counters = 1 + w.random.IntN(2) // so a partition's windows have other company in each session
 	return worker.begin(ctx, &p, partitions, bounds)
 }
@@ -316,9 +318,9 @@ func (w *world) assign(owner *writer) {
 		if err != nil {
 			return
 		}
-		if s.plan.Closing != 0 {
+		if closing := retention.Waiting(s.plan.Registry); closing != 0 {
 			_, bounds := w.bounds()
-			if w.store.WriteLogEnds(context.Background(), s.plan.Closing, s.plan.LogEnds(bounds)) != nil {
+			if w.store.WriteLogEnds(context.Background(), closing, retention.EndsOf(s.plan, bounds)) != nil {
 				return
 			}
 		}
@@ -327,7 +329,7 @@ func (w *world) assign(owner *writer) {
 			w.spawn(owner, func(pause func() bool) {
 				for pause() {
 					l := c.lanes[w.random.IntN(len(c.lanes))]
-					if l.next.Offset < w.starts[l.at.Index] {
+					if l.Next.Offset < w.starts[l.At.Index] {
 						return
 					}
 					w.count(c, l, w.random.Int64N(9), pause)
@@ -350,17 +352,17 @@ func (w *world) assign(owner *writer) {
 
 func (w *world) count(c *counter, l *lane, n int64, pause func() bool) {
 	var records []ingest.Record
-	end := min(l.next.Offset+n, w.ends[l.at.Index])
-	for offset := l.next.Offset; offset < end; offset++ {
-		if e := w.logs[l.at.Index][offset]; !e.compacted {
+	end := min(l.Next.Offset+n, w.ends[l.At.Index])
+	for offset := l.Next.Offset; offset < end; offset++ {
+		if e := w.logs[l.At.Index][offset]; !e.compacted {
 			records = append(records, e.record(offset))
 		}
 	}
-	l.fetch, records = batchesOfOne{}, l.limit.admit(records)
+	l.Fetch, records = batchesOfOne{}, l.limit.admit(records)
 	for len(records) > 0 && pause() {
 		records, _ = c.count(context.Background(), l, records) // a failed restore is tried again
 	}
-	if len(records) == 0 && end > l.next.Offset && l.limit.pass(end) {
+	if len(records) == 0 && end > l.Next.Offset && l.limit.pass(end) {
 		c.skipTo(l, ingest.Place{Offset: end})
 	}
 }

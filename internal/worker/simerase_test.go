@@ -13,7 +13,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
@@ -228,8 +227,8 @@ func (w *world) isLabelOfAReturn(key factKey) bool {
 // checkWillSweep follows a flush. A writer that stored an erased id must know that it may have, unless it has crashed.
 func (w *world) checkWillSweep(owner *writer) {
 	willSweep := false
-	_ = owner.unswept.drain(func(rows []catalog.Unconfirmed) error {
-		willSweep = slices.ContainsFunc(rows, func(u catalog.Unconfirmed) bool { return slices.ContainsFunc(w.store.erasures, u.Lacks) })
+	_ = owner.unswept.Drain(func(rows []erasure.Unconfirmed) error {
+		willSweep = slices.ContainsFunc(rows, func(u erasure.Unconfirmed) bool { return slices.ContainsFunc(w.store.erasures, u.Lacks) })
 		return nil
 	})
 	if owner.wroteErased != nil && !willSweep && w.wrong == nil {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -20,7 +20,7 @@ const (
 
 // untidy makes producers send events again, several to a record, and behind a schema's id. The window holds every id, or only a few.
 func (w *world) untidy() {
-	rule := &config.Dedupe{ID: config.Field{Paths: []string{"n"}, Optional: true}, MaxIDs: []int{5, 1000}[w.random.IntN(2)]}
+	rule := &metric.Dedupe{ID: metric.Field{Paths: []string{"n"}, Optional: true}, MaxIDs: []int{5, 1000}[w.random.IntN(2)]}
 	for i := range w.plan.Metrics {
 		w.plan.Metrics[i].Dedupe, w.plan.Metrics[i].SchemaRegistry = rule, true
 	}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retention"
 	"github.com/headcount/headcount/sinks"
 )
@@ -25,7 +26,7 @@ func forAll(day uint16) retention.Days {
 	if day == 0 {
 		return nil
 	}
-	return retention.Days{retention.All: day}
+	return retention.Days{registry.All: day}
 }
 
 // retention reads the registry. A request's version is its epoch, its number, and last its day.
@@ -35,29 +36,30 @@ func (s *simStore) retention() simRetention {
 	return simRetention{Request: request, Closed: uint16(version("closed")), Sealed: uint16(version("sealed"))}
 }
 
-func (s *simStore) Registry(context.Context) (*sinks.Registry, error) {
+func (s *simStore) Registry(context.Context) (*registry.Registry, error) {
 	state := s.retention()
-	registry := &sinks.Registry{Closed: state.Closed, Erasures: uint64(max(0, s.durable.version(registryKey("erasures")))),
-		Histories: s.histories()}
+	seen, _ := registry.Of([]registry.Entry{
+		{Class: "erasures", ID: uint64(max(0, s.durable.version(registryKey("erasures"))))},
+		{Class: "retention", Name: "closed", Version: uint64(state.Closed)},
+		{Class: "retention", Name: "request", ID: state.Request.ID, Body: metric.JSON(map[string]any{"before": state.Request.Before})},
+	})
+	seen.Version, seen.Barrier, seen.Histories = 0, 0, s.histories()
 	for _, f := range s.durable.rows {
 		if f.key.table == "registry" {
-			registry.Version += uint64(f.version) + 1
+			seen.Version += uint64(f.version) + 1
 		}
 		if f.key.table == "registry" && !slices.Contains([]string{"erasures", "revision", "live", "failure"}, f.key.key) {
-			registry.Barrier += uint64(f.version) + 1
+			seen.Barrier += uint64(f.version) + 1
 		}
-	}
-	if state.Request.Before.Passes(forAll(state.Closed)) {
-		registry.Closing = state.Request.ID
 	}
 	if !s.pause() {
 		return nil, errCrashed
 	}
-	return registry, nil
+	return seen, nil
 }
 
 // WriteLogEnds writes each report whole or not at all, as it is one row. Its version has a byte for each partition.
-func (s *simStore) WriteLogEnds(_ context.Context, closing uint64, all []sinks.LogEnds) error {
+func (s *simStore) WriteLogEnds(_ context.Context, closing uint64, all []retention.LogEnds) error {
 	var rows []fact
 	for _, ends := range all {
 		key := factKey{table: "ends", Stream: sinks.Stream{Metric: ends.Metric}, number: closing}
@@ -131,7 +133,7 @@ func (r *simRollup) State(context.Context) (retention.State, error) {
 
 func (r *simRollup) Request(_ context.Context, before retention.Days) error {
 	epoch := r.seen.Request.ID>>32 + 1
-	id := epoch<<32 | r.ticket.ID<<16 | uint64(before[retention.All])
+	id := epoch<<32 | r.ticket.ID<<16 | uint64(before[registry.All])
 	if r.promises.began == nil {
 		r.promises.began = map[uint64][]int64{}
 	}
@@ -165,19 +167,19 @@ func (r *simRollup) Progress(_ context.Context, request retention.Request) (rete
 
 func (r *simRollup) Close(_ context.Context, before retention.Days) error {
 	r.promises.closing = append(r.promises.closing, r.seen.Request)
-	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("closed"), version: int64(before[retention.All])}})
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("closed"), version: int64(before[registry.All])}})
 }
 
 func (r *simRollup) Seal(_ context.Context, before retention.Days) error {
-	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("sealed"), version: int64(before[retention.All])}})
+	return r.store.insertUnder(r.ticket, []fact{{key: registryKey("sealed"), version: int64(before[registry.All])}})
 }
 
 // RollUp copies the scores. The heaviest copy wins, and the sealed days are not read.
 func (r *simRollup) RollUp(_ context.Context, from, before retention.Days) error {
-	first := max(from[retention.All], r.store.retention().Sealed)
+	first := max(from[registry.All], r.store.retention().Sealed)
 	var rows []fact
 	for _, f := range r.store.durable.rows {
-		if f.key.table == "scores" && f.key.day >= first && f.key.day < before[retention.All] {
+		if f.key.table == "scores" && f.key.day >= first && f.key.day < before[registry.All] {
 			f.key.table = "rollups"
 			rows = append(rows, f)
 		}
@@ -199,7 +201,7 @@ func (w *world) checkLateLetter(f fact) {
 	offset := int64(f.key.number)
 	day := w.logs[f.key.Partition][offset].day
 	allowed := slices.ContainsFunc(w.promises.closing, func(request retention.Request) bool {
-		return day < request.Before[retention.All] && offset >= w.promises.began[request.ID][f.key.Partition]
+		return day < request.Before[registry.All] && offset >= w.promises.began[request.ID][f.key.Partition]
 	})
 	if !allowed && w.wrong == nil {
 		w.wrong = fmt.Errorf("retention rejected %+v, which was in Kafka before", f.key)
@@ -210,7 +212,7 @@ func (w *world) checkLateLetter(f fact) {
 func (w *world) checkFinalRollups(stored map[factKey]fact) error {
 	for partition, log := range w.logs {
 		for offset, e := range log {
-			i := slices.IndexFunc(w.plan.Metrics, func(m catalog.Metric) bool { return m.Name == e.metric })
+			i := slices.IndexFunc(w.plan.Metrics, func(m registry.Counted) bool { return m.Name == e.metric })
 			if i < 0 || e.day >= w.store.retention().Sealed {
 				continue
 			}
@@ -231,7 +233,7 @@ func (w *world) checkFinalRollups(stored map[factKey]fact) error {
 func (w *world) comparable(stored map[factKey]fact) map[factKey]fact {
 	var closed uint16
 	for _, request := range w.promises.closing {
-		closed = max(closed, request.Before[retention.All])
+		closed = max(closed, request.Before[registry.All])
 	}
 	kept := map[factKey]fact{}
 	for key, f := range stored {

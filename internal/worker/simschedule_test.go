@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -156,8 +157,8 @@ func (w *world) countAll(s *session) {
 
 func (w *world) newWriter() *writer {
 	worker := w.base
-	worker.store, worker.schemas = w.store, w.store
-	worker.held, worker.unswept = new(held), new(unswept)
+	worker.store, worker.servers.Schemas, worker.keys = w.store, w.store, simKeys
+	worker.held, worker.unswept = new(held), new(erasure.Unswept)
 	return &writer{Worker: &worker}
 }
 

@@ -9,9 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/kinds/bitmap"
+	"github.com/headcount/headcount/internal/kinds/histogram"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/letters"
 	"github.com/headcount/headcount/internal/metric/cell"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/sinks"
@@ -41,6 +45,8 @@ type factKey struct {
 // simStore is a ClickHouse that does all that a real one may. An insert that is not acknowledged
 // may land in part, land much later, or be visible and then lost in a restart.
 type simStore struct {
+	store // nil, for what the schedules do not call
+
 	random  *rand.Rand
 	faulty  bool
 	pause   func() bool // lets others run; false means that the caller has crashed
@@ -222,28 +228,27 @@ func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream
 	})
 }
 
-func (s *simStore) ReadStreams(_ context.Context, metric, _ uint64, shapes []aggregators.Shape, days map[int32][]uint16,
-	each func(int32, *aggregators.Row)) error {
+func (s *simStore) ReadTotals(_ context.Context, table *kind.Table, revision, _ uint64, days map[int32][]uint16,
+	each func(int32, kind.TotalRow)) error {
 	if len(days) > 1 {
 		s.jointRestores++
 	}
-	// One read a shape, so they may be of different moments.
-	for _, shape := range shapes {
-		err := s.read(tableOf[shape], func(f fact) {
-			if f.key.Metric == metric && slices.Contains(days[f.key.Partition], f.key.day) {
-				each(f.key.Partition, &aggregators.Row{Day: f.key.day, Site: f.key.site, Key: f.key.key, Score: f.score,
-					Position: f.version, Since: f.key.since, Cell: f.key.cell, Interval: f.key.interval, Sum: f.sum})
-			}
-		})
-		if err != nil {
-			return err
+	row, _ := table.NewTotal()
+	return s.read(table.Name, func(f fact) {
+		if f.key.Metric != revision || !slices.Contains(days[f.key.Partition], f.key.day) {
+			return
 		}
-	}
-	return nil
+		*row.Running() = kind.Total{Subject: kind.Subject{Day: f.key.day, Site: f.key.site, Key: f.key.key, Cell: f.key.cell},
+			Score: f.score, Position: f.version, Since: f.key.since}
+		if h, is := row.(*histogram.Row); is {
+			h.Interval, h.Sum = f.key.interval, f.sum
+		}
+		each(f.key.Partition, row)
+	})
 }
 
-// WritePending makes one insert a shape, and does not send again what was acknowledged, as the real one does.
-func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
+// WritePending makes one insert a table, and does not send again what was acknowledged, as the real one does.
+func (s *simStore) WritePending(_ context.Context, p *pending) error {
 	var milestones []fact
 	for _, m := range p.Milestones {
 		key := factKey{table: "milestones", Stream: sinks.Stream{Partition: m.Partition}, day: m.Day}
@@ -253,21 +258,20 @@ func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 		return err
 	}
 	p.Milestones = nil
-	var inserts [16][]fact
-	for _, change := range p.Changes {
+	inserts := map[*kind.Table][]fact{}
+	for _, change := range p.counts.Changes {
 		for _, rows := range change.Rows {
-			for row := range rows.All {
-				inserts[rows.Shape] = append(inserts[rows.Shape], factsOf(change.Stream, rows.Shape, row)...)
+			for row := range rows.Each {
+				inserts[rows.Table] = append(inserts[rows.Table], factsOf(change.Stream, rows.Table, row)...)
 			}
 		}
 	}
-	for shape, rows := range inserts {
-		if err := s.insert(rows); err != nil {
+	for _, table := range stateTables {
+		if err := s.insert(inserts[table]); err != nil {
 			return err
 		}
-		for i := range p.Changes {
-			stored := func(rows aggregators.Rows) bool { return int(rows.Shape) == shape }
-			p.Changes[i].Rows = slices.DeleteFunc(p.Changes[i].Rows, stored)
+		for i, change := range p.counts.Changes {
+			p.counts.Changes[i].Rows = slices.DeleteFunc(change.Rows, func(rows kind.Rows) bool { return rows.Table == table })
 		}
 	}
 	if err := s.writeStretches(p.Stretches); err != nil {
@@ -287,50 +291,50 @@ func (s *simStore) WritePending(_ context.Context, p *sinks.Pending) error {
 
 var (
 	runningTotals = []string{"scores", "score_cells", "histograms", "histogram_cells"}
-	tableOf       = map[aggregators.Shape]string{}
+	stateTables   = append(kinds.Tables(func(*kind.Table) bool { return true }), kind.Labels.Table)
 )
 
-func init() {
-	tableOf[aggregators.Shape(kind.Labels.Shape)] = kind.Labels.Table
-	for _, k := range kind.All {
-		for _, s := range slices.Concat(k.Series, k.Cells) {
-			tableOf[aggregators.Shape(s.Shape)] = s.Table
+func factsOf(stream sinks.Stream, table *kind.Table, row kind.Row) (all []fact) {
+	about := row.About()
+	key := factKey{table: table.Name, Stream: stream, day: about.Day, site: about.Site, key: about.Key, cell: about.Cell}
+	if total, is := row.(kind.TotalRow); is {
+		key.since = total.Running().Since
+		f := fact{key: key, version: total.Running().Position, score: total.Running().Score}
+		if h, is := row.(*histogram.Row); is {
+			f.key.interval, f.sum = h.Interval, h.Sum
 		}
-	}
-}
-
-func factsOf(stream sinks.Stream, shape aggregators.Shape, row *aggregators.Row) (all []fact) {
-	key := factKey{table: tableOf[shape], Stream: stream, day: row.Day, site: row.Site, key: row.Key, member: row.Member,
-		cell: row.Cell, interval: row.Interval, since: row.Since}
-	if slices.Contains(runningTotals, key.table) {
-		return []fact{{key: key, version: row.Position, score: row.Score, sum: row.Sum}}
+		return []fact{f}
 	}
 	key.Partition = 0
-	if key.table == "labels" {
+	switch row := row.(type) {
+	case *kind.Label:
 		key.member = strings.Join(row.Values, ",")
 		return []fact{{key: key}}
-	}
-	for _, code := range row.Codes {
-		key.number = uint64(code)
-		all = append(all, fact{key: key})
-	}
-	for bit := uint64(0); row.Bits>>bit != 0; bit++ {
-		key.number = row.Word<<6 | bit
-		if row.Bits>>bit&1 == 1 {
+	case *hll.Row:
+		for _, code := range row.Codes {
+			key.number = uint64(code)
 			all = append(all, fact{key: key})
 		}
-	}
-	for _, id := range row.UUIDs {
-		key.member = fmt.Sprintf("%x", id)
-		all = append(all, fact{key: key})
-	}
-	for _, key.member = range row.Names {
-		all = append(all, fact{key: key})
+	case *bitmap.Word:
+		for bit := uint64(0); row.Bits>>bit != 0; bit++ {
+			key.number = row.Index<<6 | bit
+			if row.Bits>>bit&1 == 1 {
+				all = append(all, fact{key: key})
+			}
+		}
+	case *bitmap.Pack:
+		for _, id := range row.UUIDs {
+			key.member = fmt.Sprintf("%x", id)
+			all = append(all, fact{key: key})
+		}
+		for _, key.member = range row.Names {
+			all = append(all, fact{key: key})
+		}
 	}
 	return all
 }
 
-func (s *simStore) writeDeadLetters(letters []sinks.DeadLetter) error {
+func (s *simStore) writeDeadLetters(letters []letters.Letter) error {
 	var rows []fact
 	for _, d := range letters {
 		for _, id := range d.Metrics {
@@ -353,7 +357,7 @@ func (s *simStore) writeGaps(gaps []sinks.Gap) error {
 	return s.insert(rows)
 }
 
-func (s *simStore) WriteCheckpointsUnder(_ context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
+func (s *simStore) WriteCheckpoints(_ context.Context, t sinks.Ticket, checkpoints []sinks.Checkpoint) error {
 	var rows []fact
 	for _, c := range checkpoints {
 		rows = append(rows, fact{key: factKey{table: "checkpoints", Stream: c.Stream}, version: c.Position, tally: c.Tally,

@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/catalog"
+	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/update"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -19,42 +19,42 @@ const (
 	updatedFrom = firstDay + 1
 )
 
-// update is what `metric update` saw and stored.
-type update struct {
-	of     catalog.Metric
-	places revision.Places
+// simUpdate is what `metric update` saw and stored.
+type simUpdate struct {
+	of     registry.Counted
+	places registry.Places
 }
 
-func (w *world) likes() catalog.Metric {
-	return w.plan.Metrics[slices.IndexFunc(w.plan.Metrics, func(m catalog.Metric) bool { return m.Name == "likes" })]
+func (w *world) likes() registry.Counted {
+	return w.plan.Metrics[slices.IndexFunc(w.plan.Metrics, func(m registry.Counted) bool { return m.Name == "likes" })]
 }
 
 func (w *world) makeUpdate() {
 	starts := slices.Clone(w.starts)
-	w.update = &update{w.likes(), revision.Places{Starts: starts, Needs: starts, Ends: slices.Clone(w.ends)}}
+	w.update = &simUpdate{w.likes(), registry.Places{Starts: starts, Needs: starts, Ends: slices.Clone(w.ends)}}
 	w.store.durable.merge([]fact{{key: registryKey("revision"), version: int64(w.likes().ID)}})
 }
 
 func (s *simStore) has(entry string) bool { return s.durable.version(registryKey(entry)) >= 0 }
 
 // histories has only that of likes, once it is updated.
-func (s *simStore) histories() map[string]*revision.History {
+func (s *simStore) histories() map[string]*registry.History {
 	if !s.has("revision") {
 		return nil
 	}
-	first := revision.Revision{ID: uint64(s.durable.version(registryKey("revision"))), Live: true}
-	second := revision.Revision{ID: updatedID, Update: 1, From: updatedFrom, Live: s.has("live")}
+	first := registry.Revision{ID: uint64(s.durable.version(registryKey("revision"))), Live: true}
+	second := registry.Revision{ID: updatedID, Update: 1, From: updatedFrom, Live: s.has("live")}
 	if s.has("failure") {
 		second.Failure = "a gap"
 	}
-	return map[string]*revision.History{"likes": {Name: "likes", Revisions: []revision.Revision{first, second}}}
+	return map[string]*registry.History{"likes": {Name: "likes", Revisions: []registry.Revision{first, second}}}
 }
 
 // counted does the catalog's part.
-func (w *world) counted(registry *sinks.Registry) (all []catalog.Metric) {
+func (w *world) counted(seen *registry.Registry) (all []registry.Counted) {
 	for _, m := range w.plan.Metrics {
-		m.Closed = registry.Closed
-		h := registry.Histories[m.Name]
+		m.Closed = seen.Closed[registry.All]
+		h := seen.Histories[m.Name]
 		if h == nil {
 			all = append(all, m)
 			continue
@@ -62,7 +62,7 @@ func (w *world) counted(registry *sinks.Registry) (all []catalog.Metric) {
 		for _, r := range h.Revisions {
 			var counted bool
 			if r.ID == updatedID {
-				m.ID, m.Types, m.Places = updatedID, []string{"like", "other"}, map[uint64]revision.Places{0: w.update.places}
+				m.ID, m.Types, m.Places = updatedID, []string{"like", "other"}, map[uint64]registry.Places{0: w.update.places}
 				m.Later = true
 			}
 			if m.Days, counted = h.Counted(r); counted {
@@ -73,7 +73,7 @@ func (w *world) counted(registry *sinks.Registry) (all []catalog.Metric) {
 	return all
 }
 
-// simAdvance is one call of Advance, as revision.Store.
+// simAdvance is one call of Advance, as update.Store.
 type simAdvance struct {
 	*world
 	goals []int64 // the old revision's checkpoints, before it read any
@@ -81,32 +81,32 @@ type simAdvance struct {
 
 func (w *world) startAdvance(owner *writer) {
 	w.spawn(owner, func(pause func() bool) {
-		_ = revision.Advance(context.Background(), &simAdvance{world: w}) // after a failure the next one takes over
+		_ = update.Advance(context.Background(), &simAdvance{world: w}) // after a failure the next one takes over
 		for n := w.random.IntN(30); n > 0 && pause(); n-- {
 		}
 	})
 }
 
-func (a *simAdvance) Histories(ctx context.Context) ([]*revision.History, error) {
+func (a *simAdvance) Histories(ctx context.Context) ([]*registry.History, error) {
 	for partition := range a.logs {
 		old := factKey{table: "checkpoints", Stream: sinks.Stream{Metric: a.likes().ID, Partition: int32(partition)}}
 		a.goals = append(a.goals, a.store.durable.version(old))
 	}
-	registry, err := a.store.Registry(ctx)
-	if err != nil || registry.Histories == nil {
+	seen, err := a.store.Registry(ctx)
+	if err != nil || seen.Histories == nil {
 		return nil, err
 	}
-	return []*revision.History{registry.Histories["likes"]}, nil
+	return []*registry.History{seen.Histories["likes"]}, nil
 }
 
-func (a *simAdvance) Progress(ctx context.Context, h *revision.History, r revision.Revision) (p revision.Progress, _ error) {
+func (a *simAdvance) Progress(ctx context.Context, h *registry.History, r registry.Revision) (p update.Progress, _ error) {
 	checkpoints, err := a.store.Checkpoints(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for i, start := range a.update.places.Starts {
 		reached := func(id uint64) int64 { return checkpoints[sinks.Stream{Metric: id, Partition: int32(i)}].Position }
-		p = append(p, revision.Leg{Start: start, Reached: max(start, reached(r.ID)),
+		p = append(p, update.Leg{Start: start, Reached: max(start, reached(r.ID)),
 			Goal: max(a.update.places.Ends[i], reached(h.Current().ID))})
 	}
 	return p, a.store.read("gaps", func(f fact) {
@@ -162,7 +162,7 @@ func (w *world) hasGap(partition int, before int64) bool {
 
 // finishUpdate follows a healthy writer. The update must then be live and whole, unless records expired that it needed.
 func (w *world) finishUpdate() error {
-	if err := revision.Advance(context.Background(), &simAdvance{world: w}); err != nil {
+	if err := update.Advance(context.Background(), &simAdvance{world: w}); err != nil {
 		return err
 	}
 	for partition, end := range w.ends {

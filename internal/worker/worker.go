@@ -1,47 +1,33 @@
-// Package worker is the loop that counts: it joins ingest, aggregators and sinks.
+// Package worker is the loop that counts: it joins the consumer group, fetches, runs pipelines within a memory budget, and flushes.
+//
+// All that it holds is built on one reading of the checkpoints and one plan, and is called a session. A session has a few counters, which
+// are goroutines. Each has a pipeline, with a lane for each of its partitions. A metric that is far behind the others, such as a new one,
+// reads on a lane of its own until it catches up.
+//
+// A flush takes a snapshot of what changed, writes its rows, waits for each, and only then writes a checkpoint for each stream.
+// A worker resumes from those checkpoints. It commits the consumer group's offsets only for lag tools.
+// Whenever what it holds may be stale, it drops the session whole and opens another.
+//
+// New state or a new write belongs in the simulation, which plays rival workers against a faulty database, and in the fault suite.
 package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/catalog"
-	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/erasure"
-	"github.com/headcount/headcount/internal/format/schema"
-	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/pipeline"
+	"github.com/headcount/headcount/internal/plan"
+	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/retention"
 	"github.com/headcount/headcount/internal/retry"
-	"github.com/headcount/headcount/internal/servers/kafkaconn"
-	"github.com/headcount/headcount/internal/servers/schemaconn"
+	"github.com/headcount/headcount/internal/upkeep"
 	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
 )
-
-// store is what a session needs of sinks.Store. The simulation puts a faulty one in its place.
-type store interface {
-	Registry(context.Context) (*sinks.Registry, error)
-	Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error)
-	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
-	ReadStreams(ctx context.Context, metric, source uint64, shapes []aggregators.Shape, days map[int32][]uint16,
-		each func(int32, *aggregators.Row)) error
-	WriteReturns(context.Context, []erasure.Return) error
-	WritePending(context.Context, *sinks.Pending) error
-	WriteCheckpointsUnder(context.Context, sinks.Ticket, []sinks.Checkpoint) error
-	Erasures(context.Context, func(*erasure.Erasure) bool) ([]*erasure.Erasure, error)
-	ReadStretches(ctx context.Context, trail dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error
-	Answers(context.Context, schema.Era, []uint32) ([]schema.Answer, error)
-	WriteAnswers(context.Context, schema.Era, []schema.Answer) error
-	Marks(ctx context.Context, source uint64, partition int32, originals []resend.Letter) ([]resend.Mark, error)
-	NewTicket(context.Context) (sinks.Ticket, error)
-	CheckTicket(context.Context, sinks.Ticket) error
-	RenewTicket(context.Context, sinks.Ticket, uint64) error
-}
 
 // Options say how a run differs from the endless one.
 type Options struct {
@@ -51,63 +37,69 @@ type Options struct {
 	Recount bool
 }
 
-// Worker counts its share of the partitions. What to count, it asks the catalog.
+// planner is a plan.Planner, and tender an upkeep.Tender, but for the simulation.
+type (
+	planner interface {
+		First(context.Context) (*plan.Plan, error)
+		Next(context.Context) (*plan.Plan, error)
+		Verify(context.Context, *plan.Plan) error
+	}
+	tender interface {
+		Tend(context.Context, *registry.Registry)
+		TendOnce(context.Context) error
+		KeepPurging(context.Context)
+		PurgeOnce(context.Context)
+	}
+)
+
+// Worker counts its share of the partitions.
 type Worker struct {
 	Monitor *Monitor
-	Catalog *catalog.Catalog
 
-	cfg      *config.Config
-	log      *warn.Log
-	options  Options
-	store    store
-	schemas  schemaRegistry
-	kafka    *kafkaconn.Conn // for what ingest does not ask
-	drain    *drain          // nil unless draining
-	held     *held           // the metrics that must not go on
-	join     int64           // joinDistance, but for the simulation
-	counters int             // in a session, at most
+	cfg       *config.Config
+	log       *warn.Log
+	options   Options
+	servers   Servers
+	store     store
+	planner   planner
+	tender    tender
+	retention *retention.Reporter
+	join      int64 // joinDistance, but for the simulation
+	counters  int   // in a session, at most
 
-	heart    *heart
-	card     card
+	drain          *drain // nil unless draining
+	held           *held  // the metrics that must not go on
+	heart          *heart
+	sweeps, purges backgroundJob
+	unswept        *erasure.Unswept
+	rollsUp        *atomic.Bool
+
+	// These belong to the goroutine that opens sessions, and then to their flushes.
+	keys     *erasure.Keys // nil unless the plan needs them
+	metadata metadata
 	ticket   sinks.Ticket
 	renewals uint64 // tried, whether or not they were acknowledged
-	rollsUp  *atomic.Bool
-
-	sweeps, purges chore
-	unswept        *unswept
-	// outdated says that the last session's flush was dropped, so the next session is limited.
-	outdated bool
+	outdated bool   // the last session's flush was dropped, so the next session is limited
 }
 
-// New does no I/O. Close the worker after use.
-func New(cfg *config.Config, logger *slog.Logger, options Options) (*Worker, error) {
-	schemas, err := schemaconn.New(cfg.SchemaRegistry)
-	if err != nil {
-		return nil, err
-	}
-	kafka, err := kafkaconn.New(cfg.Kafka)
-	if err != nil {
-		return nil, err
-	}
-	c, err := catalog.Open(cfg, logger)
-	if err != nil {
-		return nil, err
-	}
+// New does no I/O.
+func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Options) *Worker {
 	log := warn.New(logger)
-	w := &Worker{Monitor: newMonitor(log), Catalog: c, cfg: cfg, log: log, options: options, store: c.DB, schemas: schemas,
-		kafka: kafka, heart: new(heart), held: new(held), rollsUp: new(atomic.Bool), unswept: new(unswept),
-		sweeps: newChore(), purges: newChore(),
-		join: joinDistance, counters: countersFor(int(cfg.Memory.Limit))}
-	if options.Recount {
-		w.store = &recountStore{Store: c.DB, own: map[sinks.Stream]sinks.Checkpoint{}}
+	planner := plan.Planner{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log}
+	sweeper := erasure.Sweeper{DB: servers.DB, Secret: cfg.IDSecret, Log: logger}
+	w := &Worker{
+		Monitor: newMonitor(log), cfg: cfg, log: log, options: options, servers: servers,
+		store:   database{servers.DB, pipeline.StoredAnswers{DB: servers.DB}, sweeper},
+		planner: planner, retention: &retention.Reporter{Planner: planner},
+		tender: &upkeep.Tender{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log},
+		join:   joinDistance, counters: countersFor(int(cfg.Memory.Limit)),
+		held: new(held), heart: new(heart), sweeps: newBackgroundJob(), purges: newBackgroundJob(),
+		unswept: new(erasure.Unswept), rollsUp: new(atomic.Bool),
 	}
-	return w, nil
-}
-
-// Close drops the connections.
-func (w *Worker) Close() {
-	w.kafka.Close()
-	w.Catalog.Close()
+	if options.Recount {
+		w.store = &recountStore{store: w.store, own: map[sinks.Stream]sinks.Checkpoint{}}
+	}
+	return w
 }
 
 // errInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
@@ -140,116 +132,49 @@ func (w *Worker) Run(ctx context.Context) error {
 func (w *Worker) finish(ctx context.Context) error {
 	err := w.keepTrying(ctx, "finish", func() error { return w.sweep(ctx) })
 	if err == nil {
-		err = w.keepTrying(ctx, "finish", func() error { return w.Catalog.TendOnce(ctx) })
+		err = w.keepTrying(ctx, "finish", func() error { return w.tender.TendOnce(ctx) })
 	}
 	if err == nil {
-		err = retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.Catalog.GrantIfReported)
+		err = retry.Within(ctx, w.cfg.ClickHouse.Timeout, w.retention.Grant)
 	}
 	if err == nil {
-		w.Catalog.PurgeOnce(ctx)
+		w.tender.PurgeOnce(ctx)
 	}
 	return err
 }
 
 func (w *Worker) reach(ctx context.Context) error {
-	warnings, err := w.kafka.Inspect(ctx)
-	w.kafka.Close() // until the first scrape
+	warnings, err := w.servers.Admin.Inspect(ctx)
+	w.servers.Admin.Close() // until the first scrape
 	if err != nil {
 		return err
 	}
 	for _, warning := range warnings {
 		w.log.Once(warning, warning)
 	}
-	if _, err := w.Catalog.Kafka.Topics(ctx); err != nil {
+	if _, err := w.servers.Kafka.Topics(ctx); err != nil {
 		return err
 	}
-	return w.Catalog.DB.Ping(ctx)
+	return w.servers.DB.Ping(ctx)
 }
 
 func (w *Worker) prepare(ctx context.Context) error {
-	if err := w.Catalog.PrepareSchema(ctx); err != nil {
+	if err := w.servers.DB.Prepare(ctx, w.cfg.ClickHouse); err != nil {
 		return err
 	}
-	p, err := w.Catalog.FirstPlan(ctx)
+	p, err := w.planWithKeys(ctx, w.planner.First)
+	if err == nil {
+		err = retention.NoteOwnDays(ctx, w.servers.DB, p.Registry, w.cfg)
+	}
 	if err != nil || !w.options.Drain {
 		return err
 	}
 	// Before the drain fixes its own ends, so that it reaches these. It may also finish with no session.
-	if err := w.Catalog.ReportEnds(ctx, p); err != nil {
+	if err := w.retention.Report(ctx, p); err != nil {
 		return err
 	}
 	w.drain, err = w.newDrain(ctx, p)
 	return err
-}
-
-func (w *Worker) consume(ctx context.Context) error {
-	defer w.heart.start(ctx, w)()
-	defer w.sweeps.start(ctx, w.keepSweeping)()
-	defer w.purges.start(ctx, w.Catalog.KeepPurging)()
-	failed := func(err error) { w.Monitor.failed("group", err) }
-	return w.Catalog.Kafka.ConsumeAs(ctx, w.enlist, failed, func(assigned context.Context, a ingest.Assignment) error {
-		w.Monitor.recovered("group")
-		defer w.Monitor.resign()
-		for assigned.Err() == nil {
-			err := w.serve(assigned, a)
-			switch {
-			case w.held.add(err, w.Monitor): // the next session leaves them out
-			case errors.Is(err, errRejoin), errors.Is(err, sinks.ErrLost):
-				return nil
-			case retry.Refused(err), errors.Is(err, errUnflushed) && ctx.Err() != nil:
-				return err
-			case errors.Is(err, errUnflushed):
-				w.log.Warn("the next owner will count the last records again", "error", err)
-			}
-		}
-		return nil
-	})
-}
-
-// These end a session, not the worker.
-var (
-	errReopen    = errors.New("the checkpoints must be read again")
-	errRejoin    = retry.Refuse("the worker's card is out of date")
-	errUnflushed = fmt.Errorf("the last flush had not succeeded after %v, so its records will be read again", flushGrace)
-)
-
-// serve runs one session. Each starts with no window and reads the checkpoints again (rule 5).
-func (w *Worker) serve(ctx context.Context, a ingest.Assignment) error {
-	var s *session
-	err := w.keepTrying(ctx, "open", func() error {
-		// A partition with no leader must not hold up the rest. Only its own fetches fail.
-		bounds, _ := w.Catalog.Kafka.Bounds(ctx)
-		p, err := w.replan(ctx)
-		if err != nil {
-			return err
-		}
-		if p.Scope() != w.card.scope {
-			return errRejoin
-		}
-		if a.Partitions, err = w.share(ctx, p, a.Cards); err != nil {
-			return err
-		}
-		s, err = w.begin(ctx, p, a.Partitions, bounds)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return s.run(ctx, a)
-}
-
-// begin opens a session. The bounds must have been read before the plan was made.
-func (w *Worker) begin(ctx context.Context, p *catalog.Plan, partitions []ingest.Partition,
-	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
-	s, err := w.held.open(ctx, w, p, partitions, bounds)
-	if err != nil {
-		return nil, err
-	}
-	if w.outdated {
-		s.limitTo(bounds)
-	}
-	w.outdated = false
-	return s, nil
 }
 
 // keepTrying retries a step until it works, is refused, or ctx ends.

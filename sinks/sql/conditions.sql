@@ -61,10 +61,3 @@ NOT throwIf({op:String} NOT IN ('intersection', 'difference', 'union'), 'op is i
 (0{{range $id, $last := .Revisions}} OR metric_id = {{$id}} AND day <= {{date $last}}{{end}})
 AND day BETWEEN {{date .From}} AND {{date .To}} AND {{template "day is kept"}}
 {{- end}}
-
-{{/* The last pair only ends the list. */}}
-{{define "row is restored"}}
-metric_id = {{.Metric}} AND source_id = {{.Source}} AND day IN {{list .Days}} AND (day, partition) IN (
-    {{range $partition, $days := .ByPartition}}{{range $days}}({{.}}, {{$partition}}), {{end}}{{end}}(0, -2)
-)
-{{end}}

@@ -6,7 +6,7 @@ FROM (SELECT kind, name, max((epoch, id, readable_body)) AS latest FROM {{from "
 {{end}}
 
 {{/*
-The column mass is a row's weight, with its generation in the top 32 bits. See the file generation.go.
+The column mass is a row's weight, with its generation in the top 32 bits. See the package rollup.
 A row that has a generation and no weight says that its key is gone.
 */}}
 {{define "weight"}}bitAnd({{.}}, bitShiftLeft(toUInt128(1), 96) - 1){{end}}
@@ -52,3 +52,10 @@ toUInt16(day) < {{template "first kept day of" $metric}} OR {{or .Quick "{quick:
     SELECT day FROM {{name "rollup_days"}} WHERE ended GROUP BY day HAVING hasAll(groupArray(metric), {{$metrics}})
 )
 {{end}}
+
+{{/* A set's and a list's rows tell of their last event in a version; see migrations/003_sets_and_lists.sql. The dot is its column. */}}
+{{define "version's micros"}}toInt64(bitShiftRight({{.}}, 75)) - 86400000000{{end}}
+
+{{define "version's partition"}}toInt32(bitAnd(toUInt64(bitShiftRight({{.}}, 60)), 32767)){{end}}
+
+{{define "version's position"}}toInt64(bitAnd(toUInt64(bitShiftRight({{.}}, 1)), 576460752303423487)){{end}}

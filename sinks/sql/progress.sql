@@ -8,3 +8,5 @@ LIMIT 1 BY metric_id, source_id, partition
 {{define "read the progress"}}
 SELECT revision_id, source_id, partition, position, counted, ignored, rejected, repeats, checkpointed_at FROM {{name "checkpoint_index"}}
 {{end}}
+
+{{define "read milestones"}}SELECT source_id, partition, toUInt16(day), toInt64(position) FROM {{from "milestones"}}{{end}}

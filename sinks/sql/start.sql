@@ -15,6 +15,15 @@ CREATE TABLE IF NOT EXISTS {{local "registry"}} (
 ORDER BY (kind, name, epoch, id)
 SETTINGS {{durable}};
 
+{{$first := words "score uniques members audited_precision"}}
+CREATE TABLE IF NOT EXISTS {{local "rollups"}} (
+    metric_id UInt64, day Date, site String, key String,
+    score Int64, uniques UInt64, members UInt64, audited_precision UInt8, mass UInt128
+    {{range figures}}{{if not (has $first .Name)}}, {{.Name}} {{.Type}}{{end}}{{end}}
+) ENGINE = {{engine "ReplacingMergeTree" "mass"}}
+ORDER BY (metric_id, day, site, key)
+SETTINGS {{durable}}, index_granularity = 2048;
+
 CREATE TABLE IF NOT EXISTS {{local "rejections"}} (
     source_id UInt64,
     partition Int32,

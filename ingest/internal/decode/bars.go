@@ -23,7 +23,7 @@ type opened struct {
 
 // barsNone reports whether all the metrics may read the last record, which names a schema.
 func (d *reader) barsNone() bool {
-	return len(d.firstReaders)+len(d.decoder.UnknownTo) == 0 && len(d.readingEncrypted()) == 0
+	return len(d.firstReaders)+len(d.decoder.hints.UnknownTo) == 0 && len(d.readingEncrypted()) == 0
 }
 
 // bar rejects the record for the metrics that may not read it as the others do.
@@ -43,8 +43,8 @@ func (d *reader) bar(r *Record, splitErr error) {
 		}
 		reject(d.firstReaders, err)
 	}
-	if name, named := schema.NameOf(r.Value, d.body.header); named && d.body.registered && len(d.decoder.UnknownTo) > 0 {
-		reject(d.decoder.UnknownTo, d.advise(r, schema.ErrUnknown(name)))
+	if name, named := schema.NameOf(r.Value, d.body.header); named && d.body.registered && len(d.decoder.hints.UnknownTo) > 0 {
+		reject(d.decoder.hints.UnknownTo, d.advise(r, schema.ErrUnknown(name)))
 	}
 	for _, each := range d.readingEncrypted() {
 		reject([]int{each.metric}, each.why)
@@ -81,7 +81,7 @@ func (d *reader) advise(r *Record, err error) error {
 		return err
 	}
 	_, inHeader := schema.NameOf(nil, schema.Header(r.Headers))
-	latest := d.decoder.Schema.In(format.Latest)
+	latest := d.decoder.hints.Schema.In(format.Latest)
 	compilesNow := b.compiled != nil && b.compiled.Fault() != nil && latest != nil && latest.Fault() == nil
 	switch {
 	case b.edition == format.Former && (inHeader || compilesNow):

@@ -7,12 +7,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest/internal/times"
-	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -38,14 +38,15 @@ func settingsKey(settings ...any) string {
 func (b builder) key(settings ...any) string { return settingsKey(b.missing, b.version, settings) }
 
 // New takes one or more metrics. Days, unless nil, has for each the days whose events it reads.
-func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
+func New(metrics []metric.Definition, days []calendar.Span) (*Decoder, error) {
 	if len(metrics) == 0 {
 		return nil, errors.New("no metric to decode for")
 	}
 	if days == nil {
 		days = slices.Repeat([]calendar.Span{calendar.Always}, len(metrics))
 	}
-	d := &Decoder{metrics: make([]metric, len(metrics))}
+	d := &Decoder{metrics: make([]target, len(metrics))}
+	d.result.metrics = d.metrics
 	latestFirst := make([]int, len(metrics))
 	for i := range latestFirst {
 		latestFirst[i] = i
@@ -74,14 +75,14 @@ func New(metrics []config.Metric, days []calendar.Span) (*Decoder, error) {
 }
 
 // editionOf lets all versions share one reading of JSON, which has no schema to compile.
-func editionOf(def config.Metric) format.Edition {
+func editionOf(def metric.Definition) format.Edition {
 	if def.Format == nil && !def.SchemaRegistry {
 		return format.Latest
 	}
 	return def.Reader.Edition()
 }
 
-func (d *Decoder) addReader(def config.Metric, mistakes *[]error) builder {
+func (d *Decoder) addReader(def metric.Definition, mistakes *[]error) builder {
 	b := builder{reader: &reader{decoder: d, metrics: d.metrics}, mistakes: mistakes,
 		knownDialects: map[string]*dialect{}, knownClocks: map[string]*clock{}, knownRules: map[string]*rules{},
 		knownConditions: map[string]*condition{}, knownGrids: map[string]*grid{}, knownComputed: map[string]*computation{},
@@ -105,7 +106,7 @@ func (b builder) note(err error) {
 	}
 }
 
-func (b builder) add(index int, def config.Metric, days calendar.Span) error {
+func (b builder) add(index int, def metric.Definition, days calendar.Span) error {
 	t, err := b.dialectOf(def)
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 	}
 	b.addIdentity(index, def)
 	m.grid = b.gridOf(def, t.clock)
-	m.scale, m.measured = def.Scale, kind.Named(def.Kind).Measured
+	m.scale, m.measured = def.Scale, kinds.Named(def.Kind).Measured
 	b.want(&m.key, def.Key)
 	b.want(&m.member, def.Member)
 	b.want(&m.amount, def.Amount)
@@ -139,8 +140,8 @@ func (b builder) add(index int, def config.Metric, days calendar.Span) error {
 	return nil
 }
 
-func (b builder) dialectOf(def config.Metric) (*dialect, error) {
-	var zonedSite config.Field
+func (b builder) dialectOf(def metric.Definition) (*dialect, error) {
+	var zonedSite metric.Field
 	if len(def.SiteTimezones) > 0 {
 		zonedSite = def.Site
 	}
@@ -166,7 +167,7 @@ func (b builder) dialectOf(def config.Metric) (*dialect, error) {
 	return b.knownDialects[key], nil
 }
 
-func newClock(def config.Metric) (*clock, error) {
+func newClock(def metric.Definition) (*clock, error) {
 	starts, err := calendar.ParseStart(def.DayStarts)
 	if err != nil {
 		return nil, err
@@ -189,7 +190,7 @@ func newClock(def config.Metric) (*clock, error) {
 	return c, nil
 }
 
-func (b builder) rulesOf(def config.Metric) *rules {
+func (b builder) rulesOf(def metric.Definition) *rules {
 	key := b.key(def.Ignore)
 	if b.knownRules[key] == nil && len(def.Ignore) > 0 {
 		r := &rules{filters: make([]filter, len(def.Ignore))}

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // ownDecoder has every metric, and not only the default ones.
@@ -20,7 +20,7 @@ func ownDecoder(t *testing.T, overrides settings) *Decoder {
 }
 
 // shown is what a metric of the type x makes of a record with some more fields.
-func shown(d *Decoder, fields string, show func(aggregators.Event) any) string {
+func shown(d *Decoder, fields string, show func(metric.Event) any) string {
 	sent := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
 	readings := d.Decode(&Record{Time: sent.UnixMilli(), Value: []byte(`{"type":"x",` + fields + `}`)})
 	switch {
@@ -42,8 +42,8 @@ func TestAmounts(t *testing.T) {
 		`1e19`:    {"n is not within 10000000000 of zero", "n is not within 1e+18 of zero"},
 		`"12,50"`: {noNumber, noNumber}, `"NaN"`: {noNumber, noNumber},
 	} {
-		equal(t, shown(money, `"n":`+text, func(e aggregators.Event) any { return e.Amount }), want[0])
-		equal(t, shown(times, `"n":`+text, func(e aggregators.Event) any { return e.Measure }), want[1])
+		equal(t, shown(money, `"n":`+text, func(e metric.Event) any { return e.Amount }), want[0])
+		equal(t, shown(times, `"n":`+text, func(e metric.Event) any { return e.Measure }), want[1])
 	}
 }
 
@@ -58,14 +58,14 @@ func TestWhere(t *testing.T) {
 		`"total":10`:                                                 "page is missing or empty",
 		`"page":"/","total":"10","user":{"plan":"a"},"tags":[]`:      failed,
 	} {
-		equal(t, shown(d, fields, func(e aggregators.Event) any { return string(e.Key) }), want)
+		equal(t, shown(d, fields, func(e metric.Event) any { return string(e.Key) }), want)
 	}
 }
 
 func TestDaysAndPeriods(t *testing.T) {
 	d := ownDecoder(t, settings{"timezone": "Europe/Prague", "day_starts": "04:00", "site_timezones": "in=Asia/Kolkata",
 		"metrics.m": settings{"kind": "zset", "types": "x", "every": "1h"}})
-	show := func(e aggregators.Event) any {
+	show := func(e metric.Event) any {
 		return fmt.Sprint(calendar.Day(e.Day), " ", time.Unix(60*int64(e.Cell.Period), 0).UTC().Format("02 15:04"))
 	}
 	for fields, want := range map[string]string{

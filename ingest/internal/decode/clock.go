@@ -47,7 +47,7 @@ func believed(millis int64) bool { return millis >= 0 && millis < maxRecordMilli
 // when returns the event's time and day. It never asks the wall clock, so a replay decides the same.
 func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
 	firstSent := r.Time
-	if resent := d.decoder.Resent; resent != nil {
+	if resent := d.decoder.result.Resent; resent != nil {
 		firstSent = resent.Time
 	}
 	micros, found, err := d.ownTime(c, firstSent)

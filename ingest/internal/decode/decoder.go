@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/format/schema"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // maxRecordBytes is four times what a broker accepts by default.
@@ -34,7 +33,7 @@ type Record struct {
 // A metric that ignores the event has no Reading.
 type Reading struct {
 	Metric int // index into the Decoder's metrics
-	Event  aggregators.Event
+	Event  metric.Event
 	Err    error
 }
 
@@ -42,31 +41,56 @@ type Reading struct {
 // metric, so workers with different sets of metrics agree on those they share. Only a stray, which nothing counts, may differ.
 type Decoder struct {
 	readers []*reader
-	metrics []metric
+	metrics []target
 	merged  []Reading
 	left    []Reading // see strays.go
 
-	// Schema is what the id in the next record stands for. UnknownTo has the metrics that must take that id as unknown even so.
+	hints  *Hints // of the record that is being read
+	result Result
+}
+
+// Hints are what a reader knows of a record, besides its bytes. The zero value is nothing.
+type Hints struct {
+	// Schema is what the id in its frame stands for. UnknownTo has the metrics that must take that id as unknown even so.
 	Schema    *schema.Registered
 	UnknownTo []int
-	// Expecting, unless nil, has for each metric with dedupe where its ids will go.
-	Expecting []*dedupe.Recent
+	// Transcribed says that its value, after any frame, is the JSON that its schema made of it.
+	Transcribed bool
+	// Expecting, unless nil, has for each metric with dedupe where its ids will go. Each is told of an id early, which only saves time.
+	Expecting []Expecter
+}
 
-	// The rest is about the last record.
+// Expecter can load what it will need for an id.
+type Expecter interface{ Expect(hash uint64) }
 
-	// Resent is its header, if it is the corrected copy of a dead letter.
+// Result is all that the metrics make of a record. It is valid until the decoder reads another.
+type Result struct {
+	// Readings are in order of event, and have no Position. They include repeats, as a decoder knows nothing of earlier records.
+	Readings []Reading
+	// Resent is the record's header, if it is the corrected copy of a dead letter.
 	Resent *resend.Header
 	// Sightings has the ids of its events, for the metrics with dedupe.
-	Sightings []dedupe.Sighting
+	Sightings []Sighting
 	// Left has the events that a revision left to an earlier one, each as the Reading that would reject it as a stray.
 	Left []Reading
 	// Most is the highest number of events that a metric found in it, and at least 1.
 	Most int
+
+	metrics []target
 }
 
-// Decode returns the record's readings in order of event, without Position. They are valid until the next call.
-func (d *Decoder) Decode(r *Record) []Reading {
-	d.Sightings, d.Left, d.Most = d.Sightings[:0], d.Left[:0], 1
+// Sighting is the id of one event of a record.
+type Sighting struct {
+	Hash   uint64
+	Metric int    // one of those that read ids in this way
+	Index  uint16 // the event's, as in a metric.Event
+}
+
+// Read decodes a record.
+func (d *Decoder) Read(r *Record, hints *Hints) *Result {
+	out := &d.result
+	d.hints = hints
+	out.Sightings, out.Left, out.Most = out.Sightings[:0], out.Left[:0], 1
 	err := d.open(r)
 	readings := d.readers[0].decode(r, err)
 	if len(d.readers) > 1 || len(d.left) > 0 {
@@ -78,17 +102,18 @@ func (d *Decoder) Decode(r *Record) []Reading {
 		slices.SortStableFunc(d.merged, func(a, b Reading) int { return cmp.Compare(a.Event.Index, b.Event.Index) })
 		readings, d.left = d.merged, d.left[:0]
 	}
-	if d.Resent != nil {
-		hadItsTurn := func(r Reading) bool { return !slices.Contains(d.Resent.Metrics, d.metrics[r.Metric].name) }
-		readings, d.Left = slices.DeleteFunc(readings, hadItsTurn), slices.DeleteFunc(d.Left, hadItsTurn)
+	if out.Resent != nil {
+		hadItsTurn := func(r Reading) bool { return !slices.Contains(out.Resent.Metrics, d.metrics[r.Metric].name) }
+		readings, out.Left = slices.DeleteFunc(readings, hadItsTurn), slices.DeleteFunc(out.Left, hadItsTurn)
 	}
-	return readings
+	out.Readings = readings
+	return out
 }
 
 func (d *Decoder) open(r *Record) (err error) {
-	d.Resent = nil
+	d.result.Resent = nil
 	if len(r.Headers) > len(resend.HeaderName) {
-		d.Resent, err = findResend(r.Headers)
+		d.result.Resent, err = findResend(r.Headers)
 	}
 	switch {
 	case r.Damage != nil:
@@ -103,9 +128,9 @@ func (d *Decoder) open(r *Record) (err error) {
 	return nil
 }
 
-// Events is how many a metric found in the last record. One that it could not read, or that was empty, counts as one.
-func (d *Decoder) Events(metric int) int {
-	if m := &d.metrics[metric]; !m.isBarred() {
+// Events is how many a metric found in the record. One that it could not read, or that was empty, counts as one.
+func (res *Result) Events(index int) int {
+	if m := &res.metrics[index]; !m.isBarred() {
 		return max(1, len(m.reader.body.pieces))
 	}
 	return 1
@@ -113,8 +138,8 @@ func (d *Decoder) Events(metric int) int {
 
 // Alone returns the event of a reading as JSON, for its dead letter, and the frame that its record began with.
 // It returns nil if the record must be kept as it is.
-func (d *Decoder) Alone(r *Reading) (event, frame []byte) {
-	m := &d.metrics[r.Metric]
+func (res *Result) Alone(r *Reading) (event, frame []byte) {
+	m := &res.metrics[r.Metric]
 	switch b := &m.reader.body; {
 	case m.reader.way == whole:
 		return b.whole(), b.frame
@@ -126,18 +151,11 @@ func (d *Decoder) Alone(r *Reading) (event, frame []byte) {
 }
 
 // Transcribed reports whether a schema made the JSON that Alone returns, if that returns any.
-func (d *Decoder) Transcribed(r *Reading) bool {
-	reader := d.metrics[r.Metric].reader
+func (res *Result) Transcribed(r *Reading) bool {
+	reader := res.metrics[r.Metric].reader
 	b := &reader.body
 	if reader.way == inPieces && b.lines && len(b.pieces) > 0 {
 		return b.pieces[max(1, r.Event.Index)-1].err == nil
 	}
 	return b.schema != nil
-}
-
-// TakeJSON says whether the next records are given as such JSON.
-func (d *Decoder) TakeJSON(given bool) {
-	for _, reader := range d.readers {
-		reader.body.asJSON = given
-	}
 }

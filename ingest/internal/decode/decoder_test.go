@@ -10,8 +10,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const (
@@ -22,11 +22,11 @@ const (
 
 type settings = map[string]any
 
-func metrics(t testing.TB, overrides settings) []config.Metric {
+func metrics(t testing.TB, overrides settings) []metric.Definition {
 	t.Helper()
 	cfg, err := config.Load("", overrides)
 	must(t, err)
-	return slices.DeleteFunc(cfg.Metrics, func(m config.Metric) bool {
+	return slices.DeleteFunc(cfg.Metrics, func(m metric.Definition) bool {
 		return !slices.Contains([]string{"attendance", "likes", "views", "visitors"}, m.Name)
 	})
 }
@@ -95,7 +95,7 @@ func TestEvents(t *testing.T) {
 		{like + `1,"ts":1720086400000}`, "likes(,1,,1)"},
 		{like + `1,"ts":1720086400001}`, "likes!", "over a day after"},
 		{like + `null}`, "likes!", "item is missing"},
-		{like + `"` + strings.Repeat("x", aggregators.MaxKeyBytes+1) + `"}`, "likes!", "item is over"},
+		{like + `"` + strings.Repeat("x", metric.MaxKeyBytes+1) + `"}`, "likes!", "item is over"},
 		{like + `1,"item":2,"ITEM":3,"x":{"item":4}}`, "likes(,2,,1)"},
 		{like + "\"\xff\\ud800\"}", "likes(,\uFFFD\uFFFD,,1)"},
 		{"\uFEFF" + ` {"Type":"like","ITEM":1} `, "likes(,1,,1)"},
@@ -163,7 +163,7 @@ func FuzzDecode(f *testing.F) {
 			f.Add([]byte(seed[:n]))
 		}
 	}
-	d, pick := decoder(f, nil), Picker(config.Metric{}, config.Field{Paths: []string{"page"}})
+	d, pick := decoder(f, nil), Picker(metric.Definition{}, metric.Field{Paths: []string{"page"}})
 	f.Fuzz(func(t *testing.T, value []byte) {
 		record := &Record{Time: recordTime, Value: value}
 		for _, r := range d.Decode(record) {
@@ -179,7 +179,7 @@ func FuzzDecode(f *testing.F) {
 		valid := json.Unmarshal(bytes.TrimPrefix(value, []byte("\uFEFF")), &fields) == nil && fields != nil
 		equal(t, err == nil, valid)
 		var want string
-		if raw := fields["page"]; valid && json.Unmarshal(raw, &want) == nil && len(want) <= aggregators.MaxKeyBytes {
+		if raw := fields["page"]; valid && json.Unmarshal(raw, &want) == nil && len(want) <= metric.MaxKeyBytes {
 			equal(t, string(pick(value)), want)
 		}
 	})

@@ -9,18 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // inBothReaders says what the metric likes makes of a record, under version 2 of the reader and under version 3.
 func inBothReaders(t *testing.T, s settings, text *schema.Text, value, header string) (told [2]string) {
 	t.Helper()
 	likes := metrics(t, s)[1]
-	both := []config.Metric{likes, likes}
-	both[0].Reader = config.Reader2
+	both := []metric.Definition{likes, likes}
+	both[0].Reader = metric.Reader2
 	d, err := New(both, nil)
 	must(t, err)
 	r := &Record{Time: recordTime, Value: []byte(value)}

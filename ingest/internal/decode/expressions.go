@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/expression"
 )
 
@@ -19,7 +19,7 @@ type formula struct {
 	turn     uint64 // of the event that it last ran on
 }
 
-func (b builder) formulaOf(def config.Expression, compile func(string) (*expression.Expression, error)) formula {
+func (b builder) formulaOf(def metric.Expression, compile func(string) (*expression.Expression, error)) formula {
 	compiled, err := compile(def.Text)
 	if err != nil {
 		b.note(fmt.Errorf("the expression %q: %w", def.Text, err))
@@ -51,7 +51,7 @@ type computation struct {
 	value format.Value
 }
 
-func (b builder) computationOf(name string, def config.Expression) *computation {
+func (b builder) computationOf(name string, def metric.Expression) *computation {
 	key := b.key(name, def)
 	if b.knownComputed[key] == nil {
 		b.knownComputed[key] = &computation{formula: b.formulaOf(def, expression.Compile), name: name}
@@ -116,7 +116,7 @@ type condition struct {
 	fault error
 }
 
-func (b builder) conditionOf(def config.Metric) *condition {
+func (b builder) conditionOf(def metric.Definition) *condition {
 	key := b.key(def.Where)
 	if b.knownConditions[key] == nil && def.Where != nil {
 		b.knownConditions[key] = &condition{formula: b.formulaOf(*def.Where, expression.Condition)}

@@ -6,13 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/metric"
 )
 
-// field is a config.Field, bound to the values of a record. The zero value is a field that the metric does not have.
+// field is a metric.Field, bound to the values of a record. The zero value is a field that the metric does not have.
 type field struct {
 	first    *format.Value // of its first path, for the usual case
 	label    string
@@ -20,7 +19,7 @@ type field struct {
 	values   []*format.Value // by path
 	computed []*computation  // by path; nil for those in the record
 	required bool
-	url      *config.URLRules
+	url      *metric.URLRules
 	limit    int // in bytes
 	manner
 
@@ -33,12 +32,12 @@ type field struct {
 // manner is how a metric reads all its fields.
 type manner struct {
 	missing []string
-	version config.ReaderVersion
+	version metric.ReaderVersion
 }
 
-func mannerOf(def config.Metric) manner { return manner{def.Missing, def.Reader.OrLatest()} }
+func mannerOf(def metric.Definition) manner { return manner{def.Missing, def.Reader.OrLatest()} }
 
-func (m manner) isFirstReader() bool { return m.version == config.Reader1 }
+func (m manner) isFirstReader() bool { return m.version == metric.Reader1 }
 
 func (m manner) isMissing(text []byte) bool {
 	trimmed := strings.TrimSpace(asString(text))
@@ -49,9 +48,9 @@ func (m manner) isMissing(text []byte) bool {
 const updateHint = ", as an earlier release read it (run `headcount metric update` to have such events counted)"
 
 // want adds a field to those that bind will bind.
-func (b builder) want(into *field, f config.Field) {
+func (b builder) want(into *field, f metric.Field) {
 	*into = field{label: f.Name, paths: f.Paths, computed: make([]*computation, len(f.Paths)), manner: b.manner,
-		required: len(f.Paths) > 0 && !f.Optional, limit: aggregators.MaxKeyBytes, url: f.URL}
+		required: len(f.Paths) > 0 && !f.Optional, limit: metric.MaxKeyBytes, url: f.URL}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		into.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
@@ -158,7 +157,7 @@ func (d *reader) id(f *field) []byte {
 
 func (d *reader) readID(f *field) []byte {
 	v := f.first
-	if (v.Type == format.String || v.Type == format.Integer) && uint(len(v.Text)-1) < aggregators.MaxKeyBytes {
+	if (v.Type == format.String || v.Type == format.Integer) && uint(len(v.Text)-1) < metric.MaxKeyBytes {
 		return v.Text
 	}
 	v = d.lookup(f)

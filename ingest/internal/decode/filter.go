@@ -5,12 +5,12 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 type filter struct {
-	config.Filter
+	metric.Filter
 	field field
 }
 

@@ -3,8 +3,8 @@ package decode
 import (
 	"fmt"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
@@ -19,7 +19,7 @@ type grid struct {
 	space []byte
 }
 
-func (b builder) gridOf(def config.Metric, c *clock) *grid {
+func (b builder) gridOf(def metric.Definition, c *clock) *grid {
 	if !def.HasCells() {
 		return nil
 	}

@@ -7,9 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // identity is a way to find an event's id. The metrics with the same setting dedupe share one.
@@ -21,7 +20,7 @@ type identity struct {
 	record uint64
 }
 
-func (b builder) addIdentity(index int, def config.Metric) {
+func (b builder) addIdentity(index int, def metric.Definition) {
 	if key := b.key(def.Dedupe); def.Dedupe != nil && !b.knownIdentities[key] {
 		added := &identity{metric: index}
 		b.want(&added.id, def.Dedupe.ID)
@@ -41,13 +40,13 @@ func (d *reader) sight(r *Record, by *identity) {
 		hash = by.byPlace(hash, d.records)
 	}
 	// A correction keeps its original's id. Only the very same correction repeats it.
-	if resent := d.decoder.Resent; resent != nil {
+	if resent := d.decoder.result.Resent; resent != nil {
 		hash = mix(mix(hash, xxhash.Sum64(fmt.Append(nil, *resent))), xxhash.Sum64(d.body.textOf(d.index, r.Value)))
 	}
-	if expecting := d.decoder.Expecting; expecting != nil {
+	if expecting := d.decoder.hints.Expecting; expecting != nil {
 		expecting[by.metric].Expect(hash)
 	}
-	d.decoder.Sightings = append(d.decoder.Sightings, dedupe.Sighting{Metric: by.metric, Index: d.index, Hash: hash})
+	d.decoder.result.Sightings = append(d.decoder.result.Sightings, Sighting{Metric: by.metric, Index: d.index, Hash: hash})
 }
 
 // byPlace lets an id that may be the whole record's stand for each of its events.

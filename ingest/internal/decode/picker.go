@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // Picker returns a function that gives one field of a JSON record's first event as a metric would read it, or nil.
 // The result is valid until the next call.
-func Picker(like config.Metric, wanted config.Field) func(record []byte) []byte {
-	b := new(Decoder).addReader(config.Metric{EventsAt: like.EventsAt}, new([]error))
-	b.manner = mannerOf(like)
+func Picker(like metric.Input, wanted metric.Field) func(record []byte) []byte {
+	b := (&Decoder{hints: new(Hints)}).addReader(metric.Definition{Input: metric.Input{EventsAt: like.EventsAt}}, new([]error))
+	b.manner = mannerOf(metric.Definition{Input: like})
 	var f field
 	b.want(&f, wanted)
 	b.bind()
@@ -34,10 +34,10 @@ func Picker(like config.Metric, wanted config.Field) func(record []byte) []byte 
 }
 
 // Retimer returns a function that gives a JSON event with its time in RFC 3339, as a metric would read that. It gives nil if it cannot.
-func Retimer(like config.Metric) (func(event []byte) []byte, error) {
-	b := new(Decoder).addReader(config.Metric{}, new([]error))
-	b.manner = mannerOf(like)
-	t, err := b.dialectOf(like)
+func Retimer(like metric.Input) (func(event []byte) []byte, error) {
+	b := (&Decoder{hints: new(Hints)}).addReader(metric.Definition{}, new([]error))
+	b.manner = mannerOf(metric.Definition{Input: like})
+	t, err := b.dialectOf(metric.Definition{Input: like})
 	if err != nil {
 		return nil, err
 	}

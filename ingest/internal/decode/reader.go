@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // reader decodes for the metrics that have one format. Those of one Config do, but revisions may differ.
@@ -19,7 +19,7 @@ type reader struct {
 	dialects     []*dialect // those with the latest days first
 	oneClock     bool       // they all share it
 	identities   []*identity
-	metrics      []metric // the decoder's
+	metrics      []target // the decoder's
 	firstReaders []int    // those of its own that read as the first reader did
 	encrypted    map[opened][]barred
 
@@ -44,7 +44,7 @@ const (
 	inPieces
 )
 
-type metric struct {
+type target struct {
 	name                string
 	reader              *reader
 	barredAt            uint64 // the last of its reader's records that it rejected whole, whatever other metrics did
@@ -62,12 +62,13 @@ type metric struct {
 }
 
 // takesUndated reports whether the metric answers for a record whose day cannot be read. One whose days have ended does not.
-func (m *metric) takesUndated() bool { return m.days.To == calendar.Last }
+func (m *target) takesUndated() bool { return m.days.To == calendar.Last }
 
-func (m *metric) isBarred() bool { return m.barredAt == m.reader.records }
+func (m *target) isBarred() bool { return m.barredAt == m.reader.records }
 
 // decode takes what is wrong with the record, whatever its format.
 func (d *reader) decode(r *Record, err error) []Reading {
+	d.body.asJSON = d.decoder.hints.Transcribed
 	if d.way == inPieces {
 		d.forgetPieces()
 	}
@@ -83,7 +84,7 @@ func (d *reader) decode(r *Record, err error) []Reading {
 	if d.body.registered && d.body.edition == format.Latest {
 		d.body.header = schema.Header(r.Headers)
 	}
-	if d.body.readWhole(r.Value, d.decoder.Schema) && (!d.body.namesSchema() || d.barsNone()) {
+	if d.body.readWhole(r.Value, d.decoder.hints.Schema) && (!d.body.namesSchema() || d.barsNone()) {
 		d.way = whole
 		d.decodeEvent(r)
 	} else {
@@ -110,13 +111,13 @@ func (d *reader) decodeEvent(r *Record) {
 }
 
 // reject is for an event that is at fault before its type and its day are known.
-func (d *reader) reject(metric int, err error) {
-	m := &d.metrics[metric]
+func (d *reader) reject(index int, err error) {
+	m := &d.metrics[index]
 	if d.index == 0 {
 		m.failedAt = d.records
 	}
 	if m.takesUndated() && !m.isBarred() {
-		d.readings = append(d.readings, Reading{Metric: metric, Event: aggregators.Event{Index: d.index}, Err: err})
+		d.readings = append(d.readings, Reading{Metric: index, Event: metric.Event{Index: d.index}, Err: err})
 	}
 }
 
@@ -174,7 +175,7 @@ func (d *reader) decodeAs(t *dialect, r *Record) {
 }
 
 // readFields reports whether the event has what the metric counts. Without its optional member it is a view, but not a visitor.
-func (d *reader) readFields(m *metric, e *aggregators.Event) (counts bool) {
+func (d *reader) readFields(m *target, e *metric.Event) (counts bool) {
 	e.Key = d.id(&m.key)
 	e.Member = d.id(&m.member)
 	counts = len(e.Member) > 0 || len(m.member.paths) == 0

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 func describe(readings []Reading, index func(int) int) (all []string) {
@@ -28,14 +28,14 @@ func TestRevisionsReadAsTheyWouldAlone(t *testing.T) {
 	const firstDay = 19_800
 	variants := []settings{nil, {"fields.type": "event,type"}, {"fields.site": "app"}, {"timezone": "Asia/Tokyo"}, {"fields.ts": "at"},
 		{"types.like": "like,fave"}, {"ignore.bots": settings{"field": "user", "equals": "bot"}}}
-	var pool []config.Metric
+	var pool []metric.Definition
 	for _, overrides := range variants {
 		pool = append(pool, metrics(t, overrides)...)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	for range 200 {
-		var revisions []config.Metric
+		var revisions []metric.Definition
 		var days []calendar.Span
 		var alone []*Decoder
 		for range 1 + random.IntN(8) {

@@ -16,7 +16,7 @@ var errShared = fmt.Errorf("what the record's events share, taken once for each,
 // decodePieces is for a record that is not simply one event to every metric.
 func (d *reader) decodePieces(r *Record) {
 	b := &d.body
-	err := b.split(r.Value, d.decoder.Schema)
+	err := b.split(r.Value, d.decoder.hints.Schema)
 	if err == nil && len(b.pieces) > 1 && d.sharedBytes() > format.MaxJSONBytes {
 		err = errShared
 	}
@@ -27,7 +27,7 @@ func (d *reader) decodePieces(r *Record) {
 		d.rejectAll(err)
 		return
 	}
-	d.decoder.Most = max(d.decoder.Most, len(b.pieces))
+	d.decoder.result.Most = max(d.decoder.result.Most, len(b.pieces))
 	if len(b.pieces) == 1 {
 		d.decodePiece(r, &b.pieces[0])
 		return

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
 	jsonformat "github.com/headcount/headcount/internal/format/json"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const everyMetric = "attendance! likes! views! visitors!"
@@ -81,8 +81,8 @@ func TestTheIDOfARecordStandsForEachOfItsEvents(t *testing.T) {
 }
 
 func TestRevisionsMayDifferInFormat(t *testing.T) {
-	likes := func(s settings) config.Metric { return metrics(t, s)[1] }
-	d, err := New([]config.Metric{likes(nil), likes(settings{"format.type": "tsv", "format.columns": "type,item,ts"})},
+	likes := func(s settings) metric.Definition { return metrics(t, s)[1] }
+	d, err := New([]metric.Definition{likes(nil), likes(settings{"format.type": "tsv", "format.columns": "type,item,ts"})},
 		[]calendar.Span{{To: 19789}, {From: 19790, To: calendar.Last}})
 	must(t, err)
 	for record, want := range map[string]string{

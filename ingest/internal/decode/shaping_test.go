@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // outcome is the last reading's key and member, or why there is none.
@@ -87,7 +87,7 @@ func FuzzEnvelope(f *testing.F) {
 		if got := outcome(d, r); got != strings.ToValidUTF8(got, "") || got != outcome(d, r) {
 			t.Errorf("%q is not valid text, or not repeatable", got)
 		}
-		if page := appendURL(nil, value, &config.URLRules{}, false); len(page) == 0 || strings.ContainsAny(string(page), "?#") {
+		if page := appendURL(nil, value, &metric.URLRules{}, false); len(page) == 0 || strings.ContainsAny(string(page), "?#") {
 			t.Errorf("%q became %q", value, page)
 		}
 	})

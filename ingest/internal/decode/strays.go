@@ -3,8 +3,8 @@ package decode
 import (
 	"errors"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // A revision leaves an event of an earlier day to the one that has that day. If that one cannot even find the events
@@ -14,8 +14,8 @@ var errStray = errors.New("its day belongs to an earlier revision, which cannot 
 	"run `headcount metric update` with an earlier --from, or send it again as that revision reads it")
 
 // leave notes that a revision has passed over an event of an earlier day.
-func (d *reader) leave(metric int, day uint16) {
-	left := Reading{Metric: metric, Event: aggregators.Event{Day: day, Index: d.index}, Err: errStray}
+func (d *reader) leave(index int, day uint16) {
+	left := Reading{Metric: index, Event: metric.Event{Day: day, Index: d.index}, Err: errStray}
 	d.decoder.left = append(d.decoder.left, left)
 }
 
@@ -25,7 +25,7 @@ func (d *Decoder) strays() (strays []Reading) {
 		if d.isStray(r) {
 			strays = append(strays, r)
 		} else {
-			d.Left = append(d.Left, r)
+			d.result.Left = append(d.result.Left, r)
 		}
 	}
 	return strays

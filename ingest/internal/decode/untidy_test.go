@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 func TestFloatsAndBooleans(t *testing.T) {
@@ -95,7 +95,7 @@ func TestUnitsToleranceAndParts(t *testing.T) {
 func TestTheFirstReaderRejectsWhatItDid(t *testing.T) {
 	all := metrics(t, nil)
 	all = append(all[1:2], all[1])
-	all[0].Reader = config.Reader1
+	all[0].Reader = metric.Reader1
 	d, err := New(all, nil)
 	must(t, err)
 	const like = `{"type":"like","item":`

@@ -7,13 +7,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
 // appendURL appends the parts of an address that the rules keep. Unlike net/url it refuses
 // nothing, as browsers report addresses that are not valid, and it does not allocate.
-func appendURL(dst, address []byte, rules *config.URLRules, firstReader bool) []byte {
+func appendURL(dst, address []byte, rules *metric.URLRules, firstReader bool) []byte {
 	address, fragment, _ := bytes.Cut(bytes.TrimSpace(address), []byte("#"))
 	path, query, _ := bytes.Cut(address, []byte("?"))
 	scheme, rest, absolute := bytes.Cut(path, []byte("://"))

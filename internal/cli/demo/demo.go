@@ -105,11 +105,12 @@ func (d *demo) send(ctx context.Context) error {
 func (d *demo) count(ctx context.Context) error { return d.drain(ctx, worker.Options{Drain: true}) }
 
 func (d *demo) drain(ctx context.Context, options worker.Options) error {
-	w, err := worker.New(d.cfg, slog.New(slog.DiscardHandler), options)
+	servers, err := worker.Connect(d.cfg)
 	if err != nil {
 		return err
 	}
-	defer w.Close()
+	defer servers.Close()
+	w := worker.New(d.cfg, slog.New(slog.DiscardHandler), servers, options)
 	started := time.Now()
 	if err := w.Run(ctx); err != nil {
 		return err

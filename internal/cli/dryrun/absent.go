@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // absences finds the names under by and where that no record has. Each may be absent, so a misspelt one rejects nothing.
@@ -17,14 +17,14 @@ type absences struct {
 	doubts  []string        // by name
 }
 
-func newAbsences(metrics []config.Metric) (a absences, err error) {
-	var probes []config.Metric
+func newAbsences(metrics []metric.Definition) (a absences, err error) {
+	var probes []metric.Definition
 	for _, m := range metrics {
-		watch := func(setting, name string, f config.Field) {
-			all := config.Metric{Kind: "zset", Types: m.Types, RemoveTypes: m.RemoveTypes, Type: m.Type,
-				Format: m.Format, SchemaRegistry: m.SchemaRegistry, EventsAt: m.EventsAt, Missing: m.Missing}
+		watch := func(setting, name string, f metric.Field) {
+			all := metric.Definition{Kind: "zset", Types: m.Types, RemoveTypes: m.RemoveTypes, Input: metric.Input{
+				Type: m.Type, Format: m.Format, SchemaRegistry: m.SchemaRegistry, EventsAt: m.EventsAt, Missing: m.Missing}}
 			having := all
-			having.Where = &config.Expression{Text: "it != nil", Fields: map[string]config.Field{"it": f}}
+			having.Where = &metric.Expression{Text: "it != nil", Fields: map[string]metric.Field{"it": f}}
 			probes = append(probes, all, having)
 			a.doubts = append(a.doubts, fmt.Sprintf("metrics.%s.%s: no event has the field %s; is it misspelt?", m.Name, setting, name))
 		}

@@ -13,10 +13,11 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -35,11 +36,10 @@ type Run struct {
 	// Rejections has the first few records of each reason.
 	Rejections table.Table
 
-	undated, ancient, ids int
+	undated, ancient int
 
 	cfg        *config.Config
-	recent     *dedupe.Recent
-	decoder    *ingest.Decoder
+	trial      *pipeline.Trial
 	choices    choices
 	absences   absences
 	listsCells bool
@@ -62,19 +62,16 @@ type tally struct {
 
 // New takes records as `headcount send` would publish them.
 func New(cfg *config.Config, listEvents bool) (*Run, error) {
-	decoder, err := ingest.NewDecoder(cfg.Metrics)
+	trial, err := pipeline.NewTrial(cfg)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{cfg: cfg, decoder: decoder, eventType: ingest.FieldPicker(cfg.Metrics[0], cfg.Metrics[0].Type),
+	r := &Run{cfg: cfg, trial: trial, eventType: ingest.FieldPicker(cfg.Input, cfg.Input.Type),
 		days: map[day]*tally{}, reasons: map[string]int{}, types: map[string]int{},
 		Rejections: table.Table{Columns: []string{"file", "line", "reason"}}}
-	if repeats := cfg.Metrics[0].Dedupe; repeats != nil {
-		r.recent = dedupe.New(repeats.WindowMillis, cmp.Or(repeats.MaxIDs, dedupe.UsualMaxIDs))
-	}
 	if listEvents {
 		r.Events.Columns = []string{"metric", "site", "time", "key", "member", "amount"}
-		r.listsCells = slices.ContainsFunc(cfg.Metrics, func(m config.Metric) bool { return m.HasCells() })
+		r.listsCells = slices.ContainsFunc(cfg.Metrics, func(m metric.Definition) bool { return m.HasCells() })
 	}
 	if r.listsCells {
 		r.Events.Columns = append(r.Events.Columns, "by")
@@ -86,7 +83,7 @@ func New(cfg *config.Config, listEvents bool) (*Run, error) {
 	return r, err
 }
 
-func (r *Run) count(m *config.Metric, e aggregators.Event) {
+func (r *Run) count(m *metric.Definition, e metric.Event) {
 	at := day{m.Name, string(e.Site), calendar.Day(e.Day)}
 	t := r.days[at]
 	if t == nil {
@@ -99,7 +96,7 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 		e.Amount = -e.Amount
 	}
 	t.events++
-	if k := kind.Named(m.Kind); k.Has("amount") && !k.Measured {
+	if k := kinds.Named(m.Kind); k.Has("amount") && !k.Measured {
 		t.score += e.Amount
 	}
 	if len(e.Key) > 0 {
@@ -113,10 +110,10 @@ func (r *Run) count(m *config.Metric, e aggregators.Event) {
 	}
 }
 
-func (r *Run) list(m *config.Metric, e aggregators.Event) {
+func (r *Run) list(m *metric.Definition, e metric.Event) {
 	moment := time.UnixMicro(e.Time).In(r.cfg.Location).Format(time.RFC3339Nano)
 	amount := scaled(e.Amount, m.Scale)
-	if kind.Named(m.Kind).Measured {
+	if kinds.Named(m.Kind).Measured {
 		amount = e.Measure
 	}
 	row := []any{m.Name, string(e.Site), moment, string(e.Key), string(e.Member), amount}
@@ -164,7 +161,7 @@ func (r *Run) ByReason() map[string]int { return r.reasons }
 
 // Doubts are about events that would be counted, but perhaps on the wrong day or under the wrong value.
 func (r *Run) Doubts() (doubts []string) {
-	if r.undated > 0 && r.cfg.Metrics[0].TSToleranceMillis > 0 {
+	if r.undated > 0 && r.cfg.Input.TSToleranceMillis > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d events have no ts within ts_tolerance of now, "+
 			"and take the time at which they are sent", r.undated))
 	} else if r.undated > 0 {
@@ -175,7 +172,7 @@ func (r *Run) Doubts() (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf("%d events fall before 1980; a ts that is a number is read as an epoch, "+
 			"so one in days needs ts_unit", r.ancient))
 	}
-	if r.recent != nil && r.ids == 0 && r.Counted > 0 {
+	if r.cfg.Input.Dedupe != nil && !r.trial.SawIDs() && r.Counted > 0 {
 		doubts = append(doubts, "dedupe.id: no event has that field; is it misspelt?")
 	}
 	return append(doubts, r.absences.found()...)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/cli/producer"
 	"github.com/headcount/headcount/internal/cli/records"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -21,8 +21,7 @@ type sent struct {
 }
 
 func (s *sent) readBy(d *ingest.Decoder) []ingest.Reading {
-	d.UseSchema(s.schema, nil)
-	return d.Decode(&s.Record)
+	return d.Read(&s.Record, &ingest.Hints{Schema: s.schema}).Readings
 }
 
 // Add takes a record that is about to be sent.
@@ -44,54 +43,32 @@ func (r *Run) AddFetched(record ingest.Record, named *schema.Registered, event [
 }
 
 func (r *Run) add(file string, line int, record *sent, event []byte) {
-	readings := record.readBy(r.decoder)
-	r.choices.add(record, readings)
+	events, unread := r.trial.Count(record.Record, record.schema)
+	r.choices.add(record, events)
 	r.absences.add(record)
-	repeats, unread := r.findRepeats(), r.decoder.MostEvents()
-	for ; len(readings) > 0; unread-- {
-		index := readings[0].Event.Index
-		n := slices.IndexFunc(readings, func(other ingest.Reading) bool { return other.Event.Index != index })
-		if n < 0 {
-			n = len(readings)
-		}
-		if repeats[index] {
+	for _, e := range events {
+		if e.Outcome == pipeline.Repeated {
 			r.Ignored++
 			r.Repeats++
 		} else {
-			r.addEvent(file, line, record.Time, readings[:n])
+			r.addEvent(file, line, record.Time, e.Readings)
 		}
-		readings = readings[n:]
 	}
 	if unread > 0 {
-		r.ignore(event, unread)
+		r.ignore(event, unread, unread+len(events) == 1)
 	}
 }
 
 // ignore takes those events of a record that no metric reads.
-func (r *Run) ignore(event []byte, events int) {
+func (r *Run) ignore(event []byte, events int, alone bool) {
 	r.Ignored += events
 	name := "(in a record of several)"
-	if r.decoder.MostEvents() == 1 {
+	if alone {
 		name = string(r.eventType(event))
 	}
 	if r.types[name] > 0 || len(r.types) < ignoredTypes {
 		r.types[name] += events
 	}
-}
-
-// findRepeats takes the files as one partition, sent at one moment.
-func (r *Run) findRepeats() (repeats map[uint16]bool) {
-	for _, seen := range r.decoder.Sightings() {
-		r.ids++
-		if !r.recent.Add(seen.Hash, 0) {
-			continue
-		}
-		if repeats == nil {
-			repeats = map[uint16]bool{}
-		}
-		repeats[seen.Index] = true
-	}
-	return repeats
 }
 
 func (r *Run) addEvent(file string, line int, sentAt int64, readings []ingest.Reading) {

@@ -3,22 +3,23 @@ package dryrun
 import (
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/table"
 )
 
 // choices counts what each metric's setting where does, by reading every record once more without it.
 type choices struct {
-	metrics                   []config.Metric
+	metrics                   []metric.Definition
 	unconditional             *ingest.Decoder // nil if no metric has that setting
 	offered, chosen, rejected []int           // by metric
 }
 
-func newChoices(metrics []config.Metric) (c choices, err error) {
+func newChoices(metrics []metric.Definition) (c choices, err error) {
 	n := len(metrics)
 	c = choices{metrics: metrics, chosen: make([]int, n), offered: make([]int, n), rejected: make([]int, n)}
-	if !slices.ContainsFunc(metrics, func(m config.Metric) bool { return m.Where != nil }) {
+	if !slices.ContainsFunc(metrics, func(m metric.Definition) bool { return m.Where != nil }) {
 		return c, nil
 	}
 	without := slices.Clone(metrics)
@@ -29,15 +30,17 @@ func newChoices(metrics []config.Metric) (c choices, err error) {
 	return c, err
 }
 
-func (c choices) add(record *sent, readings []ingest.Reading) {
+func (c choices) add(record *sent, events []pipeline.Event) {
 	if c.unconditional == nil {
 		return
 	}
-	for _, r := range readings {
-		if r.Err == nil {
-			c.chosen[r.Metric]++
-		} else {
-			c.rejected[r.Metric]++
+	for _, e := range events {
+		for _, r := range e.Readings {
+			if r.Err == nil {
+				c.chosen[r.Metric]++
+			} else {
+				c.rejected[r.Metric]++
+			}
 		}
 	}
 	for _, r := range record.readBy(c.unconditional) {

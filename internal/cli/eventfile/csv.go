@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -57,8 +57,8 @@ func (f Reader) knownColumns() columns {
 	return known
 }
 
-func fieldsOf(m config.Metric) []config.Field {
-	all := append([]config.Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}, m.Checked...)
+func fieldsOf(m metric.Definition) []metric.Field {
+	all := append([]metric.Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}, m.Checked...)
 	if m.Dedupe != nil {
 		all = append(all, m.Dedupe.ID)
 	}

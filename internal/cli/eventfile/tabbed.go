@@ -9,7 +9,7 @@ import (
 // findTabbed reports whether a file has lines as a topic of the format tsv has them. It returns the line that names the columns, or 0.
 // A file whose header has other columns, another order or quotes is read as CSV.
 func (f Reader) findTabbed(head string) (tabbed bool, header int) {
-	format := f.Config.Metrics[0].Format
+	format := f.Config.Input.Format
 	if format == nil || len(format.Columns) < 2 {
 		return false, 0
 	}

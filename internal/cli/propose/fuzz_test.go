@@ -23,7 +23,7 @@ func FuzzAnyRecordsGiveSettingsThatLoad(f *testing.F) {
 		s.Records[1].AddHeader(header, []byte(content))
 		p, cfg := proposed(t, s, nil)
 		views := len(where(readings(t, cfg, s), func(r string) bool { return strings.HasPrefix(r, "views ") }))
-		if views > 0 && cfg.Metrics[0].Dedupe == nil {
+		if views > 0 && cfg.Input.Dedupe == nil {
 			says(t, p, fmt.Sprint("views ", views))
 		}
 	})

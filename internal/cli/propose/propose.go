@@ -35,7 +35,7 @@ func For(ctx context.Context, sample Sample, load Loader) (Proposal, error) {
 	if g.out, err = givenSettings(cfg); err != nil {
 		return Proposal{}, err
 	}
-	if g.clocks, err = newClocks(cfg.Metrics[0]); err != nil {
+	if g.clocks, err = newClocks(cfg.Input); err != nil {
 		return Proposal{}, err
 	}
 	opened, err := g.open(ctx, sample, load)
@@ -80,7 +80,7 @@ func (g *guesser) open(ctx context.Context, sample Sample, load Loader) ([]recor
 }
 
 func (g *guesser) findEvents(opened []record) {
-	given := g.cfg.Metrics[0].EventsAt
+	given := g.cfg.Input.EventsAt
 	g.survey = newSurvey(opened, given)
 	if given != "" {
 		return

@@ -101,7 +101,7 @@ func (g *guesser) details(t trial) (lines []string) {
 	for _, events := range unread {
 		explained += events
 	}
-	if t.Ignored > explained && t.cfg.Metrics[0].Ignore != nil {
+	if t.Ignored > explained && t.cfg.Input.Ignore != nil {
 		lines = append(lines, "The rules under ignore leave out some events.")
 	}
 	const mostReasons = 5

@@ -223,7 +223,7 @@ func TestOnlyAnEventsOwnIDDedupes(t *testing.T) {
 		}
 		p, cfg := proposed(t, s, nil)
 		got := ""
-		if dedupe := cfg.Metrics[0].Dedupe; dedupe != nil {
+		if dedupe := cfg.Input.Dedupe; dedupe != nil {
 			got = dedupe.ID.Paths[0]
 			says(t, p, "120 counted", "repeats: 5")
 		}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const day = 24 * time.Hour
@@ -21,12 +21,12 @@ type clock func(value) time.Time
 // clocks read times as the settings say, and in the other ways that they might.
 type clocks struct{ usual, dayFirst, monthFirst, abroad clock }
 
-func newClocks(like config.Metric) (c clocks, err error) {
-	like.Time, like.Site = config.Field{Paths: []string{"ts"}}, config.Field{}
+func newClocks(like metric.Input) (c clocks, err error) {
+	like.Time, like.Site = metric.Field{Paths: []string{"ts"}}, metric.Field{}
 	dayFirst, monthFirst, abroad := like, like, like
 	dayFirst.DateOrder, monthFirst.DateOrder = "dmy", "mdy"
 	abroad.TSTimezone = "Pacific/Chatham"
-	for into, m := range map[*clock]config.Metric{&c.usual: like, &c.dayFirst: dayFirst, &c.monthFirst: monthFirst, &c.abroad: abroad} {
+	for into, m := range map[*clock]metric.Input{&c.usual: like, &c.dayFirst: dayFirst, &c.monthFirst: monthFirst, &c.abroad: abroad} {
 		if *into, err = newClock(m); err != nil {
 			return c, err
 		}
@@ -34,7 +34,7 @@ func newClocks(like config.Metric) (c clocks, err error) {
 	return c, nil
 }
 
-func newClock(like config.Metric) (clock, error) {
+func newClock(like metric.Input) (clock, error) {
 	retime, err := ingest.Retimer(like)
 	return func(v value) time.Time {
 		text := []byte(v.text)

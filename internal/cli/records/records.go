@@ -15,6 +15,7 @@ import (
 	"github.com/headcount/headcount/internal/cli/producer"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/servers/schemaconn"
 	"github.com/headcount/headcount/internal/warn"
 )
@@ -39,16 +40,16 @@ type Maker struct {
 // New asks no server.
 func New(cfg *config.Config, log *slog.Logger) (m *Maker, err error) {
 	m = &Maker{cfg: cfg, log: warn.New(log), known: map[schemaOfTopic]*schema.Compiled{}, frames: map[string][]byte{}}
-	first := cfg.Metrics[0]
-	m.keys = append(m.keys, ingest.FieldPicker(first, userField(cfg)))
-	if first.Dedupe != nil { // so that copies of an event with no user meet in one partition too
-		m.keys = append(m.keys, ingest.FieldPicker(first, first.Dedupe.ID))
+	input := cfg.Input
+	m.keys = append(m.keys, ingest.FieldPicker(input, userField(cfg)))
+	if input.Dedupe != nil { // so that copies of an event with no user meet in one partition too
+		m.keys = append(m.keys, ingest.FieldPicker(input, input.Dedupe.ID))
 	}
-	if m.retime, err = ingest.Retimer(first); err != nil {
+	if m.retime, err = ingest.Retimer(input); err != nil {
 		return nil, err
 	}
-	if first.Format != nil {
-		if m.fixed, err = first.Format.Compile(format.Latest); err != nil {
+	if input.Format != nil {
+		if m.fixed, err = input.Format.Compile(format.Latest); err != nil {
 			return nil, err
 		}
 	}
@@ -56,15 +57,15 @@ func New(cfg *config.Config, log *slog.Logger) (m *Maker, err error) {
 	return m, err
 }
 
-func userField(cfg *config.Config) config.Field {
+func userField(cfg *config.Config) metric.Field {
 	for _, m := range cfg.Metrics {
-		for _, f := range append([]config.Field{m.Member, m.Author}, m.Checked...) {
+		for _, f := range append([]metric.Field{m.Member, m.Author}, m.Checked...) {
 			if strings.EqualFold(f.Name, "user") {
 				return f
 			}
 		}
 	}
-	return config.Field{Paths: cfg.Fields["user"]}
+	return metric.Field{Paths: cfg.Fields["user"]}
 }
 
 // Made is a record, with what it takes to read it again.

@@ -12,10 +12,11 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/zset"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -32,7 +33,7 @@ type value struct {
 type exporter struct {
 	*Job
 	open  map[name]*value
-	group aggregators.Row // no key spans rows that differ in this
+	group place // no key spans rows that differ in this
 	held  int
 }
 
@@ -49,7 +50,7 @@ func (j *Job) StoredDays(ctx context.Context, db *query.DB, log *slog.Logger) ([
 }
 
 // Export writes each key whole, so a month's has all its days. Stored lists the metric's days in order.
-func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Registry, stored []calendar.Day) error {
+func (j *Job) Export(ctx context.Context, db *sinks.DB, seen *registry.Registry, stored []calendar.Day) error {
 	out := &exporter{Job: j, open: map[name]*value{}}
 	next := 0
 	for _, day := range stored {
@@ -61,14 +62,11 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			continue
 		}
 		next = int(span.To) + 1
-		if span.From < registry.Histories[j.Metric.Name].Closed {
+		if span.From < seen.Histories[j.Metric.Name].Closed {
 			j.done(j.pattern.write(name{"*", "*", "*", day}), errors.New("some of its days are past retention.days"))
 			continue
 		}
-		metric := registry.Metrics[j.Metric.Name].ID
-		err := store.ReadMerged(ctx, metric, j.shape, uint16(span.From), uint16(span.To), func(row *aggregators.Row) error {
-			return out.take(ctx, row)
-		})
+		err := j.read(ctx, db, seen, span, func(row *row) error { return out.take(ctx, row) })
 		if err == nil {
 			err = out.flush(ctx)
 		}
@@ -76,12 +74,12 @@ func (j *Job) Export(ctx context.Context, store *sinks.Store, registry *sinks.Re
 			return err
 		}
 	}
-	return j.checkUnchanged(ctx, store, registry)
+	return j.checkUnchanged(ctx, db, seen)
 }
 
 // checkUnchanged is needed because an export can take long, and rows that have gone out of view meanwhile read as none.
-func (j *Job) checkUnchanged(ctx context.Context, store *sinks.Store, before *sinks.Registry) error {
-	after, err := store.Registry(ctx)
+func (j *Job) checkUnchanged(ctx context.Context, db *sinks.DB, before *registry.Registry) error {
+	after, err := registry.Read(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -93,22 +91,22 @@ func (j *Job) checkUnchanged(ctx context.Context, store *sinks.Store, before *si
 }
 
 // showSameRows looks at every revision, as one that starts earlier can go live after the newest. A dropped metric has no history.
-func showSameRows(before, after *revision.History) bool {
+func showSameRows(before, after *registry.History) bool {
 	return after != nil && after.Sealed == before.Sealed && slices.Equal(after.LiveIDs(), before.LiveIDs())
 }
 
-func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
-	n, ranked := name{site: row.Site, key: row.Key, day: calendar.Day(row.Day)}, out.shape == aggregators.Scores
+func (out *exporter) take(ctx context.Context, row *row) error {
+	n, ranked := name{site: row.Site, key: row.Key, day: calendar.Day(row.Day)}, out.kind == zset.Kind
 	if !out.pattern.has("site") && row.Site != out.Site || (row.Key != "") != (ranked || out.pattern.has("key")) {
 		return nil
 	}
-	group := aggregators.Row{Site: row.Site, Key: row.Key}
+	group := place{Site: row.Site, Key: row.Key}
 	if ranked {
 		n.key, group.Key = "", ""
 	} else if out.pattern.has("member") {
 		group.Member, group.Word = row.Member, row.Word
 	}
-	same := group.Site == out.group.Site && group.Key == out.group.Key && group.Member == out.group.Member && group.Word == out.group.Word
+	same := group == out.group
 	out.group = group
 	if !same && (len(out.open) >= keysAtOnce || out.held >= heldBytes) {
 		if err := out.flush(ctx); err != nil {
@@ -120,7 +118,7 @@ func (out *exporter) take(ctx context.Context, row *aggregators.Row) error {
 		v := out.at(n)
 		v.scores = append(v.scores, redis.Z{Member: row.Key, Score: float64(row.Score)})
 		out.held += len(row.Key) + 64
-	case out.shape == aggregators.Sketches:
+	case out.kind == hll.Kind:
 		out.at(n).bytes = fromCodes(row.Codes).encode()
 	default:
 		out.addBits(n, row)
@@ -135,7 +133,7 @@ func (out *exporter) at(n name) *value {
 	return out.open[n]
 }
 
-func (out *exporter) addBits(n name, row *aggregators.Row) {
+func (out *exporter) addBits(n name, row *row) {
 	for word := row.Bits; word != 0; word &= word - 1 {
 		id := row.Word<<6 | uint64(bits.TrailingZeros64(word))
 		member := row.Member

@@ -3,14 +3,14 @@ package redismove
 import (
 	"testing"
 
-	"github.com/headcount/headcount/internal/base/revision"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 func TestAnOlderRevisionThatGoesLiveChangesTheRows(t *testing.T) {
-	first, pending, newest := revision.Revision{ID: 1, Live: true}, revision.Revision{ID: 2, From: 1}, revision.Revision{ID: 3, From: 5}
+	first, pending, newest := registry.Revision{ID: 1, Live: true}, registry.Revision{ID: 2, From: 1}, registry.Revision{ID: 3, From: 5}
 	newest.Live = true
-	before := &revision.History{Revisions: []revision.Revision{first, newest}}
-	after := &revision.History{Revisions: []revision.Revision{first, pending, newest}}
+	before := &registry.History{Revisions: []registry.Revision{first, newest}}
+	after := &registry.History{Revisions: []registry.Revision{first, pending, newest}}
 	if !showSameRows(before, after) {
 		t.Error("a pending revision was taken for a change")
 	}

@@ -98,7 +98,7 @@ func (r *registers) merge(other *registers) {
 	}
 }
 
-// appendCodes gives the form of aggregators.Row.
+// appendCodes gives the form of hll.Row.
 func (r *registers) appendCodes(codes []uint32) []uint32 {
 	for level := range slices.Max(r[:]) {
 		for i, rank := range r {

@@ -2,7 +2,6 @@ package redismove
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -14,9 +13,13 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/revision"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/kinds/bitmap"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/kinds/zset"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -30,8 +33,8 @@ const (
 // importer gathers rows until they are worth an insert.
 type importer struct {
 	*Job
-	store    *sinks.Store
-	history  *revision.History
+	db       *sinks.DB
+	history  *registry.History
 	signer   signer
 	sketches map[name]*registers
 	members  *aggregators.Windows
@@ -40,8 +43,8 @@ type importer struct {
 }
 
 // Import writes rows that merge with those of events, and that a second run leaves as they are.
-func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Registry) error {
-	in := &importer{Job: j, store: store, history: registry.Histories[j.Metric.Name]}
+func (j *Job) Import(ctx context.Context, db *sinks.DB, seen *registry.Registry) error {
+	in := &importer{Job: j, db: db, history: seen.Histories[j.Metric.Name]}
 	if slices.ContainsFunc(in.history.Revisions, in.history.Pending) {
 		return errors.New("the metric is being counted again, which would discard the import; " +
 			"wait until `headcount metric list` shows it live")
@@ -58,7 +61,7 @@ func (j *Job) Import(ctx context.Context, store *sinks.Store, registry *sinks.Re
 	if err := in.checkKeys(ctx); err != nil {
 		return err
 	}
-	ticket, err := store.NewTicket(ctx)
+	ticket, err := db.NewTicket(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,20 +79,19 @@ func (in *importer) checkKeys(ctx context.Context) error {
 	switch {
 	case in.pattern.has("month") && !in.FirstBitGiven:
 		return in.scan(ctx, func(keys []string) error { return in.checkFirstBit(ctx, keys) })
-	case in.shape == aggregators.Scores && in.Source == "" && !in.Replace:
+	case in.kind == zset.Kind && in.Source == "" && !in.Replace:
 		return in.scan(ctx, func(keys []string) error { return in.checkSortedSets(ctx, keys) })
 	}
 	return nil
 }
 
-func (in *importer) takesCells(r revision.Revision) bool {
-	var m config.Metric
-	return json.Unmarshal([]byte(r.Definition), &m) == nil && m.HasCells() && !in.history.Replaced(r)
+func (in *importer) takesCells(r registry.Revision) bool {
+	return r.Definition.HasCells() && !in.history.Replaced(r)
 }
 
 // confirm checks that nothing has happened meanwhile that would hide the rows.
 func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
-	now, err := in.store.Registry(ctx)
+	now, err := registry.Read(ctx, in.db)
 	if err != nil {
 		return err
 	}
@@ -99,7 +101,7 @@ func (in *importer) confirm(ctx context.Context, ticket sinks.Ticket) error {
 	case h.Closed != in.history.Closed:
 		return errors.New("retention closed some days during the import, so keys of those days may be missing")
 	}
-	return in.store.CheckTicket(ctx, ticket)
+	return in.db.CheckTicket(ctx, ticket)
 }
 
 // scan passes on the names of all the keys that the pattern may match.
@@ -176,11 +178,11 @@ func (in *importer) choose(keys []string, skip func(key string, why error)) (all
 
 func (in *importer) take(ctx context.Context, keys []string) error {
 	all := in.choose(keys, in.done)
-	if in.shape == aggregators.Scores {
+	if in.kind == zset.Kind {
 		return in.takeSortedSets(ctx, all)
 	}
 	size, last := keysAtOnce, int64(smallValueBytes)
-	if in.shape == aggregators.Bitmaps && !in.pattern.has("member") {
+	if in.kind == bitmap.Kind && !in.pattern.has("member") {
 		size, last = 1, -1 // each has a bit for every user
 	}
 	for some := range slices.Chunk(all, size) {
@@ -209,7 +211,7 @@ func (in *importer) takeStrings(ctx context.Context, all []found, lastByte int64
 			return in.explain(err)
 		case lastByte > 0 && len(value) > smallValueBytes:
 			err = errors.New("it is too long")
-		case in.shape == aggregators.Sketches:
+		case in.kind == hll.Kind:
 			err = in.addSketch(f.name, value)
 		default:
 			err = in.addBitmap(f.name, value)
@@ -255,7 +257,7 @@ func (in *importer) addBitmap(n name, value string) error {
 	if _, err := strconv.ParseInt(value[:min(len(value), 24)], 10, 64); err == nil && !in.pattern.has("member") {
 		return errors.New("it looks like a counter, not a bitmap")
 	}
-	e := aggregators.Event{Day: uint16(n.day), Site: []byte(n.site), Key: []byte(n.key), Member: []byte(n.member)}
+	e := metric.Event{Day: uint16(n.day), Site: []byte(n.site), Key: []byte(n.key), Member: []byte(n.member)}
 	if !in.pattern.has("member") {
 		for user := range setBits(value) {
 			e.Member = strconv.AppendInt(e.Member[:0], int64(user), 10)
@@ -288,12 +290,12 @@ func (in *importer) flush(ctx context.Context) error {
 	unranked := in.members.Snapshot()
 	for n, r := range in.sketches {
 		// With no exact members beside it, the day of this key is no longer audited.
-		all := func(yield func(*aggregators.Row) bool) {
+		all := func(yield func(kind.Row) bool) {
 			if codes := r.appendCodes(nil); len(codes) > 0 {
-				yield(&aggregators.Row{Day: uint16(n.day), Site: n.site, Key: n.key, Codes: codes, Precision: precision})
+				yield(&hll.Row{Subject: kind.Subject{Day: uint16(n.day), Site: n.site, Key: n.key}, Codes: codes, Precision: precision})
 			}
 		}
-		unranked = append(unranked, aggregators.Rows{Shape: aggregators.Sketches, Day: uint16(n.day), All: all})
+		unranked = append(unranked, aggregators.Rows{Table: hll.Sketches.Table, Day: uint16(n.day), Each: all})
 	}
 	defer in.reset()
 	changes := in.scores
@@ -306,11 +308,11 @@ func (in *importer) flush(ctx context.Context) error {
 		lastDays[change.Metric] = max(lastDays[change.Metric], change.Rows[0].Day)
 	}
 	for id, day := range lastDays {
-		if err := in.store.RecordImport(ctx, id, day); err != nil {
+		if err := registry.RecordImport(ctx, in.db, id, day); err != nil {
 			return err
 		}
 	}
-	return in.store.WriteRows(ctx, changes)
+	return in.db.WriteRows(ctx, &sinks.Pending{Changes: changes})
 }
 
 // owner is the id that a day's rows must have.

@@ -14,6 +14,8 @@ import (
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/kinds/zset"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -32,7 +34,7 @@ func (in *importer) sortedSets(ctx context.Context, all []found) ([]sortedSet, e
 		hash := sha256.Sum256([]byte("redis\x00" + in.Source + "\x00" + f.redisKey + "\x00" + f.site))
 		streams[i] = sinks.Stream{Metric: in.owner(f.day), Source: binary.BigEndian.Uint64(hash[:])}
 	}
-	before, err := in.store.StoredDays(ctx, streams)
+	before, err := in.db.StoredDays(ctx, streams)
 	sets := make([]sortedSet, len(all))
 	for i, f := range all {
 		days := slices.Collect(maps.Keys(before[streams[i]]))
@@ -130,15 +132,15 @@ func (in *importer) readScores(ctx context.Context, set *sortedSet, stored store
 func (set sortedSet) change(partition int32, scores map[string]int64, asOf int64) sinks.Change {
 	stream := set.stream
 	stream.Partition = partition
-	all := func(yield func(*aggregators.Row) bool) {
-		row := aggregators.Row{Day: uint16(set.day), Site: set.site, Position: asOf}
+	all := func(yield func(kind.Row) bool) {
+		row := kind.Total{Subject: kind.Subject{Day: uint16(set.day), Site: set.site}, Position: asOf}
 		for row.Key, row.Score = range scores {
 			if !yield(&row) {
 				return
 			}
 		}
 	}
-	return sinks.Change{Stream: stream, Rows: []aggregators.Rows{{Shape: aggregators.Scores, Day: uint16(set.day), All: all}}}
+	return sinks.Change{Stream: stream, Rows: []aggregators.Rows{{Table: zset.Scores.Table, Day: uint16(set.day), Each: all}}}
 }
 
 func wholeScore(member, text string) (int64, error) {

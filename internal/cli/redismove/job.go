@@ -9,15 +9,19 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/base/kind"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/kinds/bitmap"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/kinds/zset"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // Options say which keys to move.
 type Options struct {
-	Metric  config.Metric
+	Metric  metric.Definition
 	Pattern string
 	// Site and Days stand in for placeholders that the pattern lacks. Days outside Days are left out.
 	Site string
@@ -40,7 +44,7 @@ type Job struct {
 	// Moved and Failed count Redis keys.
 	Moved, Failed int
 
-	shape   aggregators.Shape // of the metric's rows, which decides the type of the Redis keys
+	kind    *kind.Kind // the metric's, which decides the type of the Redis keys
 	pattern *pattern
 	redis   *server
 }
@@ -51,8 +55,7 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	series := kind.Named(o.Metric.Kind).Series[0] // the settings have checked the kind
-	j := &Job{Options: o, shape: aggregators.Shape(series.Shape), pattern: p}
+	j := &Job{Options: o, kind: kinds.Named(o.Metric.Kind), pattern: p}
 	if err := j.check(); err != nil {
 		return nil, err
 	}
@@ -65,13 +68,13 @@ func New(cfg config.Redis, o Options) (*Job, error) {
 func (j *Job) check() error {
 	p, m := j.pattern, j.Metric
 	switch {
-	case !slices.Contains([]aggregators.Shape{aggregators.Sketches, aggregators.Scores, aggregators.Bitmaps}, j.shape):
+	case !slices.Contains([]*kind.Kind{hll.Kind, zset.Kind, bitmap.Kind}, j.kind):
 		return fmt.Errorf("metric %q is a %s; send those as events", m.Name, m.Kind)
-	case j.shape == aggregators.Sketches && m.Precision != precision:
+	case j.kind == hll.Kind && m.Precision != precision:
 		return fmt.Errorf("metric %q has precision %d, and Redis's HyperLogLog has %d", m.Name, m.Precision, precision)
-	case j.shape == aggregators.Scores && p.has("key"):
+	case j.kind == zset.Kind && p.has("key"):
 		return errors.New("a sorted set's members are its keys, so its pattern has no {key}")
-	case p.has("member") != p.has("month") || p.has("month") && (j.shape != aggregators.Bitmaps || p.has("day")):
+	case p.has("member") != p.has("month") || p.has("month") && (j.kind != bitmap.Kind || p.has("day")):
 		return errors.New("{member} and {month} go together, without {day}, and only for a bitmap metric")
 	case !p.has("day") && !p.has("month") && j.Days.From != j.Days.To:
 		return errors.New("the pattern has no {day}, so name one with --day")

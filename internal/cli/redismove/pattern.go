@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // name is what a Redis key's name says.
@@ -117,8 +117,8 @@ func (p *pattern) read(redisKey string, n name) (_ name, err error) {
 // checkText holds imported names to what an event may have.
 func checkText(texts ...string) error {
 	for _, text := range texts {
-		if !utf8.ValidString(text) || len(text) > aggregators.MaxKeyBytes {
-			return fmt.Errorf("%.40q is not UTF-8 text of up to %d bytes", text, aggregators.MaxKeyBytes)
+		if !utf8.ValidString(text) || len(text) > metric.MaxKeyBytes {
+			return fmt.Errorf("%.40q is not UTF-8 text of up to %d bytes", text, metric.MaxKeyBytes)
 		}
 	}
 	return nil

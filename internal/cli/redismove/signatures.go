@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/kinds/zset"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -68,8 +69,8 @@ func (in *importer) readStored(ctx context.Context, set sortedSet) (storedSet, e
 	for _, partition := range append(in.signer.partitions(), 0) {
 		days[partition] = []uint16{uint16(set.day)}
 	}
-	shapes := []aggregators.Shape{aggregators.Scores}
-	err := in.store.ReadStreams(ctx, set.stream.Metric, set.stream.Source, shapes, days, func(partition int32, row *aggregators.Row) {
+	err := in.db.ReadTotals(ctx, zset.Scores.Table, set.stream.Metric, set.stream.Source, days, func(partition int32, total kind.TotalRow) {
+		row := total.Running()
 		switch {
 		case partition != 0:
 			stored.signed[partition] = max(stored.signed[partition], row.Position)

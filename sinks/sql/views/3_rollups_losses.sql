@@ -1,6 +1,6 @@
 {{/*
 What ClickHouse has lost since a rollup saw it. This is asked often, so it only looks for each site's total, and merges
-no state. Any other loss takes a weighing, so the rollup job notes that in the registry; see rollup_losses.go.
+no state. Any other loss takes a weighing, so the rollup job notes that in the registry; see the package rollup.
 The formulas take a condition on metric_id and day.
 */}}
 
@@ -10,7 +10,8 @@ SELECT toUInt64OrZero(splitByChar(' ', name)[2]) AS metric_id, toDate(arrayJoin(
 FROM ({{template "current"}}) WHERE kind = 'bookkeeping' AND startsWith(name, '{{.}} ')
 {{end}}
 
-{{define "figure's type"}}Enum8('score' = 1, 'uniques' = 2, 'members' = 3, 'cells' = 4){{end}}
+{{/* Any figure that may be 0 goes by the name amount. */}}
+{{define "figure's type"}}Enum8('amount', 'cells'{{range figures}}{{if .Positive}}, '{{.Name}}'{{end}}{{end}}){{end}}
 
 {{/*
 A row for each figure that a rollup saw in a total. An erasure may take a total's last member, so members are
@@ -18,33 +19,35 @@ expected only by a rollup that was made after the latest deletion had ended.
 */}}
 {{define "figures of rolled-up totals"}}
 WITH assumeNotNull((SELECT max(epoch) FROM {{from "registry"}} WHERE kind = 'bookkeeping' AND name = 'generation')) AS generation,
-    uniques + members = 0 AND {{template "weight" "mass"}} > 0 AS has_score,
-    uniques > 0 AS has_uniques,
-    members > 0 AND bitShiftRight(mass, 96) = generation AND generation % 2 = 0 AS has_members,
-    (has_score OR has_uniques OR has_members) AND {{template "revision has cells"}} AS has_cells
+    0{{range figures}}{{if .Positive}} + {{.Name}}{{end}}{{end}} = 0 AND {{template "weight" "mass"}} > 0 AS has_amount,
+    {{range figures}}{{if .Positive}}
+    {{.Name}} > 0{{if .Erasable}} AND bitShiftRight(mass, 96) = generation AND generation % 2 = 0{{end}} AS has_{{.Name}},
+    {{end}}{{end}}
+    (has_amount{{range figures}}{{if .Positive}} OR has_{{.Name}}{{end}}{{end}}) AND {{template "revision has cells"}} AS has_cells
 SELECT metric_id, day, cityHash64(site) AS site_hash, arrayJoin(arrayFilter((name, expected) -> expected,
-    ['score', 'uniques', 'members', 'cells']::Array({{template "figure's type"}}), [has_score, has_uniques, has_members, has_cells]
+    ['amount', 'cells'{{range figures}}{{if .Positive}}, '{{.Name}}'{{end}}{{end}}]::Array({{template "figure's type"}}),
+    [has_amount, has_cells{{range figures}}{{if .Positive}}, has_{{.Name}}{{end}}{{end}}]
 )) AS figure
 FROM {{from "rollups"}} WHERE {{.}} AND {{template "key is the total"}} AND {{template "day is kept"}}
 {{end}}
 
 {{/*
 A total has lost a figure if the rollups add a site to those that have its state. Counting sites takes far less than a group for each.
-Each table of whole days has a template "figure in TABLE", which names the column of a rollup that it fills.
 */}}
 {{define "totals without state"}}
 SELECT metric_id, day
 FROM (
     SELECT metric_id, day, site_hash, figure, 0 AS stored FROM ({{template "figures of rolled-up totals" .}})
-    {{range $table := dailyTables}}
+    {{range rolledUpTables}}
+    {{$figure := index .Figures.Columns 0}}
     UNION ALL
-    {{if has wholeDayTables $table}}
-    SELECT metric_id, day, cityHash64(site), '{{include (own "figure in" $table) nil}}'::{{template "figure's type"}}, 1
-    FROM {{from $table}} WHERE {{$}} AND {{template "key is the total"}}
-    {{else}}
-    SELECT metric_id, day, cityHash64(site), 'cells'::{{template "figure's type"}}, 1
-    FROM {{from $table}} WHERE {{$}} AND cityHash64(key) = cityHash64('') AND period <= {{template "no period"}}
+    SELECT metric_id, day, cityHash64(site), '{{if $figure.Positive}}{{$figure.Name}}{{else}}amount{{end}}'::{{template "figure's type"}}, 1
+    FROM {{from .Name}} WHERE {{$}} AND {{template "key is the total"}}
     {{end}}
+    {{range cellTables}}
+    UNION ALL
+    SELECT metric_id, day, cityHash64(site), 'cells'::{{template "figure's type"}}, 1
+    FROM {{from .}} WHERE {{$}} AND cityHash64(key) = cityHash64('') AND period <= {{template "no period"}}
     {{end}}
 )
 GROUP BY metric_id, day, figure

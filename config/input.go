@@ -1,0 +1,102 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+type dedupeSpec struct {
+	ID     []string
+	Window any // so that it may be in days
+	MaxIDs int `mapstructure:"max_ids"`
+}
+
+// scalars is a list of text, numbers and booleans. A flag gives it with commas.
+type scalars []any
+
+func scalarText(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "null"
+	case float64: // a JSON file has no integers
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+var timeUnits = map[string]string{"days": "d", "seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
+
+func (d *document) resolveInput(p *problems, usedFields map[string]bool) metric.Input {
+	m := metric.Input{
+		Type: d.field("type", usedFields), Time: d.field("ts", usedFields), Site: d.field("site", usedFields),
+		SchemaRegistry: d.SchemaRegistry.URL != "", EventsAt: d.EventsAt, TSUnit: strings.ToLower(d.TSUnit),
+		Timezone: d.Timezone, TSTimezone: d.TSTimezone, DateOrder: d.DateOrder, SiteTimezones: d.Days.Sites, DayStarts: d.Days.Starts,
+	}
+	m.Time.Optional, m.Site.Optional = true, true
+	m.Format = d.resolveFormat(p)
+	p.unless(m.EventsAt == "" || spelling.InValue(m.EventsAt) && !slices.Contains(spelling.Path(m.EventsAt), ""),
+		"events_at: want a path in the record's value, such as batch, got %q", m.EventsAt)
+	for _, value := range d.Missing {
+		m.Missing = append(m.Missing, strings.ToLower(strings.TrimSpace(scalarText(value))))
+	}
+	m.Missing = sortedSet(m.Missing)
+	for name, short := range timeUnits {
+		if m.TSUnit == short {
+			m.TSUnit = name
+		}
+	}
+	p.unless(m.TSUnit == "" || timeUnits[m.TSUnit] != "",
+		"ts_unit: want days, seconds, milliseconds, microseconds or nanoseconds, got %q", d.TSUnit)
+	if d.TSTolerance != "" {
+		m.TSToleranceMillis = millis(p, "ts_tolerance", d.TSTolerance)
+	}
+	m.Dedupe = d.resolveDedupe(p, usedFields)
+	m.Ignore = d.resolveFilters(p, usedFields)
+	return m
+}
+
+func millis(p *problems, key string, value any) int64 {
+	text := fmt.Sprint(value)
+	length, err := calendar.ParseLength(text)
+	if days, inDays := strings.CutSuffix(strings.ToLower(text), "d"); inDays {
+		length, err = calendar.ParseLength(days + "h")
+		length *= 24
+	}
+	p.unless(err == nil && length >= time.Millisecond, "%s: want a duration with a unit, such as 24h, got %v", key, value)
+	return length.Milliseconds()
+}
+
+func (d *document) resolveDedupe(p *problems, usedFields map[string]bool) *metric.Dedupe {
+	const mostIDs = 100_000_000
+	s := d.Dedupe
+	dedupe := &metric.Dedupe{WindowMillis: millis(p, "dedupe.window", s.Window), MaxIDs: s.MaxIDs}
+	p.unless(s.MaxIDs >= 0 && s.MaxIDs <= mostIDs, "dedupe.max_ids: want 1 to %d, got %d", mostIDs, s.MaxIDs)
+	if len(s.ID) == 0 {
+		p.unless(s.MaxIDs == 0 && s.Window == Defaults()["dedupe.window"], "dedupe.id: name the field that has an event's id")
+		return nil
+	}
+	var paths []string
+	for _, name := range s.ID {
+		paths = append(paths, expand(d.Fields, name, usedFields)...)
+	}
+	checkPaths(p, "dedupe.id", paths)
+	dedupe.ID = d.withComputed(metric.Field{Name: "dedupe.id", Paths: paths, Optional: true}, usedFields, nil)
+	return dedupe
+}
+
+func checkPaths(p *problems, key string, paths []string) {
+	for _, path := range paths {
+		steps := spelling.Path(path)
+		p.unless(!slices.Contains(steps, ""), "%s: path %q has an empty step", key, path)
+		first := steps[0]
+		unknown := strings.HasPrefix(first, "kafka:") && first != spelling.KeyPath && first != spelling.TopicPath
+		p.unless(first != spelling.HeaderPrefix && !unknown, "%s: want kafka:key, kafka:topic or header:NAME, got %q", key, path)
+	}
+}

@@ -1,0 +1,78 @@
+package erasure
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+
+	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/plan"
+	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
+)
+
+// secretBody is what the registry has of the secret behind every hash of an id.
+type secretBody struct {
+	Secret      string `json:"secret,omitempty"` // unless it is id_secret
+	Fingerprint string `json:"fingerprint"`
+}
+
+// ChooseSecret fixes the database's secret, unless it has one: id_secret, or else a random one. It refuses as LoadKeys does.
+func ChooseSecret(ctx context.Context, db *sinks.DB, configured config.Secret) error {
+	body := secretBody{Fingerprint: NewKeys(string(configured)).Fingerprint}
+	if configured == "" {
+		body.Secret = rand.Text()
+		body.Fingerprint = NewKeys(body.Secret).Fingerprint
+	}
+	if err := registry.WriteOnce(ctx, db, "secret", "", metric.JSON(body)); err != nil {
+		return err
+	}
+	_, err := LoadKeys(ctx, db, configured)
+	return err
+}
+
+// NeedsKeys reports whether a worker needs them to follow a plan.
+// That is true of id_secret too, so that an erasure that lacks it is refused, and does not choose another.
+func NeedsKeys(p *plan.Plan, configured config.Secret) bool {
+	return configured != "" || Exist(p.Registry) || slices.ContainsFunc(p.Metrics, func(m registry.Counted) bool { return m.HashesIDs() })
+}
+
+// LoadKeys returns nil if no secret has been chosen. It refuses an id_secret that is not the one that was.
+func LoadKeys(ctx context.Context, db *sinks.DB, configured config.Secret) (*Keys, error) {
+	secret, err := readSecret(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	return keysOf(secret, configured)
+}
+
+func readSecret(ctx context.Context, db *sinks.DB) (secret registry.Entry, err error) {
+	err = db.Query(ctx, sql.Of("read the secret", nil), secret.Scan)
+	return secret, err
+}
+
+func keysOf(secret registry.Entry, configured config.Secret) (*Keys, error) {
+	text := secret.Body
+	if text == "" {
+		return nil, nil
+	}
+	var stored secretBody
+	if json.Unmarshal([]byte(text), &stored) != nil { // its message might quote the secret
+		return nil, retry.Refuse("the stored secret cannot be read; restore the table registry")
+	}
+	keys := NewKeys(string(configured))
+	switch {
+	case keys.Fingerprint == stored.Fingerprint:
+		return keys, nil
+	case stored.Secret == "" && configured == "":
+		return nil, retry.Refuse("id_secret is not set, and this database's ids are hashed with one; give it that one")
+	case stored.Secret == "":
+		return nil, retry.Refuse("id_secret is not the one with which this database's ids were hashed; give it that one")
+	case configured != "":
+		return nil, retry.Refuse("this database's ids were hashed with a secret of its own, before id_secret was set; unset id_secret")
+	}
+	return NewKeys(stored.Secret), nil
+}

@@ -1,0 +1,121 @@
+package erasure
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/metric/ids"
+	"github.com/headcount/headcount/sinks"
+)
+
+// search is the dot of a table's IDs.Members and IDs.Find.
+type search struct {
+	Table         *kind.Table
+	Days          []uint16
+	AllDays, Hint bool
+}
+
+// hit is a row of a search's answer: the rows of one id in one role.
+type hit struct {
+	Row
+	id          string
+	role        metric.Role
+	sites       []string
+	combination uint64
+	days        []uint16
+}
+
+// search sends the key and the hashes beside its statement, as ClickHouse logs the text of that.
+func (w *sweep) search(ctx context.Context, table *kind.Table) (hits []hit, _ error) {
+	var hashes []uint64
+	for _, e := range w.set.All() {
+		hashes = append(hashes, e.Hashes...)
+	}
+	sent := append(hints(w.withAliases()), sentKey(w.keys.Erased), sinks.SentList("sent_hashes", "UInt64", hashes))
+	asked := search{table, w.days, w.days == nil, w.ids != nil}
+	err := w.db.QueryEverywhere(ctx, sql.Of("find erased ids", asked).With(sent...), func(rows driver.Rows) error {
+		h := hit{sites: make([]string, 1)}
+		h.Total = table.HasTotals()
+		var role uint8
+		err := rows.Scan(&h.id, &h.Metric, &role, &h.sites[0], &h.combination, &h.Source, &h.Partition, &h.days, &h.Position, &h.Micros)
+		h.role = metric.Role(role)
+		h.Hash = w.set.Hash([]byte(h.id))
+		hits = append(hits, h)
+		return err
+	})
+	if err != nil || table != labels || len(hits) == 0 {
+		return hits, err
+	}
+	return hits, w.findSites(ctx, hits)
+}
+
+// findSites gives labels the sites of their cells. Sites share a label, so an erasure takes it if it takes any of them.
+func (w *sweep) findSites(ctx context.Context, hits []hit) error {
+	var combinations []uint64
+	for _, h := range hits {
+		combinations = append(combinations, h.combination)
+	}
+	sites := map[uint64][]string{}
+	sent := []sinks.Sent{sinks.SentList("sent_combinations", "UInt64", combinations)}
+	err := w.db.QueryEverywhere(ctx, sql.Of("list the sites of combinations", nil).With(sent...), func(rows driver.Rows) error {
+		var combination uint64
+		var site string
+		err := rows.Scan(&combination, &site)
+		sites[combination] = append(sites[combination], site)
+		return err
+	})
+	for i, h := range hits {
+		hits[i].sites = sites[h.combination]
+	}
+	return err
+}
+
+func (w *sweep) withAliases() []string {
+	all := slices.Clone(w.ids)
+	for _, id := range w.ids {
+		all = append(all, string(w.keys.AppendAlias(nil, []byte(id))))
+	}
+	return all
+}
+
+func sentKey(key Key) sinks.Sent {
+	return sinks.Sent{Name: "sent_key", Columns: sinks.Columns{"k0 UInt64", "k1 UInt64"}, Rows: [][]any{{key[0], key[1]}}}
+}
+
+// hints are the words and the buckets that may hold some members.
+func hints(members []string) []sinks.Sent {
+	return []sinks.Sent{
+		sinks.SentList("sent_words", "UInt64", wordsOf(members)),
+		sinks.SentList("sent_buckets", "UInt16", bucketsOf(members)),
+	}
+}
+
+// wordsOf leaves out the members that are not stored as integers.
+func wordsOf(members []string) (words []uint64) {
+	for _, member := range members {
+		if n, ok := ids.Integer(member); ok {
+			words = append(words, n>>6)
+		}
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// bucketsOf gives those of the packs that may hold some members.
+func bucketsOf(members []string) []uint16 {
+	buckets := []uint16{ids.AnyBucket}
+	for _, member := range members {
+		var uuid [16]byte
+		stored := []byte(member)
+		if ids.UUID(&uuid, stored) {
+			stored = uuid[:]
+		}
+		buckets = append(buckets, uint16(ids.Bucket(stored)))
+	}
+	slices.Sort(buckets)
+	return slices.Compact(buckets)
+}

@@ -1,0 +1,224 @@
+package zset
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"iter"
+
+	"github.com/headcount/headcount/internal/kinds/dict"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
+)
+
+// Window holds one partition's running totals for a day. A total with the position of its
+// last event depends on the log alone, so every writer agrees on it. The window must be held whole.
+type Window struct {
+	keys    dict.Keys
+	queue   dict.Queue[increment]
+	scores  []score
+	changed []uint32
+	maxKeys int
+
+	longKeys  map[uint32]string // the text of those that changed
+	longBytes int
+}
+
+// NewWindow refuses an event that would bring it over so many keys.
+func NewWindow(maxKeys int) *Window { return &Window{maxKeys: maxKeys} }
+
+// A key of over longKey bytes is known by its SHA-256, and its text is held only until the next snapshot.
+const (
+	longKey      = 256
+	longOverhead = 64
+)
+
+// entryOf returns a key of a site, as the dict holds it.
+func entryOf(total uint32, key []byte) (group uint32, text []byte) {
+	if len(key) <= longKey {
+		return total + 1, key
+	}
+	digest := sha256.Sum256(key)
+	return (total + 1) | dict.DigestGroup, digest[:]
+}
+
+// Absent says how many entries counting this key would add.
+func (w *Window) Absent(site, key []byte) int {
+	keyed := min(len(key), 1)
+	total, found := w.keys.Find(0, site)
+	if !found {
+		return 1 + keyed
+	}
+	group, text := entryOf(total, key)
+	if _, found := w.keys.Find(group, text); found {
+		return 0
+	}
+	return keyed
+}
+
+type increment struct {
+	amount, position int64
+	follows          bool // an earlier event has the same position
+}
+
+type score struct {
+	value int64
+	mark  int64 // the last event's position, and below it the flags
+}
+
+const (
+	changedFlag = 1 // since the last snapshot
+	countedFlag = 2 // the last event was counted in this window, and not restored, so more of its record may follow
+	flagBits    = 2
+)
+
+func (s score) asOf() int64 { return s.mark >> flagBits }
+
+func (w *Window) CheckLimit(site, key []byte) error {
+	if w.keys.Len()+dict.QueueLength+2 <= w.maxKeys {
+		return nil
+	}
+	w.settle()
+	if n := w.Absent(site, key); n > 0 && w.keys.Len()+n > w.maxKeys {
+		return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
+	}
+	return nil
+}
+
+func (w *Window) KeyCount() int {
+	w.settle()
+	return w.keys.Len() - w.keys.Totals
+}
+
+func (w *Window) Holds(e *metric.Event) bool { return w.Absent(e.Site, e.Key) == 0 }
+
+func (w *Window) Add(e *metric.Event, _ uint64) error {
+	if err := w.CheckLimit(e.Site, e.Key); err != nil {
+		return err
+	}
+	by := increment{e.Amount, e.Position, e.Follows()}
+	if e.Remove {
+		by.amount = -by.amount
+	}
+	total := w.keys.Total(e.Site)
+	w.increment(total, by)
+	switch {
+	case len(e.Key) == 0:
+	case len(e.Key) > longKey:
+		w.increment(w.Entry(total, e.Key), by)
+	case w.keys.Len() < dict.CachedKeys:
+		w.increment(w.keys.Intern(total+1, e.Key), by)
+	case w.queue.Add(total+1, e.Key, by):
+		w.settle()
+	}
+	return nil
+}
+
+// Entry numbers a key that is about to change, without the queue.
+func (w *Window) Entry(total uint32, key []byte) uint32 {
+	id := w.keys.Intern(entryOf(total, key))
+	if len(key) <= longKey {
+		return id
+	}
+	if w.longKeys == nil {
+		w.longKeys = map[uint32]string{}
+	}
+	if _, held := w.longKeys[id]; !held {
+		w.longKeys[id] = string(key)
+		w.longBytes += len(key) + longOverhead
+	}
+	return id
+}
+
+func (w *Window) settle() {
+	items := w.queue.Settle(&w.keys.Dict)
+	loaded := byte(0)
+	w.extend()
+	for i := range items {
+		loaded += byte(w.scores[items[i].ID].mark)
+	}
+	dict.Keep(loaded)
+	for i := range items {
+		w.increment(items[i].ID, items[i].Value)
+	}
+}
+
+func (w *Window) extend() {
+	for len(w.scores) < w.keys.Len() {
+		w.scores = dict.Push(w.scores, score{mark: -1 << flagBits})
+	}
+}
+
+// increment skips an event at or before its key's position, as the restored total has that already.
+// An earlier event of the same record may have just set the position, though, and then this one counts too.
+func (w *Window) increment(id uint32, by increment) (counted bool) {
+	w.extend()
+	s := &w.scores[id]
+	counted = s.asOf() < by.position || by.follows && s.asOf() == by.position && s.mark&countedFlag != 0
+	if counted {
+		s.value, s.mark = s.value+by.amount, by.position<<flagBits|countedFlag|s.mark&changedFlag
+	}
+	// A skipped event marks its key too. The restored row may be a crashed writer's, and not durable yet.
+	if s.mark&changedFlag == 0 {
+		s.mark |= changedFlag
+		w.changed = dict.Push(w.changed, id)
+	}
+	return counted
+}
+
+// Count adds one to an entry, and reports whether the event was new to it.
+func (w *Window) Count(id uint32, e *metric.Event) bool {
+	return w.increment(id, increment{1, e.Position, e.Follows()})
+}
+
+// Total numbers a site's total.
+func (w *Window) Total(site []byte) uint32 { return w.keys.Total(site) }
+
+// Changed lists the entries that the next snapshot will have, in its order.
+func (w *Window) Changed() []uint32 { return w.changed }
+
+func (w *Window) Restore(row *kind.Total) { w.RestoreAt([]byte(row.Site), row) }
+
+// RestoreAt reports whether the row is the latest of its entry so far.
+func (w *Window) RestoreAt(site []byte, row *kind.Total) (id uint32, latest bool) {
+	id = w.keys.Total(site)
+	if row.Key != "" {
+		id = w.keys.Intern(entryOf(id, []byte(row.Key)))
+	}
+	w.extend()
+	latest = row.Position > w.scores[id].asOf()
+	if latest {
+		w.scores[id] = score{row.Score, row.Position << flagBits}
+	}
+	return id, latest
+}
+
+func (w *Window) Rows() int { return w.keys.Len() }
+
+func (w *Window) Snapshot(day uint16) iter.Seq[*kind.Total] {
+	w.settle()
+	names, ids, longKeys := w.keys.Entries, w.changed, w.longKeys
+	scores := make([]score, len(ids))
+	for i, id := range ids {
+		w.scores[id].mark &^= changedFlag
+		scores[i] = w.scores[id] // a score of zero is stored and restored too, or a replay would not know its position
+	}
+	w.changed, w.longKeys, w.longBytes = nil, nil, 0
+	return func(yield func(*kind.Total) bool) {
+		row := kind.Total{Subject: kind.Subject{Day: day}}
+		for i, id := range ids {
+			row.Site, row.Key = names.Name(id)
+			if text, long := longKeys[id]; long {
+				row.Key = text
+			}
+			row.Score, row.Position = scores[i].value, scores[i].asOf()
+			if !yield(&row) {
+				return
+			}
+		}
+	}
+}
+
+func (w *Window) Size() int {
+	const perChange = 16 // a snapshot copies its score
+	return w.keys.Size() + w.queue.Size() + 16*cap(w.scores) + 4*cap(w.changed) + perChange*len(w.changed) + w.longBytes
+}

@@ -1,0 +1,65 @@
+// Package metric has the types that every part shares: a metric's definition, the event that it counts, and the stream that it reads.
+//
+// A definition has two halves. Its Input says how the topics' records are read, and is the same for all the metrics of one
+// set of settings. The rest says what the metric counts. Both are stored with each revision, as both decide its figures.
+package metric
+
+// Definition is a metric with every alias resolved. It is stored beside its rows,
+// so it holds all that decides a figure, and a field added later must be omitted when unset.
+type Definition struct {
+	Name        string   `json:"-"`
+	Kind        string   `json:"kind"`
+	Types       []string `json:"types"`
+	RemoveTypes []string `json:"remove_types,omitempty"`
+
+	Key    Field `json:"key,omitzero"`
+	Member Field `json:"member,omitzero"`
+	Amount Field `json:"amount,omitzero"`
+	Author Field `json:"author,omitzero"`
+	Text   Field `json:"text,omitzero"`
+	// Checked fields feed no figure, but a malformed one rejects the event.
+	Checked []Field `json:"optional,omitempty"`
+	// Where is nil if the metric takes every event of its types.
+	Where *Expression `json:"where,omitempty"`
+	// Scale is how many digits of an amount may follow the point.
+	Scale int `json:"scale,omitempty"`
+	// By is in order of name, and Every in minutes.
+	By    []Dimension `json:"by,omitempty"`
+	Every int         `json:"every_minutes,omitempty"`
+
+	Input
+
+	WindowKeys   int `json:"limits.window_keys,omitempty"`
+	WindowCells  int `json:"limits.window_cells,omitempty"`
+	Combinations int `json:"limits.combinations,omitempty"`
+
+	Precision   int      `json:"hll.precision,omitempty"`
+	AuditSample float64  `json:"audit.sample,omitempty"`
+	AuditKeys   []string `json:"audit.pages,omitempty"`
+	// AuditIDs is HashedIDs or NoIDs, or empty if the audit keeps ids as they are.
+	AuditIDs string `json:"audit.ids,omitempty"`
+}
+
+// The values of Definition.AuditIDs.
+const (
+	HashedIDs = "hashed"
+	NoIDs     = "none"
+)
+
+// Dimension is a field by which a metric's figures can be broken down.
+type Dimension struct {
+	Name  string `json:"name"` // in lower case
+	Field Field  `json:"field"`
+}
+
+// HasCells reports whether the metric's days are divided by dimensions or periods.
+func (m *Definition) HasCells() bool { return len(m.By) > 0 || m.Every > 0 }
+
+// HashesIDs reports whether the audit keeps keyed hashes in place of ids.
+func (m *Definition) HashesIDs() bool { return m.AuditIDs == HashedIDs }
+
+// Stream is one revision's reading of one partition of one source.
+type Stream struct {
+	Metric, Source uint64 // the ids of the revision, and of the source
+	Partition      int32
+}

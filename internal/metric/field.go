@@ -1,0 +1,77 @@
+package metric
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/spelling"
+)
+
+// Field is a value of an event: the first of Paths that is present. With no Paths, it is unused.
+type Field struct {
+	Name     string    `json:"-"`
+	Paths    []string  `json:"paths"`
+	Optional bool      `json:"optional,omitempty"`
+	URL      *URLRules `json:"urls,omitempty"` // nil unless it is an address to normalise
+	// Computed has the expression of each path that is not in the record, but is the name of a computed field.
+	Computed map[string]Expression `json:"computed,omitempty"`
+}
+
+// URLRules say which parts of an address tell pages apart. The path always does.
+type URLRules struct {
+	KeepHost     bool     `mapstructure:"keep_host" json:"keep_host,omitempty"`
+	KeepQuery    []string `mapstructure:"keep_query" json:"keep_query,omitempty"` // names of parameters, or *
+	KeepFragment bool     `mapstructure:"keep_fragment" json:"keep_fragment,omitempty"`
+	KeepSlash    bool     `mapstructure:"keep_slash" json:"keep_slash,omitempty"`
+}
+
+// Expression is text in the language of expr-lang/expr, with the field that each of its names stands for.
+type Expression struct {
+	Text   string           `json:"text"`
+	Fields map[string]Field `json:"fields,omitempty"`
+}
+
+// ValuePaths lists the paths into a record's value on which the metric's figures depend, from the outside of the record.
+func (m *Definition) ValuePaths() (paths []format.Path) {
+	fields := []Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}
+	for _, dimension := range m.By {
+		fields = append(fields, dimension.Field)
+	}
+	for _, rule := range m.Ignore {
+		fields = append(fields, rule.Field)
+	}
+	if m.Where != nil {
+		fields = append(fields, m.Where.operands()...)
+	}
+	if m.Dedupe != nil {
+		fields = append(fields, m.Dedupe.ID)
+	}
+	for _, path := range pathsInValue(fields) {
+		paths = append(paths, spelling.Path(path))
+		if m.EventsAt != "" {
+			paths = append(paths, slices.Concat(spelling.Path(m.EventsAt), spelling.Path(path)))
+		}
+	}
+	return paths
+}
+
+func pathsInValue(fields []Field) (paths []string) {
+	for _, f := range fields {
+		for _, path := range f.Paths {
+			if formula, computed := f.Computed[path]; computed {
+				paths = append(paths, pathsInValue(formula.operands())...)
+			} else if spelling.InValue(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func (e *Expression) operands() (fields []Field) {
+	for _, name := range slices.Sorted(maps.Keys(e.Fields)) {
+		fields = append(fields, e.Fields[name])
+	}
+	return fields
+}

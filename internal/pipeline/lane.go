@@ -1,0 +1,114 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/sources"
+)
+
+// Lane counts one partition for the metrics that are at about the same offset in it.
+type Lane struct {
+	At    ingest.Partition
+	Next  ingest.Place
+	End   int64   // of the partition, as last seen
+	Fetch Fetched // that is being read
+
+	source  *sources.Source
+	streams []*Stream
+	spans   []span // the first is in use
+	hints   ingest.Hints
+	out     *Outcomes
+	tallies tallies
+	watch   func(Outcome, []ingest.Reading) // nil, or told of each event that some metric reads
+
+	library      *library // nil unless a metric reads by a Schema Registry
+	predecessors predecessors
+	copies       copies
+	trails       []*trail
+	masks
+	kept      keptLetters
+	latestDay uint16 // of its last milestone
+}
+
+// Need is what must be read before a lane can go on, if anything.
+type Need struct {
+	// Window, unless nil, must restore Day.
+	Window *State
+	Day    uint16
+	// Schemas are for LearnSchemas.
+	Schemas []ingest.Record
+	// Marks is for those of the copies among the rest of the records.
+	Marks bool
+}
+
+func (n *Need) any() bool { return n.Window != nil || n.Schemas != nil || n.Marks }
+
+// eventsAtOnce is how many events a lane counts before its caller can look at the memory again.
+const eventsAtOnce = 4096
+
+// Count stops at a record that cannot be judged yet, or after many events. It returns the records from there on.
+func (l *Lane) Count(records []ingest.Record) (rest []ingest.Record, _ Need) {
+	var needed Need
+	for events := 0; len(records) > 0 && events <= eventsAtOnce; records = records[1:] {
+		read := l.read(records, &needed)
+		if read == nil {
+			break
+		}
+		r := &records[0]
+		if r.Offset > l.Next.Offset {
+			l.noteHoles(r.Offset)
+		}
+		l.apply(r, read)
+		l.Next = ingest.Place{Offset: r.Offset + 1, Epoch: r.Epoch}
+		events += read.Most
+	}
+	return records, needed
+}
+
+// read decodes the first of some records, and changes no outcome. It returns nil if something is needed first.
+func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
+	r := &records[0]
+	for r.Offset >= l.spans[0].until {
+		l.spans = l.spans[1:]
+	}
+	if l.library != nil && !l.findSchema(r, &l.hints) {
+		needed.Schemas = records
+		return nil
+	}
+	read := l.spans[0].decoder.Read(r, &l.hints)
+	if len(read.Left) > 0 {
+		read.Readings = l.addStrays(r, read.Readings, read.Left)
+	}
+	if read.Resent != nil {
+		if read.Readings, *needed = l.judgeCopy(r, read.Readings); needed.any() {
+			return nil
+		}
+	}
+	for i := range read.Readings {
+		reading := &read.Readings[i]
+		to, day := l.streams[reading.Metric], reading.Event.Day
+		if to.restored && reading.Err == nil && r.Offset >= to.From.Offset && to.State.Windows.MustRestore(day, read.Most) {
+			needed.Window, needed.Day = to.State, day
+			return nil
+		}
+	}
+	return read
+}
+
+// SkipTo moves the lane past what follows the last record of a fetch: aborted records, transaction markers and holes.
+func (l *Lane) SkipTo(next ingest.Place) {
+	l.noteHoles(next.Offset)
+	l.Next = next
+}
+
+// Streams lists the lane's, in order of id.
+func (l *Lane) Streams() []*Stream { return l.streams }
+
+// Source is the log that the lane reads.
+func (l *Lane) Source() *sources.Source { return l.source }
+
+// HasParked reports whether any of its events wait for a restore.
+func (l *Lane) HasParked() bool {
+	return slices.ContainsFunc(l.streams, func(s *Stream) bool { return s.State.Windows.ParkedSize() > 0 })
+}

@@ -1,0 +1,85 @@
+package update
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/registry"
+)
+
+// Summary says in a sentence which days are counted again.
+func (c Change) Summary() string {
+	why := ""
+	if len(c.Differences) > 0 {
+		why = " (" + strings.Join(c.Differences, "; ") + ")"
+	}
+	switch {
+	case !c.Daily:
+		return fmt.Sprintf("%s has no days: what Kafka holds is read again and added, and nothing is taken away%s.", c.Metric, why)
+	case c.From == 0:
+		return fmt.Sprintf("%s is counted again for all days%s.", c.Metric, why)
+	}
+	return fmt.Sprintf("%s is counted again from %v, and earlier days keep their figures%s.", c.Metric, c.From, why)
+}
+
+// describeUndone tells of the earlier revisions whose days change in further ways than those of the latest, such as a corrected day's.
+func describeUndone(h *registry.History, m metric.Definition, change Change) (notes []string) {
+	for _, r := range h.Revisions {
+		days, some := h.Claimed(r)
+		if !some || days.To < change.From {
+			continue
+		}
+		further := slices.DeleteFunc(changesSince(r, m), func(each string) bool { return slices.Contains(change.Differences, each) })
+		if len(further) > 0 {
+			days.From = max(days.From, change.From)
+			const note = "%s, also %s; a later --from would leave those days"
+			notes = append(notes, fmt.Sprintf(note, days.Describe(), strings.Join(further, "; ")))
+		}
+	}
+	return notes
+}
+
+// describeSeam says what goes wrong where two definitions meet, if they find an event's day in different ways.
+func describeSeam(h *registry.History, m metric.Definition, from calendar.Day) string {
+	if from == 0 {
+		return ""
+	}
+	before := h.Owner(from - 1).Definition
+	timeSettings := func(m metric.Definition) string {
+		return metric.JSON([]any{m.Time.Paths, m.Time.Computed, m.TSTimezone, m.DateOrder, m.TSUnit, m.TSToleranceMillis})
+	}
+	if timeSettings(before) != timeSettings(m) {
+		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
+			"is counted twice, or not at all", from)
+	}
+	old, rule := before.Rule(), m.Rule()
+	sites := slices.AppendSeq(slices.AppendSeq([]string{""}, maps.Keys(old.Sites)), maps.Keys(rule.Sites))
+	slices.Sort(sites)
+	var shifts []string
+	for _, site := range slices.Compact(sites) {
+		if was, is := old.Start(from, site), rule.Start(from, site); !was.Equal(is) {
+			shifts = append(shifts, describeShift(site, was, is))
+		}
+	}
+	if shifts == nil {
+		return ""
+	}
+	return "days now begin at another hour, so " + strings.Join(shifts, ", and ")
+}
+
+func describeShift(site string, was, is time.Time) string {
+	events, outcome := "events", "counted twice"
+	if site != "" {
+		events = fmt.Sprintf("events of %q", site)
+	}
+	if was.Before(is) {
+		was, is, outcome = is, was, "not counted"
+	}
+	const moment = "2006-01-02 15:04"
+	return fmt.Sprintf("%s from %s to %s UTC are %s", events, is.Format(moment), was.Format(moment), outcome)
+}

@@ -1,0 +1,65 @@
+package sinks
+
+import (
+	"context"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/headcount/headcount/internal/calendar"
+)
+
+// rowOverhead is about what a row takes besides its texts and arrays.
+const rowOverhead = 96
+
+// Date is a day as the driver takes it.
+func Date(day uint16) time.Time { return calendar.Day(day).Time() }
+
+// Insert sends a few rows at once, and returns once they are durable.
+func Insert[T any](ctx context.Context, db *DB, table, columns string, rows []T, values func(T) []any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return db.withBatch(ctx, table, columns, func(batch driver.Batch) error {
+		for _, row := range rows {
+			if err := batch.Append(values(row)...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// InsertMany is Insert for any number of rows, as many at once as their table takes. It drops from the list those that are
+// acknowledged, so after an error the next call sends only the rest.
+func InsertMany[T any](ctx context.Context, db *DB, table, columns string, rows *[]T, values func(T) []any) error {
+	size := func(row T) int { return bytesOf(values(row)) }
+	return inPieces(db.sizeOf(table), rows, size, func(some []T) error { return Insert(ctx, db, table, columns, some, values) })
+}
+
+func bytesOf(row []any) int {
+	size := rowOverhead
+	for _, value := range row {
+		switch text := value.(type) {
+		case string:
+			size += len(text)
+		case []byte:
+			size += len(text)
+		}
+	}
+	return size
+}
+
+func (db *DB) withBatch(ctx context.Context, table, columns string, fill func(driver.Batch) error) error {
+	ctx, cancel := context.WithTimeout(ctx, db.timeout)
+	defer cancel()
+	batch, err := db.conn.PrepareBatch(ctx, "INSERT INTO "+table+" ("+columns+")")
+	if err == nil {
+		if err = fill(batch); err == nil {
+			err = batch.Send()
+		} else {
+			_ = batch.Abort() // the first error says more
+		}
+	}
+	return db.explain("insert into "+table, err)
+}
