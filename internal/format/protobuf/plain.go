@@ -10,7 +10,7 @@ import (
 )
 
 // Most fields are plain: ASCII text, a positive integer, an enum, a Timestamp, or one that nobody wants. They are read here, eight
-// bytes at a time, in one tight loop. All else, faults included, is left to quick.go.
+// bytes at a time, in one tight loop. All else, faults included, is left to pick.go.
 
 const highs = 0x8080808080808080
 
@@ -25,10 +25,10 @@ func (p *plan) plainFields(b []byte, i, end int) int {
 			tag, from = tag&0x7f|head&0xff00>>1, i+2
 			head >>= 8
 		}
-		if tag >= uint64(len(p.steps.low)) || from >= end {
+		if tag >= uint64(len(p.byTag.low)) || from >= end {
 			return i
 		}
-		s := p.steps.low[tag]
+		s := p.byTag.low[tag]
 		if s == nil || p.seen&s.once != 0 {
 			return i
 		}

@@ -13,7 +13,7 @@ type place uint64
 func (at place) slot() int   { return int(at >> 32) }
 func (at place) offset() int { return int(uint32(at)) }
 
-// printer makes JSON of a record that the walker has passed, so it meets no fault in reading.
+// printer makes JSON of a record that the checker has passed, so it meets no fault in reading.
 type printer struct {
 	record []byte
 	out    []byte
@@ -40,12 +40,12 @@ func (p *printer) failed() bool {
 	return p.err != nil
 }
 
-// load checks a message that no walk has been through, and returns the places of its fields.
+// load checks a message that no check has been through, and returns the places of its fields.
 func (p *printer) load(m *message, b []byte, depth int) []place {
 	if p.failed() {
 		return nil
 	}
-	if p.err = new(walker).walk(m, b, nil, depth); p.err != nil {
+	if p.err = new(checker).checkMessage(m, b, depth); p.err != nil {
 		return nil
 	}
 	start := len(p.places)

@@ -120,7 +120,7 @@ func (m *message) field(t *token) *field {
 	return nil
 }
 
-// keyOf returns the key of a map's entry, in the text that JSON has for it. A fault is left for the walk to find.
+// keyOf returns the key of a map's entry, in the text that JSON has for it. A fault is left for the checker to find.
 func (f *field) keyOf(entry []byte, buffer *[]byte) []byte {
 	var t token
 	var key raw
