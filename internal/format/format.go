@@ -1,4 +1,17 @@
-// Package format says what the decoder needs of an encoding of records. Each folder below it is one encoding.
+// Package format says what the decoder needs of an encoding of records.
+//
+// JSON is the common ground. Every other encoding is a [Schema], whose AppendJSON defines what a record means, and is what a dead
+// letter keeps. Paths, batches, dead letters and the commands are therefore written once, for JSON. A [Picker] is only a faster way
+// to the same values, and may leave to the JSON whatever is hard. Which way a record goes depends on the paths of all the metrics
+// that read it, so the two must agree, or a replay would not. Each format's tests hold its picker against its JSON.
+//
+// To add a format:
+//
+//  1. Implement [Schema] in a folder below this one. The smallest is tsv. Encode is for `send`, and package input has its spellings.
+//  2. Add a case to Text.Compile in package schema.
+//  3. Add its settings to config/format.go, and describe it in docs/formats.md.
+//
+// Once released, what a record means is fixed, as stored figures depend on it. A change needs a new [Edition].
 package format
 
 import (
@@ -61,4 +74,19 @@ func (v *Value) Micros() int64 { return int64(binary.LittleEndian.Uint64(v.Text)
 // AppendTime appends microseconds since 1970 as RFC 3339, in UTC.
 func AppendTime(dst []byte, micros int64) []byte {
 	return time.UnixMicro(micros).UTC().AppendFormat(dst, time.RFC3339Nano)
+}
+
+// AppendValue appends a scalar that a Schema has read, as JSON.
+func AppendValue(dst []byte, v Value) []byte {
+	switch v.Type {
+	case Absent:
+		return append(dst, "null"...)
+	case String:
+		return AppendString(dst, v.Text)
+	case Moment:
+		return append(AppendTime(append(dst, '"'), v.Micros()), '"')
+	case Unset:
+		return append(dst, UnsetInJSON...)
+	}
+	return append(dst, v.Text...)
 }

@@ -1,6 +1,10 @@
 // Package avro is the format of records in Avro's binary encoding.
 //
-// The library parses schemas and writes records. Reading is done here, as the library builds a Go value for every field.
+// The library parses schemas and writes records. Reading is done here, as the library builds a Go value for every field,
+// and such values have lost the order of a map and the branch of a union.
+//
+// The printer defines what a record means, and the picker takes only the wanted values. Both check a record through one reader
+// and spell its scalars through one speller, so they agree. The tests hold them against the library.
 package avro
 
 import (
@@ -18,13 +22,13 @@ import (
 
 // Limits on what is inside a record, besides those of package format.
 const (
-	// MaxItems bounds the fields, array items and map entries of one record, at all depths together.
+	// maxItems bounds the fields, array items and map entries of one record, at all depths together.
 	// A null or an empty record takes no bytes, so a record's size does not bound the work of reading it.
-	MaxItems = 1 << 20
-	// MaxDecimalBytes bounds a decimal, as the time to print one grows faster than its length.
-	MaxDecimalBytes = 128
-	// MaxScale bounds the digits that a schema may put after a decimal's point.
-	MaxScale = 300
+	maxItems = 1 << 20
+	// maxDecimalBytes bounds a decimal, as the time to print one grows faster than its length.
+	maxDecimalBytes = 128
+	// maxScale bounds the digits that a schema may put after a decimal's point.
+	maxScale = 300
 )
 
 // anyName accepts names that the specification forbids, such as "user-id", because registries hold schemas that have them.

@@ -140,7 +140,7 @@ func TestFaults(t *testing.T) {
 		{enum, wire(2), errEnum},
 		{longs, wire(-1, 2, 5, 0), errBlock},
 		{longs, wire(math.MinInt64, 0), errItems},
-		{price, wire(strings.Repeat("a", MaxDecimalBytes+1)), errDecimal},
+		{price, wire(strings.Repeat("a", maxDecimalBytes+1)), errDecimal},
 	} {
 		s := compile(t, recordOf(c.typ))
 		if _, err := s.AppendJSON(nil, c.record); !errors.Is(err, c.want) {

@@ -14,13 +14,13 @@ import (
 
 // Limits on a container file.
 const (
-	// MaxBlockBytes bounds a block, both before and after it is decompressed.
-	MaxBlockBytes = 64 << 20
-	// MaxRecordBytes bounds a record, as a topic's are bounded.
-	MaxRecordBytes = 4 << 20
+	// maxBlockBytes bounds a block, both before and after it is decompressed.
+	maxBlockBytes = 64 << 20
+	// maxRecordBytes bounds a record, as a topic's are bounded.
+	maxRecordBytes = 4 << 20
 )
 
-var errRecordSize = fmt.Errorf("the Avro record is over %d MiB", MaxRecordBytes>>20)
+var errRecordSize = fmt.Errorf("the Avro record is over %d MiB", maxRecordBytes>>20)
 
 // ReadContainer calls each with the JSON of every record in a container file, and returns its first error as it is.
 // The event is valid only during the call.
@@ -60,7 +60,7 @@ func (c *container) open(r io.Reader) (*ocf.Reader, error) {
 	}
 	options := []ocf.ReaderOpt{
 		ocf.WithSchemaOpts(anyName), ocf.WithDecodeOpts(avro.SkipUnknown()),
-		ocf.WithMaxBlockBytes(MaxBlockBytes), ocf.WithMaxDecompressedBlockBytes(MaxBlockBytes),
+		ocf.WithMaxBlockBytes(maxBlockBytes), ocf.WithMaxDecompressedBlockBytes(maxBlockBytes),
 	}
 	for _, codec := range []ocf.Codec{uncompressed{}, ocf.DeflateCodec(flate.DefaultCompression), ocf.SnappyCodec(), zstd} {
 		options = append(options, ocf.WithCodec(tap{Codec: codec, into: c}))
@@ -98,7 +98,7 @@ func (c *container) accept(block []byte) error {
 	for {
 		r := reader{data: block}
 		r.skip(c.schema.root, 0)
-		if r.at > MaxRecordBytes {
+		if r.at > maxRecordBytes {
 			r.fail(errRecordSize)
 		}
 		block = block[r.at:]

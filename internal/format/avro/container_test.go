@@ -80,7 +80,7 @@ func TestBadContainers(t *testing.T) {
 		"unexpected EOF":        sound[:len(sound)-1],
 		"trailing bytes":        writeContainer(t, s, nil, wire("a", "b")),
 		errShort.Error():        writeContainer(t, s, nil, wire(5)),
-		errRecordSize.Error():   writeContainer(t, s, ocf.SnappyCodec(), wire(strings.Repeat("a", MaxRecordBytes))),
+		errRecordSize.Error():   writeContainer(t, s, ocf.SnappyCodec(), wire(strings.Repeat("a", maxRecordBytes))),
 		errItems.Error():        writeContainer(t, compile(t, fanOut(60)), nil, nil),
 	} {
 		var err error

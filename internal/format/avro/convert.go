@@ -2,9 +2,7 @@ package avro
 
 import (
 	"encoding/hex"
-	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,13 +10,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/input"
 )
 
-// asScalar goes by the text alone, as a CSV file gives every cell as a string.
-func (in *input) asScalar(n *node) fit {
-	value, printed := n.convert(in.text)
+func fitScalar(in *input.Value, n *node) fit {
+	value, printed := n.convert(in.Text)
 	if value == nil {
-		return in.mustBe(n)
+		return mustBe(in, n)
 	}
 	switch printed.Type {
 	case format.Moment:
@@ -27,9 +25,9 @@ func (in *input) asScalar(n *node) fit {
 		printed.Type = format.Fraction
 	}
 	switch {
-	case printed.Type != in.typ:
+	case printed.Type != in.Type:
 		return fit{value: value, cost: costRetyped}
-	case string(printed.Text) != in.text:
+	case string(printed.Text) != in.Text:
 		return fit{value: value, cost: costRespelled}
 	}
 	return fit{value: value}
@@ -40,20 +38,20 @@ func (n *node) convert(text string) (any, format.Value) {
 	var s speller
 	switch n.kind {
 	case kindBoolean:
-		if word := strings.ToLower(text); word == "true" || word == "false" {
-			return word == "true", format.Value{Text: []byte(word), Type: format.Boolean}
+		if b, ok := input.Boolean(text); ok {
+			return b, s.keep(strconv.AppendBool(nil, b), format.Boolean)
 		}
 	case kindInt, kindLong:
-		if x, ok := n.parseInteger(text); ok {
+		if x, ok := n.parseInteger(text); ok && (n.kind == kindLong || x == int64(int32(x))) {
 			return x, s.integer(n, x)
 		}
-	case kindFloat, kindDouble:
-		bits := 64
-		if n.kind == kindFloat {
-			bits = 32
+	case kindFloat:
+		if x, ok := input.Float(text, 32); ok {
+			return x, s.float(x, 32)
 		}
-		if x, ok := parseFloat(text, bits); ok {
-			return x, s.float(x, bits)
+	case kindDouble:
+		if x, ok := input.Float(text, 64); ok {
+			return x, s.float(x, 64)
 		}
 	case kindString:
 		return text, s.bytes(n, []byte(text))
@@ -79,67 +77,31 @@ func (n *node) symbolLike(text string) (found []byte) {
 	return found
 }
 
-// inOwnUnit takes a number for a timestamp. One that would fall before 1973, but is a recent time in a coarser unit, is taken for that.
-func (n *node) inOwnUnit(x int64) int64 {
+// parseInteger takes a time as text or as its number. A timestamp that would fall before 1973, but is a recent time in a
+// coarser unit, is taken for that.
+func (n *node) parseInteger(text string) (int64, bool) {
+	if n.meaning >= asTimestamp {
+		if seconds := input.Seconds(layouts[n.meaning], text); seconds != nil {
+			return input.Integer[int64](seconds.Mul(seconds, big.NewRat(int64(time.Second), int64(n.unit))))
+		}
+	}
 	const recent, year1973 = 1e9, 1e8 * time.Second
-	for x >= recent && x < int64(year1973/n.unit) {
+	x, ok := input.Integer[int64](input.Number(text))
+	for n.meaning == asTimestamp && x >= recent && x < int64(year1973/n.unit) {
 		x *= 1000
 	}
-	return x
-}
-
-// jsonNumber refuses "007", whose zeros would be lost, and an exponent that would take long to multiply out.
-var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,3})?$`)
-
-// parseNumber returns the exact value of text, or nil.
-func parseNumber(text string) *big.Rat {
-	const longest = 1000
-	if len(text) > longest || !jsonNumber.MatchString(text) {
-		return nil
-	}
-	x, _ := new(big.Rat).SetString(text)
-	return x
-}
-
-func (n *node) parseInteger(text string) (int64, bool) {
-	x := parseNumber(text)
-	isEpoch := x != nil && n.meaning == asTimestamp
-	if x == nil && n.meaning >= asTimestamp {
-		x = n.parseTime(text)
-	}
-	if x == nil || !x.IsInt() || !x.Num().IsInt64() {
-		return 0, false
-	}
-	whole := x.Num().Int64()
-	if isEpoch {
-		whole = n.inOwnUnit(whole)
-	}
-	return whole, n.kind == kindLong || whole == int64(int32(whole))
-}
-
-// parseFloat accepts a number if the nearest float keeps every digit that was given.
-func parseFloat(text string, bits int) (float64, bool) {
-	x, err := strconv.ParseFloat(text, bits)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-		return x, text == "NaN" || text == "Infinity" || text == "-Infinity"
-	}
-	given := parseNumber(text)
-	if given == nil {
-		return 0, false
-	}
-	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
-	digits := len(strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0"))
-	keeps := func(precision int) bool {
-		kept := parseNumber(strconv.FormatFloat(x, 'e', precision, bits))
-		return kept != nil && kept.Cmp(given) == 0
-	}
-	return x, keeps(-1) || keeps(digits-1)
+	return x, ok
 }
 
 func (n *node) parseBytes(text string) ([]byte, bool) {
 	switch {
 	case n.meaning == asDecimal:
-		return n.parseDecimal(text)
+		x := input.Number(text)
+		if x == nil || n.size > maxDecimalBytes {
+			return nil, false
+		}
+		b, digits, ok := input.Decimal(x, n.scale, n.size)
+		return b, ok && digits <= n.precision && len(b) <= maxDecimalBytes
 	case n.meaning == asUUID:
 		id, err := uuid.Parse(text)
 		return id[:], err == nil
@@ -148,32 +110,4 @@ func (n *node) parseBytes(text string) ([]byte, bool) {
 		return b, err == nil
 	}
 	return []byte(text), true
-}
-
-// parseDecimal returns big-endian two's complement, padded to the size of a fixed.
-func (n *node) parseDecimal(text string) ([]byte, bool) {
-	x := parseNumber(text)
-	if x == nil {
-		return nil, false
-	}
-	x.Mul(x, parseNumber("1e"+strconv.Itoa(n.scale)))
-	unscaled := x.Num()
-	if !x.IsInt() || len(strings.TrimPrefix(unscaled.String(), "-")) > n.precision {
-		return nil, false
-	}
-	negative := unscaled.Sign() < 0
-	if negative {
-		unscaled.Not(unscaled)
-	}
-	size := max(unscaled.BitLen()/8+1, n.size)
-	if size > MaxDecimalBytes {
-		return nil, false
-	}
-	b := unscaled.FillBytes(make([]byte, size))
-	if negative {
-		for i := range b {
-			b[i] = ^b[i]
-		}
-	}
-	return b, true
 }

@@ -6,31 +6,21 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/input"
 )
 
-// fit is an input made ready for the library to write as some type, or the reason why it cannot be.
-type fit struct {
-	value  any
-	cost   int
-	misfit *misfit
-}
-
-// Costs say how far a value is from how it would be printed. A union takes the cheapest branch, so printed JSON keeps its meaning.
-const (
-	costRespelled = 1 + iota
-	costRetyped
-	costEmptyCell
-)
+// The library writes the record, from Go values that are chosen here. Its DecodeJSON, and goavro's, are no way to them:
+// both refuse a timestamp as a dead letter spells it and a CSV file's "7", and take bytes in hex for text.
 
 // Encode refuses what it could not write without loss, and what could not be read again.
 func (s *schema) Encode(event []byte) ([]byte, error) {
-	in, err := parseInput(event)
+	in, err := input.Parse(event)
 	if err != nil {
 		return nil, err
 	}
-	f := in.as(s.root)
+	f := fitter{}.fit(in, s.root)
 	if f.misfit != nil {
-		return nil, f.misfit
+		return nil, f.misfit.Refuse(f.why())
 	}
 	writer, err := s.writer()
 	if err != nil {
@@ -46,77 +36,140 @@ func (s *schema) Encode(event []byte) ([]byte, error) {
 	return record, nil
 }
 
-func (in *input) as(n *node) fit {
-	switch {
-	case n.kind == kindUnion:
-		return in.asUnion(n)
-	case n.kind == kindRecord && in.typ == format.Object:
-		return in.asRecord(n)
-	case n.kind == kindMap && in.typ == format.Object, n.kind == kindArray && in.typ == format.Array:
-		return in.asCollection(n)
-	case n.kind == kindNull && in.typ == format.Absent:
-		return fit{}
-	case n.kind > kindNull && n.kind < kindArray && in.typ != format.Absent && in.typ < format.Array:
-		return in.asScalar(n)
-	}
-	return in.mustBe(n)
+// fit is an input made ready for the library to write as some type, unless it has a misfit.
+type fit struct {
+	value  any
+	cost   int
+	misfit *input.Value
+	why    func() string // Most misfits are of a union's other branches, so nobody asks.
 }
 
-func (in *input) asCollection(n *node) fit {
-	items := make([]any, len(in.children))
-	cost := 0
-	for i, child := range in.children {
-		f := child.as(n.item)
+// Costs say how far a value is from how it would be printed. A union takes the cheapest branch, so printed JSON keeps its meaning.
+const (
+	costRespelled = 1 + iota
+	costRetyped
+	costEmptyCell
+)
+
+func refuse(in *input.Value, why string) fit {
+	return fit{misfit: in, why: func() string { return why }}
+}
+
+func mustBe(in *input.Value, n *node) fit {
+	return fit{misfit: in, why: func() string { return "must be " + n.describe() }}
+}
+
+// fitter has the outcomes of unions so far. Without them, unions within unions would take exponential time.
+type fitter map[trial]fit
+
+type trial struct {
+	in    *input.Value
+	union *node
+}
+
+func (ft fitter) fit(in *input.Value, n *node) fit {
+	switch {
+	case n.kind == kindUnion && len(in.Children) == 0:
+		return ft.union(in, n)
+	case n.kind == kindUnion:
+		if _, known := ft[trial{in, n}]; !known {
+			ft[trial{in, n}] = ft.union(in, n)
+		}
+		return ft[trial{in, n}]
+	case n.kind == kindRecord && in.Type == format.Object:
+		return ft.record(in, n)
+	case n.kind == kindMap && in.Type == format.Object, n.kind == kindArray && in.Type == format.Array:
+		return ft.collection(in, n)
+	case n.kind == kindNull && in.Type == format.Absent:
+		return fit{}
+	case in.IsScalar():
+		return fitScalar(in, n)
+	}
+	return mustBe(in, n)
+}
+
+// union takes the cheapest branch, or the earlier of equals. Of misfits, the deepest is likeliest to be in the branch that was meant.
+func (ft fitter) union(in *input.Value, n *node) fit {
+	best := mustBe(in, n)
+	if in.IsEmptyCell() && n.nullable() {
+		best = fit{cost: costEmptyCell}
+	}
+	try := func(content *input.Value, branch *node, cost int) {
+		f := ft.fit(content, branch)
+		f.cost += cost
+		if f.misfit == nil && branch.kind != kindNull { // The name keeps the library from choosing another.
+			f.value = map[string]any{branch.name: f.value}
+		}
+		cheaper := f.misfit == nil && (best.misfit != nil || f.cost < best.cost)
+		deeper := f.misfit != nil && best.misfit != nil && f.misfit.Depth > best.misfit.Depth
+		if cheaper || deeper {
+			best = f
+		}
+	}
+	for _, branch := range n.branches {
+		if wraps(in, branch) {
+			try(in.Children[0], branch, costRespelled)
+		}
+	}
+	for _, branch := range n.branches {
+		if best.misfit != nil || best.cost > 0 {
+			try(in, branch, 0)
+		}
+	}
+	return best
+}
+
+// wraps reports whether in has the form that Avro's JSON gives to a branch. A named type may lack its namespace.
+func wraps(in *input.Value, branch *node) bool {
+	return in.Type == format.Object && len(in.Children) == 1 && strings.HasSuffix("."+branch.name, "."+in.Children[0].Name)
+}
+
+func (ft fitter) collection(in *input.Value, n *node) fit {
+	items, entries, cost := []any{}, map[string]any{}, 0
+	for _, child := range in.Children {
+		f := ft.fit(child, n.item)
 		if f.misfit != nil {
 			return f
 		}
-		items[i] = f.value
+		items = append(items, f.value)
+		entries[child.Name] = f.value
 		cost += f.cost
 	}
 	if n.kind == kindArray {
 		return fit{value: items, cost: cost}
 	}
-	entries := make(map[string]any, len(items))
-	for i, child := range in.children {
-		entries[child.key] = items[i]
-	}
 	return fit{value: entries, cost: cost}
 }
 
-// asRecord leaves out a field that takes its default, which the library fills in.
-func (in *input) asRecord(n *node) fit {
-	values := make(map[string]any, len(in.children))
-	cost := 0
-	for position, child := range in.children {
-		i := n.fieldIndex(child.key)
+// record leaves out a field that takes its default, which the library fills in.
+func (ft fitter) record(in *input.Value, n *node) fit {
+	values, cost := make(map[string]any, len(n.fields)), 0
+	for position, child := range in.Children {
+		i := n.fieldIndex(child.Name)
 		if i < 0 {
-			return child.refuse("is not in the schema")
+			return refuse(child, "is not in the schema")
 		}
 		key := n.fields[i].key
 		if _, taken := values[key]; taken {
-			return child.refuse("is given twice")
+			return refuse(child, "is given twice")
 		}
-		f := child.as(n.fields[i].node)
+		f := ft.fit(child, n.fields[i].node)
 		if f.misfit != nil {
 			return f
 		}
 		values[key] = f.value
 		cost += f.cost
-		if key != child.key || i != position {
+		if key != child.Name || i != position {
 			cost += costRespelled
 		}
 	}
+	cost += costRespelled * (len(n.fields) - len(values))
 	for _, f := range n.fields {
-		if _, given := values[f.key]; given {
-			continue
-		}
-		cost += costRespelled
-		if f.hasDefault {
+		if _, given := values[f.key]; given || f.hasDefault {
 			continue
 		}
 		if !f.nullable() {
-			missing := &input{parent: in, key: f.key, depth: in.depth + 1}
-			return missing.refuse("is missing, and has no default")
+			return refuse(in.Child(f.key), "is missing, and has no default")
 		}
 		values[f.key] = nil
 	}

@@ -38,10 +38,10 @@ func TestLimits(t *testing.T) {
 		printed, picked error
 		mebibytes       uint64 // counts every copy that growing the JSON makes
 	}{
-		"the most items":    {recordOf(nulls), wire(MaxItems-1, 0), nil, format.ErrIndirect, 40},
-		"one more":          {recordOf(nulls), wire(MaxItems, 0), errItems, errItems, 1},
+		"the most items":    {recordOf(nulls), wire(maxItems-1, 0), nil, format.ErrIndirect, 40},
+		"one more":          {recordOf(nulls), wire(maxItems, 0), errItems, errItems, 1},
 		"endless nulls":     {recordOf(nulls), wire(1<<62, 0), errItems, errItems, 1},
-		"blocks add up":     {recordOf(nulls), wire(1000, MaxItems-1000, 0), errItems, errItems, 1},
+		"blocks add up":     {recordOf(nulls), wire(1000, maxItems-1000, 0), errItems, errItems, 1},
 		"records fan out":   {fanOut(60), nil, errItems, errItems, 60},
 		"defaults fan out":  {strings.ReplaceAll(fanOut(60), `{"name":`, `{"default":{},"name":`), nil, errItems, errItems, 60},
 		"long names":        {recordOf(longNames), wire(100_000, 0), format.ErrJSONSize, format.ErrIndirect, 250},

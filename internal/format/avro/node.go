@@ -172,8 +172,8 @@ func (b *builder) setLogical(n *node, from *avro.SchemaNode) {
 		n.logicalName = from.LogicalType
 	}
 	n.logical = logicalTypes[n.logicalName]
-	if n.meaning == asDecimal && (n.scale < 0 || n.scale > MaxScale) {
-		b.err = fmt.Errorf("a decimal's scale must be from 0 to %d", MaxScale)
+	if n.meaning == asDecimal && (n.scale < 0 || n.scale > maxScale) {
+		b.err = fmt.Errorf("a decimal's scale must be from 0 to %d", maxScale)
 	}
 }
 

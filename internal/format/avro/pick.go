@@ -42,7 +42,7 @@ func (p *picker) Pick(record []byte) error {
 // mostJSON bounds the length of the JSON of the record that was read.
 func (p *picker) mostJSON() int64 {
 	// A byte takes six at most, when it is escaped. An item may add a name, a symbol, and a scalar that is longer than its bytes.
-	const escaped, scalar = 6, MaxScale + 64
+	const escaped, scalar = 6, maxScale + 64
 	perItem := 2*escaped*int64(p.schema.longestName) + scalar
 	return escaped*int64(len(p.data)) + perItem*int64(p.items+1)
 }

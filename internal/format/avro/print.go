@@ -37,7 +37,7 @@ func (p *printer) value(n *node, depth int) {
 		})
 		p.close(']')
 	default:
-		p.out = appendScalar(p.out, p.speller.scalar(&p.reader, n))
+		p.out = format.AppendValue(p.out, p.speller.scalar(&p.reader, n))
 	}
 	if len(p.out) > p.limit {
 		p.fail(format.ErrJSONSize)
@@ -65,16 +65,4 @@ func (p *printer) close(bracket byte) {
 		p.out = p.out[:last]
 	}
 	p.out = append(p.out, bracket)
-}
-
-func appendScalar(dst []byte, v format.Value) []byte {
-	switch v.Type {
-	case format.Absent:
-		return append(dst, "null"...)
-	case format.String:
-		return format.AppendString(dst, v.Text)
-	case format.Moment:
-		return append(format.AppendTime(append(dst, '"'), v.Micros()), '"')
-	}
-	return append(dst, v.Text...)
 }

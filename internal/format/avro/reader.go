@@ -17,8 +17,8 @@ var (
 	errUnion    = errors.New("the Avro record has a union branch that its schema lacks")
 	errEnum     = errors.New("the Avro record has an enum symbol that its schema lacks")
 	errBlock    = errors.New("the Avro record has a block of the wrong size")
-	errItems    = fmt.Errorf("the Avro record has more than %d fields and items", MaxItems)
-	errDecimal  = fmt.Errorf("the Avro record has a decimal of more than %d bytes", MaxDecimalBytes)
+	errItems    = fmt.Errorf("the Avro record has more than %d fields and items", maxItems)
+	errDecimal  = fmt.Errorf("the Avro record has a decimal of more than %d bytes", maxDecimalBytes)
 )
 
 var null = &node{kind: kindNull}
@@ -91,7 +91,7 @@ func (r *reader) bytes(n *node) []byte {
 	if n.kind != kindFixed {
 		length = r.long()
 	}
-	if n.meaning == asDecimal && length > MaxDecimalBytes {
+	if n.meaning == asDecimal && length > maxDecimalBytes {
 		r.fail(errDecimal)
 	}
 	return r.take(length)
@@ -136,7 +136,7 @@ func (r *reader) admit(items uint64, depth int) bool {
 	switch {
 	case depth >= format.MaxDepth:
 		r.fail(format.ErrDepth)
-	case items > uint64(MaxItems-r.items):
+	case items > uint64(maxItems-r.items):
 		r.fail(errItems)
 	default:
 		r.items += int(items)

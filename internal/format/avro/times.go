@@ -1,8 +1,6 @@
 package avro
 
 import (
-	"math/big"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -47,31 +45,4 @@ func (l logical) micros(x int64) (int64, bool) {
 		return x, x >= firstSecond*1e6 && x < endSecond*1e6
 	}
 	return time.Unix(0, x).UnixMicro(), true
-}
-
-var (
-	leadingYear = regexp.MustCompile(`^(-?\d{4,9})(-.*)$`)
-	// The time package drops the digits past a nanosecond without a word.
-	belowNanos = regexp.MustCompile(`[.,]\d{9}0*[1-9]`)
-)
-
-// parseTime returns the count of units that text stands for, which may be a fraction. It returns nil if text is no such time.
-func (l logical) parseTime(text string) *big.Rat {
-	// The time package parses only years of four digits. The calendar repeats every 400 years, so a like year stands in.
-	const cycle = 400
-	shift := 1970
-	if parts := leadingYear.FindStringSubmatch(text); parts != nil {
-		year, _ := strconv.Atoi(parts[1])
-		standIn := 5*cycle + year%cycle
-		text, shift = strconv.Itoa(standIn)+parts[2], year-standIn
-	}
-	t, err := time.Parse(layouts[l.meaning], text)
-	if err != nil || belowNanos.MatchString(text) {
-		return nil
-	}
-	t = t.UTC().AddDate(shift, 0, 0)
-	nanos := big.NewInt(t.Unix())
-	nanos.Mul(nanos, big.NewInt(int64(time.Second)))
-	nanos.Add(nanos, big.NewInt(int64(t.Nanosecond())))
-	return new(big.Rat).SetFrac(nanos, big.NewInt(int64(l.unit)))
 }

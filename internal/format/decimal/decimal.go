@@ -1,4 +1,6 @@
 // Package decimal turns decimal text into a whole number of its smallest unit, and back, never through a float.
+//
+// Sums of whole numbers are exact in any order, so a replay gives the stored figure to the last digit. Sums of floats are not.
 package decimal
 
 import (
@@ -15,7 +17,7 @@ const MaxScale = 9
 var (
 	ErrSyntax = errors.New("is not a number such as 12.50, with a point and with no commas or currency")
 	ErrScale  = errors.New("has more digits after the point than its scale allows")
-	ErrRange  = errors.New("is too large")
+	errRange  = errors.New("is too large")
 )
 
 // mostDigits keeps a result within an int64.
@@ -59,7 +61,7 @@ func shifted(digits []byte, zeros int) (n int64, _ error) {
 	case zeros < 0:
 		return 0, ErrScale
 	case len(digits)+zeros > mostDigits:
-		return 0, ErrRange
+		return 0, errRange
 	}
 	for _, digit := range digits {
 		n = n*10 + int64(digit-'0')

@@ -31,7 +31,7 @@ func FuzzParse(f *testing.F) {
 			case !exact.IsInt():
 				wantErr = ErrScale
 			case exact.Num().CmpAbs(big.NewInt(1e18)) >= 0:
-				wantErr = ErrRange
+				wantErr = errRange
 			default:
 				want, wantErr = exact.Num().Int64(), nil
 			}

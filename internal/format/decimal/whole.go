@@ -17,7 +17,7 @@ func Whole(text []byte) (n int64, ok bool) {
 // MayBeRounded reports whether Whole refuses a number only for that reason.
 func MayBeRounded(text []byte) bool {
 	n, err := Parse(text, 0)
-	return errors.Is(err, ErrRange) || err == nil && isRounded(text, n)
+	return errors.Is(err, errRange) || err == nil && isRounded(text, n)
 }
 
 // isRounded also knows the way of C and of spreadsheets, which print 1234567 as 1.23457e+06.

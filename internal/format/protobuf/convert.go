@@ -2,66 +2,77 @@ package protobuf
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"math"
 	"math/big"
-	"regexp"
-	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/format/input"
 )
 
-// convert makes one value of a field's type out of JSON. Scalars go by their text, so "7" and 7 are alike.
-func (f *field) convert(v any) (protoreflect.Value, error) {
+// convert makes one value of a field's type.
+func (f *field) convert(in *input.Value) (protoreflect.Value, error) {
 	if f.message != nil {
 		built := dynamicpb.NewMessage(f.message.desc)
-		return protoreflect.ValueOfMessage(built), f.message.build(built, v)
+		return protoreflect.ValueOfMessage(built), f.message.build(built, in)
 	}
-	text := textOf(v)
-	switch f.kind {
-	case protoreflect.StringKind, protoreflect.BytesKind:
-		if text == "" && v != "" {
-			return protoreflect.Value{}, errors.New("must be a string")
-		}
-		if f.kind == protoreflect.BytesKind {
-			return protoreflect.ValueOfBytes(toBytes(text)), nil
-		}
-		return protoreflect.ValueOfString(text), nil
-	case protoreflect.BoolKind:
-		if !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
-			return protoreflect.Value{}, errors.New("must be true or false")
-		}
-		return protoreflect.ValueOfBool(strings.EqualFold(text, "true")), nil
-	case protoreflect.EnumKind:
-		n, err := toEnum(f.desc.Enum(), text)
-		return protoreflect.ValueOfEnum(n), err
-	case protoreflect.FloatKind:
-		x, err := toFloat(text, 32)
-		return protoreflect.ValueOfFloat32(float32(x)), err
-	case protoreflect.DoubleKind:
-		x, err := toFloat(text, 64)
-		return protoreflect.ValueOfFloat64(x), err
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		n, err := toInteger(text, 0, math.MaxUint32)
-		return protoreflect.ValueOfUint32(uint32(n.Uint64())), err
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		n, err := toInteger(text, 0, math.MaxUint64)
-		return protoreflect.ValueOfUint64(n.Uint64()), err
-	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
-		n, err := toInteger(text, math.MinInt32, math.MaxInt32)
-		return protoreflect.ValueOfInt32(int32(n.Int64())), err
+	if value, ok := f.parse(in.Text); ok && in.IsScalar() {
+		return protoreflect.ValueOf(value), nil
 	}
-	n, err := toInteger(text, math.MinInt64, math.MaxInt64)
-	return protoreflect.ValueOfInt64(n.Int64()), err
+	return protoreflect.Value{}, in.Refuse("must be " + f.describe())
 }
 
-// toBytes reads hex only where AppendJSON would print that hex, so any text reads back as it was typed.
-func toBytes(text string) []byte {
+// parse returns a scalar in the Go type that the library has for the field's kind.
+func (f *field) parse(text string) (_ any, ok bool) {
+	switch f.kind {
+	case protoreflect.StringKind:
+		return text, true
+	case protoreflect.BytesKind:
+		return parseBytes(text), true
+	case protoreflect.BoolKind:
+		return input.Boolean(text)
+	case protoreflect.EnumKind:
+		return parseEnum(f.desc.Enum().Values(), text)
+	case protoreflect.FloatKind:
+		x, ok := input.Float(text, 32)
+		return float32(x), ok
+	case protoreflect.DoubleKind:
+		return input.Float(text, 64)
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		return input.Integer[uint32](input.Number(text))
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return input.Integer[uint64](input.Number(text))
+	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:
+		return input.Integer[int32](input.Number(text))
+	}
+	return input.Integer[int64](input.Number(text))
+}
+
+// describe says what parse takes, to follow "must be".
+func (f *field) describe() string {
+	switch f.kind {
+	case protoreflect.StringKind, protoreflect.BytesKind:
+		return "a string"
+	case protoreflect.BoolKind:
+		return "true or false"
+	case protoreflect.FloatKind, protoreflect.DoubleKind:
+		return fmt.Sprintf("a number that a %v holds without rounding", f.kind)
+	case protoreflect.EnumKind:
+		var names []string
+		for i := range f.desc.Enum().Values().Len() {
+			names = append(names, string(f.desc.Enum().Values().Get(i).Name()))
+		}
+		return "one of " + strings.Join(names, ", ")
+	}
+	return fmt.Sprint("a whole number in the range of the type ", f.kind)
+}
+
+// parseBytes reads hex only where AppendJSON would print that hex, so any text reads back as it was typed.
+func parseBytes(text string) []byte {
 	digits, prefixed := strings.CutPrefix(text, "0x")
 	if b, err := hex.DecodeString(digits); prefixed && err == nil && !format.IsText(b) && digits == strings.ToLower(digits) {
 		return b
@@ -69,64 +80,84 @@ func toBytes(text string) []byte {
 	return []byte(text)
 }
 
-func toEnum(desc protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, error) {
-	if v := desc.Values().ByName(protoreflect.Name(text)); v != nil {
-		return v.Number(), nil
+func parseEnum(values protoreflect.EnumValueDescriptors, text string) (_ protoreflect.EnumNumber, ok bool) {
+	if v := values.ByName(protoreflect.Name(text)); v != nil {
+		return v.Number(), true
 	}
-	var names []string
-	for i := range desc.Values().Len() {
-		v := desc.Values().Get(i)
-		if strings.EqualFold(string(v.Name()), text) {
-			return v.Number(), nil
+	for i := range values.Len() {
+		if strings.EqualFold(string(values.Get(i).Name()), text) {
+			return values.Get(i).Number(), true
 		}
-		names = append(names, string(v.Name()))
 	}
-	n, err := toInteger(text, math.MinInt32, math.MaxInt32)
-	if err != nil {
-		return 0, fmt.Errorf("must be one of %s", strings.Join(names, ", "))
-	}
-	return protoreflect.EnumNumber(n.Int64()), nil
+	n, ok := input.Integer[int32](input.Number(text))
+	return protoreflect.EnumNumber(n), ok
 }
 
-// numeral is a JSON number that is short enough to compute with. Its groups are the whole digits, the decimals and the exponent.
-var numeral = regexp.MustCompile(`^-?(0|[1-9][0-9]{0,399})(?:\.([0-9]{1,400}))?(?:[eE]([+-]?[0-9]{1,3}))?$`)
-
-// toNumber returns nil for text that is no number.
-func toNumber(text string) *big.Rat {
-	if !numeral.MatchString(text) {
-		return nil
+// buildScalar fills a well-known scalar other than a wrapper.
+func (m *message) buildScalar(into protoreflect.Message, in *input.Value) error {
+	switch m.shape {
+	case timestamp:
+		seconds, nanos, ok := splitSeconds(parseTime(in.Text))
+		t := time.Unix(seconds, int64(nanos))
+		if !ok || t.Unix() < minSeconds || t.Unix() > maxSeconds {
+			return in.Refuse("must be an RFC 3339 time or an epoch number, in the years 1 to 9999 and no finer than a nanosecond")
+		}
+		m.setParts(into, t.Unix(), int32(t.Nanosecond()))
+	case duration:
+		seconds, nanos, ok := splitSeconds(input.Number(strings.TrimSuffix(in.Text, "s")))
+		if !ok {
+			return in.Refuse("must be a number of seconds, no finer than a nanosecond")
+		}
+		m.setParts(into, seconds, nanos)
+	case date:
+		var year, month, day uint32
+		_, err := fmt.Sscanf(in.Text, dateLayout, &year, &month, &day)
+		if err != nil || !isDate(year, month, day) || fmt.Sprintf(dateLayout, year, month, day) != in.Text {
+			return in.Refuse("must be a date such as 2024-03-07")
+		}
+		m.setParts(into, int32(year), int32(month), int32(day))
+	default:
+		unscaled, scale, ok := parseDecimal(in.Text)
+		if !ok {
+			return in.Refuse(fmt.Sprintf("must be a number that fits %d bytes and %d decimals", maxDecimalBytes, maxDecimalScale))
+		}
+		m.setParts(into, unscaled, uint32(0), int32(scale)) // A precision of 0 sets no limit.
 	}
-	x, _ := new(big.Rat).SetString(text)
+	return nil
+}
+
+// parseTime returns seconds since 1970, or nil. A number's size tells its unit, from seconds to nanoseconds.
+func parseTime(text string) *big.Rat {
+	x := input.Number(text)
+	if x == nil {
+		return input.Seconds(time.RFC3339Nano, text)
+	}
+	for unit := 1; unit < billion && new(big.Rat).Abs(x).Cmp(big.NewRat(1e11, 1)) >= 0; unit *= 1000 {
+		x.Quo(x, big.NewRat(1000, 1))
+	}
 	return x
 }
 
-func toInteger(text string, low int64, high uint64) (*big.Int, error) {
-	x := toNumber(text)
-	if x == nil || !x.IsInt() || x.Num().Cmp(big.NewInt(low)) < 0 || x.Num().Cmp(new(big.Int).SetUint64(high)) > 0 {
-		return new(big.Int), fmt.Errorf("must be a whole number from %d to %d", low, high)
+// splitSeconds takes a number, or nil. Both parts have its sign.
+func splitSeconds(x *big.Rat) (seconds int64, nanos int32, ok bool) {
+	if x == nil {
+		return 0, 0, false
 	}
-	return x.Num(), nil
+	total := new(big.Rat).Mul(x, big.NewRat(billion, 1))
+	whole, rest := new(big.Int).QuoRem(total.Num(), big.NewInt(billion), new(big.Int))
+	return whole.Int64(), int32(rest.Int64()), total.IsInt() && whole.IsInt64()
 }
 
-// toFloat takes a number if the nearest float keeps every digit that was typed. So 0.1 fits a float, and 16777217 does not.
-func toFloat(text string, bits int) (float64, error) {
-	x, _ := strconv.ParseFloat(text, bits)
-	if text == "NaN" || text == "Infinity" || text == "-Infinity" {
-		return x, nil
+// parseDecimal gives a scale below 0 only to a number that would not fit otherwise.
+func parseDecimal(text string) (unscaled []byte, scale int, ok bool) {
+	x := input.Number(text)
+	if x == nil {
+		return nil, 0, false
 	}
-	exact := toNumber(text)
-	if exact == nil {
-		return 0, errors.New("must be a number")
-	}
-	if exact.Sign() == 0 { // An Unset is spelled -0, which as a float would be put on the wire.
-		return 0, nil
-	}
-	groups := numeral.FindStringSubmatch(text)
-	typed := len(strings.Trim(groups[1]+groups[2], "0"))
-	for _, decimals := range []int{-1, typed - 1} {
-		if kept := toNumber(strconv.FormatFloat(x, 'e', decimals, bits)); kept != nil && kept.Cmp(exact) == 0 {
-			return x, nil
+	for scale, _ = x.FloatPrec(); max(scale, -scale) <= maxDecimalScale; scale-- {
+		if unscaled, _, ok = input.Decimal(x, scale, 0); !ok || isDecimal(unscaled, scale) {
+			return unscaled, scale, ok
 		}
 	}
-	return 0, fmt.Errorf("would be rounded in a float of %d bits", bits)
+	return nil, 0, false
 }

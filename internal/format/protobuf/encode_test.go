@@ -36,12 +36,12 @@ func TestEncodeRefusals(t *testing.T) {
 		`{"user_id":"007"}`:                        `"user_id" must be a whole number`,
 		`{"user_id":1e999999999}`:                  `"user_id" must be a whole number`,
 		`{"u":-1}`:                                 `"u" must be a whole number`,
-		`{"f":16777217}`:                           `"f" would be rounded`,
-		`{"d":1e400}`:                              `"d" would be rounded`,
-		`{"extra":{"id":9007199254740993}}`:        `"extra.id" would be rounded`,
+		`{"f":16777217}`:                           `"f" must be a number that a float holds without rounding`,
+		`{"d":1e400}`:                              `"d" must be a number that a double holds`,
+		`{"extra":{"id":9007199254740993}}`:        `"extra.id" must be a number that a double holds`,
 		`{"kind":"buy"}`:                           `"kind" must be one of NONE, VIEW`,
 		`{"page":{}}`:                              `"page" must be a string`,
-		`{"steps":[1,null]}`:                       `"steps.1" must be a whole number`,
+		`{"steps":[1,null]}`:                       `"steps[1]" must be a whole number`,
 		`{"steps":1}`:                              `"steps" must be an array`,
 		`{"userId":1,"user_id":2}`:                 `"user_id" is given twice`,
 		`{"kids":{"1":{},"1.0":{}}}`:               `"kids.1.0" is given twice`,
@@ -54,7 +54,7 @@ func TestEncodeRefusals(t *testing.T) {
 		`[]`:                                       "the event must be an object",
 		`{} {}`:                                    "not valid JSON",
 		`{"page"}`:                                 "not valid JSON",
-		strings.Repeat("[", 200):                   "nested more than",
+		strings.Repeat("[", 200) + strings.Repeat("]", 200): "nested more than",
 	} {
 		if _, err := schema("Rich").Encode([]byte(event)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", event, err, want)

@@ -157,16 +157,4 @@ func (p *printer) name(name []byte) {
 	p.out = append(format.AppendString(p.out, name), ':')
 }
 
-func (p *printer) value(v format.Value) {
-	switch v.Type {
-	case format.String:
-		p.out = format.AppendString(p.out, v.Text)
-	case format.Moment:
-		p.out = append(p.out, '"')
-		p.out = append(format.AppendTime(p.out, v.Micros()), '"')
-	case format.Unset:
-		p.out = append(p.out, format.UnsetInJSON...)
-	default:
-		p.out = append(p.out, v.Text...)
-	}
-}
+func (p *printer) value(v format.Value) { p.out = format.AppendValue(p.out, v) }

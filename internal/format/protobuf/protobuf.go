@@ -1,4 +1,13 @@
 // Package protobuf is the format of records that are Protobuf messages, read by a schema that is compiled at run time.
+//
+// Libraries compile schemas and write records. Reading is done here, in three parts:
+//
+//   - The printer defines what a record means, by all of Protobuf's rules: occurrences merge, and a oneof's last member wins.
+//   - The picker takes the wanted values in one pass, from records as serializers write them. It leaves others to the printer.
+//   - The checker finds faults for both, so that they refuse alike.
+//
+// dynamicpb is the tests' oracle, and cannot be the reader. Parsing a flat event takes it 30 times as long as picking, and twice
+// as long as printing. It also refuses a string that is not UTF-8, and panics on some maps, where stored figures count the record.
 package protobuf
 
 import (

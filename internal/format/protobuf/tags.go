@@ -73,17 +73,13 @@ func tagsOf(desc protoreflect.FieldDescriptor) (tags []string) {
 }
 
 // contentsAt returns each occurrence of a field that holds a string or a message.
-func contentsAt(encoded []byte, wanted protowire.Number) (contents [][]byte) {
-	for {
-		number, wire, size := protowire.ConsumeField(encoded)
-		if size < 0 {
-			return contents
+func contentsAt(encoded []byte, number int32) (contents [][]byte) {
+	for len(encoded) > 0 {
+		var t token
+		encoded, _ = t.read(encoded, 0) // The library wrote it.
+		if t.number == number && t.wire == protowire.BytesType {
+			contents = append(contents, t.data)
 		}
-		if number == wanted && wire == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(encoded)
-			content, _ := protowire.ConsumeBytes(encoded[tagSize:])
-			contents = append(contents, content)
-		}
-		encoded = encoded[size:]
 	}
+	return contents
 }
