@@ -1,4 +1,6 @@
 // Package digits reads and prints numbers eight bytes at a time, for the parsers that meet them in every event.
+//
+// Unlike strconv, it takes bytes where they lie and leaves ranges to its callers, which fall back on a slower way for the unusual.
 package digits
 
 import (

@@ -7,15 +7,10 @@ import (
 	"github.com/headcount/headcount/internal/format"
 )
 
-// This scanner validates a JSON text and picks out the wanted fields in one pass with no
-// allocation. Parsing is the largest cost an event has, and general decoders take three times as long.
-// Each function takes the index where its token starts and returns the index after it, or the
-// complement of the index of the fault.
-
-const maxDepth = 100
+// Each function takes the index where its token starts. It returns the index after it, or the complement of the index of the fault.
 
 var (
-	errDepth = fmt.Errorf("the JSON is nested more than %d deep", maxDepth)
+	errDepth = fmt.Errorf("the JSON is nested more than %d deep", format.MaxDepth)
 	// ErrNotObject is how Read refuses a record that does not even start as one.
 	ErrNotObject = errors.New("the record is not a JSON object")
 )
@@ -170,7 +165,7 @@ func (s *scanner) value(b []byte, i int, n *node, depth int) (int, format.Type) 
 	case '"':
 		return scanString(b, i)
 	case '{', '[':
-		if depth >= maxDepth {
+		if depth >= format.MaxDepth {
 			s.tooDeep = true
 			return ^i, format.Absent
 		}

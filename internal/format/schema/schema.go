@@ -1,4 +1,15 @@
 // Package schema compiles the text of a schema, from a file or from a Schema Registry, and reads how a record names one.
+// It is the one place that lists the formats, and it asks no server.
+//
+// An edition is a way of compiling schemas, and of finding the one that a record names. A replay must agree with stored figures,
+// so a revision keeps the edition of its version of the reader, and one text may be compiled once for each: see [Registered].
+//
+//   - format.Former is that of versions 1 and 2. It takes Debezium's timestamps for instants, and has only a few of the built-in
+//     Protobuf imports. It knows no schema named in a header, no contexts and no encryption.
+//   - format.Latest is that of version 3, and of `send` and `check` when they encode.
+//
+// For the same reason, a worker goes by an [Answer] of the Schema Registry only once that is stored. The former edition goes by the
+// first answer that has a schema, and the latest by the first that is not Unchecked, so a later answer changes no outcome.
 package schema
 
 import (

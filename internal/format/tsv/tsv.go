@@ -1,5 +1,8 @@
 // Package tsv is the format of lines whose cells are separated by tabs, with no quoting or escapes.
 // A record is one line, without its line end.
+//
+// That is how Snowplow writes events. encoding/csv cannot read them, as it gives a meaning to the quotes of the JSON in a cell.
+// A line says nothing of types, so every value is a string.
 package tsv
 
 import (

@@ -1,4 +1,6 @@
 // Package wire reads the numbers and strings inside a Kafka record.
+//
+// It gives slices of the fetched bytes. So a record's headers stay as Kafka sent them, and cost nothing until they are asked for.
 package wire
 
 import (
