@@ -55,7 +55,8 @@ func plain(v *Value) any {
 		members[child.Name] = value
 	}
 	return map[format.Type]any{
-		format.String: v.Text, format.Fraction: json.Number(v.Text), format.Boolean: v.Text == "true", format.Array: items, format.Object: members,
+		format.String: v.Text, format.Fraction: json.Number(v.Text), format.Boolean: v.Text == "true",
+		format.Array: items, format.Object: members,
 	}[v.Type]
 }
 
