@@ -51,7 +51,8 @@ func (s *Store) WriteRows(ctx context.Context, changes []Change) error {
 
 // ReadMerged passes on a ranking's scores of some days, as the views would add them up, in order of site and day.
 // The table must be aggregators.Scores.
-func (s *Store) ReadMerged(ctx context.Context, metric uint64, table *kind.Table, from, to uint16, each func(*aggregators.Row) error) error {
+func (s *Store) ReadMerged(ctx context.Context, metric uint64, table *kind.Table, from, to uint16,
+	each func(*aggregators.Row) error) error {
 	if table != aggregators.Scores {
 		return fmt.Errorf("the rows of %v are read only through their views", table)
 	}

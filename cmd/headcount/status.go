@@ -64,7 +64,8 @@ func progressTable(all [][]plan.Progress, byPartition, withRepeats bool) table.T
 		if !p.CheckpointedAt.IsZero() {
 			written = p.CheckpointedAt.UTC().Format(time.RFC3339)
 		}
-		row := []any{p.Metric, p.Topic, partition, p.Lag, p.Counted + p.Ignored + p.Rejected, p.Counted, p.Ignored, p.Rejected, written, p.Repeats}
+		read := p.Counted + p.Ignored + p.Rejected
+		row := []any{p.Metric, p.Topic, partition, p.Lag, read, p.Counted, p.Ignored, p.Rejected, written, p.Repeats}
 		t.Rows = append(t.Rows, row[:len(t.Columns)])
 	}
 	for _, partitions := range all {

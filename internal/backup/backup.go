@@ -4,6 +4,7 @@ package backup
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,6 +19,11 @@ import (
 	"github.com/headcount/headcount/internal/servers/chconn"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // ClickHouse copies each table at another moment. So a backup is three of ClickHouse's, which are called its stages.
 //

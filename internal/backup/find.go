@@ -85,7 +85,8 @@ func (r *recovery) readVersion(ctx context.Context, on *sinks.Schema) error {
 }
 
 // readAside runs a query on one table of the last stage, and leaves nothing behind.
-func (r *recovery) readAside(ctx context.Context, on *sinks.Schema, table string, query sinks.Statement, scan func(driver.Rows) error) error {
+func (r *recovery) readAside(ctx context.Context, on *sinks.Schema, table string, query sinks.Statement,
+	scan func(driver.Rows) error) error {
 	drop := sql.Of("drop tables", []string{"backup_aside"})
 	if err := on.Exec(ctx, drop); err != nil {
 		return err

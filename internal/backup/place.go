@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/headcount/headcount/sinks"
 )
 
 // Place is a folder that ClickHouse can write backups to. It is held as values, so none of a user's text runs as SQL.
@@ -30,7 +32,6 @@ var (
 	archive = regexp.MustCompile(`\.(zip|zipx|tar|tgz|tzst|tar\.\w+)$`)
 
 	unescape = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `''`, `'`)
-	escape   = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 )
 
 var errSpelling = errors.New(`name the backup as ClickHouse does, in the shell's double quotes: "File('FOLDER')", ` +
@@ -84,7 +85,7 @@ func (p Place) String() string { return p.spell(p.values[:p.folder+1]) }
 func (p Place) spell(values []string) string {
 	var literals []string
 	for _, v := range values {
-		literals = append(literals, "'"+escape.Replace(v)+"'")
+		literals = append(literals, sinks.Quote(v, "'"))
 	}
 	return p.name + "(" + strings.Join(literals, ", ") + ")"
 }
@@ -93,7 +94,7 @@ func (p Place) spell(values []string) string {
 func (p Place) Hide(err error) error {
 	text := err.Error()
 	for _, credential := range p.values[p.folder+1:] {
-		text = strings.NewReplacer(escape.Replace(credential), "[hidden]", credential, "[hidden]").Replace(text)
+		text = strings.NewReplacer(strings.Trim(sinks.Quote(credential, "'"), "'"), "[hidden]", credential, "[hidden]").Replace(text)
 	}
 	return reworded{err, text}
 }

@@ -19,7 +19,8 @@ import (
 // idsKeptFor spares the newest rows, which may be those of a revision that this worker has not heard of.
 const idsKeptFor = time.Hour
 
-// DeleteSpent deletes the stored ids that no reader needs. It keeps what a reader needs that starts at the first record of a log, or anywhere after it.
+// DeleteSpent deletes the stored ids that no reader needs.
+// It keeps what a reader needs that starts at the first record of a log, or anywhere after it.
 func DeleteSpent(ctx context.Context, db *sinks.DB, kafka *ingest.Client, cfg config.Kafka) error {
 	if found, err := db.Finds(ctx, sql.Of("find an old stretch", int(idsKeptFor.Seconds()))); err != nil || !found {
 		return err

@@ -2,6 +2,7 @@ package dedupe
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"time"
 
@@ -9,6 +10,11 @@ import (
 
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // WriteStretches takes out of the list those that are durable.
 func WriteStretches(ctx context.Context, db *sinks.DB, stretches *[]Stretch) error {

@@ -3,6 +3,7 @@ package erasure
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -85,12 +86,9 @@ func Carry(ctx context.Context, db, old *sinks.DB, secret config.Secret, backedU
 	if len(recent)+len(carried) == 0 {
 		return 0, nil
 	}
-	w := newSweep(db, own.keys, slices.Concat(recent, carried))
-	if w.bounds, err = boundsWithImports(ctx, db, recent); err != nil {
+	bounds, err := boundsWithImports(ctx, db, recent)
+	if err != nil {
 		return 0, err
-	}
-	for _, e := range carried {
-		w.bounds[e] = e.Unbounded() // every row of the backup is older than it
 	}
 	if err := copyErasures(ctx, db, carried); err != nil {
 		return 0, err
@@ -98,7 +96,11 @@ func Carry(ctx context.Context, db, old *sinks.DB, secret config.Secret, backedU
 	if err := announceErasures(ctx, db); err != nil {
 		return 0, err
 	}
-	if err := w.run(ctx); err != nil {
+	_, err = runSweep(db, own.keys, slices.Concat(recent, carried), func(w *sweep) error {
+		maps.Copy(w.bounds, bounds) // the others stay unbounded, as every row of the backup is older than they
+		return w.run(ctx)
+	})
+	if err != nil {
 		return 0, err
 	}
 	return len(carried), rollUpErased(ctx, db, today)

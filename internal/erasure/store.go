@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +16,11 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // store makes workers leave some erasures' ids out from their next flush on. It deletes nothing.
 func store(ctx context.Context, db *sinks.DB, erasures []*Erasure) error {

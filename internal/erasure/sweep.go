@@ -47,52 +47,51 @@ type sweep struct {
 	deletedState bool
 }
 
-func newSweep(db *sinks.DB, keys *Keys, erasures []*Erasure) *sweep {
-	w := &sweep{db: db, keys: keys, set: NewSet(keys, erasures), bounds: map[*Erasure]Bounds{},
+// runSweep has connections of its own, as one statement may rewrite a whole table.
+func runSweep(db *sinks.DB, keys *Keys, erasures []*Erasure, steps func(*sweep) error) (Swept, error) {
+	patient, err := db.Patient()
+	if err != nil {
+		return Swept{}, err
+	}
+	defer patient.Close()
+	w := &sweep{db: patient, keys: keys, set: NewSet(keys, erasures), bounds: map[*Erasure]Bounds{},
 		Swept: Swept{Occurrences: map[Occurrence]bool{}}, fields: map[uint64][]*StoredField{}}
 	for _, e := range erasures {
 		w.bounds[e] = e.Unbounded()
 	}
-	return w
+	err = steps(w)
+	return w.Swept, err
 }
 
-// survey finds what Erase would, and writes nothing.
+// survey finds what eraseStored would, and writes nothing.
 func survey(ctx context.Context, db *sinks.DB, keys *Keys, erasures []*Erasure, ids []string) (Swept, error) {
-	patient, err := db.Patient()
-	if err != nil {
-		return Swept{}, err
-	}
-	defer patient.Close()
-	w := newSweep(patient, keys, erasures)
-	w.ids = ids
-	for _, table := range slices.Concat(stateTables, derivedTables) {
-		if _, err := w.find(ctx, table); err != nil {
-			return Swept{}, err
+	return runSweep(db, keys, erasures, func(w *sweep) error {
+		w.ids = ids
+		for _, table := range slices.Concat(stateTables, derivedTables) {
+			if _, err := w.find(ctx, table); err != nil {
+				return err
+			}
 		}
-	}
-	_, err = w.findLetters(ctx)
-	return w.Swept, err
+		_, err := w.findLetters(ctx)
+		return err
+	})
 }
 
 // eraseStored takes the ids of some erasures that were just recorded out of every table, and brings the rollups up to date.
 func eraseStored(ctx context.Context, db *sinks.DB, keys *Keys, erasures []*Erasure, ids []string, today uint16) (Swept, error) {
-	patient, err := db.Patient()
-	if err != nil {
-		return Swept{}, err
-	}
-	defer patient.Close()
-	w := newSweep(patient, keys, erasures)
-	w.ids = ids
-	if err := w.run(ctx); err != nil {
-		return Swept{}, err
-	}
-	// A worker that has stored one of the users again meanwhile remembers that, and would not store them a second time.
-	if w.deletedState {
-		if err := announceErasures(ctx, patient); err != nil {
-			return Swept{}, err
+	return runSweep(db, keys, erasures, func(w *sweep) error {
+		w.ids = ids
+		if err := w.run(ctx); err != nil {
+			return err
 		}
-	}
-	return w.Swept, rollUpErased(ctx, patient, today)
+		// A worker that has stored one of the users again meanwhile remembers that, and would not store them a second time.
+		if w.deletedState {
+			if err := announceErasures(ctx, db); err != nil {
+				return err
+			}
+		}
+		return rollUpErased(ctx, w.db, today)
+	})
 }
 
 func rollUpErased(ctx context.Context, db *sinks.DB, today uint16) error {
@@ -107,22 +106,17 @@ func listRecent(ctx context.Context, db *sinks.DB) ([]*Erasure, error) {
 // sweepDays deletes what a writer that had not heard of some erasures has stored since. Of the state, it looks at some days only.
 // It leaves what an erased user has done afterwards.
 func sweepDays(ctx context.Context, db *sinks.DB, keys *Keys, erasures []*Erasure, days []uint16) (Swept, error) {
-	patient, err := db.Patient()
-	if err != nil {
-		return Swept{}, err
-	}
-	defer patient.Close()
-	w := newSweep(patient, keys, erasures)
-	if w.bounds, err = boundsOf(ctx, db, erasures); err != nil {
-		return Swept{}, err
-	}
-	var last uint16
-	for _, b := range w.bounds {
-		last = max(last, b.LastDay)
-	}
-	w.days = slices.DeleteFunc(append([]uint16{}, days...), func(day uint16) bool { return day > last })
-	err = w.run(ctx)
-	return w.Swept, err
+	return runSweep(db, keys, erasures, func(w *sweep) (err error) {
+		if w.bounds, err = boundsOf(ctx, db, erasures); err != nil {
+			return err
+		}
+		var last uint16
+		for _, b := range w.bounds {
+			last = max(last, b.LastDay)
+		}
+		w.days = slices.DeleteFunc(append([]uint16{}, days...), func(day uint16) bool { return day > last })
+		return w.run(ctx)
+	})
 }
 
 // boundsOf tells, for each erasure, the rows that may be from before it. They have no returns yet.

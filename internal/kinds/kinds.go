@@ -5,7 +5,7 @@
 // Its rows must merge to the same result however often, and in whatever order, they are written.
 // The folder's SQL files are templates:
 //
-//   - NNN_NAME.sql is the migration that makes its tables, with the next free number. It also adds any column of its own to the table rollups.
+//   - NNN_NAME.sql is the migration that makes its tables, with the next free number. It also adds its own columns to rollups.
 //   - views.sql has its views. The file conditions.sql of the package sinks explains how they choose a metric's rows.
 //   - Any other has named formulas for those views, and for the SQL in its Go files.
 package kinds

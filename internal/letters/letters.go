@@ -6,6 +6,7 @@ package letters
 
 import (
 	"context"
+	"embed"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/dchest/siphash"
@@ -14,6 +15,11 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // Letter is a record, or one event of it, that Metrics rejected.
 type Letter struct {

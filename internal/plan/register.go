@@ -92,7 +92,8 @@ func (pl Planner) registerMetrics(ctx context.Context, p *Plan) (wrote bool, _ e
 }
 
 // Define starts metrics afresh, with no figures. It notes where the partitions start, for the sources of which records have expired.
-func (pl Planner) Define(ctx context.Context, seen *registry.Registry, read map[string]*sources.Source, metrics ...metric.Definition) error {
+func (pl Planner) Define(ctx context.Context, seen *registry.Registry, read map[string]*sources.Source,
+	metrics ...metric.Definition) error {
 	bounds, _ := pl.Kafka.Bounds(ctx) // a partition with no leader must not hold up the rest
 	starts := map[uint64][]int64{}
 	for _, source := range read {

@@ -31,7 +31,8 @@ func firstMaxIDsName(metric uint64) string { return fmt.Sprint("first max ids of
 
 // Define starts a metric afresh, under a new id. MaxIDs is as in a revision, and starts as in its places. Both are by source.
 // They decide outcomes, so they are stored first.
-func Define(ctx context.Context, db *sinks.DB, seen *Registry, m metric.Definition, maxIDs map[uint64]int, starts map[uint64][]int64) error {
+func Define(ctx context.Context, db *sinks.DB, seen *Registry, m metric.Definition,
+	maxIDs map[uint64]int, starts map[uint64][]int64) error {
 	first := seen.Next("metric", m.Name, m.Stored())
 	asRow := func(source uint64) []any { return []any{first.ID, source, starts[source]} }
 	err := sinks.Insert(ctx, db, "revision_places", "metric_id, source_id, starts", slices.Collect(maps.Keys(starts)), asRow)

@@ -16,6 +16,7 @@ package registry
 
 import (
 	"context"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -27,6 +28,11 @@ import (
 
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // Registry is one state of it.
 type Registry struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +17,11 @@ import (
 	"github.com/headcount/headcount/internal/rollup"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // store is ClickHouse, as a rollup job sees it.
 type store struct{ *rollup.Job }
@@ -94,7 +100,8 @@ func (r store) Progress(ctx context.Context, request Request) (Progress, error) 
 		var ends LogEnds
 		err := rows.Scan(&ends.Metric, &ends.Source, &ends.Positions)
 		for partition, position := range ends.Positions {
-			note(p.Ends, sinks.Checkpoint{Stream: sinks.Stream{ends.Metric, ends.Source, int32(partition)}, Position: position})
+			stream := sinks.Stream{Metric: ends.Metric, Source: ends.Source, Partition: int32(partition)}
+			note(p.Ends, sinks.Checkpoint{Stream: stream, Position: position})
 		}
 		return err
 	})

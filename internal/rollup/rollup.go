@@ -10,6 +10,7 @@ package rollup
 
 import (
 	"context"
+	"embed"
 	"log/slog"
 	"maps"
 	"math"
@@ -22,6 +23,11 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // Job is one run of rollups.
 type Job struct {

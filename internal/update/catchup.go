@@ -55,7 +55,7 @@ func (r *catchup) Of(h *registry.History, pending registry.Revision) (progress P
 	}
 	for source, count := range partitions {
 		for partition := range count {
-			progress = append(progress, r.leg(sinks.Stream{pending.ID, source, partition}, current))
+			progress = append(progress, r.leg(sinks.Stream{Metric: pending.ID, Source: source, Partition: partition}, current))
 		}
 	}
 	return progress
@@ -71,7 +71,7 @@ func (r *catchup) leg(stream sinks.Stream, current uint64) Leg {
 	leg := Leg{
 		Start:   start,
 		Reached: max(start, offset(r.checkpoints[stream].Position)),
-		Goal:    max(offset(end), offset(r.checkpoints[sinks.Stream{current, stream.Source, stream.Partition}].Position)),
+		Goal:    max(offset(end), offset(r.checkpoints[sinks.Stream{Metric: current, Source: stream.Source, Partition: stream.Partition}].Position)),
 	}
 	// A cut takes back the goal and the checkpoints alike, so nothing tells any more whether it had read what was lost.
 	cutSince := int(stream.Partition) < len(places.Ends) && source.WholeFrom(stream.Partition, 0)>>sinks.OffsetBits > end>>sinks.OffsetBits

@@ -2,6 +2,7 @@ package update
 
 import (
 	"context"
+	"embed"
 	"fmt"
 	"log/slog"
 
@@ -10,6 +11,11 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed *.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // leftovers is the rows that no view shows any more.
 type leftovers struct {

@@ -1,8 +1,8 @@
 // Package update changes what a metric counts, while workers run: it updates, rebuilds, retires and drops metrics.
 //
-// An update stores a pending revision, which workers count like a new metric, from the earliest record. One of them makes it live, once it has
-// reached the old one's checkpoints with no gap. The old rows of its days are then purged. Only the days that Kafka wholly holds can be
-// counted again without loss. The first of those is the one after the last milestone before the log's start.
+// An update stores a pending revision, which workers count like a new metric, from the earliest record. One of them makes it live, once it
+// has reached the old one's checkpoints with no gap. The old rows of its days are then purged. Only the days that Kafka wholly holds can
+// be counted again without loss. The first of those is the one after the last milestone before the log's start.
 package update
 
 import (

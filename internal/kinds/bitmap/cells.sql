@@ -1,4 +1,4 @@
-{{/* See sql/cells.sql. */}}
+{{/* See sinks/sql/cells.sql. */}}
 
 {{define "cell members"}}
 {{template "rows from" dict "Words" . "Packs" . "Bitmaps" "bitmap_cells" "Packed" "pack_cells"

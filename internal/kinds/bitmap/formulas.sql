@@ -21,7 +21,7 @@ ARRAY JOIN bitPositionsToArray(any_day) AS bit
 {{end}}
 
 {{/*
-The guards of a view that compares the members of some Rows, sealed or not. See sql/guards.sql and kinds/hll/ids.sql,
+The guards of a view that compares the members of some Rows, sealed or not. See sinks/sql/guards.sql and ../hll/ids.sql,
 which explain the other names that the dot may have.
 */}}
 {{define "members are whole"}}{{template "no sealed day is left out" .}} AND {{template "ids can be matched" .}}{{end}}

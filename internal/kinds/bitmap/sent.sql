@@ -1,4 +1,4 @@
-{{/* See sql/sent.sql. The two scalar subqueries here give only a number. */}}
+{{/* See sinks/sql/sent.sql. The two scalar subqueries here give only a number. */}}
 
 {{define "sent: a member is asked"}}assumeNotNull((SELECT countIf(sent != '') FROM {member:Sent})) > 0{{end}}
 {{define "sent: is the asked member"}}{{.}} IN {member:Sent}{{end}}

@@ -1,4 +1,4 @@
-{{/* See sql/cells.sql. A sealed day keeps the sketches of its totals, but of its keys only the estimates.
+{{/* See sinks/sql/cells.sql. A sealed day keeps the sketches of its totals, but of its keys only the estimates.
 In rollup_cells, piece is the precision. */}}
 
 {{/* The sketches of whole days, sealed or not. */}}

@@ -1,5 +1,5 @@
 {{/*
-The views of members also read those that an hll metric keeps for its audit. These guard them; see sql/guards.sql.
+The views of members also read those that an hll metric keeps for its audit. These guard them; see sinks/sql/guards.sql.
 A metric of another kind has no sketches, and so passes.
 */}}
 

@@ -1,4 +1,4 @@
-{{/* See sql/sent.sql. */}}
+{{/* See sinks/sql/sent.sql. */}}
 
 {{define "sent: keys in order"}}sent_keys_in_order{{end}}
 

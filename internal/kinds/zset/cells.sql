@@ -1,4 +1,4 @@
-{{/* See sql/cells.sql. */}}
+{{/* See sinks/sql/cells.sql. */}}
 
 {{define "cell totals"}}
 SELECT site, day, key, period, combination, argMax(score, as_of) AS total, max(as_of) AS latest

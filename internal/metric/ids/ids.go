@@ -8,7 +8,7 @@ import (
 	"hash/crc32"
 )
 
-// The SQL in sinks/kinds/bitmap has these numbers too, and stored rows depend on them.
+// The SQL of the kind bitmap has these numbers too, and stored rows depend on them.
 const (
 	Buckets   = 1024
 	AnyBucket = Buckets // of a pack whose members were not sorted into buckets
