@@ -2,7 +2,8 @@
 // gives, their tables and columns, and the SQL. The settings' checks, rollups, retention, updates, erasures and backups follow from that.
 //
 // To add a kind, make a folder with a [kind.Kind], and add a line to All. The kind histogram is a short and whole example.
-// Its rows must merge to the same result however often, and in whatever order, they are written.
+// Its rows must merge to the same result however often, and in whatever order, they are written. A kind with days also has
+// a row for each site's total, under the empty key, by which lost rows are noticed.
 // The folder's SQL files are templates:
 //
 //   - NNN_NAME.sql is the migration that makes its tables, with the next free number. It also adds its own columns to rollups.
