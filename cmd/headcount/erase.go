@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/headcount/headcount/internal/cli/idfile"
+	"github.com/headcount/headcount/internal/cli/eventfile"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/table"
 )
@@ -105,5 +105,5 @@ func readIDs(e *env, name string) ([]string, error) {
 		defer file.Close()
 		in = file
 	}
-	return idfile.Read(in, e.cfg.Fields["user"], func(message string) { e.log.Warn(message, "file", name) })
+	return eventfile.ReadIDs(in, e.cfg.Fields["user"], func(message string) { e.log.Warn(message, "file", name) })
 }

@@ -33,9 +33,7 @@ type cleaner struct {
 	disorder map[string]bool // the orders that some date of the file rules out
 }
 
-// CleanID reads a cell as the user of an event is read. An error completes a sentence about the cell.
-func CleanID(cell string) (string, error) { return new(cleaner).clean("user", cell) }
-
+// clean's error completes a sentence about the cell.
 func (c *cleaner) clean(field, cell string) (string, error) {
 	if field == "" || field == "text" {
 		return cell, nil

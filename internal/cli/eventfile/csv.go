@@ -1,7 +1,6 @@
 package eventfile
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,12 +70,6 @@ func fieldsOf(m metric.Definition) []metric.Field {
 	return all
 }
 
-func newCSV(r io.Reader, separator rune) *csv.Reader {
-	rows := csv.NewReader(r)
-	rows.Comma, rows.FieldsPerRecord, rows.TrimLeadingSpace = separator, -1, separator != '\t'
-	return rows
-}
-
 // separatorOf returns 0 unless the line is a header, which is one that names two fields.
 func (known columns) separatorOf(line string) rune {
 	for _, separator := range ",;\t|" {
@@ -90,26 +83,11 @@ func (known columns) separatorOf(line string) rune {
 
 // readCSV starts at the header, which has so many lines above it.
 func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) error {
-	limited := &rowLimit{from: r, separator: byte(separator)}
-	rows := newCSV(limited, separator)
 	var header []string
 	var all []column
 	cleaner, warned := &cleaner{f.Config.DateOrder, map[string]bool{}}, false
-	for {
-		limited.bytes, limited.separators = 0, 0
-		cells, err := rows.Read()
-		if limited.passed != nil {
-			return limited.passed
-		} else if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d: %w; a cell with a quote in it is written "a ""b"" c"`, above+syntax.StartLine, syntax.Err)
-		} else if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		line, _ := rows.FieldPos(0)
+	return eachRow(r, separator, above, func(line int, cells []string) (err error) {
 		var value []byte
-		line += above
 		switch {
 		case !utf8.ValidString(strings.Join(cells, "")):
 			err = errors.New("it is not UTF-8; save the file as CSV UTF-8")
@@ -126,12 +104,11 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
-		if value != nil {
-			if err := f.Each(line, value); err != nil {
-				return err
-			}
+		if value == nil {
+			return nil
 		}
-	}
+		return f.Each(line, value)
+	})
 }
 
 // names is what a header has in common with one of the same columns in another order.

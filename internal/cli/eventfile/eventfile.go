@@ -1,4 +1,4 @@
-// Package eventfile reads files of events as Kafka record values.
+// Package eventfile reads files of events as Kafka record values, and files of users' ids.
 package eventfile
 
 import (
@@ -74,7 +74,7 @@ func (f Reader) read(name string, r io.Reader) error {
 	case string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0":
 		return errors.New("this is a workbook or a zip archive; save it as CSV UTF-8")
 	}
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	text := bufio.NewReaderSize(asUTF8(r), headBytes)
 	peeked, _ := text.Peek(headBytes) // the error comes again, after these bytes
 	head := string(peeked)
 	r = text
@@ -110,6 +110,9 @@ func (f Reader) read(name string, r io.Reader) error {
 	}
 	return f.readLines(r)
 }
+
+// asUTF8 goes by a byte order mark, and leaves text with none as it is.
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // returnsAsNewlines reads the line ends of Excel's "CSV (Macintosh)".
 type returnsAsNewlines struct{ io.Reader }

@@ -1,4 +1,4 @@
-package idfile
+package eventfile
 
 import (
 	"slices"
@@ -6,11 +6,11 @@ import (
 	"testing"
 )
 
-func read(content string) ([]string, error) {
-	return Read(strings.NewReader(content), []string{"actor.id"}, func(string) {})
+func readIDs(content string) ([]string, error) {
+	return ReadIDs(strings.NewReader(content), []string{"actor.id"}, func(string) {})
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
+func TestIDsAsPeopleSaveThem(t *testing.T) {
 	want := []string{"007", "a b", "é"}
 	for _, content := range []string{
 		"007\na b\né", "\ufeff 007 \r\n\r\n\"a b\"\r\né\r\n",
@@ -19,31 +19,31 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"Requests of March\n\nid;User ID\n1;007\n2; a b\n;\n3;é", "actor.id\tdate\n007\t1\na b\t2\né\t3\n",
 		"\xff\xfe0\x000\x007\x00\n\x00a\x00 \x00b\x00\n\x00\xe9\x00",
 	} {
-		if got, err := read(content); err != nil || !slices.Equal(got, want) {
+		if got, err := readIDs(content); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: %q, %v", content, got, err)
 		}
 	}
-	if got, err := read(`"a,b;""c"`); err != nil || got[0] != `a,b;"c` {
+	if got, err := readIDs(`"a,b;""c"`); err != nil || got[0] != `a,b;"c` {
 		t.Errorf("%q, %v", got, err)
 	}
 }
 
-func TestAFileThatIsUnclearIsRefused(t *testing.T) {
+func TestAFileOfIDsThatIsUnclearIsRefused(t *testing.T) {
 	for content, words := range map[string]string{
 		"1\n2,3": "line 2: it has several cells", "1;2": "several cells", `"1";"2"`: "several cells", `["1","2"]`: "several cells",
 		"1.2E+16":   "line 1: the id was rounded",
 		"a,user\n1": "fewer cells", "caf\xe9": "UTF-8", "PK\x03\x04\x00": "UTF-8",
 	} {
-		if _, err := read(content); err == nil || !strings.Contains(err.Error(), words) {
+		if _, err := readIDs(content); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%q: %v", content, err)
 		}
 	}
 }
 
-func FuzzRead(f *testing.F) {
+func FuzzReadIDs(f *testing.F) {
 	f.Add("title\na;user\n1;\"2\"\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		if ids, _ := read(content); slices.Contains(ids, "") {
+		if ids, _ := readIDs(content); slices.Contains(ids, "") {
 			t.Errorf("an id is empty: %q", ids)
 		}
 	})
