@@ -81,7 +81,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 }
 
 func routesOf(w *worker.Worker, figures *web.Figures) *http.ServeMux {
-	w.Monitor.Metrics.MustRegister(&query.Gauges{DB: figures.DB, Log: figures.Log})
+	w.Monitor.Metrics.MustRegister(query.NewGauges(figures.DB, figures.Log))
 	routes := figures.Probes(w.Monitor.Metrics, w.Monitor.Ready)
 	if figures.Config.HTTP.Dashboard {
 		figures.AddTo(routes, w.Monitor.Metrics)

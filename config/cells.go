@@ -25,7 +25,7 @@ func (d *document) resolveCells(m *Metric, s metricSpec, usedFields map[string]b
 	for _, name := range s.By {
 		f := d.field(name, usedFields)
 		f.Optional = true
-		m.By = append(m.By, metric.Dimension{strings.ToLower(name), f})
+		m.By = append(m.By, metric.Dimension{Name: strings.ToLower(name), Field: f})
 	}
 	slices.SortFunc(m.By, func(a, b metric.Dimension) int { return cmp.Compare(a.Name, b.Name) })
 	m.Every = int(s.period() / time.Minute)

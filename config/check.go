@@ -62,7 +62,7 @@ func (d *document) check() error {
 		"dead_letters.days: want 0, for good, to 65535; got %d", d.DeadLetters.Days)
 	_, err = calendar.NewWorkdays(d.Calendar.Workdays, d.Calendar.Holidays)
 	p.unless(err == nil, "calendar.%v", err)
-	d.HTTP.resolve(&d.Config, &p)
+	d.HTTP.check(&p)
 	return errors.Join(p...)
 }
 

@@ -25,20 +25,18 @@ type Config struct {
 	Memory     struct{ Limit Bytes }
 	Startup    struct{ Timeout time.Duration }
 	Limits     struct {
-		WindowKeys int `mapstructure:"window_keys"`
-	} `mapstructure:"-"`
+		WindowKeys   int `mapstructure:"window_keys"`
+		WindowCells  int `mapstructure:"window_cells"`
+		Combinations int
+	}
 	Rollup struct {
 		Schedule string
 		Top      int
 	}
 	Retention struct{ Days int }
 	Calendar  struct{ Workdays, Holidays []string }
-	HTTP      struct {
-		Addr      string
-		Dashboard bool
-		Hosts     []string
-	} `mapstructure:"-"`
-	Log struct {
+	HTTP      HTTP
+	Log       struct {
 		Level  slog.Level
 		Format string
 	}
@@ -47,13 +45,8 @@ type Config struct {
 	IDSecret     Secret             `mapstructure:"id_secret"`
 	IDSecretFile string             `mapstructure:"id_secret_file"`
 
-	// HTTPToken and HTTPPublic are the settings http.token and http.public.
-	HTTPToken  Secret `mapstructure:"-"`
-	HTTPPublic bool   `mapstructure:"-"`
-
 	SchemaRegistry SchemaRegistry `mapstructure:"schema_registry"`
-	// FormatType and FormatMessage are the settings format.type and format.message.
-	FormatType, FormatMessage string `mapstructure:"-"`
+	Format         Format
 
 	// Fields gives the paths of each named field, in order of preference.
 	Fields map[string][]string

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // load reads a file under the variables, given without their prefix, and none of the developer's own.
@@ -55,9 +56,9 @@ func definition(t *testing.T, c *Config, name string) string {
 	if i < 0 {
 		return ""
 	}
-	text, err := json.Marshal(c.Metrics[i])
-	must(t, err)
-	return string(text)
+	m := c.Metrics[i]
+	m.Reader = metric.Reader1 // which leaves the text as the first release stored it
+	return m.Stored()
 }
 
 const common = `"fields.type":{"paths":["type"]},"fields.ts":{"paths":["ts"],"optional":true},` +

@@ -24,7 +24,7 @@ func (d *document) resolveWhere(text string, usedFields map[string]bool) (*metri
 	if err != nil {
 		return nil, err
 	}
-	return &metric.Expression{text, d.operands(condition.Names, usedFields, nil)}, nil
+	return &metric.Expression{Text: text, Fields: d.operands(condition.Names, usedFields, nil)}, nil
 }
 
 // operands takes the names of the computed fields that are being resolved, the innermost last.
@@ -68,7 +68,8 @@ func (d *document) withComputed(f metric.Field, usedFields map[string]bool, with
 			f.Computed = map[string]metric.Expression{}
 		}
 		usedFields["computed."+name] = true
-		f.Computed[path] = metric.Expression{strings.TrimSpace(d.Computed[name]), d.operands(compiled.Names, usedFields, append(within, name))}
+		operands := d.operands(compiled.Names, usedFields, append(within, name))
+		f.Computed[path] = metric.Expression{Text: strings.TrimSpace(d.Computed[name]), Fields: operands}
 	}
 	return f
 }

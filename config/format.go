@@ -52,7 +52,8 @@ var schemaContext = regexp.MustCompile(`^\.([\w-][\w.-]*)?$`)
 // URLHasContext reports whether the address leads into one context, as it does for Confluent's own clients.
 func (r *SchemaRegistry) URLHasContext() bool { return strings.Contains(string(r.URL), "/contexts/") }
 
-type formatSpec struct {
+// Format is that of the records.
+type Format struct {
 	Type       string
 	SchemaFile string `mapstructure:"schema_file"`
 	Message    string
@@ -71,7 +72,7 @@ func (d *document) resolveFormat(p *problems) *schema.Text {
 	p.unless(s.Message == "" || text.Type == schema.Protobuf || registered, "format.message: it needs format.type protobuf")
 	p.unless((text.Type == schema.TSV) == (len(s.Columns) > 0), "format: type tsv and columns go together")
 	p.unless(text.Type != schema.TSV || !registered, "format.type: tsv takes no schema_registry")
-	d.FormatType, d.FormatMessage = text.Type, s.Message
+	d.Format.Type = text.Type
 	if len(*p) > earlier || registered || text.Type == schema.JSON {
 		return nil
 	}

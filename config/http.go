@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// httpSpec has more keys than Config.HTTP, whose type is released.
-type httpSpec struct {
+// HTTP says where the routes are served, and to whom.
+type HTTP struct {
 	Addr      string
 	Dashboard bool
 	Hosts     []string
@@ -12,7 +12,7 @@ type httpSpec struct {
 	Public    bool
 }
 
-func (h httpSpec) resolve(into *Config, p *problems) {
+func (h *HTTP) check(p *problems) {
 	if h.Addr == "off" {
 		h.Addr = ""
 	}
@@ -22,7 +22,5 @@ func (h httpSpec) resolve(into *Config, p *problems) {
 	token := strings.Trim(string(h.Token), " \t\r\n\ufeff")
 	p.unless(token != "" || h.Token == "" && h.TokenFile == "", "http.token: it is empty, which would let anyone in")
 	p.unless(!strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }), "http.token: want one line of ASCII")
-
-	into.HTTP.Addr, into.HTTP.Dashboard, into.HTTP.Hosts = h.Addr, h.Dashboard, h.Hosts
-	into.HTTPToken, into.HTTPPublic = Secret(token), h.Public
+	h.Token = Secret(token)
 }

@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -50,7 +49,7 @@ func (k *Kafka) check(p *problems) {
 		// The value is not shown: a URL put here by mistake may hold a password.
 		p.unless(hasPort(broker), "kafka.brokers: entry %d is not host:port", i+1)
 	}
-	k.Topics = slices.Compact(slices.Sorted(slices.Values(k.Topics)))
+	k.Topics = sortedSet(k.Topics)
 	p.unless(len(k.Topics) > 0, "kafka.topics: name at least one")
 	for _, topic := range k.Topics {
 		p.unless(kafkaName.MatchString(topic), "kafka.topics: %q is not a topic name", topic)

@@ -27,20 +27,12 @@ const envPrefix = "HEADCOUNT_"
 // document is the settings as written, before metrics are resolved.
 type document struct {
 	Config `mapstructure:",squash"`
-	Format formatSpec
 	HLL    struct{ Precision int }
 	Audit  struct {
 		Sample float64
 		Pages  []string
 		IDs    string
 	}
-	// Limits has more keys than that of Config, whose type is released.
-	Limits struct {
-		WindowKeys   int `mapstructure:"window_keys"`
-		WindowCells  int `mapstructure:"window_cells"`
-		Combinations int
-	}
-	HTTP   httpSpec
 	Erase  struct{ Fields, Spare []string }
 	URLs   urlSpec
 	Ignore map[string]filterSpec
@@ -68,10 +60,6 @@ func Defaults() map[string]any {
 	if err := v.ReadConfig(bytes.NewReader(defaultsYAML)); err != nil {
 		panic(err) // the file is compiled in
 	}
-	return flatten(v)
-}
-
-func flatten(v *viper.Viper) map[string]any {
 	all := map[string]any{}
 	for _, key := range v.AllKeys() {
 		all[key] = v.Get(key)
@@ -95,7 +83,6 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 	if err := errors.Join(doc.checkEnvironment(v.AllKeys()), doc.check(), doc.resolveMetrics()); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
-	doc.Config.Limits.WindowKeys = doc.Limits.WindowKeys
 	doc.given = map[string]bool{}
 	for _, key := range v.AllKeys() {
 		doc.given[key] = v.InConfig(key) || overrides[key] != nil || os.Getenv(envPrefix+envName(key)) != ""

@@ -98,7 +98,7 @@ func readHealth(ctx context.Context, e *env, kafka *ingest.Client) (health.Repor
 	}
 	defer db.Close()
 	watch := query.NewWatch(db, 0)
-	watch.Kafka, watch.Cluster, watch.Patient = kafka, e.cfg.Kafka.Cluster, true
+	watch.Kafka, watch.SourceName, watch.Patient = kafka, e.cfg.Kafka.SourceName, true
 	return watch.Review(ctx)
 }
 

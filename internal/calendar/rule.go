@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// Rule says when days begin. It can be read from a metric's stored definition, whose zones have been checked.
+// Rule says when days begin. Its zones have been checked.
 type Rule struct {
-	Timezone string            `json:"timezone"`
-	Sites    map[string]string `json:"site_timezones"` // the zones of those that have their own
-	Starts   string            `json:"day_starts"`     // as 04:00, or empty for midnight
+	Timezone string
+	Sites    map[string]string // the zones of those that have their own
+	Starts   string            // as 04:00, or empty for midnight
 }
 
 func squeezed(text string) string { return strings.ToLower(strings.ReplaceAll(text, " ", "")) }

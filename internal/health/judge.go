@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/headcount/headcount/internal/calendar"
 )
 
@@ -195,8 +197,9 @@ func (j *judgement) ofLag() []Problem {
 	if len(metrics) < len(j.Metrics) {
 		whose = " of " + strings.Join(metrics, ", ")
 	}
-	records := Number(worst.waiting, "record")
-	text := fmt.Sprintf("%s in Kafka %s not counted yet, so the figures%s are too low", records, Verb(worst.waiting, "is", "are"), whose)
+	records := english.Plural(int(worst.waiting), "record", "")
+	are := english.PluralWord(int(worst.waiting), "is", "are")
+	text := fmt.Sprintf("%s in Kafka %s not counted yet, so the figures%s are too low", records, are, whose)
 	if worst.overdue > 0 {
 		text += fmt.Sprintf("; the oldest has waited for over %.0f seconds", worst.patience.Seconds())
 	}
@@ -226,7 +229,8 @@ func (j *judgement) ofGaps(missed map[string]Missed) (problems []Problem) {
 		if m.Records == 0 {
 			continue
 		}
-		deleted := fmt.Sprintf("Kafka deleted %s before %s read", Number(m.Records, "record"), Verb(m.Records, "it was", "they were"))
+		n := int(m.Records)
+		deleted := fmt.Sprintf("Kafka deleted %s before %s read", english.Plural(n, "record", ""), english.PluralWord(n, "it was", "they were"))
 		p := Problem{Kind: "new-gap", Brief: "Records were missed", Text: deleted + ", so this gap leaves figures too low for good"}
 		if !m.NoticedAt.IsZero() {
 			noticed := m.NoticedAt.UTC().Format(time.DateTime)

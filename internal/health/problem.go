@@ -1,5 +1,9 @@
-// Package health judges whether the figures can be trusted. `headcount status`, the warnings of the API and of
-// `headcount query`, and the dashboard all show its list of problems.
+// Package health judges whether the figures can be trusted. It touches no server. `headcount status`, the warnings of the API and of
+// `headcount query`, and the dashboard only show its list of problems.
+//
+// A worker's heartbeat runs beside its sessions, and no figure rests on it. So it is not synced to disk, backed up or simulated.
+// The age of a lag needs no record's time: a record is overdue if the checkpoint is short of an end that a heartbeat saw a while ago.
+// A gap is measured from a checkpoint, which is why a drain with nothing to read still flushes once where a stream has none.
 package health
 
 import (

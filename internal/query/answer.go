@@ -34,9 +34,10 @@ type asked struct {
 	Request
 	question *Question
 	db       *DB
-	facts    facts
-	version  uint64 // of the registry, by which a Service keeps the facts
-	values   Values // those given, the defaults, and what prepare adds
+	service  *Service // nil for a command, which keeps nothing
+	version  uint64   // of the registry, by which a Service keeps the facts
+	health   *Watch   // see watch
+	values   Values   // those given, the defaults, and what prepare adds
 	span     calendar.Span
 
 	stored     Stored
@@ -50,7 +51,7 @@ type asked struct {
 }
 
 func (db *DB) newAsked(q *Question, r Request) *asked {
-	a := &asked{Request: r, question: q, db: db, facts: db, values: Values{}, span: calendar.Always, spread: map[string][]string{}}
+	a := &asked{Request: r, question: q, db: db, values: Values{}, span: calendar.Always, spread: map[string][]string{}}
 	for _, p := range q.AllParams() {
 		a.values[p.Name] = p.Default
 	}
@@ -62,18 +63,11 @@ func value[T any](a *asked, name string) T { return a.values[name].(T) }
 
 func (a *asked) metric() string { return value[string](a, "metric") }
 
+func (a *asked) site() string { return value[string](a, "site") }
+
 func (a *asked) given(name string) bool {
 	_, given := a.Given[name]
 	return given
-}
-
-// Answer checks a request, passes the rows to out as they come, and closes out if all have come.
-func (db *DB) Answer(ctx context.Context, q *Question, r Request, out table.Output) error {
-	a := db.newAsked(q, r)
-	if err := a.check(ctx); err != nil {
-		return err
-	}
-	return a.answer(ctx, out)
 }
 
 func (a *asked) answer(ctx context.Context, out table.Output) error {
@@ -91,19 +85,7 @@ func (a *asked) answer(ctx context.Context, out table.Output) error {
 	return out.Close()
 }
 
-// Panel answers quickly and refuses nothing, as a page shows its panels even before their metrics are stored.
-func (db *DB) Panel(ctx context.Context, q *Question, p Panel, site string, days calendar.Span) (table.Table, error) {
-	given := Values{"site": site, "quick": true}
-	maps.Copy(given, p.Values)
-	return db.ask(ctx, q, given, days)
-}
-
-// ask is for the questions that the program asks itself.
-func (db *DB) ask(ctx context.Context, q *Question, given Values, days calendar.Span) (table.Table, error) {
-	return db.unchecked(q, given, days).table(ctx)
-}
-
-// unchecked is ready to run, with no look at what is stored.
+// unchecked is for a question that the program asks itself. It is ready to run, with no look at what is stored.
 func (db *DB) unchecked(q *Question, given Values, days calendar.Span) *asked {
 	a := db.newAsked(q, Request{Given: given})
 	a.span = days
@@ -154,14 +136,14 @@ func (a *asked) settleScope(ctx context.Context) error {
 }
 
 func (a *asked) settleMetric(ctx context.Context) (err error) {
-	if a.stored, err = a.facts.Stored(ctx, a.metric()); err != nil {
+	if a.stored, err = a.keptStored(ctx, a.metric()); err != nil {
 		return err
 	}
 	// The stored rule comes first, as a reader is seldom given the worker's settings.
 	if a.stored.Rule.Timezone == "" {
 		a.stored.Rule = a.Config.Days
 	}
-	a.today = a.stored.Rule.Day(time.Now(), value[string](a, "site"))
+	a.today = a.stored.Rule.Day(time.Now(), a.site())
 	if a.question.Optional && a.metric() == a.question.Metric {
 		return nil
 	}
@@ -175,7 +157,7 @@ func (a *asked) table(ctx context.Context) (t table.Table, err error) {
 
 // run renders the SQL and passes its rows to out. Values are bound or sent, never pasted into it.
 func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
-	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "quick": false, "resume": "",
+	fields := Values{"from": a.span.From.String(), "to": a.span.To.String(), "resume": "",
 		"for_people": a.ForPeople, "kind": a.newest().Kind, "outline": a.slice.outline()}
 	given := map[string]bool{}
 	for name, v := range a.values {
@@ -193,11 +175,7 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	if err := parsed.Execute(&sql, fields); err != nil {
 		return 0, err
 	}
-	s, err := fields.bind(sql.String())
-	if err != nil {
-		return 0, err
-	}
-	return a.db.read(s.within(ctx), s.sql, s.args, a.laidOut(out), a.question.checkColumns)
+	return a.db.read(ctx, sql.String(), fields, a.laidOut(out), a.question.checkColumns)
 }
 
 func forSQL(v any) any {
@@ -214,13 +192,10 @@ func forSQL(v any) any {
 }
 
 func (a *asked) hintAtSites(ctx context.Context) {
-	found, err := a.db.ask(ctx, sites, nil, a.span)
-	if err != nil || len(found.Rows) == 0 {
-		return // it is only a hint
-	}
-	site, others := a.values["site"], found.Column("site")
-	if !slices.Contains(others, site) {
+	const sql = "SELECT groupArray(site) AS Value FROM (SELECT site FROM sites(from = @from, to = @to) ORDER BY site LIMIT 1000)"
+	others, _ := scanValue[[]string](ctx, a.db, sql, a.scope().values()) // it is only a hint
+	if len(others) > 0 && !slices.Contains(others, a.site()) {
 		a.Log.Warn("this site has no daily figures; name another with --site",
-			"site", site, "others", fmt.Sprint(others[:min(10, len(others))]))
+			"site", a.site(), "others", fmt.Sprint(others[:min(10, len(others))]))
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 const (
 	anySite       = "{{if .given.site}}site = @site AND {{end}}day BETWEEN @from AND @to"
-	accuracyRows  = "SELECT * FROM daily_accuracy" + everyDay + " WHERE " + anySite
-	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error" + everyDay + " WHERE " + anySite
+	accuracyRows  = "SELECT * FROM daily_accuracy(metric = @metric, quick = @quick) WHERE " + anySite
+	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error(metric = @metric, quick = @quick) WHERE " + anySite
 )
 
 var quick = Param{Name: "quick", Default: false, Help: "take a day that has ended from its rollup, which may lack its late events"}
@@ -38,7 +38,6 @@ var errorByDay = &Question{
 		{"audited", Integer}, {"rms_error", Number}, {"expected_rms", Number}, {"worst_error", Number},
 		{"share_within_bound", Number}, {"expected_share", Number}, {"alarms", Integer},
 	}),
-	Panels:  []Panel{{Name: "accuracy"}},
 	prepare: auditWhatIsLeft,
 	answer:  answerAndRaiseAlarms,
 }
@@ -49,7 +48,6 @@ var errorOfTotals = &Question{
 	Params:  []Param{quick},
 	SQL:     auditedCounts + ` AND key = '' ORDER BY day, site`,
 	Columns: auditedColumns,
-	Panels:  []Panel{{Name: "error"}},
 	prepare: auditWhatIsLeft,
 }
 
@@ -65,9 +63,9 @@ func (a *asked) losses(ctx context.Context) []health.Problem {
 	return slices.DeleteFunc(a.problems(ctx), func(p health.Problem) bool { return p.Kind != lossKind })
 }
 
+// accuracyOverSites is for Prometheus.
 var accuracyOverSites = &Question{
-	Name: "accuracy-over-sites", Summary: "Each day's accuracy over all sites, for Prometheus", Command: NoCommand,
-	Kinds: []string{"hll"}, Metric: "visitors", Days: AnyDay,
+	Name: "accuracy-over-sites", Kinds: []string{"hll"}, Params: []Param{quick},
 	SQL: `
 		SELECT day, toFloat64(sum(audited)) AS audited_counts,
 			sqrt(sum(pow(rms, 2) * audited) / audited_counts) AS rms_error,

@@ -9,7 +9,7 @@ import (
 // Pieces of SQL that several questions share.
 const (
 	inScope  = "site = @site AND day BETWEEN @from AND @to"
-	everyDay = "(metric = @metric, quick = @quick)" // the arguments of a daily_ view
+	everyDay = "(metric = @metric, quick = false)" // the arguments of a daily_ view
 	ranked   = "SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score"
 	totals   = "SELECT key, sum(score) AS total FROM daily_scores" + everyDay + " WHERE " + inScope + " AND key != '' GROUP BY key"
 
@@ -29,13 +29,12 @@ var uv = &Question{
 	},
 	SQL: `
 		SELECT day, {{if or .page .all_pages}}page,{{end}} pv, uv
-		FROM {{if eq .metric "visitors"}}daily_uv(quick = @quick){{else}}(
+		FROM {{if eq .metric "visitors"}}daily_uv(quick = false){{else}}(
 			SELECT site, day, key AS page, CAST(NULL, 'Nullable(UInt64)') AS pv, uniques AS uv FROM daily_uniques` + everyDay + `
 		){{end}}
 		WHERE ` + inScope + ` AND {{if .page}}page IN @page{{else if .all_pages}}page != ''{{else}}page = ''{{end}}
 		ORDER BY day, pv DESC, page`,
 	Columns: []Column{dayColumn, {"page", Text}, {"pv", Integer}, {"uv", Integer}},
-	Panels:  []Panel{{Name: "uv"}},
 }
 
 var uvRange = &Question{
@@ -59,7 +58,7 @@ var top = &Question{
 	SQL: ranked + ` FROM (
 		SELECT * FROM (
 			{{if eq .kind "set" "list"}}SELECT key, count() AS total` + fromSetsOrLists + ` AND key != '' GROUP BY key
-			{{else if or .quick (and (eq .kind "zset") (not .conditions))}}` + totals + `
+			{{else if and (eq .kind "zset") (not .conditions)}}` + totals + `
 			{{else}}SELECT labels[1] AS key, value AS total FROM ` + brokenDown + `{{end}}
 		)
 		WHERE total > 0 ORDER BY total DESC, key DESC LIMIT @limit
@@ -72,7 +71,6 @@ var top = &Question{
 		}
 		return nil
 	},
-	Panels: []Panel{{Name: "likes"}, {Name: "pages", Values: Values{"metric": "views"}}},
 }
 
 var rank = &Question{
@@ -103,7 +101,7 @@ var scores = &Question{
 		if a.given("min") && a.given("max") && value[int64](a, "min") > value[int64](a, "max") {
 			return Refuse("min", "--min is above --max")
 		}
-		a.values["unit"] = decimal.Unit(a.scale())
+		a.values["unit"] = decimal.Unit(a.newest().Scale)
 		return nil
 	},
 }

@@ -39,7 +39,6 @@ var attendance = &Question{
 		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}key IN @place{{end}}
 		ORDER BY day, key`,
 	Columns: []Column{dayColumn, {"place", Text}, {"users", Integer}},
-	Panels:  []Panel{{Name: "attendance"}},
 }
 
 var userCalendar = &Question{

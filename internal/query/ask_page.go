@@ -2,10 +2,7 @@ package query
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-
-	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/metric"
@@ -18,11 +15,11 @@ var outline = &Question{
 	Name: "outline", Summary: "Each live revision, as the dashboard needs it, with the site's date", Command: NoCommand,
 	Params: []Param{{Name: "site", Default: ""}},
 	answer: func(ctx context.Context, a *asked, out table.Output) error {
-		stored, err := a.facts.Stored(ctx, "")
+		stored, err := a.keptStored(ctx, "")
 		if err != nil {
 			return err
 		}
-		site := value[string](a, "site")
+		site := a.site()
 		history, err := a.db.histories(ctx, site)
 		if err != nil {
 			return err
@@ -30,12 +27,11 @@ var outline = &Question{
 		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
 			"timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
 		for _, r := range stored.revisions {
-			var defined metric.Definition
-			_ = json.Unmarshal([]byte(r.Definition), &defined) // one that cannot be read is still listed
-			starts, _ := calendar.ParseStart(r.rule.Starts)
-			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), defined.Types, keyName(defined), r.Dimensions,
-				r.Every, r.Scale, r.Kind == "hll" && r.IDs != metric.NoIDs, r.rule.Zone(site), starts.Minutes(),
-				r.rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
+			rule := r.Rule()
+			starts, _ := calendar.ParseStart(rule.Starts)
+			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), r.Types, keyName(r.Definition), r.dimensions(),
+				r.Every, r.Scale, r.Kind == "hll" && r.AuditIDs != metric.NoIDs, rule.Zone(site), starts.Minutes(),
+				rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
 				calendar.Day(history[r.Metric].SiteFrom).String(), history[r.Metric].Days})
 		}
 		return t.Copy(out)
@@ -51,7 +47,7 @@ type history struct {
 
 func (db *DB) histories(ctx context.Context, site string) (map[string]history, error) {
 	var rows []history
-	err := db.scan(ctx, &rows, "SELECT * FROM history_index(site = @site)", clickhouse.Named("site", site))
+	err := db.scan(ctx, &rows, "SELECT * FROM history_index(site = @site)", Values{"site": site})
 	byMetric := map[string]history{}
 	for _, row := range rows {
 		byMetric[row.Metric] = row
@@ -60,7 +56,7 @@ func (db *DB) histories(ctx context.Context, site string) (map[string]history, e
 }
 
 // keyName is the key's first path, as a definition has no field's name.
-func keyName(m metric.Definition) string {
+func keyName(m *metric.Definition) string {
 	if len(m.Key.Paths) == 0 {
 		return ""
 	}
@@ -86,6 +82,24 @@ var size = &Question{
 	Kinds: []string{"set", "list"}, Metric: "followers",
 	SQL:     `SELECT count() AS value` + fromSetsOrLists,
 	Columns: []Column{{"value", Integer}},
+}
+
+var lastRollup = &Question{
+	Name: "last-rollup", Summary: "When a rollup last changed a figure", Command: NoCommand,
+	SQL:     `SELECT maxOrNull(rolled_at) AS rolled_at FROM rollup_days`,
+	Columns: []Column{{"rolled_at", Time}},
+}
+
+const fromLatestGaps = " FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset"
+
+var gaps = &Question{
+	Name: "gaps", Summary: "The latest runs of records that Kafka deleted before they were read", Command: NoCommand,
+	Params: []Param{limit(50)},
+	SQL:    "SELECT topic, partition, first_offset, records, metrics, noticed_at" + fromLatestGaps + " LIMIT @limit",
+	Columns: []Column{
+		{"topic", Text}, {"partition", Integer}, {"first_offset", Integer}, {"records", Integer},
+		{"metrics", TextList}, {"noticed_at", Time},
+	},
 }
 
 const letterIsOfMetric = "(@metric = '' OR has(d.metrics, @metric))"

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/headcount/headcount/internal/calendar"
 )
 
@@ -29,7 +27,7 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		a.span, err = a.Days.Span(a.today, calendar.Span{From: a.stored.From, To: calendar.Last})
 		return blameDays(err)
 	}
-	days, err := a.facts.Days(ctx, a.metric())
+	days, err := a.keptDays(ctx, "metric_days(metric = @metric)", Values{"metric": a.metric()})
 	if err != nil {
 		return err
 	}
@@ -77,23 +75,18 @@ func blameDays(err error) error {
 }
 
 // addSketchedDays moves wholeFrom, and the start of some days, back over the sealed days that have kept a sketch.
-func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) (err error) {
-	dayOf := func(sql string) (calendar.Day, error) {
-		var rows []struct{ Day uint16 }
-		err := a.db.scan(ctx, &rows, sql, clickhouse.Named("metric", a.metric()), clickhouse.Named("site", a.values["site"]))
-		if err != nil {
-			return 0, err
-		}
-		return calendar.Day(rows[0].Day), nil
-	}
-	a.wholeFrom, err = dayOf(`
-		SELECT toUInt16(max(toUInt16(day) + 1)) AS Day FROM days_without_sketches(metric = @metric) WHERE site = @site`)
+func (a *asked) addSketchedDays(ctx context.Context, days *calendar.Span) error {
+	unsketched, err := a.db.scanDays(ctx, "days_without_sketches(metric = @metric) WHERE site = @site", a.scope().values())
 	if err != nil {
 		return err
 	}
-	first, err := dayOf("SELECT min(toUInt16(day)) AS Day FROM rollup_days WHERE metric = @metric AND final")
-	if first > 0 {
-		days.From = min(days.From, max(first, a.wholeFrom))
+	a.wholeFrom = 0
+	if len(unsketched) > 0 {
+		a.wholeFrom = slices.Max(unsketched).Plus(1)
+	}
+	sealed, err := a.db.scanDays(ctx, "rollup_days WHERE metric = @metric AND final", a.scope().values())
+	if len(sealed) > 0 {
+		days.From = min(days.From, max(sealed[0], a.wholeFrom))
 	}
 	return err
 }

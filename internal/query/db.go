@@ -1,4 +1,3 @@
-// Package query has the questions that can be asked of the views. It only reads, so a read-only user is enough.
 package query
 
 import (
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/servers/chconn"
 	"github.com/headcount/headcount/internal/table"
 )
@@ -43,11 +43,7 @@ func (db *DB) Ready(ctx context.Context) error {
 }
 
 func (db *DB) registryVersion(ctx context.Context) (uint64, error) {
-	var rows []struct{ Version uint64 }
-	if err := db.scan(ctx, &rows, "SELECT version AS Version FROM version_index"); err != nil {
-		return 0, err
-	}
-	return rows[0].Version, nil
+	return scanValue[uint64](ctx, db, "SELECT version AS Value FROM version_index", nil)
 }
 
 // Select returns the rows of any query.
@@ -58,28 +54,31 @@ func (db *DB) Select(ctx context.Context, sql string) (t table.Table, err error)
 
 func anyColumns([]Column) error { return nil }
 
-// columnNames asks what columns a query has.
-func (db *DB) columnNames(ctx context.Context, sql string, args []any) (names []string, err error) {
-	var described table.Table
-	_, err = db.read(ctx, "DESCRIBE (\n"+sql+"\n)", args, &described, anyColumns)
-	for _, row := range described.Rows {
-		names = append(names, fmt.Sprint(row[0]))
-	}
-	return names, err
-}
-
-// scan fills a slice of structs, whose tags name the columns.
-func (db *DB) scan(ctx context.Context, into any, sql string, args ...any) error {
-	return db.explain(cmp.Or(db.conn.Select(hiddenDeadline{ctx}, into, sql, args...), ctx.Err()))
-}
-
-// scanWith is scan for SQL with values that may have to be sent.
-func (db *DB) scanWith(ctx context.Context, into any, sql string, values Values) error {
-	s, err := values.bind(sql)
+// scan fills a slice of structs, whose fields or tags name the columns.
+func (db *DB) scan(ctx context.Context, into any, sql string, values Values) error {
+	ctx, sql, args, err := values.bind(ctx, sql)
 	if err != nil {
 		return err
 	}
-	return db.scan(s.within(ctx), into, s.sql, s.args...)
+	return db.explain(cmp.Or(db.conn.Select(ctx, into, sql, args...), ctx.Err()))
+}
+
+// scanValue is for a query with one row, and the one column Value.
+func scanValue[T any](ctx context.Context, db *DB, sql string, values Values) (none T, _ error) {
+	var rows []struct{ Value T }
+	if err := db.scan(ctx, &rows, sql, values); err != nil {
+		return none, err
+	}
+	return rows[0].Value, nil
+}
+
+// scanDays lists in order the column day of what follows a FROM.
+func (db *DB) scanDays(ctx context.Context, from string, values Values) (days dayList, _ error) {
+	numbers, err := scanValue[[]uint16](ctx, db, "SELECT arraySort(groupArray(toUInt16(day))) AS Value FROM "+from, values)
+	for _, n := range numbers {
+		days = append(days, calendar.Day(n))
+	}
+	return days, err
 }
 
 func (db *DB) explain(err error) error {
@@ -104,11 +103,22 @@ type rowSink interface {
 	Add(row []any) error
 }
 
+// eachRow is a rowSink that needs no names.
+type eachRow func(row []any) error
+
+func (eachRow) Start([]string) {}
+
+func (f eachRow) Add(row []any) error { return f(row) }
+
 // read passes a query's rows to out, unless accept refuses their columns. It returns how many they were.
-func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, accept func([]Column) error) (n int, err error) {
+func (db *DB) read(ctx context.Context, sql string, values Values, out rowSink, accept func([]Column) error) (n int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, err := db.conn.Query(hiddenDeadline{ctx}, sql, args...)
+	sending, bound, args, err := values.bind(ctx, sql)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := db.conn.Query(sending, bound, args...)
 	if err != nil {
 		return 0, db.explain(err)
 	}
@@ -123,7 +133,11 @@ func (db *DB) read(ctx context.Context, sql string, args []any, out rowSink, acc
 	}
 	names := rows.Columns()
 	if len(names) == 0 { // over HTTP, ClickHouse sends nothing at all for an answer with no rows
-		if names, err = db.columnNames(ctx, sql, args); err != nil {
+		describe := eachRow(func(row []any) error {
+			names = append(names, fmt.Sprint(row[0]))
+			return nil
+		})
+		if _, err := db.read(ctx, "DESCRIBE (\n"+sql+"\n)", values, describe, anyColumns); err != nil {
 			return 0, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -36,10 +37,44 @@ var problemSeries = prometheus.NewDesc("headcount_problems",
 // Gauges gives Prometheus what only ClickHouse knows: the accuracy of each hll metric on its two latest days,
 // the time of the last rollup, and the problems with what is stored.
 type Gauges struct {
-	DB  *DB
-	Log *slog.Logger
+	db       *DB
+	readings []*gaugeReading
+}
 
-	audit, rollup, problems keptGauges
+type gaugeReading = latest[[]prometheus.Metric]
+
+const (
+	// Gauges cost ClickHouse real work, so they are read only when scraped, and then kept.
+	gaugeLife = 5 * time.Minute
+	// A scrape waits no longer for them, as the other series matter most when ClickHouse is down.
+	gaugeWait = 2 * time.Second
+)
+
+// NewGauges reads nothing until it is scraped.
+func NewGauges(db *DB, log *slog.Logger) *Gauges {
+	g := &Gauges{db: db}
+	g.readings = []*gaugeReading{
+		newGaugeReading("the audit", log, g.readAudit),
+		newGaugeReading("the last rollup's time", log, g.readRollup),
+		newGaugeReading("the problems", log, g.readProblems),
+	}
+	return g
+}
+
+// newGaugeReading logs a failure, and goes on with the values from before it.
+func newGaugeReading(subject string, log *slog.Logger, read func(context.Context) ([]prometheus.Metric, error)) *gaugeReading {
+	reading := new(gaugeReading)
+	reading.read = func(ctx context.Context) ([]prometheus.Metric, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gaugeLife) // longer than a question has
+		defer cancel()
+		values, err := read(ctx)
+		if err != nil {
+			log.Warn("cannot read "+subject+" for /metrics", "error", err)
+			values, _ = reading.last()
+		}
+		return values, err
+	}
+	return reading
 }
 
 // Describe is part of prometheus.Collector.
@@ -54,14 +89,31 @@ func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
 // Collect is part of prometheus.Collector.
 func (g *Gauges) Collect(out chan<- prometheus.Metric) {
 	var all sync.WaitGroup
-	all.Go(func() { g.audit.collect(out, g.readAudit, g.warnOf("the audit")) })
-	all.Go(func() { g.rollup.collect(out, g.readRollup, g.warnOf("the last rollup's time")) })
-	all.Go(func() { g.problems.collect(out, g.readProblems, g.warnOf("the problems")) })
+	for _, reading := range g.readings {
+		all.Go(func() {
+			for _, value := range scrape(reading) {
+				out <- value
+			}
+		})
+	}
 	all.Wait()
 }
 
-func (g *Gauges) warnOf(subject string) func(error) {
-	return func(err error) { g.Log.Warn("cannot read "+subject+" for /metrics", "error", err) }
+// scrape starts a reading if one is due, which is sooner after a failure, and at once after one that found nothing.
+func scrape(reading *gaugeReading) []prometheus.Metric {
+	life := gaugeLife
+	if values, err := reading.last(); err != nil {
+		life = gaugeLife / 5
+	} else if len(values) == 0 {
+		life = 0
+	}
+	if reading.renew(life) {
+		ctx, cancel := context.WithTimeout(context.Background(), gaugeWait)
+		defer cancel()
+		_, _ = reading.await(ctx, 0) // a slow one serves a later scrape
+	}
+	values, _ := reading.last()
+	return values
 }
 
 func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, _ error) {
@@ -69,7 +121,7 @@ func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, 
 		if !c.mayFail {
 			continue
 		}
-		problems, err := c.find(g.DB, ctx, everything)
+		problems, err := c.find(g.db, ctx, everything)
 		if err != nil {
 			return nil, err
 		}
@@ -82,16 +134,15 @@ func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, 
 // readRollup gives nothing if there has never been a rollup. The views have only rolled_at, which stands still
 // when new rows change no figure, as those of a returning visitor may not.
 func (g *Gauges) readRollup(ctx context.Context) ([]prometheus.Metric, error) {
-	var rows []struct{ Seconds int64 }
-	err := g.DB.scan(ctx, &rows, "SELECT toInt64(toUnixTimestamp(max(checked_at))) AS Seconds FROM rolled")
-	if err != nil || rows[0].Seconds == 0 {
+	seconds, err := scanValue[uint32](ctx, g.db, "SELECT toUnixTimestamp(max(checked_at)) AS Value FROM rolled", nil)
+	if err != nil || seconds == 0 {
 		return nil, err
 	}
-	return []prometheus.Metric{prometheus.MustNewConstMetric(rollupSeries, prometheus.GaugeValue, float64(rows[0].Seconds))}, nil
+	return []prometheus.Metric{prometheus.MustNewConstMetric(rollupSeries, prometheus.GaugeValue, float64(seconds))}, nil
 }
 
 func (g *Gauges) readAudit(ctx context.Context) (values []prometheus.Metric, err error) {
-	stored, err := g.DB.Stored(ctx, "")
+	stored, err := g.db.Stored(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +151,7 @@ func (g *Gauges) readAudit(ctx context.Context) (values []prometheus.Metric, err
 		if err != nil {
 			return nil, err
 		}
-		t, err := g.DB.ask(ctx, accuracyOverSites, Values{"metric": metric}, days)
+		t, err := g.db.unchecked(accuracyOverSites, Values{"metric": metric}, days).table(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +173,7 @@ func (g *Gauges) readAudit(ctx context.Context) (values []prometheus.Metric, err
 func (g *Gauges) latestDays(ctx context.Context, stored Stored, metric string) (calendar.Span, error) {
 	var days []calendar.Day
 	for _, first := range []calendar.Day{stored.Today.Plus(-31), 0} {
-		found, err := g.DB.daysFrom(ctx, metric, first)
+		found, err := g.db.daysFrom(ctx, metric, first)
 		if err != nil {
 			return calendar.Span{}, err
 		}

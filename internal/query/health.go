@@ -27,11 +27,8 @@ var checks = []check{
 
 // isEmpty costs far less than planning a view of the table.
 func (db *DB) isEmpty(ctx context.Context, table string) (bool, error) {
-	var stored []struct{ Rows uint64 }
-	if err := db.scan(ctx, &stored, "SELECT count() AS Rows FROM "+table); err != nil {
-		return false, err
-	}
-	return stored[0].Rows == 0, nil
+	rows, err := scanValue[uint64](ctx, db, "SELECT count() AS Value FROM "+table, nil)
+	return rows == 0, err
 }
 
 const (
@@ -44,8 +41,9 @@ const (
 // Watch is the one place that lists the problems. It reads nothing until it is asked. Set its fields before that.
 type Watch struct {
 	// Kafka may be nil. Workers' heartbeats then tell where the logs end.
-	Kafka   *ingest.Client
-	Cluster string
+	Kafka *ingest.Client
+	// SourceName is the method of Kafka's settings.
+	SourceName func(topic string) string
 	// Patient is for a command, which would rather wait for a slow ClickHouse than call it hanging.
 	Patient bool
 
@@ -58,10 +56,12 @@ type Watch struct {
 type finding = latest[[]health.Problem]
 
 // NewWatch keeps what it reads for about so long.
-func NewWatch(db *DB, keepFor time.Duration) *Watch { return newWatch(db, keepFor, everything) }
+func NewWatch(db *DB, keepFor time.Duration) *Watch {
+	return newWatch(db, min(max(keepFor, shortestLife), longestLife), everything)
+}
 
-func newWatch(db *DB, keepFor time.Duration, of subject) *Watch {
-	w := &Watch{db: db, life: min(max(keepFor, shortestLife), longestLife)}
+func newWatch(db *DB, life time.Duration, of subject) *Watch {
+	w := &Watch{db: db, life: life}
 	w.counting = &latest[health.Report]{read: w.judgeCounting}
 	if of.isUnstored() {
 		return w
@@ -88,7 +88,7 @@ func (w *Watch) Review(ctx context.Context) (health.Report, error) {
 		ctx, cancel = context.WithTimeout(ctx, health.Hanging)
 		defer cancel()
 	}
-	report.Problems = slices.Concat(report.Problems, w.awaitFindings(ctx, 0))
+	report.Problems = slices.Concat(report.Problems, w.found(func(f *finding) ([]health.Problem, error) { return f.await(ctx, 0) }))
 	return report, nil
 }
 
@@ -97,11 +97,7 @@ func (w *Watch) Problems(ctx context.Context) []health.Problem {
 	w.renew()
 	ctx, cancel := context.WithTimeout(ctx, health.Hanging)
 	defer cancel()
-	report, err := w.counting.await(ctx, w.usable())
-	if err != nil {
-		return []health.Problem{unchecked("the counting", err)}
-	}
-	return slices.Concat(report.Problems, w.awaitFindings(ctx, w.usable()))
+	return w.problems(ctx, func(f *finding) ([]health.Problem, error) { return f.await(ctx, w.usable()) })
 }
 
 // problemsOfLookup takes the checks' last findings, however old. It starts the next last of all, so that they slow nothing down.
@@ -110,11 +106,15 @@ func (w *Watch) problemsOfLookup(ctx context.Context) []health.Problem {
 	ctx, cancel := context.WithTimeout(ctx, lookupWait)
 	defer cancel()
 	w.counting.renew(w.life)
+	return w.problems(ctx, (*finding).last)
+}
+
+func (w *Watch) problems(ctx context.Context, take func(*finding) ([]health.Problem, error)) []health.Problem {
 	report, err := w.counting.await(ctx, w.usable())
 	if err != nil {
 		return []health.Problem{unchecked("the counting", err)}
 	}
-	return slices.Concat(report.Problems, w.found((*finding).last))
+	return slices.Concat(report.Problems, w.found(take))
 }
 
 // usable is the age up to which a reading is used while the next is under way.
@@ -129,10 +129,6 @@ func (w *Watch) renewFindings(life time.Duration) {
 	for _, f := range w.findings {
 		f.renew(life)
 	}
-}
-
-func (w *Watch) awaitFindings(ctx context.Context, usable time.Duration) []health.Problem {
-	return w.found(func(f *finding) ([]health.Problem, error) { return f.await(ctx, usable) })
 }
 
 func (w *Watch) found(take func(*finding) ([]health.Problem, error)) (all []health.Problem) {

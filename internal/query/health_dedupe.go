@@ -17,7 +17,8 @@ func (db *DB) shortWindows(ctx context.Context, _ subject) (problems []health.Pr
 		Metric  string `ch:"metric"`
 		Seconds int64  `ch:"seconds"`
 	}
-	err := db.scan(ctx, &rows, "SELECT metric, min(reached_seconds) AS seconds FROM short_windows GROUP BY metric ORDER BY seconds, metric")
+	err := db.scan(ctx, &rows, `
+		SELECT metric, min(reached_seconds) AS seconds FROM short_windows GROUP BY metric ORDER BY seconds, metric`, nil)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}

@@ -45,14 +45,15 @@ func (db *DB) lostRows(ctx context.Context, of subject) (problems []health.Probl
 }
 
 func (db *DB) readLosses(ctx context.Context, of subject) (losses []loss, _ error) {
-	view, args := "losses", []any(nil)
+	view := "losses"
 	if len(of.revisions) > 0 {
-		view, args = "loss_index(ids = ?, from = ?, to = ?)", []any{of.revisions, of.days.From.String(), of.days.To.String()}
+		view = "loss_index(ids = @ids, from = @from, to = @to)"
 	}
 	err := db.scan(ctx, &losses, `
 		SELECT metric AS Metric, toBool(lost = 'rollup') AS OfRollups, sealed AS Sealed, accepted AS Accepted,
 			arraySort(groupArray(toUInt16(day))) AS Days
-		FROM `+view+` GROUP BY Metric, OfRollups, Sealed, Accepted ORDER BY Metric, Days, OfRollups`, args...)
+		FROM `+view+` GROUP BY Metric, OfRollups, Sealed, Accepted ORDER BY Metric, Days, OfRollups`,
+		Values{"ids": of.revisions, "from": of.days.From.String(), "to": of.days.To.String()})
 	return losses, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/health"
 )
@@ -16,18 +18,18 @@ func (db *DB) rejectedEvents(ctx context.Context, of subject) (problems []health
 	}
 	var rows []struct {
 		Metric string
-		Events int64
+		Events uint64
 		Latest time.Time
 	}
 	err := db.scan(ctx, &rows, `
-		SELECT metric AS Metric, toInt64(events) AS Events, last_rejected_at AS Latest
-		FROM rejection_index(ids = ?) ORDER BY Metric`, of.revisions)
+		SELECT metric AS Metric, toUInt64(events) AS Events, last_rejected_at AS Latest
+		FROM rejection_index(ids = @ids) ORDER BY Metric`, Values{"ids": of.revisions})
 	for _, row := range rows {
-		events := health.Number(row.Events, "event")
+		events := english.Plural(int(row.Events), "event", "")
 		problems = append(problems, health.Problem{
 			Kind: "rejected", Brief: events + " rejected", Metrics: []string{row.Metric}, Days: health.UpTo(row.Latest),
 			Text: fmt.Sprintf("%s of %s %s rejected, the last on %v, so its figures may be too low; `headcount dead-letters` says why",
-				events, row.Metric, health.Verb(row.Events, "was", "were"), calendar.Of(row.Latest.UTC())),
+				events, row.Metric, english.PluralWord(int(row.Events), "was", "were"), calendar.Of(row.Latest.UTC())),
 		})
 	}
 	return problems, err

@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/health"
@@ -35,11 +34,7 @@ func (a *asked) subject() (s subject) {
 	if a.question.Name == "uv" && a.metric() == "visitors" {
 		s.metrics = append(s.metrics, "views")
 	}
-	for _, r := range a.stored.revisions {
-		if slices.Contains(s.metrics, r.Metric) {
-			s.revisions = append(s.revisions, r.ID)
-		}
-	}
+	s.revisions = a.stored.ids(s.metrics...)
 	s.days, _ = a.Days.Span(a.today, calendar.Always) // the check has read them
 	if slices.Contains(readEarlierDays, a.question.Name) {
 		s.days.From = 0
@@ -58,7 +53,15 @@ func (s subject) concerning(all []health.Problem) (problems []health.Problem) {
 
 // problems returns those that concern a question whose metric is settled.
 func (a *asked) problems(ctx context.Context) []health.Problem {
-	return a.subject().concerning(a.facts.Problems(ctx))
+	return a.subject().concerning(a.watch().Problems(ctx))
+}
+
+// watch is the Service's. A command has its own, which reads the problems once, and only those of its subject.
+func (a *asked) watch() *Watch {
+	if a.health == nil {
+		a.health = newWatch(a.db, timeout, a.subject())
+	}
+	return a.health
 }
 
 // AskAndWarn is Ask, with the problems that concern the page among its warnings.
@@ -86,33 +89,17 @@ func (s *Service) AskAndWarn(ctx context.Context, q *Question, r Request, cursor
 	return &page, nil
 }
 
-// Problems reads them afresh.
-func (db *DB) Problems(ctx context.Context) []health.Problem { return NewWatch(db, 0).Problems(ctx) }
-
-// watchedFacts are for one command, which reads the problems once, and only those of its subject.
-type watchedFacts struct {
-	*DB
-	watch func() *Watch
-}
-
-func (f watchedFacts) Problems(ctx context.Context) []health.Problem { return f.watch().Problems(ctx) }
-
-// AnswerAndWarn is Answer, which then logs the problems that concern it.
+// AnswerAndWarn checks a request, passes the rows to out as they come, and closes out if all have come.
+// It then logs the problems that concern the answer.
 func (db *DB) AnswerAndWarn(ctx context.Context, q *Question, r Request, out table.Output) error {
-	if len(q.Kinds) == 0 {
-		return db.Answer(ctx, q, r, out)
-	}
 	a := db.newAsked(q, r)
-	watch := sync.OnceValue(func() *Watch { // not before the subject is known
-		w := newWatch(db, 0, a.subject())
-		w.life = timeout
-		return w
-	})
-	a.facts = watchedFacts{db, watch}
 	if err := a.check(ctx); err != nil {
 		return err
 	}
-	watch().renew() // beside the question
+	if len(q.Kinds) == 0 {
+		return a.answer(ctx, out)
+	}
+	a.watch().renew() // beside the question
 	if err := a.answer(ctx, out); err != nil {
 		return err
 	}

@@ -39,29 +39,25 @@ func (a *asked) checkIDs(days calendar.Span) error {
 		need = MatchingIDs
 	}
 	all := a.keptRevisions()
-	outside := func(r revision) bool { return r.Until <= uint32(days.From) || r.From > uint32(days.To) }
+	outside := func(r revision) bool { return !r.overlaps(days) }
 	within := slices.DeleteFunc(slices.Clone(all), outside)
-	someKept := slices.ContainsFunc(within, func(r revision) bool { return r.IDs != metric.NoIDs })
+	someKept := slices.ContainsFunc(within, func(r revision) bool { return r.AuditIDs != metric.NoIDs })
 	for i, r := range within {
 		switch {
-		case r.IDs == metric.NoIDs && need == AuditedIDs && someKept:
+		case r.AuditIDs == metric.NoIDs && need == AuditedIDs && someKept:
 			a.Log.Warn("the answer leaves out the days on which audit.ids is none", "days", r.days())
-		case r.IDs == metric.NoIDs:
+		case r.AuditIDs == metric.NoIDs:
 			return Refuse("metric", "this question needs users' ids, and metric %q stores none %s, as audit.ids is none",
 				a.metric(), r.days())
-		case r.IDs == metric.HashedIDs && need == ReadableIDs:
+		case r.AuditIDs == metric.HashedIDs && need == ReadableIDs:
 			return Refuse("metric", "this question needs readable ids, and metric %q has only hashes %s, as audit.ids is hashed",
 				a.metric(), r.days())
-		case i > 0 && r.IDs != within[0].IDs && need == MatchingIDs:
+		case i > 0 && r.AuditIDs != within[0].AuditIDs && need == MatchingIDs:
 			return Refuse("metric", "audit.ids of metric %q changed on %v, so users cannot be followed across that day; "+
 				"choose days on one side of it", a.metric(), calendar.Day(r.From))
 		}
 	}
 	a.idsChanged = len(within) > 0 &&
-		slices.ContainsFunc(all, func(r revision) bool { return r.Until <= uint32(days.From) && r.IDs != within[0].IDs })
+		slices.ContainsFunc(all, func(r revision) bool { return r.endsBefore(days.From) && r.AuditIDs != within[0].AuditIDs })
 	return nil
-}
-
-func (r revision) days() string {
-	return calendar.Span{From: calendar.Day(r.From), To: calendar.Day(r.Until - 1)}.Describe()
 }

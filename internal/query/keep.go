@@ -9,7 +9,6 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/health"
 )
 
 // sized is a value that knows about how much memory it takes.
@@ -51,44 +50,31 @@ func keep[T sized](ctx context.Context, k *keeper, name string, load func(contex
 	}
 }
 
-// facts are what a request is checked against.
-type facts interface {
-	Stored(ctx context.Context, metric string) (Stored, error)
-	Days(ctx context.Context, metric string) ([]calendar.Day, error)
-	DaysWithoutIDs(ctx context.Context, metric, site string) ([]calendar.Day, error)
-	Problems(ctx context.Context) []health.Problem
+// fact loads something that a request is checked against. A Service keeps it, by the registry's version.
+func fact[T sized](ctx context.Context, a *asked, name string, load func(context.Context) (T, error)) (T, error) {
+	if a.service == nil {
+		return load(ctx)
+	}
+	return keep(ctx, a.service.kept, fmt.Sprint(a.version, " ", name), forAll(load))
 }
 
-// keptFacts are those of one version of the registry.
-type keptFacts struct {
-	*Service
-	version uint64
-}
-
-func (f keptFacts) Stored(ctx context.Context, metric string) (Stored, error) {
-	load := func(ctx context.Context) (Stored, error) {
-		all, err := f.db.readStored(ctx)
-		if err != nil {
+func (a *asked) keptStored(ctx context.Context, metric string) (Stored, error) {
+	all, err := fact(ctx, a, "stored", func(ctx context.Context) (Stored, error) {
+		all, err := a.db.readStored(ctx)
+		if err != nil || a.service == nil {
 			return all, err
 		}
-		return all, f.confirm(ctx, f.version)
-	}
-	all, err := keep(ctx, f.kept, fmt.Sprint("stored ", f.version), forAll(load))
+		return all, a.service.confirm(ctx, a.version)
+	})
 	return all.of(metric), err
 }
-
-func (f keptFacts) Problems(ctx context.Context) []health.Problem { return f.Health.Problems(ctx) }
 
 type dayList []calendar.Day
 
 func (days dayList) Bytes() int { return 2 * len(days) }
 
-func (f keptFacts) Days(ctx context.Context, metric string) ([]calendar.Day, error) {
-	load := func(ctx context.Context) (dayList, error) { return f.db.Days(ctx, metric) }
-	return keep(ctx, f.kept, fmt.Sprint("days ", f.version, " ", metric), forAll(load))
-}
-
-func (f keptFacts) DaysWithoutIDs(ctx context.Context, metric, site string) ([]calendar.Day, error) {
-	load := func(ctx context.Context) (dayList, error) { return f.db.DaysWithoutIDs(ctx, metric, site) }
-	return keep(ctx, f.kept, fmt.Sprintf("days without ids %d %s %q", f.version, metric, site), forAll(load))
+// keptDays is scanDays, as a fact.
+func (a *asked) keptDays(ctx context.Context, from string, values Values) (dayList, error) {
+	load := func(ctx context.Context) (dayList, error) { return a.db.scanDays(ctx, from, values) }
+	return fact(ctx, a, fmt.Sprintf("days %s %q", from, values), load)
 }

@@ -17,10 +17,10 @@ type layout struct {
 }
 
 func (a *asked) laidOut(out rowSink) rowSink {
-	if a.scale() == 0 && len(a.spread) == 0 {
+	if a.newest().Scale == 0 && len(a.spread) == 0 {
 		return out
 	}
-	return &layout{out: out, asked: a, scale: a.scale()}
+	return &layout{out: out, asked: a, scale: a.newest().Scale}
 }
 
 func (l *layout) Start(columns []string) {

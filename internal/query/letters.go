@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -44,7 +43,6 @@ var deadLetters = &Question{
 		` + newestFirst + `
 		{{end}}`,
 	Columns: slices.Concat(letterColumns, []Column{{"records", Integer}, {"latest", Time}}),
-	Panels:  []Panel{{Name: "letters", Values: Values{"summary": true, "limit": uint64(6)}}},
 }
 
 // Letter is a row of the view dead_letters.
@@ -84,7 +82,7 @@ func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter)
 			end = starts[i+1]
 		}
 		var page []Letter
-		err := db.scanWith(ctx, &page, `
+		err := db.scan(ctx, &page, `
 			SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, transcribed, metrics,
 				rejected_at, record_time`+fromOpenLetters+`
 				AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
@@ -103,26 +101,17 @@ func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter)
 
 // letterPages returns the partition and the offset at which each page starts.
 func (db *DB) letterPages(ctx context.Context, reason string) (starts []Letter, _ error) {
-	s, err := Values{"reason": reason}.bind("SELECT partition, offset, payload_bytes" + fromOpenLetters + " ORDER BY partition, offset")
-	if err != nil {
-		return nil, err
-	}
-	rows, err := db.conn.Query(hiddenDeadline{s.within(ctx)}, s.sql, s.args...)
-	if err != nil {
-		return nil, db.explain(err)
-	}
-	defer rows.Close()
-	for held := uint64(exportBytes); rows.Next(); {
-		var l Letter
-		var size uint64
-		if err := rows.Scan(&l.Partition, &l.Offset, &size); err != nil {
-			return nil, db.explain(err)
-		}
+	const overhead = 1000
+	held := uint64(exportBytes)
+	divide := eachRow(func(row []any) error {
+		l, size := Letter{Partition: row[0].(int32), Offset: row[1].(int64)}, row[2].(uint64)
 		if held >= exportBytes && (len(starts) == 0 || starts[len(starts)-1].Offset != l.Offset) { // a record's events stay together
 			starts, held = append(starts, l), 0
 		}
-		const overhead = 1000
 		held += size + overhead
-	}
-	return starts, db.explain(cmp.Or(rows.Err(), ctx.Err()))
+		return nil
+	})
+	const sql = "SELECT partition, offset, payload_bytes" + fromOpenLetters + " ORDER BY partition, offset"
+	_, err := db.read(ctx, sql, Values{"reason": reason}, divide, anyColumns)
+	return starts, err
 }

@@ -30,7 +30,7 @@ func lookUpCalendar(_ context.Context, s *Service, a *asked, out rowSink) error 
 	return nil
 }
 
-// whereabouts says in which rows some members may be; see sinks/kinds/bitmap/members.sql.
+// whereabouts says in which rows some members may be; see internal/kinds/bitmap/members.sql.
 type whereabouts struct {
 	integers     map[uint64]map[string]uint64 // by word, each member's bit
 	words        []uint64
@@ -66,8 +66,8 @@ func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map
 	w, days, revisions := locate(members), map[string][]calendar.Day{}, a.revisions()
 	note := func(member string, f found, row int) {
 		for _, r := range revisions {
-			if day := f.Days[row]; r.ID == f.IDs[row] && uint32(day) < r.Until {
-				days[member] = append(days[member], calendar.Day(day))
+			if day := calendar.Day(f.Days[row]); r.ID == f.IDs[row] && !r.endsBefore(day) {
+				days[member] = append(days[member], day)
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func lookUpRank(ctx context.Context, s *Service, a *asked, out rowSink) error {
 		})
 	}
 	if len(top.items) == 0 {
-		a.Log.Warn("this site has no scores on these days", "site", a.values["site"])
+		a.Log.Warn("this site has no scores on these days", "site", a.site())
 	}
 	out.Start([]string{"rank", "key", "score"})
 	if err != nil || stands.rank == 0 {
@@ -82,7 +82,7 @@ func lookUpRank(ctx context.Context, s *Service, a *asked, out rowSink) error {
 
 // readRanking gives scores in their smallest unit. They are shown by the kept facts' scale, so it checks that those still hold.
 func (s *Service) readRanking(ctx context.Context, a *asked, q *Question, more Values) (*ranking, error) {
-	given := Values{"metric": a.metric(), "site": a.values["site"]}
+	given := Values{"metric": a.metric(), "site": a.site()}
 	maps.Copy(given, more)
 	r := &ranking{room: s.kept.room / 2}
 	if _, err := s.db.unchecked(q, given, a.span).run(ctx, r); err != nil && !errors.Is(err, errEnough) {

@@ -22,7 +22,12 @@ func (s *Service) lookUp(ctx context.Context, q *Question, r Request, at bookmar
 
 func (a *asked) scope() scope {
 	place, _ := a.values["place"].(string)
-	return scope{version: a.version, metric: a.metric(), site: value[string](a, "site"), place: place, days: a.span}
+	return scope{version: a.version, metric: a.metric(), site: a.site(), place: place, days: a.span}
+}
+
+// values are those of a view's usual parameters.
+func (at scope) values() Values {
+	return Values{"metric": at.metric, "site": at.site, "key": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
 }
 
 // found is the one row of a lookup's query. Its lists run side by side, and each query has only some.
@@ -38,19 +43,15 @@ type found struct {
 
 // find runs such a query, with the revisions and the scope of what is asked, and some more values.
 func (s *Service) find(ctx context.Context, a *asked, name string, more Values) (found, error) {
-	at := a.scope()
-	var revisionIDs []uint64
-	for _, r := range a.revisions() {
-		revisionIDs = append(revisionIDs, r.ID)
-	}
-	values := Values{"ids": revisionIDs, "site": at.site, "key": at.place, "from": at.days.From.String(), "to": at.days.To.String()}
+	values := a.scope().values()
+	values["ids"] = a.stored.ids(a.metric())
 	maps.Copy(values, more)
 	sql, err := s.db.sentQuery(ctx, name, nil, values)
 	if err != nil {
 		return found{}, err
 	}
 	var rows []found
-	if err := s.db.scanWith(ctx, &rows, sql, values); err != nil {
+	if err := s.db.scan(ctx, &rows, sql, values); err != nil {
 		return found{}, err
 	}
 	return rows[0], s.compare(a.version, rows[0].Version)

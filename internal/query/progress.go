@@ -26,7 +26,7 @@ func (db *DB) Tallies(ctx context.Context) (table.Table, error) {
 // kafkaTimeout is short, as the page is to say at once that Kafka is down.
 const kafkaTimeout = 5 * time.Second
 
-// survey gathers the facts of health. Unlike the catalog's status, it needs only a read-only user, and no metric's settings.
+// survey gathers the facts of health. It needs only a read-only user, and no metric's settings.
 type survey struct {
 	db      *DB
 	facts   health.Facts
@@ -62,7 +62,7 @@ func (w *Watch) judgeCounting(ctx context.Context) (health.Report, error) {
 		return health.Report{}, err
 	}
 	if w.Kafka != nil {
-		s.askKafka(ctx, w.Kafka, w.Cluster)
+		s.askKafka(ctx, w.Kafka, w.SourceName)
 	}
 	for _, read := range []func(context.Context) error{s.readHeartbeats, s.readStreams, s.readGaps} {
 		if err := w.promptly(ctx, read); err != nil {
@@ -96,7 +96,7 @@ func (s *survey) readRegistry(ctx context.Context) error {
 		Now     time.Time `ch:"now"`
 		Days    uint64    `ch:"days"`
 	}
-	if err := s.db.scan(ctx, &rows, "SELECT * FROM registry_index"); err != nil {
+	if err := s.db.scan(ctx, &rows, "SELECT * FROM registry_index", nil); err != nil {
 		return err
 	}
 	row := rows[0]
@@ -116,7 +116,7 @@ func (s *survey) readRegistry(ctx context.Context) error {
 	return nil
 }
 
-func (s *survey) askKafka(ctx context.Context, kafka *ingest.Client, cluster string) {
+func (s *survey) askKafka(ctx context.Context, kafka *ingest.Client, sourceName func(topic string) string) {
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
 	bounds, err := kafka.Bounds(ctx)
@@ -125,7 +125,7 @@ func (s *survey) askKafka(ctx context.Context, kafka *ingest.Client, cluster str
 		return
 	}
 	for at, b := range bounds {
-		known, isKnown := s.sources[s.ids[path.Join(cluster, at.Topic)]]
+		known, isKnown := s.sources[s.ids[sourceName(at.Topic)]]
 		if !isKnown {
 			continue
 		}
@@ -150,7 +150,7 @@ func (s *survey) readHeartbeats(ctx context.Context) error {
 		Ends      []int64   `ch:"last_ends"`
 		OldEnds   []int64   `ch:"old_ends"`
 	}
-	err := s.db.scan(ctx, &rows, "SELECT * FROM heartbeat_index")
+	err := s.db.scan(ctx, &rows, "SELECT * FROM heartbeat_index", nil)
 	for _, row := range rows {
 		known, isKnown := s.sources[row.Source]
 		if !isKnown {
@@ -177,7 +177,7 @@ func (s *survey) readStreams(ctx context.Context) error {
 		StoredAt  time.Time `ch:"checkpointed_at"`
 	}
 	err := s.db.scan(ctx, &rows, `
-		SELECT metric, source_id, partition, position, counted + ignored + rejected AS events, checkpointed_at FROM checkpoint_index`)
+		SELECT metric, source_id, partition, position, counted + ignored + rejected AS events, checkpointed_at FROM checkpoint_index`, nil)
 	for _, row := range rows {
 		known, isKnown := s.sources[row.Source]
 		if !isKnown {
@@ -204,7 +204,7 @@ func (s *survey) readGaps(ctx context.Context) error {
 		NoticedAt time.Time
 	}
 	err := s.db.scan(ctx, &sums, `
-		SELECT arrayJoin(metrics) AS Metric, sum(records) AS Records, max(noticed_at) AS NoticedAt FROM gaps GROUP BY Metric`)
+		SELECT arrayJoin(metrics) AS Metric, sum(records) AS Records, max(noticed_at) AS NoticedAt FROM gaps GROUP BY Metric`, nil)
 	if err != nil || len(sums) == 0 {
 		return err
 	}
@@ -214,6 +214,5 @@ func (s *survey) readGaps(ctx context.Context) error {
 	}
 	return s.db.scan(ctx, &s.facts.Gaps, `
 		SELECT topic AS Topic, partition AS Partition, first_offset AS FirstOffset, records AS Records, metrics AS Metrics,
-			noticed_at AS NoticedAt
-		FROM gaps ORDER BY noticed_at DESC, topic, partition, first_offset LIMIT 50`)
+			noticed_at AS NoticedAt`+fromLatestGaps+" LIMIT 50", nil)
 }

@@ -10,11 +10,11 @@ import (
 var All = []*Question{
 	uv, uvRange, top, rank, scores,
 	breakdown, quantiles, active,
-	errorByDay, errorOfTotals, accuracyOverSites,
+	errorByDay, errorOfTotals,
 	attendance, userCalendar, fullAttendance, streaks, retention, newUsers,
 	members, isMember, online, intersect, union, diff, comments,
-	storedDays, sites, deadLetters, gaps,
-	outline, busiestSites, size, reasons, examples,
+	deadLetters,
+	outline, lastRollup, gaps, busiestSites, size, reasons, examples,
 }
 
 // Question is all that there is to know about one thing that can be asked.
@@ -32,7 +32,7 @@ type Question struct {
 	IDs      IDs
 	Params   []Param
 
-	// SQL is a template. It has each parameter, with _ for -, and from, to, quick, resume, kind and for_people, both as a
+	// SQL is a template. It has each parameter, with _ for -, and from, to, resume, kind and for_people, both as a
 	// field, .name, and as a bound value, @name. The field .given.name says whether a parameter was given.
 	// Text that is not among plainTexts is bound as a table: write IN @name, join it, or give it to a view by the function view.
 	SQL string
@@ -44,7 +44,6 @@ type Question struct {
 	Sums string
 	// SortedBy is the column of a list of members. Its SQL leaves out those up to the value resume, which ended the page before.
 	SortedBy string
-	Panels   []Panel
 
 	// The rest may be nil.
 
@@ -67,9 +66,3 @@ const (
 	TopLevel
 	NoCommand
 )
-
-// Panel is a released route, /panels/NAME, that asks the question for a site and some days.
-type Panel struct {
-	Name   string
-	Values Values
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/sinks"
 	"github.com/headcount/headcount/test/testrig"
@@ -29,15 +30,15 @@ func must(t *testing.T, err error) {
 func emptyDatabase(t *testing.T) (*DB, *config.Config) {
 	cfg, err := config.Load("", map[string]any{"clickhouse.dsn": testrig.ClickHouse(t)})
 	must(t, err)
-	store, err := sinks.Open(cfg.ClickHouse)
+	store, err := sinks.Connect(cfg.ClickHouse)
 	must(t, err)
 	defer store.Close()
 	must(t, store.Migrate(t.Context()))
 	for _, q := range All {
-		registry, err := store.Registry(t.Context())
+		seen, err := registry.Read(t.Context(), store)
 		must(t, err)
-		if _, stored := registry.Metrics[q.Metric]; !stored && q.Metric != "" {
-			must(t, store.Define(t.Context(), registry, q.Metric, `{"kind":"`+q.Kinds[0]+`"}`))
+		if q.Metric != "" && !seen.Knows(q.Metric) {
+			must(t, registry.Define(t.Context(), store, seen, config.Metric{Name: q.Metric, Kind: q.Kinds[0]}, nil, nil))
 		}
 	}
 	db, err := Open(cfg.ClickHouse)
@@ -76,7 +77,9 @@ func TestEachQuestionGivesTheColumnsThatItDeclares(t *testing.T) {
 		for _, given := range variations(q) {
 			var out answer
 			request := Request{Given: given, Days: calendar.Choice{Month: "2024-03"}, Config: cfg, Log: slog.New(slog.DiscardHandler)}
-			if err := db.Answer(t.Context(), q, request, &out); err != nil {
+			a := db.newAsked(q, request) // AnswerAndWarn would read the health each time
+			must(t, a.check(t.Context()))
+			if err := a.answer(t.Context(), &out); err != nil {
 				t.Errorf("%s %v: %v", q.Name, given, err)
 			}
 			seen = append(seen, out.Columns...)
@@ -86,15 +89,10 @@ func TestEachQuestionGivesTheColumnsThatItDeclares(t *testing.T) {
 				t.Errorf("no answer of %s has the column %s", q.Name, c.Name)
 			}
 		}
-		for _, p := range q.Panels {
-			if _, err := db.Panel(t.Context(), q, p, "", calendar.Always); err != nil {
-				t.Errorf("panel %s: %v", p.Name, err)
-			}
-		}
 	}
 
 	wrong := &Question{Name: "wrong", SQL: "SELECT 1.5 AS n", Columns: []Column{{"n", Integer}}}
-	err := db.Answer(t.Context(), wrong, Request{}, table.NewWriter(io.Discard, "csv"))
+	err := db.AnswerAndWarn(t.Context(), wrong, Request{}, table.NewWriter(io.Discard, "csv"))
 	if err == nil || !strings.Contains(err.Error(), "column n of type number") {
 		t.Errorf("a column of another type: %v", err)
 	}

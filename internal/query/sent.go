@@ -1,8 +1,5 @@
 package query
 
-// ClickHouse logs every statement, and no erasure reaches that log. So what could be a user's id never becomes part of one:
-// it goes along as a table, which is not logged.
-
 import (
 	"cmp"
 	"context"
@@ -63,40 +60,27 @@ func (l sentList) table(name string) (*ext.Table, error) {
 	return t, nil
 }
 
-// statement is SQL with all that it needs.
-type statement struct {
-	sql    string
-	args   []any
-	tables []*ext.Table
-}
-
-// within returns the context in which to run it.
-func (s statement) within(ctx context.Context) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithExternalTable(s.tables...))
-}
-
 var placeholder = regexp.MustCompile(`@\w+`)
 
 // bind gives each @name in some SQL its value. One that is sent becomes a table's name, which suits IN and a join.
-func (values Values) bind(sql string) (s statement, _ error) {
+// The SQL must run in the context that it returns, which carries those tables.
+func (values Values) bind(ctx context.Context, sql string) (_ context.Context, bound string, args []any, _ error) {
+	var tables []*ext.Table
 	tableNames := map[string]string{}
 	for _, found := range slices.Compact(slices.Sorted(slices.Values(placeholder.FindAllString(sql, -1)))) {
 		name := found[1:]
-		list, isSent := values.sent(name)
-		if v, known := values[name]; known && !isSent {
-			s.args = append(s.args, clickhouse.Named(name, v))
+		if list, isSent := values.sent(name); isSent {
+			t, err := list.table("sent_" + name)
+			if err != nil {
+				return nil, "", nil, err
+			}
+			tables, tableNames[found] = append(tables, t), t.Name()
+		} else if v, known := values[name]; known {
+			args = append(args, clickhouse.Named(name, v))
 		}
-		if !isSent {
-			continue
-		}
-		t, err := list.table("sent_" + name)
-		if err != nil {
-			return s, err
-		}
-		s.tables, tableNames[found] = append(s.tables, t), t.Name()
 	}
-	s.sql = placeholder.ReplaceAllStringFunc(sql, func(found string) string { return cmp.Or(tableNames[found], found) })
-	return s, nil
+	bound = placeholder.ReplaceAllStringFunc(sql, func(found string) string { return cmp.Or(tableNames[found], found) })
+	return hiddenDeadline{clickhouse.Context(ctx, clickhouse.WithExternalTable(tables...))}, bound, args, nil
 }
 
 // view is a question's SQL for calling a view with a value that may have to be sent. Each argument is NAME = @VALUE or NAME = 'WORD'.

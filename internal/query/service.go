@@ -111,8 +111,7 @@ func (s *Service) newAsked(q *Question, r Request, at bookmark) (*asked, *pager)
 	r.Log = out.page.log()
 	a := s.db.newAsked(q, r)
 	out.asked = a
-	a.version = s.version.Load()
-	a.facts = keptFacts{s, a.version}
+	a.service, a.version, a.health = s, s.version.Load(), s.Health
 	return a, out
 }
 

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
@@ -20,8 +18,8 @@ var (
 	last   = Param{Name: "last", Default: "", Help: "only the periods of the last 30m, say, instead of days; the metric needs every"}
 )
 
-// TimeWords are the names in the parameter by that group by time.
-var TimeWords = []string{"day", "week", "month", "time"}
+// timeWords are the names in the parameter by that group by time.
+var timeWords = []string{"day", "week", "month", "time"}
 
 // slice is the part of a metric that a question is about, and how it is grouped. The file sinks/sql/cells.sql reads the same.
 type slice struct {
@@ -67,7 +65,7 @@ func (a *asked) settleSlice(groups, keys []string) error {
 	}
 	a.slice, a.spread["labels"] = s, s.groups
 	a.values["groups"], a.values["conditions"] = s.groups, s.conditions()
-	a.values["in_time"] = slices.ContainsFunc(TimeWords, s.named)
+	a.values["in_time"] = slices.ContainsFunc(timeWords, s.named)
 	return nil
 }
 
@@ -91,7 +89,7 @@ func (s slice) conditions() (all []string) {
 }
 
 func (a *asked) readGroups(s *slice, groups []string) error {
-	known := slices.Concat(a.dimensions(), []string{"key"}, TimeWords)
+	known := slices.Concat(a.dimensions(), []string{"key"}, timeWords)
 	for _, typed := range trimmed(groups) {
 		name := strings.ToLower(typed)
 		switch {
@@ -146,7 +144,7 @@ func (a *asked) readLast(s *slice) error {
 			a.metric(), a.newest().Every, typed)
 	}
 	s.since, s.until = a.stored.Now.Add(time.Second-length-every), a.stored.Now
-	a.Days = calendar.Choice{From: a.stored.Rule.Day(a.stored.Now.Add(-length), value[string](a, "site")).String()}
+	a.Days = calendar.Choice{From: a.stored.Rule.Day(a.stored.Now.Add(-length), a.site()).String()}
 	return nil
 }
 
@@ -159,8 +157,8 @@ func (a *asked) sliceReach() Reach {
 		joinsRows = joinsRows || len(values) > 1 && !slices.Contains(s.groups, name)
 	}
 	uncounted := func(r revision) bool {
-		named := len(s.among(r.Dimensions))
-		return named > 2 && named < len(r.Dimensions)
+		named := len(s.among(r.dimensions()))
+		return named > 2 && named < len(r.By)
 	}
 	switch {
 	case s.timed():
@@ -178,16 +176,16 @@ func (a *asked) sliceReach() Reach {
 // warnOfSlice tells of the asked days whose events are not all under their own values.
 func (a *asked) warnOfSlice(ctx context.Context) error {
 	s := a.slice
-	if s.keyed() && !slices.ContainsFunc(a.revisions(), func(r revision) bool { return r.HasKey }) {
+	if s.keyed() && !slices.ContainsFunc(a.revisions(), func(r revision) bool { return len(r.Key.Paths) > 0 }) {
 		a.Log.Warn("the metric has no key, so it has only totals")
 	}
 	named := s.among(a.dimensions())
 	for _, r := range a.revisions() {
-		lacking := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return slices.Contains(r.Dimensions, name) })
+		lacking := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return slices.Contains(r.dimensions(), name) })
 		if s.timed() && r.Every == 0 {
 			lacking = append(lacking, "time")
 		}
-		if len(lacking) > 0 && r.Until > uint32(max(a.span.From, a.stored.From)) && r.From <= uint32(a.span.To) {
+		if len(lacking) > 0 && r.overlaps(calendar.Span{From: max(a.span.From, a.stored.From), To: a.span.To}) {
 			a.Log.Warn("some days were counted without a dimension or periods, so they have '' for it, which a filter leaves out",
 				"days", r.days(), "lacking", strings.Join(lacking, ","))
 		}
@@ -202,7 +200,7 @@ func (a *asked) warnOfSlice(ctx context.Context) error {
 	err := a.db.scan(ctx, &overflows, `
 		SELECT setting AS Setting, dimension AS Dimension, toString(min(day)) AS First, count() AS Days
 		FROM overflows(metric = @metric) WHERE day BETWEEN @from AND @to GROUP BY setting, dimension ORDER BY First`,
-		clickhouse.Named("metric", a.metric()), clickhouse.Named("from", a.span.From.String()), clickhouse.Named("to", a.span.To.String()))
+		a.scope().values())
 	for _, o := range overflows {
 		if o.Setting == cell.Combinations.String() && len(named) > 0 || o.Setting == cell.KeyCells.String() && s.keyed() {
 			a.Log.Warn("some days had too many cells, so the rest of their events are under "+cell.Other+", and other rows may be too low",

@@ -2,15 +2,13 @@ package query
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // Stored says which days and metrics have figures.
@@ -25,20 +23,36 @@ type Stored struct {
 	readAt    time.Time  // by this host's clock
 }
 
-// revision is a live one, with the days from From on and before Until.
+// revision is a row of the view revisions, which decides the days that each has: from From on, and before Until.
 type revision struct {
-	ID                            uint64
-	Metric, Kind, IDs, Definition string
-	Dimensions                    []string
-	HasKey                        bool
-	Every, Scale                  int64
-	From, Until                   uint32
-	DetailFrom                    uint16
+	ID           uint64
+	Metric, Body string
+	From, Until  uint32
+	DetailFrom   uint16
+	Newest       bool
 
-	rule calendar.Rule
+	*metric.Definition `ch:"-"` // the Body
 }
 
-func (r revision) newest() bool { return r.Until > uint32(calendar.Last) }
+var noRevision = revision{Definition: new(metric.Definition)}
+
+func (r revision) endsBefore(day calendar.Day) bool { return r.Until <= uint32(day) }
+
+func (r revision) overlaps(days calendar.Span) bool {
+	return !r.endsBefore(days.From) && r.From <= uint32(days.To)
+}
+
+func (r revision) days() string {
+	return calendar.Span{From: calendar.Day(r.From), To: calendar.Day(r.Until - 1)}.Describe()
+}
+
+func (r revision) dimensions() []string {
+	names := make([]string, len(r.By))
+	for i, dimension := range r.By {
+		names[i] = dimension.Name
+	}
+	return names
+}
 
 // Stored covers every site and metric, but for DetailFrom and Rule, which are those of one metric if it is stored.
 func (db *DB) Stored(ctx context.Context, metric string) (Stored, error) {
@@ -53,18 +67,14 @@ func (db *DB) readStored(ctx context.Context) (s Stored, _ error) {
 	}
 	err := db.scan(ctx, &rows, `
 		SELECT toUInt16(first_day) AS First, toUInt16(last_day) AS Last, toUInt16(detail_from) AS DetailFrom, toInt64(now()) AS Now
-		FROM stored_days`)
+		FROM stored_days`, nil)
 	if err != nil {
 		return s, err
 	}
 	err = db.scan(ctx, &s.revisions, `
-		SELECT metric_id AS ID, metric AS Metric, JSONExtractString(definition, 'kind') AS Kind, definition AS Definition,
-			arrayMap(d -> JSONExtractString(d, 'name'), JSONExtractArrayRaw(definition, 'by')) AS Dimensions,
-			toBool(JSONHas(definition, 'key')) AS HasKey,
-			JSONExtractInt(definition, 'every_minutes') AS Every, JSONExtractInt(definition, 'scale') AS Scale,
-			JSONExtractString(definition, 'audit.ids') AS IDs, toUInt32(toUInt16(first_day)) AS "From",
-			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toUInt16(detail_from) AS DetailFrom
-		FROM revisions ORDER BY Metric, Until`)
+		SELECT metric_id AS ID, metric AS Metric, definition AS Body, toUInt32(toUInt16(first_day)) AS "From",
+			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toBool(next_day IS NULL) AS Newest, toUInt16(detail_from) AS DetailFrom
+		FROM revisions ORDER BY Metric, Until`, nil)
 	if err != nil {
 		return s, err
 	}
@@ -72,7 +82,8 @@ func (db *DB) readStored(ctx context.Context) (s Stored, _ error) {
 	s.Span, s.DetailFrom = calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)}, calendar.Day(row.DetailFrom)
 	s.Now, s.readAt = time.Unix(row.Now, 0), time.Now()
 	for i, r := range s.revisions {
-		_ = json.Unmarshal([]byte(r.Definition), &s.revisions[i].rule) // one that cannot be read has none
+		defined, _ := metric.Parse(r.Body) // one that cannot be read whole is still listed
+		s.revisions[i].Definition = &defined
 	}
 	return s, nil
 }
@@ -83,8 +94,8 @@ func (s Stored) of(metric string) Stored {
 		if r.Metric == metric {
 			s.DetailFrom = calendar.Day(r.DetailFrom)
 		}
-		if r.newest() && r.rule.Timezone != "" && (r.Metric == metric || s.Rule.Timezone == "") {
-			s.Rule = r.rule
+		if r.Newest && r.Timezone != "" && (r.Metric == metric || s.Rule.Timezone == "") {
+			s.Rule = r.Rule()
 		}
 	}
 	s.Now = s.Now.Add(time.Since(s.readAt).Truncate(time.Second))
@@ -95,7 +106,7 @@ func (s Stored) of(metric string) Stored {
 // Bytes is about how much memory it takes.
 func (s Stored) Bytes() (n int) {
 	for _, r := range s.revisions {
-		n += len(r.Definition)
+		n += 2 * len(r.Body) // as text, and parsed
 	}
 	return n
 }
@@ -116,20 +127,24 @@ func (db *DB) Days(ctx context.Context, metric string) ([]calendar.Day, error) {
 	return db.daysFrom(ctx, metric, 0)
 }
 
-func (db *DB) daysFrom(ctx context.Context, metric string, first calendar.Day) (days []calendar.Day, _ error) {
-	var rows []struct{ Day uint16 }
-	err := db.scan(ctx, &rows, "SELECT toUInt16(day) AS Day FROM metric_days(metric = @metric) WHERE day >= @first ORDER BY day",
-		clickhouse.Named("metric", metric), clickhouse.Named("first", first.String()))
-	for _, row := range rows {
-		days = append(days, calendar.Day(row.Day))
+func (db *DB) daysFrom(ctx context.Context, metric string, first calendar.Day) ([]calendar.Day, error) {
+	return db.scanDays(ctx, "metric_days(metric = @metric) WHERE day >= @from", Values{"metric": metric, "from": first.String()})
+}
+
+// ids returns those of some metrics' revisions.
+func (s Stored) ids(metrics ...string) (ids []uint64) {
+	for _, r := range s.revisions {
+		if slices.Contains(metrics, r.Metric) {
+			ids = append(ids, r.ID)
+		}
 	}
-	return days, err
+	return ids
 }
 
 // metrics returns those of some kinds, sorted.
 func (s Stored) metrics(kinds ...string) (names []string) {
 	for _, r := range s.revisions {
-		if r.newest() && slices.Contains(kinds, r.Kind) {
+		if r.Newest && slices.Contains(kinds, r.Kind) {
 			names = append(names, r.Metric)
 		}
 	}
@@ -148,7 +163,7 @@ func (s Stored) checkMetric(name string, kinds ...string) error {
 	return fmt.Errorf("%q is not a stored %s metric; there are: %s", name, strings.Join(kinds, " or "), strings.Join(names, ", "))
 }
 
-// revisions returns those of the asked metric, or none for a panel.
+// revisions returns those of the asked metric, or none if the question is unchecked.
 func (a *asked) revisions() (all []revision) {
 	for _, r := range a.stored.revisions {
 		if r.Metric == a.metric() {
@@ -162,17 +177,14 @@ func (a *asked) newest() revision {
 	if all := a.revisions(); len(all) > 0 {
 		return all[len(all)-1]
 	}
-	return revision{}
+	return noRevision
 }
 
 // dimensions lists those that the asked metric has on any day.
 func (a *asked) dimensions() (names []string) {
 	for _, r := range a.revisions() {
-		names = append(names, r.Dimensions...)
+		names = append(names, r.dimensions()...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
-
-// scale is that of the asked metric's sums.
-func (a *asked) scale() int { return int(a.newest().Scale) }

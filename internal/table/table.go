@@ -22,12 +22,12 @@ var Formats = []string{"table", "json", "csv"}
 
 // Table is named columns of strings, numbers, booleans and lists of them.
 type Table struct {
-	Columns []string `json:"columns"`
-	Rows    [][]any  `json:"rows"`
+	Columns []string
+	Rows    [][]any
 }
 
 // Start is for a table that is being filled.
-func (t *Table) Start(columns []string) { t.Columns, t.Rows = columns, [][]any{} }
+func (t *Table) Start(columns []string) { t.Columns, t.Rows = columns, nil }
 
 // Add never fails.
 func (t *Table) Add(row []any) error {

@@ -14,7 +14,7 @@ import (
 
 // exposed reports whether anyone on the network could ask, though nobody has said that they may.
 func (f *Figures) exposed() bool {
-	return !f.Loopback && f.Config.HTTPToken == "" && !f.Config.HTTPPublic
+	return !f.Loopback && f.Config.HTTP.Token == "" && !f.Config.HTTP.Public
 }
 
 var (
@@ -77,14 +77,14 @@ func (f *Figures) guard(challenge string, next http.HandlerFunc) http.HandlerFun
 // the address is taken for a private one, as a container's is when its port is published on loopback.
 func (f *Figures) foreign(r *http.Request) bool {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	private := f.Config.HTTPPublic || local != nil && local.IP.IsLoopback()
+	private := f.Config.HTTP.Public || local != nil && local.IP.IsLoopback()
 	name := (&url.URL{Host: r.Host}).Hostname()
 	isName := func(host string) bool { return strings.EqualFold(host, name) }
 	return private && net.ParseIP(name) == nil && !isName("localhost") && !slices.ContainsFunc(f.Config.HTTP.Hosts, isName)
 }
 
 func (f *Figures) hasToken(r *http.Request) bool {
-	if f.Config.HTTPToken == "" {
+	if f.Config.HTTP.Token == "" {
 		return true
 	}
 	_, shown, _ := r.BasicAuth()
@@ -92,6 +92,6 @@ func (f *Figures) hasToken(r *http.Request) bool {
 		shown = strings.TrimSpace(token)
 	}
 	// Hashes have one length, so the time tells nothing of the token's.
-	got, want := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(f.Config.HTTPToken))
+	got, want := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(f.Config.HTTP.Token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }

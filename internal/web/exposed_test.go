@@ -17,7 +17,7 @@ import (
 
 func TestAnExposedAddressSaysHowToOpenIt(t *testing.T) {
 	_, handler := routes(t, emptyDatabase(t), false, map[string]any{})
-	for path, contentType := range map[string]string{"/": "text/html", "/?site=shop": "text/html", "/panels/sites": "application/json"} {
+	for path, contentType := range map[string]string{"/": "text/html", "/?site=shop": "text/html", "/page/outline": "application/json"} {
 		got := get(handler, "http://stats.example"+path, "")
 		namesBoth := strings.Contains(got.Body.String(), "http.token") && strings.Contains(got.Body.String(), "http.public")
 		if got.Code != http.StatusForbidden || !namesBoth || !strings.HasPrefix(got.Header().Get("Content-Type"), contentType) {

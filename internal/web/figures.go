@@ -56,7 +56,7 @@ func (f *Figures) AddTo(mux *http.ServeMux, metrics prometheus.Registerer) {
 		return
 	}
 	f.questions = query.NewService(f.DB, f.Config.Flush.Interval, int(f.Config.Memory.Limit/keptShare))
-	f.questions.Health.Kafka, f.questions.Health.Cluster = f.Kafka, f.Config.Kafka.Cluster
+	f.questions.Health.Kafka, f.questions.Health.SourceName = f.Kafka, f.Config.Kafka.SourceName
 	f.sending = semaphore.NewWeighted(sendingBytes)
 	f.addAPI(mux, metrics)
 	if f.Config.HTTP.Dashboard {
@@ -72,7 +72,7 @@ func (f *Figures) addAPI(mux *http.ServeMux, metrics prometheus.Registerer) {
 		ofQuestion := requests.MustCurryWith(prometheus.Labels{"question": q.Name})
 		mux.Handle("GET "+apiPath+q.Name, promhttp.InstrumentHandlerCounter(ofQuestion, f.guardAPI(f.serveAPI(q))))
 	}
-	mux.Handle("GET "+apiPath+"openapi.json", f.guardAPI(serveDescription(f.Config.HTTPToken != "")))
+	mux.Handle("GET "+apiPath+"openapi.json", f.guardAPI(serveDescription(f.Config.HTTP.Token != "")))
 	mux.Handle("GET /api/", f.guardAPI(serveNoQuestion))
 }
 

@@ -1,4 +1,9 @@
 // Package web serves the HTTP routes: the probes, the API and the dashboard.
+//
+// The dashboard has no state but its address, which is all that a control changes. The script scope.js reads it, and each view_ script
+// returns cards for it. A card asks its questions and returns elements. When the site, the days or the filters change, every figure
+// is blanked before anything is asked, and late answers are dropped. The scripts are plain modules with types in JSDoc, so there is
+// nothing to build.
 package web
 
 import (

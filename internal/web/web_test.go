@@ -14,9 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/catalog"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/sinks"
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -34,13 +35,14 @@ func emptyDatabase(t *testing.T) string {
 	dsn := testrig.ClickHouse(t)
 	cfg, err := config.Load("", map[string]any{"clickhouse.dsn": dsn})
 	must(t, err)
-	c, err := catalog.OpenWithoutKafka(cfg, slog.New(slog.DiscardHandler))
+	db, err := sinks.Connect(cfg.ClickHouse)
 	must(t, err)
-	defer c.Close()
-	must(t, c.PrepareSchema(t.Context()))
+	defer db.Close()
+	must(t, db.Migrate(t.Context()))
 	for _, m := range cfg.Metrics {
-		_, err = c.Register(t.Context(), m)
+		seen, err := registry.Read(t.Context(), db)
 		must(t, err)
+		must(t, registry.Define(t.Context(), db, seen, m, nil, nil))
 	}
 	return dsn
 }
@@ -71,7 +73,7 @@ func TestWhoMayAskWhat(t *testing.T) {
 	dsn := emptyDatabase(t)
 	const (
 		probes  = "/healthz /readyz /metrics"
-		figures = "/ /main.js /panels/uv /panels/pages /panels/letters /panels/sites " +
+		figures = "/ /main.js /page/last-rollup " +
 			"/page/outline /page/progress /page/problems /page/reasons /page/busiest-sites /page/scores?metric=views&limit=11 " +
 			"/api/v1/uv /api/v1/openapi.json /api/v1/dead-letters /api/v1/calendar?user=7"
 	)

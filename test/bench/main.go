@@ -48,7 +48,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"scale":       func(ctx context.Context) (table.Table, error) { return scale(ctx, integers) },
 	"scale-uuids": func(ctx context.Context) (table.Table, error) { return scale(ctx, uuids) },
 	"steady":      steady,
-	"panels":      panels,
+	"dashboard":   dashboard,
 	"lookups":     lookups,
 	"accuracy":    accuracy,
 	"revisions":   revisions,

@@ -83,10 +83,8 @@ func Run(ctx context.Context, user *config.Config, log *slog.Logger, out io.Writ
 func settings(user *config.Config, brokers []string) (*config.Config, error) {
 	set := config.Defaults() // as overrides, so that the environment cannot point the demo at real topics
 	set["kafka.brokers"] = brokers
-	for _, m := range user.Metrics {
-		if m.Name == "visitors" {
-			set["hll.precision"] = m.Precision
-		}
+	if visitors, err := user.Metric("visitors"); err == nil {
+		set["hll.precision"] = visitors.Precision
 	}
 	return config.Load("", set)
 }
@@ -140,11 +138,9 @@ func (d *demo) report(ctx context.Context) error {
 }
 
 func explainError(cfg *config.Config) string {
-	for _, m := range cfg.Metrics {
-		if m.Name == "visitors" && m.Precision > 14 {
-			return fmt.Sprintf("At precision %d one standard error is %.2f%%: about 1 healthy count in 3 falls outside that.",
-				m.Precision, 104/math.Sqrt(float64(int(1)<<m.Precision)))
-		}
+	if m, _ := cfg.Metric("visitors"); m.Precision > 14 {
+		return fmt.Sprintf("At precision %d one standard error is %.2f%%: about 1 healthy count in 3 falls outside that.",
+			m.Precision, 104/math.Sqrt(float64(int(1)<<m.Precision)))
 	}
 	return standardError
 }

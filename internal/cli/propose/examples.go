@@ -36,17 +36,14 @@ var examples = []example{
 		calls: []string{"page", "track", "identify", "screen", "group", "alias"}},
 }
 
-func (x example) load() (_ example, err error) {
-	text, err := formats.ReadFile("formats/" + x.file)
-	if err != nil {
-		return x, err
-	}
-	x.settings, err = parse(string(text))
-	return x, err
+func (x example) load() example {
+	text, _ := formats.ReadFile("formats/" + x.file) // the files are compiled in, and a test loads each
+	x.settings, _ = parse(string(text))
+	return x
 }
 
 // recognise returns the format that over half of the events have.
-func recognise(s *survey) (example, error) {
+func recognise(s *survey) example {
 	for _, x := range examples {
 		marked := s.events
 		for _, paths := range x.marks {
@@ -59,7 +56,7 @@ func recognise(s *survey) (example, error) {
 			return x.load()
 		}
 	}
-	return example{}, nil
+	return example{}
 }
 
 // isWhole reports whether the example's settings hold even where the sample does not bear them out.

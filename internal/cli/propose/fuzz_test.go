@@ -33,6 +33,9 @@ func FuzzTextStaysText(f *testing.F) {
 	for _, text := range []string{"true", "007", "1e3", "a: b", "~", "a\nb: c", "\u2028#", "2024-03-07", "null", "0x1f", "a,b", "\ufeff"} {
 		f.Add(text)
 	}
+	f.Add("<<")
+	f.Add("")
+	f.Add(strings.Repeat("long,  and, #cut ", 20))
 	f.Fuzz(func(t *testing.T, text string) {
 		valid := strings.ToValidUTF8(text, "?")
 		written := settings{{key: "a.b", value: []string{valid, valid}, comment: text}, {key: "c", value: valid, off: true}}.String()
@@ -48,7 +51,7 @@ func FuzzGuessing(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	c, err := newClocks(cfg.Metrics[0])
+	c, err := newClocks(cfg.Input)
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -85,4 +88,15 @@ func FuzzTheDecoderFindsWhatTheSurveySaw(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestGivenDatesAndMapsArePrintedAsGiven(t *testing.T) {
+	given, err := parse("{calendar: {holidays: [2024-03-11]}, site_timezones: [{site: a.jp, timezone: Asia/Tokyo}]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, cfg := proposed(t, sampleOf(`{"type":"page_view","page":"/"}`), given)
+	if got := fmt.Sprint(cfg.Calendar.Holidays, cfg.Days.Sites); got != "[2024-03-11] map[a.jp:Asia/Tokyo]" {
+		t.Error(got)
+	}
 }

@@ -11,9 +11,9 @@ import (
 )
 
 // givenSettings are the brokers, the topics, and all else that the user has set. A secret is only named.
-func givenSettings(cfg *config.Config) (settings, error) {
+func givenSettings(cfg *config.Config) settings {
 	s := settings{{key: "kafka.brokers", value: cfg.Kafka.Brokers}, {key: "kafka.topics", value: cfg.Kafka.Topics}}
-	effective, err := flatten(cfg.Effective())
+	effective := flatten(cfg.Effective())
 	hidden := config.Secret("").String()
 	addresses := map[string]string{
 		"clickhouse.dsn": string(cfg.ClickHouse.DSN), "redis.url": string(cfg.Redis.URL),
@@ -32,7 +32,7 @@ func givenSettings(cfg *config.Config) (settings, error) {
 			s.add(setting{key: key, value: value})
 		}
 	}
-	return s, err
+	return s
 }
 
 var (

@@ -29,14 +29,13 @@ func commonWidth(values [][]byte) int {
 }
 
 // exampleOfWidth returns the example whose lines have so many cells, or the zero value.
-func exampleOfWidth(width int) (example, error) {
+func exampleOfWidth(width int) example {
 	for _, x := range examples {
-		x, err := x.load()
-		if err != nil || width > 0 && len(listOf(x.settings["format.columns"])) == width {
-			return x, err
+		if x = x.load(); width > 0 && len(listOf(x.settings["format.columns"])) == width {
+			return x
 		}
 	}
-	return example{}, nil
+	return example{}
 }
 
 // explainUnreadable names the setting that would have records read. It passes over a little junk.

@@ -31,10 +31,7 @@ func For(ctx context.Context, sample Sample, load Loader) (Proposal, error) {
 	if err != nil {
 		return Proposal{}, err
 	}
-	g := &guesser{cfg: cfg}
-	if g.out, err = givenSettings(cfg); err != nil {
-		return Proposal{}, err
-	}
+	g := &guesser{cfg: cfg, out: givenSettings(cfg)}
 	if g.clocks, err = newClocks(cfg.Input); err != nil {
 		return Proposal{}, err
 	}
@@ -44,9 +41,7 @@ func For(ctx context.Context, sample Sample, load Loader) (Proposal, error) {
 	}
 	g.out.explainUnreadable(opened)
 	g.findEvents(opened)
-	if g.example, err = recognise(g.survey); err != nil {
-		return Proposal{}, err
-	}
+	g.example = recognise(g.survey)
 	g.guessAll()
 	text := g.out.String()
 	tried, err := try(text, load, opened)
@@ -60,12 +55,12 @@ func For(ctx context.Context, sample Sample, load Loader) (Proposal, error) {
 func (g *guesser) open(ctx context.Context, sample Sample, load Loader) ([]record, error) {
 	opened, err := open(ctx, g.cfg, sample.Records)
 	values := unreadable(opened)
-	if err != nil || 2*len(values) <= len(opened) || g.cfg.FormatType != schema.JSON || g.cfg.SchemaRegistry.URL != "" {
+	if err != nil || 2*len(values) <= len(opened) || g.cfg.Format.Type != schema.JSON || g.cfg.SchemaRegistry.URL != "" {
 		return opened, err
 	}
-	x, err := exampleOfWidth(commonWidth(values))
-	if err != nil || x.file == "" {
-		return opened, err
+	x := exampleOfWidth(commonWidth(values))
+	if x.file == "" {
+		return opened, nil
 	}
 	format := maps.Clone(x.settings)
 	maps.DeleteFunc(format, func(key string, _ any) bool { return !strings.HasPrefix(key, "format.") })

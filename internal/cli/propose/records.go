@@ -73,7 +73,7 @@ func lineOf(r *ingest.Record, piece []byte) letterfile.Line {
 
 // piecesOf cuts a tab-separated record into its lines. Any other is one piece.
 func piecesOf(cfg *config.Config, value []byte) [][]byte {
-	if cfg.FormatType != schema.TSV {
+	if cfg.Format.Type != schema.TSV {
 		return [][]byte{value}
 	}
 	return bytes.FieldsFunc(bytes.TrimPrefix(value, []byte("\uFEFF")), func(r rune) bool { return r == '\r' || r == '\n' })

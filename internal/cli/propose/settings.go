@@ -81,22 +81,20 @@ func listOf(value any) (items []string) {
 // parse returns the keys of a file of settings, such as fields.user, with their values.
 func parse(text string) (map[string]any, error) {
 	var nested map[string]any
-	if err := yaml.Unmarshal([]byte(text), &nested); err != nil {
-		return nil, err
-	}
-	return flatten(nested)
+	err := yaml.Unmarshal([]byte(text), &nested)
+	return flatten(nested), err
 }
 
-func flatten(nested map[string]any) (map[string]any, error) {
+func flatten(nested map[string]any) map[string]any {
 	v, flat := viper.New(), map[string]any{}
-	err := v.MergeConfigMap(nested)
+	_ = v.MergeConfigMap(nested) // it never fails
 	for _, key := range v.AllKeys() {
 		flat[key] = v.Get(key)
 	}
-	return flat, err
+	return flat
 }
 
-// String is the settings as YAML.
+// String is the settings as YAML. The library cannot comment out a key or wrap a list, so building its nodes would save nothing.
 func (s settings) String() string {
 	place := func(one setting) uint {
 		section, _, _ := strings.Cut(one.key, ".")

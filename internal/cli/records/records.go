@@ -81,7 +81,7 @@ type Misfit struct{ error }
 // Make takes a line that has its topic. The result is valid until the next call.
 func (m *Maker) Make(ctx context.Context, line letterfile.Line) (made Made, err error) {
 	made = Made{Record: line.Record, Event: line.Value}
-	if line.Raw || m.cfg.FormatType == schema.TSV && !json.Valid(line.Value) {
+	if line.Raw || m.cfg.Format.Type == schema.TSV && !json.Valid(line.Value) {
 		err = m.decode(ctx, &made)
 	} else {
 		err = m.encode(ctx, &made, line.Frame)

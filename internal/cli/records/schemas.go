@@ -77,7 +77,7 @@ func (m *Maker) latestFrame(ctx context.Context, topic string) ([]byte, error) {
 		compiled := schema.Compile(name, text, format.Latest)
 		m.known[schemaOfTopic{topic, name}] = compiled
 		return m.frameOf(compiled)
-	case m.cfg.FormatType != schema.JSON || m.Subject != "":
+	case m.cfg.Format.Type != schema.JSON || m.Subject != "":
 		return nil, fmt.Errorf("the Schema Registry has no subject %q; name another with --subject", subject)
 	}
 	m.log.Warn("the Schema Registry has no such subject, so the events go as plain JSON", "subject", subject)
@@ -86,7 +86,7 @@ func (m *Maker) latestFrame(ctx context.Context, topic string) ([]byte, error) {
 
 // frameOf keeps events from being sent in plain text where their schema promises encryption.
 func (m *Maker) frameOf(compiled *schema.Compiled) ([]byte, error) {
-	frame, err := compiled.Frame(m.cfg.FormatMessage)
+	frame, err := compiled.Frame(m.cfg.Format.Message)
 	if err != nil || m.Offline {
 		return frame, err
 	}

@@ -149,7 +149,7 @@ function accuracy(scope, askQuietly) {
       const [totals, everySite, [{ rolled_at }]] = await Promise.all([
         ask("error-of-totals", params),
         askQuietly("error", { metric: metric.metric, ...range, quick: true }), // its alarms may be of other sites, and have a notice
-        ask("stored-days"),
+        ask("last-rollup"),
       ]);
       const days = everySite.rows.filter(row => row.site === site), points = pointsOf(scope, "day");
       if (days.length === 0) return [quiet("Nothing was audited on these days.")];

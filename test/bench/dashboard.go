@@ -61,8 +61,8 @@ var pageQuestions = []string{
 	"error?quick=true&" + thirtyDays,
 }
 
-// panels times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
-func panels(ctx context.Context) (table.Table, error) {
+// dashboard times the dashboard over 30 days of 20,000 pages: all live, and then with the last day alone live.
+func dashboard(ctx context.Context) (table.Table, error) {
 	w := workload{events: scaled(30_000_000), users: 1_000_000, keys: 20_000, days: 30}
 	out := table.Table{Columns: []string{"question", "live s", "with rollups s"}}
 	err := counted(ctx, w.source(), w.events, nil, func(_ *topic, s *server) error {
