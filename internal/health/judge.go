@@ -229,8 +229,8 @@ func (j *judgement) ofGaps(missed map[string]Missed) (problems []Problem) {
 		if m.Records == 0 {
 			continue
 		}
-		n := int(m.Records)
-		deleted := fmt.Sprintf("Kafka deleted %s before %s read", english.Plural(n, "record", ""), english.PluralWord(n, "it was", "they were"))
+		deleted := fmt.Sprintf("Kafka deleted %s before %s read",
+			english.Plural(int(m.Records), "record", ""), english.PluralWord(int(m.Records), "it was", "they were"))
 		p := Problem{Kind: "new-gap", Brief: "Records were missed", Text: deleted + ", so this gap leaves figures too low for good"}
 		if !m.NoticedAt.IsZero() {
 			noticed := m.NoticedAt.UTC().Format(time.DateTime)
