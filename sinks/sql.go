@@ -109,7 +109,6 @@ func (l layout) bind(unbound *template.Template, from func(table string) string)
 		// What text/template lacks.
 		"include": func(name string, data any) string { return render(t, name, data) },
 		"expand":  func(text kind.SQL, data any) string { return expand(t, text, data) },
-		"own":     func(job, table string) string { return job + " " + table },
 		"has":     slices.Contains[[]string],
 		"words":   strings.Fields,
 		"concat":  slices.Concat[[]string],

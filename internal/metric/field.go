@@ -32,20 +32,26 @@ type Expression struct {
 	Fields map[string]Field `json:"fields,omitempty"`
 }
 
-// ValuePaths lists the paths into a record's value on which the metric's figures depend, from the outside of the record.
-func (m *Definition) ValuePaths() (paths []format.Path) {
+// Fields lists those that feed the metric's figures, or decide whether an event does. Checked and Ignore are not among them.
+func (m *Definition) Fields() []Field {
 	fields := []Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}
 	for _, dimension := range m.By {
 		fields = append(fields, dimension.Field)
-	}
-	for _, rule := range m.Ignore {
-		fields = append(fields, rule.Field)
 	}
 	if m.Where != nil {
 		fields = append(fields, m.Where.operands()...)
 	}
 	if m.Dedupe != nil {
 		fields = append(fields, m.Dedupe.ID)
+	}
+	return fields
+}
+
+// ValuePaths lists the paths into a record's value on which the metric's figures depend, from the outside of the record.
+func (m *Definition) ValuePaths() (paths []format.Path) {
+	fields := m.Fields()
+	for _, rule := range m.Ignore {
+		fields = append(fields, rule.Field)
 	}
 	for _, path := range pathsInValue(fields) {
 		paths = append(paths, spelling.Path(path))

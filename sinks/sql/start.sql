@@ -15,6 +15,7 @@ CREATE TABLE IF NOT EXISTS {{local "registry"}} (
 ORDER BY (kind, name, epoch, id)
 SETTINGS {{durable}};
 
+{{/* The columns that later kinds add come after those of its first shape. */}}
 {{$first := words "score uniques members audited_precision"}}
 CREATE TABLE IF NOT EXISTS {{local "rollups"}} (
     metric_id UInt64, day Date, site String, key String,
@@ -86,75 +87,26 @@ PRIMARY KEY (metric_id, day, combination)
 ORDER BY (metric_id, day, combination, erased_texts)
 SETTINGS {{durable}};
 
-CREATE TABLE IF NOT EXISTS {{local "scores"}} (
+{{range $table := words "scores score_cells histograms histogram_cells"}}
+{{$key := include (print "key of " $table) nil}}
+{{$ofIntervals := has (words "histograms histogram_cells") $table}}
+CREATE TABLE IF NOT EXISTS {{local $table}} (
     metric_id UInt64,
     day Date,
     site String,
     key String,
+    {{if has cellTables $table}}period Int32, combination UInt64,{{end}}
+    {{if $ofIntervals}}piece Int32,{{end}}
     source_id UInt64,
     partition Int32,
     score Int64,
+    {{if $ofIntervals}}sum Float64,{{end}}
     as_of Int64,
     since Int64
 ) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
 PARTITION BY toYYYYMM(day)
-PRIMARY KEY ({{template "key of scores"}})
-ORDER BY ({{template "key of scores"}}, since)
+PRIMARY KEY ({{$key}})
+ORDER BY ({{$key}}, since)
 SETTINGS {{durable}}, index_granularity = 2048;
-
-CREATE TABLE IF NOT EXISTS {{local "score_cells"}} (
-    metric_id UInt64,
-    day Date,
-    site String,
-    key String,
-    period Int32,
-    combination UInt64,
-    source_id UInt64,
-    partition Int32,
-    score Int64,
-    as_of Int64,
-    since Int64
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY toYYYYMM(day)
-PRIMARY KEY ({{template "key of score_cells"}})
-ORDER BY ({{template "key of score_cells"}}, since)
-SETTINGS {{durable}}, index_granularity = 2048;
-
-CREATE TABLE IF NOT EXISTS {{local "histograms"}} (
-    metric_id UInt64,
-    day Date,
-    site String,
-    key String,
-    piece Int32,
-    source_id UInt64,
-    partition Int32,
-    score Int64,
-    sum Float64,
-    as_of Int64,
-    since Int64
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY toYYYYMM(day)
-PRIMARY KEY ({{template "key of histograms"}})
-ORDER BY ({{template "key of histograms"}}, since)
-SETTINGS {{durable}}, index_granularity = 2048;
-
-CREATE TABLE IF NOT EXISTS {{local "histogram_cells"}} (
-    metric_id UInt64,
-    day Date,
-    site String,
-    key String,
-    period Int32,
-    combination UInt64,
-    piece Int32,
-    source_id UInt64,
-    partition Int32,
-    score Int64,
-    sum Float64,
-    as_of Int64,
-    since Int64
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY toYYYYMM(day)
-PRIMARY KEY ({{template "key of histogram_cells"}})
-ORDER BY ({{template "key of histogram_cells"}}, since)
-SETTINGS {{durable}}, index_granularity = 2048;
+{{end}}
 {{end}}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -31,7 +30,7 @@ func fold(header string) string {
 func (f Reader) knownColumns() columns {
 	fields, computed, known := maps.Clone(f.Config.Fields), map[string]bool{}, columns{}
 	for _, m := range f.Config.Metrics {
-		for all := fieldsOf(m); len(all) > 0; all = all[1:] {
+		for all := append(m.Fields(), m.Checked...); len(all) > 0; all = all[1:] {
 			if own := all[0]; own.Name != "" {
 				fields[own.Name] = slices.Concat(own.Paths, fields[own.Name])
 			}
@@ -54,20 +53,6 @@ func (f Reader) knownColumns() columns {
 		}
 	}
 	return known
-}
-
-func fieldsOf(m metric.Definition) []metric.Field {
-	all := append([]metric.Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}, m.Checked...)
-	if m.Dedupe != nil {
-		all = append(all, m.Dedupe.ID)
-	}
-	for _, dimension := range m.By {
-		all = append(all, dimension.Field)
-	}
-	if m.Where != nil {
-		all = slices.AppendSeq(all, maps.Values(m.Where.Fields))
-	}
-	return all
 }
 
 // separatorOf returns 0 unless the line is a header, which is one that names two fields.

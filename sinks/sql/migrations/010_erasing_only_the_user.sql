@@ -14,7 +14,7 @@ so that no merge lets a total from before an erasure take the place of one from 
 {{range $table := words "scores score_cells histograms histogram_cells"}}
 {{range $.Lacking $table "since"}}
 ALTER TABLE {{name .}} ADD COLUMN IF NOT EXISTS since Int64
-    {{if eq (name .) (local $table)}}, MODIFY ORDER BY ({{include (own "key of" $table) nil}}, since){{end}};
+    {{if eq (name .) (local $table)}}, MODIFY ORDER BY ({{include (print "key of " $table) nil}}, since){{end}};
 {{end}}
 {{end}}
 
