@@ -2,11 +2,9 @@ package aggregators
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -14,17 +12,21 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/uuid"
-
+	"github.com/headcount/headcount/internal/kinds/dict"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
 )
 
 var metrics = []metric.Definition{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}}}
 
+// longKey is the length past which a ranking holds a key by its hash.
+const longKey = 256
+
 var edgeIDs = []string{
 	"0", "00", "7", "007", "+7", "-7", "7 ", "7.0", "63", "64", "/", ":", "4294967295", "4294967296", "4294967303",
 	"18446744073709551615", "18446744073709551616", "18446744073709551623", "99999999999999999999", "100000000000000000000",
-	strings.Repeat("x", MaxKeyBytes), "sixteen-byte-ids",
+	strings.Repeat("x", metric.MaxKeyBytes), "sixteen-byte-ids",
 	"7369787465656e2d627974652d696473", "73697874-6565-6e2d-6279-74652d696473", "73697874-6565-6E2D-6279-74652D696473", // those bytes
 	"00000000-0000-0000-0000-000000000000",
 }
@@ -36,9 +38,9 @@ type place struct {
 
 type fact struct {
 	place
-	shape  Shape
-	member string
-	code   uint32
+	member   string
+	sketched bool
+	code     uint32
 }
 
 // store merges rows as ClickHouse does.
@@ -49,28 +51,21 @@ type store struct {
 
 func newStore() *store { return &store{map[fact]int64{}, map[place]int64{}} }
 
-func (s *store) write(cut []Rows) {
-	for _, rows := range cut {
-		for row := range rows.All {
-			at := place{row.Day, row.Site, row.Key}
-			if rows.Shape == Scores && row.Position >= s.asOf[at] {
-				s.facts[fact{place: at}], s.asOf[at] = row.Score, row.Position
-			}
-			for _, code := range row.Codes {
-				s.facts[fact{at, Sketches, "", code}] = 1
-			}
-			for _, id := range row.UUIDs {
-				s.facts[fact{at, Bitmaps, uuid.UUID(id).String(), 0}] = 1
-			}
-			for _, name := range row.Names {
-				s.facts[fact{at, Bitmaps, name, 0}] = 1
-			}
-			for rest := row.Bits; rest != 0; rest &= rest - 1 {
-				member := row.Member
-				if member == "" {
-					member = strconv.FormatUint(row.Word<<6|uint64(bits.TrailingZeros64(rest)), 10)
+func (s *store) write(snapshot []Rows) {
+	for _, rows := range snapshot {
+		for row := range rows.Each {
+			at := place{row.About().Day, row.About().Site, row.About().Key}
+			switch row := row.(type) {
+			case *Row:
+				if row.Position >= s.asOf[at] {
+					s.facts[fact{place: at}], s.asOf[at] = row.Score, row.Position
 				}
-				s.facts[fact{at, Bitmaps, member, 0}] = 1
+			case *hll.Row:
+				for _, code := range row.Codes {
+					s.facts[fact{place: at, sketched: true, code: code}] = 1
+				}
+			case kind.Members:
+				row.EachMember(nil, func(id []byte) { s.facts[fact{place: at, member: string(id)}] = 1 })
 			}
 		}
 	}
@@ -84,16 +79,21 @@ func (s *store) days() map[uint16]int {
 	return days
 }
 
-func (s *store) restore(w *Windows, day uint16) error {
-	return w.Restore([]uint16{day}, func(each func(*Row)) error {
-		for at, position := range s.asOf {
-			if at.day == day {
-				each(&Row{Day: day, Site: at.site, Key: at.key, Score: s.facts[fact{place: at}], Position: position})
-				each(&Row{Day: day, Site: at.site, Key: at.key, Score: 99, Position: position - 1}) // not merged away yet
-			}
-		}
-		return nil
-	})
+func (s *store) totals() (rows []Row) {
+	for at, position := range s.asOf {
+		about := kind.Subject{Day: at.day, Site: at.site, Key: at.key}
+		rows = append(rows, Row{Subject: about, Score: s.facts[fact{place: at}], Position: position})
+		rows = append(rows, Row{Subject: about, Score: 99, Position: position - 1}) // not merged away yet
+	}
+	return rows
+}
+
+func restore(w *Windows, day uint16, rows ...Row) error {
+	r := w.BeginRestore([]uint16{day})
+	for _, row := range rows {
+		r.Add(Scores, &row)
+	}
+	return r.Finish()
 }
 
 func randomEvents(random *rand.Rand, n int) []Event {
@@ -126,12 +126,12 @@ func plain(def *metric.Definition, events []Event) map[fact]int64 {
 			case def.Kind == "zset":
 				facts[fact{place: at}] += e.Amount
 			case def.Kind == "bitmap" || key == "" || slices.Contains(def.AuditKeys, key):
-				facts[fact{at, Bitmaps, string(e.Member), 0}] = 1
+				facts[fact{place: at, member: string(e.Member)}] = 1
 			}
 			if def.Kind == "hll" {
-				register, rank := locate(e.Member, 14)
+				register, rank := hll.Locate(e.Member, 14)
 				for level := range uint32(rank) {
-					facts[fact{at, Sketches, "", level<<14 | register}] = 1
+					facts[fact{place: at, sketched: true, code: level<<14 | register}] = 1
 				}
 			}
 		}
@@ -175,7 +175,7 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 				default:
 					e := &events[next]
 					if w.Missing(e.Day) > 0 && random.IntN(8) == 0 {
-						must(t, s.restore(w, e.Day))
+						must(t, restore(w, e.Day, s.totals()...))
 					}
 					must(t, w.Add(e))
 					w.Size()
@@ -183,7 +183,7 @@ func TestWindowsAgainstPlainMaps(t *testing.T) {
 				}
 			}
 			for day := range w.Parked() {
-				must(t, s.restore(w, day))
+				must(t, restore(w, day, s.totals()...))
 			}
 			cut()
 			ack()
@@ -242,11 +242,11 @@ func TestKeyLimit(t *testing.T) {
 
 func TestRestore(t *testing.T) {
 	w, s := NewWindows(&metrics[0], 9, map[uint16]int{0: 1}), newStore()
-	failure := errors.New("down")
-	if err := w.Restore([]uint16{0}, func(func(*Row)) error { return failure }); !errors.Is(err, failure) || w.Missing(0) != 1 {
-		t.Fatalf("after %v, %d rows are missing", err, w.Missing(0))
+	w.BeginRestore([]uint16{0}).Add(Scores, &Row{Score: 7, Position: 9})
+	if w.Missing(0) != 1 {
+		t.Fatalf("after a restore that was never finished, %d rows are missing", w.Missing(0))
 	}
-	must(t, w.Restore([]uint16{0}, func(each func(*Row)) error { each(&Row{Score: 5, Position: 9}); return nil }))
+	must(t, restore(w, 0, Row{Score: 5, Position: 9}))
 	must(t, w.Add(&Event{Position: 9, Amount: 1}))
 	s.write(w.Snapshot())
 	if s.facts[fact{}] != 5 {
@@ -265,56 +265,12 @@ func TestSteadyAddAllocatesNothing(t *testing.T) {
 				must(t, w.Add(&events[i]))
 			}
 		}
-		for range queueLength { // until every queue has been full
+		for range dict.QueueLength { // until every queue has been full
 			again()
 		}
 		if n := testing.AllocsPerRun(3, again); n != 0 {
 			t.Errorf("%s: %v allocations", def.Kind, n)
 		}
-	}
-}
-
-func TestAuditSample(t *testing.T) {
-	// The middle range is four binomial deviations about 1000.
-	for sample, want := range map[float64][2]int{0: {0, 0}, 0.0625: {878, 1122}, 1: {16000, 16000}} {
-		a, n := newAudit(&metric.Definition{AuditSample: sample}), 0
-		for i := range 16000 {
-			if a.covers(fmt.Append(nil, "/page/", i)) {
-				n++
-			}
-		}
-		if n < want[0] || n > want[1] {
-			t.Errorf("a sample of %v took %d keys", sample, n)
-		}
-	}
-}
-
-func TestDenseIDsAgainstAPlainMap(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	w, got, want := NewWindows(&metric.Definition{Kind: "bitmap"}, 0, nil), map[uint64]uint64{}, map[uint64]uint64{}
-	for round := range 40 {
-		for range 3000 {
-			id := uint64(random.IntN(10_000 * (1 + round))) // the range keeps outgrowing the flat part
-			if round > 30 && id%100 == 0 {
-				id = math.MaxUint32 - id
-			}
-			want[id>>6] |= 1 << (id & 63)
-			_ = w.Add(&Event{Member: strconv.AppendUint(nil, id, 10)})
-		}
-		for row := range w.Snapshot()[0].All {
-			got[row.Word] |= row.Bits
-		}
-		w.Ack()
-		if !maps.Equal(got, want) {
-			t.Fatalf("round %d: the rows differ from the ids", round)
-		}
-	}
-	if words := len(w.series[0].last.window.(*bitmapWindow).small[0].words); words < 300_000/64 || w.Size() > 1<<20 {
-		t.Errorf("%d flat words, and %d bytes in all", words, w.Size())
-	}
-	_ = w.Add(&Event{Member: strconv.AppendInt(nil, int64(bits.TrailingZeros64(want[0])), 10)})
-	for row := range w.Snapshot()[0].All {
-		t.Errorf("a known id was written again: %+v", row)
 	}
 }
 
@@ -339,23 +295,31 @@ func TestLongTextIsWholeOrRefused(t *testing.T) {
 				if err := w.Add(&e); (err == nil) != fits {
 					t.Fatalf("%s, %d bytes: %v", def.Kind, size, err)
 				}
-				for _, rows := range w.Snapshot() {
-					for row := range rows.All {
-						if !fits || row.Site != string(e.Site) || row.Key != "" && row.Key != string(e.Key) ||
-							row.Member != "" && row.Member != string(e.Member) {
-							t.Fatalf("%s, %d bytes: a row has %d, %d and %d", def.Kind, size, len(row.Site), len(row.Key), len(row.Member))
-						}
+				s := newStore()
+				s.write(w.Snapshot())
+				for f := range s.facts {
+					if !fits || f.site != string(e.Site) || f.key != "" && f.key != string(e.Key) || f.member != "" && f.member != string(e.Member) {
+						t.Fatalf("%s, %d bytes: a row has %d, %d and %d", def.Kind, size, len(f.site), len(f.key), len(f.member))
 					}
 				}
 			}
 		}
 	}
 	w := NewWindows(&metrics[0], 10, map[uint16]int{0: 1})
-	err := w.Restore([]uint16{0}, func(each func(*Row)) error {
-		each(&Row{Key: strings.Repeat("x", 70_000)})
-		return nil
-	})
-	if err == nil {
+	if restore(w, 0, Row{Subject: kind.Subject{Key: strings.Repeat("x", 70_000)}}) == nil {
 		t.Error("a key of 70,000 bytes was restored")
+	}
+}
+
+func TestLongKeysAreNotHeldPastAFlush(t *testing.T) {
+	w := NewWindows(&metrics[0], 10_000, nil)
+	for i := range 1000 {
+		must(t, w.Add(&Event{Position: int64(i), Key: fmt.Append([]byte(strings.Repeat("x", 8000)), i), Amount: 1}))
+	}
+	before := w.Size()
+	w.Snapshot()
+	w.Ack()
+	if before < 8_000_000 || w.Size() > 200_000 {
+		t.Errorf("%d bytes before the flush, and %d after", before, w.Size())
 	}
 }

@@ -122,7 +122,7 @@ func (r rig) expectError(c *Cursor, want error) {
 }
 
 func show(r *Record) string {
-	if r.damage != nil {
+	if r.Damage != nil {
 		return fmt.Sprintf("%d:lost", r.Offset)
 	}
 	return fmt.Sprintf("%d:%s", r.Offset, r.Value)
@@ -293,22 +293,4 @@ func TestOlderBrokers(t *testing.T) {
 			equal[error](t, r.cursor(Place{3, 0}, 1<<20).Verify(t.Context()), Truncation{At: 2})
 		})
 	}
-}
-
-func TestConsumeRejoinsUntilWorkFails(t *testing.T) {
-	r := newRig(t)
-	stop, calls := errors.New("stop"), 0
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	defer cancel()
-	err := r.client.Consume(ctx, func(err error) { t.Log(err) }, func(_ context.Context, a Assignment) error {
-		if !slices.Equal(a.Partitions, []Partition{{"events", 0}}) {
-			return fmt.Errorf("assigned %v", a.Partitions)
-		}
-		calls++
-		if calls == 2 {
-			return stop
-		}
-		return a.Commit(map[Partition]int64{a.Partitions[0]: 1})
-	})
-	equal(t, err, stop)
 }

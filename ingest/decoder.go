@@ -6,9 +6,13 @@ import (
 	"github.com/headcount/headcount/internal/metric"
 )
 
-// These are a Decoder's question and its answer.
+// A Decoder turns each Record into what the metrics make of it. A metric's Reading depends only on the record and on that metric.
 type (
-	// Reading is what one metric makes of an event: what to count, or the reason to reject it.
+	// Record is one Kafka record: its Topic, Offset, Time in milliseconds, Key and Value.
+	Record = decode.Record
+	// Decoder has the method Decode, which returns a record's readings in order of event. A metric that ignores an event has none.
+	Decoder = decode.Decoder
+	// Reading is what one Metric makes of an Event: what to count, or in Err the reason to reject it.
 	Reading = decode.Reading
 	// Hints are what a reader knows of a record, besides its bytes.
 	Hints = decode.Hints
@@ -18,33 +22,13 @@ type (
 	Result = decode.Result
 )
 
-// Decoder turns records into events. A metric's Reading depends only on the record and on that
-// metric, so workers with different sets of metrics agree on those they share.
-type Decoder struct{ decoder *decode.Decoder }
-
 // NewDecoder takes one or more metrics of a single Config.
-func NewDecoder(metrics []metric.Definition) (*Decoder, error) { return NewDecoderOfDays(metrics, nil) }
+func NewDecoder(metrics []metric.Definition) (*Decoder, error) { return decode.New(metrics, nil) }
 
 // NewDecoderOfDays takes revisions of metrics, each with the days whose events it reads.
 // A record whose day cannot be read is rejected by those whose days have no end.
 func NewDecoderOfDays(metrics []metric.Definition, days []calendar.Span) (*Decoder, error) {
-	d, err := decode.New(metrics, days)
-	if err != nil {
-		return nil, err
-	}
-	return &Decoder{d}, nil
-}
-
-// Decode returns the record's readings in order of event, without Position. They are valid until the next call.
-// A metric that ignores an event has none. It knows nothing of earlier records, so it gives repeats too.
-func (d *Decoder) Decode(r *Record) []Reading { return d.Read(r, new(Hints)).Readings }
-
-// Read is Decode with all that a worker needs.
-func (d *Decoder) Read(r *Record, hints *Hints) *Result {
-	var record decode.Record // a literal would be built, and then copied
-	record.Topic, record.Time, record.Damage = r.Topic, r.Time, r.damage
-	record.Key, record.Value, record.Headers = r.Key, r.Value, r.headers
-	return d.decoder.Read(&record, hints)
+	return decode.New(metrics, days)
 }
 
 // Picker returns a function that gives one field of a JSON record as the Decoder reads it, or nil.

@@ -184,7 +184,7 @@ func TestDecompressionBomb(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var got []error
 			f := loaded(t, build(0, func(b *kmsg.RecordBatch) { b.Attributes, b.Records = c.codec, c.raw }, "a"), build(1, nil, "b"))
-			f.Each(0, func(r *Record) bool { got = append(got, r.damage); return true })
+			f.Each(0, func(r *Record) bool { got = append(got, r.Damage); return true })
 			equal(t, got, []error{errBatchSize, nil})
 		})
 	}
@@ -220,7 +220,7 @@ func TestBadChecksum(t *testing.T) {
 			var got []string
 			retried, err := r.read(r.cursor(beginning, 1<<20), 4, func(record *Record) {
 				got = append(got, show(record))
-				equal(t, errors.Is(d.Decode(record)[0].Err, errChecksum), record.damage != nil)
+				equal(t, errors.Is(d.Decode(record)[0].Err, errChecksum), record.Damage != nil)
 			})
 			must(t, err)
 			equal(t, strings.Join(got, " "), c.want)

@@ -24,7 +24,7 @@ func manyValues() (values []string) {
 func chunked(t *testing.T, f *Fetch, from int64, memory *meter) (values []string, err error) {
 	err = f.InChunks(t.Context(), from, memory, func(records []Record) error {
 		for _, r := range records {
-			if r.damage != nil {
+			if r.Damage != nil {
 				r.Value = []byte("lost")
 			}
 			values = append(values, string(r.Value))

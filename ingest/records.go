@@ -9,27 +9,6 @@ import (
 	"github.com/headcount/headcount/internal/format/wire"
 )
 
-// Record is one Kafka record. A Value that is empty is a tombstone.
-type Record struct {
-	Topic  string
-	Offset int64
-	Epoch  int32 // the leader's, when it was written
-	Time   int64 // milliseconds since 1970, or below 0 when unknown
-	Key    []byte
-	Value  []byte
-
-	headers []byte // as on the wire
-	damage  error  // why the record could not be read
-}
-
-// RawHeaders returns the record's headers as they are on the wire.
-func (r *Record) RawHeaders() []byte { return r.headers }
-
-// AddHeader is for a record that was not fetched.
-func (r *Record) AddHeader(name string, content []byte) {
-	r.headers = wire.AppendHeader(r.headers, name, content)
-}
-
 // A chunk ends at either of these. It is small enough to stay in the CPU's cache.
 const (
 	chunkRecords = 1024
@@ -152,7 +131,7 @@ func (u *unpacker) addLost(b batch, damage error) {
 	value := b.raw
 	for offset := u.last + 1; offset <= min(b.last, u.last+1+maxLost) && u.stopped == nil; offset++ {
 		r := u.blank()
-		*r = Record{Topic: u.topic, Offset: offset, Epoch: b.epoch(), Time: -1, Value: value, damage: damage}
+		*r = Record{Topic: u.topic, Offset: offset, Epoch: b.epoch(), Time: -1, Value: value, Damage: damage}
 		u.add(r)
 		value = nil
 	}
@@ -175,12 +154,12 @@ func (u *unpacker) addRecords(b batch) (damage error) {
 			return errFraming
 		}
 		r := u.blank()
-		r.Topic, r.Epoch, r.damage = u.topic, epoch, nil
+		r.Topic, r.Epoch, r.Damage = u.topic, epoch, nil
 		timeDelta, body := wire.Varint(body[1:])
 		offsetDelta, body := wire.Varint(body)
 		r.Key, body = wire.Bytes(body)
-		r.Value, r.headers = wire.Bytes(body)
-		if r.headers == nil || offsetDelta <= u.last-b.first || offsetDelta > b.last-b.first {
+		r.Value, r.Headers = wire.Bytes(body)
+		if r.Headers == nil || offsetDelta <= u.last-b.first || offsetDelta > b.last-b.first {
 			return errFraming
 		}
 		u.last = b.first + offsetDelta

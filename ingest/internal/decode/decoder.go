@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/format/wire"
 	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/internal/metric"
 )
@@ -20,13 +21,23 @@ var (
 	errTombstone  = errors.New("the record has no value")
 )
 
-// Record is what decides a Kafka record's outcome.
+// Record is one Kafka record. A Value that is empty is a tombstone.
 type Record struct {
 	Topic      string
+	Offset     int64
+	Epoch      int32 // the leader's, when it was written
 	Time       int64 // milliseconds since 1970, or below 0 when unknown
 	Key, Value []byte
 	Headers    []byte // as on the wire
 	Damage     error  // why the record could not be fetched whole
+}
+
+// RawHeaders returns Headers.
+func (r *Record) RawHeaders() []byte { return r.Headers }
+
+// AddHeader is for a record that was not fetched.
+func (r *Record) AddHeader(name string, content []byte) {
+	r.Headers = wire.AppendHeader(r.Headers, name, content)
 }
 
 // Reading is what one metric makes of an event: what to count, or the reason to reject it.
@@ -86,7 +97,10 @@ type Sighting struct {
 	Index  uint16 // the event's, as in a metric.Event
 }
 
-// Read decodes a record.
+// Decode returns the readings of a record that needs no hints. They are valid until the next call.
+func (d *Decoder) Decode(r *Record) []Reading { return d.Read(r, new(Hints)).Readings }
+
+// Read is Decode with all that a worker needs.
 func (d *Decoder) Read(r *Record, hints *Hints) *Result {
 	out := &d.result
 	d.hints = hints

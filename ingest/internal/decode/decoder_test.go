@@ -163,7 +163,7 @@ func FuzzDecode(f *testing.F) {
 			f.Add([]byte(seed[:n]))
 		}
 	}
-	d, pick := decoder(f, nil), Picker(metric.Definition{}, metric.Field{Paths: []string{"page"}})
+	d, pick := decoder(f, nil), Picker(metric.Input{}, metric.Field{Paths: []string{"page"}})
 	f.Fuzz(func(t *testing.T, value []byte) {
 		record := &Record{Time: recordTime, Value: value}
 		for _, r := range d.Decode(record) {

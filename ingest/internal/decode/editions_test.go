@@ -30,10 +30,11 @@ func inBothReaders(t *testing.T, s settings, text *schema.Text, value, header st
 			r.Headers = append(binary.AppendVarint(r.Headers, int64(len(part))), part...)
 		}
 	}
+	var hints Hints
 	if name, named := schema.NameOf(r.Value, schema.Header(r.Headers)); named && text != nil {
-		d.Schema = &schema.Registered{Latest: schema.Compile(name, text, format.Latest), Former: schema.Compile(name, text, format.Former)}
+		hints.Schema = &schema.Registered{Latest: schema.Compile(name, text, format.Latest), Former: schema.Compile(name, text, format.Former)}
 	}
-	for _, reading := range d.Decode(r) {
+	for _, reading := range d.Read(r, &hints).Readings {
 		if reading.Err != nil {
 			told[reading.Metric] += reading.Err.Error()
 		} else {

@@ -80,10 +80,10 @@ func FuzzResendHeader(f *testing.F) {
 	f.Add([]byte("\x02\x20headcount-resend\x64" + `{"letter":"1/2/3","metrics":["likes"],"time":1000}`))
 	d := decoder(f, nil)
 	f.Fuzz(func(t *testing.T, headers []byte) {
-		readings := d.Decode(&Record{Time: recordTime, Value: []byte(`{"type":"page_view","page":"/","user":1}`), Headers: headers})
-		for _, r := range readings {
-			if d.Resent != nil && !slices.Contains(d.Resent.Metrics, d.metrics[r.Metric].name) {
-				t.Errorf("%s read a copy that is for %v", d.metrics[r.Metric].name, d.Resent.Metrics)
+		read := d.Read(&Record{Time: recordTime, Value: []byte(`{"type":"page_view","page":"/","user":1}`), Headers: headers}, new(Hints))
+		for _, r := range read.Readings {
+			if read.Resent != nil && !slices.Contains(read.Resent.Metrics, d.metrics[r.Metric].name) {
+				t.Errorf("%s read a copy that is for %v", d.metrics[r.Metric].name, read.Resent.Metrics)
 			}
 		}
 	})

@@ -57,18 +57,18 @@ func TestALetterHoldsItsEventAlone(t *testing.T) {
 		`{"user":1,"batch":[{"type":"like","item":1},{"type":"like"}]}`: `{"user":1,"batch":[{"type":"like"}]}`,
 		`{"type":"like","item":1}` + "\n" + `{"type":"like"}`:           `{"type":"like"}`,
 	} {
-		readings := d.Decode(&Record{Time: recordTime, Value: []byte(record)})
-		event, _ := d.Alone(&readings[1])
-		equal(t, []any{string(event), readings[1].Event.Index, d.Events(0)}, []any{want, uint16(2), 2})
+		read := d.Read(&Record{Time: recordTime, Value: []byte(record)}, new(Hints))
+		event, _ := read.Alone(&read.Readings[1])
+		equal(t, []any{string(event), read.Readings[1].Event.Index, read.Events(0)}, []any{want, uint16(2), 2})
 	}
 }
 
 func TestTheIDOfARecordStandsForEachOfItsEvents(t *testing.T) {
 	distinct := func(id any, record string) int {
 		d := decoder(t, settings{"events_at": "batch", "dedupe.id": id, "computed.made": `(site ?? "") + string(n)`})
-		d.Decode(&Record{Time: recordTime, Key: []byte("k"), Value: []byte(record)})
+		read := d.Read(&Record{Time: recordTime, Key: []byte("k"), Value: []byte(record)}, new(Hints))
 		hashes := map[uint64]bool{}
-		for _, seen := range d.Sightings {
+		for _, seen := range read.Sightings {
 			hashes[seen.Hash] = true
 		}
 		return len(hashes)

@@ -114,7 +114,7 @@ func TestTheFirstReaderRejectsWhatItDid(t *testing.T) {
 }
 
 func TestATimeIsSpelledForASchema(t *testing.T) {
-	retime, err := Retimer(metrics(t, settings{"timezone": "Asia/Tokyo"})[0])
+	retime, err := Retimer(metrics(t, settings{"timezone": "Asia/Tokyo"})[0].Input)
 	must(t, err)
 	for _, ts := range []string{`"2024-03-07 19:00"`, `[2024,3,7,19,0]`, `1709805600`} {
 		equal(t, string(retime([]byte(`{"ts":`+ts+`,"a":1}`))), `{"ts":"2024-03-07T10:00:00Z","a":1}`)
