@@ -71,6 +71,8 @@ type Hints struct {
 	Expecting []Expecter
 }
 
+var noHints Hints
+
 // Expecter can load what it will need for an id.
 type Expecter interface{ Expect(hash uint64) }
 
@@ -98,7 +100,7 @@ type Sighting struct {
 }
 
 // Decode returns the readings of a record that needs no hints. They are valid until the next call.
-func (d *Decoder) Decode(r *Record) []Reading { return d.Read(r, new(Hints)).Readings }
+func (d *Decoder) Decode(r *Record) []Reading { return d.Read(r, &noHints).Readings }
 
 // Read is Decode with all that a worker needs.
 func (d *Decoder) Read(r *Record, hints *Hints) *Result {
