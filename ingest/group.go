@@ -32,8 +32,8 @@ func (m Membership) Commit(next map[Partition]int64) error {
 func (c *Client) Join(ctx context.Context, metadata func(context.Context) (string, error), failed func(error),
 	work func(context.Context, Membership) error) error {
 	return group.Run(ctx, c.conn, c.cfg, group.Member{
-		Card:   metadata,
-		Failed: failed,
-		Work:   func(ctx context.Context, g *group.Generation) error { return work(ctx, Membership{g.Cards, g}) },
+		Metadata: metadata,
+		Failed:   failed,
+		Work:     func(ctx context.Context, g *group.Generation) error { return work(ctx, Membership{g.Members, g}) },
 	})
 }

@@ -2,7 +2,7 @@ package worker
 
 import "testing"
 
-// Of the peers whose cards agree in this, only the first rolls up. A drain never does, so it must not be that one.
+// Of the peers whose metadata agrees in this, only the first rolls up. A drain never does, so it must not be that one.
 func TestADrainTakesNoTurnAtRollingUp(t *testing.T) {
 	cfg := simBase(t).cfg
 	endless, drain := &Worker{cfg: cfg}, &Worker{cfg: cfg, options: Options{Drain: true}}

@@ -14,32 +14,26 @@ import (
 
 // Generation is the group between two rebalances.
 type Generation struct {
-	// Assigned is what the leader gave this member.
-	Assigned []kmsg.ConsumerMemberAssignmentTopic
-	// Cards has each member's, this one's too, in an order that all members see alike.
-	Cards []string
+	// Members has the metadata of each, this one's too, in an order that all members see alike.
+	Members []string
 
-	member     membership
-	number     int32
-	subscribed bool           // to its topics, under the protocol that the group chose
-	partitions map[string]int // by topic; only the leader has them
+	member membership
+	number int32
+	shared bool // with another program, so that its protocol is commonProtocol
 }
 
 func (g *Generation) run(ctx context.Context, work func(context.Context, *Generation) error) error {
-	// Heartbeats outlive ctx, so that the partitions stay ours while the work finishes.
+	// Heartbeats outlive ctx, so that no other member takes over while the work finishes.
 	living, die := context.WithCancel(context.WithoutCancel(ctx))
-	assigned, revoke := context.WithCancel(ctx)
-	var watchers sync.WaitGroup
-	defer watchers.Wait()
+	current, end := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	defer beating.Wait()
 	defer die()
-	for _, watch := range []func(context.Context){g.beat, g.watchPartitions} {
-		watchers.Go(func() {
-			defer revoke()
-			watch(living)
-		})
-	}
-	defer revoke()
-	return work(assigned, g)
+	beating.Go(func() {
+		defer end()
+		g.beat(living)
+	})
+	return work(current, g)
 }
 
 // beat returns when a heartbeat fails, as it does at a rebalance, or when ctx ends.
@@ -60,7 +54,7 @@ const commitTimeout = 5 * time.Second
 
 // Commit stores the next offset of partitions, by topic. It leaves alone a group in which another program may rely on them.
 func (g *Generation) Commit(next map[string]map[int32]int64) error {
-	if len(next) == 0 || !g.subscribed {
+	if len(next) == 0 || g.shared {
 		return nil
 	}
 	m := &g.member

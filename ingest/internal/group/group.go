@@ -1,4 +1,7 @@
-// Package group keeps a member in a Kafka consumer group.
+// Package group keeps a member in a Kafka consumer group, and says who else is there.
+//
+// It assigns no partition. Anyone can join a group, even another installation with another database, and only a worker can tell
+// which members are its peers. So each member joins with metadata, and the workers share out the partitions from that.
 //
 // kafka-go's own group asks for metadata in a way that creates a deleted topic again, and does not say who else
 // is in the group. So this package speaks the classic group protocol itself, over kafka-go's connections.
@@ -21,7 +24,7 @@ import (
 const (
 	joinBackoff  = 500 * time.Millisecond
 	leaveTimeout = 3 * time.Second
-	// absence is long, as each join takes partitions from the program that has the group.
+	// absence is long, as each join stops the other program that is in the group. No rebalance outlasts the session's timeout.
 	absence = 10 * time.Second
 	// mostJoins ends a run of joins that Kafka asks to repeat, so that it is reported, and has pauses.
 	mostJoins = 20
@@ -29,8 +32,8 @@ const (
 
 // Member is what a program does in the group.
 type Member struct {
-	// Card, if set, comes before each join. Its text is shown to the other members.
-	Card func(context.Context) (string, error)
+	// Metadata is asked for before each join. Its text is shown to the other members.
+	Metadata func(context.Context) (string, error)
 	// Work runs once for each generation, with a context that ends with it. When Work returns nil the member joins again.
 	Work func(context.Context, *Generation) error
 	// Failed hears of each failure to join. Those are tried again.
@@ -50,22 +53,18 @@ func Run(ctx context.Context, conn *kafkaconn.Conn, cfg config.Kafka, member Mem
 	m := &membership{conn: conn, cfg: cfg}
 	defer m.leave(ctx)
 	for ctx.Err() == nil {
-		var card string
-		var err error
-		if member.Card != nil {
-			card, err = member.Card(ctx)
-		}
+		metadata, err := member.Metadata(ctx)
 		var generation *Generation
 		if err == nil {
-			generation, err = m.join(ctx, card)
+			generation, err = m.join(ctx, metadata)
 		}
 		explained := conn.Explain(err)
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, errNotClassic):
+		case errors.Is(err, errNotClassic), errors.Is(err, errLeading):
 			m.leave(ctx)
 			member.Failed(err)
-			retry.Sleep(ctx, absence)
+			retry.Sleep(ctx, min(absence, cfg.SessionTimeout))
 		case retry.Refused(explained):
 			return explained
 		case err != nil:
@@ -81,12 +80,12 @@ func Run(ctx context.Context, conn *kafkaconn.Conn, cfg config.Kafka, member Mem
 }
 
 // join returns once the group is at rest with this member in it.
-func (m *membership) join(ctx context.Context, card string) (*Generation, error) {
+func (m *membership) join(ctx context.Context, metadata string) (*Generation, error) {
 	if err := m.findCoordinator(ctx); err != nil {
 		return nil, err
 	}
 	for joins := 1; ; joins++ {
-		generation, err := m.joinOnce(ctx, card)
+		generation, err := m.joinOnce(ctx, metadata)
 		switch {
 		case err != nil && joins == mostJoins:
 			return nil, fmt.Errorf("the group %q has not come to rest in %d joins: %w", m.cfg.Group, joins, err)

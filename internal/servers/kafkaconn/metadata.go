@@ -9,9 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// ErrNoTopic is wrapped by the error for a topic that does not exist.
-var ErrNoTopic = errors.New("does not exist")
-
 // Describe returns a topic's id and leaders, without creating it as kafka-go's own lookup may.
 func (c *Conn) Describe(ctx context.Context, topic string) (kmsg.MetadataResponseTopic, error) {
 	req := kmsg.NewPtrMetadataRequest()
@@ -22,7 +19,7 @@ func (c *Conn) Describe(ctx context.Context, topic string) (kmsg.MetadataRespons
 	}
 	topics := res.(*kmsg.MetadataResponse).Topics
 	if len(topics) != 1 || errors.Is(Code(topics[0].ErrorCode), kafka.UnknownTopicOrPartition) {
-		return kmsg.MetadataResponseTopic{}, fmt.Errorf("kafka topic %q %w; create it, or correct kafka.topics", topic, ErrNoTopic)
+		return kmsg.MetadataResponseTopic{}, fmt.Errorf("kafka topic %q does not exist; create it, or correct kafka.topics", topic)
 	}
 	if err := Code(topics[0].ErrorCode); err != nil {
 		return topics[0], c.Explain(fmt.Errorf("topic %q: %w", topic, err))
