@@ -1,9 +1,15 @@
-// Package ingest reads committed Kafka records as a consumer group, and decodes them into events.
-// The fetching is here. Decoding, formats and times each have a package under internal.
+// Package ingest fetches committed Kafka records, and decodes them into events. Only the names in its examples are promised to stay.
+//
+// It reads record batches itself, as kafka-go's readers deliver aborted records, skip the CRC and pass over expired offsets in silence.
+// Here a record that cannot be read is still visited, and is rejected. A log that has moved or was cut is an error.
+//
+// Large buffers come out of a [Memory]. A batch of over 4 MiB is decompressed in pieces, and twice, as its records count only if all of
+// it is sound. An outcome must not depend on the memory, so a buffer that cannot be had is an error, and never rejects a record.
+//
+// The consumer group, the decoding and the spellings of times each have a package under internal.
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -94,40 +100,11 @@ func (c *Client) Bounds(ctx context.Context) (map[Partition]Bounds, error) {
 	all := map[Partition]Bounds{}
 	var errs []error
 	for _, topic := range c.cfg.Topics {
-		meta, err := c.conn.Describe(ctx, topic)
+		at, err := c.conn.Offsets(ctx, topic, kafkaconn.Start, kafkaconn.Stable, kafkaconn.End)
 		errs = append(errs, err)
-		for leader, indexes := range kafkaconn.ByLeader(meta) {
-			bounds, err := c.boundsAt(ctx, leader, topic, indexes)
-			errs = append(errs, c.conn.Explain(err))
-			for index, b := range bounds {
-				all[Partition{topic, index}] = b
-			}
+		for index, end := range at[kafkaconn.End] {
+			all[Partition{topic, index}] = Bounds{at[kafkaconn.Start][index], at[kafkaconn.Stable][index], end}
 		}
 	}
 	return all, errors.Join(errs...)
-}
-
-func (c *Client) boundsAt(ctx context.Context, leader int32, topic string, indexes []int32) (map[int32]Bounds, error) {
-	offsets := map[int32][]int64{}
-	var failure error
-	for _, mark := range []kafkaconn.Mark{kafkaconn.Start, kafkaconn.Stable, kafkaconn.End} {
-		found, err := c.conn.Offsets(ctx, leader, topic, indexes, mark)
-		if found == nil { // the broker itself has failed
-			return nil, err
-		}
-		failure = cmp.Or(err, failure)
-		for index, offset := range found {
-			offsets[index] = append(offsets[index], offset)
-		}
-	}
-	bounds := map[int32]Bounds{}
-	var err error
-	for _, index := range indexes {
-		if o := offsets[index]; len(o) == 3 {
-			bounds[index] = Bounds{o[0], o[1], o[2]}
-		} else {
-			err = fmt.Errorf("offsets of %v: %w", Partition{topic, index}, failure)
-		}
-	}
-	return bounds, err
 }

@@ -51,7 +51,7 @@ func (c *Cursor) at() Partition { return Partition{c.topic.Name, c.partition} }
 // Cursor starts reading a partition at from, about maxBytes at a time. Ahead are places that other
 // readers have reached: a truncation below one of them stops this cursor too.
 func (c *Client) Cursor(topic Topic, partition int32, from Place, maxBytes int, ahead ...Place) *Cursor {
-	return &Cursor{client: c, topic: topic, partition: partition, place: from, ahead: ahead, maxBytes: int32(maxBytes)}
+	return &Cursor{client: c, topic: topic, partition: partition, place: from, ahead: slices.Clone(ahead), maxBytes: int32(maxBytes)}
 }
 
 // Fetch fills f with the next records, perhaps none. A Reader does this for many cursors at once.
@@ -193,6 +193,6 @@ func (c *Cursor) endOfEpoch(ctx context.Context, leader *kmsg.MetadataResponseTo
 
 // endOfLog stands in for endOfEpoch at a broker that knows no epochs. It misses a cut that the log has grown past again.
 func (c *Cursor) endOfLog(ctx context.Context, leader *kmsg.MetadataResponseTopicPartition) (int64, error) {
-	ends, err := c.client.conn.Offsets(ctx, leader.Leader, c.topic.Name, []int32{c.partition}, kafkaconn.End)
+	ends, err := c.client.conn.OffsetsAtLeader(ctx, leader.Leader, c.topic.Name, []int32{c.partition}, kafkaconn.End)
 	return ends[c.partition], err
 }

@@ -158,7 +158,9 @@ func (t *traffic) offsetsAt(ctx context.Context, when int64) (map[int32]int64, e
 	if known := t.offsets[when]; known != nil {
 		return known, nil
 	}
-	offsets, err := t.client.conn.OffsetsAt(ctx, t.topic, when*t.step)
+	mark := kafkaconn.At(when * t.step)
+	found, err := t.client.conn.Offsets(ctx, t.topic, mark)
+	offsets := found[mark]
 	for partition, offset := range offsets {
 		if end := t.bounds[Partition{t.topic, partition}].End; offset == kafkaconn.NoRecord || offset > end {
 			offsets[partition] = end

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"embed"
 	"encoding/json"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -12,6 +13,11 @@ import (
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/sinks"
 )
+
+//go:embed answers.sql
+var files embed.FS
+
+var sql = sinks.NewQueries(files)
 
 // StoredAnswers is the AnswerStore in ClickHouse.
 type StoredAnswers struct{ DB *sinks.DB }

@@ -12,7 +12,7 @@ import (
 
 // apply gives each of a record's events its outcome in each metric.
 func (l *Lane) apply(r *ingest.Record, read *ingest.Result) {
-	position := l.source.Position(l.At.Index, r.Offset)
+	position := l.Source.Position(l.At.Index, r.Offset)
 	if l.trails != nil {
 		l.sight(r, position, read)
 	}
@@ -46,7 +46,7 @@ func (l *Lane) apply(r *ingest.Record, read *ingest.Result) {
 
 // countEvents is for a record that is not one event to every stream.
 func (l *Lane) countEvents(offset int64, read *ingest.Result) {
-	for i, to := range l.streams {
+	for i, to := range l.Streams {
 		if offset < to.From.Offset {
 			to.further--
 		} else {
@@ -58,7 +58,7 @@ func (l *Lane) countEvents(offset int64, read *ingest.Result) {
 func (l *Lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Reading) (worst Outcome) {
 	for i := range readings {
 		reading := &readings[i]
-		to := l.streams[reading.Metric]
+		to := l.Streams[reading.Metric]
 		if r.Offset < to.From.Offset {
 			continue
 		}
@@ -111,7 +111,7 @@ func (l *Lane) addMasked(to *Stream, e metric.Event) error {
 		l.alias = l.keys.AppendAlias(l.alias[:0], e.Member)
 		e.Alias = l.alias
 	}
-	at := erasure.Place{Source: l.source.ID, Partition: l.At.Index, Position: e.Position}
+	at := erasure.Place{Source: l.Source.ID, Partition: l.At.Index, Position: e.Position}
 	if e.Position < l.erasedBefore && !l.erased.Mask(&to.Metric.Definition, &e, at) {
 		return nil
 	}
@@ -123,6 +123,7 @@ func (l *Lane) addMasked(to *Stream, e metric.Event) error {
 func (l *Lane) reach(day uint16, position int64) {
 	if calendar.Day(day) <= calendar.LastBegun(time.Now()) {
 		l.latestDay = day
-		l.out.addMilestone(sinks.Milestone{Source: l.source.ID, Partition: l.At.Index, Day: day, Position: position})
+		l.out.Milestones = append(l.out.Milestones, sinks.Milestone{Source: l.Source.ID, Partition: l.At.Index, Day: day, Position: position})
+		l.out.Bytes += milestoneBytes
 	}
 }

@@ -53,7 +53,7 @@ func (s *Stream) hasRead(record resend.Letter) bool {
 
 // judgeCopy takes out the readings of the streams that have their event already.
 func (l *Lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []ingest.Reading, needed Need) {
-	o := resend.FindOriginal(r.RawHeaders())
+	o := resend.FindOriginal(r.Headers)
 	l.copies.original, l.copies.sound = o, l.copies.sound[:0]
 	if o == nil {
 		return readings, Need{}
@@ -66,9 +66,9 @@ func (l *Lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []inges
 	if needed.Schemas != nil {
 		return nil, needed
 	}
-	position := l.source.Position(l.At.Index, r.Offset)
+	position := l.Source.Position(l.At.Index, r.Offset)
 	isOutdone := func(reading ingest.Reading) bool {
-		s := l.streams[reading.Metric]
+		s := l.Streams[reading.Metric]
 		won, marked := marks[markName{s.Metric.ID, o.PartOf(reading.Event.Index)}]
 		_, refused := marks[markName{s.Metric.ID, resend.Refused}]
 		return marked && won < position || s.judgesOriginals() && slices.Contains(counting, s) && !refused
@@ -87,30 +87,30 @@ func (l *Lane) countingOriginal(r *ingest.Record, o *resend.Original) (counting 
 		return nil, Need{}
 	}
 	// At its own offset, as a schema that was unknown there stays so.
-	offset, _ := l.source.Resume(sinks.Checkpoint{Stream: l.streams[0].Stored.Stream, Position: o.Letter.Position})
+	offset, _ := l.Source.Resume(sinks.Checkpoint{Stream: l.Streams[0].Stored.Stream, Position: o.Letter.Position})
 	original := ingest.Record{Topic: o.Topic, Offset: min(offset, r.Offset), Time: o.Time, Key: o.Key,
 		Value: slices.Concat(o.Frame, o.Value)}
 	for _, h := range o.Headers {
 		original.AddHeader(h.Name, h.Content)
 	}
-	judge, hints := l.spans[0].judge(), ingest.Hints{Schema: l.hints.Schema}
+	judge, hints := l.spans[0].judge(), hints{Hints: ingest.Hints{Schema: l.hints.Schema}}
 	if l.library != nil && !l.findSchema(&original, &hints) {
 		return nil, Need{Schemas: []ingest.Record{original}}
 	}
 	note := func(readings []ingest.Reading) {
 		for _, reading := range readings {
-			s := l.streams[reading.Metric]
+			s := l.Streams[reading.Metric]
 			if reading.Err == nil && calendar.Day(reading.Event.Day) >= s.Metric.From && s.hasRead(o.Letter) {
 				counting = append(counting, s)
 			}
 		}
 	}
 	if !o.Transcribed {
-		note(judge.Read(&original, &hints).Readings)
+		note(judge.Read(&original, &hints.Hints).Readings)
 	}
 	if o.Transcribed || len(o.Frame) > 0 { // a letter that has a frame is JSON, even if it is too old to say who made that
 		hints.Transcribed = true
-		note(judge.Read(&original, &hints).Readings)
+		note(judge.Read(&original, &hints.Hints).Readings)
 	}
 	return counting, Need{}
 }
@@ -129,7 +129,7 @@ func (l *Lane) markCopy(r *ingest.Record, copied *resend.Header, readings []inge
 		}
 	}
 	for _, e := range l.copies.sound {
-		if s := l.streams[e.metric]; !refused[e] && (s.trail == nil || !s.trail.isRepeat(e.index)) {
+		if s := l.Streams[e.metric]; !refused[e] && (s.trail == nil || !s.trail.isRepeat(e.index)) {
 			l.mark(s, r, o.Letter, o.PartOf(e.index))
 		}
 	}
@@ -141,7 +141,7 @@ func (l *Lane) canJudge(o *resend.Original) bool {
 	if o == nil || len(o.Value) == 0 {
 		return false
 	}
-	hasFormat := slices.ContainsFunc(l.streams, func(s *Stream) bool { return s.Metric.Format != nil })
+	hasFormat := slices.ContainsFunc(l.Streams, func(s *Stream) bool { return s.Metric.Format != nil })
 	return o.Transcribed || !hasFormat || !json.Valid(o.Value)
 }
 
@@ -149,8 +149,8 @@ func (l *Lane) canJudge(o *resend.Original) bool {
 // One that is past retention is never sent again.
 func (l *Lane) markRefusal(s *Stream, r *ingest.Record, reading *ingest.Reading) {
 	if s.judgesOriginals() && !errors.Is(reading.Err, aggregators.ErrClosed) {
-		position := l.source.Position(l.At.Index, r.Offset)
-		l.mark(s, r, resend.Letter{Source: l.source.ID, Partition: l.At.Index, Position: position, Event: reading.Event.Index},
+		position := l.Source.Position(l.At.Index, r.Offset)
+		l.mark(s, r, resend.Letter{Source: l.Source.ID, Partition: l.At.Index, Position: position, Event: reading.Event.Index},
 			resend.Refused)
 	}
 }
@@ -160,15 +160,16 @@ func (l *Lane) mark(s *Stream, r *ingest.Record, original resend.Letter, part st
 		return
 	}
 	m := resend.Mark{Metric: s.Metric.ID, Letter: original, Part: part,
-		Source: l.source.ID, Partition: l.At.Index, Position: l.source.Position(l.At.Index, r.Offset)}
-	l.out.addMark(m)
+		Source: l.Source.ID, Partition: l.At.Index, Position: l.Source.Position(l.At.Index, r.Offset)}
+	l.out.Marks = append(l.out.Marks, m)
+	l.out.Bytes += smallRowBytes + len(part)
 	l.learnMark(m)
 }
 
 // learnMark keeps a mark if it is one of those that the lane wants.
 func (l *Lane) learnMark(m resend.Mark) {
 	marks, name := l.copies.marks[m.Letter], markName{m.Metric, m.Part}
-	if marks == nil || m.Source != l.source.ID || m.Partition != l.At.Index {
+	if marks == nil || m.Source != l.Source.ID || m.Partition != l.At.Index {
 		return
 	}
 	if earlier, known := marks[name]; !known || m.Position < earlier {
@@ -180,7 +181,7 @@ func (l *Lane) learnMark(m resend.Mark) {
 func OriginalsOf(records []ingest.Record) (originals []resend.Letter) {
 	listed := map[resend.Letter]bool{}
 	for i := range records {
-		if o := resend.FindOriginal(records[i].RawHeaders()); o != nil && !listed[o.Letter] {
+		if o := resend.FindOriginal(records[i].Headers); o != nil && !listed[o.Letter] {
 			originals, listed[o.Letter] = append(originals, o.Letter), true
 		}
 	}

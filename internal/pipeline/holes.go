@@ -3,7 +3,6 @@ package pipeline
 import (
 	"iter"
 
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -12,16 +11,14 @@ type Fetched interface {
 	Holes(from, to int64) iter.Seq2[int64, int64]
 }
 
-// NothingFetched is for a lane that is between fetches.
-var NothingFetched Fetched = new(ingest.Fetch)
-
 // noteHoles makes gaps of the records that are missing between the lane's place and an offset, as compaction has removed them.
 func (l *Lane) noteHoles(before int64) {
 	for first, length := range l.Fetch.Holes(l.Next.Offset, before) {
-		for _, s := range l.streams {
+		for _, s := range l.Streams {
 			if from := max(first, s.From.Offset); from < first+length {
-				l.out.addHole(sinks.Gap{Stream: s.Stored.Stream, Topic: l.At.Topic,
-					Position: l.source.Position(l.At.Index, from), Records: first + length - from})
+				l.out.Gaps = append(l.out.Gaps, sinks.Gap{Stream: s.Stored.Stream, Topic: l.At.Topic,
+					Position: l.Source.Position(l.At.Index, from), Records: first + length - from})
+				l.out.Bytes += smallRowBytes
 			}
 		}
 	}

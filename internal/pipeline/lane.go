@@ -9,15 +9,15 @@ import (
 
 // Lane counts one partition for the metrics that are at about the same offset in it.
 type Lane struct {
-	At    ingest.Partition
-	Next  ingest.Place
-	End   int64   // of the partition, as last seen
-	Fetch Fetched // that is being read
+	At      ingest.Partition
+	Source  *sources.Source
+	Streams []*Stream // in order of id
+	Next    ingest.Place
+	End     int64   // of the partition, as last seen
+	Fetch   Fetched // that is being read; only a lane that skips offsets needs it
 
-	source  *sources.Source
-	streams []*Stream
 	spans   []span // the first is in use
-	hints   ingest.Hints
+	hints   hints
 	out     *Outcomes
 	tallies tallies
 	watch   func(Outcome, []ingest.Reading) // nil, or told of each event that some metric reads
@@ -76,7 +76,7 @@ func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
 		needed.Schemas = records
 		return nil
 	}
-	read := l.spans[0].decoder.Read(r, &l.hints)
+	read := l.spans[0].decoder.Read(r, &l.hints.Hints)
 	if len(read.Left) > 0 {
 		read.Readings = l.addStrays(r, read.Readings, read.Left)
 	}
@@ -87,7 +87,7 @@ func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
 	}
 	for i := range read.Readings {
 		reading := &read.Readings[i]
-		to, day := l.streams[reading.Metric], reading.Event.Day
+		to, day := l.Streams[reading.Metric], reading.Event.Day
 		if to.restored && reading.Err == nil && r.Offset >= to.From.Offset && to.State.Windows.MustRestore(day, read.Most) {
 			needed.Window, needed.Day = to.State, day
 			return nil
@@ -102,13 +102,7 @@ func (l *Lane) SkipTo(next ingest.Place) {
 	l.Next = next
 }
 
-// Streams lists the lane's, in order of id.
-func (l *Lane) Streams() []*Stream { return l.streams }
-
-// Source is the log that the lane reads.
-func (l *Lane) Source() *sources.Source { return l.source }
-
 // HasParked reports whether any of its events wait for a restore.
 func (l *Lane) HasParked() bool {
-	return slices.ContainsFunc(l.streams, func(s *Stream) bool { return s.State.Windows.ParkedSize() > 0 })
+	return slices.ContainsFunc(l.Streams, func(s *Stream) bool { return s.State.Windows.ParkedSize() > 0 })
 }

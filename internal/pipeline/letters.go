@@ -27,12 +27,12 @@ type keptLetters struct {
 
 // reject makes an event's dead letter, unless that would store an erased id.
 func (l *Lane) reject(r *ingest.Record, position int64, read *ingest.Result, readings []ingest.Reading) {
-	letter := letters.Letter{Source: l.source.ID, Topic: l.At.Topic, Partition: l.At.Index, Position: position, Time: r.Time,
+	letter := letters.Letter{Source: l.Source.ID, Topic: l.At.Topic, Partition: l.At.Index, Position: position, Time: r.Time,
 		Event: readings[0].Event.Index}
 	var rejecting []ingest.Reading
 	onlyLate := true
 	for _, reading := range readings {
-		if to := l.streams[reading.Metric]; reading.Err != nil && r.Offset >= to.From.Offset {
+		if to := l.Streams[reading.Metric]; reading.Err != nil && r.Offset >= to.From.Offset {
 			rejecting = append(rejecting, reading)
 			letter.Metrics = append(letter.Metrics, to.Metric.ID)
 			letter.Day = max(letter.Day, reading.Event.Day)
@@ -65,10 +65,10 @@ func (l *Lane) keep(r *ingest.Record, read *ingest.Result, reading *ingest.Readi
 	if l.kept.bytes > mostLetterBytes {
 		into.Reason += " (its key and headers are not kept)"
 	} else {
-		into.Key, into.Headers = start(r.Key), start(r.RawHeaders())
+		into.Key, into.Headers = start(r.Key), start(r.Headers)
 		l.kept.bytes += len(into.Key) + len(into.Headers)
 	}
-	if max(len(r.Key), len(payload), len(r.RawHeaders())) > keptBytes {
+	if max(len(r.Key), len(payload), len(r.Headers)) > keptBytes {
 		into.Reason += " (only its first MiB is kept)"
 	}
 }
@@ -77,14 +77,14 @@ func (l *Lane) keep(r *ingest.Record, read *ingest.Result, reading *ingest.Readi
 func (l *Lane) explain(rejecting, all []ingest.Reading) string {
 	var names, reasons []string
 	for _, reading := range rejecting {
-		names = append(names, l.streams[reading.Metric].Metric.Name)
+		names = append(names, l.Streams[reading.Metric].Metric.Name)
 		reasons = append(reasons, reading.Err.Error())
 	}
 	slices.Sort(names)
 	slices.Sort(reasons)
 	reason := strings.Join(slices.Compact(reasons), "; ")
 	countedByAnother := func(reading ingest.Reading) bool {
-		return reading.Err == nil && !slices.Contains(names, l.streams[reading.Metric].Metric.Name)
+		return reading.Err == nil && !slices.Contains(names, l.Streams[reading.Metric].Metric.Name)
 	}
 	if slices.ContainsFunc(all, countedByAnother) {
 		return "only for " + strings.Join(slices.Compact(names), ", ") + ": " + reason

@@ -62,30 +62,10 @@ type MetricTally struct {
 	Counted, Rejected uint64
 }
 
-// addMetric notes what a stream has counted and rejected between two checkpoints.
-func (o *Outcomes) addMetric(name string, before, after sinks.Tally) {
-	o.ByMetric = append(o.ByMetric, MetricTally{name, after.Counted - before.Counted, after.Rejected - before.Rejected})
-}
-
 func (o *Outcomes) addLetter(letter letters.Letter) {
 	o.Letters = append(o.Letters, letter)
 	o.Bytes += 2 * letterOverhead // a snapshot copies the list
 	o.Bytes += len(letter.Reason) + len(letter.Key) + len(letter.Payload) + len(letter.Headers)
-}
-
-func (o *Outcomes) addMilestone(m sinks.Milestone) {
-	o.Milestones = append(o.Milestones, m)
-	o.Bytes += milestoneBytes
-}
-
-func (o *Outcomes) addMark(m resend.Mark) {
-	o.Marks = append(o.Marks, m)
-	o.Bytes += smallRowBytes + len(m.Part)
-}
-
-func (o *Outcomes) addHole(g sinks.Gap) {
-	o.Gaps = append(o.Gaps, g)
-	o.Bytes += smallRowBytes
 }
 
 // Outcome is what became of an event in any metric. The highest speaks for it.

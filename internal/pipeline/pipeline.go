@@ -74,12 +74,12 @@ func (s *State) Reweigh() (windows, parked int) {
 func (p *Pipeline) AddLane(at ingest.Partition, streams []*Stream, share Share) (l *Lane, err error) {
 	slices.SortFunc(streams, func(a, b *Stream) int { return cmp.Compare(a.Metric.ID, b.Metric.ID) })
 	byOffset := func(a, b *Stream) int { return cmp.Compare(a.From.Offset, b.From.Offset) }
-	l = &Lane{At: at, Next: slices.MinFunc(streams, byOffset).From, Fetch: NothingFetched,
-		source: p.setup.Plan.Sources[at.Topic], streams: streams, out: &p.Outcomes,
+	l = &Lane{At: at, Next: slices.MinFunc(streams, byOffset).From,
+		Source: p.setup.Plan.Sources[at.Topic], Streams: streams, out: &p.Outcomes,
 		tallies: tallies{Share: share, together: slices.MaxFunc(streams, byOffset).From.Offset},
 		masks:   masks{keys: p.setup.Keys, erased: p.setup.Erased}}
 	if l.erased != nil {
-		l.erasedBefore = l.erased.End(l.source.ID, at.Index)
+		l.erasedBefore = l.erased.End(l.Source.ID, at.Index)
 	}
 	for _, s := range streams {
 		s.State = p.stateFor(at, s)

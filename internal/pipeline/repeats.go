@@ -34,20 +34,20 @@ type repeatRule struct {
 
 // addTrails follows the choice of a lane's streams.
 func (l *Lane) addTrails(seen *registry.Registry) {
-	for n, s := range l.streams {
+	for n, s := range l.Streams {
 		if s.Metric.Dedupe == nil {
 			continue
 		}
-		rule := repeatRule{dedupe.MethodOf(s.Metric.Input), s.Metric.Dedupe.WindowMillis, dedupe.MaxIDs(seen, s.Metric, l.source.ID)}
+		rule := repeatRule{dedupe.MethodOf(s.Metric.Input), s.Metric.Dedupe.WindowMillis, dedupe.MaxIDs(seen, s.Metric, l.Source.ID)}
 		i := slices.IndexFunc(l.trails, func(t *trail) bool { return t.rule == rule })
 		if i < 0 {
-			name := dedupe.Trail{Method: rule.method, Source: l.source.ID, Partition: l.At.Index}
+			name := dedupe.Trail{Method: rule.method, Source: l.Source.ID, Partition: l.At.Index}
 			i = len(l.trails)
 			recent := dedupe.New(rule.window, rule.maxIDs)
 			l.trails = append(l.trails, &trail{rule: rule, recent: recent, stretch: dedupe.Stretch{Trail: name}})
 		}
 		if l.hints.Expecting == nil {
-			l.hints.Expecting = make([]ingest.Expecter, len(l.streams))
+			l.hints.Expecting = make([]ingest.Expecter, len(l.Streams))
 		}
 		s.trail, l.hints.Expecting[n] = l.trails[i], l.trails[i].recent
 	}
@@ -55,7 +55,7 @@ func (l *Lane) addTrails(seen *registry.Registry) {
 
 // RestoreTrails reads back the entries before the lane's start. Those after it are found again in the log.
 func (l *Lane) RestoreTrails(read func(t dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error) error {
-	start := l.source.Position(l.At.Index, l.Next.Offset)
+	start := l.Source.Position(l.At.Index, l.Next.Offset)
 	if start == 0 {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (l *Lane) sight(r *ingest.Record, position int64, read *ingest.Result) {
 		}
 	}
 	for _, seen := range read.Sightings {
-		t := l.streams[seen.Metric].trail
+		t := l.Streams[seen.Metric].trail
 		t.stretch.Add(dedupe.Entry{Hash: seen.Hash, Position: position, Time: r.Time})
 		if t.recent.Add(seen.Hash, r.Time) {
 			t.repeats = append(t.repeats, seen.Index)
@@ -126,11 +126,11 @@ func (l *Lane) shortfalls(t *trail) (rows []dedupe.Shortfall) {
 	report := IDReport{Forgotten: t.recent.Forgotten, Reach: time.Duration(t.recent.Reach) * time.Millisecond}
 	t.recent.Forgotten = 0
 	isCurrent := func(s *Stream) bool { return s.trail == t && s.Metric.Days.To == calendar.Last }
-	if report.Forgotten == 0 || !slices.ContainsFunc(l.streams, isCurrent) {
+	if report.Forgotten == 0 || !slices.ContainsFunc(l.Streams, isCurrent) {
 		return nil
 	}
 	l.out.IDs.add(report)
-	for _, s := range l.streams {
+	for _, s := range l.Streams {
 		if isCurrent(s) && s.Metric.Dedupe.MaxIDs == 0 {
 			rows = append(rows, dedupe.Shortfall{Stream: s.Stored.Stream, Topic: l.At.Topic, Reach: report.Reach})
 		}

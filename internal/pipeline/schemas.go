@@ -21,8 +21,8 @@ type naming struct {
 }
 
 func (l *Lane) namingOf(r *ingest.Record) naming {
-	position := l.source.Position(l.At.Index, r.Offset)
-	return naming{schema.Era{Source: l.source.ID, Cut: registry.CutOf(position)}, position, r.Value, schema.Header(r.RawHeaders())}
+	position := l.Source.Position(l.At.Index, r.Offset)
+	return naming{schema.Era{Source: l.Source.ID, Cut: registry.CutOf(position)}, position, r.Value, schema.Header(r.Headers)}
 }
 
 // seenBy leaves out the header for the former edition, which knows of none.
@@ -52,15 +52,15 @@ const (
 	unasked
 )
 
-func (l *Lane) standingOf(s *Stream, n naming) (standing, *verdict) {
-	if !s.Metric.SchemaRegistry {
+func (l *Lane) standingOf(m *registry.Counted, n naming) (standing, *verdict) {
+	if !m.SchemaRegistry {
 		return unnamed, nil
 	}
-	edition := s.Metric.Reader.Edition()
+	edition := m.Reader.Edition()
 	switch v := l.library.verdictOn(n.seenBy(edition)); {
 	case v == nil:
 		return unnamed, nil
-	case v.denies(s.Metric.ID, l.At.Index, n.position):
+	case v.denies(m.ID, l.At.Index, n.position):
 		return denied, v
 	case v.serves(edition):
 		return known, v
@@ -69,11 +69,16 @@ func (l *Lane) standingOf(s *Stream, n naming) (standing, *verdict) {
 	}
 }
 
+// hints have room for the schema of a record whose editions go by different names, so that it costs no allocation.
+type hints struct {
+	ingest.Hints
+	pair schema.Registered
+}
+
 // findSchema puts a record's schema into some hints. Unless that is settled, LearnSchemas must come first.
-func (l *Lane) findSchema(r *ingest.Record, into *ingest.Hints) (settled bool) {
+func (l *Lane) findSchema(r *ingest.Record, into *hints) (settled bool) {
 	n := l.namingOf(r)
-	into.Schema, into.UnknownTo = nil, into.UnknownTo[:0]
-	var pair schema.Registered // the editions may go by different names
+	into.Schema, into.UnknownTo, into.pair = nil, into.UnknownTo[:0], schema.Registered{}
 	if n.header == nil {
 		v := l.library.verdictOn(n)
 		switch {
@@ -83,21 +88,21 @@ func (l *Lane) findSchema(r *ingest.Record, into *ingest.Hints) (settled bool) {
 			into.Schema = &v.Registered
 			return true
 		}
-		pair = v.Registered
+		into.pair = v.Registered
 	}
-	for i, s := range l.streams {
-		switch standing, v := l.standingOf(s, n); {
+	for i, s := range l.Streams {
+		switch standing, v := l.standingOf(s.Metric, n); {
 		case standing == denied:
 			into.UnknownTo = append(into.UnknownTo, i)
 		case standing == unasked, standing == known && v.fault(s.Metric, n) != nil:
 			return false
 		case standing == known && s.Metric.Reader.Edition() == format.Former:
-			pair.Former = v.Former
+			into.pair.Former = v.Former
 		case standing == known:
-			pair.Latest = v.Latest
+			into.pair.Latest = v.Latest
 		}
 	}
-	into.Schema = new(pair)
+	into.Schema = &into.pair
 	return true
 }
 
@@ -146,8 +151,8 @@ type question struct {
 func (l *Lane) questions(era schema.Era, records []ingest.Record) (all []question, names []schema.Name) {
 	for i := range records {
 		n := l.namingOf(&records[i])
-		for _, s := range l.streams {
-			standing, v := l.standingOf(s, n)
+		for _, s := range l.Streams {
+			standing, v := l.standingOf(s.Metric, n)
 			if standing != unasked || n.era != era {
 				continue
 			}
@@ -222,7 +227,7 @@ func (l *Lane) answer(ctx context.Context, questions []question, end int64) (ans
 		case answer.Text != nil:
 			answers = append(answers, answer)
 		case q.lacking != nil:
-			answer.Partition, answer.Before, answer.Metrics = l.At.Index, l.source.Position(l.At.Index, end), q.lacking
+			answer.Partition, answer.Before, answer.Metrics = l.At.Index, l.Source.Position(l.At.Index, end), q.lacking
 			answers = append(answers, answer)
 		}
 	}
@@ -231,8 +236,8 @@ func (l *Lane) answer(ctx context.Context, questions []question, end int64) (ans
 
 func (l *Lane) refuseFaults(n naming) error {
 	found := Faults{}
-	for _, s := range l.streams {
-		if standing, v := l.standingOf(s, n); standing == known && v.fault(s.Metric, n) != nil {
+	for _, s := range l.Streams {
+		if standing, v := l.standingOf(s.Metric, n); standing == known && v.fault(s.Metric, n) != nil {
 			found[s.Metric.ID] = fmt.Errorf("metric %q is not counted, as %w", s.Metric.Name, v.fault(s.Metric, n))
 		}
 	}

@@ -32,13 +32,13 @@ func (p *Pipeline) spansFor(l *Lane) (spans []span, _ error) {
 		var definitions []metric.Definition
 		var days []calendar.Span
 		var name []byte
-		for _, s := range l.streams {
+		for _, s := range l.Streams {
 			definition := s.Metric.Definition
 			if s.trail != nil { // the decoder finds an id once for each setting, and each trail needs its own
 				definition.Dedupe = &metric.Dedupe{ID: definition.Dedupe.ID, WindowMillis: s.trail.rule.window, MaxIDs: s.trail.rule.maxIDs}
 			}
-			ends := s.Metric.Places[l.source.ID].Ends
-			end, _ := l.source.Resume(sinks.Checkpoint{Stream: s.Stored.Stream, Position: registry.At(ends, l.At.Index)})
+			ends := s.Metric.Places[l.Source.ID].Ends
+			end, _ := l.Source.Resume(sinks.Checkpoint{Stream: s.Stored.Stream, Position: registry.At(ends, l.At.Index)})
 			if from < end && len(s.Metric.OwnIgnore) < len(definition.Ignore) {
 				definition.Ignore, next.until = s.Metric.OwnIgnore, min(next.until, end)
 			}

@@ -27,11 +27,11 @@ type predecessors struct {
 // addPredecessors follows the choice of a lane's streams.
 func (l *Lane) addPredecessors(p *plan.Plan) {
 	all := &l.predecessors
-	all.doubted = make([]bool, len(l.streams))
+	all.doubted = make([]bool, len(l.Streams))
 	var definitions []metric.Definition
 	for i := range p.Metrics {
 		earlier, wanted := &p.Metrics[i], false
-		for n, s := range l.streams {
+		for n, s := range l.Streams {
 			if s.Metric.Name == earlier.Name && earlier.Days.From < s.Metric.Days.From && !s.Metric.Reader.Before(metric.Reader3) {
 				wanted = true
 				all.doubted[n] = all.doubted[n] || !findSameDays(earlier.Definition, s.Metric.Definition)
@@ -65,7 +65,7 @@ func (l *Lane) addStrays(r *ingest.Record, readings, left []ingest.Reading) []in
 	}
 	undated := l.undatedByPredecessors(r)
 	for _, reading := range left {
-		owner := all.owner(l.streams[reading.Metric].Metric, calendar.Day(reading.Event.Day))
+		owner := all.owner(l.Streams[reading.Metric].Metric, calendar.Day(reading.Event.Day))
 		if undated[eventOf{owner, reading.Event.Index}] || undated[eventOf{owner, 0}] {
 			readings = append(readings, reading)
 		}
@@ -80,7 +80,7 @@ func (l *Lane) undatedByPredecessors(r *ingest.Record) map[eventOf]bool {
 	hints := ingest.Hints{Schema: l.hints.Schema}
 	if l.library != nil {
 		for i, m := range all.metrics {
-			if standing, _ := l.standingOf(&Stream{Metric: m}, l.namingOf(r)); standing == denied {
+			if standing, _ := l.standingOf(m, l.namingOf(r)); standing == denied {
 				hints.UnknownTo = append(hints.UnknownTo, i)
 			}
 		}

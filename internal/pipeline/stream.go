@@ -48,21 +48,23 @@ func Resume(m *registry.Counted, from *sources.Source, checkpoint sinks.Checkpoi
 // Checkpoint returns those of the streams that have moved since the last, and passes on their records' outcomes.
 // No checkpoint may pass an event that is parked, as no snapshot has that. So a lane that has any must not be asked.
 func (l *Lane) Checkpoint() (moved []sinks.Checkpoint) {
-	for _, s := range l.streams {
+	for _, s := range l.Streams {
 		s.tally.Ignored += uint64(int64(l.tallies.records)+s.further) - s.taken
 		s.taken, s.further = 0, 0
 		place := l.Next
 		if place.Offset <= s.From.Offset {
 			place = s.From
 		}
-		if position := l.source.Position(l.At.Index, place.Offset); position > s.Stored.Position {
-			l.out.addMetric(s.Metric.Name, s.Stored.Tally, s.tally)
+		if position := l.Source.Position(l.At.Index, place.Offset); position > s.Stored.Position {
+			since := MetricTally{s.Metric.Name, s.tally.Counted - s.Stored.Counted, s.tally.Rejected - s.Stored.Rejected}
+			l.out.ByMetric = append(l.out.ByMetric, since)
 			s.Stored = sinks.Checkpoint{Stream: s.Stored.Stream, Position: position,
-				LeaderEpoch: place.Epoch, TopicID: l.source.TopicID, Tally: s.tally, Repeats: s.repeats, Days: s.days.pack()}
+				LeaderEpoch: place.Epoch, TopicID: l.Source.TopicID, Tally: s.tally, Repeats: s.repeats, Days: s.days.pack()}
 			moved = append(moved, s.Stored)
 		}
 	}
-	l.tallies.moveTo(l.out)
+	l.out.Add(Outcomes{Fresh: l.tallies.fresh, Refilled: l.tallies.refilled})
+	l.tallies = tallies{Share: l.tallies.Share, together: l.tallies.together}
 	return moved
 }
 
@@ -90,10 +92,4 @@ func (t *tallies) of(offset int64) *Tally {
 		return &t.refilled
 	}
 	return &t.unreported
-}
-
-func (t *tallies) moveTo(out *Outcomes) {
-	out.Fresh.Add(t.fresh)
-	out.Refilled.Add(t.refilled)
-	t.records, t.fresh, t.refilled = 0, Tally{}, Tally{}
 }

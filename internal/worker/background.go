@@ -5,35 +5,39 @@ import (
 	"sync"
 )
 
-// backgroundJob is work that sessions ask for and that outlives them, as a run of erasures or updates ends one every few seconds.
-type backgroundJob chan struct{}
+// signal asks another goroutine for some work. Those who ask never wait, and requests that are not served yet count as one.
+type signal chan struct{}
 
-func newBackgroundJob() backgroundJob { return make(backgroundJob, 1) }
+func newSignal() signal { return make(signal, 1) }
 
-// request makes the work begin, or begin once more if it is under way.
-func (c backgroundJob) request() {
+func (s signal) send() {
 	select {
-	case c <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
 }
 
-// start does the work on each request, until the function that it returns is called.
-func (c backgroundJob) start(ctx context.Context, work func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var working sync.WaitGroup
-	working.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-c:
-				work(ctx)
-			}
+// serve does the work on each request, until ctx ends.
+func (s signal) serve(ctx context.Context, work func(context.Context)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s:
+			work(ctx)
 		}
-	})
+	}
+}
+
+// inBackground runs each job on a goroutine, until the function that it returns is called. That waits for them.
+func inBackground(ctx context.Context, jobs ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, job := range jobs {
+		running.Go(func() { job(ctx) })
+	}
 	return func() {
 		cancel()
-		working.Wait()
+		running.Wait()
 	}
 }

@@ -17,7 +17,8 @@ import (
 // An eighth is for responses, and another for decompression, which seldom needs it. A huge buffer takes its excess
 // from the windows. The rest is left to the flush, the garbage collector and the program itself.
 //
-// It also stops the counters, while the windows are too large or ClickHouse is failing.
+// It also stops the counters, while ClickHouse is failing or the windows are too large. The worker then flushes, and drops the windows
+// that are cheapest to lose.
 // A record's outcome must not depend on the limit. So what cannot fit is never a dead letter: the worker refuses to go on.
 type budget struct {
 	limit     int

@@ -12,9 +12,12 @@ import (
 )
 
 func (w *Worker) consume(ctx context.Context) error {
-	defer w.heart.start(ctx, w)()
-	defer w.sweeps.start(ctx, w.keepSweeping)()
-	defer w.purges.start(ctx, w.tender.KeepPurging)()
+	// Heartbeats go on through the last flush.
+	defer inBackground(context.WithoutCancel(ctx), w.keepBeating)()
+	// Sweeps and purges outlive the sessions that ask for them, as a run of erasures or updates ends one every few seconds.
+	defer inBackground(ctx,
+		func(ctx context.Context) { w.sweeps.serve(ctx, w.keepSweeping) },
+		func(ctx context.Context) { w.purges.serve(ctx, w.tender.KeepPurging) })()
 	failed := func(err error) { w.Monitor.failed("group", err) }
 	return w.servers.Kafka.Join(ctx, w.enlist, failed, func(assigned context.Context, member ingest.Membership) error {
 		w.Monitor.recovered("group")
@@ -68,13 +71,20 @@ func (w *Worker) serve(ctx context.Context, member ingest.Membership) error {
 	return s.run(ctx, member, partitions)
 }
 
-// begin opens a session. The bounds must have been read before the plan was made.
+// begin opens a session that counts the metrics which are not held. The bounds must have been read before the plan was made.
 func (w *Worker) begin(ctx context.Context, p *plan.Plan, partitions []ingest.Partition,
 	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
-	s, err := w.held.open(ctx, w, p, partitions, bounds)
+	going, refusal := w.held.divide(p.Metrics, w.Monitor)
+	if len(going) == 0 && refusal != nil {
+		return nil, refusal
+	}
+	counted := *p
+	counted.Metrics = going
+	s, err := w.open(ctx, &counted, partitions, bounds)
 	if err != nil {
 		return nil, err
 	}
+	s.plan = p // its upkeep is for all, so that no day closes without the held ones
 	if w.outdated {
 		s.limitTo(bounds)
 	}

@@ -49,7 +49,7 @@ func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (
 	before := c.Outcomes.Bytes
 	rest, needed := l.Count(records)
 	c.budget.addWindows(c.Outcomes.Bytes - before)
-	for _, s := range l.Streams() {
+	for _, s := range l.Streams {
 		c.budget.weigh(s.State)
 	}
 	if err := c.budget.weighTrails(l); err != nil {
@@ -74,7 +74,7 @@ func (c *counter) readMarks(ctx context.Context, l *lane, records []ingest.Recor
 	// Before the read, so that a flush which ends meanwhile cannot hide a mark from both.
 	unstored := slices.Concat(c.unacked, c.Outcomes.Marks)
 	c.mu.Unlock()
-	stored, err := c.store.Marks(ctx, l.Source().ID, l.At.Index, originals)
+	stored, err := c.store.Marks(ctx, l.Source.ID, l.At.Index, originals)
 	c.mu.Lock()
 	if err == nil {
 		l.SetMarks(originals, append(unstored, stored...))

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/ingest"
-	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/sources"
 )
@@ -32,8 +31,7 @@ func (s *session) fetchLoop(ctx context.Context, c *counter, out chan<- *ingest.
 		Recovered: func(at ingest.Partition) { monitor.recovered(fetchStep(at)) },
 	}
 	for _, l := range c.lanes {
-		ahead := slices.Clone(l.starts)
-		r.Cursors = append(r.Cursors, s.worker.servers.Kafka.Cursor(l.Source().Topic, l.At.Index, l.Next, partitionBytes, ahead...))
+		r.Cursors = append(r.Cursors, s.worker.servers.Kafka.Cursor(l.Source.Topic, l.At.Index, l.Next, partitionBytes, l.starts...))
 		defer monitor.forget(fetchStep(l.At))
 	}
 	err := r.Run(ctx, out)
@@ -106,7 +104,7 @@ func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Deliv
 		if l.limit.pass(part.Next().Offset) {
 			c.skipTo(l, part.Next())
 		}
-		l.Fetch = pipeline.NothingFetched // so that the response can be freed
+		l.Fetch = nil // so that the response can be freed
 	}
 	return nil
 }
@@ -159,7 +157,7 @@ func (s *session) heedDrain(c *counter) {
 		}
 		l.drained = true
 		if s.short.Add(-1) == 0 {
-			s.flushSoon()
+			s.wake.send()
 		}
 	}
 }

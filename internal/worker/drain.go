@@ -16,7 +16,7 @@ import (
 // drain ends a run once the checkpoints, whoever wrote them, cover what the topics held at its start.
 type drain struct {
 	ends map[ingest.Partition]ingest.Bounds
-	look chan struct{}
+	look signal
 
 	unbegun []ingest.Partition // where a metric had no checkpoint, at the last look
 	left    int64              // offsets, over all metrics, at the last look
@@ -37,14 +37,7 @@ func (w *Worker) newDrain(ctx context.Context, p *plan.Plan) (*drain, error) {
 			w.log.Warn("the drain stops at an open transaction", "partition", at, "offset", b.Stable)
 		}
 	}
-	return &drain{ends: ends, look: make(chan struct{}, 1)}, nil
-}
-
-func (d *drain) lookSoon() {
-	select {
-	case d.look <- struct{}{}:
-	default:
-	}
+	return &drain{ends: ends, look: newSignal()}, nil
 }
 
 func (d *drain) run(ctx context.Context, w *Worker) error {

@@ -22,9 +22,9 @@ func (s *session) withSpares(use func([]spare)) {
 	for _, c := range s.counters {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for _, h := range c.States {
-			for _, window := range h.Windows.Spares() {
-				spares = append(spares, spare{window, h})
+		for _, state := range c.States {
+			for _, window := range state.Windows.Spares() {
+				spares = append(spares, spare{window, state})
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (s *session) squeeze(inUse []spare) error {
 	return nil
 }
 
-func refuseTotals(h *pipeline.State) error {
+func refuseTotals(state *pipeline.State) error {
 	return retry.Refuse("the day's zset keys take over three quarters of memory.limit, and metric %q has the most, in %v; "+
-		"raise memory.limit or add workers", h.Metric.Name, h.At)
+		"raise memory.limit or add workers", state.Metric.Name, state.At)
 }

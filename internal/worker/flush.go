@@ -162,7 +162,8 @@ func (s *session) checkRegistry(ctx context.Context) (unchanged bool, _ error) {
 	return false, errReopen
 }
 
-// renewTicket checks the ticket, and makes sure that no backup taken so far will pass the next check.
+// renewTicket checks the ticket, and makes sure that no backup taken so far will pass the next check. A checkpoint vouches for rows
+// that were written earlier, so it must not land in a database that has lost them. Such a one lacks the ticket, or has a lower sequence.
 func (w *Worker) renewTicket(ctx context.Context) error {
 	w.renewals++
 	if err := w.store.RenewTicket(ctx, w.ticket, w.renewals); err != nil {

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
@@ -33,7 +34,7 @@ func (s *session) flushLoop(ctx context.Context, member ingest.Membership, stopp
 		}
 		s.worker.Monitor.heldBytes.Set(float64(s.budget.usage().windows))
 		if s.worker.drain != nil {
-			s.worker.drain.lookSoon()
+			s.worker.drain.look.send()
 		}
 		if s.lanesMet() || s.limited && (atEnd || s.hasMadeProgress()) {
 			return errReopen
@@ -67,10 +68,5 @@ func (s *session) commit(member ingest.Membership, committed map[ingest.Partitio
 
 // lanesMet reports whether a metric that was filling itself in can join the others.
 func (s *session) lanesMet() bool {
-	for _, l := range s.lanes {
-		if l.ahead != nil && l.ahead.snapshotAt-l.snapshotAt <= s.worker.join/2 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.ahead != nil && l.ahead.snapshotAt-l.snapshotAt <= s.worker.join/2 })
 }

@@ -9,8 +9,6 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/headcount/headcount/ingest"
@@ -30,8 +28,6 @@ const (
 
 // heart tells readers, who may have no access to Kafka, that the worker is there. Counting never waits for it.
 type heart struct {
-	plan atomic.Pointer[plan.Plan] // the latest
-
 	worker    *Worker
 	id        uint64
 	readyAt   time.Time // when the worker was last seen to count
@@ -39,30 +35,21 @@ type heart struct {
 	lastTried time.Time
 }
 
-// start returns what ends it. That says that the worker has stopped, so that no reader has to wait to find out.
-func (h *heart) start(ctx context.Context, w *Worker) (stop func()) {
-	h.worker, h.id, h.readyAt = w, rand.Uint64(), time.Now()
-	ctx = context.WithoutCancel(ctx) // it goes on through the last flush
-	beating, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() {
-		for retry.Sleep(beating, changePause) {
-			h.beatIfDue(beating)
+// keepBeating ends by saying that the worker has stopped, so that no reader has to wait to find out.
+func (w *Worker) keepBeating(ctx context.Context) {
+	h := &heart{worker: w, id: rand.Uint64(), readyAt: time.Now()}
+	for retry.Sleep(ctx, changePause) {
+		if p := w.latest.Load(); p != nil {
+			h.beatIfDue(ctx, p)
 		}
-	})
-	return func() {
-		cancel()
-		running.Wait()
-		h.sayFarewell(ctx)
+	}
+	if p := w.latest.Load(); p != nil {
+		h.sayFarewell(context.WithoutCancel(ctx), p)
 	}
 }
 
 // sayFarewell has the ends too, as it may be the only heartbeat of a worker that fails at each start.
-func (h *heart) sayFarewell(ctx context.Context) {
-	p := h.plan.Load()
-	if p == nil {
-		return
-	}
+func (h *heart) sayFarewell(ctx context.Context, p *plan.Plan) {
 	ctx, cancel := context.WithTimeout(ctx, farewellWait)
 	defer cancel()
 	beat := h.describe(p)
@@ -71,11 +58,7 @@ func (h *heart) sayFarewell(ctx context.Context) {
 	_ = h.worker.store.WriteHeartbeat(ctx, beat) // the one before it runs out soon enough
 }
 
-func (h *heart) beatIfDue(ctx context.Context) {
-	p := h.plan.Load()
-	if p == nil {
-		return
-	}
+func (h *heart) beatIfDue(ctx context.Context, p *plan.Plan) {
 	beat := h.describe(p)
 	changed := !slices.Equal(beat.Metrics, h.last.Metrics) || !slices.Equal(beat.Held, h.last.Held) ||
 		(beat.Trouble == "") != (h.last.Trouble == "")

@@ -1,16 +1,13 @@
 package worker
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/pipeline"
-	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 )
@@ -81,23 +78,4 @@ func (h *held) divide(metrics []registry.Counted, monitor *Monitor) (going []reg
 		refusal = retry.Refuse("%s", standing.Error())
 	}
 	return going, refusal
-}
-
-// open opens a session that counts only the metrics that go on. Its upkeep is for all, so that no day closes without the rest.
-func (h *held) open(ctx context.Context, w *Worker, p *plan.Plan, partitions []ingest.Partition,
-	bounds map[ingest.Partition]ingest.Bounds) (*session, error) {
-	going, refusal := h.divide(p.Metrics, w.Monitor)
-	if refusal == nil {
-		return w.open(ctx, p, partitions, bounds)
-	}
-	if len(going) == 0 {
-		return nil, refusal
-	}
-	counted := *p
-	counted.Metrics = going
-	s, err := w.open(ctx, &counted, partitions, bounds)
-	if err == nil {
-		s.plan = p
-	}
-	return s, err
 }

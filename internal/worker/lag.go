@@ -20,7 +20,7 @@ var (
 
 // lags tells Prometheus how far the worker is behind in each of its partitions.
 type lags struct {
-	scraped chan struct{} // asks for a look at the logs, which the next scrape shows
+	scraped signal // asks for a look at the logs, which the next scrape shows
 
 	mu sync.Mutex
 	of map[ingest.Partition]*lag
@@ -29,7 +29,7 @@ type lags struct {
 // lag is three offsets of a partition. Records before halfway have used up half of the topic's retention.
 type lag struct{ checkpoint, halfway, end int64 }
 
-func newLags() *lags { return &lags{scraped: make(chan struct{}, 1), of: map[ingest.Partition]*lag{}} }
+func newLags() *lags { return &lags{scraped: newSignal(), of: map[ingest.Partition]*lag{}} }
 
 // Describe is part of prometheus.Collector.
 func (l *lags) Describe(out chan<- *prometheus.Desc) {
@@ -39,16 +39,7 @@ func (l *lags) Describe(out chan<- *prometheus.Desc) {
 
 // Collect is part of prometheus.Collector. It never waits for Kafka.
 func (l *lags) Collect(out chan<- prometheus.Metric) {
-	select {
-	case l.scraped <- struct{}{}:
-	default:
-	}
-	for _, value := range l.values() {
-		out <- value
-	}
-}
-
-func (l *lags) values() (values []prometheus.Metric) {
+	l.scraped.send()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for at, offsets := range l.of {
@@ -57,12 +48,11 @@ func (l *lags) values() (values []prometheus.Metric) {
 				return
 			}
 			records, index := float64(max(0, until-offsets.checkpoint)), strconv.Itoa(int(at.Index))
-			values = append(values, prometheus.MustNewConstMetric(series, prometheus.GaugeValue, records, at.Topic, index))
+			out <- prometheus.MustNewConstMetric(series, prometheus.GaugeValue, records, at.Topic, index)
 		}
 		add(lagSeries, offsets.end)
 		add(expiringSeries, offsets.halfway)
 	}
-	return values
 }
 
 // checkpointed also takes up a partition. What else is known of one stays from session to session, so that its series have no holes.

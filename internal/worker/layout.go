@@ -45,7 +45,7 @@ func (s *session) addLanes(c *counter, at ingest.Partition, streams []*pipeline.
 		if err != nil {
 			return err
 		}
-		l := &lane{Lane: added, starts: starts, ahead: ahead, gatheredAt: added.Next.Offset}
+		l := &lane{Lane: added, starts: starts, ahead: ahead, limit: noLimit, gatheredAt: added.Next.Offset}
 		c.lanes, s.lanes = append(c.lanes, l), append(s.lanes, l)
 		ahead, streams, refillBelow = l, streams[n:], min(refillBelow, l.Next.Offset)
 	}

@@ -14,15 +14,10 @@ const lookPause = 2 * time.Second
 
 // watchLogs looks at the logs after each scrape. Fetches tell their ends too, but stop when the lag matters most: while ClickHouse is down.
 func (s *session) watchLogs(ctx context.Context, partitions []ingest.Partition) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.worker.Monitor.lags.scraped:
-		}
+	s.worker.Monitor.lags.scraped.serve(ctx, func(ctx context.Context) {
 		s.worker.lookAtLogs(ctx, partitions)
 		retry.Sleep(ctx, lookPause)
-	}
+	})
 }
 
 func (w *Worker) lookAtLogs(ctx context.Context, partitions []ingest.Partition) {
@@ -53,7 +48,9 @@ func (w *Worker) readExpiry(ctx context.Context, topic string) expiry {
 	e := expiry{byLength: limits.Bytes >= 0}
 	halfAgo := time.Now().UnixMilli() - limits.Millis/2
 	if err == nil && limits.Millis >= 0 && halfAgo > 0 {
-		e.firstYoung, err = w.servers.Admin.OffsetsAt(ctx, topic, halfAgo)
+		var found map[kafkaconn.Mark]map[int32]int64
+		found, err = w.servers.Admin.Offsets(ctx, topic, kafkaconn.At(halfAgo))
+		e.firstYoung = found[kafkaconn.At(halfAgo)]
 	}
 	if err == nil || ctx.Err() != nil {
 		return e

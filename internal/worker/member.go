@@ -19,6 +19,7 @@ import (
 
 // Anyone can join a consumer group: another installation, or a worker with other metrics. So the group only says who
 // is there. A worker shares the partitions with its peers alone, and each set of peers reads every partition.
+// That is safe, as any row may be written again. Peers count the same metrics from the same topics, into the same database.
 
 // lossPause lets whoever is emptying the database finish, as tables go one at a time.
 const lossPause = 3 * time.Second
@@ -30,8 +31,8 @@ type metadata struct {
 	rollups       uint32 // and of its settings for the rollup job, which a drain does not run
 }
 
-func (c metadata) String() string {
-	return fmt.Sprintf("%x %x %x %x", c.ticket, c.scope, c.rules, c.rollups)
+func (m metadata) String() string {
+	return fmt.Sprintf("%x %x %x %x", m.ticket, m.scope, m.rules, m.rollups)
 }
 
 func (w *Worker) newMetadata(ticket, scope uint64) metadata {
@@ -46,9 +47,9 @@ func (w *Worker) newMetadata(ticket, scope uint64) metadata {
 // RollsUp reports whether this worker is to follow rollup.schedule. Of the peers with the same settings for that job, one is.
 func (w *Worker) RollsUp() bool { return w.rollsUp.Load() }
 
-func parseMetadata(text string) (c metadata, ok bool) {
-	_, err := fmt.Sscanf(text, "%x %x %x %x", &c.ticket, &c.scope, &c.rules, &c.rollups)
-	return c, err == nil
+func parseMetadata(text string) (m metadata, ok bool) {
+	_, err := fmt.Sscanf(text, "%x %x %x %x", &m.ticket, &m.scope, &m.rules, &m.rollups)
+	return m, err == nil
 }
 
 // enlist comes before each join. Its ticket is new, so that no copy of the database has it.
@@ -110,7 +111,7 @@ func (w *Worker) replan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.heart.plan.Store(p)
+	w.latest.Store(p)
 	// A drop or a rebuild deletes the metric's checkpoints, which is no loss.
 	if !slices.ContainsFunc(p.Metrics, func(m registry.Counted) bool { return m.ID == w.ticket.Last.Metric }) {
 		w.ticket.Last = sinks.Checkpoint{}
@@ -127,13 +128,13 @@ func (w *Worker) share(ctx context.Context, p *plan.Plan, members []string) ([]i
 	var alike []uint64
 	rollups := map[uint64]uint32{} // by ticket
 	for _, text := range members {
-		c, ok := parseMetadata(text)
-		if !ok || c.scope != w.metadata.scope {
+		m, ok := parseMetadata(text)
+		if !ok || m.scope != w.metadata.scope {
 			continue
 		}
-		alike = append(alike, c.ticket)
-		rollups[c.ticket] = c.rollups
-		if c.rules != w.metadata.rules {
+		alike = append(alike, m.ticket)
+		rollups[m.ticket] = m.rollups
+		if m.rules != w.metadata.rules {
 			w.log.Sometimes("rules", "a member of the group has other ignore rules, so what is counted depends on who reads a partition")
 		}
 	}

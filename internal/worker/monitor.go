@@ -132,7 +132,7 @@ func (m *Monitor) assigned(partitions []ingest.Partition, lanes []*lane) {
 	m.serving = true
 	for _, l := range lanes {
 		m.lags.checkpointed(l.At, l.Next.Offset) // a partition's last lane is its slowest
-		for _, s := range l.Streams() {
+		for _, s := range l.Streams {
 			m.countEvents(pipeline.MetricTally{Metric: s.Metric.Name}) // Prometheus sees no increase in a series' first value
 		}
 	}

@@ -46,10 +46,10 @@ func (c *counter) restoreSome(ctx context.Context) (done bool, err error) {
 
 // nextToRestore chooses windows of one metric and source. It goes by day, which is how their rows lie.
 func (c *counter) nextToRestore() (wanted []missing) {
-	for _, h := range c.States {
-		if len(wanted) == 0 || h.Stream.Metric == wanted[0].of.Stream.Metric && h.Stream.Source == wanted[0].of.Stream.Source {
-			for day, events := range h.Windows.Parked() {
-				wanted = append(wanted, missing{h, day, h.Windows.Missing(day) + events})
+	for _, state := range c.States {
+		if len(wanted) == 0 || state.Stream.Metric == wanted[0].of.Stream.Metric && state.Stream.Source == wanted[0].of.Stream.Source {
+			for day, events := range state.Windows.Parked() {
+				wanted = append(wanted, missing{state, day, state.Windows.Missing(day) + events})
 			}
 		}
 	}
@@ -74,8 +74,8 @@ func (c *counter) restore(ctx context.Context, wanted []missing) error {
 		}
 		days[m.of.Stream.Partition] = append(days[m.of.Stream.Partition], m.day)
 	}
-	for _, h := range states {
-		restorations[h.Stream.Partition] = h.Windows.BeginRestore(days[h.Stream.Partition])
+	for _, state := range states {
+		restorations[state.Stream.Partition] = state.Windows.BeginRestore(days[state.Stream.Partition])
 	}
 	c.mu.Unlock() // a flush need not wait for the read
 	err := c.read(ctx, states[0], days, restorations)
@@ -83,11 +83,11 @@ func (c *counter) restore(ctx context.Context, wanted []missing) error {
 	if err != nil {
 		return err
 	}
-	for _, h := range states {
-		err := restorations[h.Stream.Partition].Finish()
-		c.budget.weigh(h)
+	for _, state := range states {
+		err := restorations[state.Stream.Partition].Finish()
+		c.budget.weigh(state)
 		if err != nil { // the same rows would fail again
-			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", h.Metric.Name, h.At, err)
+			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", state.Metric.Name, state.At, err)
 		}
 	}
 	return nil

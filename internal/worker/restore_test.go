@@ -55,6 +55,7 @@ func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.lanes[0].Fetch = new(ingest.Fetch)
 	return s, s.counters[0]
 }
 

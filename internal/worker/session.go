@@ -37,22 +37,15 @@ type session struct {
 
 	budget               *budget
 	responses, unpacking *bufferShare
-	wake                 chan struct{} // asks for a flush now
-	short                atomic.Int64  // lanes that have not reached the drain's end, or their limit
+	wake                 signal       // asks for a flush now
+	short                atomic.Int64 // lanes that have not reached the drain's end, or their limit
 }
 
 func newSession(w *Worker, p *plan.Plan) *session {
-	s := &session{worker: w, plan: p, opened: time.Now(), wake: make(chan struct{}, 1)}
-	s.budget = newBudget(int(w.cfg.Memory.Limit), s.flushSoon)
+	s := &session{worker: w, plan: p, opened: time.Now(), wake: newSignal()}
+	s.budget = newBudget(int(w.cfg.Memory.Limit), s.wake.send)
 	s.responses, s.unpacking = s.budget.newBufferShare(), s.budget.newBufferShare()
 	return s
-}
-
-func (s *session) flushSoon() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
 }
 
 // run counts until ctx ends or a counter cannot go on, and then flushes what it has.
@@ -64,19 +57,11 @@ func (s *session) run(ctx context.Context, member ingest.Membership, partitions 
 	s.short.Store(int64(len(s.lanes)))
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
-	group.Go(func() error {
-		// Beside the counters, so that a partition with no leader holds up only retention.
-		s.worker.retention.Serve(counting, s.plan)
-		return nil
-	})
-	group.Go(func() error {
-		s.tend(counting, partitions)
-		return nil
-	})
-	group.Go(func() error {
-		s.watchLogs(counting, partitions)
-		return nil
-	})
+	// Beside the counters, so that a partition with no leader holds up only these.
+	defer inBackground(counting,
+		func(ctx context.Context) { s.worker.retention.Serve(ctx, s.plan) },
+		func(ctx context.Context) { s.tend(ctx, partitions) },
+		func(ctx context.Context) { s.watchLogs(ctx, partitions) })()
 	for _, c := range s.counters {
 		deliveries := make(chan *ingest.Delivery)
 		group.Go(func() error { return s.fetchLoop(counting, c, deliveries) })
@@ -117,7 +102,7 @@ func (s *session) tend(ctx context.Context, partitions []ingest.Partition) {
 		return
 	}
 	if update.NeedsPurge(s.plan.Registry) {
-		s.worker.purges.request()
+		s.worker.purges.send()
 	}
 	s.worker.tender.Tend(ctx, s.plan.Registry)
 }

@@ -100,20 +100,20 @@ func TestASeedReplays(t *testing.T) {
 	})
 }
 
-func simBase(t testing.TB) Worker {
+func simBase(t testing.TB) *Worker {
 	return baseWith(t, map[string]any{
 		"metrics.views.by": "shade", "metrics.views.every": "1h", "metrics.visitors.by": "shade", "metrics.attendance.every": "1h",
 		"metrics.waits": map[string]any{"kind": "histogram", "types": "page_view", "key": "page", "amount": "ms", "by": "shade"},
 	})
 }
 
-func baseWith(t testing.TB, settings map[string]any) Worker {
+func baseWith(t testing.TB, settings map[string]any) *Worker {
 	cfg, err := config.Load("", settings)
 	if err != nil {
 		t.Fatal(err)
 	}
 	log := warn.New(slog.New(slog.DiscardHandler))
-	return Worker{Monitor: newMonitor(log), cfg: cfg, log: log, join: 6}
+	return &Worker{Monitor: newMonitor(log), cfg: cfg, log: log, join: 6}
 }
 
 type simEvent struct {
@@ -127,7 +127,7 @@ type simEvent struct {
 }
 
 type world struct {
-	base              Worker
+	base              *Worker
 	random            *rand.Rand
 	store             *simStore
 	logs              [][]simEvent
@@ -163,10 +163,9 @@ type task struct {
 	stop   func()
 }
 
-func newWorld(base Worker, seed uint64) *world {
+func newWorld(base *Worker, seed uint64) *world {
 	cfg := *base.cfg
-	w := &world{base: base, random: rand.New(rand.NewPCG(seed, 0))}
-	w.base.cfg = &cfg
+	w := &world{base: &Worker{Monitor: base.Monitor, cfg: &cfg, log: base.log, join: base.join}, random: rand.New(rand.NewPCG(seed, 0))}
 	if seed%5 == 0 {
 		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
 	}

@@ -117,7 +117,7 @@ func (w *world) covers(e *erasure.Erasure, bounds erasure.Bounds, f fact) bool {
 		at := erasure.Place{Partition: f.key.Partition, Position: int64(f.key.number)}
 		r := w.logs[at.Partition][at.Position].record(at.Position)
 		hasText := f.key.Metric <= updatedID // a row that tells of a corrected copy has none, and has a hash in place of an id
-		return hasText && e.Follows(at) && w.erased.Mentions(erasure.Letter{Place: at, Value: r.Value, Headers: r.RawHeaders()}) != nil
+		return hasText && e.Follows(at) && w.erased.Mentions(erasure.Letter{Place: at, Value: r.Value, Headers: r.Headers}) != nil
 	}
 	return slices.ContainsFunc(erasedIDs(f.key), func(id string) bool { return w.coversID(e, bounds, id, f.key) })
 }

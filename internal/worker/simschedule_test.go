@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -156,10 +155,8 @@ func (w *world) countAll(s *session) {
 }
 
 func (w *world) newWriter() *writer {
-	worker := w.base
-	worker.store, worker.servers.Schemas, worker.keys = w.store, w.store, simKeys
-	worker.held, worker.unswept = new(held), new(erasure.Unswept)
-	return &writer{Worker: &worker}
+	return &writer{Worker: &Worker{Monitor: w.base.Monitor, cfg: w.base.cfg, log: w.base.log, join: w.base.join,
+		store: w.store, servers: Servers{Schemas: w.store}, keys: simKeys}}
 }
 
 // play runs a seed's schedule.
@@ -195,12 +192,12 @@ func (w *world) play(seed uint64) {
 }
 
 // simulate returns the world after a schedule, and an error if what it stored differs from a run with no fault.
-func simulate(base Worker, seed uint64) (*world, error) {
+func simulate(base *Worker, seed uint64) (*world, error) {
 	return simulateWith(base, seed, func(w *world) { w.play(seed) })
 }
 
 // simulateWith takes the schedule.
-func simulateWith(base Worker, seed uint64, play func(*world)) (*world, error) {
+func simulateWith(base *Worker, seed uint64, play func(*world)) (*world, error) {
 	want, err := newWorld(base, seed).finish()
 	if err != nil {
 		return nil, err

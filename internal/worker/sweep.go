@@ -13,7 +13,7 @@ func (s *session) sweepIfUnconfirmed(snap *snapshot) {
 		return
 	}
 	s.worker.unswept.Add(erasure.NewUnconfirmed(snap.days, s.erased, s.opened))
-	s.worker.sweeps.request()
+	s.worker.sweeps.send()
 }
 
 func (w *Worker) sweep(ctx context.Context) error {

@@ -67,12 +67,12 @@ type Worker struct {
 	join      int64 // joinDistance, but for the simulation
 	counters  int   // in a session, at most
 
-	drain          *drain // nil unless draining
-	held           *held  // the metrics that must not go on
-	heart          *heart
-	sweeps, purges backgroundJob
-	unswept        *erasure.Unswept
-	rollsUp        *atomic.Bool
+	drain          *drain                    // nil unless draining
+	held           held                      // the metrics that must not go on
+	latest         atomic.Pointer[plan.Plan] // for the heartbeats
+	sweeps, purges signal
+	unswept        erasure.Unswept
+	rollsUp        atomic.Bool
 
 	// These belong to the goroutine that opens sessions, and then to their flushes.
 	keys     *erasure.Keys // nil unless the plan needs them
@@ -93,8 +93,7 @@ func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Optio
 		planner: planner, retention: &retention.Reporter{Planner: planner},
 		tender: &upkeep.Tender{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log},
 		join:   joinDistance, counters: countersFor(int(cfg.Memory.Limit)),
-		held: new(held), heart: new(heart), sweeps: newBackgroundJob(), purges: newBackgroundJob(),
-		unswept: new(erasure.Unswept), rollsUp: new(atomic.Bool),
+		sweeps: newSignal(), purges: newSignal(),
 	}
 	if options.Recount {
 		w.store = &recountStore{store: w.store, own: map[sinks.Stream]sinks.Checkpoint{}}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -16,26 +17,28 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
-// builder lets the metrics of a reader share whatever they define alike. Its maps are by those settings.
+// builder lets the metrics of a reader share whatever they define alike.
 type builder struct {
 	*reader
-	manner          // of the metric that is being added
-	knownDialects   map[string]*dialect
-	knownClocks     map[string]*clock
-	knownRules      map[string]*rules
-	knownConditions map[string]*condition
-	knownGrids      map[string]*grid
-	knownComputed   map[string]*computation
-	knownIdentities map[string]bool
-	mistakes        *[]error
+	manner                // of the metric that is being added
+	parts  map[string]any // by their type and settings
+}
+
+// share returns the reader's part for some settings, which fill makes from the zero value if it is the first.
+func share[T any](b builder, settings any, fill func(*T)) *T {
+	part := new(T)
+	key := settingsKey(fmt.Sprintf("%T", part), b.missing, b.version, settings)
+	if b.parts[key] == nil {
+		b.parts[key] = part
+		fill(part)
+	}
+	return b.parts[key].(*T)
 }
 
 func settingsKey(settings ...any) string {
 	text, _ := json.Marshal(settings) // they hold only text
 	return string(text)
 }
-
-func (b builder) key(settings ...any) string { return settingsKey(b.missing, b.version, settings) }
 
 // New takes one or more metrics. Days, unless nil, has for each the days whose events it reads.
 func New(metrics []metric.Definition, days []calendar.Span) (*Decoder, error) {
@@ -53,23 +56,22 @@ func New(metrics []metric.Definition, days []calendar.Span) (*Decoder, error) {
 	}
 	slices.SortStableFunc(latestFirst, func(i, j int) int { return cmp.Compare(days[j].To, days[i].To) })
 	builders := map[string]builder{}
-	var mistakes []error
 	for _, i := range latestFirst {
 		def := metrics[i]
 		key := settingsKey(def.Format, def.SchemaRegistry, def.EventsAt, editionOf(def))
 		if builders[key].reader == nil {
-			builders[key] = d.addReader(def, &mistakes)
+			builders[key] = d.addReader(def)
 		}
 		b := builders[key]
 		b.manner = mannerOf(def)
-		b.note(b.add(i, def, days[i]))
+		b.add(i, def, days[i])
 	}
 	for _, b := range builders {
-		b.oneClock = len(b.knownClocks) == 1
+		b.oneClock = !slices.ContainsFunc(b.dialects, func(t *dialect) bool { return t.clock != b.dialects[0].clock })
 		b.bind()
 	}
-	if len(mistakes) > 0 {
-		return nil, mistakes[0]
+	if d.mistake != nil {
+		return nil, d.mistake
 	}
 	return d, nil
 }
@@ -82,11 +84,8 @@ func editionOf(def metric.Definition) format.Edition {
 	return def.Reader.Edition()
 }
 
-func (d *Decoder) addReader(def metric.Definition, mistakes *[]error) builder {
-	b := builder{reader: &reader{decoder: d, metrics: d.metrics}, mistakes: mistakes,
-		knownDialects: map[string]*dialect{}, knownClocks: map[string]*clock{}, knownRules: map[string]*rules{},
-		knownConditions: map[string]*condition{}, knownGrids: map[string]*grid{}, knownComputed: map[string]*computation{},
-		knownIdentities: map[string]bool{}}
+func (d *Decoder) addReader(def metric.Definition) builder {
+	b := builder{reader: &reader{decoder: d, metrics: d.metrics}, parts: map[string]any{}}
 	d.readers = append(d.readers, b.reader)
 	b.body.registered, b.body.edition = def.SchemaRegistry, editionOf(def)
 	if def.EventsAt != "" {
@@ -100,17 +99,10 @@ func (d *Decoder) addReader(def metric.Definition, mistakes *[]error) builder {
 	return b
 }
 
-func (b builder) note(err error) {
-	if err != nil {
-		*b.mistakes = append(*b.mistakes, err)
-	}
-}
+func (b builder) note(err error) { b.decoder.mistake = cmp.Or(b.decoder.mistake, err) }
 
-func (b builder) add(index int, def metric.Definition, days calendar.Span) error {
-	t, err := b.dialectOf(def)
-	if err != nil {
-		return err
-	}
+func (b builder) add(index int, def metric.Definition, days calendar.Span) {
+	t := b.dialectOf(def.Input)
 	t.metrics, t.lastDay = append(t.metrics, index), max(t.lastDay, days.To)
 	for i, name := range slices.Concat(def.Types, def.RemoveTypes) {
 		t.routes[name] = append(t.routes[name], route{metric: index, remove: i >= len(def.Types)})
@@ -122,7 +114,9 @@ func (b builder) add(index int, def metric.Definition, days calendar.Span) error
 	if b.isFirstReader() {
 		b.firstReaders = append(b.firstReaders, index)
 	}
-	b.addIdentity(index, def)
+	if def.Dedupe != nil {
+		b.addIdentity(index, def.Dedupe)
+	}
 	m.grid = b.gridOf(def, t.clock)
 	m.scale, m.measured = def.Scale, kinds.Named(def.Kind).Measured
 	b.want(&m.key, def.Key)
@@ -137,68 +131,65 @@ func (b builder) add(index int, def metric.Definition, days calendar.Span) error
 	for i, f := range def.Checked {
 		b.want(&m.checked[i], f)
 	}
+}
+
+func (b builder) dialectOf(in metric.Input) *dialect {
+	c := b.clockOf(in)
+	return share(b, []any{in.Type, in.Site, fmt.Sprintf("%p", c)}, func(t *dialect) {
+		t.clock, t.routes = c, map[string][]route{}
+		b.want(&t.eventType, in.Type)
+		b.want(&t.site, in.Site)
+		b.dialects = append(b.dialects, t)
+	})
+}
+
+func (b builder) clockOf(in metric.Input) *clock {
+	var zonedSite metric.Field
+	if len(in.SiteTimezones) > 0 {
+		zonedSite = in.Site
+	}
+	settings := []any{in.Time, in.Timezone, in.TSTimezone, in.DateOrder, in.TSUnit, in.TSToleranceMillis,
+		in.DayStarts, in.SiteTimezones, zonedSite}
+	return share(b, settings, func(c *clock) {
+		b.note(c.setZones(in))
+		b.want(&c.ts, in.Time)
+		b.want(&c.site, zonedSite)
+		c.ts.fractions, c.tolerance = true, in.TSToleranceMillis*1000
+	})
+}
+
+func (c *clock) setZones(in metric.Input) error {
+	starts, err := calendar.ParseStart(in.DayStarts)
+	if err != nil {
+		return err
+	}
+	byZone := map[string]*times.Parser{}
+	for _, zone := range slices.AppendSeq([]string{in.Timezone}, maps.Values(in.SiteTimezones)) {
+		if byZone[zone], err = times.New(zone, in.TSTimezone, in.DateOrder); err != nil {
+			return err
+		}
+		byZone[zone].StartDaysAt(starts)
+		byZone[zone].CountIn(in.TSUnit)
+	}
+	c.usual, c.times = byZone[in.Timezone], byZone[in.Timezone]
+	if len(in.SiteTimezones) > 0 {
+		c.ofSites = map[string]*times.Parser{}
+	}
+	for site, zone := range in.SiteTimezones {
+		c.ofSites[site] = byZone[zone]
+	}
 	return nil
 }
 
-func (b builder) dialectOf(def metric.Definition) (*dialect, error) {
-	var zonedSite metric.Field
-	if len(def.SiteTimezones) > 0 {
-		zonedSite = def.Site
-	}
-	clockKey := b.key(def.Time, def.Timezone, def.TSTimezone, def.DateOrder, def.TSUnit, def.TSToleranceMillis,
-		def.DayStarts, def.SiteTimezones, zonedSite)
-	if b.knownClocks[clockKey] == nil {
-		c, err := newClock(def)
-		if err != nil {
-			return nil, err
-		}
-		b.want(&c.ts, def.Time)
-		c.ts.fractions = true
-		b.want(&c.site, zonedSite)
-		b.knownClocks[clockKey] = c
-	}
-	key := settingsKey(def.Type, def.Site, clockKey)
-	if b.knownDialects[key] == nil {
-		t := &dialect{clock: b.knownClocks[clockKey], routes: map[string][]route{}}
-		b.want(&t.eventType, def.Type)
-		b.want(&t.site, def.Site)
-		b.knownDialects[key], b.dialects = t, append(b.dialects, t)
-	}
-	return b.knownDialects[key], nil
-}
-
-func newClock(def metric.Definition) (*clock, error) {
-	starts, err := calendar.ParseStart(def.DayStarts)
-	if err != nil {
-		return nil, err
-	}
-	byZone := map[string]*times.Parser{}
-	for _, zone := range slices.AppendSeq([]string{def.Timezone}, maps.Values(def.SiteTimezones)) {
-		if byZone[zone], err = times.New(zone, def.TSTimezone, def.DateOrder); err != nil {
-			return nil, err
-		}
-		byZone[zone].StartDaysAt(starts)
-		byZone[zone].CountIn(def.TSUnit)
-	}
-	c := &clock{usual: byZone[def.Timezone], times: byZone[def.Timezone], tolerance: def.TSToleranceMillis * 1000}
-	if len(def.SiteTimezones) > 0 {
-		c.ofSites = map[string]*times.Parser{}
-	}
-	for site, zone := range def.SiteTimezones {
-		c.ofSites[site] = byZone[zone]
-	}
-	return c, nil
-}
-
 func (b builder) rulesOf(def metric.Definition) *rules {
-	key := b.key(def.Ignore)
-	if b.knownRules[key] == nil && len(def.Ignore) > 0 {
-		r := &rules{filters: make([]filter, len(def.Ignore))}
+	if len(def.Ignore) == 0 {
+		return nil
+	}
+	return share(b, def.Ignore, func(r *rules) {
+		r.filters = make([]filter, len(def.Ignore))
 		for i, f := range def.Ignore {
 			r.filters[i].Filter = f
 			b.want(&r.filters[i].field, f.Field)
 		}
-		b.knownRules[key] = r
-	}
-	return b.knownRules[key]
+	})
 }

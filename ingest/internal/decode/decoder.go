@@ -1,4 +1,10 @@
 // Package decode turns a record into what each metric makes of it, whatever its format.
+//
+// A replay must agree with the stored rows. So a reading depends only on the record and on the metric's definition, which includes
+// the version of the reader. To count what was rejected, or to spell a key otherwise, needs a new version, and stored revisions keep theirs.
+//
+// Days divide a metric's revisions, and an old one goes on taking late events until its days are closed. So the decoder finds an event's
+// day first, and stops at the revisions that have ended. Metrics share whatever they define alike, so each field is read once.
 package decode
 
 import (
@@ -53,6 +59,7 @@ type Reading struct {
 type Decoder struct {
 	readers []*reader
 	metrics []target
+	mistake error // the first in their definitions
 	merged  []Reading
 	left    []Reading // see strays.go
 

@@ -52,11 +52,7 @@ type computation struct {
 }
 
 func (b builder) computationOf(name string, def metric.Expression) *computation {
-	key := b.key(name, def)
-	if b.knownComputed[key] == nil {
-		b.knownComputed[key] = &computation{formula: b.formulaOf(def, expression.Compile), name: name}
-	}
-	return b.knownComputed[key]
+	return share(b, []any{name, def}, func(c *computation) { c.formula, c.name = b.formulaOf(def, expression.Compile), name })
 }
 
 func (d *reader) compute(c *computation) {
@@ -117,11 +113,10 @@ type condition struct {
 }
 
 func (b builder) conditionOf(def metric.Definition) *condition {
-	key := b.key(def.Where)
-	if b.knownConditions[key] == nil && def.Where != nil {
-		b.knownConditions[key] = &condition{formula: b.formulaOf(*def.Where, expression.Condition)}
+	if def.Where == nil {
+		return nil
 	}
-	return b.knownConditions[key]
+	return share(b, def.Where, func(c *condition) { c.formula = b.formulaOf(*def.Where, expression.Condition) })
 }
 
 // leavesOut reports whether the condition is false. One that fails is a fault of the reading instead.

@@ -3,7 +3,6 @@ package decode
 import (
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/metric"
@@ -39,7 +38,7 @@ func (d *reader) chooses(filters []filter) bool {
 		normalised := d.normalise(&f.field, v.Text)
 		start := len(d.scratch)
 		d.scratch = appendLower(d.scratch, normalised)
-		text := unsafe.String(&d.scratch[start], len(d.scratch)-start)
+		text := asString(d.scratch[start:])
 		some := func(values []string, test func(string, string) bool) bool {
 			return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })
 		}

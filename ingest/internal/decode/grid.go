@@ -23,16 +23,13 @@ func (b builder) gridOf(def metric.Definition, c *clock) *grid {
 	if !def.HasCells() {
 		return nil
 	}
-	key := settingsKey(def.By, def.Every, fmt.Sprintf("%p", c))
-	if b.knownGrids[key] == nil {
-		g := &grid{dimensions: make([]field, len(def.By)), every: def.Every, clock: c}
+	return share(b, []any{def.By, def.Every, fmt.Sprintf("%p", c)}, func(g *grid) {
+		g.dimensions, g.every, g.clock = make([]field, len(def.By)), def.Every, c
 		g.found = cell.Labelled{Cell: cell.Cell{Period: cell.NoPeriod}, Values: make([][]byte, len(def.By))}
 		for i, dimension := range def.By {
 			b.want(&g.dimensions[i], dimension.Field)
 		}
-		b.knownGrids[key] = g
-	}
-	return b.knownGrids[key]
+	})
 }
 
 // cellIn follows a reading of the grid's clock that found no fault.

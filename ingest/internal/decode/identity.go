@@ -20,13 +20,12 @@ type identity struct {
 	record uint64
 }
 
-func (b builder) addIdentity(index int, def metric.Definition) {
-	if key := b.key(def.Dedupe); def.Dedupe != nil && !b.knownIdentities[key] {
-		added := &identity{metric: index}
-		b.want(&added.id, def.Dedupe.ID)
+func (b builder) addIdentity(index int, def *metric.Dedupe) {
+	share(b, def, func(added *identity) {
+		added.metric = index
+		b.want(&added.id, def.ID)
 		b.identities = append(b.identities, added)
-		b.knownIdentities[key] = true
-	}
+	})
 }
 
 // sight notes the event's id, whatever its type and whether or not it is sound, as no metric's settings may decide what is a repeat.

@@ -11,7 +11,7 @@ import (
 // Picker returns a function that gives one field of a JSON record's first event as a metric would read it, or nil.
 // The result is valid until the next call.
 func Picker(like metric.Input, wanted metric.Field) func(record []byte) []byte {
-	b := (&Decoder{hints: new(Hints)}).addReader(metric.Definition{Input: metric.Input{EventsAt: like.EventsAt}}, new([]error))
+	b := new(Decoder).addReader(metric.Definition{Input: metric.Input{EventsAt: like.EventsAt}})
 	b.manner = mannerOf(metric.Definition{Input: like})
 	var f field
 	b.want(&f, wanted)
@@ -35,14 +35,13 @@ func Picker(like metric.Input, wanted metric.Field) func(record []byte) []byte {
 
 // Retimer returns a function that gives a JSON event with its time in RFC 3339, as a metric would read that. It gives nil if it cannot.
 func Retimer(like metric.Input) (func(event []byte) []byte, error) {
-	b := (&Decoder{hints: new(Hints)}).addReader(metric.Definition{}, new([]error))
+	b := new(Decoder).addReader(metric.Definition{})
 	b.manner = mannerOf(metric.Definition{Input: like})
-	t, err := b.dialectOf(metric.Definition{Input: like})
-	if err != nil {
+	d, c := b.reader, b.clockOf(like)
+	b.bind()
+	if err := d.decoder.mistake; err != nil {
 		return nil, err
 	}
-	b.bind()
-	d, c := b.reader, t.clock
 	return func(event []byte) []byte {
 		d.turn++
 		d.scratch = d.scratch[:0]

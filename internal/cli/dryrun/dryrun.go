@@ -1,4 +1,5 @@
-// Package dryrun says what a worker would make of records, with no server.
+// Package dryrun says what a worker would make of records, with no server. It is the report of `check` and `init`.
+// Each outcome comes from a pipeline.Trial, which counts as a worker does.
 package dryrun
 
 import (
@@ -38,15 +39,16 @@ type Run struct {
 
 	undated, ancient int
 
-	cfg        *config.Config
-	trial      *pipeline.Trial
-	choices    choices
-	absences   absences
-	listsCells bool
-	eventType  func([]byte) []byte
-	days       map[day]*tally
-	reasons    map[string]int
-	types      map[string]int
+	cfg           *config.Config
+	trial         *pipeline.Trial
+	probes        *ingest.Decoder // nil if no metric has by or where
+	taken, probed []takes         // by metric, and by probe
+	absences      []absence
+	listsCells    bool
+	eventType     func([]byte) []byte
+	days          map[day]*tally
+	reasons       map[string]int
+	types         map[string]int
 }
 
 type day struct {
@@ -76,10 +78,11 @@ func New(cfg *config.Config, listEvents bool) (*Run, error) {
 	if r.listsCells {
 		r.Events.Columns = append(r.Events.Columns, "by")
 	}
-	if r.choices, err = newChoices(cfg.Metrics); err != nil {
-		return nil, err
+	probes, absences := planProbes(cfg.Metrics)
+	r.absences, r.taken, r.probed = absences, make([]takes, len(cfg.Metrics)), make([]takes, len(probes))
+	if slices.ContainsFunc(cfg.Metrics, func(m metric.Definition) bool { return m.Where != nil || len(m.By) > 0 }) {
+		r.probes, err = ingest.NewDecoder(probes)
 	}
-	r.absences, err = newAbsences(cfg.Metrics)
 	return r, err
 }
 
@@ -175,7 +178,12 @@ func (r *Run) Doubts() (doubts []string) {
 	if r.cfg.Input.Dedupe != nil && !r.trial.SawIDs() && r.Counted > 0 {
 		doubts = append(doubts, "dedupe.id: no event has that field; is it misspelt?")
 	}
-	return append(doubts, r.absences.found()...)
+	for _, a := range r.absences {
+		if r.probed[a.ofTypes].sound > 0 && r.probed[a.having].sound == 0 {
+			doubts = append(doubts, a.doubt)
+		}
+	}
+	return doubts
 }
 
 // Reasons counts the rejected records.

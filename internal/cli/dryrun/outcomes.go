@@ -14,39 +14,31 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
-// sent is a record as a worker would get it.
-type sent struct {
-	ingest.Record
-	schema *schema.Registered
-}
-
-func (s *sent) readBy(d *ingest.Decoder) []ingest.Reading {
-	return d.Read(&s.Record, &ingest.Hints{Schema: s.schema}).Readings
-}
-
 // Add takes a record that is about to be sent.
 func (r *Run) Add(file string, line int, made records.Made) {
 	if len(made.Value) > producer.MaxValueBytes {
 		r.Reject(file, line, producer.ErrTooLarge)
 		return
 	}
-	record := &sent{ingest.Record{Topic: made.Topic, Time: time.Now().UnixMilli(), Key: made.Key, Value: made.Value}, made.Schema}
+	record := ingest.Record{Topic: made.Topic, Time: time.Now().UnixMilli(), Key: made.Key, Value: made.Value}
 	for _, h := range made.Headers {
 		record.AddHeader(h.Key, h.Value)
 	}
-	r.add(file, line, record, made.Event)
+	r.add(file, line, record, made.Schema, made.Event)
 }
 
 // AddFetched takes a record that Kafka holds, with the schema that its frame names, if any, and its value as JSON.
 func (r *Run) AddFetched(record ingest.Record, named *schema.Registered, event []byte) {
-	r.add(record.Topic, int(record.Offset), &sent{record, named}, event)
+	r.add(record.Topic, int(record.Offset), record, named, event)
 }
 
-func (r *Run) add(file string, line int, record *sent, event []byte) {
-	events, unread := r.trial.Count(record.Record, record.schema)
-	r.choices.add(record, events)
-	r.absences.add(record)
+func (r *Run) add(file string, line int, record ingest.Record, named *schema.Registered, event []byte) {
+	events, unread := r.trial.Count(record, named)
+	if r.probes != nil {
+		addTakes(r.probed, r.probes.Read(&record, &ingest.Hints{Schema: named}).Readings)
+	}
 	for _, e := range events {
+		addTakes(r.taken, e.Readings)
 		if e.Outcome == pipeline.Repeated {
 			r.Ignored++
 			r.Repeats++

@@ -1,4 +1,8 @@
-// Package kafkaconn connects kafka-go to the configured cluster, and carries the logins and requests that it lacks.
+// Package kafkaconn connects to the configured Kafka cluster, and carries every request that headcount makes but those of a producer.
+//
+// kafka-go provides only the pool of connections. Its decoding loses what a reader must know, so requests are franz-go's kmsg, and go
+// through its RawExchanger hook, which a test guards. It also has no OAUTHBEARER, and never renews a login. So each connection is
+// logged in as it is dialled, with franz-go's mechanisms, and is replaced between two requests before its login ends.
 package kafkaconn
 
 import (

@@ -27,7 +27,6 @@ func (c *Conn) Explain(err error) error {
 
 func (c *Conn) advise(err error) error {
 	at := "kafka at " + strings.Join(c.cfg.Brokers, ",")
-	var code kafka.Error
 	var network net.Error
 	var op *net.OpError
 	switch {
@@ -44,9 +43,9 @@ func (c *Conn) advise(err error) error {
 		return retry.Refuse("%s: another program uses the group %q; set kafka.group", at, c.cfg.Group)
 	case errors.Is(err, kafka.TopicAuthorizationFailed), errors.Is(err, kafka.GroupAuthorizationFailed):
 		return retry.Refuse("%s: %w; grant Read on the group, and Read and DescribeConfigs on the topics", at, err)
-	case errors.As(err, &code):
+	case errors.As(err, new(kafka.Error)):
 		return fmt.Errorf("%s: %w", at, err)
-	case errors.As(err, &network) && (network.Timeout() || isDial(err)):
+	case errors.As(err, &network) && network.Timeout(), errors.As(err, &op) && op.Op == "dial":
 		return fmt.Errorf("cannot reach %s (kafka.brokers): %w", at, err)
 	case errors.Is(err, errHungUp):
 		// Some brokers answer a wrong password so. One that is stopping does too, so it is no refusal.
@@ -56,9 +55,4 @@ func (c *Conn) advise(err error) error {
 	}
 	// A broker answers a wrong protocol, or a missing login, by hanging up.
 	return fmt.Errorf("%s: %w; if this lasts, check kafka.tls and the login in kafka.sasl", at, err)
-}
-
-func isDial(err error) bool {
-	var op *net.OpError
-	return errors.As(err, &op) && op.Op == "dial"
 }

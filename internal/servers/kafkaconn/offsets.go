@@ -3,7 +3,9 @@ package kafkaconn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -21,11 +23,14 @@ var (
 	End    = Mark{millis: -1}
 )
 
+// At is the first record whose Unix time is millis or later.
+func At(millis int64) Mark { return Mark{millis: millis} }
+
 // NoRecord is the offset at a time that is later than all of a partition's records.
 const NoRecord = -1
 
-// Offsets asks a leader where a mark is in some partitions. It returns those that answered, and an error if any did not.
-func (c *Conn) Offsets(ctx context.Context, leader int32, topic string, partitions []int32, mark Mark) (map[int32]int64, error) {
+// OffsetsAtLeader asks a leader where a mark is in some partitions. It returns those that answered, and an error if any did not.
+func (c *Conn) OffsetsAtLeader(ctx context.Context, leader int32, topic string, partitions []int32, mark Mark) (map[int32]int64, error) {
 	asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
 	for _, index := range partitions {
 		asked.Partitions = append(asked.Partitions,
@@ -47,30 +52,34 @@ func (c *Conn) Offsets(ctx context.Context, leader int32, topic string, partitio
 			}
 		}
 	}
-	if len(offsets) < len(partitions) {
-		return offsets, failure
+	for _, index := range partitions {
+		if _, answered := offsets[index]; !answered {
+			return offsets, fmt.Errorf("offsets of %s/%d: %w", topic, index, failure)
+		}
 	}
 	return offsets, nil
 }
 
-// OffsetsAt is Offsets for the first record of each partition whose Unix time is millis or later.
-func (c *Conn) OffsetsAt(ctx context.Context, topic string, millis int64) (map[int32]int64, error) {
+// Offsets returns where each mark is in a topic's partitions. One that did not answer for a mark is not asked for the later ones,
+// so a broker that hangs is waited for once. The error says which did not answer.
+func (c *Conn) Offsets(ctx context.Context, topic string, marks ...Mark) (map[Mark]map[int32]int64, error) {
 	meta, err := c.Describe(ctx, topic)
 	errs := []error{err}
-	all := map[int32]int64{}
-	for leader, partitions := range ByLeader(meta) {
-		offsets, err := c.Offsets(ctx, leader, topic, partitions, Mark{millis: millis})
-		maps.Copy(all, offsets)
-		errs = append(errs, err)
-	}
-	return all, errors.Join(errs...)
-}
-
-// ByLeader lists the partitions that each broker leads.
-func ByLeader(meta kmsg.MetadataResponseTopic) map[int32][]int32 {
 	led := map[int32][]int32{}
 	for _, p := range meta.Partitions {
 		led[p.Leader] = append(led[p.Leader], p.Partition)
 	}
-	return led
+	all := map[Mark]map[int32]int64{}
+	for _, mark := range marks {
+		all[mark] = map[int32]int64{}
+	}
+	for leader, partitions := range led {
+		for i := 0; i < len(marks) && len(partitions) > 0; i++ {
+			found, err := c.OffsetsAtLeader(ctx, leader, topic, partitions, marks[i])
+			errs = append(errs, c.Explain(err))
+			maps.Copy(all[marks[i]], found)
+			partitions = slices.Sorted(maps.Keys(found))
+		}
+	}
+	return all, errors.Join(errs...)
 }
