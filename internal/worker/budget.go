@@ -48,7 +48,7 @@ func (b *budget) update(change func()) {
 }
 
 // mostPinned is the most that windows may take when none can be dropped.
-func (b *budget) mostPinned() int { return b.limit*3/4 - b.usage().ids }
+func (b *budget) mostPinned() int { return max(0, b.limit*3/4-b.usage().ids) }
 
 // mostIDs leaves the windows their least room.
 func (b *budget) mostIDs() int { return dedupe.MostBytes(b.limit) }

@@ -123,3 +123,12 @@ func TestOneDayParksOnlySoManyEvents(t *testing.T) {
 		t.Errorf("%d reads, and %d bytes parked", stored.reads, parked)
 	}
 }
+
+// A counter refuses to go on with so many ids. The last flush, which follows, must not blame a window when none is pinned.
+func TestIDsThatFillTheLimitBlameNoWindow(t *testing.T) {
+	s, _ := restarted(t, new(storedDays))
+	s.budget.addIDs(smallLimit)
+	if err := s.squeeze(nil); err != nil {
+		t.Error(err)
+	}
+}
