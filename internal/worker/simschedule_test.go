@@ -204,23 +204,28 @@ func simulateWith(base *Worker, seed uint64, play func(*world)) (*world, error) 
 	}
 	w := newWorld(base, seed)
 	play(w)
+	return w, w.finishAs(want)
+}
+
+// finishAs finishes, and returns an error if other rows are stored than are wanted.
+func (w *world) finishAs(want map[factKey]fact) error {
 	got, err := w.finish()
 	if err != nil || w.wrong != nil {
-		return w, errors.Join(err, w.wrong)
+		return errors.Join(err, w.wrong)
 	}
 	if err := w.checkFinalRollups(got); err != nil {
-		return w, err
+		return err
 	}
 	got, want = w.comparable(got), w.comparable(want)
 	for key, f := range want {
 		if got[key] != f && !w.differsByErasure(key, "tokens") {
-			return w, fmt.Errorf("stored %+v, want %+v", got[key], f)
+			return fmt.Errorf("stored %+v, want %+v", got[key], f)
 		}
 	}
 	for key, f := range got {
 		if _, wanted := want[key]; !wanted && !w.differsByErasure(key, key.table) {
-			return w, fmt.Errorf("stored %+v, and want no such row", f)
+			return fmt.Errorf("stored %+v, and want no such row", f)
 		}
 	}
-	return w, nil
+	return nil
 }
