@@ -298,7 +298,8 @@ func TestLongTextIsWholeOrRefused(t *testing.T) {
 				s := newStore()
 				s.write(w.Snapshot())
 				for f := range s.facts {
-					if !fits || f.site != string(e.Site) || f.key != "" && f.key != string(e.Key) || f.member != "" && f.member != string(e.Member) {
+					if !fits || f.site != string(e.Site) || f.key != "" && f.key != string(e.Key) ||
+						f.member != "" && f.member != string(e.Member) {
 						t.Fatalf("%s, %d bytes: a row has %d, %d and %d", def.Kind, size, len(f.site), len(f.key), len(f.member))
 					}
 				}

@@ -63,7 +63,8 @@ func readBody(text []byte, into *schema.Answer) error {
 
 // Answers returns all that are stored for some names' keys, the earliest first.
 func (s StoredAnswers) Answers(ctx context.Context, era schema.Era, keys []uint32) (answers []schema.Answer, err error) {
-	err = s.DB.Query(ctx, sql.Of("read schemas", map[string]any{"Source": era.Source, "Cut": era.Cut, "IDs": keys}), func(rows driver.Rows) error {
+	query := sql.Of("read schemas", map[string]any{"Source": era.Source, "Cut": era.Cut, "IDs": keys})
+	err = s.DB.Query(ctx, query, func(rows driver.Rows) error {
 		var a schema.Answer
 		var body []byte
 		err := rows.Scan(&a.ID, &body, &a.Partition, &a.Before, &a.Metrics)

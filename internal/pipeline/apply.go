@@ -123,7 +123,8 @@ func (l *Lane) addMasked(to *Stream, e metric.Event) error {
 func (l *Lane) reach(day uint16, position int64) {
 	if calendar.Day(day) <= calendar.LastBegun(time.Now()) {
 		l.latestDay = day
-		l.out.Milestones = append(l.out.Milestones, sinks.Milestone{Source: l.Source.ID, Partition: l.At.Index, Day: day, Position: position})
+		reached := sinks.Milestone{Source: l.Source.ID, Partition: l.At.Index, Day: day, Position: position}
+		l.out.Milestones = append(l.out.Milestones, reached)
 		l.out.Bytes += milestoneBytes
 	}
 }

@@ -34,7 +34,7 @@ func TestEarlierDaysStayApartFromTheLatest(t *testing.T) {
 
 // A worker that starts from a checkpoint must come to the same bytes as one that never stopped.
 func FuzzRestarts(f *testing.F) {
-	f.Add([]byte{1, 65, 0, 1, 129, 2}, "not packed days, but longer than an dayEntry")
+	f.Add([]byte{1, 65, 0, 1, 129, 2}, "not packed days, but longer than an entry")
 	f.Fuzz(func(t *testing.T, days []byte, garbage string) {
 		unpackDays(garbage, dayTally{}, time.Time{})
 		var steady, restarted dayTallies

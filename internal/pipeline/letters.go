@@ -54,11 +54,11 @@ func (l *Lane) reject(r *ingest.Record, position int64, read *ingest.Result, rea
 
 // keep copies the event into its letter. Of several it takes that one alone, or an export would send the others again.
 func (l *Lane) keep(r *ingest.Record, read *ingest.Result, reading *ingest.Reading, into *letters.Letter) {
-	payload, frame := read.Alone(reading)
+	payload, frame, transcribed := read.Alone(reading)
 	if payload == nil {
 		payload = r.Value
 	} else {
-		into.Transcribed = read.Transcribed(reading)
+		into.Transcribed = transcribed
 	}
 	start := func(text []byte) string { return string(text[:min(len(text), keptBytes)]) }
 	into.Payload, into.Frame = start(payload), string(frame)

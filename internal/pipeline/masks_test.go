@@ -62,7 +62,8 @@ func TestNoLetterHasAnErasedID(t *testing.T) {
 }
 
 func TestAHashedAuditKeepsAnAlias(t *testing.T) {
-	r := newRig(t, Setup{Keys: keys}, revisions(t, settings{"audit.ids": "hashed", "id_secret": "a secret that is long enough for this"}, "visitors")...)
+	hashed := settings{"audit.ids": "hashed", "id_secret": "a secret that is long enough for this"}
+	r := newRig(t, Setup{Keys: keys}, revisions(t, hashed, "visitors")...)
 	r.count(records(`{"type":"page_view","page":"/","user":"ann"}`)...)
 	ids, _ := r.members()
 	equal(t, ids, []string{string(keys.AppendAlias(nil, []byte("ann")))})

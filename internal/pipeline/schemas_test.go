@@ -14,7 +14,8 @@ import (
 
 const (
 	framedLike = "\x00\x00\x00\x00\x07\x08like\x02a"
-	likeSchema = `{"type":"record","name":"E","fields":[{"name":"type","type":"string"},{"name":"item","type":"string","confluent:tags":["A"]}]}`
+	likeSchema = `{"type":"record","name":"E","fields":[{"name":"type","type":"string"},
+		{"name":"item","type":"string","confluent:tags":["A"]}]}`
 )
 
 // schemas is a Schema Registry that has the same schema under every id, or none, and the store of its answers.
@@ -92,8 +93,9 @@ func TestOnlyTheLatestRevisionWaitsAtCiphertext(t *testing.T) {
 	r := s.rig(t, false)
 	err := r.try(records(like(1), framedLike)...)
 	faults, _ := errors.AsType[Faults](err)
-	if !retry.Refused(err) || faults[1] == nil || !strings.Contains(err.Error(), "headcount metric update likes") || r.lane.Next.Offset != 1 {
-		t.Errorf("got %v at offset %d", err, r.lane.Next.Offset)
+	if !retry.Refused(err) || faults[1] == nil || !strings.Contains(err.Error(), "headcount metric update likes") {
+		t.Errorf("got %v", err)
 	}
+	equal(t, r.lane.Next.Offset, 1)
 	equal(t, s.rig(t, true).count(records(framedLike)...), sinks.Tally{Rejected: 1})
 }

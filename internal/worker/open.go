@@ -50,7 +50,8 @@ func (w *Worker) open(ctx context.Context, p *plan.Plan, partitions []ingest.Par
 		return nil, err
 	}
 	for range min(w.counters, len(partitions)) {
-		s.addCounter(pipeline.Setup{Plan: p, StoredDays: days, Keys: w.keys, Erased: s.erased, Answers: w.store, SchemaRegistry: w.servers.Schemas})
+		s.addCounter(pipeline.Setup{Plan: p, StoredDays: days, Keys: w.keys, Erased: s.erased,
+			Answers: w.store, SchemaRegistry: w.servers.Schemas})
 	}
 	for i, at := range partitions {
 		if err := s.addLanes(s.counters[i%len(s.counters)], at, streams[at]); err != nil {
@@ -68,7 +69,8 @@ func (s *session) loadErasures(ctx context.Context, streams map[ingest.Partition
 	for at, own := range streams {
 		from := s.plan.Sources[at.Topic]
 		for _, stream := range own {
-			starts = append(starts, erasure.Place{Source: from.ID, Partition: at.Index, Position: from.Position(at.Index, stream.From.Offset)})
+			position := from.Position(at.Index, stream.From.Offset)
+			starts = append(starts, erasure.Place{Source: from.ID, Partition: at.Index, Position: position})
 		}
 	}
 	wanted, err := s.worker.store.Erasures(ctx, func(e *erasure.Erasure) bool { return e.BearsOn(starts) })

@@ -87,7 +87,8 @@ func (c *counter) restore(ctx context.Context, wanted []missing) error {
 		err := restorations[state.Stream.Partition].Finish()
 		c.budget.weigh(state)
 		if err != nil { // the same rows would fail again
-			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again", state.Metric.Name, state.At, err)
+			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again",
+				state.Metric.Name, state.At, err)
 		}
 	}
 	return nil

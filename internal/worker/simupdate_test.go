@@ -50,7 +50,7 @@ func (s *simStore) histories() map[string]*registry.History {
 	return map[string]*registry.History{"likes": {Name: "likes", Revisions: []registry.Revision{first, second}}}
 }
 
-// counted does the catalog's part.
+// counted does the planner's part.
 func (w *world) counted(seen *registry.Registry) (all []registry.Counted) {
 	for _, m := range w.plan.Metrics {
 		m.Closed = seen.Closed[registry.All]

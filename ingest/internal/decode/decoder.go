@@ -1,7 +1,7 @@
 // Package decode turns a record into what each metric makes of it, whatever its format.
 //
 // A replay must agree with the stored rows. So a reading depends only on the record and on the metric's definition, which includes
-// the version of the reader. To count what was rejected, or to spell a key otherwise, needs a new version, and stored revisions keep theirs.
+// the version of the reader. To count what was rejected, or to spell a key otherwise, needs a new version. Stored revisions keep theirs.
 //
 // Days divide a metric's revisions, and an old one goes on taking late events until its days are closed. So the decoder finds an event's
 // day first, and stops at the revisions that have ended. Metrics share whatever they define alike, so each field is read once.
@@ -159,26 +159,17 @@ func (res *Result) Events(index int) int {
 	return 1
 }
 
-// Alone returns the event of a reading as JSON, for its dead letter, and the frame that its record began with.
-// It returns nil if the record must be kept as it is.
-func (res *Result) Alone(r *Reading) (event, frame []byte) {
+// Alone returns the event of a reading as JSON, for its dead letter, the frame that its record began with, and whether a schema
+// made that JSON. It returns no event if the record must be kept as it is.
+func (res *Result) Alone(r *Reading) (event, frame []byte, transcribed bool) {
 	m := &res.metrics[r.Metric]
 	switch b := &m.reader.body; {
 	case m.reader.way == whole:
-		return b.whole(), b.frame
+		return b.whole(), b.frame, b.schema != nil
 	case m.isBarred() || len(b.pieces) == 0:
-		return nil, nil
+		return nil, nil, false
 	default:
-		return b.alone(&b.pieces[max(1, r.Event.Index)-1]), b.frame
+		p := &b.pieces[max(1, r.Event.Index)-1]
+		return b.alone(p), b.frame, b.schema != nil && (!b.lines || p.err == nil)
 	}
-}
-
-// Transcribed reports whether a schema made the JSON that Alone returns, if that returns any.
-func (res *Result) Transcribed(r *Reading) bool {
-	reader := res.metrics[r.Metric].reader
-	b := &reader.body
-	if reader.way == inPieces && b.lines && len(b.pieces) > 0 {
-		return b.pieces[max(1, r.Event.Index)-1].err == nil
-	}
-	return b.schema != nil
 }

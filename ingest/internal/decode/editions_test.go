@@ -32,7 +32,8 @@ func inBothReaders(t *testing.T, s settings, text *schema.Text, value, header st
 	}
 	var hints Hints
 	if name, named := schema.NameOf(r.Value, schema.Header(r.Headers)); named && text != nil {
-		hints.Schema = &schema.Registered{Latest: schema.Compile(name, text, format.Latest), Former: schema.Compile(name, text, format.Former)}
+		hints.Schema = &schema.Registered{Latest: schema.Compile(name, text, format.Latest),
+			Former: schema.Compile(name, text, format.Former)}
 	}
 	for _, reading := range d.Read(r, &hints).Readings {
 		if reading.Err != nil {

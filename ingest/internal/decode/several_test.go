@@ -58,7 +58,7 @@ func TestALetterHoldsItsEventAlone(t *testing.T) {
 		`{"type":"like","item":1}` + "\n" + `{"type":"like"}`:           `{"type":"like"}`,
 	} {
 		read := d.Read(&Record{Time: recordTime, Value: []byte(record)}, new(Hints))
-		event, _ := read.Alone(&read.Readings[1])
+		event, _, _ := read.Alone(&read.Readings[1])
 		equal(t, []any{string(event), read.Readings[1].Event.Index, read.Events(0)}, []any{want, uint16(2), 2})
 	}
 }

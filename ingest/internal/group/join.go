@@ -92,7 +92,9 @@ func (g *Generation) readMembers(ctx context.Context) error {
 		if described.State != "Stable" {
 			return fmt.Errorf("the group's state is %q: %w", described.State, kafka.RebalanceInProgress)
 		}
-		slices.SortFunc(described.Members, func(a, b kmsg.DescribeGroupsResponseGroupMember) int { return cmp.Compare(a.MemberID, b.MemberID) })
+		slices.SortFunc(described.Members, func(a, b kmsg.DescribeGroupsResponseGroupMember) int {
+			return cmp.Compare(a.MemberID, b.MemberID)
+		})
 		for _, member := range described.Members {
 			var subscription kmsg.ConsumerMemberMetadata
 			_ = subscription.ReadFrom(member.ProtocolMetadata) // what another program wrote need not be readable

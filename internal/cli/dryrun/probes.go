@@ -66,7 +66,8 @@ func (r *Run) Choices() table.Table {
 	for i, m := range r.cfg.Metrics {
 		if m.Where != nil {
 			taken, offered := r.taken[i], r.probed[i].sound+r.probed[i].rejected
-			out.Rows = append(out.Rows, []any{m.Name, m.Where.Text, taken.sound, max(0, offered-taken.sound-taken.rejected), taken.rejected})
+			leftOut := max(0, offered-taken.sound-taken.rejected)
+			out.Rows = append(out.Rows, []any{m.Name, m.Where.Text, taken.sound, leftOut, taken.rejected})
 		}
 	}
 	return out
