@@ -31,12 +31,6 @@ func NewDecoderOfDays(metrics []metric.Definition, days []calendar.Span) (*Decod
 	return decode.New(metrics, days)
 }
 
-// Picker returns a function that gives one field of a JSON record as the Decoder reads it, or nil.
-// The result is valid until the next call.
-func Picker(paths []string) func(record []byte) []byte {
-	return decode.Picker(metric.Input{}, metric.Field{Paths: paths})
-}
-
 // FieldPicker is Picker for a field that may be computed, under the settings missing and events_at. It reads the first event.
 func FieldPicker(m metric.Input, f metric.Field) func(record []byte) []byte {
 	return decode.Picker(m, f)

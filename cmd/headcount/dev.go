@@ -14,6 +14,7 @@ import (
 
 	"github.com/headcount/headcount"
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/examples"
 	"github.com/headcount/headcount/internal/cli/producer"
 	"github.com/headcount/headcount/internal/cli/sample"
 	"github.com/headcount/headcount/internal/retry"
@@ -58,7 +59,7 @@ func (o *devOptions) chooseSettings(cmd *cobra.Command, _ []string) error {
 		return nil
 	}
 	if !kept {
-		if err := errors.Join(os.MkdirAll(o.dir, 0o750), os.WriteFile(file, sample.Settings, 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(o.dir, 0o750), os.WriteFile(file, examples.WebAnalytics, 0o600)); err != nil {
 			return err
 		}
 	}

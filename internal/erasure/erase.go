@@ -7,27 +7,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/sources"
-	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
 )
 
 // maxErased is how many ids one erasure takes.
 const maxErased = 100_000
 
-// Eraser carries out the command.
-type Eraser struct {
-	Config *config.Config
-	DB     *sinks.DB
-	Kafka  *ingest.Client
-	Log    *warn.Log
-}
+// Eraser carries out the command. It needs all that a planner does.
+type Eraser plan.Planner
 
 // Request is the ids to erase, and from which sites. With neither Sites nor AllSites, a short id must be on one site alone.
 type Request struct {

@@ -2,7 +2,11 @@ package query
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/health"
@@ -107,4 +111,51 @@ func (db *DB) AnswerAndWarn(ctx context.Context, q *Question, r Request, out tab
 		r.Log.Warn(p.Text)
 	}
 	return nil
+}
+
+// shortWindows finds the metrics whose traffic has outgrown the dedupe.max_ids that was chosen for them.
+func (db *DB) shortWindows(ctx context.Context, _ subject) (problems []health.Problem, _ error) {
+	if empty, err := db.isEmpty(ctx, "shortfalls"); empty || err != nil {
+		return nil, err
+	}
+	var rows []struct {
+		Metric  string `ch:"metric"`
+		Seconds int64  `ch:"seconds"`
+	}
+	err := db.scan(ctx, &rows, `
+		SELECT metric, min(reached_seconds) AS seconds FROM short_windows GROUP BY metric ORDER BY seconds, metric`, nil)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	p := health.Problem{Kind: "short_window", Fails: true,
+		Text: fmt.Sprintf("traffic has outgrown the ids that dedupe remembers, so a repeat that comes over %v later may be counted; "+
+			"run `headcount metric update`, which measures the traffic again", time.Duration(rows[0].Seconds)*time.Second)}
+	for _, row := range rows {
+		p.Metrics = append(p.Metrics, row.Metric)
+	}
+	return []health.Problem{p}, nil
+}
+
+// rejectedEvents finds the dead letters that no corrected copy has mended.
+func (db *DB) rejectedEvents(ctx context.Context, of subject) (problems []health.Problem, _ error) {
+	if empty, err := db.isEmpty(ctx, "rejections"); empty || err != nil {
+		return nil, err
+	}
+	var rows []struct {
+		Metric string
+		Events uint64
+		Latest time.Time
+	}
+	err := db.scan(ctx, &rows, `
+		SELECT metric AS Metric, toUInt64(events) AS Events, last_rejected_at AS Latest
+		FROM rejection_index(ids = @ids) ORDER BY Metric`, Values{"ids": of.revisions})
+	for _, row := range rows {
+		events := english.Plural(int(row.Events), "event", "")
+		problems = append(problems, health.Problem{
+			Kind: "rejected", Brief: events + " rejected", Metrics: []string{row.Metric}, Days: health.UpTo(row.Latest),
+			Text: fmt.Sprintf("%s of %s %s rejected, the last on %v, so its figures may be too low; `headcount dead-letters` says why",
+				events, row.Metric, english.PluralWord(int(row.Events), "was", "were"), calendar.Of(row.Latest.UTC())),
+		})
+	}
+	return problems, err
 }

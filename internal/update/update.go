@@ -12,7 +12,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/dedupe"
@@ -22,17 +21,10 @@ import (
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
-	"github.com/headcount/headcount/internal/warn"
-	"github.com/headcount/headcount/sinks"
 )
 
-// Updater carries out the commands.
-type Updater struct {
-	Config *config.Config
-	DB     *sinks.DB
-	Kafka  *ingest.Client
-	Log    *warn.Log
-}
+// Updater carries out the commands. It needs all that a planner does.
+type Updater plan.Planner
 
 // Options are the arguments and flags of `metric update`.
 type Options struct {

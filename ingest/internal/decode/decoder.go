@@ -38,9 +38,6 @@ type Record struct {
 	Damage     error  // why the record could not be fetched whole
 }
 
-// RawHeaders returns Headers.
-func (r *Record) RawHeaders() []byte { return r.Headers }
-
 // AddHeader is for a record that was not fetched.
 func (r *Record) AddHeader(name string, content []byte) {
 	r.Headers = wire.AppendHeader(r.Headers, name, content)

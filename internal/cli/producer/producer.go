@@ -14,6 +14,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/kafkaconn"
 )
@@ -57,7 +58,7 @@ func New(ctx context.Context, cfg *config.Config, topic string) (*Producer, erro
 	options := append(conn.ProducerOptions(), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(partitioner{}),
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(20*time.Millisecond),
 		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32<<20))
-	p := &Producer{user: ingest.Picker(cfg.Fields["user"]), answered: time.Now()}
+	p := &Producer{user: ingest.FieldPicker(metric.Input{}, metric.Field{Paths: cfg.Fields["user"]}), answered: time.Now()}
 	if p.client, err = kgo.NewClient(options...); err != nil {
 		return nil, err
 	}

@@ -1,16 +1,12 @@
 package propose
 
 import (
-	"embed"
 	"maps"
 	"slices"
 	"strings"
-)
 
-// formats is a copy of the settings in examples/formats, which cannot be embedded from here. A test holds the two equal.
-//
-//go:embed formats
-var formats embed.FS
+	"github.com/headcount/headcount/examples"
+)
 
 // example is a format that the project has settings for. The zero value stands for none.
 type example struct {
@@ -25,7 +21,7 @@ type example struct {
 	settings map[string]any
 }
 
-var examples = []example{
+var knownFormats = []example{
 	{file: "snowplow.yaml", title: "Snowplow's enriched events", marks: [][]string{{"v_etl"}, {"collector_tstamp"}}},
 	{file: "cloudevents.yaml", title: "CloudEvents", envelope: true, marks: [][]string{{"specversion", "header:ce_type"}}},
 	{file: "connect.yaml", title: "Kafka Connect's JSON", envelope: true, marks: [][]string{{"schema"}, {"payload"}}},
@@ -37,14 +33,14 @@ var examples = []example{
 }
 
 func (x example) load() example {
-	text, _ := formats.ReadFile("formats/" + x.file) // the files are compiled in, and a test loads each
+	text, _ := examples.Formats.ReadFile("formats/" + x.file) // the files are compiled in, and a test loads each
 	x.settings, _ = parse(string(text))
 	return x
 }
 
 // recognise returns the format that over half of the events have.
 func recognise(s *survey) example {
-	for _, x := range examples {
+	for _, x := range knownFormats {
 		marked := s.events
 		for _, paths := range x.marks {
 			marked = s.having(marked, paths...)

@@ -10,6 +10,7 @@ import (
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // FuzzAnyRecordsGiveSettingsThatLoad also holds a figure of the report against the file as it is loaded. Loading makes it slow.
@@ -82,7 +83,7 @@ func FuzzTheDecoderFindsWhatTheSurveySaw(f *testing.F) {
 		encoded, _ := json.Marshal(object{outer: member})
 		for _, c := range newSurvey([]record{{objects: objectsIn(encoded)}}, "").columns {
 			for _, v := range c.values {
-				if got := ingest.Picker([]string{c.path})(encoded); v.kind == format.String && len(v.text) < 1000 && string(got) != v.text {
+				if got := ingest.FieldPicker(metric.Input{}, metric.Field{Paths: []string{c.path}})(encoded); v.kind == format.String && len(v.text) < 1000 && string(got) != v.text {
 					t.Errorf("%q of %s is %q, not %q", c.path, encoded, got, v.text)
 				}
 			}

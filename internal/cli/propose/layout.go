@@ -30,7 +30,7 @@ func commonWidth(values [][]byte) int {
 
 // exampleOfWidth returns the example whose lines have so many cells, or the zero value.
 func exampleOfWidth(width int) example {
-	for _, x := range examples {
+	for _, x := range knownFormats {
 		if x = x.load(); width > 0 && len(listOf(x.settings["format.columns"])) == width {
 			return x
 		}
@@ -47,7 +47,7 @@ func (s *settings) explainUnreadable(opened []record) {
 	const again = ", and run init again."
 	some := percent(len(values), len(opened)) + " of the records"
 	named := where(opened, func(r record) bool {
-		_, isNamed := schema.NameOf(r.Value, schema.Header(r.RawHeaders()))
+		_, isNamed := schema.NameOf(r.Value, schema.Header(r.Headers))
 		return isNamed && len(r.objects) == 0
 	})
 	switch width := commonWidth(values); {

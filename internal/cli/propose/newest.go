@@ -188,12 +188,12 @@ func fetch(ctx context.Context, cursor *ingest.Cursor, into *ingest.Fetch) error
 	})
 }
 
-func size(r ingest.Record) int { return len(r.Key) + len(r.Value) + len(r.RawHeaders()) }
+func size(r ingest.Record) int { return len(r.Key) + len(r.Value) + len(r.Headers) }
 
 func clone(r *ingest.Record) ingest.Record {
 	kept := ingest.Record{Topic: r.Topic, Offset: r.Offset, Time: r.Time, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
 	headers := 0
-	for name, content := range wire.Headers(r.RawHeaders()) {
+	for name, content := range wire.Headers(r.Headers) {
 		if headers == mostHeaders {
 			break
 		}

@@ -65,7 +65,7 @@ func open(ctx context.Context, cfg *config.Config, sample []ingest.Record) (open
 // lineOf keeps of a record what says how a piece of it is read.
 func lineOf(r *ingest.Record, piece []byte) letterfile.Line {
 	line := letterfile.Line{Record: producer.Record{Topic: r.Topic, Value: piece}, Raw: true}
-	if header := schema.Header(r.RawHeaders()); header != nil {
+	if header := schema.Header(r.Headers); header != nil {
 		line.Headers = []producer.Header{{Key: schema.HeaderName, Value: header}}
 	}
 	return line

@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -150,14 +149,10 @@ func TestHomeMadeShapesAreCountedRightly(t *testing.T) {
 func TestExampleFormatsAreRecognised(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob("../../../examples/formats/*.yaml")
-	if len(files) != len(examples) {
+	if len(files) != len(knownFormats) {
 		t.Fatalf("examples/formats has %q", files)
 	}
 	for _, file := range files {
-		original, _ := os.ReadFile(file)
-		if embedded, _ := formats.ReadFile("formats/" + filepath.Base(file)); !bytes.Equal(embedded, original) {
-			t.Errorf("copy %s to formats/", file)
-		}
 		samples, _ := filepath.Glob(strings.TrimSuffix(file, "yaml") + "[jt]s*")
 		lines, _ := os.ReadFile(samples[0])
 		s := sampleOf(strings.Split(strings.TrimSuffix(string(lines), "\n"), "\n")...)

@@ -121,7 +121,7 @@ func (s *survey) addEvent(r record, objects ...object) {
 	if format.IsText(r.Key) {
 		s.add(e, nil, spelling.KeyPath, string(r.Key))
 	}
-	for name, content := range wire.Headers(r.RawHeaders()) {
+	for name, content := range wire.Headers(r.Headers) {
 		if step, ok := stepFor(string(name)); ok && format.IsText(content) {
 			s.add(e, nil, spelling.HeaderPrefix+step, string(content))
 		}

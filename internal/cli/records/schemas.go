@@ -21,7 +21,7 @@ func schemaHeader(made *Made) []byte {
 	for _, h := range made.Headers {
 		record.AddHeader(h.Key, h.Value)
 	}
-	return schema.Header(record.RawHeaders())
+	return schema.Header(record.Headers)
 }
 
 // schemaOf returns nil for a name that the Schema Registry does not have.

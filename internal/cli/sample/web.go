@@ -1,16 +1,10 @@
 package sample
 
 import (
-	_ "embed"
 	"fmt"
 	"math"
 	"time"
 )
-
-// Settings count all that Event makes up.
-//
-//go:embed web-analytics.yaml
-var Settings []byte
 
 // A value that is listed more often is more common.
 var (

@@ -23,7 +23,8 @@ type Kind struct {
 
 	// Files has its migrations, views and formulas.
 	Files embed.FS
-	// Seal has the statements that store what a day must keep besides its figures, as its state is about to go. Their dot is a rollup's batch.
+	// Seal has the statements that store what a day must keep besides its figures, as its state is about to go.
+	// Their dot is a rollup's batch.
 	Seal []SQL
 	// BeforeErasing notes which members are about to go from one of its tables of whole days. Its dot has a Search and a Deletion.
 	BeforeErasing SQL

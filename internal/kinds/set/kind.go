@@ -22,3 +22,13 @@ var Kind = &kind.Kind{
 var memberships = kind.NewTable(
 	kind.Table{Name: "memberships", Keyed: kind.ByKey, IDs: kind.IDs{Find: findIDs, Erase: eraseIDs}},
 	append(event.Columns(), kind.Value("present", func(r *event.Row) bool { return !r.Removed }))...)
+
+const findIDs kind.SQL = `
+SELECT id, {{template "in its role"}}, {{template "as of its version" "version"}}
+FROM {{local "memberships"}} ARRAY JOIN [key, member] AS id, [0, 1] AS found_role`
+
+const eraseIDs kind.SQL = `
+DELETE WHERE {{template "version is covered" dict "Version" "version" "Of" .}} AND (
+    {{template "key is erased" .}}
+    OR {{template "revision is among" .Members}} AND {{template "is erased" dict "Text" "member" "Of" .}}
+)`
