@@ -31,7 +31,8 @@ func NewDecoderOfDays(metrics []metric.Definition, days []calendar.Span) (*Decod
 	return decode.New(metrics, days)
 }
 
-// FieldPicker is Picker for a field that may be computed, under the settings missing and events_at. It reads the first event.
+// FieldPicker returns a function that gives one field of a JSON record's first event as a Decoder reads it, or nil.
+// The result is valid until the next call.
 func FieldPicker(m metric.Input, f metric.Field) func(record []byte) []byte {
 	return decode.Picker(m, f)
 }

@@ -70,7 +70,7 @@ func (d *drain) run(ctx context.Context, w *Worker) error {
 // checkpointEmpty is for a drain with nothing to read. Without a first checkpoint, records that come and expire before the next
 // run would be no gap. A flush is safe whoever owns a partition, so this spares the wait to join the group.
 func (d *drain) checkpointEmpty(ctx context.Context, w *Worker) error {
-	if len(d.unbegun) == 0 || w.options.Recount { // a recount would write empty tallies over the stored ones
+	if len(d.unbegun) == 0 {
 		return nil
 	}
 	return w.keepTrying(ctx, "begin", func() error {

@@ -18,12 +18,15 @@ import (
 	"sync/atomic"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retention"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/servers/kafkaconn"
+	"github.com/headcount/headcount/internal/servers/schemaconn"
 	"github.com/headcount/headcount/internal/upkeep"
 	"github.com/headcount/headcount/internal/warn"
 	"github.com/headcount/headcount/sinks"
@@ -33,8 +36,6 @@ import (
 type Options struct {
 	// Drain stops once all that the topics held at the start is checkpointed.
 	Drain bool
-	// Recount starts from the earliest record whatever the checkpoints say.
-	Recount bool
 }
 
 // planner is a plan.Planner, and tender an upkeep.Tender, but for the simulation.
@@ -87,7 +88,7 @@ func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Optio
 	log := warn.New(logger)
 	planner := plan.Planner{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log}
 	sweeper := erasure.Sweeper{DB: servers.DB, Secret: cfg.IDSecret, Log: logger}
-	w := &Worker{
+	return &Worker{
 		Monitor: newMonitor(log), cfg: cfg, log: log, options: options, servers: servers,
 		store:   database{servers.DB, pipeline.StoredAnswers{DB: servers.DB}, sweeper},
 		planner: planner, retention: &retention.Reporter{Planner: planner},
@@ -95,10 +96,6 @@ func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Optio
 		join:   joinDistance, counters: countersFor(int(cfg.Memory.Limit)),
 		sweeps: newSignal(), purges: newSignal(),
 	}
-	if options.Recount {
-		w.store = &recountStore{store: w.store, own: map[sinks.Stream]sinks.Checkpoint{}}
-	}
-	return w
 }
 
 // errInterrupted says that a drain was stopped before its end. The next goes on from its checkpoints.
@@ -185,4 +182,37 @@ func (w *Worker) keepTrying(ctx context.Context, step string, try func() error) 
 		w.Monitor.forget(step)
 	}
 	return err
+}
+
+// Servers are the connections that a worker is given.
+type Servers struct {
+	DB      *sinks.DB
+	Kafka   *ingest.Client
+	Admin   *kafkaconn.Conn // for what ingest does not ask
+	Schemas pipeline.SchemaRegistry
+}
+
+// Connect does no I/O. Close the connections after use.
+func Connect(cfg *config.Config) (s Servers, err error) {
+	if _, err := ingest.NewDecoder(cfg.Metrics); err != nil { // so that no definition is stored that cannot be counted by
+		return s, err
+	}
+	if s.Schemas, err = schemaconn.New(cfg.SchemaRegistry); err != nil {
+		return s, err
+	}
+	if s.Admin, err = kafkaconn.New(cfg.Kafka); err != nil {
+		return s, err
+	}
+	if s.Kafka, err = ingest.NewClient(cfg.Kafka); err != nil {
+		return s, err
+	}
+	s.DB, err = sinks.Connect(cfg.ClickHouse)
+	return s, err
+}
+
+// Close drops the connections.
+func (s Servers) Close() {
+	s.Admin.Close()
+	s.Kafka.Close()
+	s.DB.Close()
 }

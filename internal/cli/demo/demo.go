@@ -100,15 +100,13 @@ func (d *demo) send(ctx context.Context) error {
 	return errors.Join(sendErr, err)
 }
 
-func (d *demo) count(ctx context.Context) error { return d.drain(ctx, worker.Options{Drain: true}) }
-
-func (d *demo) drain(ctx context.Context, options worker.Options) error {
+func (d *demo) count(ctx context.Context) error {
 	servers, err := worker.Connect(d.cfg)
 	if err != nil {
 		return err
 	}
 	defer servers.Close()
-	w := worker.New(d.cfg, slog.New(slog.DiscardHandler), servers, options)
+	w := worker.New(d.cfg, slog.New(slog.DiscardHandler), servers, worker.Options{Drain: true})
 	started := time.Now()
 	if err := w.Run(ctx); err != nil {
 		return err
@@ -151,7 +149,10 @@ func (d *demo) recount(ctx context.Context) error {
 		return err
 	}
 	d.say("\nCounting the whole topic again from offset 0, ignoring the checkpoints.")
-	if err := d.drain(ctx, worker.Options{Drain: true, Recount: true}); err != nil {
+	if _, err := d.db.Select(ctx, "TRUNCATE TABLE checkpoints"); err != nil { // the database is the demo's own
+		return err
+	}
+	if err := d.count(ctx); err != nil {
 		return err
 	}
 	after, err := d.figures(ctx)

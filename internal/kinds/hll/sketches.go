@@ -147,3 +147,22 @@ func (w *sketchWindow) codes(buf []uint32, raises []uint64) []uint32 {
 func (w *sketchWindow) Size() int {
 	return w.keys.Size() + w.queue.Size() + 4*cap(w.sketches) + len(w.busy)<<w.p + w.fresh.Size()
 }
+
+// audit chooses the keys that are also counted exactly. Every worker makes the same choice.
+type audit struct {
+	below  uint64 // of 2^32
+	pinned map[string]bool
+	off    bool
+}
+
+func newAudit(def *metric.Definition) *audit {
+	a := &audit{below: uint64(def.AuditSample * (1 << 32)), pinned: map[string]bool{}, off: def.AuditIDs == metric.NoIDs}
+	for _, key := range def.AuditKeys {
+		a.pinned[key] = true
+	}
+	return a
+}
+
+func (a *audit) covers(key []byte) bool {
+	return !a.off && (len(key) == 0 || murmur64A(key)>>32 < a.below || len(a.pinned) > 0 && a.pinned[string(key)])
+}
