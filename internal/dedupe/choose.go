@@ -8,13 +8,11 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
-	"github.com/headcount/headcount/internal/warn"
-	"github.com/headcount/headcount/sinks"
+	"github.com/headcount/headcount/internal/sources"
 )
 
 // MethodOf is the same for any two definitions that find the same ids in a log, so that an update goes on from the stored ones.
@@ -29,13 +27,8 @@ func MethodOf(m metric.Input) uint64 {
 	return xxhash.Sum64String(metric.JSON(method))
 }
 
-// Sizer chooses max_ids where the settings leave it open.
-type Sizer struct {
-	Config *config.Config
-	DB     *sinks.DB
-	Kafka  *ingest.Client
-	Log    *warn.Log
-}
+// Sizer chooses max_ids where the settings leave it open. It needs the same servers and settings as the logs do.
+type Sizer sources.Logs
 
 // MaxIDs returns what dedupe.max_ids is for a revision in a source.
 func MaxIDs(seen *registry.Registry, m *registry.Counted, source uint64) int {

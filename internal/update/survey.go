@@ -46,12 +46,12 @@ func (u Updater) survey(ctx context.Context, seen *registry.Registry) (s *survey
 func (s *survey) places(from calendar.Day) map[uint64]registry.Places {
 	all := map[uint64]registry.Places{}
 	for id, source := range s.sources {
-		var p registry.Places
-		for index := range int32(source.Topic.Partitions) {
-			b := s.bounds[ingest.Partition{Topic: source.Topic.Name, Index: index}]
-			start, end := source.Position(index, b.Start), source.Position(index, b.Stable)
-			need := max(start, s.firstNeeded(sinks.Stream{Source: id, Partition: index}, from, end))
-			p.Starts, p.Needs, p.Ends = append(p.Starts, start), append(p.Needs, need), append(p.Ends, end)
+		p := registry.Places{
+			Starts: source.Positions(s.bounds, func(b ingest.Bounds) int64 { return b.Start }),
+			Ends:   source.Positions(s.bounds, func(b ingest.Bounds) int64 { return b.Stable }),
+		}
+		for index, start := range p.Starts {
+			p.Needs = append(p.Needs, max(start, s.firstNeeded(sinks.Stream{Source: id, Partition: int32(index)}, from, p.Ends[index])))
 		}
 		all[id] = p
 	}

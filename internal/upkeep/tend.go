@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/letters"
@@ -14,8 +12,6 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/update"
-	"github.com/headcount/headcount/internal/warn"
-	"github.com/headcount/headcount/sinks"
 )
 
 const (
@@ -27,10 +23,7 @@ const (
 
 // Tender is what one worker does for all its peers.
 type Tender struct {
-	Config *config.Config
-	DB     *sinks.DB
-	Kafka  *ingest.Client
-	Log    *warn.Log
+	plan.Planner
 
 	tidied time.Time
 }

@@ -92,7 +92,7 @@ func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Optio
 		Monitor: newMonitor(log), cfg: cfg, log: log, options: options, servers: servers,
 		store:   database{servers.DB, pipeline.StoredAnswers{DB: servers.DB}, sweeper},
 		planner: planner, retention: &retention.Reporter{Planner: planner},
-		tender: &upkeep.Tender{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log},
+		tender: &upkeep.Tender{Planner: planner},
 		join:   joinDistance, counters: countersFor(int(cfg.Memory.Limit)),
 		sweeps: newSignal(), purges: newSignal(),
 	}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/servers/chconn"
 )
@@ -27,19 +29,22 @@ func (d *demo) borrow(server config.ClickHouse) (drop func(), err error) {
 	server.DSN, server.Migrate, server.Cluster, server.Replicated = config.Secret(dsn.String()), true, "", false
 	d.cfg.ClickHouse = server
 
-	conn, err := chconn.Open(options)
-	if err != nil {
+	if err := exec(context.Background(), options, "CREATE DATABASE "+name); err != nil {
 		return nil, err
-	}
-	if err := conn.Exec(context.Background(), "CREATE DATABASE "+name); err != nil {
-		_ = conn.Close()
-		return nil, conn.Explain("create a temporary database", err)
 	}
 	d.say("Using the temporary database %s at %s.", name, dsn.Host)
 	return func() {
-		defer conn.Close()
-		if err := conn.Exec(context.Background(), "DROP DATABASE "+name+" SYNC"); err != nil {
+		if err := exec(context.Background(), options, "DROP DATABASE "+name+" SYNC"); err != nil {
 			d.say("Could not drop %s: %v", name, err)
 		}
 	}, nil
+}
+
+func exec(ctx context.Context, options clickhouse.Options, statement string) error {
+	conn, err := chconn.Open(options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Explain(statement, conn.Exec(ctx, statement))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/headcount/headcount/internal/cli/producer"
 	"github.com/headcount/headcount/internal/cli/sample"
 	"github.com/headcount/headcount/internal/query"
+	"github.com/headcount/headcount/internal/servers/chconn"
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/internal/worker"
@@ -149,7 +150,8 @@ func (d *demo) recount(ctx context.Context) error {
 		return err
 	}
 	d.say("\nCounting the whole topic again from offset 0, ignoring the checkpoints.")
-	if _, err := d.db.Select(ctx, "TRUNCATE TABLE checkpoints"); err != nil { // the database is the demo's own
+	options, _ := chconn.Options(d.cfg.ClickHouse)                           // they are in use
+	if err := exec(ctx, options, "TRUNCATE TABLE checkpoints"); err != nil { // the database is the demo's own
 		return err
 	}
 	if err := d.count(ctx); err != nil {
