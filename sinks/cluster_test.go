@@ -1,17 +1,17 @@
-package sinks
+package sinks_test
 
 import (
 	"fmt"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/headcount/headcount/aggregators"
-	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/letters"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
 func TestTwoShards(t *testing.T) {
@@ -21,20 +21,18 @@ func TestTwoShards(t *testing.T) {
 		server, err := stack.StartClickHouse(t.Context(), stack.ClickHouseOptions{
 			NativePort: port.(int), Config: fmt.Sprintf("<remote_servers><two>"+shard+shard+"</two></remote_servers>", ports...),
 		})
-		must(t, err)
+		if err != nil {
+			t.Fatal(err)
+		}
 		t.Cleanup(func() { _ = server.Close() })
 	}
-	connect := func(dsn string) *Store {
-		s, err := Open(config.ClickHouse{DSN: config.Secret(dsn), Cluster: "two", Timeout: time.Minute})
-		must(t, err)
-		t.Cleanup(func() { _ = s.Close() })
-		return s
-	}
 	dsn := fmt.Sprintf("clickhouse://127.0.0.1:%d,127.0.0.1:%d/sharded", ports...)
-	makeSchema3(t, connect(dsn))
-	r := rigOn(t, connect(dsn), dsn)
-	r.expect("SELECT kind, metric_id FROM metrics WHERE metric = 'old'", "[[zset 7]]")
-	if err := connect(fmt.Sprintf("clickhouse://127.0.0.1:%d/sharded", ports[0])).CheckSchema(t.Context()); !retry.Refused(err) {
+	s := inprocess.On(t, dsn, "clickhouse.cluster=two")
+	s.Must(s.DB.MakeSchema3(t.Context()))
+	s.Migrate().DefineDefaults()
+	s.Expect("SELECT kind, metric_id FROM metrics WHERE metric = 'old'", "[[zset 7]]")
+	half := inprocess.On(t, fmt.Sprintf("clickhouse://127.0.0.1:%d/sharded", ports[0]), "clickhouse.cluster=two")
+	if err := half.DB.CheckSchema(t.Context()); !retry.Refused(err) {
 		t.Errorf("naming one server of two: %v", err)
 	}
 
@@ -44,27 +42,27 @@ func TestTwoShards(t *testing.T) {
 	} {
 		w := aggregators.NewWindows(&def, 100, nil)
 		for i := range 20 {
-			must(t, w.Add(&metric.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
+			s.Must(w.Add(&metric.Event{Position: int64(i), Day: feb1, Amount: 1, Key: []byte(strconv.Itoa(i)),
 				Member: []byte(strconv.Itoa(64 * i))}))
 		}
-		must(t, r.WriteRows(t.Context(), []Change{{r.streams[def.Name], w.Snapshot()}}))
+		s.Store(s.Stream(def.Name), w.Snapshot())
 	}
-	r.expect("SELECT count() BETWEEN 1 AND 20 FROM sketches_local", "[[1]]")
-	r.expect("SELECT sum(pv), sum(uv) FROM uv_daily", "[[40 40]]")
-	r.expect("SELECT exact, approx FROM uv_error WHERE page = ''", "[[20 20]]")
-	r.expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[20]]")
-	r.expect("SELECT key FROM top_n("+february+", metric='likes', n=2)", "[[9] [8]]")
-	r.expect("SELECT count() FROM attendance_month(site='', month='2024-02-01')", "[[20]]")
-	r.expect("SELECT count() FROM dead_letters", "[[0]]")
-	r.rollUp()
-	r.expect("SELECT count(), sum(score) FROM daily_scores(metric='likes', quick=true) WHERE site = ''", "[[21 40]]")
-	r.expect("SELECT exact, approx FROM daily_error(metric='visitors', quick=false) WHERE key = ''", "[[20 20]]")
-	likes := fmt.Sprintf("ids=[%d]", r.streams["likes"].Metric)
-	r.expect("SELECT count() FROM losses", "[[0]]")
-	r.expect("SELECT count() FROM loss_index("+likes+", from='2024-02-01', to='2024-02-29')", "[[0]]")
-	rejected := DeadLetter{Source: 1, Topic: "events", Metrics: []uint64{r.streams["likes"].Metric}}
-	must(t, r.WriteDeadLetters(t.Context(), []DeadLetter{rejected}))
-	r.expect("SELECT metric, events FROM rejection_index("+likes+")", "[[likes 1]]")
-	scoresRoundTrip(r)
-	progressRoundTrip(r)
+	s.Expect("SELECT count() BETWEEN 1 AND 20 FROM sketches_local", "[[1]]")
+	s.Expect("SELECT sum(pv), sum(uv) FROM uv_daily", "[[40 40]]")
+	s.Expect("SELECT exact, approx FROM uv_error WHERE page = ''", "[[20 20]]")
+	s.Expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[20]]")
+	s.Expect("SELECT key FROM top_n("+february+", metric='likes', n=2)", "[[9] [8]]")
+	s.Expect("SELECT count() FROM attendance_month(site='', month='2024-02-01')", "[[20]]")
+	s.Expect("SELECT count() FROM dead_letters", "[[0]]")
+	s.RollUp(0)
+	s.Expect("SELECT count(), sum(score) FROM daily_scores(metric='likes', quick=true) WHERE site = ''", "[[21 40]]")
+	s.Expect("SELECT exact, approx FROM daily_error(metric='visitors', quick=false) WHERE key = ''", "[[20 20]]")
+	likes := fmt.Sprintf("ids=[%d]", s.Stream("likes").Metric)
+	s.Expect("SELECT count() FROM losses", "[[0]]")
+	s.Expect("SELECT count() FROM loss_index("+likes+", from='2024-02-01', to='2024-02-29')", "[[0]]")
+	rejected := letters.Letter{Source: 1, Topic: "events", Metrics: []uint64{s.Stream("likes").Metric}}
+	s.Must(letters.Write(t.Context(), s.DB, &[]letters.Letter{rejected}))
+	s.Expect("SELECT metric, events FROM rejection_index("+likes+")", "[[likes 1]]")
+	scoresRoundTrip(s)
+	progressRoundTrip(s)
 }

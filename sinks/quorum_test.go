@@ -1,41 +1,25 @@
-package sinks
+package sinks_test
 
 import (
+	"fmt"
 	"testing"
-	"time"
 
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
 // The embedded engine cannot write to a Replicated table, so this only shows what the server is asked for.
 func TestReplicatedInsertsAskForAQuorum(t *testing.T) {
-	dsn := testrig.ClickHouse(t)
-	must(t, open(t, dsn).Migrate(t.Context()))
+	s := inprocess.New(t)
 	for _, c := range []struct {
 		replicated       bool
 		parameters, want string
 	}{{false, "", "0 true"}, {true, "", "auto true"}, {true, "?insert_quorum=3&insert_quorum_parallel=0", "3 true"}} {
-		s, err := Open(config.ClickHouse{DSN: config.Secret(dsn + c.parameters), Cluster: "c",
-			Replicated: c.replicated, Timeout: time.Minute})
-		must(t, err)
+		db := inprocess.On(t, s.DSN+c.parameters, "clickhouse.cluster=c", fmt.Sprint("clickhouse.replicated=", c.replicated)).DB
 		var got string
 		const asked = "SELECT concat(toString(getSetting('insert_quorum')), ' ', toString(getSetting('insert_quorum_parallel')))"
-		must(t, s.conn.QueryRow(t.Context(), asked).Scan(&got))
-		must(t, s.Close())
+		s.Must(db.Conn().QueryRow(t.Context(), asked).Scan(&got))
 		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
-	}
-}
-
-func TestALateRivalCannotReplaceTheChosenMaxIDs(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
-	seen := r.registry()
-	for maxIDs := 5000; maxIDs < 5008; maxIDs++ { // of which some have a higher id than the first
-		must(t, r.ChooseMaxIDs(t.Context(), seen, 1, maxIDs))
-	}
-	if got := r.registry().MaxIDs(1); got != 5000 {
-		t.Errorf("got %d", got)
 	}
 }

@@ -1,12 +1,14 @@
-package sinks
+package sinks_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
 // spelled lets a test write a day of February as D1, and a range as D1..D3.
@@ -14,31 +16,31 @@ var spelled = strings.NewReplacer("D1..", "from='2024-02-01', to=", "D2..", "fro
 	"D1", "'2024-02-01'", "D2", "'2024-02-02'", "D3", "'2024-02-03'", "D4", "'2024-02-04'")
 
 // answers holds each query, less its SELECT, against its rows, or against some words of its error.
-func (r *rig) answers(cases [][2]string) {
-	r.t.Helper()
+func answers(s *inprocess.Site, cases [][2]string) {
+	s.T.Helper()
 	for _, c := range cases {
 		sql, want := "SELECT "+spelled.Replace(c[0]), c[1]
 		if strings.HasPrefix(want, "[") {
-			r.expect(sql, want)
+			s.Expect(sql, want)
 			continue
 		}
-		if message := testrig.Failure(r.t, r.dsn, sql); !strings.Contains(message, want) {
-			r.t.Errorf("%s\n got %.400s\nwant an error with %q", sql, message, want)
+		if message := testrig.Failure(s.T, s.DSN, sql); !strings.Contains(message, want) {
+			s.T.Errorf("%s\n got %.400s\nwant an error with %q", sql, message, want)
 		}
 	}
 }
 
 func TestNoViewLeavesOutASealedDayInSilence(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
-	r.fillDays(4)
-	r.sealBefore(feb1 + 2)
-	r.lose("rollup_cells", "day = '2024-02-01'") // as schema version 3 sealed it
+	s := inprocess.New(t).DefineDefaults()
+	s.FillDays(4)
+	s.Seal(feb1 + 2)
+	s.Lose("rollup_cells", "day = '2024-02-01'") // as schema version 3 sealed it
 	const (
 		sealed            = "retention has sealed"
 		visitors, present = "(metric='visitors', site='', ", "(metric='attendance', site='', "
 		likes             = "score FROM breakdown_scores(metric='likes', site='', D1..D4, by=[], filter="
 	)
-	r.answers([][2]string{
+	answers(s, [][2]string{
 		{"* FROM uv_range(site='', D2..D4, pages=['a'])", sealed},
 		{"* FROM uv_range(site='', D3..D4, pages=['a'])", "[[2]]"},
 		{"* FROM uv_range(site='', D1..D4, pages=['b'])", "[[0]]"},
@@ -70,19 +72,19 @@ func TestNoViewLeavesOutASealedDayInSilence(t *testing.T) {
 }
 
 func TestViewsOfMembersRefuseDaysWithoutTheirIDs(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
+	s := inprocess.New(t).DefineDefaults()
 	for name, ids := range map[string]string{"hashing": metric.HashedIDs, "forgetting": metric.NoIDs} {
-		must(t, r.Define(t.Context(), r.registry(), name, `{"kind":"hll","audit.ids":"`+ids+`"}`))
-		r.streams[name] = Stream{Metric: r.registry().Metrics[name].ID, Source: 1}
-		r.count(name, metric.Definition{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
+		s.Define(name, `{"kind":"hll","audit.ids":"`+ids+`"}`)
+		s.Count(name, metric.Definition{Kind: "hll", Precision: 14, AuditIDs: ids}, feb1, "1", "ann")
 	}
-	r.fillDays(2)
-	r.write(r.streams["visitors"], aggregators.Sketches, &aggregators.Row{Day: feb1 + 1, Precision: 14, Codes: []uint32{1}}) // an import
+	s.FillDays(2)
+	imported := hll.Row{Subject: kind.Subject{Day: feb1 + 1}, Precision: 14, Codes: []uint32{1}}
+	s.Write(s.Stream("visitors"), hll.Sketches.Table, &imported)
 	const (
 		noIDs, unreadable  = "some days have no ids", "no member can be found"
 		plain, hashed, not = "(metric='visitors', site='', ", "(metric='hashing', site='', ", "(metric='forgetting', site='', "
 	)
-	r.answers([][2]string{
+	answers(s, [][2]string{
 		{"count() FROM member_algebra" + not + "op='union', days=[D1], keys=[''])", noIDs},
 		{"count() FROM member_algebra" + hashed + "op='union', days=[D1], keys=[''])", "[[2]]"},
 		{"* FROM member_growth" + not + "key='', D1..D4)", noIDs},

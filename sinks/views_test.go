@@ -1,4 +1,4 @@
-package sinks
+package sinks_test
 
 import (
 	"fmt"
@@ -11,11 +11,13 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/headcount/headcount/aggregators"
+	"github.com/headcount/headcount/internal/kinds/hll"
+	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
-	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
-const feb1 = 19754 // 2024-02-01
+const feb1 = inprocess.Feb1
 
 const february = "site='', from='2024-02-01', to='2024-02-29'"
 
@@ -33,23 +35,23 @@ var contract = map[string]string{
 }
 
 func TestViewColumns(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
+	s := inprocess.New(t).DefineDefaults()
 	for view, want := range contract {
-		rows, err := r.conn.Query(t.Context(), "SELECT * FROM "+view)
-		must(t, err)
+		rows, err := s.DB.Conn().Query(t.Context(), "SELECT * FROM "+view)
+		s.Must(err)
 		// Columns may be added at the end.
 		if got := strings.Join(rows.Columns(), " "); !strings.HasPrefix(got+" ", want+" ") {
 			t.Errorf("%s has %s, want %s", view, got, want)
 		}
-		must(t, rows.Close())
+		s.Must(rows.Close())
 	}
 }
 
 func TestSQLEstimatorEqualsGo(t *testing.T) {
 	for _, p := range []int{14, 18} {
 		t.Run(strconv.Itoa(p), func(t *testing.T) {
-			r := newRig(t, testrig.ClickHouse(t))
-			r.expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[0]]")
+			s := inprocess.New(t).DefineDefaults()
+			s.Expect("SELECT uv FROM uv_range("+february+", pages=[])", "[[0]]")
 
 			w := aggregators.NewWindows(&metric.Definition{Kind: "hll", Precision: p}, 0, nil)
 			sketches := map[[2]int]*aggregators.HLL{} // by day and page
@@ -61,13 +63,13 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 				for n := range size {
 					e.Member = strconv.AppendInt(e.Member[:0], int64(size/2+n), 10) // overlaps the last page's
 					h.Add(e.Member)
-					must(t, w.Add(&e))
+					s.Must(w.Add(&e))
 				}
 				sketches[[2]int{day, page}], daily = h, append(daily, []any{page, h.Count()})
 			}
-			must(t, r.WriteRows(t.Context(), []Change{{r.streams["visitors"], w.Snapshot()}}))
-			r.expect("SELECT page, uv FROM uv_daily WHERE page != '' ORDER BY day, page", fmt.Sprint(daily))
-			r.expect("SELECT count(), countIf(alarm) FROM uv_error WHERE page = ''", "[[4 0]]")
+			s.Store(s.Stream("visitors"), w.Snapshot())
+			s.Expect("SELECT page, uv FROM uv_daily WHERE page != '' ORDER BY day, page", fmt.Sprint(daily))
+			s.Expect("SELECT count(), countIf(alarm) FROM uv_error WHERE page = ''", "[[4 0]]")
 
 			for _, c := range []struct {
 				from, to int
@@ -76,10 +78,10 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 				union, _ := aggregators.NewHLL(p)
 				for at, h := range sketches {
 					if at[0] >= c.from && at[0] <= c.to && (c.pages == "" || strings.Contains(c.pages, strconv.Itoa(at[1]))) {
-						must(t, union.Merge(h))
+						s.Must(union.Merge(h))
 					}
 				}
-				r.expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1,
+				s.Expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1,
 					c.to+1, c.pages),
 					fmt.Sprintf("[[%d]]", union.Count()))
 			}
@@ -89,20 +91,20 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 
 // No findable member reaches the highest rank, so the answers come from Ertl's formula.
 func TestSQLEstimatorAtTheHighestRank(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
+	s := inprocess.New(t).DefineDefaults()
 	write := func(page string, p, registers int, rank func(register int) int) string {
-		row := aggregators.Row{Key: page, Precision: uint8(p)}
+		row := hll.Row{Subject: kind.Subject{Key: page}, Precision: uint8(p)}
 		for i := range registers {
 			for level := range rank(i) {
 				row.Codes = append(row.Codes, uint32(level<<p|i))
 			}
 		}
-		r.write(r.streams["visitors"], aggregators.Sketches, &row)
+		s.Write(s.Stream("visitors"), hll.Sketches.Table, &row)
 		return "SELECT uv FROM uv_daily WHERE page = '" + page + "'"
 	}
-	r.expect(write("14", 14, 3, func(int) int { return 51 }), "[[3]]")
-	r.expect(write("18", 18, 3, func(int) int { return 47 }), "[[3]]")
-	r.expect(write("saturated", 14, 1<<14, func(int) int { return 51 }), "[[9000000000000000000]]")
+	s.Expect(write("14", 14, 3, func(int) int { return 51 }), "[[3]]")
+	s.Expect(write("18", 18, 3, func(int) int { return 47 }), "[[3]]")
+	s.Expect(write("saturated", 14, 1<<14, func(int) int { return 51 }), "[[9000000000000000000]]")
 
 	const m = 1 << 14
 	x, tau := 15.0/16, 1.0/16
@@ -112,32 +114,33 @@ func TestSQLEstimatorAtTheHighestRank(t *testing.T) {
 	}
 	want := m / (2 * math.Ln2) / (tau/3/(1<<50) + 15.0/16/(1<<48))
 	var got uint64
-	must(t, r.conn.QueryRow(t.Context(), write("tau", 14, m, func(i int) int { return 48 + 3*(i%16/15) })).Scan(&got))
+	s.Must(s.DB.Conn().QueryRow(t.Context(), write("tau", 14, m, func(i int) int { return 48 + 3*(i%16/15) })).Scan(&got))
 	if math.Abs(float64(got)/want-1) > 1e-9 {
 		t.Errorf("got %d, want %.0f", got, want)
 	}
 }
 
 func TestTopN(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
-	likes, other := r.streams["likes"], r.streams["likes"]
+	s := inprocess.New(t).DefineDefaults()
+	likes, other := s.Stream("likes"), s.Stream("likes")
 	other.Partition = 1
 	for key, score := range map[string]int64{"": 99, "10": 2, "9": 2, "B": 2, "a": 2, "é": 2, "zero": 0, "minus": -1, "sum": 1} {
-		r.write(likes, aggregators.Scores, &aggregators.Row{Day: feb1, Key: key, Score: score})
+		s.Write(likes, aggregators.Scores, &kind.Total{Subject: kind.Subject{Day: feb1, Key: key}, Score: score})
 	}
-	r.write(other, aggregators.Scores, &aggregators.Row{Day: feb1, Key: "sum", Score: 1},
-		&aggregators.Row{Day: feb1 + 28, Key: "sum", Score: 1},
-		&aggregators.Row{Day: feb1 + 29, Key: "march", Score: 9}, &aggregators.Row{Day: feb1, Site: "x", Key: "elsewhere", Score: 9})
+	s.Write(other, aggregators.Scores, &kind.Total{Subject: kind.Subject{Day: feb1, Key: "sum"}, Score: 1},
+		&kind.Total{Subject: kind.Subject{Day: feb1 + 28, Key: "sum"}, Score: 1},
+		&kind.Total{Subject: kind.Subject{Day: feb1 + 29, Key: "march"}, Score: 9},
+		&kind.Total{Subject: kind.Subject{Day: feb1, Site: "x", Key: "elsewhere"}, Score: 9})
 	top := "SELECT * FROM top_n(metric='likes', " + february
-	r.expect(top+", n=99)", "[[1 sum 3] [2 é 2] [3 a 2] [4 B 2] [5 9 2] [6 10 2]]")
-	r.expect(top+", n=3)", "[[1 sum 3] [2 é 2] [3 a 2]]")
+	s.Expect(top+", n=99)", "[[1 sum 3] [2 é 2] [3 a 2] [4 B 2] [5 9 2] [6 10 2]]")
+	s.Expect(top+", n=3)", "[[1 sum 3] [2 é 2] [3 a 2]]")
 
-	must(t, r.Define(t.Context(), r.registry(), "likes", ""))
-	r.expect(top+", n=3)", "[]")
+	s.Define("likes", "")
+	s.Expect(top+", n=3)", "[]")
 }
 
 func TestAttendanceMonth(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
+	s := inprocess.New(t).DefineDefaults()
 	var always []int
 	for day := range 60 {
 		always = append(always, day+1)
@@ -147,27 +150,28 @@ func TestAttendanceMonth(t *testing.T) {
 		"0": always, "007": {0, 3, 4, 6, 7, 8, 30}, "7": {29}, "63": {9, 10, 60}, "18446744073709551615": {1, 29},
 	} {
 		for _, day := range days {
-			must(t, w.Add(&metric.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
+			s.Must(w.Add(&metric.Event{Day: uint16(feb1 - 1 + day), Key: []byte("gym"), Member: []byte(user)}))
 		}
 	}
-	must(t, r.WriteRows(t.Context(), []Change{{r.streams["attendance"], w.Snapshot()}}))
-	r.expect("SELECT * FROM attendance_month(site='', month='2024-02-01') ORDER BY user",
+	s.Store(s.Stream("attendance"), w.Snapshot())
+	s.Expect("SELECT * FROM attendance_month(site='', month='2024-02-01') ORDER BY user",
 		"[[0 29 1 29 true] [007 5 3 3 false] [18446744073709551615 2 1 1 false] [63 2 9 2 false] [7 1 29 1 false]]")
-	r.expect("SELECT * FROM attendance_month(site='', month='2024-03-01') ORDER BY user",
+	s.Expect("SELECT * FROM attendance_month(site='', month='2024-03-01') ORDER BY user",
 		"[[0 31 1 31 true] [007 1 1 1 false] [63 1 31 1 false]]")
-	r.expect("SELECT place, users FROM attendance_daily WHERE day = '2024-02-29' ORDER BY place", "[[ 3] [gym 3]]")
+	s.Expect("SELECT place, users FROM attendance_daily WHERE day = '2024-02-29' ORDER BY place", "[[ 3] [gym 3]]")
 }
 
 func TestFiltersReachThePrimaryKey(t *testing.T) {
-	r := newRig(t, testrig.ClickHouse(t))
+	s := inprocess.New(t).DefineDefaults()
 	const days, pages = 5, 20_000
-	var rows []*aggregators.Row
+	var totals, sketches []kind.Row
 	for i := range days * pages {
-		rows = append(rows, &aggregators.Row{Day: uint16(feb1 + i/pages), Key: strconv.Itoa(i % pages), Score: 2, Precision: 14,
-			Codes: []uint32{1}})
+		about := kind.Subject{Day: uint16(feb1 + i/pages), Key: strconv.Itoa(i % pages)}
+		totals = append(totals, &kind.Total{Subject: about, Score: 2})
+		sketches = append(sketches, &hll.Row{Subject: about, Precision: 14, Codes: []uint32{1}})
 	}
-	r.write(r.streams["views"], aggregators.Scores, rows...)
-	r.write(r.streams["visitors"], aggregators.Sketches, rows...)
+	s.Write(s.Stream("views"), aggregators.Scores, totals...)
+	s.Write(s.Stream("visitors"), hll.Sketches.Table, sketches...)
 
 	var read atomic.Uint64
 	ctx := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) }))
@@ -175,8 +179,8 @@ func TestFiltersReachThePrimaryKey(t *testing.T) {
 		PV uint64 `ch:"pv"`
 		UV uint64 `ch:"uv"`
 	}
-	must(t, r.conn.Select(ctx, &got, "SELECT pv, uv FROM uv_daily WHERE day = '2024-02-03' AND page = '5000'"))
+	s.Must(s.DB.Conn().Select(ctx, &got, "SELECT pv, uv FROM uv_daily WHERE day = '2024-02-03' AND page = '5000'"))
 	if n := read.Load(); fmt.Sprint(got) != "[{2 1}]" || n == 0 || n > pages/2 {
-		t.Errorf("got %v after reading %d of %d rows", got, n, 2*len(rows))
+		t.Errorf("got %v after reading %d of %d rows", got, n, 2*len(totals))
 	}
 }

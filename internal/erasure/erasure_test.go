@@ -8,8 +8,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/sinks"
 )
 
 var (
@@ -40,7 +42,7 @@ func mentions(s *Set, value string, headers ...string) bool {
 func TestAnErasureCoversWhatCameBeforeIt(t *testing.T) {
 	s := setOf(nil, "7")
 	for at, want := range map[Place]bool{{1, 0, 9}: true, {1, 0, 10}: false, {1, 1, 0}: false, {2, 5, 1 << 50}: true, {3, 0, 0}: false} {
-		if got := s.Covers([]byte("7"), Field{}, nil, at); got != want {
+		if got := s.Covers([]byte("7"), metric.Named{}, nil, at); got != want {
 			t.Errorf("%+v: %t", at, got)
 		}
 	}
@@ -72,7 +74,7 @@ func TestAnErasureTakesOnlyUsers(t *testing.T) {
 		{metric.AsAuthor, "spared", "shop", true, false, false},
 		{metric.AsKey, "", "shop", true, true, true},
 	} {
-		f := Field{c.role, strings.Fields(c.paths)}
+		f := metric.Named{Role: c.role, Paths: strings.Fields(c.paths)}
 		if released.Takes(f, c.site) != c.released || long.Takes(f, c.site) != c.long || short.Takes(f, c.site) != c.short {
 			t.Errorf("%+v does not hold", c)
 		}
@@ -84,7 +86,8 @@ func TestATotalCountsFromItsLatestErasure(t *testing.T) {
 	released := erasureOf(nil, "7")
 	late.Ends[1], elsewhere.Ends[1], released.Ends[1] = []int64{20}, []int64{30}, []int64{40}
 	s := NewSet(testKeys, []*Erasure{late, early, elsewhere, released})
-	if since, by := s.Restart([]byte("7"), Field{}, "", 1, 0); since != 20 || by != late {
+	total := kind.Total{Subject: kind.Subject{Key: "7"}}
+	if since, by := s.restart(new(metric.Definition), sinks.Stream{Source: 1}, &total); since != 20 || by != late {
 		t.Errorf("it counts from %d", since)
 	}
 	for since, want := range map[int64]bool{0: true, 10: true, 20: false} {

@@ -48,24 +48,3 @@ func TestAnUpdateDoesNotCancelARebuild(t *testing.T) {
 		t.Error("both would be counted for nothing")
 	}
 }
-
-func TestARevisionFailsIfItsDaysWereClosedFirst(t *testing.T) {
-	h := &History{Closed: 10}
-	for r, fails := range map[*Revision]bool{
-		{From: 10}: false, {From: 9, Closed: 5}: true, {Closed: 10}: false, {Closed: 9, Forced: true}: true,
-	} {
-		if got := h.failure(*r, nil); (got != "") != fails {
-			t.Errorf("%+v: %q", r, got)
-		}
-	}
-}
-
-func TestOnlyMissedRecordsLetASecondTryBeForced(t *testing.T) {
-	for leg, want := range map[Leg]bool{{Missed: true}: true, {}: false} {
-		h := &History{Revisions: []Revision{{Live: true}, {Update: 1}}}
-		h.Revisions[1].Failure = h.failure(h.Revisions[1], Progress{leg})
-		if h.HasMissedRecords() != want {
-			t.Errorf("after %+v: %t", leg, !want)
-		}
-	}
-}

@@ -28,7 +28,7 @@ func TestPositionAndResume(t *testing.T) {
 		s := Source{TopicID: "a", Cuts: c.before}
 		position := s.Position(c.partition, c.offset)
 		s.Cuts = append(s.Cuts, c.after...)
-		checkpoint := sinks.Checkpoint{Stream: Stream{Partition: c.partition}, Position: position, LeaderEpoch: 3, TopicID: "a"}
+		checkpoint := sinks.Checkpoint{Stream: sinks.Stream{Partition: c.partition}, Position: position, LeaderEpoch: 3, TopicID: "a"}
 		if offset, epoch := s.Resume(checkpoint); position != c.position || offset != c.resume || epoch != c.epoch {
 			t.Errorf("%s: position %d resumes at %d in epoch %d, want %+v", name, position, offset, epoch, c)
 		}

@@ -23,10 +23,15 @@ type api struct {
 
 // serveAPI leaves `headcount serve` running.
 func (s *site) serveAPI(args ...string) api {
-	s = s.with(s.t)
-	a := api{t: s.t, url: s.serve()}
-	s.start(append([]string{"serve"}, args...)...).await("serving")
+	a, _ := s.startAPI(args...)
 	return a
+}
+
+func (s *site) startAPI(args ...string) (api, *process) {
+	s = s.with(s.t)
+	a, server := api{t: s.t, url: s.serve()}, s.start(append([]string{"serve"}, args...)...)
+	server.await("serving")
+	return a, server
 }
 
 type reply struct {
@@ -82,11 +87,14 @@ func asPath(words []string) string {
 	values := url.Values{}
 	arguments := slices.DeleteFunc(questionNamed(words[0]).AllParams(), func(p query.Param) bool { return p.Syntax == query.Flag })
 	for rest := words[1:]; len(rest) > 0; rest = rest[1:] {
-		name := strings.NewReplacer("--", "", "-n", "limit").Replace(rest[0])
+		flag, value, hasValue := strings.Cut(rest[0], "=")
+		name := strings.NewReplacer("--", "", "-n", "limit").Replace(flag)
 		switch {
 		case !strings.HasPrefix(rest[0], "-"):
 			values.Add(arguments[0].Name, rest[0])
 			arguments = arguments[min(1, len(arguments)-1):]
+		case hasValue:
+			values.Add(name, value)
 		case len(rest) == 1 || strings.HasPrefix(rest[1], "-"):
 			values.Add(name, "true")
 		default:
@@ -195,13 +203,13 @@ func TestLongEachRouteGivesWhatItsCommandPrints(t *testing.T) {
 	if ready, anonymous := a.get("/readyz"), (api{t: t, url: a.url}).get("/api/v1/uv"); ready.status != 200 || anonymous.status != 401 {
 		t.Error(ready, anonymous)
 	}
-	foreign, _ := http.NewRequestWithContext(t.Context(), "GET", a.url+"/panels/uv", nil)
+	foreign, _ := http.NewRequestWithContext(t.Context(), "GET", a.url+"/page/outline", nil)
 	foreign.Host = "elsewhere.example"
 	answer, err := http.DefaultClient.Do(foreign)
 	if err != nil || answer.Body.Close() != nil || answer.StatusCode != http.StatusForbidden {
 		t.Error("another site's name was served:", answer, err)
 	}
-	keepsSecrets(t, s.run("config", "--http.token="+apiToken))
+	keepsSecrets(t, s.run("config", "--http.token="+apiToken, "--id_secret="+secretMark))
 }
 
 func TestLongSchemathesisFindsNothing(t *testing.T) {

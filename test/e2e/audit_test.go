@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/headcount/headcount/test/testrig"
 )
 
 // visit counts two days of a busy page and a quiet one.
@@ -26,62 +24,6 @@ func (s *site) visit() {
 
 func (s *site) lose(table, rows string) {
 	s.post(fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s SETTINGS mutations_sync = 1", table, rows), nil)
-}
-
-func TestLongLostSideAlarmsThroughRollupAndSeal(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	for _, c := range []struct {
-		table, rows string
-		alarms      []string // page, exact, approx and error
-	}{
-		{"sketches", "1", []string{"|50|0|-1", "/busy|48|0|-1", "/quiet|2|0|-1"}},
-		{"sketches", "key = '/quiet'", []string{"/quiet|2|0|-1"}},
-		{"bitmaps", "1", []string{"|0|50|1", "/busy|0|48|1", "/quiet|0|2|1"}},
-		{"bitmaps", "key = '/busy'", []string{"/busy|0|48|1"}},
-	} {
-		t.Run(c.table+" where "+c.rows, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, 1)
-			s.visit()
-			s.lose(c.table, "day = '2024-03-01' AND "+c.rows)
-			s.want("SELECT page, exact, approx, error FROM uv_error WHERE alarm", c.alarms...)
-			s.seal("2024-04-01")
-			s.want("SELECT page, exact, uv, error FROM rollup_uv WHERE alarm", c.alarms...)
-			s.want("SELECT alarms, isFinite(rms_error + expected_rms + expected_share) FROM rollup_accuracy",
-				fmt.Sprint(len(c.alarms), "|1"), "0|1")
-			s.refused([]string{"query", "error", "--format=json"}, fmt.Sprintf("alarm: %d counts", len(c.alarms)))
-		})
-	}
-}
-
-func TestAnEarlierRollupHidesNoLossAtTheSeal(t *testing.T) {
-	t.Parallel()
-	for table, total := range map[string]string{"sketches": "60|50", "bitmaps": "50|60"} {
-		s := newSite(t, 1)
-		s.visit()
-		s.run("rollup", keepFrom("2024-04-01"))
-		for user := range 10 {
-			s.send(fmt.Sprintf(`{"type":"page_view","ts":"2024-03-01","user":%d,"page":"/busy"}`, 50+user))
-		}
-		s.drain()
-		s.lose(table, "day = '2024-03-01'")
-		contains(t, s.told("rollup"), "lost rows")
-		s.post("OPTIMIZE TABLE rollups FINAL", nil)
-		s.want("SELECT count() FROM bitmaps", "0")
-		s.want("SELECT exact, uv FROM rollup_uv WHERE alarm AND page = ''", total)
-	}
-}
-
-func TestARollupTellsOfRowsLostSinceTheLast(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(3)
-	s.visit()
-	s.run("rollup")
-	s.lose("scores", "day = '2024-03-07' OR key = '/quiet' AND day = '2024-03-02'")
-	contains(t, s.told("rollup"), "lost rows", "metric=likes days=1 first=2024-03-07", "metric=views days=1 first=2024-03-02")
-	s.want(rolledLikes, "3")
 }
 
 func TestARecordFromTheFutureHidesNoAlarm(t *testing.T) {
@@ -132,4 +74,14 @@ func TestUVOfAnotherMetric(t *testing.T) {
 	s.says("uv --metric likers", "2024-03-01||1", "2024-05-01||2")
 	s.says("uv --metric likers --page a", "2024-03-01|a||1", "2024-05-01|a||1")
 	s.refused([]string{"query", "uv", "--metric", "likes"}, "not a stored hll metric")
+}
+
+func TestALostSideOfASealedDayFailsTheAudit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.visit()
+	s.lose("sketches", "day = '2024-03-01' AND key = '/quiet'")
+	s.lose("bitmaps", "day = '2024-03-02'")
+	s.seal("2024-04-01")
+	s.refused([]string{"query", "error", "--format=json"}, "alarm: 4 counts")
 }

@@ -301,7 +301,7 @@ func TestLongRestoreOfAReleasedSchema(t *testing.T) {
 		answers := f.answers()
 		// The rest tell of the replay.
 		maps.DeleteFunc(answers, func(inquiry string, _ []string) bool { return !strings.HasPrefix(inquiry, "headcount query ") })
-		restored.sameAnswers(restored.inquireAll(slices.Collect(maps.Keys(answers))), answers, roughly)
+		restored.inBatch(func() { restored.stillAnswers(answers) })
 	})
 }
 

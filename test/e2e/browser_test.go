@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,11 +104,12 @@ func (b *browser) refresh() {
 }
 
 // refreshUntil waits for what a flush, or a server that comes back, will bring.
-func (b *browser) refreshUntil(selector, words string) {
+func (b *browser) refreshUntil(selector string, words ...string) {
 	b.t.Helper()
-	eventually(b.t, words+" in "+selector, func() bool {
+	eventually(b.t, fmt.Sprint(words, " in ", selector), func() bool {
 		b.refresh()
-		return strings.Contains(b.text(selector), words)
+		text := b.text(selector)
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 	})
 }
 

@@ -177,12 +177,16 @@ func (st *story) eraseAndSeal() {
 
 // tell is the story in short, for other sorts of server.
 func (st *story) tell() {
-	st.check(everyKind, "time device", "country="+oddCountry, "key=/a")
-	st.check("revenue", "week country")
-	st.checkActive("badges", "2024-11-02", 5)
+	st.inBatch(func() {
+		st.check(everyKind, "time device", "country="+oddCountry, "key=/a")
+		st.check("revenue", "week country")
+		st.checkActive("badges", "2024-11-02", 5)
+	})
 	st.eraseAndSeal()
-	st.check(everyKind, "day device")
-	st.checkActive("audience", "2024-11-02", 5)
+	st.inBatch(func() {
+		st.check(everyKind, "day device")
+		st.checkActive("audience", "2024-11-02", 5)
+	})
 	st.want("SELECT count() FROM overflows(metric = 'traffic')", "0")
 }
 
@@ -190,23 +194,25 @@ func TestLongBreakdownsEqualARecountAndRedis(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	st := newSite(t, 3).newStory(12_000)
-	st.check(everyKind+" revenue", "")
-	st.check(everyKind+" revenue", "country device")
-	st.check(everyKind, "time")
-	st.check(everyKind, "key time country device")
-	st.check(everyKind, "month key")
-	st.check(everyKind, "week device", "country="+oddCountry, "country=", "key=/", "key=/日本")
-	for day, hours := range map[string]int{"2024-03-10": 23, "2024-11-03": 25} {
-		if got := len(st.ask("breakdown", "--metric=traffic", "--by=time", "--day", day)); got != hours {
-			t.Errorf("%s has %d hours", day, got)
+	st.inBatch(func() {
+		st.check(everyKind+" revenue", "")
+		st.check(everyKind+" revenue", "country device")
+		st.check(everyKind, "time")
+		st.check(everyKind, "key time country device")
+		st.check(everyKind, "month key")
+		st.check(everyKind, "week device", "country="+oddCountry, "country=", "key=/", "key=/日本")
+		for day, hours := range map[string]int{"2024-03-10": 23, "2024-11-03": 25} {
+			if got := len(st.ask("breakdown", "--metric=traffic", "--by=time", "--day", day)); got != hours {
+				t.Errorf("%s has %d hours", day, got)
+			}
 		}
-	}
-	st.checkActive("audience", "2024-11-01", 7)
-	st.checkActive("badges", "2024-11-01", 7)
-	for _, metric := range []string{"audience", "badges", "revenue"} {
-		busiest := recount.Groups(st.facts[metric], "shop", nil, []string{"key=/", "device=7"})[0]
-		st.says("top -n 1 --site shop --filter device=7 --metric "+metric, "1|/|"+st.value(metric, busiest))
-	}
+		st.checkActive("audience", "2024-11-01", 7)
+		st.checkActive("badges", "2024-11-01", 7)
+		for _, metric := range []string{"audience", "badges", "revenue"} {
+			busiest := recount.Groups(st.facts[metric], "shop", nil, []string{"key=/", "device=7"})[0]
+			st.says("top -n 1 --site shop --filter device=7 --metric "+metric, "1|/|"+st.value(metric, busiest))
+		}
+	})
 
 	st.run("rollup")
 	for twins, views := range map[[2]string][]string{
@@ -224,16 +230,18 @@ func TestLongBreakdownsEqualARecountAndRedis(t *testing.T) {
 	}
 
 	st.eraseAndSeal()
-	st.check("traffic revenue audience load", "device")
-	st.check("traffic load", "key country", "device=phone")
-	st.check("audience badges", "day key")
-	st.check("badges", "day key device", "country=DE")
-	st.check("badges", "day country")
-	st.checkActive("audience", "2024-11-01", 3)
-	st.says("uv-range --from 2024-03-10 --metric audience", st.ask("uv-range", "--from=2024-03-10")[0][0])
-	st.says("uv-range", st.cell("SELECT uv FROM uv_range(site = '', from = '2024-01-01', to = '2024-12-31', pages = [])"))
-	st.says("uv-range", st.value("audience", recount.Groups(st.facts["audience"], "", nil, nil)[0]))
-	st.says("uv-range --day 2024-03-10 --page /a", st.ask("uv", "--day=2024-03-10", "--page=/a")[0][3])
+	st.inBatch(func() {
+		st.check("traffic revenue audience load", "device")
+		st.check("traffic load", "key country", "device=phone")
+		st.check("audience badges", "day key")
+		st.check("badges", "day key device", "country=DE")
+		st.check("badges", "day country")
+		st.checkActive("audience", "2024-11-01", 3)
+		st.says("uv-range --from 2024-03-10 --metric audience", st.ask("uv-range", "--from=2024-03-10")[0][0])
+		st.says("uv-range", st.cell("SELECT uv FROM uv_range(site = '', from = '2024-01-01', to = '2024-12-31', pages = [])"))
+		st.says("uv-range", st.value("audience", recount.Groups(st.facts["audience"], "", nil, nil)[0]))
+		st.says("uv-range --day 2024-03-10 --page /a", st.ask("uv", "--day=2024-03-10", "--page=/a")[0][3])
+	})
 	for _, question := range []string{"traffic --by time", "audience --by key", "audience --by day,key,device", "badges --by country"} {
 		st.refused(strings.Fields("query breakdown --from 2024-03-01 --metric "+question), "past retention")
 	}

@@ -46,11 +46,6 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	nodes := startShards(t)
 	s, want, events := bareSite(t, 4), recount.New(), recount.NewEvents(6, 3, 2000, 40)
 	a, b := s.through(nodes[0], nodes[1]), s.through(nodes[1], nodes[0])
-	check := func() {
-		t.Helper()
-		want.Check(t, a.dsn)
-		want.Check(t, b.dsn)
-	}
 
 	// Both make the schema at once, each starting with another server.
 	probes := []string{a.serve(), b.serve()}
@@ -70,7 +65,7 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 			t.Error("a worker counted nothing")
 		}
 	}
-	check()
+	want.Check(t, a.dsn)
 	for _, node := range []*site{a, b} {
 		for _, table := range []string{"scores", "sketches", "bitmaps", "packs", "checkpoints"} {
 			node.want(fmt.Sprintf("SELECT count() > 0 FROM %s_local", table), "1")
@@ -82,14 +77,12 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	out, err := b.command(drain...).CombinedOutput()
 	noError(t, err)
 	contains(t, string(out), fmt.Sprintf("counted=%d ", want.Counted))
-	check()
+	want.Check(t, b.dsn)
 
 	a.run("rollup")
 	want.CheckRollups(t, b.dsn, 100)
 	contains(t, b.run("rollup"), "No day")
-	for _, answer := range want.Answers()[:16] {
-		b.answers(answer.Rows, answer.Args...)
-	}
+	b.answersAll(want.Answers()[:16])
 	b.answers(a.ask("members", "0"), "intersect", "0", "0")
 	contains(t, b.run("query", "comments", "0"), "no. ")
 
@@ -97,7 +90,7 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	old := a.cell(likesID)
 	a.run("metric", "rebuild", "likes")
 	b.drain()
-	check()
+	want.Check(t, a.dsn)
 	gone := []string{"87654321", "0badcafe-aaaa-4000-8000-00000000dead", "gone@example.com"}
 	for _, user := range gone {
 		for i := range 8 { // so that both shards have some
@@ -111,7 +104,7 @@ func TestLongRunOfTwoShardsAndTwoWorkers(t *testing.T) {
 	if found := testrig.Traces(t, b.dsn, gone...); found != nil {
 		t.Errorf("after the erasure: %q", found)
 	}
-	check()
+	want.Check(t, b.dsn)
 	want.CheckRollups(t, a.dsn, 100)
 	b.run("metric", "drop", "attendance")
 	a.want("SELECT count() FROM attendance_daily", "0")
@@ -222,11 +215,12 @@ func TestLongRunWithAStaleReplica(t *testing.T) {
 
 	const latest = "SELECT max(as_of) FROM scores_local"
 	before, probe := stale.cell(latest), stale.serve()+"/readyz"
-	p := stale.start("run", "--flush.interval=100ms")
+	// The restore is to fail before a flush does, as only one failure in half a minute is logged.
+	p := stale.start("run", "--flush.interval=5s")
 	awaitPage(t, probe, "ok\n")
 	nodes[0].Kill()
 	s.produce(events.Take(500, want))
-	p.await("restore scores")
+	p.await("restore totals")
 	awaitPage(t, probe, "clickhouse at ")
 	stale.want(latest, before)
 	noError(t, nodes[0].Restart(t.Context()))

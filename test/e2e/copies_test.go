@@ -70,7 +70,7 @@ func TestACopyCountsInANewMetricThatNeverReadItsOriginal(t *testing.T) {
 	s.drain()
 	s.want("SELECT item, score FROM likes_daily", "#a|1")
 
-	s.empty()
+	testrig.Empty(t, s.dsn)
 	s.drain()
 	s.want("SELECT item, score FROM likes_daily", "#a|1")
 }

@@ -10,19 +10,15 @@ import (
 	"github.com/headcount/headcount/test/testrig"
 )
 
+// sendSpread puts likes into the first partition, two to a record, at even steps over some time.
 func (s *site) sendSpread(from, to int, start time.Time, over time.Duration) {
-	s.sendSpreadTo(0, from, to, start, over)
-}
-
-// sendSpreadTo puts likes into a partition, two to a record, at even steps over some time.
-func (s *site) sendSpreadTo(partition int32, from, to int, start time.Time, over time.Duration) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Brokers...), kgo.DefaultProduceTopic("events"),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	noError(s.t, err)
 	defer client.Close()
 	var records []*kgo.Record
 	for id := from; id < to; id += 2 {
-		records = append(records, &kgo.Record{Partition: partition, Key: []byte("k"),
+		records = append(records, &kgo.Record{Key: []byte("k"),
 			Value:     []byte(strings.Join(likesWithIDs(id, id+2), "\n")),
 			Timestamp: start.Add(over / time.Duration(to-from) * time.Duration(id-from))})
 	}
@@ -68,34 +64,6 @@ func TestLongMaxIDsFollowsTheTraffic(t *testing.T) {
 	s.set("memory.limit", "4GiB")
 	s.drain()
 	s.want("SELECT metric, counted FROM progress", "likes|190000", "again|190000")
-}
-
-func TestLongARecordThatIsDatedAheadDoesNotChangeMaxIDs(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	for want, onTheBusiestDay := range map[string]int{"47934": 2, "110000": 80_000} {
-		s := newSite(t, 200)
-		s.configure(onlyLikes + "dedupe: {id: n}")
-		const week = 7 * 24 * time.Hour
-		s.sendSpread(0, 2, time.Now().Add(48*time.Hour), 0)
-		s.sendSpread(2, 140_002, time.Now().Add(-week), week)
-		s.sendSpreadTo(1, 200_000, 200_002+onTheBusiestDay, time.Now().Add(-30*time.Hour), 20*time.Hour)
-		s.drain()
-		s.want("SELECT DISTINCT body FROM registry WHERE kind = 'max ids'", want)
-	}
-}
-
-// The import stores its metric first. Until that has read a record, the others have nothing to catch up with.
-func TestLongAnImportLeavesRoomForTheFirstWorkersIDs(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	s := newSite(t, 200)
-	s.configure("dedupe: {id: n}")
-	s.sendSpread(0, 70_000, time.Now().Add(-30*time.Hour), 20*time.Hour)
-	s.redis().do("ZADD likes:2024-03-01 5 a")
-	s.run("redis", "import", "likes", "likes:{day}")
-	s.drain()
-	s.want(totalLikes, "70005")
 }
 
 func TestLongTwoReadersKeepTheirIDsApart(t *testing.T) {

@@ -38,8 +38,8 @@ func TestLongErasingAShortIDTakesOnlyTheUser(t *testing.T) {
 	}
 	s.want("SELECT (SELECT count() FROM erasures), (SELECT count() FROM registry WHERE kind = 'secret')", "0|0")
 
-	contains(t, s.told("erase", "7", "--site=shop"), "had 1 of them. Deleted 2 dead letters", "item of likes", "place of attendance",
-		`user of visitors, on the site "blog"`)
+	contains(t, s.told("erase", "7", "nobody", "--site=shop"), "had 1 of them. Deleted 2 dead letters", "in no figure", "  nobody\n",
+		"item of likes", "place of attendance", `user of visitors, on the site "blog"`)
 	for range 2 {
 		s.want("SELECT site, item, score FROM likes_daily", "shop|7|1", "blog|7|1")
 		s.want("SELECT site, key FROM rollup_top WHERE metric = 'likes'", "shop|7", "blog|7")

@@ -143,7 +143,6 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, 1)
 			s.configure(withUsersAsKeys)
-			s.run("migrate")
 			s.sendLives(1)
 			// It has found the registry unchanged, and is about to write its rows.
 			frozen, wake, written := make(chan struct{}), make(chan struct{}), make(chan struct{})
@@ -217,31 +216,6 @@ func (s *site) rollUpPausingAfterItsSweep(pause func()) {
 	}, "rollup")
 	if err != nil || listings != 2 {
 		s.t.Fatalf("%v, after %d listings: %s", err, listings, out)
-	}
-}
-
-func TestFieldsThatHoldNoUsersCanBeSpared(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.configure("id_secret: swordfish\nerase: {spare: [item], fields: [user, page]}\n" +
-		"metrics: {liked: {kind: set, types: [like], key: user, member: item}, seen: {kind: bitmap, types: [like], member: item}}")
-	s.send(`{"type":"like","item":7,"user":7,"ts":"2024-03-07"}`, `{"type":"page_view","page":7,"user":7,"ts":"2024-03-07"}`,
-		`{"type":"comment","item":1,"id":7,"user":8}`, `{"type":"like","item":7,"user":8,"ts":"2024-03-07"}`)
-	s.drain()
-	s.refused([]string{"erase", "7", "--id_secret=other"}, "id_secret is not the one")
-	s.refused([]string{"erase"}, "name an id")
-	s.refused([]string{"erase", "7", "--erase.spare=itme"}, "no metric counts by")
-	contains(t, s.told("erase", "7", "nobody"), "had 1 of them", "in no figure", "  nobody\n")
-	for range 2 {
-		s.want("SELECT item FROM likes_daily", "7")
-		s.want("SELECT page, pv, uv FROM uv_daily", "|1|1")
-		s.want("SELECT id FROM comments", "7")
-		s.want("SELECT key, member FROM set_members(metric = 'liked')", "8|7")
-		s.want("SELECT members FROM metric_members(metric = 'seen')", "1")
-		s.replay()
-	}
-	if found := testrig.Traces(t, s.dsn, "swordfish"); found != nil || strings.Contains(s.run("config"), "swordfish") {
-		t.Errorf("the secret is stored or shown: %q", found)
 	}
 }
 

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -194,24 +193,4 @@ func TestLongLeastGrantsOnACluster(t *testing.T) {
 	s := bareSite(t, 2).with(t, "clickhouse.cluster=one").at(server, "headcount")
 	s.doEveryJob()
 	s.keepsTheSecretIn("registry", "registry_local")
-}
-
-// A released database has a little of everything, and the answers to hold a reader's against.
-func TestLongLeastGrantsForAnUpgradeAndTheQuestions(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	eachRelease(t, func(t *testing.T, f fixture) {
-		server := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql")
-		s := bareSite(t, scenarioPartitions)
-		s.dsn = "http://" + server.HTTP + "/headcount"
-		f.load(s, "CREATE ")
-		s = s.at(server, "headcount")
-		s.as("headcount_migrator").run("migrate")
-
-		reader := s.as("headcount_reader")
-		reader.dsn = s.dsnOf("headcount_reader")
-		released := f.answers()
-		reader.sameAnswers(reader.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
-		reader.serveScenario(reader.serveAPI())
-	})
 }

@@ -85,7 +85,6 @@ func TestAnotherProgramInTheGroupLosesNothingAndTakesNothing(t *testing.T) {
 	t.Parallel()
 	for _, leader := range []string{"the other", "the worker"} {
 		s := newSite(t, 4)
-		s.run("migrate")
 		if leader == "the worker" {
 			s.start("run", "--flush.interval=50ms").await("assigned")
 		}

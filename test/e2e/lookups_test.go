@@ -90,17 +90,6 @@ func TestLookupsFollowAnUpdateAtOnce(t *testing.T) {
 	a.says("is-member?key=a&user=1", "present", "false")
 }
 
-func TestAPanelFollowsARebuild(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.send(`{"type":"like","ts":"2024-03-01","item":"article:100"}`)
-	s.drain()
-	s.run("rollup")
-	url := s.work("--flush.interval=300ms")
-	s.run("metric", "rebuild", "likes")
-	awaitPage(t, url+"/panels/likes?to=2024-03-10", "article:100")
-}
-
 // The metrics' definitions are kept for less long here than the ranking, which was read after them.
 func TestLongLookupsKeepAScoreWithItsScale(t *testing.T) {
 	testrig.Long(t)

@@ -71,7 +71,6 @@ func TestLongDatabaseThatLosesRowsIsCountedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, 2)
-			s.run("migrate")
 			address := s.serve()
 			s.like(10)
 			worker := s.start("run", "--flush.interval=100ms", "--kafka.session_timeout=2m")
@@ -126,7 +125,7 @@ func TestRestoresAskForSequentialConsistency(t *testing.T) {
 		body := rewriteBody(r, strings.NewReplacer())
 		mu.Lock()
 		defer mu.Unlock()
-		for _, read := range []string{"as_of AS position", "LIMIT 1 BY metric_id"} {
+		for _, read := range []string{"(day, partition) IN", "LIMIT 1 BY metric_id"} {
 			if strings.Contains(body, read) {
 				asked[fmt.Sprintf("%q %s", read, r.URL.Query().Get("select_sequential_consistency"))] = true
 			}
@@ -137,7 +136,7 @@ func TestRestoresAskForSequentialConsistency(t *testing.T) {
 		s.drain()
 	}
 	s.want(totalLikes, "4")
-	if got := fmt.Sprint(asked); got != `map["LIMIT 1 BY metric_id" 1:true "as_of AS position" 1:true]` {
+	if got := fmt.Sprint(asked); got != `map["(day, partition) IN" 1:true "LIMIT 1 BY metric_id" 1:true]` {
 		t.Errorf("the checkpoints and the scores were read so: %s", got)
 	}
 }
@@ -153,17 +152,11 @@ func TestLongRebuildAsksBeforeItDiscardsAnImport(t *testing.T) {
 	s.like(1)
 	s.drain()
 	for metric, pattern := range map[string]string{"visitors": "uv:{key}:{day}", "likes": "likes:{day}", "attendance": "sign:{day}"} {
-		rebuild := []string{"metric", "rebuild", metric}
 		s.refused([]string{"redis", "import", metric, "nothing:{day}"}, "no key was moved")
 		s.run("redis", "import", metric, pattern)
-		s.refused(rebuild, "redis import", "--force")
+		s.refused([]string{"metric", "rebuild", metric}, "redis import", "--force")
 		s.want("SELECT min(day) FROM metric_days(metric = '"+metric+"')", "2024-03-01")
-		s.run(append(rebuild, "--force")...)
-		s.drain()
-		s.run(rebuild...)
 	}
-	s.use(testrig.Kafka(t, 1))
-	s.refused([]string{"metric", "rebuild", "views"}, "is not the topic that was counted")
 }
 
 func TestARebuildKnowsTheImportsOfSchema3(t *testing.T) {

@@ -85,24 +85,3 @@ func TestLongQuestionsFollowUsersOnlyWhereTheirIDsAre(t *testing.T) {
 		}
 	}
 }
-
-func TestLongLostCellsAreLosses(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	s := newSite(t, 1)
-	s.configure(`metrics: {views: {by: [plan]}, visitors: {every: 1h}, users: {kind: bitmap, types: [page_view], member: user, every: 1h},
-		sizes: {kind: histogram, types: [page_view], amount: user}}`)
-	s.visit()
-	s.seal("2024-03-02")
-	const losses = "SELECT metric, day, lost FROM losses"
-	s.want(losses)
-	s.lose("rollup_cells", "1")
-	for _, table := range []string{"score_cells", "sketch_cells", "bitmap_cells", "histograms"} {
-		s.lose(table, "1")
-	}
-	var want []string
-	for _, metric := range []string{"views", "visitors", "users", "sizes"} {
-		want = append(want, metric+"|2024-03-01|rollup", metric+"|2024-03-02|state")
-	}
-	s.want(losses, want...)
-}

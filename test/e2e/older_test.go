@@ -24,7 +24,10 @@ func timeless(text string) string { return clockTime.ReplaceAllString(roughly(te
 // tour adds to the scenario what it leaves out of a run, and returns every answer.
 func (s *site) tour() map[string][]string {
 	s.fill()
-	inquiries := s.inquiries()
+	inquiries := append(s.inquiriesOf(scenarioQuestions, nil), "headcount status")
+	for _, view := range scenarioViews() {
+		inquiries = append(inquiries, "SELECT * FROM "+view)
+	}
 	pages, _ := filepath.Glob("../../docs/*.md")
 	ofTheStory := func(page string) bool { return filepath.Base(page) == "breakdowns.md" } // which asks the same views
 	for _, page := range slices.DeleteFunc(pages, ofTheStory) {
@@ -34,11 +37,14 @@ func (s *site) tour() map[string][]string {
 			}
 		}
 	}
-	answers := s.inquireAll(inquiries)
-	// Those written in one second may come in any order.
-	delete(answers, "headcount dead-letters")
-	delete(answers, "headcount dead-letters --summary")
-	s.serveScenario(s.serveAPI())
+	var answers map[string][]string
+	s.inBatch(func() {
+		answers = s.inquireAll(inquiries)
+		s.serveScenario(*s.batch)
+	})
+	// Those written in one second may come in any order, so they are not compared.
+	s.run("dead-letters")
+	s.run("dead-letters", "--summary")
 
 	s.run("metric", "drop", "fans")
 	s.refused([]string{"metric", "rebuild", "badges"}, "--force")

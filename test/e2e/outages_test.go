@@ -25,7 +25,7 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 	noError(t, err)
 	s := (&site{t: t}).through(nodes[0], nodes[1])
 	s.set("kafka.brokers", kafka.Brokers[0])
-	s.set("flush.interval", "300ms")
+	s.set("flush.interval", "1s")
 
 	const days = "from=2024-03-01&to=2024-03-02"
 	// Users of each sort, so that both shards have some.
@@ -45,8 +45,6 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 	b := newBrowser(t, servers[1].url)
 	check := func(users int) {
 		t.Helper()
-		b.refreshUntil(card("tile views"), fmt.Sprint("Views ", users))
-		b.refreshUntil("#status", "Up to date")
 		for _, a := range servers {
 			awaitPage(t, a.url+"/api/v1/rank?site=shop&item=i1", fmt.Sprint(`"rank": `, users))
 			for _, i := range []int{1, 2, 3, 4, users, users + 1} {
@@ -54,11 +52,18 @@ func TestLongFiguresAreServedThroughOutages(t *testing.T) {
 				a.says("is-member?site=shop&key=ann&user="+user(i), "present", fmt.Sprint(i <= users))
 			}
 		}
-		s.sameAsCommands(servers[0], "json", "uv --site shop", "members ann --site shop", "breakdown --site shop --by day")
+		// A page costs many queries, so it is loaded only once the figures are there.
+		b.refreshUntil("body", "Up to date", fmt.Sprint("Views ", users))
+		b.shows("#status", "Up to date")
+		b.shows(card("tile views"), fmt.Sprint("Views ", users))
+		servers[0].says("uv?site=shop", "pv", fmt.Sprint(users))
+		servers[0].says("members?site=shop&key=ann&count=true", "count", fmt.Sprint(users))
+		servers[0].says("breakdown?site=shop&by=day", "value", fmt.Sprint(users))
 	}
 	send(1, 20)
 	b.open("?site=shop&" + days)
 	check(20)
+	s.sameAsCommands(servers[0], "json", "uv --site shop", "members ann --site shop", "breakdown --site shop --by day")
 
 	kafka.Kill(0)
 	b.refreshUntil("#notices", "Kafka cannot be read")

@@ -273,9 +273,10 @@ func TestLongPageLeadsPastRetention(t *testing.T) {
 	b := newBrowser(t, n.work())
 	eventually(t, "old days to be sealed", func() bool {
 		n.run("rollup", "--retention.days=3")
-		b.open("")
-		return strings.Contains(b.text(card("tile attendance")), "kept only from")
+		return n.cell(detailFrom) != unsealed
 	})
+	b.open("")
+	b.shows(card("tile attendance"), "kept only from")
 	b.shows("#tiles", "Visitors 10", "Views 10")
 	b.click(card("top visitors key"), "Show the days since then")
 	b.click(card("top visitors key"), "/a,b")

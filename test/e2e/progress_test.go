@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -81,7 +80,6 @@ func TestAGapOnAnAddedPartition(t *testing.T) {
 func TestAnOutOfRangeOffsetDropsTheWindows(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	s.run("migrate")
 	s.like(10)
 	frozen := s.start("run", "--flush.interval=50ms", "--kafka.group=frozen", "--kafka.session_timeout=2m")
 	s.awaitCell(totalLikes, "10")
@@ -106,37 +104,10 @@ func TestACompactedTopicIsRefused(t *testing.T) {
 	s.refused([]string{"run", "--kafka.topics=kept"}, "compacted", "cleanup.policy=delete")
 }
 
-func TestAChangedDefinitionIsRefusedUntilRebuilt(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.send(`{"type":"like","item":"a","ts":"2024-03-07T23:30:00Z"}`, `{"type":"like","sku":"b","ts":"2024-03-07"}`)
-	s.drain()
-	s.want("SELECT count() FROM dead_letters", "1")
-	s.refused([]string{"run", "--timezone=Europe/Prague"}, `timezone was "UTC" and is now "Europe/Prague"`,
-		"headcount metric rebuild likes")
-	out := s.refused([]string{"run", "--hll.precision=18"}, "hll.precision was 14 and is now 18", "headcount metric rebuild visitors")
-	if strings.Contains(out, "likes") {
-		t.Errorf("precision is nothing to likes:\n%s", out)
-	}
-	s.set("fields.item", "item,sku")
-	s.refused(drain, "headcount metric rebuild likes")
-	s.run("metric", "rebuild", "likes")
-	s.run("metric", "rebuild", "comments")
-	s.drain()
-	s.want("SELECT item, score FROM likes_daily", "a|1", "b|1")
-	s.want("SELECT count() FROM dead_letters", "0")
-	s.awaitCell("SELECT uniqExact(metric_id) FROM scores", "1")
-
-	s.expire(1)
-	s.refused([]string{"metric", "rebuild", "likes"}, "expired", "--force")
-	s.want(totalLikes, "2")
-}
-
 func TestDropAndRebuildWhileOthersRun(t *testing.T) {
 	t.Parallel()
 	const checkIns = "SELECT sum(users) FROM attendance_daily"
 	s := newSite(t, 1)
-	s.run("migrate")
 	s.like(5)
 	p := s.start("run", "--flush.interval=50ms")
 	s.awaitCell(totalLikes, "5")

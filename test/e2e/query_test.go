@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/csv"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -11,10 +12,40 @@ import (
 	"github.com/headcount/headcount/test/testrig/recount"
 )
 
+// inBatch has one server answer all the questions that a function asks, so nothing may change the figures meanwhile.
+// Each command would check the database's health anew, which costs ClickHouse more than most answers do.
+func (s *site) inBatch(ask func()) {
+	s.t.Helper()
+	a, server := s.startAPI("--flush.interval=1h")
+	s.batch = &a
+	ask()
+	s.batch = nil
+	server.stop()
+}
+
+// printed returns what `headcount query` prints as CSV.
+func (s *site) printed(args ...string) string {
+	s.t.Helper()
+	args = slices.Concat(args, []string{"--format=csv"})
+	if s.batch == nil || isLookup(args[0]) {
+		return s.run(slices.Concat([]string{"query"}, args)...)
+	}
+	r := s.batch.get(asPath(args))
+	if r.status != http.StatusOK || r.header.Get("Link") != "" {
+		s.t.Fatalf("query %q: want one page, got %d %.300s", args, r.status, r.body)
+	}
+	return r.body
+}
+
+// isLookup reports whether a question's command has other SQL than its route.
+func isLookup(question string) bool {
+	return slices.Contains([]string{"calendar", "is-member", "online", "rank"}, question)
+}
+
 // ask returns the rows of `headcount query`.
 func (s *site) ask(args ...string) [][]string {
 	s.t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(s.run(slices.Concat([]string{"query", "--format=csv"}, args)...))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(s.printed(args...))).ReadAll()
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -26,6 +57,15 @@ func (s *site) answers(want [][]string, args ...string) {
 	if got := s.ask(args...); !slices.EqualFunc(got, want, slices.Equal) {
 		s.t.Errorf("query %q\n got %.600s\nwant %.600s", args, fmt.Sprint(got), fmt.Sprint(want))
 	}
+}
+
+func (s *site) answersAll(all []recount.Answer) {
+	s.t.Helper()
+	s.inBatch(func() {
+		for _, a := range all {
+			s.answers(a.Rows, a.Args...)
+		}
+	})
 }
 
 // says is answers for lines of cells with | between them.
@@ -44,8 +84,8 @@ func TestQueriesEqualARecount(t *testing.T) {
 		want = sendFiles(s)
 	}
 	answers, rows := want.Answers(), 0
+	s.answersAll(answers)
 	for _, a := range answers {
-		s.answers(a.Rows, a.Args...)
 		rows += len(a.Rows)
 	}
 	t.Logf("%d answers, %d rows", len(answers), rows)

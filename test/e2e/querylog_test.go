@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -93,7 +92,7 @@ func (s *site) askPrivately(a api) {
 	} {
 		words := strings.Fields(c.question)
 		a.says(strings.TrimPrefix(asPath(words), "/api/v1/"), c.column, c.want)
-		if slices.Contains([]string{"calendar", "is-member", "online", "rank"}, words[0]) { // their commands have other SQL
+		if isLookup(words[0]) {
 			s.sameAsCommands(a, "json", c.question)
 		}
 	}

@@ -220,7 +220,7 @@ func TestSortedSetsAndBitmapsMoveBothWays(t *testing.T) {
 		r.do("SETBIT uid:dateSign:%s 1", bit)
 	}
 	r.do("SETBIT sign:20230921 70000 1")
-	s.send(vote("like", "2023-09-21", "b", 4), `{"type":"check_in","ts":"2023-09-02","user":1001}`)
+	s.send(likeOf("2023-09-21", "b", 4), `{"type":"check_in","ts":"2023-09-02","user":1001}`)
 	s.drain()
 	s.refused([]string{"redis", "import", "attendance", "uid:dateSign:{user}:{month}"}, "--first-bit 0")
 	s.want("SELECT count() FROM attendance_daily", "1")

@@ -157,6 +157,7 @@ func TestRecordRelease(t *testing.T) {
 		f.write("tables/"+table+".native.gz", s.post("SELECT * FROM "+table+" FORMAT Native", nil))
 	}
 	f.writeLines("names.txt", s.names())
+	f.writeExamples()
 }
 
 var readFrom = regexp.MustCompile(`(?:FROM|JOIN) (?:` + databaseMark + `\.)?(\w+)`)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/test/testrig"
 	"github.com/headcount/headcount/test/testrig/recount"
 )
@@ -95,22 +96,28 @@ func (s *site) stillAnswers(released map[string][]string) {
 	s.sameAnswers(s.inquireAll(slices.Collect(maps.Keys(released))), released, roughly)
 }
 
+// A released database has a little of everything, so this also shows that the least grants do for an upgrade and for each question.
 func TestLongReleasedDatabaseOpensWhole(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, f fixture) {
-		s := f.site()
+		server, s := startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql"), bareSite(t, scenarioPartitions)
+		s.dsn = "http://" + server.HTTP + "/headcount"
+		s = f.load(s, "CREATE ").at(server, "headcount")
 		released := f.answers()
 		rows := map[string]string{}
 		for _, table := range s.tables() {
 			rows[table] = s.cell("SELECT count() FROM " + table + " FINAL")
 		}
 
-		s.run("migrate")
+		s.as("headcount_migrator").run("migrate")
 		for table, before := range rows {
 			s.want(fmt.Sprintf("SELECT count() >= %s FROM %s FINAL", before, table), "1")
 		}
-		s.stillAnswers(released)
+		reader := s.as("headcount_reader")
+		reader.dsn = s.dsnOf("headcount_reader")
+		reader.stillAnswers(released)
+		reader.inBatch(func() { reader.serveScenario(*reader.batch) })
 
 		log := f.log()
 		// A worker that ignored the checkpoints, or the stored ids of events, would now lose what came before.
@@ -123,7 +130,7 @@ func TestLongReleasedDatabaseOpensWhole(t *testing.T) {
 			inMarch = visitsInMarch(3, 9)
 		}
 		s.countsOn(log, inMarch)
-		s.stillAnswers(only(released, regexp.MustCompile(`--site (archive|redis)`)))
+		s.inBatch(func() { s.stillAnswers(only(released, regexp.MustCompile(`--site (archive|redis)`))) })
 	})
 }
 

@@ -23,7 +23,6 @@ func (s *site) admin() *kadm.Client {
 func TestReplaysChangeNoFigure(t *testing.T) {
 	t.Parallel()
 	s, want, events := newSite(t, 4), recount.New(), recount.NewEvents(1, 5, 30_000, 200)
-	s.run("migrate")
 	for round, stop := range []func(*process){(*process).stop, (*process).kill, (*process).stop} {
 		before := s.cell("SELECT count() FROM scores")
 		s.produce(events.Take(60_000, want))

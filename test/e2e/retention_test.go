@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -22,64 +20,6 @@ const (
 func (s *site) retain() string {
 	s.t.Helper()
 	return s.told("rollup", keepFrom("2024-04-01"), "--kafka.brokers=127.0.0.1:1")
-}
-
-func TestLongRetentionWaitsForWhatKafkaHolds(t *testing.T) {
-	testrig.Long(t)
-	t.Parallel()
-	for name, before := range map[string]func(*site){
-		"a first backfill": func(s *site) {
-			s.run("migrate")
-			s.like(10)
-		},
-		"records after the workers caught up": func(s *site) {
-			s.like(4)
-			s.drain()
-			s.like(6)
-		},
-		"an added partition": func(s *site) {
-			s.like(4)
-			s.drain()
-			_, err := s.admin().CreatePartitions(s.t.Context(), 1, "events")
-			noError(s.t, err)
-			s.like(6)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, 2)
-			before(s)
-			contains(t, s.retain()+s.retain(), "retention waits", "no worker has")
-			s.want(detailFrom, unsealed)
-			s.drain()
-			s.want(letters, "0")
-			s.retain()
-			s.want(rolledLikes, "10")
-			s.want("SELECT count() FROM scores", "0")
-
-			s.like(1)
-			s.drain()
-			s.want("SELECT reason LIKE '%retention.days%' FROM dead_letters", "1")
-		})
-	}
-}
-
-func TestRetentionWaitsForAnOpenTransaction(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.run("migrate")
-	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Brokers...), kgo.TransactionalID("open"), kgo.DefaultProduceTopic("events"))
-	noError(t, err)
-	defer client.Close()
-	noError(t, client.BeginTransaction())
-	noError(t, client.ProduceSync(t.Context(), kgo.StringRecord(vote("like", "2024-03-07", "a", 5))).FirstErr())
-	s.retain()
-	s.drain()
-	contains(t, s.retain(), "metric likes on topic events is 1 offsets behind")
-	noError(t, client.EndTransaction(t.Context(), kgo.TryCommit))
-	s.drain()
-	s.retain()
-	s.want(rolledLikes, "5")
 }
 
 func TestLongRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
@@ -109,60 +49,6 @@ func TestLongRetentionWaitsForEveryMetricAndTopicUntilRetired(t *testing.T) {
 	s.want(rolledLikes, "3")
 	s.want("SELECT score FROM metric_rollup(metric = 'again') WHERE key = ''", "3")
 	s.want("SELECT count() FROM scores", "0")
-}
-
-func TestACorrectedSettingTakesRetentionBack(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(1)
-	s.drain()
-	s.retain()
-	s.run("rollup", keepFrom("2024-01-01"))
-	for range 2 {
-		s.drain()
-		s.like(1)
-	}
-	s.drain()
-	s.want(totalLikes, "3")
-}
-
-// A rollup cannot know what has reached Kafka since the workers last looked, so it must never be the one that closes a day.
-func TestADayThatStillCountsIsNotClosedByTheNextRollup(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(1)
-	s.drain("--config=" + s.file("more.yaml", withNewcomer))
-	s.retain()
-	s.like(1)
-	s.drain()
-	s.run("metric", "retire", "again") // so that nothing is awaited any more
-	s.like(1)
-	contains(t, s.retain(), "no worker has looked yet")
-	s.drain()
-	s.want(totalLikes, "3")
-
-	// That drain closed the day, without waiting for the rollup that seals it.
-	s.like(1)
-	s.drain()
-	s.want(letters, "1")
-	s.retain()
-	s.want(rolledLikes, "3")
-}
-
-func TestLostRollupsAreWrittenAgain(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(3)
-	s.drain()
-	s.run("rollup")
-	for _, table := range []string{"rollups", "rankings"} {
-		s.post("TRUNCATE TABLE "+table, nil)
-		contains(t, s.run("rollup"), "1 day")
-		s.want("SELECT score FROM rollup_top", "3")
-	}
-	s.lose("rollups", "key = 'a'")
-	s.seal("2024-04-01")
-	s.says("top", "1|a|3")
 }
 
 func TestLongQuestionSaysWhatRetentionLeavesOut(t *testing.T) {

@@ -32,11 +32,16 @@ type site struct {
 	kafka *stack.Kafka
 	dsn   string
 	env   []string
+	batch *api // see inBatch
 }
 
 // newSite has a database with the schema, and no rows.
 func newSite(t *testing.T, partitions int, opts ...kfake.Opt) *site {
 	return siteAt(t, migratedDatabase(t), partitions, opts...)
+}
+
+func migratedDatabase(t *testing.T) string {
+	return testrig.MigratedClickHouse(t, func(dsn string) { (&site{t: t}).run("migrate", "--clickhouse.dsn", dsn) })
 }
 
 // bareSite names a database that does not exist yet.

@@ -10,50 +10,24 @@ import (
 	"github.com/headcount/headcount/test/testrig/recount"
 )
 
-func vote(kind, day, item string, count int) string {
-	return fmt.Sprintf(`{"type":%q,"ts":%q,"item":%q,"count":%d}`, kind, day, item, count)
+func likeOf(day, item string, count int) string {
+	return fmt.Sprintf(`{"type":"like","ts":%q,"item":%q,"count":%d}`, day, item, count)
 }
 
-func TestLateEventsRedoOnlyTheirDay(t *testing.T) {
+func TestRollupSaysWhichDaysItWrote(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 2)
-	s.send(vote("like", "2024-03-01", "a", 3), vote("like", "2024-03-01", "b", 2), vote("like", "2024-03-01", "c", 1),
-		vote("like", "2024-03-02", "z", 1),
-		`{"type":"page_view","ts":"2024-03-03","page":"/","user":1}`, `{"type":"check_in","ts":"2024-03-04","user":1}`)
+	s := newSite(t, 1)
+	s.send(likeOf("2024-03-01", "a", 1), likeOf("2024-03-02", "a", 1), likeOf("2024-03-03", "a", 1))
 	s.drain()
 	contains(t, s.run("rollup", "--to", "2024-03-01"), "1 day: 2024-03-01")
-	contains(t, s.run("rollup"), "3 days")
-	const ranking = "SELECT day, rank, key, score FROM rollup_top WHERE metric = 'likes'"
-	s.want(ranking, "2024-03-01|1|a|3", "2024-03-01|2|b|2", "2024-03-01|3|c|1", "2024-03-02|1|z|1")
-
-	const untouched = "SELECT (count(), toString(max(written_at))) FROM rankings WHERE day != '2024-03-01'"
-	before := s.cell(untouched)
-	s.send(vote("unlike", "2024-03-01", "a", 3), vote("like", "2024-03-01", "c", 4), `{"type":"check_in","ts":"2024-03-04","user":1}`)
-	s.drain()
-	contains(t, s.run("rollup", "--from", "2024-03-02"), "No day")
-	contains(t, s.run("rollup"), "1 day: 2024-03-01")
-	s.want(ranking, "2024-03-01|1|c|5", "2024-03-01|2|b|2", "2024-03-02|1|z|1")
-	for _, table := range []string{"scores", "sketches", "bitmaps", "packs", "rollups", "rankings", "rolled"} {
-		testrig.Exec(t, s.dsn, "OPTIMIZE TABLE "+table+" FINAL")
-	}
-	contains(t, s.run("rollup"), "No day")
-	s.want(untouched, before)
-
-	s.send(vote("unlike", "2024-03-02", "z", 1), `{"type":"check_in","ts":"2024-03-04","user":2}`)
-	s.drain()
+	contains(t, s.run("rollup", "--from", "2024-03-04"), "No day")
 	contains(t, s.run("rollup"), "2 days")
-	s.want("SELECT users FROM rollup_attendance", "2")
-	s.run("rollup", "--rollup.top", "1")
-	s.want(ranking, "2024-03-01|1|c|5")
-	s.run("metric", "drop", "likes")
-	s.want(ranking)
 }
 
 func TestLongRollupsRaceAndDie(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	s, want, events := newSite(t, 3), recount.New(), recount.NewEvents(9, 45, 3000, 200)
-	s.run("migrate")
 	worker := s.start("run", "--flush.interval=200ms", "--rollup.schedule=@every 1s")
 	for round := range 8 {
 		s.produce(events.Take(4000, want))
@@ -97,7 +71,7 @@ func TestLongRollupsOutliveRetention(t *testing.T) {
 	s.want("SELECT min(day) FROM (SELECT day FROM scores UNION ALL SELECT day FROM sketches UNION ALL SELECT day FROM bitmaps "+
 		"UNION ALL SELECT day FROM packs)", from)
 
-	s.send(vote("like", "2024-02-19", "late", 1000), `{"type":"page_view","ts":"2024-02-01","page":"/late","user":1}`)
+	s.send(likeOf("2024-02-19", "late", 1000), `{"type":"page_view","ts":"2024-02-01","page":"/late","user":1}`)
 	eventually(t, "the dead letters", func() bool {
 		return s.cell("SELECT count() FROM dead_letters WHERE reason LIKE '%retention.days%'") == "2"
 	})

@@ -190,9 +190,11 @@ func (s *site) inquiriesOf(questions, views []string) (all []string) {
 // inquire returns the lines that a command prints, or the sorted rows of a query.
 func (s *site) inquire(inquiry string) []string {
 	s.t.Helper()
+	if question, ok := strings.CutPrefix(inquiry, "headcount query "); ok {
+		return strings.Split(strings.TrimSpace(s.printed(strings.Fields(question)...)), "\n")
+	}
 	if command, ok := strings.CutPrefix(inquiry, "headcount "); ok {
-		out := s.run(append(strings.Fields(command), "--format=csv")...)
-		return strings.Split(strings.TrimSpace(out), "\n")
+		return strings.Split(strings.TrimSpace(s.run(append(strings.Fields(command), "--format=csv")...)), "\n")
 	}
 	lines := []string{}
 	for _, row := range testrig.Query(s.t, s.dsn, inquiry) {

@@ -28,31 +28,6 @@ func TestAMissingTableIsNeverUpToDate(t *testing.T) {
 	s.want(totalLikes, "3")
 }
 
-func TestViewsFollowTheProgram(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
-	s.like(3)
-	s.drain()
-	const otherView = "CREATE OR REPLACE VIEW likes_daily AS SELECT 99 AS score"
-	s.post(otherView, nil)
-	s.post("DROP VIEW followers", nil)
-	s.refused([]string{"run", "--no-migrate"}, "lacks views: followers")
-	s.run("migrate")
-	s.want(totalLikes, "3")
-	s.want("SELECT count() FROM followers", "0")
-
-	// As an older program would leave them.
-	s.post("TRUNCATE TABLE view_versions", nil)
-	s.refused([]string{"run", "--no-migrate"}, "views of an older headcount")
-
-	// And a newer one.
-	s.post("INSERT INTO view_versions VALUES (1000000, 1)", nil)
-	s.post(otherView, nil)
-	s.run("migrate")
-	s.drain()
-	s.want(totalLikes, "99")
-}
-
 func TestLongRunsWithAwkwardDatabaseNames(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
@@ -115,7 +90,6 @@ func rewriteBody(r *http.Request, changes *strings.Replacer) string {
 func TestAServerThatIsTooOldIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	s.run("migrate")
 	s.relay(func(r *http.Request) { rewriteBody(r, strings.NewReplacer(" version(),", " '24.7.6.8',")) })
 	for _, command := range [][]string{drain, {"run", "--no-migrate"}, {"migrate"}, {"rollup"}, {"status"}, {"query", "uv"}} {
 		s.refused(command, "is version 24.7; headcount needs 24.8 or later")

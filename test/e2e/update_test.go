@@ -119,9 +119,7 @@ func TestLongUpdateKeepsTheDaysThatKafkaHasLost(t *testing.T) {
 	s.drain()
 	want := recountOf(week, 5, 7)
 	want.Check(t, s.dsn)
-	for _, a := range want.Answers()[:20] { // each question once, over the whole week
-		s.answers(a.Rows, a.Args...)
-	}
+	s.answersAll(want.Answers()[:20]) // each question once, over the whole week
 	s.run("rollup")
 	want.CheckRollups(t, s.dsn, 100)
 	s.want("SELECT count() FROM gaps", "0")

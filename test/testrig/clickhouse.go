@@ -39,12 +39,6 @@ func ClickHouse(t testing.TB) string {
 	return ch.DSN(name)
 }
 
-// LastingClickHouse is [ClickHouse] for a database that may outlive the test.
-func LastingClickHouse(t testing.TB) string {
-	t.Helper()
-	return server(t).DSN(newDatabaseName())
-}
-
 func newDatabaseName() string { return fmt.Sprintf("test_%d", databases.Add(1)) }
 
 // ClickHouseHTTP returns the host:port of the shared server's HTTP interface.

@@ -2,6 +2,7 @@ package testrig
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 
@@ -14,12 +15,41 @@ import (
 // Kafka starts a cluster for this test alone, with the topic "events".
 func Kafka(t testing.TB, partitions int, opts ...kfake.Opt) *stack.Kafka {
 	t.Helper()
-	k, err := stack.StartKafka(stack.KafkaOptions{Topics: []string{"events"}, Partitions: partitions}, opts...)
+	return KafkaIn(t, "", partitions, opts...)
+}
+
+// KafkaIn is Kafka with its logs in a folder, unless that is "".
+func KafkaIn(t testing.TB, dir string, partitions int, opts ...kfake.Opt) *stack.Kafka {
+	t.Helper()
+	k, err := stack.StartKafka(stack.KafkaOptions{Dir: dir, Topics: []string{"events"}, Partitions: partitions}, opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(k.Close)
 	return k
+}
+
+// Truncate fills a partition by two calls of send, and has it read. It then brings the broker back from a copy of its disk
+// that lacks the second half, under a new leader epoch. It passes each broker that it starts to use.
+func Truncate(t testing.TB, use func(*stack.Kafka), send, read func()) {
+	t.Helper()
+	boot := func(dir string) *stack.Kafka {
+		k := KafkaIn(t, dir, 1)
+		use(k)
+		return k
+	}
+	disk, backup := t.TempDir(), t.TempDir()
+	k := boot(disk)
+	send()
+	k.Close()
+	if err := os.CopyFS(backup, os.DirFS(disk)); err != nil {
+		t.Fatal(err)
+	}
+	k = boot(disk)
+	send()
+	read()
+	k.Close()
+	boot(backup).ShufflePartitionLeaders()
 }
 
 // Produce sends values to the topic's partitions in turn, starting at the

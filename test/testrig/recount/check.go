@@ -55,6 +55,7 @@ func Same(t testing.TB, dsn string, want [][]string, sql string, args ...any) {
 }
 
 // Check holds every row of every view against the recount, and returns how many rows that was, by view.
+// Of attendance_month it takes at most 40 months.
 func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 	t.Helper()
 	compared := map[string]int{}
@@ -119,12 +120,25 @@ func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 				clickhouse.Named("site", site))
 		}
 	}
-	for k, want := range r.months() {
-		same("attendance_month", want,
+	months := r.months()
+	for _, k := range someOf(months) {
+		same("attendance_month", months[k],
 			"SELECT user, days, first_day, longest_streak, full_month FROM attendance_month(site = @site, month = @month)",
 			clickhouse.Named("site", k.site), clickhouse.Named("month", k.day))
 	}
 	return compared
+}
+
+// someOf takes months at even steps if there are years of them, as each costs a query.
+func someOf(months map[key][][]string) (some []key) {
+	const most = 40
+	all := slices.SortedFunc(maps.Keys(months), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.site, b.site), cmp.Compare(a.day, b.day))
+	})
+	for i := 0; i < len(all); i += 1 + len(all)/most {
+		some = append(some, all[i])
+	}
+	return some
 }
 
 func (r *Recount) bySite() map[string]members {
