@@ -77,7 +77,8 @@ func (r *recovery) readVersion(ctx context.Context, on *sinks.Schema) error {
 	case version < sinks.FirstReleasedVersion || version == sinks.FenceVersion:
 		return retry.Refuse("the backup is of a database that was not ready; restore another")
 	case r.version > sinks.SchemaVersion:
-		return retry.Refuse("the backup is at schema version %d, and this release knows %d; upgrade headcount", version, sinks.SchemaVersion)
+		return retry.Refuse("the backup is at schema version %d, and this release knows %d; upgrade headcount",
+			version, sinks.SchemaVersion)
 	case made != r.db.Layout():
 		return retry.Refuse("the backup was made with %s; set the same", made)
 	}

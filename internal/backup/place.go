@@ -94,7 +94,8 @@ func (p Place) spell(values []string) string {
 func (p Place) Hide(err error) error {
 	text := err.Error()
 	for _, credential := range p.values[p.folder+1:] {
-		text = strings.NewReplacer(strings.Trim(sinks.Quote(credential, "'"), "'"), "[hidden]", credential, "[hidden]").Replace(text)
+		literal := sinks.Quote(credential, "'")
+		text = strings.NewReplacer(literal[1:len(literal)-1], "[hidden]", credential, "[hidden]").Replace(text)
 	}
 	return reworded{err, text}
 }

@@ -46,8 +46,8 @@ func (r *recovery) rewind(ctx context.Context, checkpoints map[sinks.Stream]sink
 		}
 	}
 	unsealedFrom := map[uint64]uint16{}
-	for id, o := range seen.Claims {
-		unsealedFrom[id] = uint16(o.Of.Sealed)
+	for id, claim := range seen.Claims {
+		unsealedFrom[id] = uint16(claim.Of.Sealed)
 	}
 	if err := r.db.ExecEverywhere(ctx, sql.Of("forget checkpoints and marks", unsealedFrom)); err != nil {
 		return err

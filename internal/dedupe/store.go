@@ -116,7 +116,8 @@ func DeleteSpent(ctx context.Context, db *sinks.DB, kafka *ingest.Client, cfg co
 		var needs Spent
 		for _, m := range readers {
 			if MethodOf(m.Definition.Input) == t.Method {
-				needs.Wanted = max(needs.Wanted, cmp.Or(maxIDsOf(m.Definition.Input, m.MaxIDs[t.Source], chosenFor(seen, t.Source)), math.MaxInt))
+				maxIDs := maxIDsOf(m.Definition.Input, m.MaxIDs[t.Source], chosenFor(seen, t.Source))
+				needs.Wanted = max(needs.Wanted, cmp.Or(maxIDs, math.MaxInt))
 			}
 		}
 		if needs.Wanted == 0 {

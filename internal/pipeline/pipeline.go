@@ -3,7 +3,7 @@
 //
 // An outcome depends only on the log and the registry, never on a clock, on memory or on which metrics share a lane. So any number of
 // readers write the same rows. Whatever else decides one, such as an answer of the Schema Registry, is stored before it is used.
-// A pipeline reads nothing by itself: Count stops at a record that needs something, and says what.
+// Count asks no server: it stops at a record that needs something, and says what.
 //
 // A record's events share a position, and are counted in one call. So no snapshot or checkpoint falls between them.
 package pipeline

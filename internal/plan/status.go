@@ -70,7 +70,8 @@ func (pl Planner) Status(ctx context.Context) (all [][]Progress, _ error) {
 					offset, _ = source.Resume(checkpoint)
 				}
 				lag := health.Log{Start: b.Start, End: b.Stable}.Lag(offset)
-				partitions = append(partitions, Progress{m.Name, topic.Name, checkpoint.Tally, checkpoint.Repeats, lag, checkpoint.WrittenAt})
+				partitions = append(partitions,
+					Progress{m.Name, topic.Name, checkpoint.Tally, checkpoint.Repeats, lag, checkpoint.WrittenAt})
 			}
 			all = append(all, partitions)
 		}

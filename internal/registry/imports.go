@@ -28,13 +28,13 @@ func RecordImport(ctx context.Context, db *sinks.DB, revision uint64, lastDay ui
 func Imported(ctx context.Context, db *sinks.DB, seen *Registry, h *History) (before calendar.Day, known bool, err error) {
 	known = true
 	for _, r := range h.Revisions {
-		o, shown := seen.Claims[r.ID]
+		claim, shown := seen.Claims[r.ID]
 		if !shown {
 			continue
 		}
 		end := int(seen.Entry(Bookkeeping, importName(r.ID)).Version)
-		if r.ID == h.ID() && o.Kind.Daily() && seen.Entry("metric", h.Name).SchemaVersion < importsRecordedSince {
-			probe := importProbes[o.Kind.Name]
+		if r.ID == h.ID() && claim.Kind.Daily() && seen.Entry("metric", h.Name).SchemaVersion < importsRecordedSince {
+			probe := importProbes[claim.Kind.Name]
 			known = probe != ""
 			found, err := findImports(ctx, db, seen, probe, r.ID)
 			if err != nil {
@@ -42,7 +42,7 @@ func Imported(ctx context.Context, db *sinks.DB, seen *Registry, h *History) (be
 			}
 			end = max(end, found)
 		}
-		before = max(before, calendar.Day(0).Plus(min(end, int(o.Days.To)+1)))
+		before = max(before, calendar.Day(0).Plus(min(end, int(claim.Days.To)+1)))
 	}
 	return before, known, nil
 }

@@ -77,16 +77,16 @@ func (r *Reporter) Grant(ctx context.Context) error {
 	if r.reported == 0 {
 		return nil
 	}
-	db := store{&rollup.Job{DB: r.Planner.DB}}
+	stored := store{&rollup.Job{DB: r.Planner.DB}}
 	// The first look only saves a ticket, which must be older than the reads that it vouches for.
-	waiting, reasons, err := unread(ctx, db)
+	waiting, reasons, err := unread(ctx, stored)
 	if err != nil || waiting == nil || len(reasons) > 0 {
 		return err
 	}
-	if db.Ticket, err = db.DB.NewTicket(ctx); err != nil {
+	if stored.Ticket, err = stored.DB.NewTicket(ctx); err != nil {
 		return err
 	}
-	return Grant(ctx, db)
+	return Grant(ctx, stored)
 }
 
 // LogEnds has the position at which each partition of a source ends, or 0 for one that holds no record.

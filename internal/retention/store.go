@@ -26,11 +26,11 @@ var sql = sinks.NewQueries(files)
 // store is ClickHouse, as a rollup job sees it.
 type store struct{ *rollup.Job }
 
-func (r store) State(ctx context.Context) (State, error) {
-	if err := r.ReadRegistry(ctx); err != nil {
+func (s store) State(ctx context.Context) (State, error) {
+	if err := s.ReadRegistry(ctx); err != nil {
 		return State{}, err
 	}
-	return stateOf(r.Registry)
+	return stateOf(s.Registry)
 }
 
 func stateOf(seen *registry.Registry) (State, error) {
@@ -62,29 +62,29 @@ type requestBody struct {
 	Nonce  string `json:"nonce"`
 }
 
-func (r store) Request(ctx context.Context, before Days) error {
-	return r.Registry.Put(ctx, r.DB, "retention", "request", metric.JSON(requestBody{before, rand.Text()}))
+func (s store) Request(ctx context.Context, before Days) error {
+	return s.Registry.Put(ctx, s.DB, "retention", "request", metric.JSON(requestBody{before, rand.Text()}))
 }
 
-func (r store) Progress(ctx context.Context, request Request) (Progress, error) {
+func (s store) Progress(ctx context.Context, request Request) (Progress, error) {
 	p := Progress{
 		Metrics: map[uint64]string{}, Sources: map[uint64]string{},
 		Checkpoints: map[Pair]map[int32]int64{}, Ends: map[Pair]map[int32]int64{},
 	}
-	for id, o := range r.Registry.Claims {
-		if !awaits(o) || r.Registry.Retired[o.History] {
+	for id, claim := range s.Registry.Claims {
+		if !awaits(claim) || s.Registry.Retired[claim.History] {
 			continue
 		}
-		p.Metrics[id] = o.Of.Name
-		if !o.Live && request.Before.Of(o.History) > uint16(max(o.From, o.Of.Closed)) {
-			p.Updating = append(p.Updating, o.Of.Name)
+		p.Metrics[id] = claim.Of.Name
+		if !claim.Live && request.Before.Of(claim.History) > uint16(max(claim.From, claim.Of.Closed)) {
+			p.Updating = append(p.Updating, claim.Of.Name)
 		}
 	}
 	sources := map[uint64]registry.Source{}
-	for _, name := range slices.Sorted(maps.Keys(r.Registry.Sources)) {
-		source := r.Registry.Sources[name]
+	for _, name := range slices.Sorted(maps.Keys(s.Registry.Sources)) {
+		source := s.Registry.Sources[name]
 		sources[source.ID] = source
-		if !r.Registry.Retired[source.ID] {
+		if !s.Registry.Retired[source.ID] {
 			p.Sources[source.ID] = name
 		}
 	}
@@ -96,7 +96,7 @@ func (r store) Progress(ctx context.Context, request Request) (Progress, error) 
 		}
 		offsets[pair][c.Partition], _ = source.Resume(c)
 	}
-	err := r.DB.Query(ctx, sql.Of("read the logs' ends", request.ID), func(rows driver.Rows) error {
+	err := s.DB.Query(ctx, sql.Of("read the logs' ends", request.ID), func(rows driver.Rows) error {
 		var ends LogEnds
 		err := rows.Scan(&ends.Metric, &ends.Source, &ends.Positions)
 		for partition, position := range ends.Positions {
@@ -108,22 +108,22 @@ func (r store) Progress(ctx context.Context, request Request) (Progress, error) 
 	if err != nil {
 		return p, err
 	}
-	checkpoints, err := r.DB.Checkpoints(ctx)
+	checkpoints, err := s.DB.Checkpoints(ctx)
 	for _, c := range checkpoints {
 		note(p.Checkpoints, c)
 	}
 	return p, err
 }
 
-func (r store) Close(ctx context.Context, before Days) error {
-	return r.raise(ctx, "closed", before)
+func (s store) Close(ctx context.Context, before Days) error {
+	return s.raise(ctx, "closed", before)
 }
 
-func (r store) Seal(ctx context.Context, before Days) error {
-	if err := r.raise(ctx, "sealed", before); err != nil {
+func (s store) Seal(ctx context.Context, before Days) error {
+	if err := s.raise(ctx, "sealed", before); err != nil {
 		return err
 	}
-	return r.ReadRegistry(ctx) // as DeleteSealed goes no further than the seals that it has
+	return s.ReadRegistry(ctx) // as DeleteSealed goes no further than the seals that it has
 }
 
 // stepName names the entry of a step, for one metric or for all.
@@ -135,22 +135,22 @@ func stepName(step string, metric uint64) string {
 }
 
 // raise stores each day as its entry's version, so that it never moves back.
-func (r store) raise(ctx context.Context, step string, days Days) error {
+func (s store) raise(ctx context.Context, step string, days Days) error {
 	var entries []registry.Entry
 	for metric, day := range days {
 		entries = append(entries, registry.NewEntry("retention", stepName(step, metric), uint64(day), ""))
 	}
-	return registry.WriteUnder(ctx, r.DB, r.Ticket, entries...)
+	return registry.WriteUnder(ctx, s.DB, s.Ticket, entries...)
 }
 
-func (r store) RollUp(ctx context.Context, from, before Days) error {
-	if err := r.ReadRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
+func (s store) RollUp(ctx context.Context, from, before Days) error {
+	if err := s.ReadRegistry(ctx); err != nil { // a metric added meanwhile needs its final rollup too
 		return err
 	}
-	closing := func(o registry.Claim, day uint16) bool {
-		return from.Of(o.History) <= day && day < before.Of(o.History)
+	closing := func(claim registry.Claim, day uint16) bool {
+		return from.Of(claim.History) <= day && day < before.Of(claim.History)
 	}
-	return r.Job.RollUp(ctx, rollup.Scope{From: from[registry.All], To: latest(before) - 1, Has: closing, Final: true})
+	return s.Job.RollUp(ctx, rollup.Scope{From: from[registry.All], To: latest(before) - 1, Has: closing, Final: true})
 }
 
 // seal is an entry of the registry, with the day that it had when it was read.
@@ -167,14 +167,14 @@ type sealedRows struct {
 	Month uint32
 }
 
-func sealOf(r *registry.Registry, metric uint64) seal {
-	return seal{Name: stepName("sealed", metric), Day: r.Sealed[metric]}
+func sealOf(seen *registry.Registry, metric uint64) seal {
+	return seal{Name: stepName("sealed", metric), Day: seen.Sealed[metric]}
 }
 
-func sealedRowsOf(r *registry.Registry) sealedRows {
-	sealed := sealedRows{All: sealOf(r, registry.All)}
-	for _, h := range r.Histories {
-		own := sealOf(r, h.ID())
+func sealedRowsOf(seen *registry.Registry) sealedRows {
+	sealed := sealedRows{All: sealOf(seen, registry.All)}
+	for _, h := range seen.Histories {
+		own := sealOf(seen, h.ID())
 		if own.Day == 0 {
 			continue
 		}
@@ -187,10 +187,10 @@ func sealedRowsOf(r *registry.Registry) sealedRows {
 }
 
 // DeleteSealed also takes any rows that a late writer has added to sealed days.
-func (r store) DeleteSealed(ctx context.Context) error {
-	sealed := sealedRowsOf(r.Registry)
+func (s store) DeleteSealed(ctx context.Context) error {
+	sealed := sealedRowsOf(s.Registry)
 	whole := map[uint32]bool{}
-	err := r.DB.Query(ctx, sql.Of("list months with sealed rows", sealed), func(rows driver.Rows) error {
+	err := s.DB.Query(ctx, sql.Of("list months with sealed rows", sealed), func(rows driver.Rows) error {
 		var month uint32
 		var forAll bool
 		err := rows.Scan(&month, &forAll)
@@ -200,16 +200,16 @@ func (r store) DeleteSealed(ctx context.Context) error {
 	if err != nil || len(whole) == 0 {
 		return err
 	}
-	r.Log.Info("the state of sealed days is deleted once clickhouse.delete_delay has passed")
-	r.DB.Delay(ctx)
+	s.Log.Info("the state of sealed days is deleted once clickhouse.delete_delay has passed")
+	s.DB.Delay(ctx)
 	for _, sealed.Month = range slices.Sorted(maps.Keys(whole)) {
 		script := "delete the sealed days of a month"
 		if whole[sealed.Month] {
 			script = "drop a sealed month"
 		}
-		if err := r.DB.ExecEverywhere(ctx, sql.Of(script, sealed)); err != nil {
+		if err := s.DB.ExecEverywhere(ctx, sql.Of(script, sealed)); err != nil {
 			return err
 		}
 	}
-	return r.ReadRegistry(ctx) // as the rest of the rollup comes after a long wait
+	return s.ReadRegistry(ctx) // as the rest of the rollup comes after a long wait
 }

@@ -23,35 +23,35 @@ const (
 )
 
 // reportLosses notes the days whose state has shrunk. Only a seal, an erasure or a newer revision has the right to do that.
-func (r *Job) reportLosses(ctx context.Context) error {
-	if len(r.lighter) == 0 {
+func (j *Job) reportLosses(ctx context.Context) error {
+	if len(j.lighter) == 0 {
 		return nil
 	}
-	lighter, generation := r.lighter, generationOf(r.Registry)
-	r.lighter = nil
-	if err := r.ReadRegistry(ctx); err != nil {
+	lighter, generation := j.lighter, generationOf(j.Registry)
+	j.lighter = nil
+	if err := j.ReadRegistry(ctx); err != nil {
 		return err
 	}
-	if IsDeleting(r.Registry) || generationOf(r.Registry) != generation {
+	if IsDeleting(j.Registry) || generationOf(j.Registry) != generation {
 		return nil
 	}
 	lost := slices.DeleteFunc(lighter, func(at metricDay) bool {
-		o := r.Registry.Claims[at.metric]
-		return !o.Has(at.day) || at.day < uint16(o.Of.Sealed)
+		claim := j.Registry.Claims[at.metric]
+		return !claim.Has(at.day) || at.day < uint16(claim.Of.Sealed)
 	})
-	r.warnOfLosses(lost)
-	return noteDays(ctx, r.DB, r.Ticket, r.Registry, lostDays, lost)
+	j.warnOfLosses(lost)
+	return noteDays(ctx, j.DB, j.Ticket, j.Registry, lostDays, lost)
 }
 
-func (r *Job) warnOfLosses(lost []metricDay) {
+func (j *Job) warnOfLosses(lost []metricDay) {
 	byMetric := map[string][]calendar.Day{}
 	for _, at := range lost {
-		name := r.Registry.Claims[at.metric].Of.Name
+		name := j.Registry.Claims[at.metric].Of.Name
 		byMetric[name] = append(byMetric[name], calendar.Day(at.day))
 	}
 	for _, metric := range slices.Sorted(maps.Keys(byMetric)) {
 		days := byMetric[metric]
-		r.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; `headcount status` has the remedy",
+		j.Log.Warn("ClickHouse has lost rows since the last rollup, so live figures are too low; `headcount status` has the remedy",
 			"metric", metric, "days", len(days), "first", slices.Min(days).String(), "last", slices.Max(days).String())
 	}
 }

@@ -48,14 +48,14 @@ type Scope struct {
 	Final    bool
 }
 
-func (r *Job) covers(days Scope, at metricDay) bool {
-	o := r.Registry.Claims[at.metric]
-	return days.From <= at.day && at.day <= days.To && o.Has(at.day) && days.Has(o, at.day)
+func (j *Job) covers(days Scope, at metricDay) bool {
+	claim := j.Registry.Claims[at.metric]
+	return days.From <= at.day && at.day <= days.To && claim.Has(at.day) && days.Has(claim, at.day)
 }
 
-func (r *Job) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
+func (j *Job) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
 	last := map[metricDay]*mark{}
-	return last, r.DB.Query(ctx, sql.Of("list rollups", r.Registry.Sealed[registry.All]), func(rows driver.Rows) error {
+	return last, j.DB.Query(ctx, sql.Of("list rollups", j.Registry.Sealed[registry.All]), func(rows driver.Rows) error {
 		m := new(mark)
 		err := rows.Scan(&m.metric, &m.day, &m.weight, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
 		last[m.metricDay] = m
@@ -75,29 +75,32 @@ func listParts(ctx context.Context, db *sinks.DB, from, to uint16) (map[metricDa
 }
 
 // findChanged returns a new mark, without its weight, for each day that may have changed.
-func (r *Job) findChanged(ctx context.Context, days Scope, last map[metricDay]*mark) (changed []*mark, _ error) {
-	listed, err := listParts(ctx, r.DB, days.From, days.To)
+func (j *Job) findChanged(ctx context.Context, days Scope, last map[metricDay]*mark) (changed []*mark, _ error) {
+	listed, err := listParts(ctx, j.DB, days.From, days.To)
 	if err != nil {
 		return nil, err
 	}
 	for at, old := range last {
 		switch {
-		case listed[at] != nil || old.empty() || !r.covers(days, at):
-		case old.generation() < generationOf(r.Registry): // an erasure may have emptied it
+		case listed[at] != nil || old.empty() || !j.covers(days, at):
+		case old.generation() < generationOf(j.Registry): // an erasure may have emptied it
 			listed[at] = &mark{metricDay: at}
 		default:
-			r.lighter = append(r.lighter, at)
+			j.lighter = append(j.lighter, at)
 		}
 	}
 	for m := range maps.Values(listed) {
-		m.ended = m.day < r.Today
-		if r.Registry.Claims[m.metric].Kind.Ranked {
-			m.top = r.Top
+		if !j.covers(days, m.metricDay) { // as the rows of a revision that has no claim, and waits to be purged
+			continue
+		}
+		m.ended = m.day < j.Today
+		if j.Registry.Claims[m.metric].Kind.Ranked {
+			m.top = j.Top
 		}
 		old := last[m.metricDay]
-		unchanged := old != nil && old.backed && old.generation() >= generationOf(r.Registry) &&
+		unchanged := old != nil && old.backed && old.generation() >= generationOf(j.Registry) &&
 			old.parts == m.parts && old.top == m.top && old.ended == m.ended
-		if r.covers(days, m.metricDay) && (days.Final || !unchanged) {
+		if days.Final || !unchanged {
 			changed = append(changed, m)
 		}
 	}

@@ -47,97 +47,97 @@ type Job struct {
 }
 
 // Begin starts a job.
-func Begin(ctx context.Context, db *sinks.DB, log *slog.Logger, today uint16) (r *Job, err error) {
-	r = &Job{DB: db, Log: log, Today: today}
-	if r.Ticket, err = db.NewTicket(ctx); err != nil {
+func Begin(ctx context.Context, db *sinks.DB, log *slog.Logger, today uint16) (j *Job, err error) {
+	j = &Job{DB: db, Log: log, Today: today}
+	if j.Ticket, err = db.NewTicket(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.ReadRegistry(ctx); err != nil {
+	if err := j.ReadRegistry(ctx); err != nil {
 		return nil, err
 	}
-	return r, r.heedClock(ctx)
+	return j, j.heedClock(ctx)
 }
 
 // ReadRegistry brings Registry up to date.
-func (r *Job) ReadRegistry(ctx context.Context) (err error) {
-	r.Registry, err = registry.Read(ctx, r.DB)
+func (j *Job) ReadRegistry(ctx context.Context) (err error) {
+	j.Registry, err = registry.Read(ctx, j.DB)
 	return err
 }
 
-func (r *Job) heedClock(ctx context.Context) error {
+func (j *Job) heedClock(ctx context.Context) error {
 	var now time.Time
-	if err := r.DB.Query(ctx, sql.Of("read the clock", nil), func(rows driver.Rows) error { return rows.Scan(&now) }); err != nil {
+	if err := j.DB.Query(ctx, sql.Of("read the clock", nil), func(rows driver.Rows) error { return rows.Scan(&now) }); err != nil {
 		return err
 	}
 	var days []calendar.Day
-	for _, c := range r.Registry.Claims {
+	for _, c := range j.Registry.Claims {
 		days = append(days, c.Definition.Rule().Days(now).From)
 	}
 	if days == nil {
 		days = append(days, calendar.Of(now.UTC()))
-	} else if calendar.Day(r.Today) > slices.Max(days) {
-		r.Log.Warn("this host's clock is ahead of ClickHouse's, so the rollup goes by ClickHouse's",
-			"today_here", calendar.Day(r.Today).String(), "today_there", slices.Max(days).String())
+	} else if calendar.Day(j.Today) > slices.Max(days) {
+		j.Log.Warn("this host's clock is ahead of ClickHouse's, so the rollup goes by ClickHouse's",
+			"today_here", calendar.Day(j.Today).String(), "today_there", slices.Max(days).String())
 	}
-	r.Today = min(r.Today, uint16(slices.Min(days)))
+	j.Today = min(j.Today, uint16(slices.Min(days)))
 	return nil
 }
 
 // RollUpOpen rewrites those of some days that are not closed, and have changed since their last rollup.
-func (r *Job) RollUpOpen(ctx context.Context, days calendar.Span) error {
+func (j *Job) RollUpOpen(ctx context.Context, days calendar.Span) error {
 	open := func(c registry.Claim, day uint16) bool { return day >= uint16(c.Of.Closed) }
-	return r.RollUp(ctx, Scope{From: max(uint16(days.From), r.Registry.Closed[registry.All]), To: uint16(days.To), Has: open})
+	return j.RollUp(ctx, Scope{From: max(uint16(days.From), j.Registry.Closed[registry.All]), To: uint16(days.To), Has: open})
 }
 
 // RollUp rewrites the days of a scope that have changed, or all of them if it is final.
-func (r *Job) RollUp(ctx context.Context, days Scope) error {
-	last, err := r.lastMarks(ctx)
+func (j *Job) RollUp(ctx context.Context, days Scope) error {
+	last, err := j.lastMarks(ctx)
 	if err != nil {
 		return err
 	}
-	changed, err := r.findChanged(ctx, days, last)
+	changed, err := j.findChanged(ctx, days, last)
 	if err != nil {
 		return err
 	}
 	for _, marks := range inSteps(changed) {
-		if err := r.rollStep(ctx, marks, last, days.Final); err != nil {
+		if err := j.rollStep(ctx, marks, last, days.Final); err != nil {
 			return err
 		}
 	}
-	return r.reportLosses(ctx)
+	return j.reportLosses(ctx)
 }
 
 // Refresh brings the rollups of some revisions up to date, as far as their metrics have any. It is for a caller
 // that has changed figures, and knows nothing of the rollup job's settings.
 func Refresh(ctx context.Context, db *sinks.DB, today uint16, wanted func(registry.Claim) bool) error {
-	r, err := Begin(ctx, db, slog.Default(), today)
+	j, err := Begin(ctx, db, slog.Default(), today)
 	if err != nil {
 		return err
 	}
-	last, err := r.lastMarks(ctx)
+	last, err := j.lastMarks(ctx)
 	if err != nil || len(last) == 0 {
 		return err
 	}
 	ends := map[uint64]int{} // by metric, the day after the last that is rolled up
 	for at, m := range last {
-		if o := r.Registry.Claims[at.metric]; o.Has(at.day) {
-			ends[o.History] = max(ends[o.History], int(at.day)+1)
-			r.Top = max(r.Top, m.top)
+		if claim := j.Registry.Claims[at.metric]; claim.Has(at.day) {
+			ends[claim.History] = max(ends[claim.History], int(at.day)+1)
+			j.Top = max(j.Top, m.top)
 		}
 	}
-	rolledBefore := func(o registry.Claim, day uint16) bool {
-		return wanted(o) && day >= uint16(o.Of.Sealed) && int(day) < ends[o.History]
+	rolledBefore := func(claim registry.Claim, day uint16) bool {
+		return wanted(claim) && day >= uint16(claim.Of.Sealed) && int(day) < ends[claim.History]
 	}
-	return r.RollUp(ctx, Scope{To: math.MaxUint16, Has: rolledBefore})
+	return j.RollUp(ctx, Scope{To: math.MaxUint16, Has: rolledBefore})
 }
 
 // ChangedDays lists the days whose state may have changed since their last rollup.
 func ChangedDays(ctx context.Context, db *sinks.DB) ([]uint16, error) {
-	r := &Job{DB: db}
-	if err := r.ReadRegistry(ctx); err != nil {
+	j := &Job{DB: db}
+	if err := j.ReadRegistry(ctx); err != nil {
 		return nil, err
 	}
-	last, err := r.lastMarks(ctx)
+	last, err := j.lastMarks(ctx)
 	if err != nil {
 		return nil, err
 	}

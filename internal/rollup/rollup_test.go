@@ -7,6 +7,7 @@ import (
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/kinds/hll"
 	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/test/testrig"
 	"github.com/headcount/headcount/test/testrig/inprocess"
 )
@@ -33,6 +34,14 @@ func TestARollupTellsOfADefinitionThatItCannotRead(t *testing.T) {
 	s.Define("odd", "not JSON")
 	s.RunJob(calendar.Choice{})
 	s.Contains(s.Logged(), "metric=odd")
+}
+
+func TestARollupPassesOverRowsThatWaitToBePurged(t *testing.T) {
+	s := inprocess.New(t).DefineDefaults()
+	s.Score("likes", feb1, "", 1)
+	s.Score("views", feb1+1, "", 1)
+	s.Must(registry.Drop(t.Context(), s.DB, s.Registry(), "likes"))
+	rolls(s, everyDay, "2024-02-02")
 }
 
 // rolls runs the job for some days, and holds those that it writes against a list.

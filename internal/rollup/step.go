@@ -26,19 +26,19 @@ type batch struct {
 }
 
 // newBatch has no days yet. The rows of a kind that is not known may be in any table.
-func (r *Job) newBatch(revision uint64) batch {
+func (j *Job) newBatch(revision uint64) batch {
 	tables := kinds.Tables((*kind.Table).WholeDays)
-	if k := r.Registry.Claims[revision].Kind; k.Daily() {
+	if k := j.Registry.Claims[revision].Kind; k.Daily() {
 		tables = k.Tables()
 	}
-	return batch{Metric: revision, Tables: tables, Figures: kind.FiguresOf(tables), Generation: generationOf(r.Registry)}
+	return batch{Metric: revision, Tables: tables, Figures: kind.FiguresOf(tables), Generation: generationOf(j.Registry)}
 }
 
 // weigh fills in the marks of one revision's days, and returns the batch of those that must be written again.
-func (r *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (batch, error) {
-	stale, all, weights := r.newBatch(metric), r.newBatch(metric), map[uint16]*big.Int{}
+func (j *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, last map[metricDay]*mark, final bool) (batch, error) {
+	stale, all, weights := j.newBatch(metric), j.newBatch(metric), map[uint16]*big.Int{}
 	all.Days = slices.Collect(maps.Keys(marks))
-	err := r.DB.Query(ctx, sql.Of("weigh days", all), func(rows driver.Rows) error {
+	err := j.DB.Query(ctx, sql.Of("weigh days", all), func(rows driver.Rows) error {
 		var day uint16
 		var weight big.Int
 		err := rows.Scan(&day, &weight)
@@ -52,7 +52,7 @@ func (r *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, 
 		m.weight, m.rolledAt = inGeneration(stale.Generation, cmp.Or(weights[day], new(big.Int))), time.Now()
 		old := last[m.metricDay]
 		if old != nil && old.weight.Cmp(&m.weight) > 0 {
-			r.lighter = append(r.lighter, m.metricDay)
+			j.lighter = append(j.lighter, m.metricDay)
 		}
 		if !final && old != nil && old.backed && old.weight.Cmp(&m.weight) >= 0 && old.top == m.top {
 			m.rolledAt = old.rolledAt
@@ -64,28 +64,28 @@ func (r *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, 
 	return stale, err
 }
 
-func (r *Job) write(ctx context.Context, stale batch, final bool) error {
+func (j *Job) write(ctx context.Context, stale batch, final bool) error {
 	if len(stale.Days) == 0 {
 		return nil
 	}
-	if err := r.DB.Exec(ctx, sql.Of("roll up figures", stale)); err != nil {
+	if err := j.DB.Exec(ctx, sql.Of("roll up figures", stale)); err != nil {
 		return err
 	}
 	if stale.Top > 0 {
-		if err := r.DB.Exec(ctx, sql.Of("roll up rankings", stale)); err != nil {
+		if err := j.DB.Exec(ctx, sql.Of("roll up rankings", stale)); err != nil {
 			return err
 		}
 	}
 	if final {
-		return r.prepareSeal(ctx, stale)
+		return j.prepareSeal(ctx, stale)
 	}
 	return nil
 }
 
 // prepareSeal stores what a kind must keep of days whose state is about to go.
-func (r *Job) prepareSeal(ctx context.Context, days batch) error {
-	for _, statement := range r.Registry.Claims[days.Metric].Kind.Seal {
-		if err := r.DB.Exec(ctx, sql.Of("prepare a seal", map[string]any{"SQL": statement, "Batch": days})); err != nil {
+func (j *Job) prepareSeal(ctx context.Context, days batch) error {
+	for _, statement := range j.Registry.Claims[days.Metric].Kind.Seal {
+		if err := j.DB.Exec(ctx, sql.Of("prepare a seal", map[string]any{"SQL": statement, "Batch": days})); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (r *Job) prepareSeal(ctx context.Context, days batch) error {
 }
 
 // rollStep weighs the days before it reads their figures, so a row that lands in between makes them stale again.
-func (r *Job) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark, final bool) error {
+func (j *Job) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*mark, final bool) error {
 	byMetric := map[uint64]map[uint16]*mark{}
 	for _, m := range marks {
 		if byMetric[m.metric] == nil {
@@ -103,11 +103,11 @@ func (r *Job) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*m
 	}
 	var rewritten []uint16
 	for metric, days := range byMetric {
-		stale, err := r.weigh(ctx, metric, days, last, final)
+		stale, err := j.weigh(ctx, metric, days, last, final)
 		if err != nil {
 			return err
 		}
-		if err := r.write(ctx, stale, final); err != nil {
+		if err := j.write(ctx, stale, final); err != nil {
 			return err
 		}
 		rewritten = append(rewritten, stale.Days...)
@@ -118,9 +118,9 @@ func (r *Job) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*m
 			rows = append(rows, []any{m.metric, sinks.Date(m.day), &m.weight, m.parts, m.top, m.ended, m.rolledAt})
 		}
 	}
-	if err := r.DB.InsertUnder(ctx, r.Ticket, "rolled", markColumns, rows); err != nil {
+	if err := j.DB.InsertUnder(ctx, j.Ticket, "rolled", markColumns, rows); err != nil {
 		return err
 	}
-	r.Rewritten = append(r.Rewritten, slices.Compact(slices.Sorted(slices.Values(rewritten)))...)
+	j.Rewritten = append(j.Rewritten, slices.Compact(slices.Sorted(slices.Values(rewritten)))...)
 	return nil
 }

@@ -160,7 +160,7 @@ func (a *advancement) Progress(ctx context.Context, h *registry.History, r regis
 }
 
 func (a *advancement) RollUp(ctx context.Context, ids []uint64) error {
-	return rollup.Refresh(ctx, a.db, a.today, func(o registry.Claim) bool { return slices.Contains(ids, o.ID) })
+	return rollup.Refresh(ctx, a.db, a.today, func(claim registry.Claim) bool { return slices.Contains(ids, claim.ID) })
 }
 
 // GoLive has a ticket that also vouches for one of the checkpoints that it rests on.

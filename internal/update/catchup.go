@@ -68,10 +68,11 @@ func (r *catchup) leg(stream sinks.Stream, current uint64) Leg {
 		return offset
 	}
 	start, end := offset(registry.At(places.Starts, stream.Partition)), registry.At(places.Ends, stream.Partition)
+	ofCurrent := sinks.Stream{Metric: current, Source: stream.Source, Partition: stream.Partition}
 	leg := Leg{
 		Start:   start,
 		Reached: max(start, offset(r.checkpoints[stream].Position)),
-		Goal:    max(offset(end), offset(r.checkpoints[sinks.Stream{Metric: current, Source: stream.Source, Partition: stream.Partition}].Position)),
+		Goal:    max(offset(end), offset(r.checkpoints[ofCurrent].Position)),
 	}
 	// A cut takes back the goal and the checkpoints alike, so nothing tells any more whether it had read what was lost.
 	cutSince := int(stream.Partition) < len(places.Ends) && source.WholeFrom(stream.Partition, 0)>>sinks.OffsetBits > end>>sinks.OffsetBits

@@ -37,7 +37,7 @@ func (t *Tender) Tend(ctx context.Context, seen *registry.Registry) {
 	}
 	for pause := t.Config.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
 		if updating {
-			t.report(ctx, t.advance(ctx))
+			t.report(ctx, update.GoLive(ctx, t.DB, uint16(t.Config.Days.Today())))
 		}
 		if time.Since(t.tidied) > tidyEvery {
 			t.report(ctx, t.tidy(ctx))
@@ -48,7 +48,7 @@ func (t *Tender) Tend(ctx context.Context, seen *registry.Registry) {
 
 // TendOnce is Tend for a worker that is about to stop. A deletion that fails changes no figure, so that is only a warning.
 func (t *Tender) TendOnce(ctx context.Context) error {
-	if err := t.advance(ctx); err != nil {
+	if err := update.GoLive(ctx, t.DB, uint16(t.Config.Days.Today())); err != nil {
 		return err
 	}
 	seen, err := registry.Read(ctx, t.DB)
@@ -75,10 +75,6 @@ func (t *Tender) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		t.Log.Sometimes("upkeep", "an update or a deletion waits for another try", "error", err)
 	}
-}
-
-func (t *Tender) advance(ctx context.Context) error {
-	return update.GoLive(ctx, t.DB, uint16(t.Config.Days.Today()))
 }
 
 // KeepPurging tries until the rows that have gone out of view are deleted, or ctx ends.

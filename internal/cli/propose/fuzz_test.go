@@ -83,7 +83,8 @@ func FuzzTheDecoderFindsWhatTheSurveySaw(f *testing.F) {
 		encoded, _ := json.Marshal(object{outer: member})
 		for _, c := range newSurvey([]record{{objects: objectsIn(encoded)}}, "").columns {
 			for _, v := range c.values {
-				if got := ingest.FieldPicker(metric.Input{}, metric.Field{Paths: []string{c.path}})(encoded); v.kind == format.String && len(v.text) < 1000 && string(got) != v.text {
+				got := ingest.FieldPicker(metric.Input{}, metric.Field{Paths: []string{c.path}})(encoded)
+				if v.kind == format.String && len(v.text) < 1000 && string(got) != v.text {
 					t.Errorf("%q of %s is %q, not %q", c.path, encoded, got, v.text)
 				}
 			}

@@ -72,7 +72,7 @@ func (d *Dict) find(hash, group uint32, text []byte) (id uint32, ok bool) {
 	return 0, false
 }
 
-// Intern returns the pair's number, which is the old len when the pair is new.
+// Intern returns the pair's number, which is the old Len when the pair is new.
 func (d *Dict) Intern(group uint32, text []byte) uint32 {
 	return d.internHashed(hashOf(group, text), group, text)
 }
@@ -172,7 +172,7 @@ func (k *Keys) Key(total uint32, key []byte) uint32 {
 	return k.Intern(total+1, key)
 }
 
-// Name is the inverse of total and key.
+// Name is the inverse of Total and Key.
 func (e *Entries) Name(id uint32) (site, key string) {
 	group, text := e.At(id)
 	if group == 0 {

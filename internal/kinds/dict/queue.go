@@ -31,7 +31,7 @@ func (q *Queue[T]) Add(group uint32, text []byte, value T) bool {
 	return len(q.items) == QueueLength || len(q.text) > queueBytes
 }
 
-// Settle interns the pairs, and returns them with their ids. They are valid until the next add.
+// Settle interns the pairs, and returns them with their ids. They are valid until the next Add.
 func (q *Queue[T]) Settle(d *Dict) []Queued[T] {
 	items := q.items
 	if mask := uint32(len(d.slots) - 1); len(d.slots) > 0 {

@@ -13,9 +13,9 @@ import (
 // Row is one event.
 type Row struct {
 	kind.Subject
-	Member, Author, Text   string
-	Time, Position, Amount int64
-	Removed                bool
+	Member, Author, Text string
+	Time, Position       int64
+	Removed              bool
 }
 
 // Structure holds nothing past a snapshot.
@@ -48,13 +48,13 @@ type tie struct {
 }
 
 type heldEvent struct {
-	time, position, amount int64
-	lengths                [5]uint32 // of its site, key, member, author and text
-	removed, outdone       bool
+	time, position   int64
+	lengths          [5]uint32 // of its site, key, member, author and text
+	removed, outdone bool
 }
 
 func (w *window) Add(e *metric.Event, _ uint64) error {
-	held := heldEvent{time: e.Time, position: e.Position, amount: e.Amount, removed: e.Remove}
+	held := heldEvent{time: e.Time, position: e.Position, removed: e.Remove}
 	for i, text := range [...][]byte{e.Site, e.Key, e.Member, e.Author, e.Text} {
 		w.text = append(w.text, text...)
 		held.lengths[i] = uint32(len(text))
@@ -87,7 +87,7 @@ func (w *window) Snapshot(day uint16) iter.Seq[*Row] {
 			for i, field := range [...]*string{&row.Site, &row.Key, &row.Member, &row.Author, &row.Text} {
 				*field, text = text[:e.lengths[i]], text[e.lengths[i]:]
 			}
-			row.Time, row.Position, row.Amount, row.Removed = e.time, e.position, e.amount, e.removed
+			row.Time, row.Position, row.Removed = e.time, e.position, e.removed
 			if !e.outdone && !yield(&row) {
 				return
 			}

@@ -110,6 +110,9 @@ type TableOf[R Row] struct{ *Table }
 
 // NewTable takes the columns that are the table's own.
 func NewTable[R Row](t Table, own ...Column[R]) TableOf[R] {
+	if t.WholeDays() && len(t.Figures.Columns) == 0 {
+		panic("the table " + t.Name + " is of whole days, and has no Figures") // as the program starts, so in every test
+	}
 	common := subjectColumns(t.Keyed)
 	t.columns = append(namesOf(common), namesOf(own)...)
 	t.newBlock = func() Block { return &block[R]{gatherersOf(common), gatherersOf(own)} }
