@@ -200,9 +200,10 @@ func (db *DB) checkCluster(ctx context.Context) error {
 	if db.layout.cluster == "" {
 		return nil
 	}
-	return db.Query(ctx, shared.Of("count nodes", db.layout.cluster), func(rows driver.Rows) error {
+	// On a connection outside the database, which a restore has yet to make.
+	return db.EachServer("count nodes", func(on *Server) error {
 		var nodes uint64
-		if err := rows.Scan(&nodes); err != nil {
+		if err := on.Scan(ctx, shared.Of("count nodes", db.layout.cluster), &nodes); err != nil {
 			return err
 		}
 		if named := len(db.conn.Options.Addr); int(nodes) != named {
