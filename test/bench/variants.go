@@ -74,7 +74,11 @@ func formats(ctx context.Context) (table.Table, error) {
 	w := standard(integers)
 	variants := []variant{{"JSON", w.source(), nil}}
 	for _, text := range benchSchemas {
-		registry := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		registry := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/contexts" {
+				_ = json.NewEncoder(out).Encode([]string{schema.DefaultContext})
+				return
+			}
 			_ = json.NewEncoder(out).Encode(map[string]string{"schemaType": strings.ToUpper(text.Type), "schema": text.Source})
 		}))
 		defer registry.Close()
