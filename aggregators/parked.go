@@ -15,7 +15,7 @@ const mostParked = 1 << 15
 // parked is the events of a day that is Missing, in order. They cost far less to hold than the day's rows do to read,
 // so a caller that meets many days at random can restore each once for many events.
 type parked struct {
-	events   []byte // of each: the step in position, the index, the amounts, the site, the key and any cell
+	events   []byte // of each: the step in position, the index with KeyOnly, the amounts, the site, the key and any cell
 	count    int
 	position int64          // of the last
 	cell     *cell.Labelled // room to read one back into, if the metric has cells
@@ -26,8 +26,12 @@ func (p *parked) add(e *Event) {
 	if e.Remove {
 		amount = -amount
 	}
+	index := int64(e.Index) << 1
+	if e.KeyOnly {
+		index |= 1
+	}
 	p.number(e.Position - p.position)
-	p.number(int64(e.Index))
+	p.number(index)
 	p.number(amount)
 	p.number(int64(bits.ReverseBytes64(math.Float64bits(e.Measure)))) // a round one is then short
 	p.text(e.Site)
@@ -66,7 +70,8 @@ func (p *parked) addTo(day uint16, windows []kind.Window) error {
 	}
 	for len(b) > 0 {
 		e.Position += number()
-		e.Index = uint16(number())
+		index := number()
+		e.Index, e.KeyOnly = uint16(index>>1), index&1 == 1
 		e.Amount = number()
 		e.Measure = math.Float64frombits(bits.ReverseBytes64(uint64(number())))
 		e.Site = text()
@@ -101,8 +106,9 @@ func (w *Windows) park(day uint16, e *Event) {
 	w.parkedBytes += cap(p.events) - before
 }
 
-// MustRestore reports whether a day has to be restored before a record of so many events is added. That is so when many are
-// parked, and near the limit on a day's keys, where the stored ones decide whether an event is refused.
+// MustRestore reports whether a day has to be restored before a record of so many events is added, each of their MoreKeys
+// being one more. That is so when many are parked, and near the limit on a day's keys, where the stored ones decide
+// whether an event is refused.
 func (w *Windows) MustRestore(day uint16, events int) bool {
 	rows := w.Missing(day)
 	if rows == 0 {

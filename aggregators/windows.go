@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/kinds/dict"
@@ -105,6 +106,23 @@ func (w *Windows) errTooLong() error {
 // A running total must start from the stored one, so no window takes an event before it is restored.
 // The event of a day that is Missing is parked until then, which MustRestore must have allowed.
 func (w *Windows) Add(e *Event) error {
+	if len(e.MoreKeys) == 0 {
+		return w.addUnderKey(e)
+	}
+	if slices.ContainsFunc(e.MoreKeys, func(key []byte) bool { return len(key) > w.maxText }) {
+		return w.errTooLong()
+	}
+	err := w.addUnderKey(e) // which refuses it if any key would be refused
+	further := *e
+	further.MoreKeys, further.KeyOnly = nil, true
+	for i := 0; err == nil && i < len(e.MoreKeys); i++ {
+		further.Key = e.MoreKeys[i]
+		err = w.addUnderKey(&further)
+	}
+	return err
+}
+
+func (w *Windows) addUnderKey(e *Event) error {
 	day := e.Day
 	switch {
 	case !w.daily:

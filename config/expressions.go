@@ -31,7 +31,7 @@ func (d *document) resolveWhere(text string, usedFields map[string]bool) (*metri
 func (d *document) operands(names []string, usedFields map[string]bool, within []string) map[string]metric.Field {
 	fields := map[string]metric.Field{}
 	for _, name := range names {
-		f := metric.Field{Name: name, Paths: expand(d.Fields, name, usedFields), URL: d.URLs.rulesFor(name)}
+		f := metric.Field{Name: name, Paths: d.pathsOf(name, usedFields, within), URL: d.URLs.rulesFor(name)}
 		if first := spelling.Path(name)[0]; first != name && strings.HasPrefix(name, first) { // it may lead on from a named field
 			f.Paths = nil
 			for _, path := range expand(d.Fields, first, usedFields) {
@@ -47,6 +47,17 @@ func (d *document) operands(names []string, usedFields map[string]bool, within [
 		fields[name] = d.withComputed(f, usedFields, within)
 	}
 	return fields
+}
+
+// pathsOf returns what a name stands for. A computed field hides a field of its name from all but its own expression,
+// unless it is one of that field's paths.
+func (d *document) pathsOf(name string, usedFields map[string]bool, within []string) []string {
+	paths, key := expand(d.Fields, name, usedFields), strings.ToLower(name)
+	isPath := slices.ContainsFunc(paths, func(path string) bool { return strings.EqualFold(path, name) })
+	if d.compiled[key] == nil || isPath || slices.Contains(within, key) {
+		return paths
+	}
+	return []string{key}
 }
 
 // withComputed adds the expression of each path that names a computed field. Its mistakes go to d.miscomputed.

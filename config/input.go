@@ -84,7 +84,7 @@ func (d *document) resolveDedupe(p *problems, usedFields map[string]bool) *metri
 	}
 	var paths []string
 	for _, name := range s.ID {
-		paths = append(paths, expand(d.Fields, name, usedFields)...)
+		paths = append(paths, d.pathsOf(name, usedFields, nil)...)
 	}
 	checkPaths(p, "dedupe.id", paths)
 	dedupe.ID = d.withComputed(metric.Field{Name: "dedupe.id", Paths: paths, Optional: true}, usedFields, nil)

@@ -27,5 +27,5 @@ metrics: {mine: {kind: zset, types: [buy], key: label, amount: price, by: [count
 	for _, m := range c.Metrics {
 		got[m.Name] = fmt.Sprint(m.ValuePaths())
 	}
-	expect(t, "[[kind] [at] [who name] [price] [country] [plan] [uuid] [agent]]", got["mine"])
+	expect(t, "[[kind] [at] [who name] [who.name] [price] [country] [plan] [uuid] [agent]]", got["mine"])
 }

@@ -29,7 +29,8 @@ type metricSpec struct {
 	Where       string
 	Scale       int
 	By          []string
-	Every       any // so that its message is its own
+	Every       any    // so that its message is its own
+	DayZone     string `mapstructure:"day_zone"`
 	Precision   int
 	AuditSample *float64 `mapstructure:"audit_sample"`
 	AuditKeys   []string `mapstructure:"audit_keys"`
@@ -49,7 +50,7 @@ func (s metricSpec) given() map[string]bool {
 
 // read names the fields that feed the metric's figures.
 func (s metricSpec) read() []string {
-	all := append([]string{s.Key, s.Member, s.Amount, s.Author, s.Text}, s.By...)
+	all := append([]string{s.Key, s.Member, s.Amount, s.Author, s.Text, s.DayZone}, s.By...)
 	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
 }
 
@@ -119,8 +120,9 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 	m := Metric{
 		Name: name, Kind: strings.ToLower(s.Kind), Types: types(s.Types), RemoveTypes: types(s.RemoveTypes),
 		Key: field(s.Key), Member: field(s.Member), Amount: field(s.Amount), Author: field(s.Author), Text: field(s.Text),
-		Scale: s.Scale, Input: d.Input,
+		DayZone: field(s.DayZone), Scale: s.Scale, Input: d.Input,
 	}
+	m.DayZone.Optional = s.DayZone != ""
 	for _, name := range sortedSet(s.Optional) {
 		if !slices.Contains(s.read(), name) {
 			m.Checked = append(m.Checked, field(name))
@@ -173,7 +175,7 @@ func (d *document) field(name string, used map[string]bool) metric.Field {
 	if name == "" {
 		return metric.Field{}
 	}
-	return d.withComputed(metric.Field{Name: name, Paths: expand(d.Fields, name, used), URL: d.URLs.rulesFor(name)}, used, nil)
+	return d.withComputed(metric.Field{Name: name, Paths: d.pathsOf(name, used, nil), URL: d.URLs.rulesFor(name)}, used, nil)
 }
 
 // expand returns what an alias stands for. Any other name stands for itself.
@@ -210,6 +212,12 @@ func (s metricSpec) check(p *problems, m Metric) {
 	for _, t := range m.RemoveTypes {
 		p.unless(!slices.Contains(m.Types, t), "%s: %q is in both types and remove_types", at, t)
 	}
+	for _, t := range slices.Concat(m.Types, m.RemoveTypes) {
+		isPattern := t != metric.AnyType && (strings.HasPrefix(t, metric.AnyType) || strings.HasSuffix(t, metric.AnyType))
+		p.unless(!isPattern, `%s: the type %q is no pattern; take "*" alone, and choose among the events with where`, at, t)
+	}
+	p.unless(s.DayZone == "" || k.Daily(), "%s.day_zone: a %s metric has no days", at, m.Kind)
+	p.unless(s.DayZone == "" || s.Every == nil, "%s.day_zone: it cannot go with every, as a day's periods need one zone", at)
 	s.checkCells(p, at)
 	p.unless(s.Scale >= 0 && s.Scale <= decimal.MaxScale, "%s.scale: want 0 to %d, got %d", at, decimal.MaxScale, s.Scale)
 	p.unless(s.Scale == 0 || s.Amount != "", "%s.scale: it needs an amount", at)

@@ -13,6 +13,7 @@ type Rule struct {
 	Timezone string
 	Sites    map[string]string // the zones of those that have their own
 	Starts   string            // as 04:00, or empty for midnight
+	Own      bool              // an event may name its own zone, which can be any
 }
 
 func squeezed(text string) string { return strings.ToLower(strings.ReplaceAll(text, " ", "")) }
@@ -57,8 +58,14 @@ func (r Rule) Day(t time.Time, site string) Day {
 	return Of(t.UTC().Add(time.Duration(offset)*time.Second - starts))
 }
 
-// Days runs from the earliest to the latest day that any site has at a time.
+// The zones that are furthest behind and ahead of UTC. Their names have the opposite sign.
+const westernmost, easternmost = "Etc/GMT+12", "Etc/GMT-14"
+
+// Days runs from the earliest to the latest day that any site or event has at a time.
 func (r Rule) Days(t time.Time) Span {
+	if r.Own {
+		return Span{Rule{Timezone: westernmost, Starts: r.Starts}.Day(t, ""), Rule{Timezone: easternmost, Starts: r.Starts}.Day(t, "")}
+	}
 	usual := Rule{Timezone: r.Timezone, Starts: r.Starts}.Day(t, "")
 	days := Span{usual, usual}
 	for site := range r.Sites {

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+
+	"github.com/headcount/headcount/internal/calendar"
 )
 
 // Definition is a metric with every alias resolved. It is stored beside its rows,
@@ -32,6 +34,8 @@ type Definition struct {
 	// By is in order of name, and Every in minutes.
 	By    []Dimension `json:"by,omitempty"`
 	Every int         `json:"every_minutes,omitempty"`
+	// DayZone has the time zone that decides an event's day. If an event lacks it, its site's does.
+	DayZone Field `json:"day_zone,omitzero"`
 
 	Input
 
@@ -44,6 +48,14 @@ type Definition struct {
 	AuditKeys   []string `json:"audit.pages,omitempty"`
 	// AuditIDs is HashedIDs or NoIDs, or empty if the audit keeps ids as they are.
 	AuditIDs string `json:"audit.ids,omitempty"`
+}
+
+// AnyType, among a metric's types, stands for all that it does not name. That is so from the third reader on.
+const AnyType = "*"
+
+// Rule says when the metric's days begin.
+func (m *Definition) Rule() calendar.Rule {
+	return calendar.Rule{Timezone: m.Timezone, Sites: m.SiteTimezones, Starts: m.DayStarts, Own: len(m.DayZone.Paths) > 0}
 }
 
 // The values of Definition.AuditIDs.

@@ -1,6 +1,10 @@
 package metric
 
-import "github.com/headcount/headcount/internal/metric/cell"
+import (
+	"slices"
+
+	"github.com/headcount/headcount/internal/metric/cell"
+)
 
 // MaxKeyBytes is the longest site, key or member that may be counted.
 const MaxKeyBytes = 8 << 10
@@ -18,6 +22,13 @@ type Event struct {
 	Member       []byte
 	Amount       int64
 	Author, Text []byte // of a list's item
+
+	// MoreKeys has the other values of an array whose first is Key. All differ. The event counts under each, and once in the total.
+	MoreKeys [][]byte
+	// KeyOnly marks the event as a window is given it for one of MoreKeys. The total has it already.
+	KeyOnly bool
+	// AsSent has those of its texts that spelling.Tidy changed, as they were before. An erasure of 0.2.0 knows an id only so.
+	AsSent [][]byte
 
 	Measure float64        // a histogram's amount
 	Cell    *cell.Labelled // nil unless the metric has dimensions or periods
@@ -41,3 +52,18 @@ func (e *Event) StoredMember() []byte {
 
 // Follows reports whether an earlier event has the same position.
 func (e *Event) Follows() bool { return e.Index > 1 }
+
+// SetKeys takes any number of different keys.
+func (e *Event) SetKeys(keys [][]byte) {
+	e.Key, e.MoreKeys = nil, nil
+	if len(keys) > 0 {
+		e.Key, e.MoreKeys = keys[0], keys[1:]
+	}
+}
+
+// Keys yields Key, even if it is empty, and then MoreKeys.
+func (e *Event) Keys(yield func(key []byte) bool) {
+	if yield(e.Key) {
+		slices.Values(e.MoreKeys)(yield)
+	}
+}

@@ -34,7 +34,7 @@ type Expression struct {
 
 // Fields lists those that feed the metric's figures, or decide whether an event does. Checked and Ignore are not among them.
 func (m *Definition) Fields() []Field {
-	fields := []Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text}
+	fields := []Field{m.Type, m.Time, m.Site, m.Key, m.Member, m.Amount, m.Author, m.Text, m.DayZone}
 	for _, dimension := range m.By {
 		fields = append(fields, dimension.Field)
 	}
@@ -53,10 +53,17 @@ func (m *Definition) ValuePaths() (paths []format.Path) {
 	for _, rule := range m.Ignore {
 		fields = append(fields, rule.Field)
 	}
-	for _, path := range pathsInValue(fields) {
-		paths = append(paths, spelling.Path(path))
-		if m.EventsAt != "" {
-			paths = append(paths, slices.Concat(spelling.Path(m.EventsAt), spelling.Path(path)))
+	var eventsAt format.Path
+	if m.EventsAt != "" {
+		eventsAt = spelling.Path(m.EventsAt)
+	}
+	for _, written := range pathsInValue(fields) {
+		for _, path := range m.Reader.Groupings(written) {
+			for depth := range len(eventsAt) + 1 {
+				if depth == 0 || depth == len(eventsAt) || !m.Reader.Before(Reader3) { // an earlier one has no levels between
+					paths = append(paths, slices.Concat(eventsAt[:depth], spelling.Path(path)))
+				}
+			}
 		}
 	}
 	return paths

@@ -1,9 +1,9 @@
 package metric
 
 import (
+	"net/netip"
 	"regexp"
 
-	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/format/schema"
 )
 
@@ -36,11 +36,6 @@ type Input struct {
 	DayStarts     string            `json:"day_starts,omitempty"`
 }
 
-// Rule says when the input's days begin.
-func (in *Input) Rule() calendar.Rule {
-	return calendar.Rule{Timezone: in.Timezone, Sites: in.SiteTimezones, Starts: in.DayStarts}
-}
-
 // Dedupe says which events are repeats.
 type Dedupe struct {
 	ID           Field `json:"id"`
@@ -54,4 +49,7 @@ type Filter struct {
 	Field                            Field
 	Equals, Contains, Prefix, Suffix []string
 	Matches                          *regexp.Regexp // may be nil
+	Networks                         []netip.Prefix `json:",omitempty"`
+	// Except spares a field that contains any of these.
+	Except []string `json:",omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // ReaderVersion numbers the rules by which records are read. New rules may change a record's outcome, and a replay must agree with
@@ -28,6 +29,22 @@ func (v ReaderVersion) Edition() format.Edition {
 		return format.Former
 	}
 	return format.Latest
+}
+
+// Groupings lists the paths at which the version looks for one that the settings name.
+func (v ReaderVersion) Groupings(path string) []string {
+	if v.Before(Reader3) {
+		return []string{path}
+	}
+	return spelling.Groupings(path)
+}
+
+// Spell returns a name that the settings give as the version would count it.
+func (v ReaderVersion) Spell(name string) string {
+	if v.Before(Reader3) {
+		return name
+	}
+	return spelling.Tidy(name)
 }
 
 // Before reports whether v lacks the rules that came with another version.

@@ -103,6 +103,7 @@ type masks struct {
 	erased       *erasure.Set
 	erasedBefore int64 // the position from which no record is erased
 	alias        []byte
+	spared       [][]byte // the last event's keys that were not erased
 }
 
 // addMasked counts an event whose member is to be hashed, or that may have an erased id.
@@ -112,10 +113,29 @@ func (l *Lane) addMasked(to *Stream, e metric.Event) error {
 		e.Alias = l.alias
 	}
 	at := erasure.Place{Source: l.Source.ID, Partition: l.At.Index, Position: e.Position}
-	if e.Position < l.erasedBefore && !l.erased.Mask(&to.Metric.Definition, &e, at) {
+	if e.Position < l.erasedBefore && !l.maskEachKey(&to.Metric.Definition, &e, at) {
 		return nil
 	}
 	return to.State.Windows.Add(&e)
+}
+
+// maskEachKey takes the erased ids out of an event, and reports whether any of it is left to count.
+func (l *Lane) maskEachKey(m *metric.Definition, e *metric.Event, at erasure.Place) (counts bool) {
+	whole := *e
+	l.spared = l.spared[:0]
+	for key := range whole.Keys {
+		part := whole
+		part.Key = key
+		if !l.erased.Mask(m, &part, at) {
+			continue
+		}
+		*e, counts = part, true
+		if len(part.Key) > 0 {
+			l.spared = append(l.spared, part.Key)
+		}
+	}
+	e.SetKeys(l.spared)
+	return counts
 }
 
 // reach notes a milestone. A day that has not begun gets none, as it would hide all true ones after it.

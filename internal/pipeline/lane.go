@@ -63,7 +63,7 @@ func (l *Lane) Count(records []ingest.Record) (rest []ingest.Record, _ Need) {
 		}
 		l.apply(r, read)
 		l.Next = ingest.Place{Offset: r.Offset + 1, Epoch: r.Epoch}
-		events += read.Most
+		events += read.Most + read.MoreKeys
 	}
 	return records, needed
 }
@@ -87,10 +87,11 @@ func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
 			return nil
 		}
 	}
+	events := read.Most + read.MoreKeys
 	for i := range read.Readings {
 		reading := &read.Readings[i]
 		to, day := l.Streams[reading.Metric], reading.Event.Day
-		if to.restored && reading.Err == nil && r.Offset >= to.From.Offset && to.State.Windows.MustRestore(day, read.Most) {
+		if to.restored && reading.Err == nil && r.Offset >= to.From.Offset && to.State.Windows.MustRestore(day, events) {
 			needed.Window, needed.Day = to.State, day
 			return nil
 		}

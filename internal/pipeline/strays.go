@@ -51,7 +51,8 @@ func (l *Lane) addPredecessors(p *plan.Plan) {
 func findSameDays(a, b metric.Definition) bool {
 	reading := func(m metric.Definition) []any {
 		return []any{m.Reader.OrLatest(), m.Format, m.EventsAt, m.Missing, m.Type.Paths, m.Type.Computed, m.Time.Paths, m.Time.Computed,
-			m.Timezone, m.SiteTimezones, m.DayStarts, m.TSTimezone, m.DateOrder, m.TSUnit, m.TSToleranceMillis}
+			m.Timezone, m.SiteTimezones, m.DayStarts, m.TSTimezone, m.DateOrder, m.TSUnit, m.TSToleranceMillis,
+			m.DayZone.Paths, m.DayZone.Computed}
 	}
 	return !a.SchemaRegistry && !b.SchemaRegistry && reflect.DeepEqual(reading(a), reading(b))
 }

@@ -22,13 +22,13 @@ func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text),
 
 // wholeAmount is 1 for an optional field that is absent.
 func (d *reader) wholeAmount(f *field) int64 {
-	text := d.readID(f)
+	text := d.wholeNumeral(f)
 	if len(text) == 0 || !f.required && &text[0] == &unset.Text[0] {
 		return 1
 	}
 	n, err := strconv.ParseInt(asString(text), 10, 64)
 	if err != nil {
-		n, err = decimal.Parse(text, 0)
+		n, err = f.parseDecimal(text, 0)
 		if err == nil && f.isFirstReader() {
 			d.fail("%s is not a whole number"+updateHint, f.label)
 		}
@@ -39,12 +39,27 @@ func (d *reader) wholeAmount(f *field) int64 {
 	return n
 }
 
+func (d *reader) wholeNumeral(f *field) []byte {
+	if f.isEarlierReader() || f.isUsual() {
+		return d.readID(f)
+	}
+	return d.numeral(f)
+}
+
+func (m manner) parseDecimal(text []byte, scale int) (int64, error) {
+	if m.isEarlierReader() {
+		return decimal.Parse(text, scale)
+	}
+	return decimal.ParseNoisy(text, scale)
+}
+
 // numeral returns the text of a field that may be any number, or nil.
 func (d *reader) numeral(f *field) []byte {
-	if v := d.lookup(f); v != nil && v.Type == format.Fraction {
+	v := d.lookup(f)
+	if v != nil && v.Type == format.Fraction {
 		return v.Text
 	}
-	return d.readID(f)
+	return d.idOf(f, v)
 }
 
 // decimalAmount is in the smallest unit, and is 0 for an optional field that is absent.
@@ -53,7 +68,7 @@ func (d *reader) decimalAmount(f *field, scale int) int64 {
 	if len(text) == 0 {
 		return 0
 	}
-	n, err := decimal.Parse(text, scale)
+	n, err := f.parseDecimal(text, scale)
 	unit := decimal.Unit(scale)
 	most := min(maxAmount, maxSmallestUnits/unit)
 	switch {

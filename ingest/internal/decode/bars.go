@@ -26,8 +26,10 @@ func (d *reader) barsNone() bool {
 	return len(d.firstReaders)+len(d.decoder.hints.UnknownTo) == 0 && len(d.readingEncrypted()) == 0
 }
 
-// bar rejects the record for the metrics that may not read it as the others do.
-func (d *reader) bar(r *Record, splitErr error) {
+var errQuoted = fmt.Errorf("%w%s", json.ErrNotObject, updateHint)
+
+// bar rejects the record for the metrics that may not read it as the others do. It returns why none can, if that is so.
+func (d *reader) bar(r *Record, splitErr error) error {
 	reject := func(metrics []int, err error) {
 		for _, i := range metrics {
 			if m := &d.metrics[i]; m.reader == d {
@@ -35,6 +37,14 @@ func (d *reader) bar(r *Record, splitErr error) {
 				m.barredAt = d.records
 			}
 		}
+	}
+	if err := d.body.checkText(r, splitErr); err != nil && splitErr != nil {
+		return err
+	} else if err != nil { // an earlier reader takes what lines it can make out
+		reject(d.laterReaders, err)
+	}
+	if d.body.quoted {
+		reject(d.earlierReaders, errQuoted)
 	}
 	if len(d.firstReaders) > 0 {
 		err := d.body.Read(r.Value) // as they take only one JSON object
@@ -49,6 +59,7 @@ func (d *reader) bar(r *Record, splitErr error) {
 	for _, each := range d.readingEncrypted() {
 		reject([]int{each.metric}, each.why)
 	}
+	return splitErr
 }
 
 // readingEncrypted lists the metrics that would read ciphertext in the last record. The former edition does, as its stored rows have.

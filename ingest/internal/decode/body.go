@@ -42,6 +42,7 @@ type body struct {
 	decoding       *decoding
 	frame, content []byte
 	pieces         []piece
+	quoted         bool   // all of it was in a string
 	transcribed    []byte // its JSON, if it has a schema
 	inherited      []*format.Value
 	wrappedBytes   int // that wrappers have added to its dead letters
@@ -52,6 +53,7 @@ type piece struct {
 	text   []byte // as JSON, unless err is set; nil if its values are all its wrapper's
 	err    error
 	within *wrapper // nil without events_at
+	quoted bool     // it was in a string, alone or with others
 }
 
 func (b *body) bind(paths []format.Path) []*format.Value {
@@ -173,6 +175,7 @@ func (b *body) splitLines(s format.Schema) error {
 }
 
 func (b *body) splitJSON(text []byte) error {
+	text, b.quoted = b.unquote(text)
 	objects, ok := b.Several(nil, text, maxEvents)
 	if !ok {
 		return b.Read(text) // which says what is wrong with it
@@ -189,10 +192,21 @@ func (b *body) splitJSON(text []byte) error {
 }
 
 func (b *body) addObject(text []byte) error {
+	text, quoted := b.unquote(text)
 	if b.eventsAt != nil {
 		return b.addBatch(text)
 	}
-	return b.add(piece{text: text})
+	return b.add(piece{text: text, quoted: quoted || b.quoted})
+}
+
+// unquote returns the JSON that a string holds, and else the text as it is.
+func (b *body) unquote(text []byte) (_ []byte, quoted bool) {
+	if b.edition == format.Latest {
+		if inner := json.Unquote(text); inner != nil {
+			return inner, true
+		}
+	}
+	return text, false
 }
 
 func (b *body) add(p piece) error {
@@ -241,16 +255,20 @@ func (b *body) whole() []byte {
 
 // alone returns a piece as JSON that can be sent again by itself.
 func (b *body) alone(p *piece) []byte {
+	text := p.text
 	if p.within != nil {
-		return b.wrapped(p)
+		text = b.wrapped(p)
 	}
-	return p.text
+	if b.quoted && b.schema != nil { // which is that of a string
+		return format.AppendString(nil, text)
+	}
+	return text
 }
 
 // forget lets go of the last record, and of any large buffer.
 func (b *body) forget() {
 	clear(b.pieces)
-	b.pieces, b.inherited, b.wrappedBytes = b.pieces[:0], b.inherited[:0], 0
+	b.pieces, b.inherited, b.wrappedBytes, b.quoted = b.pieces[:0], b.inherited[:0], 0, false
 	if cap(b.transcribed) > keptBufferBytes {
 		b.transcribed = nil
 	}

@@ -76,9 +76,9 @@ func New(metrics []metric.Definition, days []calendar.Span) (*Decoder, error) {
 	return d, nil
 }
 
-// editionOf lets all versions share one reading of JSON, which has no schema to compile.
+// editionOf lets all versions share one reading of JSON, which has no schema to compile, unless they find its events differently.
 func editionOf(def metric.Definition) format.Edition {
-	if def.Format == nil && !def.SchemaRegistry {
+	if def.Format == nil && !def.SchemaRegistry && def.EventsAt == "" {
 		return format.Latest
 	}
 	return def.Reader.Edition()
@@ -102,10 +102,10 @@ func (d *Decoder) addReader(def metric.Definition) builder {
 func (b builder) note(err error) { b.decoder.mistake = cmp.Or(b.decoder.mistake, err) }
 
 func (b builder) add(index int, def metric.Definition, days calendar.Span) {
-	t := b.dialectOf(def.Input)
+	t := b.dialectOf(def)
 	t.metrics, t.lastDay = append(t.metrics, index), max(t.lastDay, days.To)
 	for i, name := range slices.Concat(def.Types, def.RemoveTypes) {
-		t.routes[name] = append(t.routes[name], route{metric: index, remove: i >= len(def.Types)})
+		t.addRoute(b.manner, name, route{metric: index, remove: i >= len(def.Types)})
 	}
 	m := &b.metrics[index]
 	m.name, m.reader, m.days = def.Name, b.reader, days
@@ -114,27 +114,32 @@ func (b builder) add(index int, def metric.Definition, days calendar.Span) {
 	if b.isFirstReader() {
 		b.firstReaders = append(b.firstReaders, index)
 	}
+	if b.isEarlierReader() {
+		b.earlierReaders = append(b.earlierReaders, index)
+	} else {
+		b.laterReaders = append(b.laterReaders, index)
+	}
 	if def.Dedupe != nil {
 		b.addIdentity(index, def.Dedupe)
 	}
 	m.grid = b.gridOf(def, t.clock)
 	m.scale, m.measured = def.Scale, kinds.Named(def.Kind).Measured
 	b.want(&m.key, def.Key)
-	b.want(&m.member, def.Member)
+	b.wantUser(&m.member, def.Member)
 	b.want(&m.amount, def.Amount)
-	b.want(&m.author, def.Author)
-	b.want(&m.text, def.Text)
-	m.key.booleans, m.text.limit = true, maxRecordBytes
+	b.wantUser(&m.author, def.Author)
+	b.wantAsSent(&m.text, def.Text)
+	m.key.booleans, m.key.arrays, m.text.limit = true, true, maxRecordBytes
 	m.amount.own = def.EventsAt != "" // as a wrapper's count or price is that of all its events
 	m.amount.fractions = m.measured || m.scale > 0
 	m.checked = make([]field, len(def.Checked))
 	for i, f := range def.Checked {
-		b.want(&m.checked[i], f)
+		b.wantAsSent(&m.checked[i], f)
 	}
 }
 
-func (b builder) dialectOf(in metric.Input) *dialect {
-	c := b.clockOf(in)
+func (b builder) dialectOf(def metric.Definition) *dialect {
+	in, c := def.Input, b.clockOf(def.Input, def.DayZone)
 	return share(b, []any{in.Type, in.Site, fmt.Sprintf("%p", c)}, func(t *dialect) {
 		t.clock, t.routes = c, map[string][]route{}
 		b.want(&t.eventType, in.Type)
@@ -143,17 +148,19 @@ func (b builder) dialectOf(in metric.Input) *dialect {
 	})
 }
 
-func (b builder) clockOf(in metric.Input) *clock {
+func (b builder) clockOf(in metric.Input, dayZone metric.Field) *clock {
 	var zonedSite metric.Field
 	if len(in.SiteTimezones) > 0 {
 		zonedSite = in.Site
 	}
 	settings := []any{in.Time, in.Timezone, in.TSTimezone, in.DateOrder, in.TSUnit, in.TSToleranceMillis,
-		in.DayStarts, in.SiteTimezones, zonedSite}
+		in.DayStarts, in.SiteTimezones, zonedSite, dayZone}
 	return share(b, settings, func(c *clock) {
 		b.note(c.setZones(in))
-		b.want(&c.ts, in.Time)
+		b.wantAsSent(&c.ts, in.Time)
 		b.want(&c.site, zonedSite)
+		b.want(&c.zone, dayZone)
+		c.zone.placeholders = true
 		c.ts.fractions, c.tolerance = true, in.TSToleranceMillis*1000
 	})
 }
@@ -175,8 +182,8 @@ func (c *clock) setZones(in metric.Input) error {
 	if len(in.SiteTimezones) > 0 {
 		c.ofSites = map[string]*times.Parser{}
 	}
-	for site, zone := range in.SiteTimezones {
-		c.ofSites[site] = byZone[zone]
+	for _, site := range slices.Sorted(maps.Keys(in.SiteTimezones)) { // in order, as two may be one once they are tidy
+		c.ofSites[in.Reader.Spell(site)] = byZone[in.SiteTimezones[site]]
 	}
 	return nil
 }
@@ -188,7 +195,7 @@ func (b builder) rulesOf(def metric.Definition) *rules {
 	return share(b, def.Ignore, func(r *rules) {
 		r.filters = make([]filter, len(def.Ignore))
 		for i, f := range def.Ignore {
-			r.filters[i].Filter = f
+			r.filters[i].Filter = b.tidyFilter(f)
 			b.want(&r.filters[i].field, f.Field)
 		}
 	})

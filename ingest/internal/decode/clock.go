@@ -8,6 +8,7 @@ import (
 	"github.com/headcount/headcount/ingest/internal/times"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const (
@@ -18,10 +19,10 @@ const (
 
 // clock is a way to find a record's time and day, with what it found last. Dialects may share one.
 type clock struct {
-	ts, site  field
-	usual     *times.Parser
-	ofSites   map[string]*times.Parser // those with a zone of their own
-	tolerance int64                    // in microseconds, or 0
+	ts, site, zone field
+	usual          *times.Parser
+	ofSites        map[string]*times.Parser // those with a zone of their own
+	tolerance      int64                    // in microseconds, or 0
 
 	turn   uint64
 	times  *times.Parser
@@ -32,8 +33,8 @@ type clock struct {
 }
 
 func (d *reader) readClock(c *clock, r *Record) {
-	if c.ofSites != nil {
-		c.times = cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
+	if c.ofSites != nil || c.zone.first != nil {
+		c.times = d.zoneOfEvent(c)
 	}
 	c.micros, c.day = d.when(c, r)
 	c.turn, c.latest, c.fault = d.turn, calendar.Day(c.day), d.fault
@@ -42,7 +43,22 @@ func (d *reader) readClock(c *clock, r *Record) {
 	}
 }
 
-func believed(millis int64) bool { return millis >= 0 && millis < maxRecordMillis }
+// zoneOfEvent goes by day_zone, and else by the site.
+func (d *reader) zoneOfEvent(c *clock) *times.Parser {
+	if name := d.id(&c.zone); name != nil {
+		own, err := c.usual.In(name)
+		if err == nil {
+			return own
+		}
+		d.fail("%s %w", c.zone.label, err)
+	}
+	return cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
+}
+
+// believes takes a record's own time.
+func (c *clock) believes(millis int64) bool {
+	return millis > 0 && millis < maxRecordMillis || millis == 0 && c.ts.isEarlierReader()
+}
 
 // when returns the event's time and day. It never asks the wall clock, so a replay decides the same.
 func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
@@ -50,10 +66,10 @@ func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
 	if resent := d.decoder.result.Resent; resent != nil {
 		firstSent = resent.Time
 	}
-	micros, found, err := d.ownTime(c, firstSent)
+	micros, found, err := d.ownTime(c, r, firstSent)
 	switch {
 	case found:
-	case believed(firstSent):
+	case c.believes(firstSent):
 		micros = firstSent * 1000
 	default:
 		err = errNoTime
@@ -63,7 +79,7 @@ func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
 	}
 	if err != nil {
 		d.fail("%s %w", c.ts.label, err)
-	} else if believed(r.Time) && micros > r.Time*1000+max(microsPerDay, c.tolerance) {
+	} else if c.believes(r.Time) && micros > r.Time*1000+max(microsPerDay, c.tolerance) {
 		d.fail("%s is over a day after the record's own time", c.ts.label)
 	}
 	return micros, day
@@ -72,28 +88,51 @@ func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
 var errNoTime = errors.New("is missing, and the record has no time")
 
 // ownTime reads the first path that has a time, and passes over those that ts_tolerance rules out.
-func (d *reader) ownTime(c *clock, firstSent int64) (micros int64, found bool, err error) {
+// A record that is marked as history may be any time later than its events, and its own time stands in for none that they have.
+func (d *reader) ownTime(c *clock, r *Record, firstSent int64) (micros int64, found bool, err error) {
 	if v := c.ts.first; v != nil && v.Type == format.Integer && c.tolerance == 0 { // the usual case
-		micros, err = c.times.Parse(v.Text)
-		return micros, true, err
+		if micros, err = c.times.Parse(v.Text); !c.isZero(v, micros, err) {
+			return micros, true, err
+		}
 	}
 	for i, v := range c.ts.values {
-		if v.Type == format.Moment && c.ts.missing == nil {
-			micros, err = v.Micros(), nil
-		} else if v = d.value(&c.ts, i); v != nil && v != &unset {
-			micros, err = c.parse(v)
-		} else {
+		at, has, fault := d.timeAt(c, i, v)
+		if !has {
 			continue
 		}
-		if c.tolerance == 0 || !believed(firstSent) {
-			return micros, true, err
+		if c.tolerance == 0 || !c.believes(firstSent) {
+			return at, true, fault
 		}
-		near := micros >= firstSent*1000-c.tolerance && micros <= firstSent*1000+c.tolerance
-		if err == nil && near || err != nil && !errors.Is(err, times.ErrRange) {
-			return micros, true, err
+		behind, ahead := at < firstSent*1000-c.tolerance, at > firstSent*1000+c.tolerance
+		if fault == nil && !behind && !ahead || fault != nil && !errors.Is(fault, times.ErrRange) {
+			return at, true, fault
 		}
+		if !hasHeader(r.Headers, metric.OwnTimesHeader) {
+			continue
+		}
+		if fault == nil && behind && at >= 0 {
+			return at, true, nil
+		}
+		micros, found, err = at, true, fault // which rejects the event, unless a later path does better
 	}
-	return 0, false, nil
+	return micros, found, err
+}
+
+// timeAt reads the value of one path.
+func (d *reader) timeAt(c *clock, path int, v *format.Value) (micros int64, found bool, err error) {
+	if v.Type == format.Moment && c.ts.missing == nil && (v.Micros() > 0 || c.ts.isEarlierReader()) {
+		return v.Micros(), true, nil
+	}
+	if v = d.value(&c.ts, path); v == nil || v == &unset {
+		return 0, false, nil
+	}
+	micros, err = c.parse(v)
+	return micros, !c.isZero(v, micros, err), err
+}
+
+// isZero takes a value with what was made of it, and reports whether it stands for no time.
+func (c *clock) isZero(v *format.Value, micros int64, err error) bool {
+	return !c.ts.isEarlierReader() && times.IsZero(v.Text, micros, err)
 }
 
 func (c *clock) parse(v *format.Value) (int64, error) {

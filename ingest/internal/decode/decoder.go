@@ -92,6 +92,8 @@ type Result struct {
 	Left []Reading
 	// Most is the highest number of events that a metric found in it, and at least 1.
 	Most int
+	// MoreKeys is how many of those all the readings have.
+	MoreKeys int
 
 	metrics []target
 }
@@ -110,7 +112,7 @@ func (d *Decoder) Decode(r *Record) []Reading { return d.Read(r, &noHints).Readi
 func (d *Decoder) Read(r *Record, hints *Hints) *Result {
 	out := &d.result
 	d.hints = hints
-	out.Sightings, out.Left, out.Most = out.Sightings[:0], out.Left[:0], 1
+	out.Sightings, out.Left, out.Most, out.MoreKeys = out.Sightings[:0], out.Left[:0], 1, 0
 	err := d.open(r)
 	readings := d.readers[0].decode(r, err)
 	if len(d.readers) > 1 || len(d.left) > 0 {

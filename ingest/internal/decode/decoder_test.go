@@ -80,7 +80,7 @@ func TestEvents(t *testing.T) {
 		{`{"type":"check_in","user":"007"}`, "attendance(,,007,1)"},
 		{`{"type":"check_in","user":18446744073709551615}`, "attendance(,,18446744073709551615,1)"},
 		{`{"type":"check_in","place":"gym"}`, "attendance!", "user is missing"},
-		{`{"type":"check_in","user":1,"place":[]}`, "attendance!", "place is an array"},
+		{`{"type":"check_in","user":1,"place":{}}`, "attendance!", "place is an object"},
 		{`{"type":"unlike","item":"a","count":"2"}`, "-likes(,a,,2)"},
 		{like + `1}`, "likes(,1,,1)"},
 		{like + `1,"count":0}`, "likes(,1,,0)"},

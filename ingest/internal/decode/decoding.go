@@ -2,6 +2,7 @@ package decode
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/json"
@@ -14,8 +15,14 @@ const maxDecodings = 256
 type decoding struct {
 	schema format.Schema // nil for JSON
 	picker format.Picker
-	// With events_at, wrapper reads a record for that path, and after it for the others.
-	event, wrapper scan
+	event  scan
+	levels []level // of events_at, from the outside in
+}
+
+// level reads the objects that lie so many steps along events_at. Its values are those of the body's paths, and then those of its ways.
+type level struct {
+	scan
+	ways []int // the step at which each way down arrives, the most nested first
 }
 
 // scan reads JSON, which may be a schema's.
@@ -54,11 +61,22 @@ func (b *body) decodingOf(s format.Schema) *decoding {
 
 func (b *body) newDecoding(s format.Schema) *decoding {
 	d := &decoding{schema: s}
-	d.event.transcribed, d.wrapper.transcribed = s != nil, s != nil
+	d.event.transcribed = s != nil
 	d.event.values = d.event.Bind(spell(s, b.eventsAt, b.paths))
-	if b.eventsAt != nil {
-		d.wrapper.values = d.wrapper.Bind(spell(s, nil, slices.Concat([]format.Path{b.eventsAt}, b.paths)))
-	} else if s != nil {
+	d.levels = make([]level, len(b.eventsAt))
+	for depth := range d.levels {
+		l, paths := &d.levels[depth], slices.Clone(b.paths)
+		if b.edition == format.Former { // which goes to the events in one step, and through no array
+			paths, l.ways = append(paths, b.eventsAt[depth:]), []int{len(b.eventsAt)}
+		} else {
+			for end := depth + 1; end <= len(b.eventsAt); end++ {
+				paths, l.ways = append(paths, format.Path{strings.Join(b.eventsAt[depth:end], ".")}), append(l.ways, end)
+			}
+		}
+		l.transcribed = s != nil
+		l.values = l.Bind(spell(s, b.eventsAt[:depth], paths))
+	}
+	if b.eventsAt == nil && s != nil {
 		d.picker = s.NewPicker(b.paths, b.values)
 	}
 	return d

@@ -1,7 +1,10 @@
 package decode
 
 import (
+	"slices"
+
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -12,6 +15,7 @@ type dialect struct {
 	metrics         []int
 	lastDay         calendar.Day       // of any of those
 	routes          map[string][]route // by folded type; those with the latest days first
+	ofOthers        []route            // for any other type
 	seen            []seenType
 }
 
@@ -28,6 +32,25 @@ type seenType struct {
 
 const maxSeenTypes = 16
 
+// addRoute takes the metrics in order. A type that a metric names beats its metric.AnyType.
+func (t *dialect) addRoute(m manner, name string, r route) {
+	isOfMetric := func(other route) bool { return other.metric == r.metric }
+	if name == metric.AnyType && !m.isEarlierReader() {
+		t.ofOthers = append(t.ofOthers, r)
+		for known, routes := range t.routes {
+			if !slices.ContainsFunc(routes, isOfMetric) {
+				t.routes[known] = append(routes, r)
+			}
+		}
+		return
+	}
+	name = m.version.Spell(name)
+	if t.routes[name] == nil {
+		t.routes[name] = slices.Clone(t.ofOthers)
+	}
+	t.routes[name] = append(slices.DeleteFunc(t.routes[name], isOfMetric), r)
+}
+
 // route finds the metrics that read the record's type.
 func (d *reader) route(t *dialect) ([]route, error) {
 	d.fault = nil
@@ -42,7 +65,10 @@ func (d *reader) route(t *dialect) ([]route, error) {
 	}
 	start := len(d.scratch)
 	d.scratch = spelling.Fold(d.scratch, spelled)
-	routes := t.routes[string(d.scratch[start:])]
+	routes, named := t.routes[string(d.scratch[start:])]
+	if !named {
+		routes = t.ofOthers
+	}
 	if len(t.seen) < maxSeenTypes {
 		t.seen = append(t.seen, seenType{string(spelled), routes})
 	}

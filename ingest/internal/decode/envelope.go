@@ -87,3 +87,12 @@ func findResend(headers []byte) (*resend.Header, error) {
 	}
 	return nil, nil
 }
+
+func hasHeader(headers []byte, wanted string) bool {
+	for name := range wire.Headers(headers) {
+		if string(name) == wanted {
+			return true
+		}
+	}
+	return false
+}

@@ -27,7 +27,12 @@ func (b builder) formulaOf(def metric.Expression, compile func(string) (*express
 	}
 	f := formula{Expression: compiled, operands: make([]field, len(compiled.Names))}
 	for i, name := range compiled.Names {
-		b.want(&f.operands[i], def.Fields[name])
+		wanted := def.Fields[name]
+		if compiled.Whole[i] {
+			wanted.URL = nil
+		}
+		b.want(&f.operands[i], wanted)
+		f.operands[i].tidying = composed
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/decimal"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // field is a metric.Field, bound to the values of a record. The zero value is a field that the metric does not have.
@@ -23,10 +24,13 @@ type field struct {
 	limit    int // in bytes
 	manner
 
-	booleans  bool         // it may be true or false
-	own       bool         // it is never taken from a wrapper
-	fractions bool         // it is any number, so 7.0 need not become 7
-	whole     format.Value // room for that 7
+	tidying      tidying
+	booleans     bool         // it may be true or false
+	arrays       bool         // it may be an array of keys
+	placeholders bool         // it may be a placeholder, which stands for none
+	own          bool         // it is never taken from a wrapper
+	fractions    bool         // it is any number, so 7.0 need not become 7
+	respelled    format.Value // room for that 7, or for tidy text
 }
 
 // manner is how a metric reads all its fields.
@@ -39,6 +43,9 @@ func mannerOf(def metric.Definition) manner { return manner{def.Missing, def.Rea
 
 func (m manner) isFirstReader() bool { return m.version == metric.Reader1 }
 
+// isEarlierReader reports whether it lacks the rules of the third.
+func (m manner) isEarlierReader() bool { return m.version < metric.Reader3 }
+
 func (m manner) isMissing(text []byte) bool {
 	trimmed := strings.TrimSpace(asString(text))
 	return slices.ContainsFunc(m.missing, func(none string) bool { return strings.EqualFold(none, trimmed) })
@@ -47,19 +54,34 @@ func (m manner) isMissing(text []byte) bool {
 // updateHint ends the reason for a rejection that only an earlier version of the reader makes.
 const updateHint = ", as an earlier release read it (run `headcount metric update` to have such events counted)"
 
-// want adds a field to those that bind will bind.
+// want adds a field to those that bind will bind. Its text will be tidy.
 func (b builder) want(into *field, f metric.Field) {
-	*into = field{label: f.Name, paths: f.Paths, computed: make([]*computation, len(f.Paths)), manner: b.manner,
-		required: len(f.Paths) > 0 && !f.Optional, limit: metric.MaxKeyBytes, url: f.URL}
+	*into = field{label: f.Name, manner: b.manner, required: len(f.Paths) > 0 && !f.Optional, limit: metric.MaxKeyBytes, url: f.URL}
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		into.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}
-	for i, path := range f.Paths {
+	for _, path := range f.Paths {
 		if def, computed := f.Computed[path]; computed {
-			into.computed[i] = b.computationOf(path, def)
+			into.paths, into.computed = append(into.paths, path), append(into.computed, b.computationOf(path, def))
+			continue
+		}
+		for _, grouping := range b.version.Groupings(path) {
+			into.paths, into.computed = append(into.paths, grouping), append(into.computed, nil)
 		}
 	}
 	b.fields = append(b.fields, into)
+}
+
+// wantUser is want for a field that names somebody.
+func (b builder) wantUser(into *field, f metric.Field) {
+	b.want(into, f)
+	into.placeholders = true
+}
+
+// wantAsSent is want for a field whose text is no name.
+func (b builder) wantAsSent(into *field, f metric.Field) {
+	b.want(into, f)
+	into.tidying = asSent
 }
 
 // bind gives every wanted field its values.
@@ -74,6 +96,9 @@ func (d *reader) bind() {
 	}
 	values := d.envelope.bind(paths, &d.body)
 	for _, f := range d.fields {
+		if f.isEarlierReader() {
+			f.tidying, f.arrays, f.placeholders = asSent, false, false
+		}
 		for i, path := range f.paths {
 			f.values = append(f.values, values[path])
 			if c := f.computed[i]; c != nil {
@@ -114,9 +139,15 @@ func (d *reader) value(f *field, path int) *format.Value {
 	if f.own && slices.Contains(d.body.inherited, v) {
 		return nil
 	}
-	switch v.Type {
-	case format.Absent:
+	if v.Type == format.Absent {
 		return nil
+	}
+	return d.interpret(f, v)
+}
+
+// interpret returns what a value means in a field, or nil if that is nothing. The result lasts until the field is read again.
+func (d *reader) interpret(f *field, v *format.Value) *format.Value {
+	switch v.Type {
 	case format.Raw:
 		d.body.Finish(v)
 	case format.Moment:
@@ -127,10 +158,18 @@ func (d *reader) value(f *field, path int) *format.Value {
 		v = &unset
 	case format.Fraction:
 		if !f.fractions && !f.isFirstReader() && d.makeWhole(f, v) {
-			v = &f.whole
+			v = &f.respelled
+		}
+	case format.Array:
+		if f.arrays && isEmptyArray(v.Text) {
+			return nil
 		}
 	}
-	if len(v.Text) == 0 || f.missing != nil && f.isMissing(v.Text) {
+	if v.Type == format.String && f.tidying != asSent && !spelling.IsPlain(v.Text) {
+		f.respelled = format.Value{Text: d.tidy(f, v.Text), Type: format.String}
+		v = &f.respelled
+	}
+	if v.Type == format.Absent || len(v.Text) == 0 || f.missing != nil && f.isMissing(v.Text) || f.placeholders && spelling.IsPlaceholder(v.Text) {
 		return nil
 	}
 	return v
@@ -141,7 +180,7 @@ func (d *reader) makeWhole(f *field, v *format.Value) bool {
 	if whole {
 		start := len(d.scratch)
 		d.scratch = strconv.AppendInt(d.scratch, n, 10)
-		f.whole = format.Value{Text: d.scratch[start:], Type: format.Integer}
+		f.respelled = format.Value{Text: d.scratch[start:], Type: format.Integer}
 	}
 	return whole
 }
@@ -156,11 +195,26 @@ func (d *reader) id(f *field) []byte {
 }
 
 func (d *reader) readID(f *field) []byte {
-	v := f.first
-	if (v.Type == format.String || v.Type == format.Integer) && uint(len(v.Text)-1) < metric.MaxKeyBytes {
-		return v.Text
+	if f.isUsual() {
+		return f.first.Text
 	}
-	v = d.lookup(f)
+	return d.idOf(f, d.lookup(f))
+}
+
+// isUsual reports whether the field's first path has an id that needs no further look.
+func (f *field) isUsual() bool {
+	switch v := f.first; {
+	case uint(len(v.Text)-1) >= metric.MaxKeyBytes:
+		return false
+	case v.Type != format.String:
+		return v.Type == format.Integer
+	default:
+		return f.tidying == asSent || spelling.IsPlain(v.Text) && (!f.placeholders || !spelling.IsPlaceholder(v.Text))
+	}
+}
+
+// idOf is id for what lookup found.
+func (d *reader) idOf(f *field, v *format.Value) []byte {
 	if v == nil {
 		if f.required {
 			d.fail("%s is missing or empty", f.label)
@@ -189,15 +243,6 @@ func (d *reader) failID(f *field, v *format.Value) {
 	default:
 		d.fail(unfit, f.label, v.Type)
 	}
-}
-
-func (d *reader) normalise(f *field, text []byte) []byte {
-	if f.url == nil {
-		return text
-	}
-	start := len(d.scratch)
-	d.scratch = appendURL(d.scratch, text, f.url, f.isFirstReader())
-	return d.scratch[start:]
 }
 
 func (d *reader) fail(format string, args ...any) {

@@ -1,11 +1,13 @@
 package decode
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 type filter struct {
@@ -42,11 +44,38 @@ func (d *reader) chooses(filters []filter) bool {
 		some := func(values []string, test func(string, string) bool) bool {
 			return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })
 		}
-		if slices.Contains(f.Equals, text) || some(f.Contains, strings.Contains) || some(f.Prefix, strings.HasPrefix) ||
-			some(f.Suffix, strings.HasSuffix) || f.Matches != nil && f.Matches.MatchString(text) {
+		passes := slices.Contains(f.Equals, text) || some(f.Contains, strings.Contains) || some(f.Prefix, strings.HasPrefix) ||
+			some(f.Suffix, strings.HasSuffix) || f.Matches != nil && f.Matches.MatchString(text) || f.hasInNetworks(text)
+		if passes && !some(f.Except, strings.Contains) {
 			return true
 		}
 		d.scratch = d.scratch[:start]
 	}
 	return false
+}
+
+func (f *filter) hasInNetworks(text string) bool {
+	if f.Networks == nil {
+		return false
+	}
+	address, found := spelling.Address(text)
+	return found && slices.ContainsFunc(f.Networks, func(network netip.Prefix) bool { return network.Contains(address) })
+}
+
+// tidyFilter spells a filter's values as its field will be. A part of a value keeps its spaces.
+func (m manner) tidyFilter(f metric.Filter) metric.Filter {
+	if m.isEarlierReader() {
+		return f
+	}
+	respell := func(values []string, appendSpelled func(dst, text []byte) []byte) (all []string) {
+		for _, value := range values {
+			all = append(all, string(appendSpelled(nil, []byte(value))))
+		}
+		return all
+	}
+	f.Equals = respell(f.Equals, spelling.AppendTidy)
+	for _, parts := range []*[]string{&f.Contains, &f.Prefix, &f.Suffix, &f.Except} {
+		*parts = respell(*parts, spelling.AppendComposed)
+	}
+	return f
 }

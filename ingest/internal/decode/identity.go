@@ -24,6 +24,7 @@ func (b builder) addIdentity(index int, def *metric.Dedupe) {
 	share(b, def, func(added *identity) {
 		added.metric = index
 		b.want(&added.id, def.ID)
+		added.id.placeholders = true // or all the events that have "undefined" would be one
 		b.identities = append(b.identities, added)
 	})
 }

@@ -1,20 +1,19 @@
 package decode
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/metric"
 )
 
-// Picker returns a function that gives one field of a JSON record's first event as a metric would read it, or nil.
+// Picker returns a function that gives one field of a JSON record's first event as a metric would read a member, or nil.
 // The result is valid until the next call.
 func Picker(like metric.Input, wanted metric.Field) func(record []byte) []byte {
 	b := new(Decoder).addReader(metric.Definition{Input: metric.Input{EventsAt: like.EventsAt}})
 	b.manner = mannerOf(metric.Definition{Input: like})
 	var f field
-	b.want(&f, wanted)
+	b.wantUser(&f, wanted)
 	b.bind()
 	d := b.reader
 	return func(record []byte) []byte {
@@ -37,12 +36,13 @@ func Picker(like metric.Input, wanted metric.Field) func(record []byte) []byte {
 func Retimer(like metric.Input) (func(event []byte) []byte, error) {
 	b := new(Decoder).addReader(metric.Definition{})
 	b.manner = mannerOf(metric.Definition{Input: like})
-	d, c := b.reader, b.clockOf(like)
+	d, c := b.reader, b.clockOf(like, metric.Field{})
 	b.bind()
 	if err := d.decoder.mistake; err != nil {
 		return nil, err
 	}
 	return func(event []byte) []byte {
+		d.forgetKept()
 		d.turn++
 		d.scratch = d.scratch[:0]
 		if !d.body.readWhole(event, nil) {
@@ -52,8 +52,11 @@ func Retimer(like metric.Input) (func(event []byte) []byte, error) {
 		if v == nil {
 			return nil
 		}
-		c.times = cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
+		c.times = d.zoneOfEvent(c)
 		micros, err := c.parse(v)
+		if c.isZero(v, micros, err) {
+			micros, err = 0, nil
+		}
 		before, after, inside := cutAround(event, v.Text)
 		if err != nil || !inside {
 			return nil

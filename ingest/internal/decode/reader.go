@@ -12,16 +12,17 @@ import (
 
 // reader decodes for the metrics that have one format. Those of one Config do, but revisions may differ.
 type reader struct {
-	decoder      *Decoder
-	body         body
-	envelope     envelope
-	fields       []*field
-	dialects     []*dialect // those with the latest days first
-	oneClock     bool       // they all share it
-	identities   []*identity
-	metrics      []target // the decoder's
-	firstReaders []int    // those of its own that read as the first reader did
-	encrypted    map[opened][]barred
+	decoder                      *Decoder
+	body                         body
+	envelope                     envelope
+	fields                       []*field
+	dialects                     []*dialect // those with the latest days first
+	oneClock                     bool       // they all share it
+	identities                   []*identity
+	metrics                      []target // the decoder's
+	firstReaders                 []int    // those of its own that read as the first reader did
+	earlierReaders, laterReaders []int    // its own again, by whether they lack the rules of the third
+	encrypted                    map[opened][]barred
 
 	// The rest is about the last record, and its last event.
 
@@ -33,6 +34,10 @@ type reader struct {
 	scratch  []byte // text that was made for the event
 	kept     []byte // and for the earlier ones
 	fault    error
+	keys     [][]byte // of all the record's readings that have several
+	items    [][]byte // room for an array's
+	item     format.Value
+	asSent   [][]byte // see metric.Event
 }
 
 // way is how a record was read.
@@ -72,6 +77,9 @@ func (d *reader) decode(r *Record, err error) []Reading {
 	if d.way == inPieces {
 		d.forgetPieces()
 	}
+	if len(d.keys) > 0 || len(d.asSent) > 0 {
+		d.forgetKept()
+	}
 	d.records++
 	d.readings, d.scratch, d.way = d.readings[:0], d.scratch[:0], unread
 	if err != nil {
@@ -86,7 +94,7 @@ func (d *reader) decode(r *Record, err error) []Reading {
 	}
 	if d.body.readWhole(r.Value, d.decoder.hints.Schema) && (!d.body.namesSchema() || d.barsNone()) {
 		d.way = whole
-		d.decodeEvent(r)
+		d.decodeEvent(r, metric.Reader1)
 	} else {
 		d.way = inPieces
 		d.decodePieces(r)
@@ -94,18 +102,22 @@ func (d *reader) decode(r *Record, err error) []Reading {
 	return d.readings
 }
 
-// decodeEvent follows the filling of the values.
-func (d *reader) decodeEvent(r *Record) {
+// decodeEvent follows the filling of the values. It takes the earliest version of the reader that finds the event.
+func (d *reader) decodeEvent(r *Record, since metric.ReaderVersion) {
 	d.turn++
 	d.readings = slices.Grow(d.readings, len(d.metrics))
 	for _, by := range d.identities {
-		d.sight(r, by)
+		if by.id.version >= since {
+			d.sight(r, by)
+		}
 	}
 	for _, t := range d.dialects {
-		if t.clock.turn != d.turn || t.clock.latest <= t.lastDay {
+		switch {
+		case t.eventType.version < since:
+		case t.clock.turn != d.turn || t.clock.latest <= t.lastDay:
 			d.decodeAs(t, r)
-		} else if d.oneClock { // so the days of the rest are over too
-			break
+		case d.oneClock: // so the days of the rest are over too
+			return
 		}
 	}
 }
@@ -176,7 +188,14 @@ func (d *reader) decodeAs(t *dialect, r *Record) {
 
 // readFields reports whether the event has what the metric counts. Without its optional member it is a view, but not a visitor.
 func (d *reader) readFields(m *target, e *metric.Event) (counts bool) {
-	e.Key = d.id(&m.key)
+	e.Key, e.MoreKeys = nil, nil
+	switch {
+	case m.key.first == nil:
+	case m.key.isUsual():
+		e.Key = m.key.first.Text
+	default:
+		d.readKeys(&m.key, e)
+	}
 	e.Member = d.id(&m.member)
 	counts = len(e.Member) > 0 || len(m.member.paths) == 0
 	e.Amount, e.Measure, e.Cell = 1, 0, nil
@@ -196,5 +215,6 @@ func (d *reader) readFields(m *target, e *metric.Event) (counts bool) {
 	if m.grid != nil && d.fault == nil {
 		e.Cell = d.cellIn(m.grid)
 	}
+	e.AsSent = d.asSent
 	return counts
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/internal/format"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
@@ -21,7 +22,7 @@ func (d *reader) decodePieces(r *Record) {
 		err = errShared
 	}
 	err = d.advise(r, err)
-	d.bar(r, err)
+	err = d.bar(r, err)
 	if err != nil {
 		b.forget()
 		d.rejectAll(err)
@@ -35,16 +36,30 @@ func (d *reader) decodePieces(r *Record) {
 	for i := range b.pieces {
 		first := len(d.readings)
 		d.index, d.scratch = uint16(i+1), d.scratch[:0]
+		d.asSent = d.asSent[len(d.asSent):]
 		d.decodePiece(r, &b.pieces[i])
 		d.keep(d.readings[first:])
 	}
 }
 
 func (d *reader) decodePiece(r *Record, p *piece) {
-	if err := d.body.load(p); err != nil {
+	since := metric.Reader1
+	if p.quoted {
+		since = metric.Reader3
+		for _, i := range d.earlierReaders {
+			d.reject(i, errQuoted)
+		}
+	}
+	err := d.body.load(p)
+	switch {
+	case err == nil:
+		d.decodeEvent(r, since)
+	case p.quoted:
+		for _, i := range d.laterReaders {
+			d.reject(i, err)
+		}
+	default:
 		d.rejectAll(err)
-	} else {
-		d.decodeEvent(r)
 	}
 }
 
@@ -65,6 +80,9 @@ func (d *reader) keep(readings []Reading) {
 		e := &readings[i].Event
 		for _, text := range [...]*[]byte{&e.Site, &e.Key, &e.Member, &e.Author, &e.Text} {
 			d.keepText(text)
+		}
+		for j := range e.MoreKeys {
+			d.keepText(&e.MoreKeys[j])
 		}
 		if e.Cell == nil {
 			continue
@@ -91,9 +109,19 @@ func (d *reader) keepText(text *[]byte) {
 // forgetPieces follows decodePieces.
 func (d *reader) forgetPieces() {
 	d.body.forget()
-	d.index, d.kept = 0, d.kept[:0]
+	d.index = 0
+	d.forgetKept()
 	const keptReadings = 1 << 12
 	if cap(d.readings) > keptReadings {
 		d.readings = nil
 	}
+}
+
+// forgetKept lets go of the texts that the last record's readings referred to.
+func (d *reader) forgetKept() {
+	const keptTexts = 1 << 8
+	if cap(d.keys) > keptTexts || cap(d.asSent) > keptTexts {
+		d.keys, d.items, d.asSent = nil, nil, nil
+	}
+	d.kept, d.keys, d.asSent = d.kept[:0], d.keys[:0], d.asSent[:0]
 }

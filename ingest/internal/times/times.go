@@ -28,6 +28,7 @@ type Parser struct {
 	zoneless *Parser // for times of day with no zone, unless they are in this one
 	order    string
 	others   map[string]*Parser // by zone
+	own      map[string]*Parser // by what events call their zones; nil for a name that is none
 	starts   int64              // the second of the day at which a day begins
 	unit     time.Duration      // of a number, or 0 if its size tells
 

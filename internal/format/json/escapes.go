@@ -34,6 +34,11 @@ func (s *scanner) unescape(b []byte) []byte {
 		return b
 	}
 	start := len(s.scratch)
+	s.scratch = appendUnescaped(s.scratch, b)
+	return s.scratch[start:]
+}
+
+func appendUnescaped(dst, b []byte) []byte {
 	for len(b) > 0 {
 		r, size := readEscape(b)
 		if size == 0 {
@@ -44,7 +49,7 @@ func (s *scanner) unescape(b []byte) []byte {
 				size += lowSize
 			}
 		}
-		s.scratch, b = utf8.AppendRune(s.scratch, r), b[size:]
+		dst, b = utf8.AppendRune(dst, r), b[size:]
 	}
-	return s.scratch[start:]
+	return dst
 }

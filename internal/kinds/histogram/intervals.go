@@ -52,11 +52,13 @@ func (w *window) Holds(e *metric.Event) bool {
 
 func (w *window) Add(e *metric.Event, _ uint64) error {
 	site := w.siteOf(intervalOf(e.Measure), e.Site)
-	if err := w.counts.CheckLimit(site, e.Key); err != nil {
+	if err := w.counts.CheckLimit(site, e); err != nil {
 		return err
 	}
 	total := w.counts.Total(site)
-	w.count(total, e)
+	if !e.KeyOnly {
+		w.count(total, e)
+	}
 	if len(e.Key) > 0 {
 		w.count(w.counts.Entry(total, e.Key), e)
 	}

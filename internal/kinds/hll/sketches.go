@@ -158,7 +158,7 @@ type audit struct {
 func newAudit(def *metric.Definition) *audit {
 	a := &audit{below: uint64(def.AuditSample * (1 << 32)), pinned: map[string]bool{}, off: def.AuditIDs == metric.NoIDs}
 	for _, key := range def.AuditKeys {
-		a.pinned[key] = true
+		a.pinned[def.Reader.Spell(key)] = true
 	}
 	return a
 }

@@ -73,12 +73,18 @@ const (
 
 func (s score) asOf() int64 { return s.mark >> flagBits }
 
-func (w *Window) CheckLimit(site, key []byte) error {
-	if w.keys.Len()+dict.QueueLength+2 <= w.maxKeys {
+// CheckLimit refuses an event unless there is room for all its keys, so that it never counts under only some.
+func (w *Window) CheckLimit(site []byte, e *metric.Event) error {
+	if w.keys.Len()+dict.QueueLength+2+len(e.MoreKeys) <= w.maxKeys {
 		return nil
 	}
 	w.settle()
-	if n := w.Absent(site, key); n > 0 && w.keys.Len()+n > w.maxKeys {
+	total := w.Absent(site, nil)
+	added := total
+	for key := range e.Keys {
+		added += w.Absent(site, key) - total
+	}
+	if added > 0 && w.keys.Len()+added > w.maxKeys {
 		return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
 	}
 	return nil
@@ -92,7 +98,7 @@ func (w *Window) KeyCount() int {
 func (w *Window) Holds(e *metric.Event) bool { return w.Absent(e.Site, e.Key) == 0 }
 
 func (w *Window) Add(e *metric.Event, _ uint64) error {
-	if err := w.CheckLimit(e.Site, e.Key); err != nil {
+	if err := w.CheckLimit(e.Site, e); err != nil {
 		return err
 	}
 	by := increment{e.Amount, e.Position, e.Follows()}
@@ -100,7 +106,9 @@ func (w *Window) Add(e *metric.Event, _ uint64) error {
 		by.amount = -by.amount
 	}
 	total := w.keys.Total(e.Site)
-	w.increment(total, by)
+	if !e.KeyOnly {
+		w.increment(total, by)
+	}
 	switch {
 	case len(e.Key) == 0:
 	case len(e.Key) > longKey:

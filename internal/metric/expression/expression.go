@@ -5,6 +5,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ var unsteady = []string{"now", "date", "timezone", "keys", "values", "toPairs"}
 type Expression struct {
 	// Names are the fields that it reads, as paths.
 	Names []string
+	// Whole says of each name whether it is an address whose query is wanted, which urls.normalize must then leave.
+	Whole []bool
 	// Values has the value of each name, or nil, for the next run.
 	Values []any
 
@@ -42,10 +45,11 @@ func Condition(text string) (*Expression, error) { return compile(text, expr.AsB
 func Compile(text string) (*Expression, error) { return compile(text) }
 
 func compile(text string, options ...expr.Option) (*Expression, error) {
-	joiner := &pathJoiner{callees: map[ast.Node]bool{}}
+	joiner := &pathJoiner{callees: map[ast.Node]bool{}, queried: map[ast.Node]bool{}}
 	binder := &nameBinder{joiner: joiner, patterns: map[string]*regexp.Regexp{}}
 	options = append(options, expr.Env(environment{}), expr.Patch(joiner), expr.Patch(binder))
-	options = append(options, functions(binder.patterns)...)
+	binder.functions = functions(text, binder.patterns)
+	options = slices.AppendSeq(options, maps.Values(binder.functions))
 	for _, name := range unsteady {
 		options = append(options, expr.DisableBuiltin(name))
 	}
@@ -56,8 +60,12 @@ func compile(text string, options ...expr.Option) (*Expression, error) {
 	if err != nil {
 		return nil, withPosition(err)
 	}
-	values := make([]any, len(binder.names))
-	return &Expression{Names: binder.names, Values: values, program: program, env: environment{values}}, nil
+	values := make([]any, len(binder.operands))
+	e := &Expression{Values: values, program: program, env: environment{values}}
+	for _, o := range binder.operands {
+		e.Names, e.Whole = append(e.Names, o.name), append(e.Whole, o.whole)
+	}
+	return e, nil
 }
 
 // Value runs the expression on its Values. One that fails while a field is absent gives nil, as a path through an absent field does.

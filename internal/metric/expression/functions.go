@@ -3,7 +3,10 @@ package expression
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -16,21 +19,28 @@ const (
 	domainName       = "domain"
 	stringName       = "string"
 	replaceRegexName = "replaceRegex"
+	paramName        = "param"
+	addressName      = "address"
+	decimalName      = "decimal"
 )
 
-func functions(patterns map[string]*regexp.Regexp) []expr.Option {
-	replaceRegex := func(args ...any) (any, error) {
-		text, err := textArgument(replaceRegexName, args[0])
-		if args[0] == nil || err != nil {
-			return nil, err
-		}
-		return patterns[args[1].(string)].ReplaceAllString(text, args[2].(string)), nil
+// functions returns those that an expression calls, by name. The others' names are free for its variables.
+func functions(text string, patterns map[string]*regexp.Regexp) map[string]expr.Option {
+	replaceRegex := func(text string, args []any) (any, error) {
+		return patterns[args[0].(string)].ReplaceAllString(text, args[1].(string)), nil
 	}
-	return []expr.Option{
-		expr.Function(stringName, asText, new(func(any) any)),
-		expr.Function(domainName, domain, new(func(any) any)),
-		expr.Function(replaceRegexName, replaceRegex, new(func(any, string, string) any)),
+	all := map[string]expr.Option{
+		stringName:       expr.Function(stringName, asText, new(func(any) any)),
+		domainName:       ofText(domainName, domain, new(func(any) any)),
+		replaceRegexName: ofText(replaceRegexName, replaceRegex, new(func(any, string, string) any)),
+		paramName:        ofText(paramName, param, new(func(any, string) any)),
+		addressName:      ofText(addressName, address, new(func(any) any)),
+		decimalName:      expr.Function(decimalName, connectDecimal, new(func(any, any) any)),
 	}
+	maps.DeleteFunc(all, func(name string, _ expr.Option) bool {
+		return !regexp.MustCompile(`\b` + name + `\s*\(`).MatchString(text)
+	})
+	return all
 }
 
 func asText(args ...any) (any, error) {
@@ -40,22 +50,25 @@ func asText(args ...any) (any, error) {
 	return fmt.Sprint(args[0]), nil
 }
 
-func textArgument(function string, arg any) (string, error) {
-	switch arg.(type) {
-	case nil, string, int:
-		return fmt.Sprint(arg), nil
-	}
-	return "", fmt.Errorf("%s takes text, not %T", function, arg)
+// ofText makes a function whose first argument is text or an integer. The rest are passed on as they are.
+func ofText(name string, call func(text string, rest []any) (any, error), signature any) expr.Option {
+	return expr.Function(name, func(args ...any) (any, error) {
+		switch first := args[0].(type) {
+		case nil:
+			return nil, nil
+		case string:
+			return call(first, args[1:])
+		case int:
+			return call(strconv.Itoa(first), args[1:])
+		}
+		return nil, fmt.Errorf("%s takes text, not %T", name, args[0])
+	}, signature)
 }
 
 var scheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*:)?//`)
 
 // domain takes an address, with or without its scheme. It gives nil for one that has no host.
-func domain(args ...any) (any, error) {
-	address, err := textArgument(domainName, args[0])
-	if args[0] == nil || err != nil {
-		return nil, err
-	}
+func domain(address string, _ []any) (any, error) {
 	address = strings.TrimSpace(address)
 	address = address[len(scheme.FindString(address)):]
 	if end := strings.IndexAny(address, `/?#\`); end >= 0 {
@@ -68,4 +81,34 @@ func domain(args ...any) (any, error) {
 		return nil, nil
 	}
 	return string(bytes.TrimPrefix(host, []byte("www."))), nil
+}
+
+// param takes an address, or its query alone. It gives the first value of a name, decoded, or nil.
+func param(address string, args []any) (any, error) {
+	query, _, _ := strings.Cut(strings.TrimSpace(address), "#")
+	query = query[strings.IndexByte(query, '?')+1:]
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); unescape(name) == args[0] {
+			return unescape(value), nil
+		}
+	}
+	return nil, nil
+}
+
+var escape = regexp.MustCompile(`\+|%[0-9a-fA-F]{2}`)
+
+// unescape leaves a stray % as it is, as browsers do. The package url would refuse the whole value.
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return escape.ReplaceAllStringFunc(text, unescape)
+}
+
+// address gives nil for a list that has none.
+func address(list string, _ []any) (any, error) {
+	if first, found := spelling.Address(list); found {
+		return first.String(), nil
+	}
+	return nil, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 )
@@ -17,6 +18,7 @@ const wholeRecord = "$env"
 type pathJoiner struct {
 	variables []string          // those that let declares
 	callees   map[ast.Node]bool // a field may have the name of a function
+	queried   map[ast.Node]bool // the names that go into an address for param
 }
 
 func (j *pathJoiner) Visit(node *ast.Node) {
@@ -25,6 +27,12 @@ func (j *pathJoiner) Visit(node *ast.Node) {
 		j.variables = append(j.variables, n.Name)
 	case *ast.CallNode:
 		j.callees[n.Callee] = true
+		if name, named := n.Callee.(*ast.IdentifierNode); named && name.Value == paramName && len(n.Arguments) > 0 {
+			ast.Find(n.Arguments[0], func(part ast.Node) bool {
+				j.queried[part] = true
+				return false
+			})
+		}
 	case *ast.MemberNode:
 		owner, named := n.Node.(*ast.IdentifierNode)
 		step, fixed := n.Property.(*ast.StringNode)
@@ -35,12 +43,18 @@ func (j *pathJoiner) Visit(node *ast.Node) {
 	}
 }
 
+type operand struct {
+	name  string
+	whole bool
+}
+
 // nameBinder replaces each name by its place among the environment's values.
 type nameBinder struct {
-	joiner   *pathJoiner
-	names    []string
-	patterns map[string]*regexp.Regexp
-	mistake  *file.Error // the first
+	joiner    *pathJoiner
+	functions map[string]expr.Option
+	operands  []operand
+	patterns  map[string]*regexp.Regexp
+	mistake   *file.Error // the first
 }
 
 func (b *nameBinder) Visit(node *ast.Node) {
@@ -49,7 +63,7 @@ func (b *nameBinder) Visit(node *ast.Node) {
 		first, _, isPath := strings.Cut(n.Value, ".")
 		switch {
 		case b.joiner.callees[n]:
-			if !slices.Contains([]string{domainName, replaceRegexName, stringName}, n.Value) {
+			if b.functions[n.Value] == nil {
 				b.refuse(n, "there is no function %s", n.Value)
 			}
 		case n.Value == wholeRecord:
@@ -81,10 +95,11 @@ func (b *nameBinder) compilePattern(node ast.Node) {
 }
 
 func (b *nameBinder) bind(name *ast.IdentifierNode) ast.Node {
-	if !slices.Contains(b.names, name.Value) {
-		b.names = append(b.names, name.Value)
+	wanted := operand{name.Value, b.joiner.queried[name]}
+	if !slices.Contains(b.operands, wanted) {
+		b.operands = append(b.operands, wanted)
 	}
-	place := &ast.IntegerNode{Value: slices.Index(b.names, name.Value)}
+	place := &ast.IntegerNode{Value: slices.Index(b.operands, wanted)}
 	return placed(&ast.MemberNode{Node: &ast.IdentifierNode{Value: "field values"}, Property: place}, name)
 }
 

@@ -1,0 +1,52 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/headcount/headcount/internal/format/schema"
+)
+
+// signatures has the first bytes of what is most often sent by mistake.
+var signatures = []struct{ start, name string }{
+	{"\x1f\x8b", "gzip"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"\x04\x22\x4d\x18", "LZ4"}, {"\x78\x9c", "zlib"}, {"\x82SNAPPY", "Snappy"},
+	{"\xac\xed", "a Java object"}, {"Obj\x01", "an Avro file"}, {"PAR1", "a Parquet file"},
+	{"\xff\xfe", "UTF-16"}, {"\xfe\xff", "UTF-16"},
+}
+
+// checkText follows split. It says if a record that should be text is none, unless its first event could be read even so.
+func (b *body) checkText(r *Record, splitErr error) error {
+	isBinaryFormat := b.fixed != nil && !b.lines
+	if isBinaryFormat || b.namesSchema() || schema.Header(r.Headers) != nil || startsAsText(r.Value) {
+		return nil
+	}
+	if splitErr == nil && (len(b.pieces) == 0 || b.load(&b.pieces[0]) == nil) {
+		return nil
+	}
+	reason := "the record is not text"
+	for _, known := range signatures {
+		if bytes.HasPrefix(r.Value, []byte(known.start)) {
+			reason = "the record is not text in UTF-8, but " + known.name
+		}
+	}
+	if errors.Is(splitErr, errNeitherKind) {
+		reason += ", and does not start with the id of a schema"
+	}
+	const shown = 4 // too few for a user's id
+	return fmt.Errorf("%s: it starts with % x", reason, r.Value[:min(shown, len(r.Value))])
+}
+
+// startsAsText lets a stray byte further on pass, as text in another encoding is read with U+FFFD in its place.
+func startsAsText(record []byte) bool {
+	const looked = 32
+	start := record[:min(looked, len(record))]
+	for i, r := range string(start) {
+		isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
+		if isControl || r == utf8.RuneError && i < 2 {
+			return bytes.HasPrefix(start, []byte(`{"`)) // JSON's own reason is then the better
+		}
+	}
+	return true
+}

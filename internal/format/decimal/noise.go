@@ -1,0 +1,40 @@
+package decimal
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+// soundDigits is how many digits of a float are still right after a few steps of arithmetic.
+const soundDigits = 14
+
+// ParseNoisy is Parse for a number that may have been a float, such as 139.92999999999998. If that does not fit the scale,
+// it is first rounded to 14 significant digits. So 12.505 still does not fit a scale of 2.
+func ParseNoisy(text []byte, scale int) (int64, error) {
+	n, err := Parse(text, scale)
+	if !errors.Is(err, ErrScale) || significantDigits(text) <= soundDigits {
+		return n, err
+	}
+	x, _ := strconv.ParseFloat(string(bytes.TrimSpace(text)), 64) // Parse has found its syntax sound
+	var space [32]byte
+	if n, err = Parse(strconv.AppendFloat(space[:0], x, 'e', soundDigits-1, 64), scale); !errors.Is(err, ErrScale) {
+		return n, err
+	}
+	// A difference keeps the noise of its larger terms, as 100.1 - 100 = 0.09999999999999432 does.
+	const mostNoise = 1e-6 // of the smallest unit
+	units := float64(x * float64(Unit(scale)))
+	if nearest := math.Round(units); math.Abs(units-nearest) < mostNoise {
+		return int64(nearest), nil
+	}
+	return 0, ErrScale
+}
+
+func significantDigits(text []byte) int {
+	if at := bytes.IndexAny(text, "eE"); at >= 0 {
+		text = text[:at]
+	}
+	text = bytes.Trim(bytes.TrimSpace(text), "+-0.")
+	return len(text) - bytes.Count(text, []byte("."))
+}

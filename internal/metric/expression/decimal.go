@@ -1,0 +1,56 @@
+package expression
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/headcount/headcount/internal/format"
+)
+
+// These bound the work of printing a decimal, and are past what any database has.
+const (
+	mostDecimalBytes = 128
+	mostDecimalScale = 300
+)
+
+var errDecimal = errors.New("decimal takes a number's bytes in base64, as Kafka Connect writes them")
+
+// connectDecimal takes two's complement in base64, and its scale. It passes on a number that Connect was told to write plainly.
+func connectDecimal(args ...any) (any, error) {
+	encoded, isText := args[0].(string)
+	switch {
+	case args[0] == nil || args[0] == "":
+		return nil, nil
+	case isText && strings.Contains(encoded, "."): // which base64 never has
+		return number(strings.TrimSpace(encoded))
+	case !isText:
+		return number(fmt.Sprint(args[0]))
+	}
+	scale, err := strconv.Atoi(fmt.Sprint(args[1]))
+	if err != nil || max(scale, -scale) > mostDecimalScale {
+		return nil, fmt.Errorf("decimal takes a whole scale within %d of zero", mostDecimalScale)
+	}
+	unscaled, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
+	if err != nil || len(unscaled) > mostDecimalBytes {
+		return nil, errDecimal
+	}
+	text, _ := format.AppendDecimal(nil, unscaled, scale)
+	parsed, err := number(string(text))
+	if x, isFloat := parsed.(float64); err != nil || isFloat && strconv.FormatFloat(x, 'f', -1, 64) != string(text) {
+		return string(text), nil //nolint:nilerr // no number holds all its digits, and an amount or an id may be text
+	}
+	return parsed, nil
+}
+
+func number(text string) (any, error) {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n, nil
+	}
+	if x, err := strconv.ParseFloat(text, 64); err == nil {
+		return x, nil
+	}
+	return nil, errDecimal
+}
