@@ -16,6 +16,8 @@ fields:
   country: [country, geo.country]
   device: [device, context.device.type]
 
+# These events name a visitor by one id. If yours have an anonymous id and, after a login, a user's id too, count visitors and audience
+# by the anonymous one first, as formats/segment.yaml does. Otherwise one who logs in is counted twice.
 metrics:
   traffic: {kind: zset, types: [page_view], key: page, by: [source, country, device], every: 1h}
   audience:

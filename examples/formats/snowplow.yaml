@@ -3,14 +3,23 @@ fields:
   type: [se_action, event_name, event]
   ts: [derived_tstamp, collector_tstamp]
   user: [user_id, domain_userid]
-  page: [page_urlpath, page_url]
+  # The browser's or the app's id stays the same through a login, so that visitor counts once. A server's events may have only user_id.
+  visitor: [domain_userid, app_userid, user_id]
+  page: [page_urlpath, page_url, unstruct_event.data.data.name] # The last is a screen's name.
   item: [se_label]
   place: [se_property]
   # A self-describing event has its own fields at unstruct_event.data.data.NAME.
   # site: [app_id]
+computed:
+  app_userid: 'find(contexts.data ?? [], .schema contains "/client_session/")?.data?.userId'
+types:
+  page_view: [page_view, screen_view]
+metrics:
+  visitors: {member: visitor, optional: [visitor]}
 urls: {normalize: true}
 ts_timezone: UTC # Its times name no zone.
 dedupe: {id: event_id}
+erase: {fields: [user, target, visitor]}
 format:
   type: tsv
   columns: [app_id, platform, etl_tstamp, collector_tstamp, dvce_created_tstamp, event, event_id, txn_id, name_tracker, v_tracker,

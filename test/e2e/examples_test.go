@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -116,4 +117,26 @@ func TestCheckAndConfigNeedNoServer(t *testing.T) {
 			t.Errorf("%s shows:\n%s", dsn, out)
 		}
 	}
+}
+
+func TestEitherIDOfAVisitorIsErased(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.set("config", "../../examples/formats/segment.yaml")
+	const rest = `"timestamp":"2024-03-07T10:00:00Z","properties":{"path":"/a"}}`
+	s.send(`{"type":"page","anonymousId":"a1",`+rest, `{"type":"page","anonymousId":"a1","userId":7,`+rest,
+		`{"type":"track","event":"Checked In","anonymousId":"a1","userId":7,`+rest,
+		`{"type":"page","userId":8,`+rest, `{"type":"screen","name":"Cart","anonymousId":"a2","timestamp":"2024-03-07T10:00:00Z"}`)
+	s.drain()
+	s.want("SELECT page, pv, uv FROM uv_daily ORDER BY page", "|4|3", "/a|3|2", "Cart|1|1")
+	const visited = "calendar %s --metric visitors --day 2024-03-07"
+	questions := []string{fmt.Sprintf(visited, "a1"), fmt.Sprintf(visited, "8"), "calendar 7 --day 2024-03-07"}
+	for _, question := range questions {
+		s.says(question, "2024-03-07|true")
+	}
+	s.run("erase", "a1", "7", "8")
+	for _, question := range questions {
+		s.says(question, "2024-03-07|false")
+	}
+	s.says(fmt.Sprintf(visited, "a2"), "2024-03-07|true")
 }

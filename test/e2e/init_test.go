@@ -37,7 +37,7 @@ func TestLongInitsOutputCountsRightly(t *testing.T) {
 	for name, lines := range map[string]string{
 		"flat": `{"eventType":"PAGE_VIEWED","at":"2024-03-07T10:00:00Z","userId":7,"anonymousId":"a","url":"https://x.example/a?b=1"}
 {"eventType":"PAGE_VIEWED","at":"2024-03-07T11:00:00Z","userId":null,"anonymousId":"b","url":"https://x.example/a/"}
-{"eventType":"PAGE_VIEWED","at":"2024-03-07T12:00:00Z","userId":7,"anonymousId":"c","url":"https://x.example/a#top"}
+{"eventType":"PAGE_VIEWED","at":"2024-03-07T12:00:00Z","userId":7,"anonymousId":"b","url":"https://x.example/a#top"}
 {"eventType":"CLICKED","at":"2024-03-07T12:00:00Z","userId":8,"anonymousId":"d","url":"https://x.example/a"}`,
 		"batched": `{"user":{"id":7},"events":[{"name":"view","t":1709805600000,"path":"/a"},{"name":"view","t":1709805601000,"path":"/a"}]}
 {"user":{"id":8},"events":[{"name":"view","t":1709805602000,"path":"/a"},{"name":"buy","t":1709805603000,"path":"/a"}]}`,

@@ -52,24 +52,3 @@ func (g *guesser) guessCount() {
 			"If it is something else, such as the total so far, write [no_count].")
 	}
 }
-
-// areRunningTotals reports whether each item's numbers are consecutive. Their order says nothing, as partitions are read apart.
-func (g *guesser) areRunningTotals(cells []cell) bool {
-	type total struct {
-		item string
-		n    int
-	}
-	items := g.out.list("fields.item")
-	totalOf := func(c cell) total {
-		n, _ := strconv.Atoi(c.text)
-		return total{g.read(c.event, items).text, n}
-	}
-	seen := map[total]int{}
-	for _, c := range cells {
-		seen[totalOf(c)]++
-	}
-	return len(cells) >= enough && mostly(func(c cell) bool {
-		t := totalOf(c)
-		return seen[t] == 1 && seen[total{t.item, t.n - 1}]+seen[total{t.item, t.n + 1}] > 0
-	})(cells)
-}

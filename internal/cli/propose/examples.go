@@ -96,12 +96,19 @@ func (g *guesser) covered(events []*event, paths []string) int {
 
 // addExample adds the example's settings for which nothing has been proposed.
 func (g *guesser) addExample() {
-	for _, key := range slices.Sorted(maps.Keys(g.example.settings)) {
+	keys := slices.Sorted(maps.Keys(g.example.settings))
+	for _, key := range keys {
 		switch value := g.example.settings[key]; {
+		case strings.HasPrefix(key, computedPrefix):
 		case g.example.isWhole():
 			g.out.add(setting{key: key, value: value})
 		case strings.HasPrefix(key, "fields.") && g.covered(g.events, listOf(value)) > 0:
 			g.out.guess(key, value, "where the example has it.")
+		}
+	}
+	for _, key := range keys {
+		if name, isComputed := strings.CutPrefix(key, computedPrefix); isComputed && g.out.isNamed(name) {
+			g.out.add(setting{key: key, value: g.example.settings[key]})
 		}
 	}
 }

@@ -13,18 +13,21 @@ import (
 // guesser makes settings of a survey. Each step reads what the earlier ones proposed, or the user gave.
 type guesser struct {
 	*survey
-	cfg     *config.Config
-	clocks  clocks
-	example example
-	byTopic map[string]meaning // of the topics that stand for a type
-	out     settings
+	cfg      *config.Config
+	clocks   clocks
+	example  example
+	byTopic  map[string]topicType // of the topics that stand for a type
+	constant string               // the type of all events, if they name none
+	out      settings
 }
 
 func (g *guesser) guessAll() {
+	g.surveyComputed()
 	g.guessType()
 	g.guessNames()
 	g.guessTime()
 	g.guessField(userRole, g.events, "the events")
+	g.guessVisitor()
 	g.guessPage()
 	g.guessNeeded(itemRole, "the likes and comments", "like", "unlike", "comment")
 	g.guessOptional(placeRole, "the check-ins", "check_in")
@@ -62,6 +65,9 @@ func (g *guesser) proposeNone(r role, events []*event, candidates []string) {
 	if len(candidates) > 0 {
 		shown, why = candidates[:1], r.what+". It may be "+strings.Join(flowItems(candidates), ", or ")+"."
 	}
+	if r.field == typeRole.field {
+		why += ` If the events are all of one type, write computed: {type: '"page_view"'}, with its name.`
+	}
 	if g.catches(events, r.field) {
 		why += " Until you set it, the events' field " + r.field + " is taken."
 	}
@@ -90,10 +96,34 @@ func (g *guesser) guessOptional(r role, among string, types ...string) {
 
 func (g *guesser) guessPage() {
 	views, among := g.ofTypes(pageView), "the page views"
+	if len(views) == 0 && g.constant != "" {
+		return
+	}
 	if len(views) == 0 {
 		views, among = g.events, "the events"
 	}
-	g.guessField(pageRole, views, among)
+	types := g.out.list("fields.type")
+	isScreen := map[string]bool{}
+	for name := range g.tally(views, types) {
+		isScreen[name] = meaningOf(name).screen
+	}
+	pages := where(views, func(e *event) bool { return !isScreen[g.read(e, types).text] })
+	screens := where(views, func(e *event) bool { return isScreen[g.read(e, types).text] })
+	made := g.choose(pageRole, pages)
+	if len(pages) == 0 || len(made.paths) > 0 {
+		made.paths = joined(made.paths, g.screenPaths(screens))
+	}
+	if !g.followsExample(pageRole, views, made) {
+		g.propose(pageRole, views, among, made)
+	}
+}
+
+// screenPaths returns where an app's views have the screen's name.
+func (g *guesser) screenPaths(screens []*event) []string {
+	if given := g.out.list("fields.page"); given != nil {
+		return where(given, func(path string) bool { return g.catches(screens, path) })
+	}
+	return g.choose(screenRole, screens).paths
 }
 
 func (g *guesser) guessURLs() {
@@ -116,7 +146,8 @@ func (g *guesser) guessURLs() {
 // guessMissing looks in the fields where a placeholder would pass for a user, a time or an event's id.
 func (g *guesser) guessMissing() {
 	found := map[string]bool{}
-	for _, path := range slices.Concat(g.out.list("fields.user"), g.out.list("fields.ts"), g.out.list("dedupe.id")) {
+	ids := slices.Concat(g.out.list("fields.user"), g.out.list("fields.visitor"), g.out.list("dedupe.id"))
+	for _, path := range slices.Concat(ids, g.out.list("fields.ts")) {
 		if c := g.column(path); c != nil {
 			for _, v := range c.values {
 				if v.isPlaceholder() {
@@ -126,7 +157,7 @@ func (g *guesser) guessMissing() {
 		}
 	}
 	users := g.tally(g.events, g.out.list("fields.user"))
-	nobodies := where([]string{"0", "-1"}, func(id string) bool { return users[id] >= enough && 10*users[id] > len(g.events) })
+	nobodies := where(nobodies, func(id string) bool { return users[id] >= enough && 10*users[id] > len(g.events) })
 	const why = "these values stand for none, so the field's next path is tried."
 	doubt := fmt.Sprintf("whether the user %s, who has over a tenth of the events, stands for nobody.", strings.Join(nobodies, " or "))
 	switch placeholders := slices.Sorted(maps.Keys(found)); {

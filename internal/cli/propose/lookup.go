@@ -57,6 +57,14 @@ func where[T any](all []T, test func(T) bool) (chosen []T) {
 	return chosen
 }
 
+// joined lists the first paths, and then those of the second that are new.
+func joined(first, second []string) []string {
+	return slices.Concat(first, where(second, func(path string) bool { return !slices.Contains(first, path) }))
+}
+
+// nobodies are the ids that some producers give to whoever is not logged in, and others to a real user.
+var nobodies = []string{"0", "-1"}
+
 // placeholders are what producers write for no value.
 var placeholders = []string{"-", "undefined", "null", "(null)", "none", "nil", "n/a", "unknown", "(not set)", "anonymous", "guest"}
 

@@ -2,6 +2,7 @@ package propose
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/headcount/headcount/internal/format"
@@ -29,6 +30,11 @@ func recur(cells []cell) bool {
 
 const anID = "(id|uuid|guid|key|ref|no|number|hash|token)"
 
+var (
+	anonymousLabel = endsIn("(visitor|anonymous|anon|guest|pseudo)( user)?( " + anID + ")?|id visitor|vid|duid|domain user id")
+	deviceLabel    = endsIn("(client|device|browser|cookie|install|installation) (id|uuid|guid)|cid|fingerprint")
+)
+
 var userRole = role{
 	field: "user", what: "the user",
 	not: mentions("before|target|author|owner|seller|recipient|to|followed|followee|parent|referrer|agent|previous"),
@@ -38,8 +44,8 @@ var userRole = role{
 		{label: endsIn("(member|customer|cust|person|actor|viewer|reader|profile|subscriber|player|shopper|follower)( " + anID + ")?"),
 			fits: areIDs},
 		{label: endsIn("(user|who)( name| login| handle)?|login"), fits: areIDs},
-		{label: endsIn("(visitor|anonymous|anon|guest|pseudo)( user)?( " + anID + ")?|id visitor|vid|duid"), fits: areIDs, spare: true},
-		{label: endsIn("(client|device|browser|cookie|install|installation) (id|uuid|guid)|cid|fingerprint"), fits: areVariedIDs},
+		{label: anonymousLabel, fits: areIDs, spare: true},
+		{label: deviceLabel, fits: areVariedIDs},
 		{label: endsIn("(account|acct)( " + anID + ")?"), fits: areVariedIDs}, // last, as several people may share one
 		{label: endsIn("session( id)?|sid|e mail|ip( address)?|remote addr|cookie|kafka key"), fits: areVariedIDs, weak: true},
 		{label: endsIn(anID), fits: areVariedIDs, weak: true},
@@ -63,6 +69,19 @@ var pageRole = role{
 		{label: mentions("page|screen|title|request|url|path"), fits: areIDs, weak: true},
 	},
 }
+
+// screenRole is the page of an app's view.
+var screenRole = role{
+	field: "page", not: pageRole.not,
+	signs: slices.Concat(
+		[]sign{{label: endsIn("screen( name)?"), fits: areText}},
+		pageRole.signs,
+		[]sign{{label: is("name|title"), fits: areNoScreenTypes}, {label: endsIn("screen class"), fits: areText}},
+	),
+}
+
+// areNoScreenTypes keeps a field such as name from being taken for the screen's, where it is the event's.
+var areNoScreenTypes = mostly(func(c cell) bool { return c.kind == format.String && !meaningOf(c.text).screen })
 
 var itemRole = role{
 	field: "item", what: "the item",

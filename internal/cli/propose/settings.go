@@ -18,8 +18,8 @@ import (
 const lineWidth = 110
 
 // sections is the order in which they are printed. Any other comes last.
-var sections = []string{"kafka", "schema_registry", "clickhouse", "format", "events_at", "fields", "types",
-	"missing", "urls", "date_order", "ts_timezone", "dedupe", "ignore"}
+var sections = []string{"kafka", "schema_registry", "clickhouse", "format", "events_at", "fields", "computed", "types", "metrics",
+	"missing", "urls", "date_order", "ts_timezone", "dedupe", "ignore", "erase"}
 
 // setting is one key of a proposal, such as fields.user.
 type setting struct {
@@ -181,6 +181,9 @@ func flow(value any) string {
 		if plain.MatchString(value) && yaml.Unmarshal([]byte(value), &read) == nil && read == any(value) {
 			return value
 		}
+		if readsBetterInSingleQuotes(value) {
+			return "'" + value + "'"
+		}
 		return strconv.Quote(value) // all of Go's escapes are YAML's too
 	case time.Time: // YAML took a bare date for one
 		return value.Format(time.DateOnly)
@@ -194,6 +197,12 @@ func flow(value any) string {
 		return "{" + strings.Join(pairs, ", ") + "}"
 	}
 	return fmt.Sprint(value)
+}
+
+// readsBetterInSingleQuotes holds for an expression with text in it.
+func readsBetterInSingleQuotes(text string) bool {
+	needsEscape := func(r rune) bool { return r < ' ' || r > '~' || r == '\'' }
+	return strings.Contains(text, `"`) && !strings.ContainsFunc(text, needsEscape)
 }
 
 // flowItems returns nil for what is no list.

@@ -88,8 +88,12 @@ func traffic(shape string) (s Sample, want []string) {
 		at, user := start.Add(time.Duration(i)*97*time.Minute), fmt.Sprint(100+random.IntN(30))
 		page := []string{"/", "/docs/install", "/pricing"}[random.IntN(3)]
 		isView, login, anon := !typed || i%4 > 0, user, "a"+user
-		if strings.Contains(shape, "$anon") && i%3 == 0 {
-			user, login = anon, "null"
+		visitor := user
+		if strings.Contains(shape, "$anon") {
+			visitor = anon
+		}
+		if visitor == anon && i%3 == 0 {
+			login = "null"
 		}
 		line := before + map[bool]string{true: view, false: other}[isView] + after
 		s.Records = append(s.Records, sampleOf(strings.NewReplacer("$user", user, "$login", login, "$anon", anon, "$page", page,
@@ -100,7 +104,7 @@ func traffic(shape string) (s Sample, want []string) {
 			"$uuid", fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), "$n", fmt.Sprint(i),
 		).Replace(line)).Records...)
 		if isView {
-			want = append(want, fmt.Sprintf("views %d %s ", at.Unix(), page), fmt.Sprintf("visitors %d %s %s", at.Unix(), page, user))
+			want = append(want, fmt.Sprintf("views %d %s ", at.Unix(), page), fmt.Sprintf("visitors %d %s %s", at.Unix(), page, visitor))
 		}
 	}
 	return s, want

@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -18,13 +17,17 @@ type meaning struct {
 	names *regexp.Regexp
 	// loose names may mean something else. They count only where no other name has the meaning, and only one of them is seen.
 	loose bool
+	// screen says that it is an app's view. That is no rival to a page's, and has a name in place of an address.
+	screen bool
 }
 
 var meanings = []meaning{
 	{of: pageView, names: endsIn("page (view|views|viewed|visit|visits|visited)|(view|viewed|visit|visited)( a)? page|pv")},
-	{of: pageView, names: endsIn("(page|screen) (view|viewed|load|loaded|open|opened|hit|impression|shown|seen)"), loose: true},
+	{of: pageView, names: endsIn("screen (view|viewed)|viewed screen"), loose: true, screen: true},
+	{of: pageView, names: is("(event )?(type )?screen"), loose: true, screen: true},
+	{of: pageView, names: endsIn("(page|screen) (load|loaded|open|opened|hit|impression|shown|seen)"), loose: true},
 	{of: pageView, names: endsIn("(load|loaded|open|opened|saw)( a)? page"), loose: true},
-	{of: pageView, names: is("(event )?(type )?(page|screen|views?|viewed|visits?|hits?|nav|navigate|navigation)"), loose: true},
+	{of: pageView, names: is("(event )?(type )?(page|views?|viewed|visits?|hits?|nav|navigate|navigation)"), loose: true},
 	{of: "like", names: endsIn("like|likes|liked")},
 	{of: "unlike", names: endsIn("unlike|unlikes|unliked")},
 	{of: "check_in", names: endsIn("check(ed)? ins?")},
@@ -111,7 +114,7 @@ var typeRole = role{
 	},
 }
 
-// guessType falls back on the topic's name for events that say nothing of their type.
+// guessType falls back on the topics for events that say nothing of their type.
 func (g *guesser) guessType() {
 	made := g.choose(typeRole, g.events)
 	if g.followsExample(typeRole, g.events, made) {
@@ -125,45 +128,18 @@ func (g *guesser) guessType() {
 		made.others = append(made.others, spelling.TopicPath)
 		g.propose(typeRole, g.events, "the events", made)
 	default:
-		g.byTopic = byTopic
-		untyped := len(g.events) - len(g.having(g.events, made.paths...))
-		g.out.guess("fields.type", append(made.paths, spelling.TopicPath),
-			fmt.Sprintf("%s of the events seem to have no type, so their topic's name stands for one. ", percent(untyped, len(g.events)))+
-				"If they are not all of one type, name the field that tells them apart.")
+		g.guessUntyped(made.paths, byTopic)
 	}
-}
-
-// topicsAsTypes gives a meaning to the topics in which many events have no type: by their names, or else by their pages.
-func (g *guesser) topicsAsTypes(typePaths []string) map[string]meaning {
-	byTopic := map[string]meaning{}
-	for _, topic := range g.cfg.Kafka.Topics {
-		events := where(g.events, func(e *event) bool { return e.topic == topic })
-		untyped := where(events, func(e *event) bool { return !g.read(e, typePaths).isPresent() })
-		if 5*len(untyped) <= len(events) {
-			continue
-		}
-		if m := meaningOf(topic); m.of != "" {
-			byTopic[topic] = meaning{of: m.of}
-			continue
-		}
-		pagePaths := g.out.list("fields.page")
-		if pagePaths == nil {
-			pagePaths = g.choose(pageRole, untyped).paths
-		}
-		named := namesOf(pageView, g.tally(events, typePaths), meaningOf)
-		if len(named) == 0 && 4*len(g.having(untyped, pagePaths...)) >= 3*len(untyped) {
-			byTopic[topic] = meaning{of: pageView}
-		}
-	}
-	return byTopic
 }
 
 // namesOf returns the names among those seen that stand for a type.
 func namesOf(of string, seen map[string]int, meaningOf func(string) meaning) []string {
-	var sure, loose []string
+	var sure, loose, screens []string
 	for _, name := range slices.Sorted(maps.Keys(seen)) {
 		switch m := meaningOf(name); {
 		case m.of != of:
+		case m.screen:
+			screens = append(screens, name)
 		case m.loose:
 			loose = append(loose, name)
 		default:
@@ -171,10 +147,13 @@ func namesOf(of string, seen map[string]int, meaningOf func(string) meaning) []s
 		}
 	}
 	isAnother := func(name string) bool { return fold(name) != fold(loose[0]) }
-	if len(sure) == 0 && !slices.ContainsFunc(loose, isAnother) {
-		return loose
+	switch {
+	case len(sure) > 0:
+		return append(sure, screens...)
+	case slices.ContainsFunc(loose, isAnother):
+		return nil
 	}
-	return sure
+	return append(loose, screens...)
 }
 
 func fold(name string) string { return string(spelling.Fold(nil, []byte(name))) }
@@ -183,19 +162,27 @@ func fold(name string) string { return string(spelling.Fold(nil, []byte(name))) 
 func (g *guesser) guessNames() {
 	seen := g.tally(g.events, g.out.list("fields.type"))
 	meaningHere := func(name string) meaning {
-		if m, isTopic := g.byTopic[name]; isTopic {
-			return m
+		if t, isTopic := g.byTopic[name]; isTopic {
+			return meaning{of: t.of}
 		}
 		if !typeName.MatchString(name) { // such as the page /judy/likes
 			return meaning{}
 		}
-		return meaningOf(name)
+		m := meaningOf(name)
+		if m.screen && len(g.screenPaths(g.named([]string{name}))) == 0 { // it would be rejected
+			return meaning{}
+		}
+		return m
 	}
 	for _, m := range meanings {
 		key := "types." + m.of
 		names := namesOf(m.of, seen, meaningHere)
 		usual := g.example.namesOf(m.of)
 		switch {
+		case g.constant != "":
+			if m.of == g.constant {
+				g.out.add(setting{key: key, value: names})
+			}
 		case len(g.named(usual)) > 0, len(usual) > 0 && len(names) == 0:
 			g.out.add(setting{key: key, value: usual})
 		case len(names) > 0:
