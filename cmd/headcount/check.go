@@ -30,10 +30,11 @@ func checkCommand() *cobra.Command {
 	list := flags.Bool("events", false, "list each event as it was understood")
 	strict := flags.Bool("strict", false, "exit 1 if any record is rejected")
 	cmd.RunE = action(func(ctx context.Context, e *env) error {
-		files, err := findFiles(e)
+		files, err := openFiles(ctx, e)
 		if err != nil {
 			return err
 		}
+		defer files.close()
 		run, err := dryrun.New(e.cfg, *list)
 		if err != nil {
 			return err

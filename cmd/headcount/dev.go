@@ -80,7 +80,7 @@ func (o *devOptions) run(ctx context.Context, e *env) error {
 	}
 	if !e.cfg.Given("kafka.brokers") {
 		kafka, err := stack.StartKafka(stack.KafkaOptions{
-			Dir: filepath.Join(o.dir, "kafka"), Port: o.kafkaPort, Topics: e.cfg.Kafka.Topics, Partitions: localPartitions})
+			Dir: filepath.Join(o.dir, "kafka"), Port: o.kafkaPort, Topics: e.cfg.Kafka.Topics, Partitions: localPartitions, Dev: true})
 		if err != nil {
 			return fmt.Errorf("%w (see --kafka-port and --dir, or name a running Kafka in kafka.brokers)", err)
 		}

@@ -2,15 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"slices"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/headcount/headcount/internal/cli/eventfile"
 )
@@ -18,97 +15,146 @@ import (
 // files are a command's arguments, with - for standard input.
 type files struct {
 	*env
-	bytes int64 // in all, or -1 when unknown
+	all   []input
+	quiet bool // gives no warnings
 }
 
-// findFiles looks at every file first, so that a mistyped name stops the command before it sends anything.
-func findFiles(e *env) (files, error) {
-	f, known := files{env: e}, true
+// input is a regular file, which is opened for each reading, or else a pipe, which is opened once.
+type input struct {
+	name string
+	size int64
+	pipe *eventfile.File
+}
+
+// openFiles finds the format of every file, so that a mistyped name or a file of another sort stops the command at once.
+func openFiles(ctx context.Context, e *env) (*files, error) {
+	f := &files{env: e}
 	for _, name := range e.args {
-		if name == "-" {
-			known = false
-			continue
-		}
-		info, err := os.Stat(name)
+		in, err := f.open(ctx, name)
 		if err != nil {
-			return f, err
+			f.close()
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		if info.IsDir() {
-			return f, fmt.Errorf("%s is a directory; name the files in it", name)
-		}
-		f.bytes += info.Size()
-		known = known && info.Mode().IsRegular()
-	}
-	if !known || f.bytes == 0 {
-		f.bytes = -1
+		f.all = append(f.all, in)
 	}
 	return f, nil
 }
 
-// proof reads the files that can be read twice. A fault found halfway through sending would leave
-// a choice between losing the rest and counting the start again.
-func (f files) proof(ctx context.Context, check func(value []byte) error) error {
-	quietly := *f.env
-	quietly.log = slog.New(slog.DiscardHandler)
-	quietly.args = slices.DeleteFunc(slices.Clone(f.args), func(name string) bool {
-		info, err := os.Stat(name)
-		return name == "-" || err != nil || !info.Mode().IsRegular()
-	})
-	return files{&quietly, f.bytes}.read(ctx, "reading", func(_ string, line int, value []byte) error {
-		if err := check(value); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
+func (f *files) open(ctx context.Context, name string) (in input, err error) {
+	in.name = name
+	if name == "-" {
+		if slices.ContainsFunc(f.all, func(other input) bool { return other.name == name }) {
+			return in, errors.New("standard input is named twice")
 		}
-		return nil
-	})
+		in.pipe, err = eventfile.Open(f.cfg, interruptible(ctx, func() (io.ReadCloser, error) { return io.NopCloser(f.in), nil }))
+		return in, err
+	}
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return in, errors.Unwrap(err) // which has no name
+	case info.IsDir():
+		return in, errors.New("it is a directory; name the files in it")
+	case !info.Mode().IsRegular():
+		in.pipe, err = eventfile.Open(f.cfg, interruptible(ctx, func() (io.ReadCloser, error) { return os.Open(name) }))
+		return in, err
+	}
+	in.size = info.Size()
+	return in, f.with(in, func(*eventfile.File, func(int) int64) error { return nil })
 }
 
-func (f files) read(ctx context.Context, doing string, each func(file string, line int, value []byte) error) error {
-	bar := f.progress(doing, f.bytes, progressbar.OptionShowBytes(true))
-	defer bar.Close()
-	for _, name := range f.args {
-		if err := f.readOne(ctx, name, bar, each); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-func (f files) readOne(ctx context.Context, name string, bar *progressbar.ProgressBar, each func(string, int, []byte) error) error {
-	in := f.in
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		in = file
-	}
-	// Through a pipe, an interrupt ends even a read that is waiting on a terminal.
+// interruptible ends even a read that is waiting on a terminal.
+func interruptible(ctx context.Context, open func() (io.ReadCloser, error)) io.Reader {
 	r, w := io.Pipe()
-	defer r.Close()
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })()
+	context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
 	go func() {
-		_, err := io.Copy(io.MultiWriter(w, quiet{bar}), in)
+		from, err := open()
+		if err == nil {
+			defer from.Close()
+			_, err = io.Copy(w, from)
+		}
 		w.CloseWithError(err)
 	}()
-	return eventfile.Reader{
-		Config: f.cfg, Warn: func(message string) { f.log.Warn(message, "file", name) },
-		Each: func(line int, value []byte) error { return each(name, line, value) },
-	}.Read(name, r)
+	return r
 }
 
-// quiet keeps a bar's complaints, such as a file that grew, from failing the read.
-type quiet struct{ bar *progressbar.ProgressBar }
-
-func (q quiet) Write(p []byte) (int, error) {
-	_ = q.bar.Add(len(p))
-	return len(p), nil
+func (f *files) close() {
+	for _, in := range f.all {
+		if in.pipe != nil {
+			in.pipe.Close()
+		}
+	}
 }
 
-// progress shows a bar on a terminal, and nothing elsewhere. A total of -1 is unknown.
-func (e *env) progress(doing string, total int64, extra ...progressbar.Option) *progressbar.ProgressBar {
-	file, ok := e.err.(*os.File)
-	return progressbar.NewOptions64(total, append(extra,
-		progressbar.OptionSetDescription(doing), progressbar.OptionSetWriter(e.err), progressbar.OptionClearOnFinish(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))))...)
+// with gives use a file, and a function that says about how many of its bytes come before a line that was just read.
+// A regular file is read only to the size that it first had, so that no more is sent than was checked.
+func (f *files) with(in input, use func(file *eventfile.File, reached func(line int) int64) error) error {
+	if in.pipe != nil {
+		return use(in.pipe, func(int) int64 { return 0 })
+	}
+	opened, err := os.Open(in.name)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	content := io.NewSectionReader(opened, 0, in.size)
+	file, err := eventfile.Open(f.cfg, content)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(file, func(line int) int64 {
+		if file.Rows > 0 {
+			return int64(float64(in.size) * float64(line) / float64(file.Rows))
+		}
+		at, _ := content.Seek(0, io.SeekCurrent)
+		return at
+	})
+}
+
+// repeatable returns the files that can be read once more, without the warnings that the next reading will give.
+func (f *files) repeatable() *files {
+	once := func(in input) bool { return in.pipe != nil && !in.pipe.Repeatable }
+	return &files{env: f.env, all: slices.DeleteFunc(slices.Clone(f.all), once), quiet: true}
+}
+
+// size is -1 when it is not known.
+func (f *files) size() (all int64) {
+	for _, in := range f.all {
+		if in.pipe != nil {
+			return -1
+		}
+		all += in.size
+	}
+	return all
+}
+
+func (f *files) read(ctx context.Context, doing string, each func(file string, line int, value []byte) error) error {
+	meter := f.newMeter(doing, f.size())
+	defer meter.close()
+	log, before := f.log, int64(0)
+	if f.quiet {
+		log = slog.New(slog.DiscardHandler)
+	}
+	for _, in := range f.all {
+		err := f.with(in, func(file *eventfile.File, reached func(int) int64) error {
+			return eventfile.Reader{
+				Config: f.cfg, Warn: func(message string) { log.Warn(message, "file", in.name) },
+				Each: func(line int, value []byte) error {
+					if ctx.Err() != nil {
+						return context.Cause(ctx)
+					}
+					if meter.count() {
+						meter.show(before + reached(line))
+					}
+					return each(in.name, line, value)
+				},
+			}.ReadFile(file)
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+		before += in.size
+	}
+	return nil
 }

@@ -21,21 +21,23 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send FILE...",
 		Short: "Publish files of events to Kafka",
-		Long: "Publish JSON Lines or CSV, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
-			"Each is written in the topic's format. It also takes Avro files, and what `dead-letters export` prints.\n" +
+		Long: "Publish JSON Lines, CSV or Parquet, plain or gzip, keyed by user, and wait until Kafka has acknowledged every event.\n" +
+			"Each is written in the topic's format, and keeps its own time however old. It also takes Avro files,\n" +
+			"and what `dead-letters export` prints. " +
 			"A file that is sent twice is counted twice, unless dedupe is set or it holds dead letters.",
-		Example: "  headcount send events.jsonl.gz\n  headcount send export.csv --date_order dmy\n" +
+		Example: "  headcount send events.jsonl.gz history/*.parquet\n  headcount send export.csv --date_order dmy\n" +
 			"  echo '{\"type\":\"like\",\"item\":\"a\"}' | headcount send -",
 		Args: cobra.MinimumNArgs(1),
 	}
 	topic := cmd.Flags().String("topic", "", "topic to publish to, when kafka.topics has several")
 	subject := addSubject(cmd)
+	skip := cmd.Flags().Uint("skip", 0, "leave out so many of the first events, which an interrupted command has sent")
 	cmd.RunE = action(func(ctx context.Context, e *env) error {
 		lines, err := newLineReader(e, *topic, *subject)
 		if err != nil {
 			return err
 		}
-		return send(ctx, e, lines)
+		return send(ctx, e, lines, int64(*skip))
 	})
 	return cmd
 }
@@ -81,45 +83,66 @@ func (r lineReader) record(ctx context.Context, value []byte) (records.Made, err
 	return made, err
 }
 
-func send(ctx context.Context, e *env, lines lineReader) error {
-	files, err := findFiles(e)
+func send(ctx context.Context, e *env, lines lineReader, skip int64) error {
+	files, err := openFiles(ctx, e)
 	if err != nil {
-		return err
+		return nothingSent(err)
 	}
-	err = files.proof(ctx, func(value []byte) error {
-		_, err := lines.record(ctx, value)
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("%w; nothing was sent", err)
+	defer files.close()
+	if err := proof(ctx, files, lines); err != nil {
+		return nothingSent(err)
 	}
 	topic := cmp.Or(lines.chosen, e.cfg.Kafka.Topics[0])
 	p, err := producer.New(ctx, e.cfg, topic)
 	if err != nil {
-		return err
+		return nothingSent(err)
+	}
+	if p.MadeTopic {
+		e.log.Warn("made the topic in the Kafka of `headcount dev`, whose worker reads it once it is in kafka.topics", "topic", topic)
 	}
 	used := map[string]bool{}
-	skipped := 0
+	var done, tooLarge int64
 	readErr := files.read(ctx, "sending", func(file string, line int, value []byte) error {
+		if done < skip {
+			done++
+			return nil
+		}
 		r, err := lines.record(ctx, value)
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
 		used[r.Topic] = true
+		done++
 		err = p.SendRecord(r.Record)
 		if errors.Is(err, producer.ErrTooLarge) {
 			e.log.Error("not sent", "file", file, "line", line, "error", err)
-			skipped, err = skipped+1, nil
+			tooLarge, err = tooLarge+1, nil
 		}
 		return err
 	})
 	acked, err := p.Close()
 	e.printf("Sent %d events to %s.\n", acked, cmp.Or(strings.Join(slices.Sorted(maps.Keys(used)), " and "), topic))
-	if err != nil {
+	switch {
+	case err != nil:
 		return fmt.Errorf("%w; those acknowledged need not be the first ones, and others may have arrived too", err)
-	}
-	if readErr == nil && skipped > 0 {
-		return fmt.Errorf("%d events were too large to send", skipped)
+	case readErr != nil && done > 0:
+		return fmt.Errorf("%w; to go on from there, send the same events with --skip %d", readErr, max(done, skip))
+	case readErr == nil && tooLarge > 0:
+		return fmt.Errorf("%d events were too large to send", tooLarge)
 	}
 	return readErr
 }
+
+// proof reads the files that can be read twice, so that a fault in one stops the command before it sends anything.
+func proof(ctx context.Context, files *files, lines lineReader) error {
+	lines.Unkeyed = true
+	defer func() { lines.Unkeyed = false }()
+	return files.repeatable().read(ctx, "reading", func(_ string, line int, value []byte) error {
+		if _, err := lines.record(ctx, value); err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+		return nil
+	})
+}
+
+func nothingSent(err error) error { return fmt.Errorf("%w; nothing was sent", err) }

@@ -28,7 +28,7 @@ func sendFiles(s *site) *recount.Recount {
 		file, err := os.Open(name)
 		if err == nil {
 			err = eventfile.Reader{Config: cfg, Warn: func(string) {},
-				Each: func(_ int, value []byte) error { want.Add(value); return nil }}.Read(name, file)
+				Each: func(_ int, value []byte) error { want.Add(value); return nil }}.Read(file)
 			_ = file.Close()
 		}
 		if err != nil {

@@ -165,7 +165,7 @@ func (r *Run) ByReason() map[string]int { return r.reasons }
 // Doubts are about events that would be counted, but perhaps on the wrong day or under the wrong value.
 func (r *Run) Doubts() (doubts []string) {
 	if r.undated > 0 && r.cfg.Input.TSToleranceMillis > 0 {
-		doubts = append(doubts, fmt.Sprintf("%d events have no ts within ts_tolerance of now, "+
+		doubts = append(doubts, fmt.Sprintf("%d events have no ts, or one that ts_tolerance rules out, "+
 			"and take the time at which they are sent", r.undated))
 	} else if r.undated > 0 {
 		doubts = append(doubts, fmt.Sprintf("%d events have no ts, and take the time at which they are sent; "+

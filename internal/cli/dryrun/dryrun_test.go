@@ -94,7 +94,7 @@ func TestDoubts(t *testing.T) {
 	}{
 		{settings{"metrics.likes.by": "shade", "metrics.views.by": "unseen", "dedupe.id": "n"}, dated, ""},
 		{nil, `{"type":"like","item":1}`, "set fields.ts"},
-		{settings{"ts_tolerance": "1d"}, dated, "within ts_tolerance"},
+		{settings{"ts_tolerance": "1d"}, dated, "ts_tolerance rules out"},
 		{nil, `{"type":"like","item":1,"ts":19789}`, "needs ts_unit"},
 		{settings{"dedupe.id": "m"}, dated, "dedupe.id: no event has"},
 		{settings{"metrics.likes.by": "shade,shape"}, dated, "metrics.likes.by: no event has the field shape"},

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -27,9 +28,9 @@ func fold(header string) string {
 }
 
 // knownColumns lets a header give a field's name, or any of its paths.
-func (f Reader) knownColumns() columns {
-	fields, computed, known := maps.Clone(f.Config.Fields), map[string]bool{}, columns{}
-	for _, m := range f.Config.Metrics {
+func knownColumns(cfg *config.Config) columns {
+	fields, computed, known := maps.Clone(cfg.Fields), map[string]bool{}, columns{}
+	for _, m := range cfg.Metrics {
 		for all := append(m.Fields(), m.Checked...); len(all) > 0; all = all[1:] {
 			if own := all[0]; own.Name != "" {
 				fields[own.Name] = slices.Concat(own.Paths, fields[own.Name])
@@ -64,6 +65,16 @@ func (known columns) separatorOf(line string) rune {
 		}
 	}
 	return 0
+}
+
+// hasRows tells a header from a sentence that happens to list two fields. It takes the start of what is below that.
+func hasRows(below string, separator rune) bool {
+	rows := newCSV(strings.NewReader(below), separator)
+	rows.LazyQuotes = true
+	all, _ := rows.ReadAll()
+	all = slices.DeleteFunc(all, func(cells []string) bool { return isBlank(strings.Join(cells, "")) })
+	count := len(all)
+	return 2*len(slices.DeleteFunc(all, func(cells []string) bool { return len(cells) < 2 })) >= count
 }
 
 // readCSV starts at the header, which has so many lines above it.

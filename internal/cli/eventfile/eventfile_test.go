@@ -13,11 +13,11 @@ import (
 	"github.com/headcount/headcount/config"
 )
 
-func read(cfg *config.Config, name, content string) (values []string, err error) {
+func read(cfg *config.Config, content string) (values []string, err error) {
 	err = Reader{Config: cfg, Warn: func(string) {}, Each: func(_ int, value []byte) error {
 		values = append(values, string(value))
 		return nil
-	}}.Read(name, strings.NewReader(content))
+	}}.Read(strings.NewReader(content))
 	return values, err
 }
 
@@ -50,15 +50,14 @@ func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
 		"\uFEFFsep=;\r\nCheck-ins, by \"type\";;\r\n;;\r\n Type ;USER;\"Place\";\r\ncheck_in; 007 ;café;\r\n;;;\r\n\r\ncheck_in;８\r\n",
 		"type|user|place\ncheck_in|\"=\"\"007\"\"\"|café\ntype|user|place\ncheck_in|8.0|NULL",
 	} {
-		if got, err := read(cfg, "-", content); err != nil || fmt.Sprint(got) != fmt.Sprint([]string{one, two}) {
+		if got, err := read(cfg, content); err != nil || fmt.Sprint(got) != fmt.Sprint([]string{one, two}) {
 			t.Errorf("%q gives %q, %v", content, got, err)
 		}
 	}
 }
 
 func TestColumnsFollowTheFields(t *testing.T) {
-	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "a.csv",
-		"Event Name,user,geo.city\nx,7,y")
+	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "Event Name,user,geo.city\nx,7,y")
 	if want := `[{"actor":{"userId":"7"},"eventName":"x","geo":{"city":"y"}}]`; err != nil || fmt.Sprint(got) != want {
 		t.Error(got, err)
 	}
@@ -85,7 +84,7 @@ func TestDoubtfulFilesNameTheCause(t *testing.T) {
 		"[\n{},\n{}":                                               "does not end",
 		zipped("type,page\nx,y\n")[:25]:                            "unexpected EOF",
 	} {
-		if _, err := read(cfg, "a.csv", content); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := read(cfg, content); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.60q gives %v, want %q", content, err, cause)
 		}
 	}
@@ -95,8 +94,8 @@ func FuzzCSV(f *testing.F) {
 	f.Add("a.b,a\nlike,13/04/2024,7.0,\"x\"\"\",y\n")
 	cfg := load(f, nil)
 	f.Fuzz(func(t *testing.T, rest string) {
-		_, _ = read(cfg, "a.json", rest)
-		values, _ := read(cfg, "a.csv", "type,ts,user\ntype,"+rest)
+		_, _ = read(cfg, rest)
+		values, _ := read(cfg, "type,ts,user\ntype,"+rest)
 		for _, value := range values {
 			if !json.Valid([]byte(value)) {
 				t.Errorf("%q is not JSON", value)

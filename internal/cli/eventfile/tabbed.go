@@ -8,25 +8,25 @@ import (
 
 // findTabbed reports whether a file has lines as a topic of the format tsv has them. It returns the line that names the columns, or 0.
 // A file whose header has other columns, another order or quotes is read as CSV.
-func (f Reader) findTabbed(head string) (tabbed bool, header int) {
-	format := f.Config.Input.Format
-	if format == nil || len(format.Columns) < 2 {
+func findTabbed(head string, columns []string) (tabbed bool, header int) {
+	if len(columns) < 2 {
 		return false, 0
 	}
+	fits := func(row string) bool { return strings.Count(row, "\t") == len(columns)-1 && isText(row) }
 	line := 0
 	for row := range strings.Lines(head) {
 		line++
-		cells := strings.Split(strings.TrimRight(row, "\r\n"), "\t")
-		if len(cells) != len(format.Columns) {
+		if !fits(row) {
 			continue
 		}
-		if slices.EqualFunc(cells, format.Columns, func(cell, name string) bool { return fold(cell) == fold(name) }) {
+		cells := strings.Split(strings.TrimRight(row, "\r\n"), "\t")
+		if slices.EqualFunc(cells, columns, func(cell, name string) bool { return fold(cell) == fold(name) }) {
 			return true, line
 		}
 		for i, cell := range cells {
 			cells[i] = strings.Trim(cell, `"`)
 		}
-		return !slices.Equal(names(cells), names(format.Columns)), 0
+		return !slices.Equal(names(cells), names(columns)) && isMadeOf(head, fits), 0
 	}
 	return false, 0
 }

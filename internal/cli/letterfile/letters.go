@@ -16,6 +16,7 @@ import (
 
 	"github.com/headcount/headcount/internal/cli/producer"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const originField = "_dead_letter"
@@ -90,7 +91,7 @@ func line(from origin, payload string) ([]byte, error) {
 
 func isLetter(value []byte) bool { return bytes.Contains(value, []byte(`"`+originField+`"`)) }
 
-// Line is what a line of any file says to publish. Only that of a dead letter has a topic and headers.
+// Line is what a line of any file says to publish. Only that of a dead letter has a topic.
 type Line struct {
 	producer.Record
 	// Raw says that the value is sent as it stands. Any other is an event in JSON, which the topic's format may be made of.
@@ -101,13 +102,18 @@ type Line struct {
 	Original *resend.Original
 }
 
+// ownTimes marks the events of a file, which may be years older than their records. A dead letter's copy has the headers of
+// its original instead, so that both are judged alike. The header has content, as some of Kafka's tools take none for null.
+var ownTimes = []producer.Header{{Key: metric.OwnTimesHeader, Value: []byte("1")}}
+
 // Parse also takes {"$base64": …}, for a record of those bytes.
 func Parse(value []byte) (Line, error) {
-	plain := Line{Record: producer.Record{Value: value}}
+	plain := Line{Record: producer.Record{Value: value, Headers: ownTimes}}
 	if rest, _ := bytes.CutPrefix(value, []byte("{")); bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"$base64"`)) {
 		var raw blob
 		err := raw.UnmarshalJSON(value)
-		return Line{Record: producer.Record{Value: []byte(raw)}, Raw: true}, err
+		plain.Value, plain.Raw = []byte(raw), true
+		return plain, err
 	}
 	if !isLetter(value) {
 		return plain, nil

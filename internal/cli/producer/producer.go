@@ -31,6 +31,9 @@ var ErrTooLarge = fmt.Errorf("the event is over %d bytes, more than Kafka takes 
 // Producer uses franz-go because kafka-go's writer is not idempotent: its retry after a lost
 // acknowledgement makes a second record, which would be counted.
 type Producer struct {
+	// MadeTopic says that New made its topic.
+	MadeTopic bool
+
 	client *kgo.Client
 	user   func([]byte) []byte
 	stuck  context.Context // ends at the first failure
@@ -41,25 +44,23 @@ type Producer struct {
 	answered time.Time
 }
 
-// New checks that the topic exists.
+// New checks that the topic exists. It makes a missing one only in the Kafka of `headcount dev`.
 func New(ctx context.Context, cfg *config.Config, topic string) (*Producer, error) {
 	conn, err := kafkaconn.New(cfg.Kafka)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	err = retry.Within(ctx, cfg.Startup.Timeout, func(ctx context.Context) error {
-		_, err := conn.Describe(ctx, topic)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
 	options := append(conn.ProducerOptions(), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(partitioner{}),
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerLinger(20*time.Millisecond),
 		kgo.MaxBufferedRecords(100_000), kgo.MaxBufferedBytes(32<<20))
 	p := &Producer{user: ingest.FieldPicker(metric.Input{}, metric.Field{Paths: cfg.Fields["user"]}), answered: time.Now()}
 	if p.client, err = kgo.NewClient(options...); err != nil {
+		return nil, err
+	}
+	err = retry.Within(ctx, cfg.Startup.Timeout, func(ctx context.Context) error { return p.findTopic(ctx, conn, topic) })
+	if err != nil {
+		p.client.Close()
 		return nil, err
 	}
 	p.stuck, p.fail = context.WithCancelCause(context.WithoutCancel(ctx))

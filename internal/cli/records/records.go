@@ -2,6 +2,7 @@
 package records
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,8 @@ type Maker struct {
 	Subject string
 	// Offline takes events as JSON where the Schema Registry has nothing to say, as nothing will be sent.
 	Offline bool
+	// Unkeyed saves reading each event for its key, when only its faults are wanted.
+	Unkeyed bool
 
 	cfg      *config.Config
 	log      *warn.Log
@@ -35,6 +38,7 @@ type Maker struct {
 	frames   map[string][]byte // by topic; empty for JSON with no frame
 	keys     []func([]byte) []byte
 	retime   func([]byte) []byte
+	headers  []byte // of the last record, as they are on the wire
 }
 
 // New asks no server.
@@ -87,7 +91,7 @@ func (m *Maker) Make(ctx context.Context, line letterfile.Line) (made Made, err 
 		err = m.encode(ctx, &made, line.Frame)
 	}
 	for _, pick := range m.keys {
-		if len(made.Key) == 0 {
+		if len(made.Key) == 0 && !m.Unkeyed {
 			made.Key = pick(made.Event)
 		}
 	}
@@ -97,7 +101,7 @@ func (m *Maker) Make(ctx context.Context, line letterfile.Line) (made Made, err 
 // decode is for a value that is sent as it stands.
 func (m *Maker) decode(ctx context.Context, made *Made) (err error) {
 	s, content := m.fixed, made.Value
-	header := schemaHeader(made)
+	header := m.schemaHeader(made)
 	if name, named := schema.NameOf(made.Value, header); named && m.registry != nil {
 		if made.Schema, err = m.schemaOf(ctx, made.Topic, name); made.Schema == nil {
 			return err
@@ -112,7 +116,7 @@ func (m *Maker) decode(ctx context.Context, made *Made) (err error) {
 
 // encode takes the frame of a dead letter's original, if that had one. A header that names a schema takes a frame's place.
 func (m *Maker) encode(ctx context.Context, made *Made, frame []byte) (err error) {
-	header := schemaHeader(made)
+	header := m.schemaHeader(made)
 	if m.registry != nil && frame == nil && header == nil {
 		if frame, err = m.frameFor(ctx, made.Topic); err != nil {
 			return err
@@ -141,6 +145,10 @@ func (m *Maker) encode(ctx context.Context, made *Made, frame []byte) (err error
 
 // fit tries an event as it is, with its time as a schema wants one, and as a batch of one.
 func (m *Maker) fit(s format.Schema, event []byte) ([]byte, error) {
+	var inner string
+	if bytes.HasPrefix(event, []byte(`"`)) && json.Unmarshal(event, &inner) == nil && format.MayHoldObject([]byte(inner)) {
+		event = []byte(inner) // it was serialised twice
+	}
 	record, err := s.Encode(event)
 	if err == nil {
 		return record, nil

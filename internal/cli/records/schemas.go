@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/format/wire"
 )
 
 // schemaOfTopic has the topic, as that may decide in which context an id is looked up.
@@ -16,12 +16,13 @@ type schemaOfTopic struct {
 	name  schema.Name
 }
 
-func schemaHeader(made *Made) []byte {
-	var record ingest.Record
+// schemaHeader's result is valid until the next record.
+func (m *Maker) schemaHeader(made *Made) []byte {
+	m.headers = m.headers[:0]
 	for _, h := range made.Headers {
-		record.AddHeader(h.Key, h.Value)
+		m.headers = wire.AppendHeader(m.headers, h.Key, h.Value)
 	}
-	return schema.Header(record.Headers)
+	return schema.Header(m.headers)
 }
 
 // schemaOf returns nil for a name that the Schema Registry does not have.
@@ -47,7 +48,7 @@ func (m *Maker) open(ctx context.Context, made *Made, name schema.Name, frame []
 	if made.Schema, err = m.schemaOf(ctx, made.Topic, name); made.Schema == nil {
 		return nil, cmp.Or(err, schema.ErrUnknown(name))
 	}
-	s, _, err = made.Schema.Latest.Open(frame, schemaHeader(made))
+	s, _, err = made.Schema.Latest.Open(frame, m.schemaHeader(made))
 	return s, err
 }
 

@@ -19,7 +19,13 @@ type KafkaOptions struct {
 	Topics []string
 	// Partitions is the size of each new topic, at least 1.
 	Partitions int
+	// Dev marks the cluster with [DevSetting].
+	Dev bool
 }
+
+// DevSetting is a broker's setting that only the Kafka of `headcount dev` has, in which `send` may make topics.
+// The cluster's id would not do, as a directory keeps the one that it was made with.
+const DevSetting = "headcount.dev"
 
 // Kafka is a cluster inside this process.
 type Kafka struct {
@@ -49,6 +55,9 @@ func StartKafka(opts KafkaOptions, extra ...kfake.Opt) (_ *Kafka, err error) {
 	}
 	if opts.Port != 0 {
 		all = append(all, kfake.Ports(opts.Port))
+	}
+	if opts.Dev {
+		all = append(all, kfake.BrokerConfigs(map[string]string{DevSetting: "true"}))
 	}
 	if opts.Dir != "" {
 		if k.lock, err = lockDir(opts.Dir); err != nil {
