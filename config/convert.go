@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +32,7 @@ func convert(_, to reflect.Type, value any) (any, error) {
 		return d, nil
 	case reflect.TypeFor[Bytes]():
 		n, err := humanize.ParseBytes(fmt.Sprint(value))
-		if err != nil || n > math.MaxInt64 {
+		if err != nil || n > math.MaxInt64 || decimalComma.MatchString(text) {
 			return nil, fmt.Errorf("want a size such as 512MiB, got %v", value)
 		}
 		return Bytes(n), nil
@@ -56,8 +58,32 @@ func convert(_, to reflect.Type, value any) (any, error) {
 		if f, ok := value.(float64); ok && f != math.Trunc(f) {
 			return nil, fmt.Errorf("want a whole number, got %v", f)
 		}
+		if isText {
+			n, err := strconv.Atoi(strings.ReplaceAll(text, "_", "")) // in base 10, where the decoder would take 010 for 8
+			return n, reworded(err, "want a whole number")
+		}
+	case reflect.TypeFor[float64]():
+		if isText {
+			n, err := strconv.ParseFloat(text, 64)
+			return n, reworded(err, "want a number, such as 0.25")
+		}
+	case reflect.TypeFor[bool]():
+		if isText {
+			truth, err := strconv.ParseBool(text)
+			return truth, reworded(err, "want true or false")
+		}
 	}
 	return value, nil
+}
+
+// decimalComma matches a size such as 1,5GiB, which the library would take for 15GiB.
+var decimalComma = regexp.MustCompile(`,(\d{0,2}(\D|$)|\d{4})`)
+
+func reworded(err error, message string) error {
+	if err != nil {
+		return errors.New(message)
+	}
+	return nil
 }
 
 // siteZones takes a flag's or a variable's SITE=ZONE for an item of the list.

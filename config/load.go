@@ -5,9 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,12 +67,13 @@ func Defaults() map[string]any {
 
 // Load reads overrides over the environment over file over the defaults. Both arguments may be empty.
 func Load(file string, overrides map[string]any) (*Config, error) {
-	v, err := gather(file, overrides)
+	written, blanks, err := readFile(file)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read %s: %w", file, err)
 	}
+	v := gather(written, overrides)
 	var doc document
-	if err := checkEmptyKeys(v); err != nil {
+	if err := doc.checkBlanks(blanks, overrides); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
 	if err := decode(v.AllSettings(), &doc); err != nil {
@@ -83,9 +82,10 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 	if err := errors.Join(doc.checkEnvironment(v.AllKeys()), doc.check(), doc.resolveMetrics()); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
+	doc.warnOfBlankVariables(v.AllKeys())
 	doc.given = map[string]bool{}
 	for _, key := range v.AllKeys() {
-		doc.given[key] = v.InConfig(key) || overrides[key] != nil || os.Getenv(envPrefix+envName(key)) != ""
+		doc.given[key] = v.InConfig(key) || isSetOutside(key, overrides)
 	}
 	doc.effective = withoutSecrets(v)
 	return &doc.Config, nil
@@ -93,7 +93,7 @@ func Load(file string, overrides map[string]any) (*Config, error) {
 
 func envName(key string) string { return strings.ToUpper(strings.ReplaceAll(key, ".", "_")) }
 
-func gather(file string, overrides map[string]any) (*viper.Viper, error) {
+func gather(written, overrides map[string]any) *viper.Viper {
 	v := viper.New()
 	for key, value := range Defaults() {
 		v.SetDefault(key, value)
@@ -101,42 +101,11 @@ func gather(file string, overrides map[string]any) (*viper.Viper, error) {
 	v.SetEnvPrefix(strings.TrimSuffix(envPrefix, "_"))
 	v.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
 	v.AutomaticEnv()
-	if file != "" {
-		v.SetConfigFile(file)
-		v.SetConfigType(strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")))
-		if err := v.ReadInConfig(); err != nil {
-			return nil, fmt.Errorf("read %s: %w", file, withoutValues(err))
-		}
-	}
+	_ = v.MergeConfigMap(written) // it never fails
 	for key, value := range overrides {
 		v.Set(key, value)
 	}
-	return v, nil
-}
-
-var quotedValue = regexp.MustCompile("(?s)(anchor) '.*'|(!!\\w+) `.*`")
-
-// withoutValues hides what the parser quotes: it takes a bare password that starts with * for an anchor.
-func withoutValues(err error) error {
-	if _, parsing := errors.AsType[viper.ConfigParseError](err); parsing {
-		return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2 "+hidden))
-	}
-	return err
-}
-
-// checkEmptyKeys finds unknown keys with no value, which viper drops. They are not shown, as YAML
-// makes one of {password:x}, and of what follows a comma in a password.
-func checkEmptyKeys(v *viper.Viper) error {
-	known := slices.Collect(maps.Keys(Defaults()))
-	for _, key := range v.AllKeys() {
-		section, _, _ := strings.Cut(key, ".")
-		within := func(k string) bool { return k == key || strings.HasPrefix(k, key+".") }
-		if v.Get(key) == nil && key != "ignore" && key != "computed" && !slices.ContainsFunc(known, within) {
-			return fmt.Errorf("an unknown key in %s has no value; "+
-				"look for a misspelling, a colon with no space after it, or a comma outside quotes", section)
-		}
-	}
-	return nil
+	return v
 }
 
 // decode is strict: an unknown key or a value of the wrong type is an error, never a default.
