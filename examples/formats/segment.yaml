@@ -13,7 +13,6 @@ computed:
   # RudderStack has a screen's name in `event`, where it would pass for a type.
   screen_call: 'type == "screen" ? "screen" : nil'
   screen_name: 'type == "screen" ? name ?? properties.name ?? event : nil'
-  agent: 'replace(lower(context.userAgent ?? ""), "cubot", "")' # CUBOT makes phones.
 types:
   page_view: [page, screen]
   like: [Product Liked]
@@ -23,6 +22,6 @@ metrics:
   visitors: {member: visitor, optional: [visitor]}
 urls: {normalize: true}
 ignore:
-  bots: {field: agent, contains: [bot, crawler, spider, headless]}
+  bots: {field: context.userAgent, contains: [bot, crawler, spider, headless], except: [cubot]} # CUBOT makes phones.
   assets: {field: page, prefix: [/static/], suffix: [.css, .png, .ico]}
 erase: {fields: [user, target, visitor]}

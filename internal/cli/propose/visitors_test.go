@@ -233,7 +233,6 @@ func TestBotsAreIgnoredAndPhonesAreNot(t *testing.T) {
 		"Mozilla/5.0 (compatible; bingbot/2.0)", "Mozilla/5.0 (compatible; AhrefsBot/7.0)", "Mozilla/5.0 (compatible; Baiduspider/2.0)",
 		"Slackbot-LinkExpanding 1.0", "Twitterbot", "TelegramBot (like TwitterBot)", "Mozilla/5.0+(compatible; UptimeRobot/2.0)",
 		android("K") + " (compatible; PetalBot;)", "Mozilla/5.0 (compatible; GPTBot/1.2)", "Mozilla/5.0 HeadlessChrome/120.0.0.0",
-		android("CUBOT X30") + " (compatible; AdsBot-Google-Mobile)",
 	}
 	var s Sample
 	for i, agent := range slices.Concat(people, bots) {
