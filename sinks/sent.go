@@ -3,6 +3,7 @@ package sinks
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -16,7 +17,8 @@ var settingsClause = regexp.MustCompile(`\bSETTINGS \w+ = [\w']+(,\s+\w+ = [\w']
 //
 // A view's arguments become part of the statement, which ClickHouse logs, and a view cannot read a table that is sent along.
 // So this returns each view's query by its name, in a form that does read such tables, and each lookup's. See sql/sent.sql.
-func SentQueries(ctx context.Context, conn *chconn.Conn) (map[string]string, error) {
+// They find any spelling of the sorts of names that are untidy; see sql/spelling.sql.
+func SentQueries(ctx context.Context, conn *chconn.Conn, untidy ...string) (map[string]string, error) {
 	l := layout{database: conn.Options.Auth.Database}
 	var readOnly bool
 	if err := conn.QueryRow(ctx, `
@@ -24,7 +26,7 @@ func SentQueries(ctx context.Context, conn *chconn.Conn) (map[string]string, err
 		FROM system.settings`).Scan(&readOnly, &l.hasRatios); err != nil {
 		return nil, err
 	}
-	queries := l.sentQueries()
+	queries := l.sentQueries(untidy...)
 	if readOnly {
 		for name, query := range queries {
 			queries[name] = settingsClause.ReplaceAllString(query, "")
@@ -33,8 +35,11 @@ func SentQueries(ctx context.Context, conn *chconn.Conn) (map[string]string, err
 	return queries, nil
 }
 
-func (l layout) sentQueries() map[string]string {
-	t := l.bind(parsed(), l.name)
+// Respelled is for headcount's own questions too. It is the SQL that gives a column of names in their tidy spelling.
+func Respelled(column string) string { return render(parsed(), "respelled", column) }
+
+func (l layout) sentQueries(untidy ...string) map[string]string {
+	t := l.bind(parsed(), l.name).Funcs(template.FuncMap{"untidy": func(names string) bool { return slices.Contains(untidy, names) }})
 	for name, replacement := range templatesUnder(t, "sent: ") {
 		template.Must(t.AddParseTree(name, replacement.Tree))
 	}

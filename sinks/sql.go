@@ -83,6 +83,7 @@ func (l layout) bind(unbound *template.Template, from func(table string) string)
 		"from": from, "name": l.name, "local": l.local, "alias": l.alias,
 		"engine": l.engine, "durable": l.durable, "distribute": l.distribute,
 		"hasRatios": func() bool { return l.hasRatios },
+		"untidy":    func(string) bool { return false }, // but in SentQueries; see sql/spelling.sql
 
 		// The kinds' tables, by name, and their columns in the rollups.
 		"undatedTables": tableNames((*kind.Table).Undated), "dailyTables": tableNames((*kind.Table).Daily),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -80,6 +81,9 @@ func updateCommand() *cobra.Command {
 				for _, note := range change.Notes {
 					e.printf("  Note: %s.\n", note)
 				}
+			}
+			if slices.ContainsFunc(changes, func(change update.Change) bool { return change.NewReading }) {
+				e.printf("%s\n", update.ReadingNews)
 			}
 			switch {
 			case err != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headcount/headcount/internal/format/schema"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // inBinary passes on each id that bytes which are no text may have, as Avro or Protobuf would write it.
@@ -26,6 +27,8 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 			each(id)
 		}
 	}
+	const mostPadding = 256
+	longest := mostPadding + int64(slices.Max(append([]uint16{0}, s.lengths...)))
 	var text []byte
 	tryNumber := func(n int64) {
 		text = strconv.AppendInt(text[:0], n, 10)
@@ -41,6 +44,10 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 			tryNumber(number)
 			if number > 0 && number <= int64(len(rest)) { // then it may be the length of a text
 				try(rest[:number])
+				if number <= longest && !spelling.IsPlain(rest[:number]) {
+					text = spelling.AppendTidy(text[:0], rest[:number])
+					try(text)
+				}
 			}
 		}
 		if len(record) >= 8 {

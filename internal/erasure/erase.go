@@ -13,6 +13,7 @@ import (
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/sources"
+	"github.com/headcount/headcount/internal/spelling"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -22,7 +23,8 @@ const maxErased = 100_000
 // Eraser carries out the command. It needs all that a planner does.
 type Eraser plan.Planner
 
-// Request is the ids to erase, and from which sites. With neither Sites nor AllSites, a short id must be on one site alone.
+// Request is the ids to erase, in any spelling, and from which sites.
+// With neither Sites nor AllSites, a short id must be on one site alone.
 type Request struct {
 	IDs      []string
 	Sites    []string
@@ -67,7 +69,7 @@ func (x Eraser) Erase(ctx context.Context, r Request) (*Erased, error) {
 	return x.newFindings(keys, r, swept).summary(seen), nil
 }
 
-// checkRequest also sorts the ids, and drops their repeats.
+// checkRequest also tidies the sites, sorts the ids, and adds the spellings that their aliases need.
 func (x Eraser) checkRequest(ctx context.Context, r *Request) (*registry.Registry, error) {
 	r.IDs = slices.Compact(slices.Sorted(slices.Values(r.IDs)))
 	if err := checkIDs(r.IDs); err != nil {
@@ -77,7 +79,15 @@ func (x Eraser) checkRequest(ctx context.Context, r *Request) (*registry.Registr
 	if err != nil {
 		return nil, err
 	}
-	return seen, x.checkSpared(seen)
+	if err := x.checkSpared(seen); err != nil {
+		return nil, err
+	}
+	r.Sites = slices.Clone(r.Sites)
+	for i, site := range r.Sites {
+		r.Sites[i] = spelling.Tidy(site)
+	}
+	r.IDs, err = x.withStoredSpellings(ctx, seen, *r)
+	return seen, err
 }
 
 // checkIDs takes them sorted. Its messages quote none, as they may end up in a log.

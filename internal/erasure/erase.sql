@@ -28,22 +28,38 @@ toUInt64(0) AS row_source, toInt32(0) AS row_partition, toUInt16(day) AS row_day
 source_id AS row_source, partition AS row_partition, toUInt16(day) AS row_day, since AS row_position, toInt64(0) AS row_micros
 {{end}}
 
+{{define "stored names"}}
+{{if .Table.Daily}}
+SELECT key AS id, {{template "as a key"}},
+    {{if .Table.HasTotals}}{{template "as a total"}}{{else}}{{template "on its day"}}{{end}}
+FROM {{local .Table.Name}} WHERE {{template "day is searched" .}}
+{{with .Table.IDs.Members}}
+UNION ALL
+SELECT id, {{template "as a member"}}, {{template "on its day"}} FROM ({{expand . $}})
+{{end}}
+{{if .Table.IDs.Find}}UNION ALL{{end}}
+{{end}}
+{{expand .Table.IDs.Find .}}
+{{end}}
+
+{{/* The dot is a search of each table. */}}
+{{define "count untidy names"}}
+SELECT found.1 AS sort, uniq(found.2), toBool(max(NOT {{template "is a UUID in capitals" "found.2"}}))
+FROM (
+    {{range $i, $search := .}}{{if $i}} UNION ALL {{end}}
+    SELECT id, role, row_site FROM ({{template "stored names" $search}}) WHERE owner IN {{list .Untidy}}::Array(UInt64)
+    {{end}}
+)
+ARRAY JOIN [('site', row_site), (multiIf(role = 0, 'key', role < 4, 'id', 'value'), id)] AS found
+WHERE {{template "respelled" "found.2"}} != found.2
+GROUP BY sort
+{{end}}
+
 {{define "find erased ids"}}
 SELECT id, owner, role, row_site, row_combination, row_source, row_partition, groupUniqArray(row_day), min(row_position), min(row_micros)
-FROM (
-    {{if .Table.Daily}}
-    SELECT key AS id, {{template "as a key"}},
-        {{if .Table.HasTotals}}{{template "as a total"}}{{else}}{{template "on its day"}}{{end}}
-    FROM {{local .Table.Name}} WHERE {{template "day is searched" .}}
-    {{with .Table.IDs.Members}}
-    UNION ALL
-    SELECT id, {{template "as a member"}}, {{template "on its day"}} FROM ({{expand . $}})
-    {{end}}
-    {{if .Table.IDs.Find}}UNION ALL{{end}}
-    {{end}}
-    {{expand .Table.IDs.Find .}}
-)
+FROM ({{template "stored names" .}})
 WHERE {{template "keyed hash" "id"}} IN sent_hashes
+{{with .Untidy}}OR owner IN {{list .}}::Array(UInt64) AND {{template "keyed hash" (include "respelled" "id")}} IN sent_hashes{{end}}
 GROUP BY id, owner, role, row_site, row_combination, row_source, row_partition
 {{end}}
 

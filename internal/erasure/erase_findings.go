@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Erased is what an erasure found.
@@ -30,25 +31,33 @@ type Holder struct {
 	IDs                 int
 }
 
-// findings is what a search found, by the ids of the request and not their aliases.
+// findings is what a search found, by the tidy ids and sites of the request, and not by their aliases or spellings.
 type findings struct {
 	request     Request
 	fields      fields
 	occurrences map[Occurrence]bool // whether each is taken
 	letters     [][]Mention
-	earlier     *Set // the erasures that chose sites; only a survey has them
+	earlier     *Set     // the erasures that chose sites; only a survey has them
+	spellings   []string // of the ids, as they are stored
 }
 
 func (x Eraser) newFindings(keys *Keys, r Request, swept Swept) *findings {
 	f := &findings{request: r, fields: fieldsOf(x.Config), occurrences: map[Occurrence]bool{}, letters: swept.Letters}
 	byAlias := map[string]string{}
+	var tidy []string
 	for _, id := range r.IDs {
-		byAlias[string(keys.AppendAlias(nil, []byte(id)))] = id
+		tidy = append(tidy, spelling.Respell(id))
+		for _, alias := range keys.aliases(id) {
+			byAlias[alias] = id
+		}
 	}
+	f.request.IDs = sortedSet(tidy)
 	for at, taken := range swept.Occurrences {
+		stored := cmp.Or(byAlias[at.ID], at.ID)
+		f.spellings = append(f.spellings, stored)
 		if at.Field.Metric != "" { // else no view shows it
-			at.ID = cmp.Or(byAlias[at.ID], at.ID)
-			f.occurrences[at] = taken
+			at.ID, at.Site = spelling.Respell(stored), spelling.Tidy(at.Site)
+			f.occurrences[at] = f.occurrences[at] || taken
 		}
 	}
 	return f

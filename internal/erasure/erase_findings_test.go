@@ -31,7 +31,8 @@ func TestAShortIDIsRefusedWhereItMayBeSomethingElses(t *testing.T) {
 		"a second run": {request: Request{IDs: []string{"7"}}, found: map[Occurrence]bool{{"7", "blog", user}: true},
 			earlier: []*Erasure{erasureOf(&Scope{Sites: []string{"shop"}}, "7")}, want: "has or had"},
 	} {
-		f := &findings{c.request, fields{Layout: layout, Things: []string{"item"}}, c.found, c.letters, NewSet(testKeys, c.earlier)}
+		f := &findings{request: c.request, fields: fields{Layout: layout, Things: []string{"item"}},
+			occurrences: c.found, letters: c.letters, earlier: NewSet(testKeys, c.earlier)}
 		if err := f.refusal(); (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

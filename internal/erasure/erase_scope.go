@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // checkSpared refuses a misspelt field in erase.spare, as that would spare nothing.
@@ -53,7 +54,27 @@ func (x Eraser) chooseSites(ctx context.Context, seen *registry.Registry, r Requ
 	}
 	// Another site's user of the same id may be in records that are still unread.
 	sites := found.sitesOfShortIDs()
-	return func(id string) []string { return sites[id] }, nil
+	return func(id string) []string { return sites[spelling.Respell(id)] }, nil
+}
+
+// withStoredSpellings adds to the ids each spelling in which a table has one of them, if an alias may have been made of that.
+func (x Eraser) withStoredSpellings(ctx context.Context, seen *registry.Registry, r Request) ([]string, error) {
+	if !slices.ContainsFunc(untidyRevisions(seen), func(each registry.Revision) bool { return each.Definition.HashesIDs() }) {
+		return r.IDs, nil
+	}
+	found, err := x.surveyIDs(ctx, seen, r)
+	if err != nil {
+		return nil, err
+	}
+	return sortedSet(slices.Concat(r.IDs, found.spellings)), nil
+}
+
+// untidyRevisions lists those that store names as they were sent.
+func untidyRevisions(seen *registry.Registry) (all []registry.Revision) {
+	for _, h := range seen.Histories {
+		all = append(all, slices.DeleteFunc(slices.Clone(h.Revisions), registry.Revision.Tidies)...)
+	}
+	return all
 }
 
 // named returns the sites that the request names, for any id.

@@ -1,9 +1,11 @@
 package erasure_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/test/testrig"
 	"github.com/headcount/headcount/test/testrig/inprocess"
@@ -43,5 +45,39 @@ func TestFieldsThatHoldNoUsersCanBeSpared(t *testing.T) {
 	}
 	if found := testrig.Traces(t, s.DSN, "swordfish"); found != nil {
 		t.Errorf("the secret is stored: %q", found)
+	}
+}
+
+func TestAUserIsErasedOnBothSidesOfAnUpdate(t *testing.T) {
+	const lower, capitals = "3f2b8c1e-7a4d-4e9b-b5c6-0d1e2f3a4b5c", "3F2B8C1E-7A4D-4E9B-B5C6-0D1E2F3A4B5C"
+	s := inprocess.New(t).WithFile("metrics: {hidden: {kind: hll, types: [page_view], member: user, audit_ids: hashed}, " +
+		"spent: {kind: zset, types: [page_view], key: user, by: [user]}}").DefineAsReleased()
+	for _, day := range []string{"2024-03-01", "2024-03-02"} {
+		for _, user := range []string{capitals, "   880011", "zoe\u0301", "0880011"} {
+			for _, typ := range []string{"page_view", "check_in", "follow", "comment", "like"} { // a like has no item, and is rejected
+				s.Send(fmt.Sprintf(`{"type":%q,"ts":%q,"site":"shop ","user":%q,"page":"/","target":"a"}`, typ, day, user))
+			}
+		}
+	}
+	s.Drain()
+	s.RunJob(calendar.Choice{})
+	s.Update("2024-03-02")
+	erased, err := erase(s, lower, "880011", "zoe\u0301")
+	s.Must(err)
+	if erased.IDs != 3 || len(erased.NotFound) > 0 || erased.Letters != 12 {
+		t.Errorf("it found %+v", erased)
+	}
+	const ofEachDay = "(metric = '%s', site = '%s', key = '', member = '', from = '2024-03-01', to = '2024-03-02')"
+	for range 2 {
+		for _, site := range []string{"shop ", "shop"} {
+			s.Expect("SELECT member FROM member_streaks"+fmt.Sprintf(ofEachDay, "attendance", site), "[[0880011]]")
+			s.Expect("SELECT count() FROM member_streaks"+fmt.Sprintf(ofEachDay, "hidden", site), "[[1]]")
+		}
+		s.Expect("SELECT user FROM followers", "[[0880011]]")
+		s.Expect("SELECT count() FROM dead_letters", "[[4]]")
+		if found := testrig.Traces(t, s.DSN, lower, capitals, "880011", "zoé", "zoe\u0301"); found != nil {
+			t.Errorf("%q", found)
+		}
+		s.Replay()
 	}
 }

@@ -12,6 +12,8 @@
 //   - Other rows of days have no positions. So the command takes all it finds, and then makes the workers forget what they have written.
 //     Later sweeps take only the days that have a milestone before the ends, and no Return. A flush writes its returns before its rows.
 //   - A worker that finds an erasure only after it has sent its rows sweeps their days itself. Should it die first, the rollup job does.
+//   - An id is erased in every spelling: what is stored or read matches if its tidy form has one of the hashes. An alias hides
+//     its spelling, so the erasure has one for each that is likely, or that a table has. An erasure with no scope knows only the one.
 //   - An erased label has a sorting key of its own, and views prefer it. So a user who comes back is not tied to their earlier counts.
 package erasure
 
@@ -22,6 +24,7 @@ import (
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 const (
@@ -35,7 +38,7 @@ const (
 type Erasure struct {
 	ID uint64
 	At time.Time // by ClickHouse's clock
-	// Hashes are of the ids, and of their aliases. Lengths are those that any of the ids has, in bytes.
+	// Hashes are of the tidy ids, and of their spellings' aliases. Lengths are those that any of the tidy ids has, in bytes.
 	Hashes  []uint64
 	Lengths []uint16
 	// Ends has where each source's partitions ended. A source that could not be asked has no positions, and so no end.
@@ -43,17 +46,23 @@ type Erasure struct {
 	// Spared has the paths that hold no users' ids.
 	Spared []string
 	// Scope is nil in an erasure of schema version 9, which takes its ids from every site, and whose writers marked no totals.
+	// Its hashes and lengths are those of the ids as they were typed.
 	Scope *Scope
 }
 
-// New fills in only Hashes and Lengths.
+// New takes ids in any spelling. It fills in only Hashes and Lengths.
 func New(keys *Keys, ids []string) *Erasure {
 	e := new(Erasure)
 	for _, id := range ids {
-		e.Hashes = append(e.Hashes, keys.Erased.Hash([]byte(id)), keys.Erased.Hash(keys.AppendAlias(nil, []byte(id))))
-		e.Lengths = append(e.Lengths, uint16(len(id)))
+		tidy := spelling.Respell(id)
+		e.Hashes = append(e.Hashes, keys.Erased.Hash([]byte(tidy)))
+		for _, alias := range keys.aliases(id) {
+			e.Hashes = append(e.Hashes, keys.Erased.Hash([]byte(alias)))
+		}
+		e.Lengths = append(e.Lengths, uint16(len(tidy)))
 	}
 	slices.Sort(e.Hashes) // so that an id's cannot be paired with its alias's
+	e.Hashes = slices.Compact(e.Hashes)
 	slices.Sort(e.Lengths)
 	e.Lengths = slices.Compact(e.Lengths)
 	return e

@@ -116,7 +116,7 @@ func TestAnIDIsFoundAsAWordOfItsOwn(t *testing.T) {
 	for text, want := range map[string]bool{
 		`{"item":17}`: true, "17": true, `"user_17`: true, "x a b.": true, `"\u00e9\/\ud83d\ude00"`: true, "$" + uuid + "J": true,
 		"2024-03-17 ": false, " 17:00": false, "/users/17/a": true, "\x00\x00\x00\x00\x01\x22": true,
-		`{"user":170}`: false, "x17": false, "a bc": false, `\\u00e9/😀`: false, "a" + uuid + "a": false, "": false,
+		`{"user":170}`: false, "x17": false, "a bc": false, `\\u00e9/😀`: true, "a" + uuid + "a": false, "": false,
 	} {
 		if got := mentions(s, text); got != want {
 			t.Errorf("%s: %t", text, got)

@@ -11,6 +11,7 @@ import (
 	"github.com/headcount/headcount/internal/format/wire"
 	"github.com/headcount/headcount/internal/letters"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Letter is what a dead letter keeps of its record. Its headers are as on the wire.
@@ -97,24 +98,29 @@ func (s *Set) suspectsIn(in event) (ids []string) {
 }
 
 func (s *Set) judge(parsed *record, id string, e *Erasure) (_ Mention, mentioned bool) {
-	m := Mention{ID: id}
-	if parsed == nil || e.Scope == nil {
+	if e.Scope == nil {
+		return Mention{ID: id}, true
+	}
+	m := Mention{ID: spelling.Respell(id)}
+	if len(m.ID) != len(id) { // it is a piece with padding, and whether the id in it is a word of its own is judged by itself
+		return m, false
+	}
+	if parsed == nil {
 		return m, true
 	}
 	m.HasSite = e.Scope.Site != nil
-	if sites := parsed.values(e.Scope.Site, e.Scope.Layout); len(sites) > 0 {
-		m.Site = sites[0]
+	for _, each := range parsed.events(e.Scope.Layout, m.ID, s.hasWord) {
+		m.Site = each.site()
+		if (!m.HasSite || e.TakesSite(m.Site)) && (!e.Scope.Short || each.hasUser) {
+			return m, true
+		}
 	}
-	if m.HasSite && !e.TakesSite(m.Site) {
-		return m, false
-	}
-	if !e.Scope.Short || slices.Contains(parsed.values(e.Scope.Users, e.Scope.Layout), id) {
-		return m, true
-	}
-	for _, input := range parsed.values(e.Scope.Inputs, e.Scope.Layout) {
-		s.words([]byte(input), func(word []byte) { mentioned = mentioned || string(word) == id })
-	}
-	return m, mentioned
+	return m, false
+}
+
+func (s *Set) hasWord(text, id string) (has bool) {
+	s.words([]byte(text), func(word []byte) { has = has || len(word) == len(id) && spelling.Respell(string(word)) == id })
+	return has
 }
 
 // TakesLetter reports whether a dead letter has an id that was erased after its record was sent.

@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/format/decimal"
+	jsonformat "github.com/headcount/headcount/internal/format/json"
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -19,7 +21,7 @@ type record struct {
 	envelope map[string]any
 }
 
-// parse returns nil unless the event's value is a JSON object or array.
+// parse returns nil unless the event's value is a JSON object or array, or a JSON string that holds one.
 func parse(in event) *record {
 	value, ok := container(in.value)
 	if !ok {
@@ -34,6 +36,9 @@ func parse(in event) *record {
 
 func container(text []byte) (value any, ok bool) {
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if held := jsonformat.Unquote(text); held != nil {
+		text = held
+	}
 	if len(text) == 0 || text[0] != '{' && text[0] != '[' || !json.Valid(text) {
 		return nil, false
 	}
@@ -59,29 +64,88 @@ func children(value any) (inner []any) {
 	return inner
 }
 
-// values returns the texts and numbers at or below some paths, in the paths' order. An event's come before its wrapper's.
-func (r *record) values(paths []string, in Layout) (texts []string) {
-	for _, path := range paths {
-		if !spelling.InValue(path) {
-			texts = appendAt(texts, r.envelope, spelling.Path(path))
-			continue
-		}
-		if in.EventsAt != "" {
-			texts = appendAt(texts, r.value, spelling.Path(in.EventsAt+"."+path))
-		}
-		texts = appendAt(texts, r.value, spelling.Path(path))
-	}
-	return slices.DeleteFunc(texts, func(text string) bool { return slices.Contains(in.Missing, strings.ToLower(text)) })
+// whose is what an event, with the levels around it, says of its owner.
+type whose struct {
+	sites   []string // for each path of the site, the nearest value
+	hasUser bool
 }
 
-func appendAt(texts []string, value any, steps []string) []string {
+func (w whose) site() string { return cmp.Or(w.sites...) }
+
+// ownerSearch goes down through the levels of a record to its events, looking for one user.
+type ownerSearch struct {
+	Layout
+	id      string
+	hasWord func(text, id string) bool
+	found   []whose
+}
+
+// events tells of each event whether a user's field has an id. A record that has no events at the layout's path is one itself.
+func (r *record) events(in Layout, id string, hasWord func(text, id string) bool) []whose {
+	s := &ownerSearch{Layout: in, id: id, hasWord: hasWord}
+	outside := s.read(r.envelope, whose{sites: make([]string, len(in.Site))}, false)
+	var steps []string
+	if in.EventsAt != "" {
+		steps = spelling.Path(in.EventsAt)
+	}
+	s.descend(r.value, steps, outside)
+	if s.found == nil {
+		return []whose{outside}
+	}
+	return s.found
+}
+
+func (s *ownerSearch) descend(value any, steps []string, around whose) {
 	object, isObject := value.(map[string]any)
-	if isObject && len(steps) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(object)) {
-			if strings.EqualFold(name, steps[0]) {
-				texts = appendAt(texts, object[name], steps[1:])
+	if !isObject {
+		for _, inner := range children(value) {
+			s.descend(inner, steps, around)
+		}
+		return
+	}
+	here, before := s.read(object, around, true), len(s.found)
+	follow(object, steps, func(inner any, rest []string) { s.descend(inner, rest, here) })
+	if len(s.found) == before {
+		s.found = append(s.found, here)
+	}
+}
+
+// read adds one level to what those around it say. That is a part of the record's value, or else its envelope.
+func (s *ownerSearch) read(level map[string]any, around whose, inValue bool) whose {
+	values := func(paths ...string) (texts []string) {
+		for _, path := range paths {
+			if spelling.InValue(path) == inValue {
+				texts = appendAt(texts, level, spelling.Path(path))
 			}
 		}
+		return slices.DeleteFunc(texts, func(text string) bool { return slices.Contains(s.Missing, strings.ToLower(text)) })
+	}
+	here := whose{sites: slices.Clone(around.sites)}
+	for i, path := range s.Site {
+		here.sites[i] = cmp.Or(cmp.Or(values(path)...), around.sites[i])
+	}
+	computesUser := func(input string) bool { return s.hasWord(input, s.id) }
+	here.hasUser = around.hasUser || slices.Contains(values(s.Users...), s.id) || slices.ContainsFunc(values(s.Inputs...), computesUser)
+	return here
+}
+
+// follow passes on each value to which the first steps of a path lead, with the steps that are left. A name with dots takes several.
+func follow(object map[string]any, steps []string, each func(inner any, rest []string)) {
+	names := slices.Sorted(maps.Keys(object))
+	for taken := 1; taken <= len(steps); taken++ {
+		wanted := strings.Join(steps[:taken], ".")
+		for _, name := range names {
+			if strings.EqualFold(name, wanted) {
+				each(object[name], steps[taken:])
+			}
+		}
+	}
+}
+
+// appendAt appends the texts and numbers at or below a path.
+func appendAt(texts []string, value any, steps []string) []string {
+	if object, isObject := value.(map[string]any); isObject && len(steps) > 0 {
+		follow(object, steps, func(inner any, rest []string) { texts = appendAt(texts, inner, rest) })
 		return texts
 	}
 	if text := scalar(value); text != "" && len(steps) == 0 {
@@ -96,7 +160,7 @@ func appendAt(texts []string, value any, steps []string) []string {
 func scalar(value any) string {
 	switch value := value.(type) {
 	case string:
-		return strings.TrimSpace(value)
+		return spelling.Tidy(value)
 	case json.Number:
 		if n, whole := decimal.Whole([]byte(value)); whole {
 			return strconv.FormatInt(n, 10)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // distinctLength is the length from which an id is no other thing's by chance, nor a part of another id.
@@ -14,12 +15,12 @@ const distinctLength = 16
 
 // IsShort reports whether an id could also be an article's, a place's or that of another site's user.
 func IsShort(id string) bool {
-	return utf8.RuneCountInString(id) < distinctLength && !strings.Contains(id, "@")
+	return utf8.RuneCountInString(spelling.Respell(id)) < distinctLength && !strings.Contains(id, "@")
 }
 
 // Scope says where an erasure's ids are users'. Its JSON is stored, so that a replay decides alike under any settings.
 type Scope struct {
-	// Sites is nil for every site.
+	// Sites are tidy, or nil for every site.
 	Sites []string `json:"sites,omitempty"`
 	// Short says that the ids are taken only from the paths of Users.
 	Short bool `json:"short,omitempty"`
@@ -65,7 +66,7 @@ func (e *Erasure) TakesField(f metric.Named) bool {
 
 // TakesSite is Takes for any field.
 func (e *Erasure) TakesSite(site string) bool {
-	return e.Sites() == nil || slices.Contains(e.Sites(), site)
+	return e.Sites() == nil || slices.Contains(e.Sites(), spelling.Tidy(site))
 }
 
 // Sites returns nil if the erasure takes every site.

@@ -17,6 +17,7 @@ import (
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/internal/spelling"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -118,6 +119,14 @@ func (k *Keys) AppendAlias(to, id []byte) []byte {
 		to = hex.AppendEncode(append(to, '-'), group)
 	}
 	return to
+}
+
+// aliases returns one for each likely spelling of an id.
+func (k *Keys) aliases(id string) (all []string) {
+	for _, spelled := range spelling.Likely(id) {
+		all = append(all, string(k.AppendAlias(nil, []byte(spelled))))
+	}
+	return all
 }
 
 // AppendToken appends what the audit counts in place of an erased member. It differs from day to day, so it links no two visits.

@@ -6,6 +6,7 @@ import (
 	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // Set is some erasures, ready to be asked about records and rows.
@@ -14,6 +15,8 @@ type Set struct {
 	all     []*Erasure
 	byHash  map[uint64][]*Erasure
 	lengths []uint16
+	// anyAsTyped says that some erasure knows its ids only as they were typed.
+	anyAsTyped bool
 }
 
 // NewSet keeps the erasures, which must not change afterwards.
@@ -29,6 +32,7 @@ func NewSet(keys *Keys, erasures []*Erasure) *Set {
 			}
 		}
 		s.lengths = append(s.lengths, e.Lengths...)
+		s.anyAsTyped = s.anyAsTyped || e.knowsOneSpelling()
 	}
 	slices.Sort(s.lengths)
 	s.lengths = slices.Compact(s.lengths)
@@ -54,7 +58,29 @@ func (s *Set) Of(id []byte) []*Erasure {
 	if len(id) == 0 {
 		return nil
 	}
-	return s.byHash[s.Hash(id)]
+	named := s.byHash[s.Hash(id)]
+	if spelling.IsPlain(id) {
+		return named
+	}
+	for _, e := range s.byHash[s.Hash([]byte(spelling.Respell(string(id))))] {
+		if !e.knowsOneSpelling() && !slices.Contains(named, e) {
+			named = append(slices.Clip(named), e)
+		}
+	}
+	return named
+}
+
+func (e *Erasure) knowsOneSpelling() bool { return e.Scope == nil }
+
+// formerSpellings lists those by which an erasure may know an id that a reader has tidied.
+func formerSpellings(id []byte, asSent [][]byte) []string {
+	all := spelling.Likely(string(id))
+	for _, text := range asSent {
+		if spelling.Tidy(string(text)) == string(id) {
+			all = append(all, string(text))
+		}
+	}
+	return all
 }
 
 // Covers reports whether an id is taken out of a field of a record.
@@ -71,7 +97,13 @@ func (e *Erasure) BearsOn(starts []Place) bool {
 // Mask takes the erased ids out of an event, and reports whether any of it is left to count.
 // It then still adds to totals and sketches, but stores those ids by name nowhere.
 func (s *Set) Mask(m *metric.Definition, e *metric.Event, at Place) (counts bool) {
-	erased := func(id []byte, role metric.Role) bool { return s.Covers(id, m.Named(role), e.Site, at) }
+	erased := func(id []byte, role metric.Role) bool {
+		if !s.anyAsTyped || m.Reader.Before(metric.Reader3) {
+			return s.Covers(id, m.Named(role), e.Site, at)
+		}
+		isCovered := func(spelled string) bool { return s.Covers([]byte(spelled), m.Named(role), e.Site, at) }
+		return slices.ContainsFunc(formerSpellings(id, e.AsSent), isCovered)
+	}
 	key, user := erased(e.Key, metric.AsKey), erased(e.Member, metric.AsMember)
 	if len(e.Author) > 0 {
 		user = erased(e.Member, metric.AsItem) || erased(e.Author, metric.AsAuthor)

@@ -67,6 +67,9 @@ func runSweep(db *sinks.DB, keys *Keys, erasures []*Erasure, steps func(*sweep) 
 func survey(ctx context.Context, db *sinks.DB, keys *Keys, erasures []*Erasure, ids []string) (Swept, error) {
 	return runSweep(db, keys, erasures, func(w *sweep) error {
 		w.ids = ids
+		if err := w.readRegistry(ctx); err != nil {
+			return err
+		}
 		for _, table := range slices.Concat(stateTables, derivedTables) {
 			if _, err := w.find(ctx, table); err != nil {
 				return err

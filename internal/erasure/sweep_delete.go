@@ -55,7 +55,7 @@ func (w *sweep) delete(ctx context.Context, f *finding) error {
 
 func (w *sweep) deletionOf(f *finding, ids []string) deletion {
 	as := func(role metric.Role) []uint64 { return slices.Collect(maps.Keys(f.revisions[role])) }
-	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Sites: f.erasure.Sites(), Returned: f.returned, KeyID: w.key.id,
+	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Sites: f.sites, Returned: f.returned, KeyID: w.key.id,
 		Keys: as(metric.AsKey), Members: as(metric.AsMember), Items: as(metric.AsItem), Authors: as(metric.AsAuthor),
 		Dimensions: map[int][]uint64{}}
 	for role := range f.revisions {

@@ -10,6 +10,7 @@ import (
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/ids"
+	"github.com/headcount/headcount/internal/spelling"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -18,6 +19,8 @@ type search struct {
 	Table         *kind.Table
 	Days          []uint16
 	AllDays, Hint bool
+	// Untidy are the revisions that store names as they were sent, so that no hint tells where an id is.
+	Untidy []uint64
 }
 
 // hit is a row of a search's answer: the rows of one id in one role.
@@ -37,7 +40,10 @@ func (w *sweep) search(ctx context.Context, table *kind.Table) (hits []hit, _ er
 		hashes = append(hashes, e.Hashes...)
 	}
 	sent := append(hints(w.withAliases()), sentKey(w.keys.Erased), sinks.SentList("sent_hashes", "UInt64", hashes))
-	asked := search{table, w.days, w.days == nil, w.ids != nil}
+	asked := search{Table: table, Days: w.days, AllDays: w.days == nil, Hint: w.ids != nil}
+	for _, r := range untidyRevisions(w.seen) {
+		asked.Untidy = append(asked.Untidy, r.ID)
+	}
 	err := w.db.QueryEverywhere(ctx, sql.Of("find erased ids", asked).With(sent...), func(rows driver.Rows) error {
 		h := hit{sites: make([]string, 1)}
 		h.Total = table.HasTotals()
@@ -75,10 +81,10 @@ func (w *sweep) findSites(ctx context.Context, hits []hit) error {
 	return err
 }
 
-func (w *sweep) withAliases() []string {
-	all := slices.Clone(w.ids)
+func (w *sweep) withAliases() (all []string) {
 	for _, id := range w.ids {
-		all = append(all, string(w.keys.AppendAlias(nil, []byte(id))))
+		all = append(all, spelling.Respell(id))
+		all = append(all, w.keys.aliases(id)...)
 	}
 	return all
 }

@@ -15,6 +15,7 @@ type finding struct {
 	findingName
 	ids          map[string]bool
 	revisions    map[metric.Role]map[uint64]bool
+	sites        []string // as they are stored; nil is all
 	combinations []uint64
 	returned     []Return
 }
@@ -71,6 +72,11 @@ func (f *finding) add(h hit) {
 		f.revisions[h.role] = map[uint64]bool{}
 	}
 	f.revisions[h.role][h.Metric] = true
+	for _, site := range h.sites {
+		if f.erasure.Sites() != nil && f.erasure.TakesSite(site) && !slices.Contains(f.sites, site) {
+			f.sites = append(f.sites, site)
+		}
+	}
 	if h.combination != 0 {
 		f.combinations = append(f.combinations, h.combination)
 	}

@@ -67,6 +67,15 @@ func (s Sweeper) BeforeRollup(ctx context.Context, seen *registry.Registry) erro
 	return s.sweepRecent(ctx, seen, func(ctx context.Context) ([]uint16, error) { return rollup.ChangedDays(ctx, s.DB) })
 }
 
+// AfterCopy finds the rows of sets and lists that were copied while an erasure was under way.
+func (s Sweeper) AfterCopy(ctx context.Context) error {
+	seen, err := registry.Read(ctx, s.DB)
+	if err != nil {
+		return err
+	}
+	return s.sweepRecent(ctx, seen, func(context.Context) ([]uint16, error) { return nil, nil })
+}
+
 // sweepRecent lists the days to search only if there is a recent erasure.
 func (s Sweeper) sweepRecent(ctx context.Context, seen *registry.Registry, listDays func(context.Context) ([]uint16, error)) error {
 	if !Exist(seen) {

@@ -8,27 +8,39 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 // jsonEscapes is a run of them, so that a pair of surrogates stays together.
 var jsonEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 
 // inText passes on each piece of a record's text that could be an erased id as a word of its own, so 7 is not found in 17.
-// The text need not parse, and may spell the id with JSON's escapes, or as a float.
+// The text need not parse. It may spell the id decomposed, as a float, or with JSON's escapes, even those of JSON inside a string.
 func (s *Set) inText(text []byte, each func(id []byte)) {
-	s.words(text, each)
-	if bytes.IndexByte(text, '\\') >= 0 {
-		s.words(jsonEscapes.ReplaceAllFunc(text, unescape), each)
-	}
-	for _, found := range floats.FindAllSubmatch(text, -1) {
-		if n, whole := decimal.Whole(found[1]); whole {
+	for _, found := range floats.FindAllSubmatchIndex(text, -1) {
+		if n, whole := decimal.Whole(text[found[2]:found[3]]); whole && endOfValue.Match(text[found[1]:]) {
 			each(strconv.AppendInt(nil, n, 10))
 		}
 	}
+	const mostNested = 4
+	for range mostNested {
+		s.words(text, each)
+		if composed := spelling.AppendComposed(nil, text); !bytes.Equal(composed, text) {
+			s.words(composed, each)
+		}
+		unescaped := jsonEscapes.ReplaceAllFunc(text, unescape)
+		if len(unescaped) == len(text) {
+			return
+		}
+		text = unescaped
+	}
 }
 
-// floats finds one where JSON has a value.
-var floats = regexp.MustCompile(`:\s*(-?\d+[.eE][\d.eE+]+)\s*[,}]`)
+// floats finds one where JSON has a value, if endOfValue follows.
+var (
+	floats     = regexp.MustCompile(`[:\[,]\s*(-?\d+[.eE][\d.eE+]+)`)
+	endOfValue = regexp.MustCompile(`^\s*[,}\]]`)
+)
 
 func unescape(escapes []byte) []byte {
 	var text string

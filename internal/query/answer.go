@@ -41,6 +41,7 @@ type asked struct {
 	span     calendar.Span
 
 	stored     Stored
+	spellings  spellings
 	slice      slice
 	spread     map[string][]string // the names of the items of each of the question's Lists
 	wholeFrom  calendar.Day        // the first day that has all that the question needs
@@ -143,6 +144,7 @@ func (a *asked) settleMetric(ctx context.Context) (err error) {
 	if a.stored.Rule.Timezone == "" {
 		a.stored.Rule = a.Config.Days
 	}
+	a.settleSpellings()
 	a.today = a.stored.Rule.Day(time.Now(), a.site())
 	if a.question.Optional && a.metric() == a.question.Metric {
 		return nil
@@ -166,8 +168,11 @@ func (a *asked) run(ctx context.Context, out rowSink) (rows int, err error) {
 	}
 	fields["given"] = given
 
-	call := func(view, arguments string) (string, error) { return a.db.call(ctx, view, arguments, fields) }
-	parsed, err := template.New(a.question.Name).Funcs(template.FuncMap{"view": call}).Option("missingkey=error").Parse(a.question.SQL)
+	call := func(view, arguments string) (string, error) {
+		return a.db.call(ctx, view, arguments, fields, a.spellings.search)
+	}
+	functions := template.FuncMap{"view": call, "passes": a.spellings.passes, "inOneSpelling": a.spellings.inOne}
+	parsed, err := template.New(a.question.Name).Funcs(functions).Option("missingkey=error").Parse(a.question.SQL)
 	if err != nil {
 		return 0, err
 	}

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/internal/health"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retry"
 	"github.com/headcount/headcount/internal/table"
 )
 
 const (
-	anySite       = "{{if .given.site}}site = @site AND {{end}}day BETWEEN @from AND @to"
+	anySite       = "{{if .given.site}}" + onTheSite + " AND {{end}}day BETWEEN @from AND @to"
 	accuracyRows  = "SELECT * FROM daily_accuracy(metric = @metric, quick = @quick) WHERE " + anySite
 	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error(metric = @metric, quick = @quick) WHERE " + anySite
 )
@@ -29,7 +30,7 @@ var errorByDay = &Question{
 	Example: "error\nerror --alarms --day yesterday",
 	Kinds:   []string{"hll"}, Metric: "visitors", Days: AnyDay, IDs: AuditedIDs,
 	Params: []Param{
-		{Name: "site", Default: "", Help: "site of the events (default: every site)"},
+		{Name: "site", Default: "", Help: "site of the events (default: every site)", names: registry.Sites},
 		{Name: "alarms", Default: false, Help: "list the counts that raised an alarm instead"},
 		quick,
 	},

@@ -75,6 +75,8 @@ func checkQuantiles(a *asked) error {
 const (
 	maxWindow  = 366
 	maxWindows = 20
+
+	inWindows = "metric = @metric, site = @site, from = @from, to = @to, windows = @windows"
 )
 
 var active = &Question{
@@ -86,8 +88,7 @@ var active = &Question{
 	},
 	SQL: `
 		SELECT day, arraySort((n, place) -> place, groupArray((active, 0)), groupArray(indexOf(@windows, days))).1 AS active_counts
-		FROM active_{{if eq .kind "hll"}}uniques{{else}}members{{end}}(
-			metric = @metric, site = @site, from = @from, to = @to, windows = @windows)
+		FROM {{if eq .kind "hll"}}` + view("active_uniques", inWindows) + `{{else}}` + view("active_members", inWindows) + `{{end}}
 		GROUP BY day ORDER BY day`,
 	Columns: []Column{dayColumn},
 	Lists:   []Column{{"active_counts", NumberList}},

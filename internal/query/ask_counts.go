@@ -4,14 +4,17 @@ import (
 	"context"
 
 	"github.com/headcount/headcount/internal/format/decimal"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 // Pieces of SQL that several questions share.
 const (
-	inScope  = "site = @site AND day BETWEEN @from AND @to"
-	everyDay = "(metric = @metric, quick = false)" // the arguments of a daily_ view
-	ranked   = "SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score"
-	totals   = "SELECT key, sum(score) AS total FROM daily_scores" + everyDay + " WHERE " + inScope + " AND key != '' GROUP BY key"
+	onTheSite = `{{passes "site" "site" "= @site"}}`
+	inScope   = onTheSite + " AND day BETWEEN @from AND @to"
+	everyDay  = "(metric = @metric, quick = false)" // the arguments of a daily_ view
+	ranked    = "SELECT row_number() OVER (ORDER BY total DESC, key DESC) AS rank, key, total AS score"
+	totals    = `SELECT {{inOneSpelling "key"}} AS key, sum(score) AS total FROM (SELECT key, score FROM daily_scores` + everyDay +
+		" WHERE " + inScope + " AND key != '') GROUP BY key"
 
 	everyRank = "SELECT * FROM (" + ranked + " FROM (" + totals + "))"
 )
@@ -24,7 +27,7 @@ var uv = &Question{
 	Example: "uv\nuv --page /pricing --from 2024-03-01",
 	Kinds:   []string{"hll"}, Metric: "visitors", Optional: true, Days: AnyDay,
 	Params: []Param{
-		{Name: "page", Default: []string(nil), Help: "a page, instead of the whole site; may be repeated"},
+		{Name: "page", Default: []string(nil), Help: "a page, instead of the whole site; may be repeated", names: registry.Keys},
 		{Name: "all-pages", Default: false, Help: "one row for each page and day"},
 	},
 	SQL: `
@@ -32,7 +35,8 @@ var uv = &Question{
 		FROM {{if eq .metric "visitors"}}daily_uv(quick = false){{else}}(
 			SELECT site, day, key AS page, CAST(NULL, 'Nullable(UInt64)') AS pv, uniques AS uv FROM daily_uniques` + everyDay + `
 		){{end}}
-		WHERE ` + inScope + ` AND {{if .page}}page IN @page{{else if .all_pages}}page != ''{{else}}page = ''{{end}}
+		WHERE ` + inScope + `
+			AND {{if .page}}{{passes "key" "page" "IN @page"}}{{else if .all_pages}}page != ''{{else}}page = ''{{end}}
 		ORDER BY day, pv DESC, page`,
 	Columns: []Column{dayColumn, {"page", Text}, {"pv", Integer}, {"uv", Integer}},
 }
@@ -42,7 +46,7 @@ var uvRange = &Question{
 	Example: "uv-range --month 2024-03 --page / --page /pricing",
 	Kinds:   []string{"hll"}, Metric: "visitors", Days: MergedDays,
 	Params: []Param{
-		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated"},
+		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated", names: registry.Keys},
 		filter, last,
 	},
 	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,
@@ -77,7 +81,7 @@ var rank = &Question{
 	Name: "rank", Summary: "One item's rank and score; no row if it has none",
 	Example: "rank article:100",
 	Kinds:   []string{"zset"}, Metric: "likes", Days: AnyDay,
-	Params:  []Param{argument("item", "the key to rank")},
+	Params:  []Param{argument("item", "the key to rank").naming(registry.Keys)},
 	SQL:     everyRank + ` WHERE key IN @item`,
 	Columns: rankColumns, Sums: "score",
 	lookup: lookup{"item", lookUpRank},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -18,7 +19,7 @@ var withMembers = []string{"bitmap", "hll"}
 const atPlace = "metric = @metric, site = @site, key = @place"
 
 var place = Param{
-	Name: "place", Default: "", Help: "a place or other key of a bitmap metric, instead of the total",
+	Name: "place", Default: "", Help: "a place or other key of a bitmap metric, instead of the total", names: registry.Keys,
 	check: func(a *asked) error { return a.checkPlaces(value[string](a, "place")) },
 }
 
@@ -36,7 +37,7 @@ var attendance = &Question{
 	Params: []Param{place, {Name: "all-places", Default: false, Help: "one row for each place and day"}},
 	SQL: `
 		SELECT day, {{if .all_places}}key AS place,{{end}} members AS users FROM daily_members` + everyDay + `
-		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}key IN @place{{end}}
+		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}{{passes "key" "key" "IN @place"}}{{end}}
 		ORDER BY day, key`,
 	Columns: []Column{dayColumn, {"place", Text}, {"users", Integer}},
 }
@@ -45,10 +46,10 @@ var userCalendar = &Question{
 	Name: "calendar", Summary: "One user's month, day by day",
 	Example: "calendar 1001 --month 2024-03",
 	Kinds:   withMembers, Metric: "attendance", Days: KeptMonth, IDs: ReadableIDs,
-	Params: []Param{argument("user", "a user's id"), place},
+	Params: []Param{argument("user", "a user's id").naming(registry.IDs), place},
 	SQL: `
 		SELECT toDate(@from) + number AS day,
-			toBool(day IN (SELECT day FROM ` + view("member_days", atPlace+", member = @user") + `
+			toBool(day IN (SELECT day FROM ` + view("member_days", atPlace+", member = @spellings") + `
 				WHERE day BETWEEN @from AND @to)) AS present
 		FROM (SELECT arrayJoin(range(toUInt16(toDate(@to) - toDate(@from) + 1))) AS number)
 		ORDER BY day`,
@@ -132,10 +133,10 @@ var streaks = &Question{
 	Name: "streaks", Summary: "The longest runs of days, across months",
 	Example: "streaks -n 5\nstreaks 1001",
 	Kinds:   withMembers, Metric: "attendance", Days: KeptDays, IDs: ReadableIDs,
-	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only this user"}, place, limit(10)},
+	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only this user", names: registry.IDs}, place, limit(10)},
 	SQL: `
 		SELECT member AS user, days, longest_streak, streak_from, streak_to, current_streak
-		FROM ` + view("member_streaks", atPlace+", from = @from, to = @to, member = @user") + `
+		FROM ` + view("member_streaks", atPlace+", from = @from, to = @to, member = @spellings") + `
 		ORDER BY longest_streak DESC, days DESC, user LIMIT @limit`,
 	Columns: []Column{
 		{"user", Text}, {"days", Integer}, {"longest_streak", Integer},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 // A list of members, or their number.
@@ -23,7 +24,7 @@ const (
 
 var (
 	count         = Param{Name: "count", Default: false, Help: "only say how many"}
-	setKey        = argument("key", "the set's key, such as an account")
+	setKey        = argument("key", "the set's key, such as an account").naming(registry.Keys)
 	memberColumns = []Column{{"member", Text}, {"count", Integer}}
 )
 
@@ -40,7 +41,7 @@ var isMember = &Question{
 	Name: "is-member", Summary: "Whether a set has a member",
 	Example: "is-member gz:65 1001",
 	Kinds:   []string{"set"}, Metric: "followers",
-	Params:  []Param{setKey, argument("user", "a user's id, or other member")},
+	Params:  []Param{setKey, argument("user", "a user's id, or other member").naming(registry.IDs)},
 	SQL:     selectPresent + fromTheSets + ` AND key IN @key AND member IN @user`,
 	Columns: []Column{{"present", Boolean}},
 	lookup:  lookup{"user", lookUpMember},
@@ -50,7 +51,10 @@ var online = &Question{
 	Name: "online", Summary: "Who is online, how many, or whether one user is",
 	Example: "online --count\nonline 1001",
 	Kinds:   []string{"set"}, Metric: "online",
-	Params: []Param{{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only say whether this user is"}, count, limit(0)},
+	Params: []Param{
+		{Name: "user", Default: "", Syntax: OptionalArgument, Help: "only say whether this user is", names: registry.IDs},
+		count, limit(0),
+	},
 	SQL: `
 		{{if .given.user}}` + selectPresent + fromTheSets + ` AND key = '' AND member IN @user
 		{{else}}` + selectMembers + ` FROM (SELECT member` + fromTheSets + ` AND key = '')` + inMembersOrder + `{{end}}`,
@@ -95,6 +99,7 @@ func ofDaysAndPlaces(op string) string {
 func splitOperands(a *asked) (each []calendar.Span, _ error) {
 	a.values["days"] = []string(nil)
 	if slices.Contains(a.stored.metrics("set"), a.metric()) {
+		a.values["key"] = a.spellings.ofEach(registry.Keys, value[[]string](a, "key"))
 		return nil, nil
 	}
 	var days, places []string
@@ -111,7 +116,7 @@ func splitOperands(a *asked) (each []calendar.Span, _ error) {
 		span = calendar.Span{From: min(span.From, day), To: max(span.To, day)}
 		days = append(days, day.String())
 		each = append(each, calendar.Span{From: day, To: day})
-		places = append(places, place)
+		places = append(places, a.spellings.of(registry.Keys, place))
 	}
 	a.values["days"], a.values["places"] = days, places
 	if err := a.checkIDs(span); err != nil {
@@ -125,7 +130,7 @@ var comments = &Question{
 	Example: "comments article:100 -n 5",
 	Kinds:   []string{"list"}, Metric: "comments",
 	Params: []Param{
-		argument("item", "the list's key, such as an article"),
+		argument("item", "the list's key, such as an article").naming(registry.Keys),
 		{Name: "after", Default: "", Help: "the cursor of the last row of the page before", check: checkCursor},
 		limit(20),
 	},

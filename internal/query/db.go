@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/headcount/headcount/config"
@@ -17,7 +17,7 @@ import (
 // DB is a headcount database.
 type DB struct {
 	conn        *chconn.Conn
-	keptQueries atomic.Pointer[map[string]string] // sinks.SentQueries, from their first use on
+	keptQueries sync.Map // sinks.SentQueries, by what is untidy, from their first use on
 }
 
 // Open connects on first use.

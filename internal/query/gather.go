@@ -24,6 +24,7 @@ type scope struct {
 	version             uint64
 	metric, site, place string
 	days                calendar.Span
+	search              untidy
 }
 
 // gatherer has one query under way for each scope, and answers all that arrived meanwhile with the next.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/metric/ids"
+	"github.com/headcount/headcount/internal/registry"
+	"github.com/headcount/headcount/internal/spelling"
 )
 
 func lookUpCalendar(_ context.Context, s *Service, a *asked, out rowSink) error {
@@ -61,12 +63,30 @@ func locate(members []string) whereabouts {
 	return w
 }
 
+// addUntidy adds the names by which a respelled revision may have some tidy members. A search compares them all with every name.
+func (w *whereabouts) addUntidy(members []string, search bool) {
+	for _, member := range members {
+		for _, name := range spelling.Likely(member) {
+			if name != member || search && name != "" {
+				w.names = append(w.names, name)
+				w.buckets = append(w.buckets, ids.Bucket([]byte(name)))
+			}
+		}
+	}
+}
+
 // findDays returns each member's days, in any order and with repeats.
 func (s *Service) findDays(ctx context.Context, a *asked, members []string) (map[string][]calendar.Day, error) {
 	w, days, revisions := locate(members), map[string][]calendar.Day{}, a.revisions()
+	if a.spellings.before > a.span.From {
+		w.addUntidy(members, a.spellings.search.has(registry.IDs))
+	}
 	note := func(member string, f found, row int) {
 		for _, r := range revisions {
 			if day := calendar.Day(f.Days[row]); r.ID == f.IDs[row] && !r.endsBefore(day) {
+				if r.Respelled {
+					member = spelling.Respell(member)
+				}
 				days[member] = append(days[member], day)
 			}
 		}

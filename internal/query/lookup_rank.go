@@ -85,7 +85,9 @@ func (s *Service) readRanking(ctx context.Context, a *asked, q *Question, more V
 	given := Values{"metric": a.metric(), "site": a.site()}
 	maps.Copy(given, more)
 	r := &ranking{room: s.kept.room / 2}
-	if _, err := s.db.unchecked(q, given, a.span).run(ctx, r); err != nil && !errors.Is(err, errEnough) {
+	own := s.db.unchecked(q, given, a.span)
+	own.spellings = a.spellings
+	if _, err := own.run(ctx, r); err != nil && !errors.Is(err, errEnough) {
 		return r, err
 	}
 	return r, s.confirm(ctx, a.version)

@@ -22,7 +22,7 @@ func (s *Service) lookUp(ctx context.Context, q *Question, r Request, at bookmar
 
 func (a *asked) scope() scope {
 	place, _ := a.values["place"].(string)
-	return scope{version: a.version, metric: a.metric(), site: a.site(), place: place, days: a.span}
+	return scope{version: a.version, metric: a.metric(), site: a.site(), place: place, days: a.span, search: a.spellings.search}
 }
 
 // values are those of a view's usual parameters.
@@ -46,7 +46,7 @@ func (s *Service) find(ctx context.Context, a *asked, name string, more Values) 
 	values := a.scope().values()
 	values["ids"] = a.stored.ids(a.metric())
 	maps.Copy(values, more)
-	sql, err := s.db.sentQuery(ctx, name, nil, values)
+	sql, err := s.db.sentQuery(ctx, name, nil, values, a.spellings.search)
 	if err != nil {
 		return found{}, err
 	}

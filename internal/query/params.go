@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/headcount/headcount/internal/registry"
 )
 
 // Values has parameters by name. Each has the type of its Param's Default.
@@ -18,6 +20,7 @@ type Param struct {
 	Default any
 	Syntax  Syntax
 
+	names registry.Names     // the sort of stored names that it takes, if any
 	check func(*asked) error // may be nil
 }
 
@@ -44,6 +47,12 @@ func limit(rows Limit) Param {
 
 func argument(name, help string) Param {
 	return Param{Name: name, Default: "", Syntax: Argument, Help: help}
+}
+
+// naming returns the parameter as one that takes stored names, in any spelling.
+func (p Param) naming(sort registry.Names) Param {
+	p.names = sort
+	return p
 }
 
 // Required reports whether the question cannot be asked without it.
@@ -110,7 +119,7 @@ func (q *Question) AllParams() []Param {
 		return all
 	}
 	for _, common := range []Param{
-		{Name: "site", Default: "", Help: "site of the events"},
+		{Name: "site", Default: "", Help: "site of the events", names: registry.Sites},
 		{Name: "metric", Default: q.Metric, Help: "a metric of kind " + strings.Join(q.Kinds, " or ")},
 	} {
 		if !slices.ContainsFunc(all, func(p Param) bool { return p.Name == common.Name }) {

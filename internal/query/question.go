@@ -35,6 +35,7 @@ type Question struct {
 	// SQL is a template. It has each parameter, with _ for -, and from, to, resume, kind and for_people, both as a
 	// field, .name, and as a bound value, @name. The field .given.name says whether a parameter was given.
 	// Text that is not among plainTexts is bound as a table: write IN @name, join it, or give it to a view by the function view.
+	// To compare a column of names, or to group by one, use the functions passes and inOneSpelling.
 	SQL string
 	// Columns are all that an answer may have. One that is not among them, or has another type, is an error.
 	Columns []Column

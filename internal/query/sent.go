@@ -87,9 +87,10 @@ func (values Values) bind(ctx context.Context, sql string) (_ context.Context, b
 func view(name, arguments string) string { return fmt.Sprintf("{{view %q %q}}", name, arguments) }
 
 // call returns what a query can select from: the view itself if no argument tells of anyone, and else the view's query.
-func (db *DB) call(ctx context.Context, name, arguments string, values Values) (string, error) {
+// Only that can search for untidy names, too.
+func (db *DB) call(ctx context.Context, name, arguments string, values Values, search untidy) (string, error) {
 	var plain []string
-	byParameter, sends := map[string]string{}, false
+	byParameter, sends := map[string]string{}, search != ""
 	for argument := range strings.SplitSeq(arguments, ", ") {
 		parameter, given, _ := strings.Cut(argument, " = ")
 		byParameter[parameter] = given
@@ -102,7 +103,7 @@ func (db *DB) call(ctx context.Context, name, arguments string, values Values) (
 	if !sends {
 		return name + "(" + strings.Join(plain, ", ") + ")", nil
 	}
-	sql, err := db.sentQuery(ctx, name, byParameter, values)
+	sql, err := db.sentQuery(ctx, name, byParameter, values, search)
 	return "(" + sql + ")", err
 }
 
@@ -117,8 +118,8 @@ func blankLike(v any) string {
 var viewParameter = regexp.MustCompile(`\{\w+:[\w()]+\}`)
 
 // sentQuery returns one of sinks.SentQueries, ready to be bound. A parameter with no argument gets the value of its own name.
-func (db *DB) sentQuery(ctx context.Context, name string, arguments map[string]string, values Values) (string, error) {
-	queries, err := db.sentQueries(ctx)
+func (db *DB) sentQuery(ctx context.Context, name string, arguments map[string]string, values Values, search untidy) (string, error) {
+	queries, err := db.sentQueries(ctx, search)
 	if err != nil {
 		return "", err
 	}
@@ -136,15 +137,15 @@ func (db *DB) sentQuery(ctx context.Context, name string, arguments map[string]s
 	return sql, err
 }
 
-func (db *DB) sentQueries(ctx context.Context) (map[string]string, error) {
-	if kept := db.keptQueries.Load(); kept != nil {
-		return *kept, nil
+func (db *DB) sentQueries(ctx context.Context, search untidy) (map[string]string, error) {
+	if kept, found := db.keptQueries.Load(search); found {
+		return kept.(map[string]string), nil
 	}
-	queries, err := sinks.SentQueries(hiddenDeadline{ctx}, db.conn)
+	queries, err := sinks.SentQueries(hiddenDeadline{ctx}, db.conn, search.sorts()...)
 	if err != nil {
 		return nil, db.explain(err)
 	}
-	db.keptQueries.Store(&queries)
+	db.keptQueries.Store(search, queries)
 	return queries, nil
 }
 

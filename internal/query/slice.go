@@ -10,6 +10,7 @@ import (
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/metric/cell"
+	"github.com/headcount/headcount/internal/registry"
 )
 
 var (
@@ -118,7 +119,11 @@ func (a *asked) readFilters(s *slice) error {
 		case strings.Contains(text, ",") && !a.NoHints:
 			a.Log.Warn("a comma is part of the value; for several values, repeat --filter", "filter", typed)
 		}
-		s.filter(name, text)
+		sort := registry.Values
+		if name == "key" {
+			sort = registry.Keys
+		}
+		s.filter(name, a.spellings.of(sort, text))
 	}
 	return nil
 }

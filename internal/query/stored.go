@@ -30,6 +30,8 @@ type revision struct {
 	From, Until  uint32
 	DetailFrom   uint16
 	Newest       bool
+	Respelled    bool
+	Untidy       []string
 
 	*metric.Definition `ch:"-"` // the Body
 }
@@ -73,7 +75,8 @@ func (db *DB) readStored(ctx context.Context) (s Stored, _ error) {
 	}
 	err = db.scan(ctx, &s.revisions, `
 		SELECT metric_id AS ID, metric AS Metric, definition AS Body, toUInt32(toUInt16(first_day)) AS "From",
-			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toBool(next_day IS NULL) AS Newest, toUInt16(detail_from) AS DetailFrom
+			ifNull(toUInt32(toUInt16(next_day)), 65536) AS Until, toBool(next_day IS NULL) AS Newest, toUInt16(detail_from) AS DetailFrom,
+			respelled AS Respelled, untidy AS Untidy
 		FROM revisions ORDER BY Metric, Until`, nil)
 	if err != nil {
 		return s, err
@@ -131,10 +134,10 @@ func (db *DB) daysFrom(ctx context.Context, metric string, first calendar.Day) (
 	return db.scanDays(ctx, "metric_days(metric = @metric) WHERE day >= @from", Values{"metric": metric, "from": first.String()})
 }
 
-// ids returns those of some metrics' revisions.
+// ids returns those of some metrics' revisions, but for any whose rows a newer one has taken over in another spelling.
 func (s Stored) ids(metrics ...string) (ids []uint64) {
 	for _, r := range s.revisions {
-		if slices.Contains(metrics, r.Metric) {
+		if slices.Contains(metrics, r.Metric) && (!r.Respelled || r.Until > 0) {
 			ids = append(ids, r.ID)
 		}
 	}

@@ -28,6 +28,8 @@ type Revision struct {
 	// Forced says that it goes live even if records expire before it has read them.
 	Forced bool   `json:"forced,omitempty"`
 	Nonce  string `json:"nonce"` // so that two commands never share an id
+	// Untidy says where the earlier revisions had names that this one spells otherwise. Only there do questions search for them.
+	Untidy []Names `json:"untidy,omitempty"`
 
 	// Definition has no name. Unreadable, unless nil, says why it is not whole.
 	Definition metric.Definition `json:"-"`

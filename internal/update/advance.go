@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/rollup"
 	"github.com/headcount/headcount/sinks"
@@ -125,14 +126,16 @@ func fail(ctx context.Context, store Store, update []pending, reason string) err
 	return nil
 }
 
-// GoLive makes live the pending revisions that have caught up. Today is for their rollups.
-func GoLive(ctx context.Context, db *sinks.DB, today uint16) error {
-	return Advance(ctx, &advancement{db: db, today: today})
+// GoLive makes live the pending revisions that have caught up.
+func (u Updater) GoLive(ctx context.Context) error {
+	sweeper := erasure.Sweeper{DB: u.DB, Secret: u.Config.IDSecret, Log: u.Log.Logger}
+	return Advance(ctx, &advancement{db: u.DB, sweeper: sweeper, today: uint16(u.Config.Days.Today())})
 }
 
 // advancement is ClickHouse, as one call of Advance sees it.
 type advancement struct {
 	db      *sinks.DB
+	sweeper erasure.Sweeper
 	today   uint16
 	seen    *registry.Registry
 	catchup *catchup // nil until it is needed
@@ -173,6 +176,9 @@ func (a *advancement) GoLive(ctx context.Context, ids []uint64) error {
 		if c.Metric == ids[0] && c.Position > ticket.Last.Position {
 			ticket.Last = c
 		}
+	}
+	if err := a.takeOver(ctx, ids); err != nil {
+		return err
 	}
 	return registry.SetLive(ctx, a.db, ticket, ids)
 }

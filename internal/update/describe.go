@@ -60,6 +60,9 @@ func describeSeam(h *registry.History, m metric.Definition, from calendar.Day) s
 		return fmt.Sprintf("times are now read in another way, so an event that this moves across the start of %v "+
 			"is counted twice, or not at all", from)
 	}
+	if metric.JSON(before.DayZone) != metric.JSON(m.DayZone) {
+		return fmt.Sprintf("day_zone has changed, so an event that this moves across the start of %v is counted twice, or not at all", from)
+	}
 	old, rule := before.Rule(), m.Rule()
 	sites := slices.AppendSeq(slices.AppendSeq([]string{""}, maps.Keys(old.Sites)), maps.Keys(rule.Sites))
 	slices.Sort(sites)
@@ -120,7 +123,7 @@ func (u Updater) noteNewFormat(ctx context.Context, change *Change) error {
 			unreadable[r.ID] = true
 		}
 	}
-	if len(unreadable) == 0 || change.From > u.Config.Days.Today() {
+	if len(unreadable) == 0 || change.From > change.settings.Rule().Days(time.Now()).To {
 		return nil
 	}
 	checkpoints, err := u.DB.Checkpoints(ctx)

@@ -5,8 +5,10 @@ import (
 	"embed"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
@@ -21,6 +23,8 @@ var sql = sinks.NewQueries(files)
 type leftovers struct {
 	Discarded []uint64          // revisions, whole
 	TakenFrom map[uint64]uint16 // by revision, the first of the days that newer ones have taken
+	// Copied are the revisions of sets and lists whose rows a newer one has taken over.
+	Copied []uint64 `json:",omitempty"`
 }
 
 func leftoversOf(r *registry.Registry) leftovers {
@@ -30,8 +34,12 @@ func leftoversOf(r *registry.Registry) leftovers {
 			if first, taken := firstDayTaken(h, each); taken && !h.Replaced(each) {
 				left.TakenFrom[each.ID] = uint16(first)
 			}
+			if h.Respelled(each) && !kinds.Named(each.Definition.Kind).Daily() {
+				left.Copied = append(left.Copied, each.ID)
+			}
 		}
 	}
+	slices.Sort(left.Copied)
 	return left
 }
 

@@ -3,6 +3,10 @@
 // An update stores a pending revision, which workers count like a new metric, from the earliest record. One of them makes it live, once it
 // has reached the old one's checkpoints with no gap. The old rows of its days are then purged. Only the days that Kafka wholly holds can
 // be counted again without loss. The first of those is the one after the last milestone before the log's start.
+//
+// From the third reader on, names are stored tidy. Earlier days keep their rows, and questions read those in both spellings.
+// A set or a list has no days, and a later event must meet the earlier one under one name. So its new revision takes over
+// a tidy copy of the old rows before it goes live. The copy keeps their versions, and so may be repeated like any other write.
 package update
 
 import (
@@ -42,6 +46,10 @@ type Change struct {
 	// Losses need --force. Notes tell of what else may not be meant.
 	Losses, Notes []string
 
+	// NewReading says that the metric moves to the reader that ReadingNews describes.
+	NewReading bool
+
+	untidy   []registry.Names
 	history  *registry.History
 	settings metric.Definition
 	expiring bool // its first days are leaving Kafka, so it is no surprise if more records do
@@ -79,6 +87,9 @@ func (u Updater) Update(ctx context.Context, o Options) ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := u.noteSpellings(ctx, &change); err != nil {
+			return nil, err
+		}
 		if len(maxIDs) > 0 && outgrown[change.history.Latest().ID] != nil {
 			most := slices.Max(slices.Collect(maps.Values(maxIDs)))
 			change.Differences = append(change.Differences, fmt.Sprintf("traffic has outgrown dedupe.max_ids, which is now %d", most))
@@ -95,7 +106,7 @@ func (u Updater) Update(ctx context.Context, o Options) ([]Change, error) {
 	for _, change := range changes {
 		r := newRevision(change.history, change.settings, change.From)
 		r.Forced = r.Forced || change.expiring || o.Force && hasMissedRecords(change.history)
-		r.MaxIDs = maxIDs
+		r.MaxIDs, r.Untidy = maxIDs, change.untidy
 		drafts = append(drafts, registry.Draft{Revision: r, Places: logs.places(change.From)})
 	}
 	return changes, u.revise(ctx, seen, drafts...)

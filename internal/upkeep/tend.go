@@ -37,7 +37,7 @@ func (t *Tender) Tend(ctx context.Context, seen *registry.Registry) {
 	}
 	for pause := t.Config.Flush.Interval; ctx.Err() == nil; pause = min(pause*3/2, slowestAdvance) {
 		if updating {
-			t.report(ctx, update.GoLive(ctx, t.DB, uint16(t.Config.Days.Today())))
+			t.report(ctx, update.Updater(t.Planner).GoLive(ctx))
 		}
 		if time.Since(t.tidied) > tidyEvery {
 			t.report(ctx, t.tidy(ctx))
@@ -48,7 +48,7 @@ func (t *Tender) Tend(ctx context.Context, seen *registry.Registry) {
 
 // TendOnce is Tend for a worker that is about to stop. A deletion that fails changes no figure, so that is only a warning.
 func (t *Tender) TendOnce(ctx context.Context) error {
-	if err := update.GoLive(ctx, t.DB, uint16(t.Config.Days.Today())); err != nil {
+	if err := update.Updater(t.Planner).GoLive(ctx); err != nil {
 		return err
 	}
 	seen, err := registry.Read(ctx, t.DB)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/headcount/headcount/internal/erasure"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
@@ -21,6 +22,8 @@ var (
 	simKeys = erasure.NewKeys("simulated")
 	// erasedUsers has one of each form. The last is a key and a shade too.
 	erasedUsers = []string{"1", "user 1", "00000000-0000-0000-0000-100000000001", "c"}
+	// paddedUsers are other spellings of the first three.
+	paddedUsers = []string{"    1", "user 1 ", " 00000000-0000-0000-0000-100000000001"}
 )
 
 // planErasures chooses where the logs will end at each of up to five erasures. The same users come back after each.
@@ -36,6 +39,23 @@ func (w *world) planErasures(seed uint64) {
 		w.store.planned = append(w.store.planned, slices.Clone(ends))
 	}
 	copy(w.ends, w.store.planned[0])
+	w.padUsers(random)
+}
+
+// padUsers gives some events another spelling of their user. Some metrics get the second reader, which stores that as it is.
+func (w *world) padUsers(random *rand.Rand) {
+	for i, m := range w.plan.Metrics {
+		if (m.Kind == "hll" || m.Kind == "bitmap") && !m.SchemaRegistry && random.IntN(2) == 0 {
+			w.plan.Metrics[i].Reader = metric.Reader2
+		}
+	}
+	for _, log := range w.logs {
+		for i := range log {
+			for user, padded := range paddedUsers[:random.IntN(2)*len(paddedUsers)] {
+				log[i].value = bytes.ReplaceAll(log[i].value, fmt.Appendf(nil, `"user":%q`, erasedUsers[user]), fmt.Appendf(nil, `"user":%q`, padded))
+			}
+		}
+	}
 }
 
 // producible returns how far a log may be produced for now.
@@ -49,7 +69,11 @@ func (w *world) producible(partition int) int64 {
 // erase makes the next erasure, and deletes all that is stored of its ids. Its users then come back at once.
 func (w *world) erase() {
 	s := w.store
-	e := erasure.New(simKeys, erasedUsers)
+	typed := erasedUsers
+	if len(s.erasures)%2 == 1 {
+		typed = slices.Concat(paddedUsers, erasedUsers[3:])
+	}
+	e := erasure.New(simKeys, typed)
 	e.ID, e.At, e.Scope = uint64(len(s.erasures)+1), time.Now(), new(erasure.Scope)
 	e.Ends = map[uint64][]int64{0: s.planned[0]}
 	s.erasures, s.planned = append(s.erasures, e), s.planned[1:]
@@ -89,8 +113,8 @@ func erasedMember(key factKey) string {
 	switch {
 	case words && key.number == 1:
 		return erasedUsers[0]
-	case packs && key.member == erasedUsers[1]:
-		return erasedUsers[1]
+	case packs && (key.member == erasedUsers[1] || slices.Contains(paddedUsers, key.member)):
+		return key.member
 	case packs && key.member == "00000000000000000000100000000001":
 		return erasedUsers[2]
 	}
@@ -168,7 +192,7 @@ func tokenOf(member string, day uint16) uint64 {
 // A sweep cannot tell a late writer's rows from the right ones there, so it leaves both, and makes no token.
 func (w *world) excusedByReturn(key factKey) bool {
 	ids := erasedIDs(key)
-	for _, member := range erasedUsers {
+	for _, member := range slices.Concat(erasedUsers, paddedUsers) {
 		if key.table == "tokens" && key.number == tokenOf(member, key.day) {
 			ids = append(ids, member)
 		}

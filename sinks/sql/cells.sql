@@ -53,7 +53,7 @@ NOT throwIf(
 {{define "row is in the breakdown"}}
 {{where asked "site is asked" "day is asked"}}
 AND ({{template "every key is asked"}} AND key != ''
-    OR NOT {{template "every key is asked"}} AND key IN ({{template "each asked key"}}))
+    OR NOT {{template "every key is asked"}} AND {{template "key passes" (printf "IN (%s)" (include "each asked key" .))}})
 {{end}}
 
 {{/* The days of a revision with no cells have '' for every dimension, and for the time. */}}
@@ -66,7 +66,8 @@ AND ({{template "every key is asked"}} AND key != ''
 
 {{define "kept cells"}}
 {{where (include "row is in the breakdown" .) "day is kept" "cells are asked"}}
-AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(asked_key) FROM ({{template "each asked key"}})))
+AND ({{template "every key is asked"}} OR cityHash64(key) IN (SELECT cityHash64(asked_key) FROM ({{template "each asked key"}}))
+    {{- if untidy "key"}} OR {{template "revision is respelled"}}{{end}})
 AND ({{template "time is asked"}} AND {{template "period is asked"}}
     OR NOT {{template "time is asked"}} AND {{template "cell needs no time"}}
         AND ({{template "a key is asked"}} OR period <= {{template "no period"}}))
@@ -117,7 +118,8 @@ SELECT combination, arrayMap(name -> values[indexOf(names, name)], {by:Array(Str
     toInt32(arraySum(arrayMap((name, i) -> has({{template "all names"}}, name) * exp2(i - 1),
         names, arrayEnumerate(names)))) AS asked_dimensions
 FROM (
-    SELECT combination, names, values FROM ({{template "labels" (where asked "day is asked")}} HAVING {{template "cells are asked"}})
+    SELECT combination, names, {{if untidy "value"}}arrayMap(v -> {{template "respelled" "v"}}, values) AS {{end}}values
+    FROM ({{template "labels" (where asked "day is asked")}} HAVING {{template "cells are asked"}})
     UNION ALL
     SELECT toUInt64(0), emptyArrayString(), emptyArrayString()
 )
@@ -131,7 +133,7 @@ WHERE {{template "request is known"}}
 
 {{/* Rows is a query of day, key, period, combination and some Columns. This gives those Columns, with the row's group. */}}
 {{define "in groups"}}
-SELECT if(has({by:Array(String)}, 'key'), key, '') AS group_key,
+SELECT if(has({by:Array(String)}, 'key'), {{template "in one spelling" "key"}}, '') AS group_key,
     toDate(toUInt16(greatest(
         toUInt16(day) * has({by:Array(String)}, 'day'),
         toUInt16(toMonday(day)) * has({by:Array(String)}, 'week'),

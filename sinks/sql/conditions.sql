@@ -23,6 +23,10 @@ so no query sees half of an update. Its parts are named by the templates below.
 {{define "ids that hash members"}}{{template "revisions"}}.12{{end}}
 {{define "dimensions of the revision"}}arrayFlatten(arrayElement({{template "revisions"}}.13, metric_id)){{end}}
 {{define "ids that keep no members"}}{{template "revisions"}}.14{{end}}
+{{define "respelled ids"}}{{template "revisions"}}.15{{end}}
+{{define "ids with untidy members"}}{{template "revisions"}}.16{{end}}
+{{define "metrics that tidy"}}{{template "revisions"}}.17{{end}}
+{{define "first open days by metric"}}{{template "revisions"}}.18{{end}}
 
 {{/* The rows of a dropped or rebuilt metric have another id, so no late writer can bring them back. */}}
 {{define "revision is of"}}metric_id IN arrayElement({{template "ids by metric"}}, {{.}}){{end}}
@@ -48,8 +52,9 @@ transform(metric_id, {{template "ids"}}, {{template "first kept days"}}, {{templ
 {{define "key is the total"}}key = ''{{end}}
 
 {{/* These read a view's parameters. */}}
-{{define "site is asked"}}site = {site:String}{{end}}
+{{define "site is asked"}}{{template "either spelling" dict "Names" "site" "Column" "site" "Test" "= {site:String}"}}{{end}}
 {{define "key is asked"}}key = {key:String}{{end}}
+{{define "key passes"}}{{template "either spelling" dict "Names" "key" "Column" "key" "Test" .}}{{end}}
 {{define "day is asked"}}day BETWEEN {from:Date} AND {to:Date}{{end}}
 {{define "op is known" -}}
 NOT throwIf({op:String} NOT IN ('intersection', 'difference', 'union'), 'op is intersection, difference or union')

@@ -5,7 +5,7 @@ It reads a parameter as {name:Sent}, which is a table that is sent along, with a
 Read such a table only by IN or a join. The value of a scalar subquery is written into the statement that each shard gets, and logs.
 */}}
 
-{{define "sent: key is asked"}}key IN {key:Sent}{{end}}
+{{define "sent: key is asked"}}{{template "key passes" "IN {key:Sent}"}}{{end}}
 
 {{/* The parameter outline is the filter with no values but its times. */}}
 {{define "sent: filter's outline"}}{outline:Array(String)}{{end}}

@@ -1,6 +1,8 @@
 {{/* The dot is a query of member rows. A day's rows of one name, UUID or word become one. */}}
 {{define "merged"}}
-SELECT site, day, key, name, uuid, word, groupBitOr(bits) AS merged_bits FROM ({{.}}) GROUP BY site, day, key, name, uuid, word
+SELECT {{template "in one spelling" "site"}} AS site, day, {{template "in one spelling" "key"}} AS key, name, uuid, word,
+    groupBitOr(bits) AS merged_bits
+FROM ({{.}}) GROUP BY site, day, key, name, uuid, word
 {{end}}
 
 {{define "day is in the month"}}day BETWEEN toStartOfMonth({month:Date}) AND toLastDayOfMonth({month:Date}){{end}}

@@ -23,20 +23,30 @@ if(length({{.}}) = 36 AND toString(toUUIDOrZero({{.}})) = {{.}}, toUUIDOrZero({{
 {{/*
 Rows of site, day, key, name, uuid, word and bits, with repeats. A member is a name, a UUID, or else a bit of a word.
 Words and Packs are the conditions for the two tables. For those of cells, Bitmaps and Packed name them, and Place has more columns.
+The names of a respelled revision come tidy, and so may turn into UUIDs or integers. AsStored prevents that, for a day's own count.
 */}}
 {{define "rows from"}}
 {{$place := or .Place "site, day, key"}}
 {{$packs := from (or .Packed "packs")}}
-SELECT {{$place}}, if(uuid = {{template "no uuid"}}, text, '') AS name, uuid, word, bits
+SELECT {{$place}}, if(uuid = {{template "no uuid"}} AND NOT is_number, text, '') AS name, {{template "uuid of" "text"}} AS uuid,
+    if(is_number, intDiv(toUInt64OrZero(text), 64), stored_word) AS word,
+    if(is_number, bitShiftLeft(toUInt64(1), toUInt64OrZero(text) % 64), stored_bits) AS bits
 FROM (
-    SELECT {{$place}}, name AS text, {{template "uuid of" "name"}} AS uuid, word, bits
-    FROM {{from (or .Bitmaps "bitmaps")}} WHERE {{.Words}}
+    SELECT {{$place}}, stored_word, stored_bits,
+        {{if .AsStored}}stored_name{{else}}{{template "member as it is read" "stored_name"}}{{end}} AS text,
+        text != stored_name AND toString(toUInt64OrZero(text)) = text AS is_number
+    FROM (
+        SELECT metric_id, {{$place}}, name AS stored_name, word AS stored_word, bits AS stored_bits
+        FROM {{from (or .Bitmaps "bitmaps")}} WHERE {{.Words}}
+        UNION ALL
+        SELECT metric_id, {{$place}}, arrayJoin(names), toUInt64(0), toUInt64(1) FROM {{$packs}} WHERE {{.Packs}}
+    )
 )
 UNION ALL
 SELECT {{$place}}, '', arrayJoin(uuids), toUInt64(0), toUInt64(1) FROM {{$packs}} WHERE {{.Packs}}
-UNION ALL
-SELECT {{$place}}, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), toUInt64(1) FROM {{$packs}} WHERE {{.Packs}}
 {{end}}
+
+{{define "member as it is read"}}if({{template "revision is respelled"}} AND {{.}} != '', {{template "respelled" .}}, {{.}}){{end}}
 
 {{define "member rows"}}{{template "rows from" dict "Words" . "Packs" .}}{{end}}
 
@@ -45,18 +55,27 @@ SELECT {{$place}}, arrayJoin(names), {{template "no uuid"}}, toUInt64(0), toUInt
 {{template "rows from" dict "Words" (where . "word may hold the member") "Packs" (where . "pack may hold the member")}}
 {{end}}
 
-{{/* The parameter member as a number if it is a canonical decimal, and else 0. */}}
-{{define "member's number"}}if(toString(toUInt64OrZero({member:String})) = {member:String}, toUInt64OrZero({member:String}), 0){{end}}
+{{/* A table of the spellings under which the member is looked for, in the column sent. It may have others' too. */}}
+{{define "spellings of the member" -}}
+(SELECT arrayJoin([{member:String}, tidy, upper(tidy)]) AS sent FROM (SELECT {{template "respelled" "{member:String}"}} AS tidy))
+{{- end}}
+
+{{/* Then any name may be the member's. */}}
+{{define "revision has untidy members"}}metric_id IN {{template "ids with untidy members"}}{{end}}
 
 {{define "word may hold the member"}}
-({member:String} = '' OR name = if(toString({{template "member's number"}}) = {member:String}, '', {member:String})
-    AND word = intDiv({{template "member's number"}}, 64))
+{{$spellings := include "spellings of the member" .}}
+(NOT ({{template "a member is asked"}}) OR {{template "revision has untidy members"}} AND name != ''
+    OR name IN (SELECT arrayJoin(['', sent]) FROM {{$spellings}})
+    AND word IN (SELECT arrayJoin([0, intDiv(toUInt64OrZero(sent), 64)]) FROM {{$spellings}}))
 {{end}}
 
 {{define "pack may hold the member"}}
-{{$uuid := include "uuid of" "{member:String}"}}
-({member:String} = '' OR (bucket = 1024 OR bucket = CRC32({member:String}) % 1024 OR bucket = {{template "crc of uuid" $uuid}} % 1024)
-    AND (has(uuids, {{$uuid}}) OR has(names, {member:String})))
+{{$spellings := include "spellings of the member" .}}
+{{$uuid := include "uuid of" "sent"}}
+(NOT ({{template "a member is asked"}}) OR {{template "revision has untidy members"}} AND notEmpty(names)
+    OR bucket IN (SELECT toUInt16(arrayJoin([1024, CRC32(sent) % 1024, {{template "crc of uuid" $uuid}} % 1024])) FROM {{$spellings}})
+    AND (arrayExists(u -> u IN (SELECT {{$uuid}} FROM {{$spellings}}), uuids) OR arrayExists(n -> n IN {{$spellings}}, names)))
 {{end}}
 
 {{/* The member that a bit of a row stands for. */}}
@@ -88,7 +107,8 @@ FROM (
         SELECT site, day, key, bucket, uuids, names FROM {{from "packs"}} WHERE {{where . "pack is sorted"}}
         UNION ALL
         SELECT site, day, key, {{template "bucket"}}, if(name = '', [uuid], []), if(name = '', [], [name])
-        FROM ({{template "rows from" dict "Words" (where . "word is of a name") "Packs" (where . "pack is not sorted")}})
+        FROM ({{template "rows from" dict "Words" (where . "word is of a name") "Packs" (where . "pack is not sorted")
+            "AsStored" true}})
     )
     GROUP BY site, day, key, bucket
     {{template "in bounded memory"}}

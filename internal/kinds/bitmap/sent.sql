@@ -2,21 +2,12 @@
 
 {{define "sent: a member is asked"}}assumeNotNull((SELECT countIf(sent != '') FROM {member:Sent})) > 0{{end}}
 {{define "sent: is the asked member"}}{{.}} IN {member:Sent}{{end}}
-
-{{define "sent: word may hold the member"}}
-(NOT ({{template "a member is asked"}}) OR name IN (SELECT arrayJoin(['', sent]) FROM {member:Sent})
-    AND word IN (SELECT arrayJoin([0, intDiv(toUInt64OrZero(sent), 64)]) FROM {member:Sent}))
-{{end}}
-
-{{define "sent: pack may hold the member"}}
-{{$uuid := include "uuid of" "sent"}}
-(NOT ({{template "a member is asked"}})
-    OR bucket IN (SELECT toUInt16(arrayJoin([1024, CRC32(sent) % 1024, {{template "crc of uuid" $uuid}} % 1024])) FROM {member:Sent})
-    AND (arrayExists(u -> u IN (SELECT {{$uuid}} FROM {member:Sent}), uuids) OR arrayExists(n -> n IN {member:Sent}, names)))
-{{end}}
+{{define "sent: spellings of the member"}}{member:Sent}{{end}}
 
 {{define "sent: operands"}}arrayZip({days:Array(Date)}, groupArray(sent)){{end}}
-{{define "day and key are among"}}(day, key) IN (SELECT untuple(arrayJoin({{.}})) FROM {keys:Sent}){{end}}
+{{define "day and key are among" -}}
+(day, {{template "in one spelling" "key"}}) IN (SELECT untuple(arrayJoin({{.}})) FROM {keys:Sent})
+{{- end}}
 {{define "sent: day and key are an operand"}}{{template "day and key are among" (include "operands" .)}}{{end}}
 
 {{define "sent: day and key are the first operand"}}
@@ -32,10 +23,12 @@
 {{/* These two find the days of many members at once, as a row of lists. The package query picks out each member's. */}}
 {{define "days are looked up"}}{{where (include "row is looked up" .) "key is asked" "day is asked"}}{{end}}
 
+{{define "name is looked up"}}{{template "either spelling" dict "Names" "id" "Column" . "Test" "IN {names:Sent}"}}{{end}}
+
 {{define "lookup: words"}}
 SELECT {{template "version of the registry"}}, groupArray(metric_id) AS found_ids, groupArray(toUInt16(day)) AS found_days,
     groupArray(name) AS found_members, groupArray(word) AS found_words, groupArray(bits) AS found_bits
-FROM {{from "bitmaps"}} WHERE {{template "days are looked up"}} AND name IN {names:Sent} AND word IN {words:Sent}
+FROM {{from "bitmaps"}} WHERE {{template "days are looked up"}} AND {{template "name is looked up" "name"}} AND word IN {words:Sent}
 {{end}}
 
 {{define "lookup: packs"}}
@@ -44,6 +37,6 @@ SELECT {{template "version of the registry"}}, groupArray(metric_id) AS found_id
 FROM {{from "packs"}}
 ARRAY JOIN arrayConcat(
     arrayMap(u -> toString(u), arrayFilter(u -> u IN {uuids:Sent}, uuids)),
-    arrayFilter(n -> n IN {names:Sent}, names)) AS member
-WHERE {{template "days are looked up"}} AND bucket IN {buckets:Sent}
+    arrayFilter(n -> {{template "name is looked up" "n"}}, names)) AS member
+WHERE {{template "days are looked up"}} AND (bucket IN {buckets:Sent}{{if untidy "id"}} OR {{template "revision is respelled"}}{{end}})
 {{end}}

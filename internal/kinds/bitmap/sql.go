@@ -39,7 +39,8 @@ UPDATE bits = bitAnd(bits, bitNot({{template "erased bits" .}})) WHERE {{templat
 const membersInPacks kind.SQL = `
 SELECT metric_id, day, site, key, arrayJoin(arrayConcat(arrayMap(u -> toString(u), uuids), names)) AS id
 FROM {{local .Table.Name}}
-WHERE {{template "day is searched" .}} {{if .Hint}}AND bucket IN sent_buckets{{end}}`
+WHERE {{template "day is searched" .}}
+{{if .Hint}}AND (bucket IN sent_buckets{{with .Untidy}} OR {{template "revision is among" .}} AND notEmpty(names){{end}}){{end}}`
 
 const eraseFromPacks kind.SQL = `
 DELETE WHERE {{template "pack may hold an erased id" .}} AND length(uuids) + length(names) <= {{len .IDs}}

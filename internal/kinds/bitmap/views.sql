@@ -11,7 +11,9 @@ CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" dict "Rows"
 {{$key := where asked "site is asked" "key is asked"}}
 
 {{define "a member is asked"}}{member:String} != ''{{end}}
-{{define "is the asked member"}}{{.}} = {member:String}{{end}}
+{{define "is the asked member" -}}
+{{.}} = if(has({{template "metrics that tidy"}}, {metric:String}), {{template "respelled" "{member:String}"}}, {member:String})
+{{- end}}
 {{define "operands"}}arrayZip({days:Array(Date)}, {keys:Array(String)}){{end}}
 {{define "day and key are an operand"}}(day, key) IN {{template "operands"}}{{end}}
 {{define "day and key are the first operand"}}(day, key) = {{template "operands"}}[1]{{end}}
@@ -23,12 +25,18 @@ SELECT DISTINCT day FROM ({{template "rows near the member" (where $key "day is 
 ARRAY JOIN bitPositionsToArray(bits) AS bit
 WHERE {{template "is the asked member" (include "member" .)}} AND {{template "some day has readable ids" (where $key "day is kept")}};
 
+{{/* Under day_zone, some members are in tomorrow while others still have today to check in. */}}
+{{define "day that a streak must reach" -}}
+least(toInt32({to:Date}), arrayElement({{template "first open days by metric"}}, {metric:String}))
+{{- end}}
+
 CREATE OR REPLACE VIEW {{name "member_streaks"}} AS
 WITH
     arraySplit((d, step) -> step != 1, present, arrayDifference(arrayMap(d -> toInt32(d), present))) AS runs,
     arraySort(run -> (-length(run), run[1]), runs)[1] AS longest
 SELECT {{template "member"}} AS member, length(present) AS days, length(longest) AS longest_streak, longest[1] AS streak_from,
-    longest[-1] AS streak_to, if(toInt32(present[-1]) + 1 >= toInt32({to:Date}), length(runs[-1]), 0) AS current_streak
+    longest[-1] AS streak_to,
+    if(toInt32(present[-1]) + 1 >= {{template "day that a streak must reach"}}, length(runs[-1]), 0) AS current_streak
 FROM ({{template "days of each member" (include "rows near the member" (where $key "day is kept" "day is asked"))}})
 WHERE (NOT ({{template "a member is asked"}}) OR {{template "is the asked member" "member"}})
     AND {{template "members are whole" dict "Rows" (where $key "day is asked") "Named" (include "a member is asked" .)}};

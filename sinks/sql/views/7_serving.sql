@@ -7,7 +7,7 @@ FROM {{from "registry"}} WHERE kind IN ('metric', 'live', 'retention');
 
 {{/* A lookup names its revisions' ids itself, which spares most of the planning. This column tells it whether they still hold. */}}
 {{define "version of the registry"}}assumeNotNull((SELECT version FROM {{name "version_index"}})) AS registry_version{{end}}
-{{define "row is looked up"}}metric_id IN {ids:Array(UInt64)} AND site = {site:String}{{end}}
+{{define "row is looked up"}}metric_id IN {ids:Array(UInt64)} AND {{template "site is asked"}}{{end}}
 
 {{/* The sites, with what says which is the busiest. Sets and lists have no days, and are read only if undated is true. */}}
 CREATE OR REPLACE VIEW {{name "site_index"}} AS
