@@ -108,7 +108,7 @@ func (r *Registry) AsCounted(h *History, of Revision, configured metric.Definiti
 // nameFields gives a stored definition's fields the names by which a dead letter speaks of them, which are not stored.
 func nameFields(stored *metric.Definition, configured metric.Definition) {
 	fields := func(m *metric.Definition) []*metric.Field {
-		all := []*metric.Field{&m.Type, &m.Time, &m.Site, &m.Key, &m.Member, &m.Amount, &m.Author, &m.Text}
+		all := []*metric.Field{&m.Type, &m.Time, &m.Site, &m.Key, &m.Member, &m.Amount, &m.Author, &m.Text, &m.DayZone}
 		for i := range m.Checked {
 			all = append(all, &m.Checked[i])
 		}

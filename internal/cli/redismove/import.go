@@ -227,6 +227,7 @@ func (in *importer) addSketch(n name, value string) error {
 	if err != nil {
 		return err
 	}
+	n = in.spell(n)
 	for _, at := range []name{n, {site: n.site, day: n.day}} {
 		if in.sketches[at] == nil {
 			in.sketches[at] = new(registers)
@@ -257,11 +258,15 @@ func (in *importer) addBitmap(n name, value string) error {
 	if _, err := strconv.ParseInt(value[:min(len(value), 24)], 10, 64); err == nil && !in.pattern.has("member") {
 		return errors.New("it looks like a counter, not a bitmap")
 	}
-	e := metric.Event{Day: uint16(n.day), Site: []byte(n.site), Key: []byte(n.key), Member: []byte(n.member)}
+	eventOn := func(day calendar.Day) *metric.Event {
+		own := in.spell(name{n.site, n.key, n.member, day})
+		return &metric.Event{Day: uint16(day), Site: []byte(own.site), Key: []byte(own.key), Member: []byte(own.member)}
+	}
 	if !in.pattern.has("member") {
+		e := eventOn(n.day)
 		for user := range setBits(value) {
 			e.Member = strconv.AppendInt(e.Member[:0], int64(user), 10)
-			_ = in.members.Add(&e) // a bitmap refuses nothing
+			_ = in.members.Add(e) // a bitmap refuses nothing
 		}
 		return nil
 	}
@@ -272,8 +277,7 @@ func (in *importer) addBitmap(n name, value string) error {
 	}
 	for bit := range setBits(value) {
 		if day := n.day.Plus(bit - in.FirstBit); day >= in.Days.From && day <= in.Days.To {
-			e.Day = uint16(day)
-			_ = in.members.Add(&e)
+			_ = in.members.Add(eventOn(day))
 		}
 	}
 	return nil
@@ -313,6 +317,12 @@ func (in *importer) flush(ctx context.Context) error {
 		}
 	}
 	return in.db.WriteRows(ctx, &sinks.Pending{Changes: changes})
+}
+
+// spell gives a name as the revision that has its day stores it.
+func (in *importer) spell(n name) name {
+	owner := in.history.Owner(n.day)
+	return name{owner.Spell(n.site), owner.Spell(n.key), owner.Spell(n.member), n.day}
 }
 
 // owner is the id that a day's rows must have.

@@ -30,7 +30,9 @@ type sortedSet struct {
 
 func (in *importer) sortedSets(ctx context.Context, all []found) ([]sortedSet, error) {
 	streams := make([]sinks.Stream, len(all))
-	for i, f := range all {
+	for i := range all {
+		all[i].name = in.spell(all[i].name)
+		f := all[i]
 		hash := sha256.Sum256([]byte("redis\x00" + in.Source + "\x00" + f.redisKey + "\x00" + f.site))
 		streams[i] = sinks.Stream{Metric: in.owner(f.day), Source: binary.BigEndian.Uint64(hash[:])}
 	}
@@ -105,10 +107,7 @@ func (in *importer) takeSortedSet(ctx context.Context, set sortedSet) error {
 
 // readScores returns what is to be stored: Redis's scores, 0 for each member that has left, and the total. It may find the set unfit.
 func (in *importer) readScores(ctx context.Context, set *sortedSet, stored storedSet) (map[string]int64, error) {
-	scores := map[string]int64{}
-	for member := range stored.scores {
-		scores[member] = 0
-	}
+	inRedis := map[string]int64{} // a scan may repeat a member
 	for cursor, more := uint64(0), true; more && set.unfit == nil; more = cursor != 0 {
 		pairs, next, err := in.redis.ZScan(ctx, set.redisKey, cursor, "", keysAtOnce).Result()
 		cursor = next
@@ -118,11 +117,16 @@ func (in *importer) readScores(ctx context.Context, set *sortedSet, stored store
 			return nil, in.explain(err)
 		}
 		for i := 0; i+1 < len(pairs) && set.unfit == nil; i += 2 {
-			scores[pairs[i]], set.unfit = wholeScore(pairs[i], pairs[i+1])
+			inRedis[pairs[i]], set.unfit = wholeScore(pairs[i], pairs[i+1])
 		}
 	}
+	scores, owner := map[string]int64{}, in.history.Owner(set.day)
+	for member := range stored.scores {
+		scores[member] = 0
+	}
 	var total int64
-	for _, score := range scores {
+	for member, score := range inRedis {
+		scores[owner.Spell(member)] += score
 		total += score
 	}
 	scores[""] = total

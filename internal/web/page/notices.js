@@ -78,7 +78,8 @@ function ofMetric({ metric, types, revisions, stored_days }, own) {
   if (!own.enabled) return notice("warn", `The metric ${metric} is switched off in this worker's settings, or retired. ${until}`);
   // An import, or an earlier revision, may have left figures that no tally has.
   const hasNothing = own.counted + own.rejected === 0 && !stored_days && revisions.length === 1;
-  return hasNothing && notice("info", `No event has been counted for ${metric}, on any site. It takes the types: ${types?.join(", ")}.`);
+  const takes = types?.includes("*") ? "events of any type" : `the types: ${types?.join(", ")}`;
+  return hasNothing && notice("info", `No event has been counted for ${metric}, on any site. It takes ${takes}.`);
 }
 
 /** @type {(scope: Scope, sites: Row[]) => Child[]} */
