@@ -35,6 +35,8 @@ func (p Path) Rest() Path { return p[min(1, len(p)):] }
 type Value struct {
 	Text []byte // valid UTF-8; all but a string's is JSON
 	Type Type
+	// Usual is the decoder's note that it has found the text to be an id as it stands. A format leaves it false.
+	Usual bool
 }
 
 // Type is the sort of a Value.

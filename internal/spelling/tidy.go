@@ -40,7 +40,7 @@ const (
 	uuidLength = 36
 	// lowerCaseBit is set in lower-case letters, digits and the hyphen.
 	lowerCaseBit = 0x20
-	ones         = 0x0101010101010101
+	ones, highs  = 0x0101010101010101, 0x8080808080808080
 )
 
 // IsUUID takes the form with hyphens, in any letter case.
@@ -64,17 +64,20 @@ func IsPlain(text []byte) bool {
 		return false
 	}
 	le := binary.LittleEndian
-	if n < 4 {
+	switch {
+	case n < 4:
 		return text[0]|text[n/2]|text[n-1] < utf8.RuneSelf
-	}
-	if n < 8 {
-		return (le.Uint32(text)|le.Uint32(text[n-4:]))&0x80808080 == 0
+	case n < 8:
+		return uint64(le.Uint32(text)|le.Uint32(text[n-4:]))&highs == 0
+	case n <= 16:
+		return (le.Uint64(text)|le.Uint64(text[n-8:]))&highs == 0
+	case n == uuidLength:
+		a, b, c, d, e := le.Uint64(text), le.Uint64(text[8:]), le.Uint64(text[16:]), le.Uint64(text[24:]), le.Uint64(text[28:])
+		return (a|b|c|d|e)&highs == 0 && (^(a&b&c&d&e)&(lowerCaseBit*ones) == 0 || text[8] != '-')
 	}
 	some := le.Uint64(text[n-8:])
-	all := some
-	for rest := text; len(rest) > 8; rest = rest[8:] {
-		some |= le.Uint64(rest)
-		all &= le.Uint64(rest)
+	for ; len(text) > 8; text = text[8:] {
+		some |= le.Uint64(text)
 	}
-	return some&(utf8.RuneSelf*ones) == 0 && (n != uuidLength || ^all&(lowerCaseBit*ones) == 0)
+	return some&highs == 0
 }

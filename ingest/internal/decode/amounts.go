@@ -40,7 +40,7 @@ func (d *reader) wholeAmount(f *field) int64 {
 }
 
 func (d *reader) wholeNumeral(f *field) []byte {
-	if f.isEarlierReader() || f.isUsual() {
+	if f.isEarlierReader() || isUsual(f.first) {
 		return d.readID(f)
 	}
 	return d.numeral(f)

@@ -87,14 +87,19 @@ func (d *reader) when(c *clock, r *Record) (micros int64, day uint16) {
 
 var errNoTime = errors.New("is missing, and the record has no time")
 
-// ownTime reads the first path that has a time, and passes over those that ts_tolerance rules out.
-// A record that is marked as history may be any time later than its events, and its own time stands in for none that they have.
+// ownTime reads the first path that has a time.
 func (d *reader) ownTime(c *clock, r *Record, firstSent int64) (micros int64, found bool, err error) {
 	if v := c.ts.first; v != nil && v.Type == format.Integer && c.tolerance == 0 { // the usual case
-		if micros, err = c.times.Parse(v.Text); !c.isZero(v, micros, err) {
-			return micros, true, err
+		if micros, err = c.times.Parse(v.Text); err == nil && micros > times.LatestZero {
+			return micros, true, nil
 		}
 	}
+	return d.firstTime(c, r, firstSent)
+}
+
+// firstTime passes over the paths that ts_tolerance rules out. A record that is marked as history may be any time later
+// than its events, and its own time stands in for none that they have.
+func (d *reader) firstTime(c *clock, r *Record, firstSent int64) (micros int64, found bool, err error) {
 	for i, v := range c.ts.values {
 		at, has, fault := d.timeAt(c, i, v)
 		if !has {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/internal/calendar"
+	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/spelling"
 )
@@ -32,6 +33,15 @@ type seenType struct {
 
 const maxSeenTypes = 16
 
+func (t *dialect) findSeen(spelled []byte) *seenType {
+	for i := range t.seen {
+		if t.seen[i].spelled == string(spelled) {
+			return &t.seen[i]
+		}
+	}
+	return nil
+}
+
 // addRoute takes the metrics in order. A type that a metric names beats its metric.AnyType.
 func (t *dialect) addRoute(m manner, name string, r route) {
 	isOfMetric := func(other route) bool { return other.metric == r.metric }
@@ -54,14 +64,17 @@ func (t *dialect) addRoute(m manner, name string, r route) {
 // route finds the metrics that read the record's type.
 func (d *reader) route(t *dialect) ([]route, error) {
 	d.fault = nil
+	if v := t.eventType.first; v != nil && v.Type == format.String { // one that was seen is sound and tidy
+		if seen := t.findSeen(v.Text); seen != nil {
+			return seen.routes, nil
+		}
+	}
 	spelled := d.id(&t.eventType)
 	if d.fault != nil {
 		return nil, d.fault
 	}
-	for i := range t.seen {
-		if t.seen[i].spelled == string(spelled) {
-			return t.seen[i].routes, nil
-		}
+	if seen := t.findSeen(spelled); seen != nil {
+		return seen.routes, nil
 	}
 	start := len(d.scratch)
 	d.scratch = spelling.Fold(d.scratch, spelled)

@@ -15,6 +15,7 @@ import (
 // field is a metric.Field, bound to the values of a record. The zero value is a field that the metric does not have.
 type field struct {
 	first    *format.Value // of its first path, for the usual case
+	lone     bool          // it has no other, and may be absent
 	label    string
 	paths    []string
 	values   []*format.Value // by path
@@ -110,7 +111,7 @@ func (d *reader) bind() {
 		case f.url != nil || f.missing != nil || f.computed[0] != nil || f.own:
 			f.first = new(format.Value) // always absent, so that no shortcut is taken
 		default:
-			f.first = f.values[0]
+			f.first, f.lone = f.values[0], len(f.values) == 1 && !f.required
 		}
 	}
 }
@@ -195,22 +196,23 @@ func (d *reader) id(f *field) []byte {
 }
 
 func (d *reader) readID(f *field) []byte {
-	if f.isUsual() {
-		return f.first.Text
+	switch v := f.first; {
+	case v.Type == format.Absent && f.lone:
+		return nil
+	case isUsual(v):
+		return v.Text
 	}
 	return d.idOf(f, d.lookup(f))
 }
 
-// isUsual reports whether the field's first path has an id that needs no further look.
-func (f *field) isUsual() bool {
-	switch v := f.first; {
-	case uint(len(v.Text)-1) >= metric.MaxKeyBytes:
-		return false
-	case v.Type != format.String:
-		return v.Type == format.Integer
-	default:
-		return f.tidying == asSent || spelling.IsPlain(v.Text) && (!f.placeholders || !spelling.IsPlaceholder(v.Text))
-	}
+// isUsual reports whether a value is an id as it stands, in any field and to any reader. Each is looked at once.
+func isUsual(v *format.Value) bool { return v.Usual || noteUsual(v) }
+
+func noteUsual(v *format.Value) bool {
+	text := v.Text
+	v.Usual = uint(len(text)-1) < metric.MaxKeyBytes &&
+		(v.Type == format.Integer || v.Type == format.String && spelling.IsPlain(text) && !spelling.IsPlaceholder(text))
+	return v.Usual
 }
 
 // idOf is id for what lookup found.

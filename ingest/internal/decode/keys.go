@@ -40,7 +40,7 @@ func (d *reader) readKeys(f *field, e *metric.Event) {
 	slices.SortFunc(d.keys[first:], bytes.Compare)
 	keys := slices.CompactFunc(d.keys[first:], bytes.Equal)
 	if e.SetKeys(keys); len(keys) == 0 {
-		d.idOf(f, nil)
+		d.idOf(f, nil) // which fails if it is required
 	}
 	d.decoder.result.MoreKeys += len(e.MoreKeys)
 }

@@ -188,10 +188,13 @@ func (d *reader) decodeAs(t *dialect, r *Record) {
 
 // readFields reports whether the event has what the metric counts. Without its optional member it is a view, but not a visitor.
 func (d *reader) readFields(m *target, e *metric.Event) (counts bool) {
-	e.Key, e.MoreKeys = nil, nil
+	if len(e.MoreKeys)+len(e.AsSent) > 0 { // of the reading that last had its place
+		e.MoreKeys, e.AsSent = nil, nil
+	}
 	switch {
 	case m.key.first == nil:
-	case m.key.isUsual():
+		e.Key = nil
+	case isUsual(m.key.first):
 		e.Key = m.key.first.Text
 	default:
 		d.readKeys(&m.key, e)
@@ -215,6 +218,8 @@ func (d *reader) readFields(m *target, e *metric.Event) (counts bool) {
 	if m.grid != nil && d.fault == nil {
 		e.Cell = d.cellIn(m.grid)
 	}
-	e.AsSent = d.asSent
+	if len(d.asSent) > 0 {
+		e.AsSent = d.asSent
+	}
 	return counts
 }

@@ -32,7 +32,7 @@ func (p *Parser) In(name []byte) (*Parser, error) {
 }
 
 var (
-	offsetShape = regexp.MustCompile(`^(?i:UTC|GMT)? ?([+-][\d:]+|[zZ])$`)
+	offsetShape = regexp.MustCompile(`^(?i:(?:UTC|GMT) ?([+-][\d:]+)|([+-]\d\d:?\d\d|Z))$`) // a bare number could be hours or minutes
 	// ianaShape leaves out the files such as localtime, which some hosts keep among their zones.
 	ianaShape = regexp.MustCompile(`^[A-Z][\w+-]{1,20}(/[A-Z][\w+-]{0,30}){0,2}$`)
 	word      = regexp.MustCompile(`[a-z]+`)
@@ -42,7 +42,7 @@ var (
 func zoneOf(name string) *time.Location {
 	if found := offsetShape.FindStringSubmatch(name); found != nil {
 		const furthestAhead = 14 * 60 * 60
-		offset, err := (&scanner{b: []byte(found[1])}).zone()
+		offset, err := (&scanner{b: []byte(found[1] + found[2])}).zone()
 		if err != nil || offset > furthestAhead {
 			return nil
 		}

@@ -171,7 +171,7 @@ func FuzzLines(f *testing.F) {
 				t.Fatalf("Pick says %v of a path into JSON", pickErr)
 			}
 		} else if pickErr != nil || !slices.EqualFunc(values, readAsJSON(t, text), sameValue) {
-			t.Fatalf("Pick gives %q of %s: %v", values, text, pickErr)
+			t.Fatalf("Pick gives %v of %s: %v", values, text, pickErr)
 		}
 		if strings.ContainsAny(line, "\r\n") {
 			return
