@@ -113,12 +113,13 @@ func (w *Windows) Add(e *Event) error {
 		return w.errTooLong()
 	}
 	err := w.addUnderKey(e) // which refuses it if any key would be refused
-	further := *e
-	further.MoreKeys, further.KeyOnly = nil, true
-	for i := 0; err == nil && i < len(e.MoreKeys); i++ {
-		further.Key = e.MoreKeys[i]
-		err = w.addUnderKey(&further)
+	first, more := e.Key, e.MoreKeys
+	e.MoreKeys, e.KeyOnly = nil, true // it is lent, as a copy would be allocated
+	for i := 0; err == nil && i < len(more); i++ {
+		e.Key = more[i]
+		err = w.addUnderKey(e)
 	}
+	e.Key, e.MoreKeys, e.KeyOnly = first, more, false
 	return err
 }
 

@@ -110,6 +110,9 @@ func randomEvents(random *rand.Rand, n int) []Event {
 		if random.IntN(10) == 0 {
 			events[i].Key = append(bytes.Repeat([]byte("k"), longKey-1), events[i].Key...)
 		}
+		if len(events[i].Key) > 0 && random.IntN(5) == 0 {
+			events[i].MoreKeys = [][]byte{[]byte("tag"), []byte("another")}[:1+random.IntN(2)]
+		}
 	}
 	return events
 }
@@ -118,7 +121,8 @@ func randomEvents(random *rand.Rand, n int) []Event {
 func plain(def *metric.Definition, events []Event) map[fact]int64 {
 	facts := map[fact]int64{}
 	for _, e := range events {
-		for _, key := range slices.Compact([]string{"", string(e.Key)}) {
+		for _, text := range slices.CompactFunc(slices.AppendSeq([][]byte{nil}, e.Keys), bytes.Equal) {
+			key := string(text)
 			at := place{e.Day, string(e.Site), key}
 			switch {
 			case def.Kind == "zset" && e.Remove:

@@ -20,7 +20,7 @@ func (d *document) resolveWhere(text string, usedFields map[string]bool) (*metri
 	if text == "" {
 		return nil, nil
 	}
-	condition, err := expression.Condition(text)
+	condition, err := expression.Latest.Condition(text)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (d *document) withComputed(f metric.Field, usedFields map[string]bool, with
 func (d *document) compileComputed() {
 	d.compiled, d.miscomputed = map[string]*expression.Expression{}, map[string]error{}
 	for name, text := range d.Computed {
-		d.compiled[name], d.miscomputed[name] = expression.Compile(text)
+		d.compiled[name], d.miscomputed[name] = expression.Latest.Compile(text)
 	}
 }
 

@@ -68,3 +68,13 @@ func TestAHashedAuditKeepsAnAlias(t *testing.T) {
 	ids, _ := r.members()
 	equal(t, ids, []string{string(keys.AppendAlias(nil, []byte("ann")))})
 }
+
+func TestAnErasedKeyGoesFromAnArrayAndTheOthersStay(t *testing.T) {
+	r := newRig(t, erasing(3), revisions(t, nil, "followers", "likes")...)
+	r.count(records(`{"type":"like","item":["ann","bob","al"]}`, `{"type":"like","item":["ann"]}`,
+		`{"type":"follow","target":["ann","bob"],"user":"cy"}`)...)
+	equal(t, r.scores(1), map[string]int64{"": 2, "al": 1, "bob": 1})
+	var followed []string
+	r.rows(0, func(_ *kind.Table, row kind.Row) { followed = append(followed, row.About().Key) })
+	equal(t, followed, []string{"bob"})
+}

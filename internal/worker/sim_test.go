@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -118,6 +120,7 @@ func baseWith(t testing.TB, settings map[string]any) *Worker {
 
 type simEvent struct {
 	metric, key string
+	moreKeys    []string
 	day         uint16
 	amount      int64
 	other       bool // a like under the update alone
@@ -195,6 +198,9 @@ func newWorld(base *Worker, seed uint64) *world {
 		}
 		w.logs, w.starts, w.ends = append(w.logs, log), append(w.starts, 0), append(w.ends, int64(len(log)))
 	}
+	if seed%17 < 6 {
+		w.addArrays()
+	}
 	if seed%13 < 5 {
 		w.untidy()
 	} else if seed%13 < 9 && !w.updating && !w.erasing && seed%5 != 0 { // those and a limit on keys would change what is right
@@ -227,6 +233,19 @@ func (w *world) event() simEvent {
 	return e
 }
 
+// addArrays gives some page views further pages.
+func (w *world) addArrays() {
+	for _, log := range w.logs {
+		for i := range log {
+			if e := &log[i]; e.metric == "views" && w.random.IntN(2) == 0 {
+				e.moreKeys = []string{"x", "y"}[:1+w.random.IntN(2)]
+				pages := fmt.Sprintf(`"page":["%s",%q]`, strings.Join(e.moreKeys, `","`), e.key)
+				e.value = bytes.Replace(e.value, fmt.Appendf(nil, `"page":%q`, e.key), []byte(pages), 1)
+			}
+		}
+	}
+}
+
 // checkRow holds every score that anyone sends against the log up to its as_of.
 func (w *world) checkRow(f fact) {
 	w.written = append(w.written, f)
@@ -243,10 +262,12 @@ func (w *world) checkRow(f fact) {
 		if e.metric != w.plan.Metrics[f.key.Metric].Name || e.day != f.key.day {
 			continue
 		}
-		if !slices.Contains(admitted, e.key) && len(admitted)+1 < w.base.cfg.Limits.WindowKeys {
-			admitted = append(admitted, e.key)
+		keys := append([]string{e.key}, e.moreKeys...)
+		with := slices.Compact(slices.Sorted(slices.Values(slices.Concat(admitted, keys))))
+		if len(with) >= w.base.cfg.Limits.WindowKeys { // of which the total is one
+			continue
 		}
-		if slices.Contains(admitted, e.key) && (f.key.key == "" || f.key.key == e.key) {
+		if admitted = with; f.key.key == "" || slices.Contains(keys, f.key.key) {
 			sum += e.amount
 		}
 	}

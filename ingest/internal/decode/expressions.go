@@ -19,6 +19,13 @@ type formula struct {
 	turn     uint64 // of the event that it last ran on
 }
 
+func (m manner) language() expression.Language {
+	if m.isEarlierReader() {
+		return expression.Former
+	}
+	return expression.Latest
+}
+
 func (b builder) formulaOf(def metric.Expression, compile func(string) (*expression.Expression, error)) formula {
 	compiled, err := compile(def.Text)
 	if err != nil {
@@ -57,7 +64,7 @@ type computation struct {
 }
 
 func (b builder) computationOf(name string, def metric.Expression) *computation {
-	return share(b, []any{name, def}, func(c *computation) { c.formula, c.name = b.formulaOf(def, expression.Compile), name })
+	return share(b, []any{name, def}, func(c *computation) { c.formula, c.name = b.formulaOf(def, b.language().Compile), name })
 }
 
 func (d *reader) compute(c *computation) {
@@ -121,7 +128,7 @@ func (b builder) conditionOf(def metric.Definition) *condition {
 	if def.Where == nil {
 		return nil
 	}
-	return share(b, def.Where, func(c *condition) { c.formula = b.formulaOf(*def.Where, expression.Condition) })
+	return share(b, def.Where, func(c *condition) { c.formula = b.formulaOf(*def.Where, b.language().Condition) })
 }
 
 // leavesOut reports whether the condition is false. One that fails is a fault of the reading instead.

@@ -282,6 +282,12 @@ func TestRulesOnNetworksAndWithExceptions(t *testing.T) {
 	})
 }
 
+func TestAStepIntoNothingGivesNothing(t *testing.T) {
+	versions(t, members, settings{"computed.place": `find(attributes, .key == "place").value`}, [][3]string{
+		{event(`"user":1,"attributes":[{"key":"other"}]`), "computed.place failed", "(,,1,"},
+	})
+}
+
 func TestParamSeesTheQueryOfANormalisedPage(t *testing.T) {
 	outcomes(t, settings{"urls.normalize": true, "computed.item": `page + param(page ?? "", "c")`}, [][3]string{
 		{`{"type":"like","page":"https://example.com/a/?c=x"}`, "likes(,/ax,,1)"},

@@ -30,7 +30,7 @@ func (g *guesser) surveyComputed() {
 
 // addComputed makes a column of an expression's results. It knows only text, which is enough to guess by.
 func (s *survey) addComputed(name, text string) {
-	compiled, err := expression.Compile(text)
+	compiled, err := expression.Latest.Compile(text)
 	if err != nil {
 		return
 	}

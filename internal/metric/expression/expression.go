@@ -38,16 +38,26 @@ type environment struct {
 	Values []any `expr:"field values"`
 }
 
+// Language is a version of what expressions mean.
+type Language int
+
+// The languages.
+const (
+	Latest Language = iota
+	// Former is that of the readers before version 3. There a step into what a function gave needs the exact name, and fails on nil.
+	Former
+)
+
 // Condition compiles an expression that is true or false.
-func Condition(text string) (*Expression, error) { return compile(text, expr.AsBool()) }
+func (l Language) Condition(text string) (*Expression, error) { return l.compile(text, expr.AsBool()) }
 
 // Compile says where in the text a mistake is.
-func Compile(text string) (*Expression, error) { return compile(text) }
+func (l Language) Compile(text string) (*Expression, error) { return l.compile(text) }
 
-func compile(text string, options ...expr.Option) (*Expression, error) {
+func (l Language) compile(text string, options ...expr.Option) (*Expression, error) {
 	joiner := &pathJoiner{callees: map[ast.Node]bool{}, queried: map[ast.Node]bool{}}
-	binder := &nameBinder{joiner: joiner, patterns: map[string]*regexp.Regexp{}}
-	options = append(options, expr.Env(environment{}), expr.Patch(joiner), expr.Patch(binder))
+	binder := &nameBinder{joiner: joiner, language: l, patterns: map[string]*regexp.Regexp{}}
+	options = append(options, expr.Env(environment{}), expr.Patch(joiner), expr.Patch(binder), expr.Function(stepName, step))
 	binder.functions = functions(text, binder.patterns)
 	options = slices.AppendSeq(options, maps.Values(binder.functions))
 	for _, name := range unsteady {

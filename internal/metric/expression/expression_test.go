@@ -2,6 +2,7 @@ package expression
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -37,7 +38,7 @@ func TestConditions(t *testing.T) {
 		`plan matches "("`:                       "missing closing )",
 		`len(1..100000000) > 0 and plan != "no"`: "memory budget",
 	} {
-		c, err := Condition(text)
+		c, err := Latest.Condition(text)
 		holds := false
 		if err == nil {
 			for i, name := range c.Names {
@@ -58,13 +59,66 @@ func TestConditions(t *testing.T) {
 func FuzzCondition(f *testing.F) {
 	f.Add(`let x = a.b["c"]; x > 1 or $env["k"]?.l in [1]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		c, err := Condition(text)
+		c, err := Latest.Condition(text)
 		if err != nil {
 			return
 		}
 		first, err := c.Holds()
 		if again, errAgain := c.Holds(); first != again || (err == nil) != (errAgain == nil) {
 			t.Errorf("%s gave %v, %v and then %v, %v", text, first, err, again, errAgain)
+		}
+	})
+}
+
+func TestFunctions(t *testing.T) {
+	attributes := []any{map[string]any{"key": "a", "value": map[string]any{"string_value": "b"}}}
+	for _, c := range []struct {
+		text string
+		x    any
+		want string
+	}{
+		{`param(x, "c")`, "https://a.example/?b=1&c=%C3%A9t%C3%A9+50%&c=2#c=3", "été 50%"},
+		{`param(x, "c")`, "https://a.example/?cc=1#?c=3", "<nil>"},
+		{`param(x, "a[]")`, "a%5B%5D=1=2", "1=2"},
+		{`param(x, "c")`, nil, "<nil>"},
+		{`param(x, "c")`, true, "param takes text"},
+		{`address(x)`, "[2001:DB8::5]:41000, 10.0.0.1", "2001:db8::5"},
+		{`address(x)`, "unknown", "<nil>"},
+		{`let address = x; address`, "a variable", "a variable"},
+		{`find(x, .key == "a").value.stringValue`, attributes, "b"},
+		{`find(x, .KEY == "a")?.value?.string_value`, attributes, "b"},
+		{`find(x, .key == "c").value.stringValue`, attributes, "<nil>"},
+		{`find(x, .key == "c")?.value[0] ?? "none"`, attributes, "none"},
+		{`{"a": 1}.a + duration("1h").Hours() + x`, 1, "3"},
+		{`decimal(x, 2)`, "CZI=", "24.5"},
+		{`decimal(x, 2) * 2`, "/w==", "-0.02"},
+		{`decimal(x, 0)`, "f/////////8=", "9223372036854775807"},
+		{`decimal(x, 2)`, "f/////////8=", "92233720368547758.07"},
+		{`decimal(x, 2.0)`, "Yw==", "0.99"},
+		{`decimal(x, 2)`, "24.50", "24.5"},
+		{`decimal(x, 2)`, 24.5, "24.5"},
+		{`decimal(x, 2)`, nil, "<nil>"},
+		{`decimal(x, 2)`, "tea!", "in base64"},
+		{`decimal(x, 1e9)`, "CZI=", "a whole scale"},
+	} {
+		e, err := Latest.Compile(c.text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e.Values[0] = c.x
+		got, err := e.Value()
+		if err == nil && fmt.Sprint(got) != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s of %v gives %v, %v; want %s", c.text, c.x, got, err, c.want)
+		}
+	}
+}
+
+func FuzzParam(f *testing.F) {
+	f.Add("b=1&c=%C3%A9+%26&c=2")
+	f.Fuzz(func(t *testing.T, query string) {
+		got, _ := param("/a?"+query+"#top", []any{"c"})
+		if all, err := url.ParseQuery(query); err == nil && !strings.Contains(query, "#") && all.Has("c") && got != all.Get("c") {
+			t.Errorf("%q gives %q", query, got)
 		}
 	})
 }

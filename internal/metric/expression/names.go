@@ -35,9 +35,9 @@ func (j *pathJoiner) Visit(node *ast.Node) {
 		}
 	case *ast.MemberNode:
 		owner, named := n.Node.(*ast.IdentifierNode)
-		step, fixed := n.Property.(*ast.StringNode)
+		name, fixed := n.Property.(*ast.StringNode)
 		if named && fixed {
-			path := owner.Value + "." + strings.ReplaceAll(step.Value, ".", `\.`)
+			path := owner.Value + "." + strings.ReplaceAll(name.Value, ".", `\.`)
 			*node = placed(&ast.IdentifierNode{Value: strings.TrimPrefix(path, wholeRecord+".")}, owner)
 		}
 	}
@@ -51,6 +51,7 @@ type operand struct {
 // nameBinder replaces each name by its place among the environment's values.
 type nameBinder struct {
 	joiner    *pathJoiner
+	language  Language
 	functions map[string]expr.Option
 	operands  []operand
 	patterns  map[string]*regexp.Regexp
@@ -72,6 +73,10 @@ func (b *nameBinder) Visit(node *ast.Node) {
 			*node = b.bind(n)
 		case isPath:
 			b.refuse(n, "%s is a variable; write the field's whole path instead", first)
+		}
+	case *ast.MemberNode:
+		if !n.Method && b.language == Latest {
+			*node = placed(lenient(n), n)
 		}
 	case *ast.CallNode:
 		if name, named := n.Callee.(*ast.IdentifierNode); named && name.Value == replaceRegexName && len(n.Arguments) > 1 {

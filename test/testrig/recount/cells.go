@@ -115,11 +115,13 @@ func CheckQuantiles(t testing.TB, groups []Group, rows [][]string, shares ...flo
 	}
 }
 
-// CellSettings give the default metrics cells, for Events with countries, and add a histogram of the likes' counts.
+// CellSettings give the default metrics cells, for Events with countries, and add a ranking of tags
+// and a histogram of the likes' counts.
 const CellSettings = `metrics:
   views: {by: [country], every: 1h}
   visitors: {by: [country], every: 1h}
   attendance: {by: [country]}
+  tags: {kind: zset, types: [page_view], key: tags, optional: [tags], by: [country]}
   stars: {kind: histogram, types: [like], key: item, amount: count, optional: [count], by: [country]}
 `
 
@@ -138,6 +140,11 @@ func (r *Recount) keepFact(e event, at time.Time) {
 // CheckCells holds breakdowns of the site shop against its events, and returns how many rows that was.
 func (r *Recount) CheckCells(t testing.TB, dsn string) (compared int) {
 	t.Helper()
+	var tags [][]string
+	for k, views := range r.tags {
+		tags = append(tags, row(k.site, k.day, k.key, views))
+	}
+	Same(t, dsn, tags, "SELECT site, day, key, score FROM metric_scores(metric = 'tags')")
 	for _, by := range [][]string{{"day", "country"}, {"key", "country"}, {"time", "country"}} {
 		from := func(view, metric, more string) string {
 			const scope = "site = 'shop', from = '2024-01-01', to = '2024-12-31', filter = []"

@@ -10,7 +10,7 @@ import (
 type Events struct {
 	Days, Users, Keys int
 	Random            *rand.Rand
-	Countries         bool // gives each event one
+	Countries         bool // gives each event one, and some page views tags
 	made              int
 }
 
@@ -55,6 +55,8 @@ func (g *Events) Next() []byte {
 		return append(timed("online", "offline"), '}')
 	case roll < 100:
 		return fmt.Appendf(timed("comment"), `,"item":%d,"id":%d,"text":"no. %d"}`, key%5, n(g.Users), g.made)
+	case roll < 200 && g.Countries:
+		return fmt.Appendf(nil, `%s"page_view","page":"/p/%d","tags":["t%d","u%d"]}`, head, key, n(9), n(9))
 	case roll < 600:
 		return fmt.Appendf(nil, `%s"page_view","page":"/p/%d"}`, head, key)
 	case roll < 800:

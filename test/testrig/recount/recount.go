@@ -19,7 +19,7 @@ type Recount struct {
 	// PFCount estimates a set's size. It starts as the Go HLL; a test may put Redis in its place.
 	PFCount func(members []string) uint64
 
-	views, likes                map[key]int64
+	views, likes, tags          map[key]int64
 	visitors, attendance        map[key]members
 	followers, online, comments map[member]*history
 	facts                       map[text][]Fact // by type
@@ -46,7 +46,7 @@ func note(all map[member]*history, m member, at time.Time, e event) {
 
 // New returns an empty recount.
 func New() *Recount {
-	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{},
+	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{}, tags: map[key]int64{},
 		visitors: map[key]members{}, attendance: map[key]members{},
 		followers: map[member]*history{}, online: map[member]*history{}, comments: map[member]*history{},
 		facts: map[text][]Fact{}}
@@ -60,12 +60,16 @@ func (t *text) UnmarshalJSON(b []byte) error {
 		*t = text(b)
 		return nil
 	}
+	if isUUID := len(b) == len(`""`)+36 && bytes.Count(b, []byte("-")) == 4; isUUID {
+		b = bytes.ToLower(b)
+	}
 	return json.Unmarshal(b, (*string)(t))
 }
 
 type event struct {
 	Type, Site, TS, User, Page, Item, Place, Target, ID, Text, Country text
 	Count                                                              *int64
+	Tags                                                               []text
 }
 
 // Add takes a record's value.
@@ -101,6 +105,9 @@ func (r *Recount) count(e event) *int {
 	case "page_view":
 		r.views[in(e.Page)]++
 		r.views[in("")]++
+		for _, tag := range append(e.Tags, "") {
+			r.tags[in(tag)]++
+		}
 		join(r.visitors, e.User, in(e.Page), in(""))
 	case "check_in":
 		join(r.attendance, e.User, in(e.Place), in(""))
