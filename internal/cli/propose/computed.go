@@ -34,7 +34,7 @@ func (s *survey) addComputed(name, text string) {
 	if err != nil {
 		return
 	}
-	c := &column{path: name, label: labelOf(name), values: map[*event]value{}}
+	c := &column{path: name, step: name, label: labelOf(name), values: map[*event]value{}}
 	for _, e := range s.events {
 		for i, operand := range compiled.Names {
 			compiled.Values[i] = nil
@@ -52,7 +52,12 @@ func (s *survey) addComputed(name, text string) {
 	}
 }
 
-// isNamed reports whether a setting reads a computed field. One that nothing reads would get a warning.
-func (s settings) isNamed(computed string) bool {
-	return slices.ContainsFunc(s, func(one setting) bool { return !one.off && slices.Contains(listOf(one.value), computed) })
+// mentions reports whether some setting names a computed field, be it commented out.
+func (s settings) mentions(computed string) bool {
+	return slices.ContainsFunc(s, func(one setting) bool { return slices.Contains(listOf(one.value), computed) })
+}
+
+// reads is mentions for the settings that are in force. A computed field that nothing reads would get a warning.
+func (s settings) reads(computed string) bool {
+	return settings(where(s, func(one setting) bool { return !one.off })).mentions(computed)
 }

@@ -107,7 +107,7 @@ func (g *guesser) addExample() {
 		}
 	}
 	for _, key := range keys {
-		if name, isComputed := strings.CutPrefix(key, computedPrefix); isComputed && g.out.isNamed(name) {
+		if name, isComputed := strings.CutPrefix(key, computedPrefix); isComputed && g.out.reads(name) {
 			g.out.add(setting{key: key, value: g.example.settings[key]})
 		}
 	}

@@ -73,6 +73,8 @@ func FuzzGuessing(f *testing.F) {
 
 func FuzzTheDecoderFindsWhatTheSurveySaw(f *testing.F) {
 	f.Add("a.b", `c\.d`, "x", true)
+	f.Add("a.b.c.d.e", "f.g", " X ", false)
+	f.Add(".a", "b..c", "x", false)
 	f.Add("header:a", "kafka:key", "\n", false)
 	f.Fuzz(func(t *testing.T, outer, inner, text string, inString bool) {
 		var member any = object{inner: text}
@@ -84,7 +86,7 @@ func FuzzTheDecoderFindsWhatTheSurveySaw(f *testing.F) {
 		for _, c := range newSurvey([]record{{objects: objectsIn(encoded)}}, "").columns {
 			for _, v := range c.values {
 				got := ingest.FieldPicker(metric.Input{}, metric.Field{Paths: []string{c.path}})(encoded)
-				if v.kind == format.String && len(v.text) < 1000 && string(got) != v.text {
+				if v.kind == format.String && v.isPresent() && len(v.text) < 1000 && string(got) != v.text {
 					t.Errorf("%q of %s is %q, not %q", c.path, encoded, got, v.text)
 				}
 			}

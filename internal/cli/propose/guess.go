@@ -41,6 +41,7 @@ func (g *guesser) guessAll() {
 	g.guessSite()
 	g.guessEventID()
 	g.guessMissing()
+	g.addSought()
 }
 
 // propose words a choice. Among names the events that it was made for.
@@ -143,16 +144,16 @@ func (g *guesser) guessURLs() {
 	}
 }
 
-// guessMissing looks in the fields where a placeholder would pass for a user, a time or an event's id.
+// guessMissing looks for the placeholders that would pass for a user, or have a time rejected. The decoder knows the others in ids.
 func (g *guesser) guessMissing() {
 	found := map[string]bool{}
-	ids := slices.Concat(g.out.list("fields.user"), g.out.list("fields.visitor"), g.out.list("dedupe.id"))
-	for _, path := range slices.Concat(ids, g.out.list("fields.ts")) {
-		if c := g.column(path); c != nil {
-			for _, v := range c.values {
-				if v.isPlaceholder() {
-					found[strings.ToLower(v.text)] = true
-				}
+	for key, isNeeded := range map[string]func(value) bool{
+		"fields.user": value.isChosenWord, "fields.visitor": value.isChosenWord, "dedupe.id": value.isChosenWord,
+		"fields.ts": value.isPlaceholder,
+	} {
+		for _, path := range where(g.out.list(key), func(path string) bool { return g.column(path) != nil }) {
+			for _, v := range where(slices.Collect(maps.Values(g.column(path).values)), isNeeded) {
+				found[strings.ToLower(v.text)] = true
 			}
 		}
 	}

@@ -3,11 +3,9 @@ package propose
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
-	"github.com/headcount/headcount/internal/spelling"
 )
 
 // commonWidth returns the number of cells that most of the values have, if they are tab-separated, and else 0.
@@ -63,43 +61,4 @@ func (s *settings) explainUnreadable(opened []record) {
 			"the format of "+some+", which are no JSON objects. If it is avro or protobuf, give its schema"+again)
 		s.offer("format.schema_file", "FILE", "")
 	}
-}
-
-var batchLabel = endsIn("batch|events|records|messages|hits|data|payload|logs|entries|(page )?views")
-
-// findBatch returns the path of an array that holds the events, or "" if each object is one. An order's items are no events.
-func findBatch(opened []record, outer *survey, c clocks) string {
-	const mostTries = 8
-	var arrays []string
-	for _, column := range outer.columns {
-		if column.holdsObjects && spelling.InValue(column.path) {
-			arrays = append(arrays, column.path)
-		}
-	}
-	slices.Sort(arrays)
-	for _, path := range arrays[:min(len(arrays), mostTries)] {
-		var items []record
-		for _, r := range opened {
-			items = append(items, itemsAt(r, path))
-		}
-		inner := newSurvey(items, "")
-		has := func(r role) bool {
-			return 2*len(inner.having(inner.events, inner.choose(r, inner.events).paths...)) > len(inner.events)
-		}
-		nameViews := meaningsIn(inner.cellsAt(inner.events, inner.choose(typeRole, inner.events).paths))[pageView]
-		if nameViews || batchLabel.MatchString(labelOf(path)) && (has(typeRole) || has(pageRole) || has(c.role())) {
-			return path
-		}
-	}
-	return ""
-}
-
-// itemsAt returns a record of only the objects in an array.
-func itemsAt(r record, path string) (items record) {
-	items.Time = r.Time
-	for _, o := range r.objects {
-		inner, _ := objectsAt(o, path)
-		items.objects = append(items.objects, inner...)
-	}
-	return items
 }

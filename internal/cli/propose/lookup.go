@@ -65,11 +65,15 @@ func joined(first, second []string) []string {
 // nobodies are the ids that some producers give to whoever is not logged in, and others to a real user.
 var nobodies = []string{"0", "-1"}
 
-// placeholders are what producers write for no value.
-var placeholders = []string{"-", "undefined", "null", "(null)", "none", "nil", "n/a", "unknown", "(not set)", "anonymous", "guest"}
+// chosenWords are what people have their programs write for no value. Unlike a program's own, they need the setting missing.
+var chosenWords = []string{"unknown", "(not set)", "anonymous", "guest"}
+
+func (v value) isChosenWord() bool {
+	return slices.ContainsFunc(chosenWords, func(none string) bool { return strings.EqualFold(none, v.text) })
+}
 
 func (v value) isPlaceholder() bool {
-	return slices.ContainsFunc(placeholders, func(none string) bool { return strings.EqualFold(none, v.text) })
+	return v.text != "" && spelling.IsPlaceholder([]byte(v.text)) || v.isChosenWord()
 }
 
 func (v value) isPresent() bool { return v.kind != format.Absent && !v.isPlaceholder() }

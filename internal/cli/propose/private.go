@@ -56,14 +56,14 @@ func (s *survey) entriesOf(parent *column, members map[*column][]*column) []*col
 		objects = len(parent.values)
 	}
 	entries := where(members[parent], func(c *column) bool {
-		mayBeID := members[c] != nil || strings.ContainsAny(c.step(), "@0123456789")
-		return mayBeID && 2*len(c.values) < objects && meaningOf(c.step()).of == ""
+		mayBeID := members[c] != nil || strings.ContainsAny(c.step, "@0123456789")
+		return mayBeID && 2*len(c.values) < objects && meaningOf(c.step).of == ""
 	})
 	byShape, alike := map[string]int{}, 0
 	for _, c := range entries {
 		var steps []string
 		for _, member := range members[c] {
-			steps = append(steps, member.step())
+			steps = append(steps, member.step)
 		}
 		slices.Sort(steps)
 		shape := strings.Join(steps, ".")
@@ -75,12 +75,4 @@ func (s *survey) entriesOf(parent *column, members map[*column][]*column) []*col
 		return entries
 	}
 	return nil
-}
-
-// step is the last of the column's path.
-func (c *column) step() string {
-	if c.parent == nil {
-		return c.path
-	}
-	return c.path[len(c.parent.path)+1:]
 }

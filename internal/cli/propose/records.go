@@ -83,16 +83,24 @@ func piecesOf(cfg *config.Config, value []byte) [][]byte {
 func objectsIn(text []byte) (objects []object) {
 	var splitter jsonformat.Format
 	splitter.Bind(nil)
-	pieces, _ := splitter.Several(nil, text, MostEvents)
+	pieces, _ := splitter.Several(nil, unquoted(text), MostEvents)
 	for _, piece := range pieces {
 		var o object
-		decoder := json.NewDecoder(bytes.NewReader(piece))
+		decoder := json.NewDecoder(bytes.NewReader(unquoted(piece)))
 		decoder.UseNumber()
 		if decoder.Decode(&o) == nil && o != nil {
 			objects = append(objects, o)
 		}
 	}
 	return objects
+}
+
+// unquoted returns the JSON that was serialised again as a string, and else the text as it is.
+func unquoted(text []byte) []byte {
+	if inner := jsonformat.Unquote(text); inner != nil {
+		return inner
+	}
+	return text
 }
 
 // unreadable returns the values of the records that hold no JSON object. A tombstone is not among them.

@@ -138,6 +138,16 @@ func TestHomeMadeShapesAreCountedRightly(t *testing.T) {
 			`"time":"$iso","data":{"customerId":$user,"url":"$url"}}`,
 		"Connect of one's own": `{"schema":{"type":"struct","fields":[{"field":"a","type":"string"}]},` +
 			`"payload":{"visited_at":$ms,"member_id":$user,"path":"$page","type":"phone","event":"<page_view|click>"}}`,
+		"serialised twice": `"{\"event\":\"<page_view|click>\",\"ts\":$secs,\"uid\":$user,\"path\":\"$page\"}"`,
+		"padded":           `{"type":" <page_view|click> ","ts":" $iso","user_id":"   $user","path":" $page "}`,
+		"sessions of events": `{"data":[{"user_id":$user,"time":"2024-03-01T00:00:00Z",` +
+			`"events":[[{"name":"<view|click>","time":"$iso","url":"$url"}]]}]}`,
+		"OpenTelemetry's logs": `{"resourceLogs":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"shop"}}]},` +
+			`"scopeLogs":[{"scope":{"name":"web"},"logRecords":[{"timeUnixNano":"$ms000000","observedTimeUnixNano":"1725148800000000000",` +
+			`"eventName":"<page_view|click>","attributes":[{"key":"url.path","value":{"stringValue":"$page"}},` +
+			`{"key":"user.id","value":{"intValue":"$user"}}]}]}]}]}`,
+		"pairs": `{"event_name":"<page_view|scroll>","event_timestamp":$ms000,"user_id":$login,"user_pseudo_id":"$anon",` +
+			`"event_params":[{"key":"page_location","value":{"int_value":null,"string_value":"$url"}},{"key":"n","value":3}]}`,
 		"Segment's batch": `{"batch":[{"type":"<page|identify>","timestamp":"$iso","userId":$login,"anonymousId":"$anon",` +
 			`"properties":{"url":"$url"}}]}`,
 	} {
@@ -251,7 +261,7 @@ func TestHeadersAndTopicsNameTypes(t *testing.T) {
 	s.Records[0].Topic, s.Records[1].Topic = "web.hits", "db.likes"
 	s.Records[2].AddHeader("Event.Type", []byte("PageView"))
 	p, cfg := proposed(t, s, map[string]any{"kafka.topics": "web.hits,db.likes,events"})
-	says(t, p, `type: ["header:Event\\.Type", kafka:topic]`, "page_view: [PageView, web.hits]", "like: [db.likes]", "3 counted",
+	says(t, p, "type: [header:Event.Type, kafka:topic]", "page_view: [PageView, web.hits]", "like: [db.likes]", "3 counted",
 		"takes that of its Kafka record")
 	if len(cfg.Kafka.Topics) != 3 {
 		t.Error(p.YAML)
@@ -274,4 +284,27 @@ func TestGivenSettingsStayAndSecretsDoNot(t *testing.T) {
 	if !slices.Equal(cfg.Kafka.Brokers, []string{"a:1", "b:2"}) || cfg.Timezone != "Asia/Tokyo" || cfg.Rollup.Top != 7 {
 		t.Error(p.YAML)
 	}
+}
+
+func TestWhatTheDecoderKnowsNeedsNoSetting(t *testing.T) {
+	t.Parallel()
+	const view = `{"type":"page_view","page":"$page",`
+	for rest, want := range map[string]string{
+		`"ts":$secs,<"user.id":$user|"user":{"id":$user}>}`:                       "user: [user.id]",
+		`"ts":$secs,"user_id":"<$user|[object Object]>","anonymous_id":"a$user"}`: "user: [user_id, anonymous_id]",
+		`"ts":$secs,"user":"<$user| NaN>","event_id":"<$uuid|undefined>"}`:        "id: [event_id]",
+		`"user":$user,"ts":<0|$secs>,"received":"$iso"}`:                          "ts: [ts, received]",
+		`"user":$user,"time":"<0001-01-01T00:00:00Z|$iso>","sent":$ms}`:           "ts: [time, sent]",
+		`"user":$user,"ts":0}`: "takes that of its Kafka record",
+	} {
+		s, _ := traffic(view + rest)
+		p, cfg := proposed(t, s, nil)
+		says(t, p, want, "120 counted")
+		if cfg.Given("missing") || strings.Contains(p.YAML, "CANNOT TELL") {
+			t.Errorf("%s gives:\n%s", rest, p.YAML)
+		}
+	}
+	s, _ := traffic(view + `<"user":$user,"ts":$secs|"user":"Guest","ts":"N/A">}`)
+	p, _ := proposed(t, s, nil)
+	says(t, p, `missing: [guest, n/a]`, "120 counted")
 }

@@ -2,6 +2,7 @@ package propose
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -66,12 +67,29 @@ func (read clock) areOneStretch(cells []cell) bool {
 	return len(distinct(cells)) >= enough && mostly(isClose)(cells)
 }
 
-const aTime = "(ts|time|time stamp|tstamp|date time|epoch|unix( time)?)( (ms|millis|us|micros|ns|nanos|s|sec|secs|seconds|utc|iso))?"
+const aTime = "(ts|time|time stamp|tstamp|date time|epoch|unix( time)?)" +
+	"( (ms|millis|us|micros|ns|nanos|unix nano|s|sec|secs|seconds|utc|iso))?"
+
+func (c clocks) isTime(one cell) bool {
+	return c.usual.believes(one) || c.dayFirst.believes(one) || c.monthFirst.believes(one)
+}
+
+var timeLabel = endsIn(aTime + "|at|date|day")
+
+// dropZeroTimes has a time of 0 absent, as it is to the decoder. The 0 of any other column stays.
+func (g *guesser) dropZeroTimes() {
+	isZero := func(v value) bool { return g.clocks.usual(v).Equal(time.Unix(0, 0)) }
+	for _, c := range g.columns {
+		cells := g.cellsAt(g.events, []string{c.path})
+		set := where(cells[:min(len(cells), mostTested)], func(one cell) bool { return !isZero(one.value) })
+		if mostly(g.clocks.isTime)(set) && (len(set) > 0 || timeLabel.MatchString(c.label)) {
+			maps.DeleteFunc(c.values, func(_ *event, v value) bool { return isZero(v) })
+		}
+	}
+}
 
 func (c clocks) role() role {
-	areTimes := mostly(func(one cell) bool {
-		return c.usual.believes(one) || c.dayFirst.believes(one) || c.monthFirst.believes(one)
-	})
+	areTimes := mostly(c.isTime)
 	return role{
 		field: "ts", what: "the event's time",
 		not: mentions("before|id|seq|sequence|offset|number|birth|birthday|dob|born|sign up|signed up|registered|registration|" +
@@ -88,7 +106,7 @@ func (c clocks) role() role {
 			{fits: both(areTimes, mostly(c.usual.isNear))},
 			{fits: both(areTimes, c.usual.areOneStretch)},
 			{fits: areTimes, weak: true},
-			{label: endsIn(aTime + "|at|date|day"), fits: areIDs, weak: true},
+			{label: timeLabel, fits: areIDs, weak: true},
 		},
 		agree: c.agree,
 	}
@@ -101,6 +119,7 @@ func (c clocks) agree(a, b value) bool {
 
 // guessTime proposes the field, and the settings that its spelling needs.
 func (g *guesser) guessTime() {
+	g.dropZeroTimes()
 	r := g.clocks.role()
 	made := g.choose(r, g.events)
 	switch {
