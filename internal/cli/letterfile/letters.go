@@ -89,7 +89,10 @@ func line(from origin, payload string) ([]byte, error) {
 	return fmt.Appendf(text[:len(text)-1], ",%s", event.Bytes()[1:]), nil
 }
 
-func isLetter(value []byte) bool { return bytes.Contains(value, []byte(`"`+originField+`"`)) }
+// isLetter first looks for the bare name, as a search that begins with a quote stops at every string of every event.
+func isLetter(value []byte) bool {
+	return bytes.Contains(value, []byte(originField)) && bytes.Contains(value, []byte(`"`+originField+`"`))
+}
 
 // Line is what a line of any file says to publish. Only that of a dead letter has a topic.
 type Line struct {

@@ -116,6 +116,9 @@ func (m *Maker) decode(ctx context.Context, made *Made) (err error) {
 
 // encode takes the frame of a dead letter's original, if that had one. A header that names a schema takes a frame's place.
 func (m *Maker) encode(ctx context.Context, made *Made, frame []byte) (err error) {
+	if m.fixed == nil && m.registry == nil && frame == nil { // plain JSON
+		return nil
+	}
 	header := m.schemaHeader(made)
 	if m.registry != nil && frame == nil && header == nil {
 		if frame, err = m.frameFor(ctx, made.Topic); err != nil {
