@@ -1,9 +1,11 @@
 package eventfile
 
 import (
+	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/width"
@@ -15,7 +17,8 @@ import (
 // What spreadsheets and data frames make of values.
 var (
 	keptAsText = regexp.MustCompile(`^="(.*)"$`)
-	rounded    = regexp.MustCompile(`^-?\d([.,]\d+)?[Ee]\+\d+$`)
+	exponent   = regexp.MustCompile(`^(-?\d)(?:[.,](\d+))?[Ee]\+(\d+)$`)
+	totalLabel = regexp.MustCompile(`(?i)^\s*((grand |sub)?totals?|sum):?\s*$`)
 	fault      = regexp.MustCompile(`^#(N/A|NAME\?|[A-Z/0]+!|##+)$`)
 	smallTime  = regexp.MustCompile(`^\d{2,8}([.,]\d+)?$`)
 	asFloat    = regexp.MustCompile(`^(-?\d+)[.,]00?$`)
@@ -48,8 +51,8 @@ func (c *cleaner) clean(field, cell string) (string, error) {
 		return "", nil
 	case fault.MatchString(cell):
 		return "", errors.New("is a spreadsheet's error; correct or empty the cell")
-	case rounded.MatchString(cell):
-		return "", errors.New("was rounded by a spreadsheet; format the column as text, and save it again")
+	case exponent.MatchString(cell):
+		return withoutExponent(cell)
 	case field == "ts":
 		return c.time(cell)
 	case number && grouped.MatchString(cell):
@@ -59,6 +62,47 @@ func (c *cleaner) clean(field, cell string) (string, error) {
 	}
 	return asFloat.ReplaceAllString(cell, "$1"), nil
 }
+
+// withoutExponent takes a whole number only if all its digits are there.
+func withoutExponent(cell string) (string, error) {
+	parts := exponent.FindStringSubmatch(cell)
+	first, rest := parts[1], parts[2]
+	places, err := strconv.Atoi(parts[3])
+	if err != nil || places > len(rest) || len(rest) >= floatDigits || strings.Trim(rest[places:], "0") != "" {
+		return "", errors.New("was rounded by a spreadsheet; format the column as text, and save it again")
+	}
+	return first + rest[:places], nil
+}
+
+// floatDigits is how many a spreadsheet keeps.
+const floatDigits = 15
+
+// An array as JSON, Python and ClickHouse print it.
+const item = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d+`
+
+var (
+	listItem = regexp.MustCompile(item)
+	list     = regexp.MustCompile(`^\[\s*((` + item + `)\s*(,\s*(` + item + `)\s*)*)?\]$`)
+)
+
+// listIn returns the items of a cell that holds an array.
+func listIn(cell string) (items []string, isList bool) {
+	if !strings.HasPrefix(cell, "[") || !list.MatchString(cell) {
+		return nil, false
+	}
+	for _, text := range listItem.FindAllString(cell, -1) {
+		if text[0] == '\'' {
+			text = `"` + requoted.Replace(text[1:len(text)-1]) + `"`
+		}
+		if text[0] == '"' && json.Unmarshal([]byte(text), &text) != nil {
+			return nil, false
+		}
+		items = append(items, text)
+	}
+	return items, true
+}
+
+var requoted = strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`)
 
 // time settles a date's order here, so that the worker needs no date_order of its own.
 func (c *cleaner) time(cell string) (string, error) {

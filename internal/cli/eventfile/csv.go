@@ -5,77 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/headcount/headcount/config"
-	"github.com/headcount/headcount/internal/spelling"
 )
-
-// column says where its cells go in an event. Field is empty if no setting names it.
-type column struct {
-	field string
-	path  []string
-}
-
-// columns are by folded header.
-type columns map[string]column
-
-func fold(header string) string {
-	return string(spelling.Fold(nil, []byte(strings.TrimPrefix(header, "\uFEFF"))))
-}
-
-// knownColumns lets a header give a field's name, or any of its paths.
-func knownColumns(cfg *config.Config) columns {
-	fields, computed, known := maps.Clone(cfg.Fields), map[string]bool{}, columns{}
-	for _, m := range cfg.Metrics {
-		for all := append(m.Fields(), m.Checked...); len(all) > 0; all = all[1:] {
-			if own := all[0]; own.Name != "" {
-				fields[own.Name] = slices.Concat(own.Paths, fields[own.Name])
-			}
-			for path, expression := range all[0].Computed {
-				computed[path] = !slices.Contains(expression.Fields[path].Paths, path) // unless it is made from the field of its name
-				all = slices.AppendSeq(all, maps.Values(expression.Fields))
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		for _, path := range fields[name] {
-			if !spelling.InValue(path) || computed[path] {
-				continue
-			}
-			c := column{name, spelling.Path(path)}
-			known[fold(strings.Join(c.path, "."))] = c
-			if known[fold(name)].field == "" {
-				known[fold(name)] = c
-			}
-		}
-	}
-	return known
-}
-
-// separatorOf returns 0 unless the line is a header, which is one that names two fields.
-func (known columns) separatorOf(line string) rune {
-	for _, separator := range ",;\t|" {
-		cells, _ := newCSV(strings.NewReader(line), separator).Read()
-		if len(slices.DeleteFunc(cells, func(cell string) bool { return known[fold(cell)].field == "" })) >= 2 {
-			return separator
-		}
-	}
-	return 0
-}
-
-// hasRows tells a header from a sentence that happens to list two fields. It takes the start of what is below that.
-func hasRows(below string, separator rune) bool {
-	rows := newCSV(strings.NewReader(below), separator)
-	rows.LazyQuotes = true
-	all, _ := rows.ReadAll()
-	all = slices.DeleteFunc(all, func(cells []string) bool { return isBlank(strings.Join(cells, "")) })
-	count := len(all)
-	return 2*len(slices.DeleteFunc(all, func(cells []string) bool { return len(cells) < 2 })) >= count
-}
 
 // readCSV starts at the header, which has so many lines above it.
 func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) error {
@@ -90,6 +23,7 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 		case header == nil || slices.Equal(names(cells), header): // files joined end to end repeat it
 			header = names(cells)
 			all, err = f.columnsOf(cells, known)
+		case f.skipsTotal(line, all, cells):
 		default:
 			value, err = cleaner.event(all, cells)
 			if value != nil && len(cells) < len(all) && !warned {
@@ -107,35 +41,18 @@ func (f Reader) readCSV(r io.Reader, separator rune, above int, known columns) e
 	})
 }
 
-// names is what a header has in common with one of the same columns in another order.
-func names(cells []string) []string {
-	folded := make([]string, len(cells))
-	for i, cell := range cells {
-		folded[i] = fold(cell)
+// skipsTotal reports whether a row is a spreadsheet's sum of the others: it has such a label, and no time where they have one.
+func (f Reader) skipsTotal(line int, all []column, cells []string) bool {
+	label := slices.IndexFunc(cells, func(cell string) bool { return !isBlank(cell) })
+	if label < 0 || !totalLabel.MatchString(cells[label]) {
+		return false
 	}
-	slices.Sort(folded)
-	return folded
-}
-
-func (f Reader) columnsOf(header []string, known columns) (all []column, _ error) {
-	var unread []string
-	for _, name := range header {
-		c := known[fold(name)]
-		if c.field == "" {
-			c.path = spelling.Path(strings.TrimSpace(name))
-			unread = append(unread, name)
-		} else if slices.ContainsFunc(all, func(other column) bool { return slices.Equal(other.path, c.path) }) {
-			return nil, fmt.Errorf("two columns give %s", c.field)
-		}
-		all = append(all, c)
+	ts := slices.IndexFunc(all, func(c column) bool { return c.field == "ts" })
+	if ts < 0 || ts != label && ts < len(cells) && !isBlank(cells[ts]) {
+		return false
 	}
-	if unread = slices.DeleteFunc(unread, func(name string) bool { return fold(name) == "" }); len(unread) > 0 {
-		f.Warn(fmt.Sprintf("no field is read from the columns %q; if one should be, name it in a setting such as fields.user", unread))
-	}
-	if !slices.ContainsFunc(all, func(c column) bool { return c.field == "ts" }) {
-		f.Warn("no column is ts, so the events take the time at which they are sent")
-	}
-	return all, nil
+	f.Warn(fmt.Sprintf("line %d is taken for a total of the other rows, and is left out", line))
+	return true
 }
 
 // event returns nil for an empty row.
@@ -149,7 +66,9 @@ func (c *cleaner) event(all []column, cells []string) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s %q %w", all[i].field, cell, err)
 		}
-		if strings.TrimSpace(text) != "" {
+		if items, isList := listIn(text); all[i].isKey && isList {
+			place(event, all[i].path, items)
+		} else if strings.TrimSpace(text) != "" {
 			place(event, all[i].path, text)
 		}
 	}
@@ -159,15 +78,15 @@ func (c *cleaner) event(all []column, cells []string) ([]byte, error) {
 	return json.Marshal(event)
 }
 
-func place(object map[string]any, path []string, text string) {
+func place(object map[string]any, path []string, value any) {
 	inner, nested := object[path[0]].(map[string]any)
 	if len(path) > 1 {
 		if !nested {
 			inner = map[string]any{}
 			object[path[0]] = inner
 		}
-		place(inner, path[1:], text)
+		place(inner, path[1:], value)
 	} else if !nested {
-		object[path[0]] = text
+		object[path[0]] = value
 	}
 }

@@ -63,6 +63,27 @@ func TestColumnsFollowTheFields(t *testing.T) {
 	}
 }
 
+func TestCellsAndRowsAsProgramsWriteThem(t *testing.T) {
+	plain, tabbed := load(t, nil), tabbedTopic(t, "type,ts,a.b")
+	for _, c := range []struct {
+		cfg           *config.Config
+		content, want string
+	}{
+		{plain, "type,count\nlike,1.250E+03", `{"count":"1250","type":"like"}`},
+		{plain, "item,text\n\"[\"\"a\"\", 7]\",[1]", `{"item":["a","7"],"text":"[1]"}`},
+		{plain, `type;item` + "\n" + `x;['it\'s','\\']` + "\nx;[draft]", `{"item":["it's","\\"],"type":"x"}|{"item":"[draft]","type":"x"}`},
+		{plain, "type,page,page.title\nx,/a,A", `{"page":"/a","page.title":"A","type":"x"}`},
+		{plain, "item,ts,count\ntotal,2024-03-07,1\nTotal,,1", `{"count":"1","item":"total","ts":"2024-03-07"}`},
+		{tabbed, "ts\ttype\ta.b\n\tx\ty", `{"a.b":"y","type":"x"}`},
+		{tabbed, "Title\t\t\ntype\tts\ta.b\nx\t1\t\"y\"\ntype\tts\ta.b\nTotal\t\t1", "x\t1\t\"y\""},
+		{tabbed, "\"x\"\t1\t\"a \"\"b\"\"\"", "x\t1\ta \"b\""},
+	} {
+		if got, err := read(c.cfg, c.content); err != nil || strings.Join(got, "|") != c.want {
+			t.Errorf("%q gives %q, %v", c.content, got, err)
+		}
+	}
+}
+
 func TestDoubtfulFilesNameTheCause(t *testing.T) {
 	cfg := load(t, nil)
 	for content, cause := range map[string]string{
@@ -92,10 +113,11 @@ func TestDoubtfulFilesNameTheCause(t *testing.T) {
 
 func FuzzCSV(f *testing.F) {
 	f.Add("a.b,a\nlike,13/04/2024,7.0,\"x\"\"\",y\n")
-	cfg := load(f, nil)
+	cfg, tabbed := load(f, nil), tabbedTopic(f, "type,ts")
 	f.Fuzz(func(t *testing.T, rest string) {
 		_, _ = read(cfg, rest)
-		values, _ := read(cfg, "type,ts,user\ntype,"+rest)
+		_, _ = read(tabbed, rest)
+		values, _ := read(cfg, "type,ts,user,item\ntype,"+rest)
 		for _, value := range values {
 			if !json.Valid([]byte(value)) {
 				t.Errorf("%q is not JSON", value)

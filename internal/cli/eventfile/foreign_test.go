@@ -17,7 +17,7 @@ import (
 
 const like = `{"type":"like","item":"a"}`
 
-func tabbedTopic(t *testing.T, columns string) *config.Config {
+func tabbedTopic(t testing.TB, columns string) *config.Config {
 	return load(t, map[string]any{"format.type": "tsv", "format.columns": columns})
 }
 
