@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +66,37 @@ func (s *site) runLines(script string) {
 			s.t.Errorf("%s: %v\n%s", line, err, out)
 		}
 	}
+}
+
+// follow runs each command of a page's console blocks, holds its output against the page, and returns how many there were.
+// A YAML block is the settings, in headcount.yaml. A command with a here-document has no output.
+func follow(t *testing.T, dir, page string, env []string) (commands int) {
+	settings := filepath.Join(dir, "headcount.yaml")
+	env = slices.Concat(os.Environ(), env, []string{"PATH=" + filepath.Dir(testrig.Binary(t)) + ":" + os.Getenv("PATH")})
+	for _, block := range fenced.FindAllStringSubmatch(page, -1) {
+		if block[1] == "yaml" {
+			if err := os.WriteFile(settings, fmt.Appendf(nil, "%shttp: {addr: \"off\"}\n", block[2]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if block[1] != "console" {
+			continue
+		}
+		for _, step := range strings.Split("\n"+block[2], "\n$ ")[1:] {
+			line, want, _ := strings.Cut(step, "\n")
+			if strings.Contains(line, "<<") {
+				line, want = step, ""
+			}
+			cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
+			cmd.Dir, cmd.Env = dir, env
+			got, err := cmd.CombinedOutput()
+			if err != nil || withoutLogTimes(string(got)) != withoutLogTimes(want) {
+				t.Errorf("%s: %v\n%s\nThe page says:\n%s", line, err, got, want)
+			}
+			commands++
+		}
+	}
+	return commands
 }
 
 func TestEverySettingIsDocumented(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/headcount/headcount/test/testrig"
@@ -26,11 +27,16 @@ func TestDevKeepsItsData(t *testing.T) {
 	args := []string{"dev", "--dir", t.TempDir(), "--http.addr=127.0.0.1:0", "--flush.interval=50ms", "--clickhouse-http-port=0",
 		fmt.Sprint("--kafka-port=", kafkaPort), fmt.Sprint("--clickhouse-port=", nativePort)}
 	like := s.file("like.jsonl", `{"type":"like","item":"a"}`)
+	brokers := fmt.Sprint("--kafka.brokers=127.0.0.1:", kafkaPort)
 	for _, total := range []string{"1", "2"} {
 		p := s.start(args...)
 		p.await("assigned")
-		s.run("send", like, fmt.Sprint("--kafka.brokers=127.0.0.1:", kafkaPort))
+		s.run("send", like, brokers)
 		eventually(t, "the like", func() bool { return s.cell("SELECT sum(score) FROM likes_daily") == total })
+		madeTopic := strings.Contains(s.told("send", like, "--topic=history", brokers), "made the topic")
+		if isFirstStart := total == "1"; madeTopic != isFirstStart {
+			t.Errorf("start %s: send made the topic: %v", total, madeTopic)
+		}
 		p.stop()
 	}
 }
