@@ -8,7 +8,9 @@ import (
 // What programs, databases and logs print where there is no value. Words such as guest or anonymous are a person's choice,
 // and so are left to the setting missing.
 var (
-	placeholders = []string{"undefined", "null", "none", "(null)", "<null>", "<nil>", "n/a", "<na>", "-", "[object object]", nilUUID}
+	placeholders = []string{"undefined", "<undefined>", `"undefined"`, "null", "(null)", "<null>", `"null"`, `""`, "none", "(none)", "<none>",
+		"<nil>", "<no value>", "(not set)", "n/a", "#n/a", "<na>", "-", "[object object]",
+		nilUUID, "{" + nilUUID + "}", strings.ReplaceAll(nilUUID, "-", "")}
 	// exactPlaceholders are names of people in another letter case.
 	exactPlaceholders = []string{"NaN", "nan", "nil", `\N`}
 )
@@ -30,8 +32,8 @@ func IsPlaceholder(id []byte) bool {
 }
 
 func isListed(id []byte) bool {
-	if len(id) == len(nilUUID) { // many are, so this is not left to the search
-		return string(id) == nilUUID
+	if id[0] == '0' && string(id[:8]) != nilUUID[:8] { // many ids get this far, so they are not left to the search
+		return false
 	}
 	isSame := func(text string) bool { return strings.EqualFold(text, string(id)) }
 	return slices.ContainsFunc(placeholders, isSame) || slices.Contains(exactPlaceholders, string(id))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/headcount/headcount/internal/format/schema"
@@ -40,13 +41,10 @@ func (b *body) checkText(r *Record, splitErr error) error {
 
 // startsAsText lets a stray byte further on pass, as text in another encoding is read with U+FFFD in its place.
 func startsAsText(record []byte) bool {
-	const looked = 32
-	start := record[:min(looked, len(record))]
-	for i, r := range string(start) {
-		isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
-		if isControl || r == utf8.RuneError && i < 2 {
-			return bytes.HasPrefix(start, []byte(`{"`)) // JSON's own reason is then the better
-		}
+	if len(record) == 0 || bytes.HasPrefix(record, []byte(`{"`)) { // JSON's own reason is the better
+		return true
 	}
-	return true
+	const looked = 64
+	isControl := func(c byte) bool { return c < ' ' && c != '\t' && c != '\n' && c != '\r' }
+	return utf8.RuneStart(record[0]) && !slices.ContainsFunc(record[:min(looked, len(record))], isControl)
 }

@@ -42,8 +42,9 @@ type body struct {
 	decoding       *decoding
 	frame, content []byte
 	pieces         []piece
-	quoted         bool   // all of it was in a string
-	transcribed    []byte // its JSON, if it has a schema
+	quoted         bool     // all of it was in a string
+	transcribed    []byte   // its JSON, if it has a schema
+	within         *wrapper // of the piece that was loaded last
 	inherited      []*format.Value
 	wrappedBytes   int // that wrappers have added to its dead letters
 }
@@ -219,7 +220,7 @@ func (b *body) add(p piece) error {
 
 // load fills the values from a piece.
 func (b *body) load(p *piece) error {
-	b.inherited = b.inherited[:0]
+	b.within, b.inherited = p.within, b.inherited[:0]
 	if p.err != nil {
 		return p.err
 	}
@@ -268,6 +269,7 @@ func (b *body) alone(p *piece) []byte {
 // forget lets go of the last record, and of any large buffer.
 func (b *body) forget() {
 	clear(b.pieces)
+	b.within = nil
 	b.pieces, b.inherited, b.wrappedBytes, b.quoted = b.pieces[:0], b.inherited[:0], 0, false
 	if cap(b.transcribed) > keptBufferBytes {
 		b.transcribed = nil

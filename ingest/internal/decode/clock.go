@@ -47,10 +47,12 @@ func (d *reader) readClock(c *clock, r *Record) {
 func (d *reader) zoneOfEvent(c *clock) *times.Parser {
 	if name := d.id(&c.zone); name != nil {
 		own, err := c.usual.In(name)
-		if err == nil {
+		if own != nil {
 			return own
 		}
-		d.fail("%s %w", c.zone.label, err)
+		if err != nil {
+			d.fail("%s %w", c.zone.label, err)
+		}
 	}
 	return cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
 }

@@ -26,7 +26,7 @@ func (m manner) language() expression.Language {
 	return expression.Latest
 }
 
-func (b builder) formulaOf(def metric.Expression, compile func(string) (*expression.Expression, error)) formula {
+func (b builder) formulaOf(def metric.Expression, compile func(string) (*expression.Expression, error), operands tidying) formula {
 	compiled, err := compile(def.Text)
 	if err != nil {
 		b.note(fmt.Errorf("the expression %q: %w", def.Text, err))
@@ -39,7 +39,7 @@ func (b builder) formulaOf(def metric.Expression, compile func(string) (*express
 			wanted.URL = nil
 		}
 		b.want(&f.operands[i], wanted)
-		f.operands[i].tidying = composed
+		f.operands[i].tidying = operands
 	}
 	return f
 }
@@ -64,7 +64,9 @@ type computation struct {
 }
 
 func (b builder) computationOf(name string, def metric.Expression) *computation {
-	return share(b, []any{name, def}, func(c *computation) { c.formula, c.name = b.formulaOf(def, b.language().Compile), name })
+	return share(b, []any{name, def}, func(c *computation) {
+		c.formula, c.name = b.formulaOf(def, b.language().Compile, composed), name
+	})
 }
 
 func (d *reader) compute(c *computation) {
@@ -128,7 +130,7 @@ func (b builder) conditionOf(def metric.Definition) *condition {
 	if def.Where == nil {
 		return nil
 	}
-	return share(b, def.Where, func(c *condition) { c.formula = b.formulaOf(*def.Where, b.language().Condition) })
+	return share(b, def.Where, func(c *condition) { c.formula = b.formulaOf(*def.Where, b.language().Condition, tidied) })
 }
 
 // leavesOut reports whether the condition is false. One that fails is a fault of the reading instead.
@@ -144,29 +146,4 @@ func (d *reader) leavesOut(c *condition) bool {
 		return false
 	}
 	return !c.holds
-}
-
-// operand is a field as an expression sees it. Unlike an id, it may be empty text.
-func (d *reader) operand(f *field) any {
-	v := d.lookup(f)
-	if v == nil {
-		for _, each := range f.values {
-			if each.Type == format.String && len(each.Text) == 0 && !f.isMissing(nil) {
-				return ""
-			}
-		}
-		return nil
-	}
-	if v.Type == format.String {
-		return asString(d.normalise(f, v.Text))
-	}
-	if v.Type == format.Integer {
-		if n, err := strconv.Atoi(asString(v.Text)); err == nil {
-			return n
-		}
-		return asString(v.Text) // an id past 64 bits, which a float would round
-	}
-	var parsed any
-	_ = json.Unmarshal(v.Text, &parsed) // a number past 1e308 stays nil, and so does a failure
-	return parsed
 }

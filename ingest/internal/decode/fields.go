@@ -32,6 +32,7 @@ type field struct {
 	own          bool         // it is never taken from a wrapper
 	fractions    bool         // it is any number, so 7.0 need not become 7
 	respelled    format.Value // room for that 7, or for tidy text
+	tally        keyTally
 }
 
 // manner is how a metric reads all its fields.
@@ -40,7 +41,13 @@ type manner struct {
 	version metric.ReaderVersion
 }
 
-func mannerOf(def metric.Definition) manner { return manner{def.Missing, def.Reader.OrLatest()} }
+func mannerOf(def metric.Definition) manner {
+	m := manner{version: def.Reader.OrLatest()}
+	for _, none := range def.Missing {
+		m.missing = append(m.missing, m.version.Spell(none))
+	}
+	return m
+}
 
 func (m manner) isFirstReader() bool { return m.version == metric.Reader1 }
 
@@ -140,17 +147,29 @@ func (d *reader) value(f *field, path int) *format.Value {
 	if f.own && slices.Contains(d.body.inherited, v) {
 		return nil
 	}
-	if v.Type == format.Absent {
+	if v.Type == format.Absent && len(v.Text) == 0 {
 		return nil
 	}
-	return d.interpret(f, v)
+	if meant := d.interpret(f, v); meant != nil || f.own || f.isEarlierReader() {
+		return meant
+	}
+	for outer := range d.body.around(v) { // a null or a placeholder is as good as lacking
+		if meant := d.interpret(f, outer); meant != nil {
+			return meant
+		}
+	}
+	return nil
 }
 
 // interpret returns what a value means in a field, or nil if that is nothing. The result lasts until the field is read again.
 func (d *reader) interpret(f *field, v *format.Value) *format.Value {
-	switch v.Type {
-	case format.Raw:
+	if v.Type == format.Raw {
 		d.body.Finish(v)
+	}
+	if f.arrays && d.body.lines {
+		v = f.arrayInCell(v)
+	}
+	switch v.Type {
 	case format.Moment:
 		start := len(d.scratch)
 		d.scratch = format.AppendTime(d.scratch, v.Micros())
@@ -197,7 +216,7 @@ func (d *reader) id(f *field) []byte {
 
 func (d *reader) readID(f *field) []byte {
 	switch v := f.first; {
-	case v.Type == format.Absent && f.lone:
+	case len(v.Text) == 0 && v.Type == format.Absent && f.lone:
 		return nil
 	case isUsual(v):
 		return v.Text
@@ -211,7 +230,7 @@ func isUsual(v *format.Value) bool { return v.Usual || noteUsual(v) }
 func noteUsual(v *format.Value) bool {
 	text := v.Text
 	v.Usual = uint(len(text)-1) < metric.MaxKeyBytes &&
-		(v.Type == format.Integer || v.Type == format.String && spelling.IsPlain(text) && !spelling.IsPlaceholder(text))
+		(v.Type == format.Integer || v.Type == format.String && spelling.IsPlain(text) && text[0] != '[' && !spelling.IsPlaceholder(text))
 	return v.Usual
 }
 

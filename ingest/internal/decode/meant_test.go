@@ -114,7 +114,7 @@ func TestDimensionsAreTidyAndTextsAreNot(t *testing.T) {
 func TestPlaceholdersAreNobody(t *testing.T) {
 	cases := [][3]string{{event(`"user":"undefined","anon":"a","place":"null"`), "undefined", "(,null,a,"}}
 	for _, none := range []string{"undefined", " NULL", "None", "nil", "NaN", "<nil>", "(null)", "N/A", "-", "[object Object]",
-		"00000000-0000-0000-0000-000000000000"} {
+		"(not set)", "#N/A", "00000000-0000-0000-0000-000000000000", strings.Repeat("0", 32)} {
 		cases = append(cases, [3]string{event(`"user":"` + none + `"`), none, "is missing"})
 	}
 	for _, somebody := range []string{"0", "Nan", "Nil", "nullable", "-1", "00000000-0000-0000-0000-000000000001"} {
@@ -153,7 +153,8 @@ func TestATimeOfZeroIsNone(t *testing.T) {
 	cases := [][3]string{{event(`"item":1,"ts":0`), then, "2024-07-03"}, {event(`"item":1,"ts":1`), then, then}}
 	for zero, before := range map[string]string{`0`: then, `"0"`: then, `0.0`: then, `" "`: "is not", `"1970-01-01T00:00:00.000Z"`: then,
 		`"1970-01-01 00:00:00"`: then, `"0001-01-01T00:00:00Z"`: outside, `"0000-00-00 00:00:00"`: outside, `-62135596800000`: outside,
-		`{"epochSecond":0,"nano":0}`: then} {
+		`{"epochSecond":0,"nano":0}`: then, `"1970-01-01T00:00:00-05:00"`: then, `"1970-01-01T00:00:00+09:00"`: then, `-1`: "!",
+		`"1969-12-31 19:00:00"`: "!", `"1/1/0001 12:00:00 AM"`: "!", `-6795364578871345152`: "!"} {
 		cases = append(cases, [3]string{event(`"item":1,"ts":` + zero + `,"sent":"2024-03-07"`), before, "2024-03-07"})
 	}
 	versions(t, ranking, settings{"fields.ts": "ts,sent", "timezone": "Asia/Tokyo"}, cases)
@@ -181,6 +182,7 @@ func TestFloatNoise(t *testing.T) {
 	const unfit = "more digits"
 	versions(t, settings{"kind": "zset", "amount": "price", "scale": 2}, nil, [][3]string{
 		{event(`"price":139.92999999999998`), unfit, ",13993,"}, {event(`"price":"-4.9900000000000002"`), unfit, ",-499,"},
+		{event(`"price":19.989999771118164`), unfit, ",1999,"}, {event(`"price":12.505000114440918`), unfit, unfit},
 		{event(`"price":12.505`), unfit, unfit}, {event(`"price":12.504999999999999`), unfit, unfit},
 	})
 	versions(t, settings{"kind": "zset", "amount": "line", "scale": 2}, settings{"computed.line": "a - b"}, [][3]string{
@@ -221,6 +223,7 @@ func TestEventsUnderNestedArrays(t *testing.T) {
 		{`{"x":{},"x.y":[{"z":` + a + `}]}`, untyped, "(,a,"},
 		{`{"x":[{"y":[{"z":[]}]}]}`, untyped, ""},
 		{`{"x":[{"y":[{"misspelt":[` + a + `]}]}]}`, untyped, untyped},
+		{`{"x":[{"y":7},{"y":[{"z":[` + a + `]}]}]}`, untyped, "no array of events (,a,"},
 		{`{"x":[{"y":[{"z":7},{"z":[` + a + `]}]}]}`, untyped, "no array of events (,a,"},
 		{`{"x":[` + strings.Repeat(`{"y":{"z":[{},{}]}},`, maxEvents/2) + `{"y":{"z":[{}]}}]}`, untyped, "over 32768 events"},
 	})
@@ -228,6 +231,37 @@ func TestEventsUnderNestedArrays(t *testing.T) {
 	read := d.Read(&Record{Time: recordTime, Value: []byte(`{"v":1,"x":[{"y":[]},{"user":2,"y":[[{"type":"like"}],[` + a + `]]}]}`)}, new(Hints))
 	alone, _, _ := read.Alone(&read.Readings[0])
 	equal(t, string(alone), `{"v":1,"x":[{"user":2,"y":[[{"type":"like"}]]}]}`)
+}
+
+func TestAnEventThatHasNobodyTakesItsWrappersUser(t *testing.T) {
+	var cases [][3]string
+	for own, before := range map[string]string{`null`: "missing", `"undefined"`: "undefined", `" "`: ", ,"} {
+		cases = append(cases, [3]string{`{"user":7,"place":"p","batch":[` + event(`"place":"null","user":`+own) + `]}`, before, "(,null,7,"})
+	}
+	versions(t, members, settings{"events_at": "batch"}, cases)
+}
+
+func TestARecordsKeysAreBounded(t *testing.T) {
+	const items, events = 2000, 2000
+	record := `{"type":"like","item":[` + strings.Repeat("1,2,", items/2) + `3],"batch":[` + strings.Repeat("{},", events-1) + `{}]}`
+	d := decoder(t, settings{"events_at": "batch"})
+	for range 2 {
+		readings := d.Decode(&Record{Time: recordTime, Value: []byte(record)})
+		counted := slices.IndexFunc(readings, func(r Reading) bool { return r.Err != nil })
+		equal(t, []int{len(readings), counted}, []int{events, maxRecordKeys/(items+1) + 1})
+		equal(t, len(d.readers[0].keys), 3*counted)
+	}
+}
+
+func TestConditionsCompareTidyText(t *testing.T) {
+	const counted = "(,1,"
+	where := `plan == "pro" or id in ["` + upperUUID + `"] or "vip" in (tags ?? []) or name == "e` + "\u0301" + `" or note == ""`
+	versions(t, settings{"kind": "zset", "key": "item", "where": where}, nil, [][3]string{
+		{event(`"item":1,"plan":"pro   "`), "", counted}, {event(`"item":1,"plan":"Pro"`), "", ""},
+		{event(`"item":1,"id":"` + upperUUID + `"`), counted, counted}, {event(`"item":1,"id":"` + lowerUUID + `"`), "", counted},
+		{event(`"item":1,"tags":[" vip"]`), "", counted}, {event(`"item":1,"name":"é"`), "", counted},
+		{event(`"item":1,"note":"  "`), "", counted},
+	})
 }
 
 func TestArraysAsKeys(t *testing.T) {
@@ -239,6 +273,13 @@ func TestArraysAsKeys(t *testing.T) {
 		{"[" + event(`"item":["\u0061","\u0062"]`) + "," + event(`"item":["\u0063","\u0064"]`) + "," + event(`"item":"x"`) + "]", array,
 			"(,a+b,,1,2024-07-03,false) (,c+d,,1,2024-07-03,false) (,x,"},
 		{event(`"item":[` + strings.Repeat("1,", maxKeys) + `1]`), array, "over 32768 values"},
+	})
+	versions(t, ranking, settings{"computed.item": `map(items, .id)`}, [][3]string{
+		{event(`"items":[{"id":9007199254740993},{"id":123456789012345678901},{"id":-0}]`), array, ",0+123456789012345678901+9007199254740993,"},
+	})
+	versions(t, ranking, settings{"format.type": "tsv", "format.columns": "type,item"}, [][3]string{
+		{"e\t[\"b\", \"a\"]", `["b"`, ",a+b,"}, {"e\tc\ne\t[\"b\"]", `["b"`, "(,b,"},
+		{"e\t[]", "[]", "is missing"}, {"e\t[draft] a", "[draft] a", ",[draft] a,"},
 	})
 	versions(t, ranking, settings{"computed.item": `split(tags, ",")`}, [][3]string{{event(`"tags":"a, b"`), array, ",a+b,"}})
 }
@@ -257,7 +298,7 @@ func TestAnEventsOwnZoneDecidesItsDay(t *testing.T) {
 	d := decoder(t, settings{"metrics.attendance.day_zone": "tz", "timezone": "Europe/Prague", "types.like": "check_in", "fields.item": "user"})
 	for fields, want := range map[string]string{
 		`"tz":"America/New_York"`: "03-06", `"tz":"america/new_york"`: "03-06", `"tz":"-05:00"`: "03-06", `"tz":"GMT-5"`: "03-06",
-		`"tz":"utc"`: "03-07", `"tz":"Z"`: "03-07", `"tz":"undefined"`: "03-07", `"n":1`: "03-07",
+		`"tz":"-05"`: "03-06", `"tz":"Etc/Unknown"`: "03-07", `"tz":"utc"`: "03-07", `"tz":"Z"`: "03-07", `"tz":"undefined"`: "03-07", `"n":1`: "03-07",
 		`"tz":"Pacific/Kiritimati","ts":"2024-03-07 23:59"`: "03-07", `"tz":"+14:00","ts":"2024-03-07T10:00:00Z"`: "03-08",
 		`"tz":"Mars/Olympus"`: "not a time zone", `"tz":"Local"`: "not a time zone", `"tz":"localtime"`: "not a time zone",
 		`"tz":-300`: "not a time zone", `"tz":-5`: "not a time zone",
@@ -306,7 +347,7 @@ func TestARecordThatIsNotText(t *testing.T) {
 		{"{\"a\":\"\x01\"}", "invalid JSON", "invalid JSON"}, {"plain words", "not a JSON object", "not a JSON object"},
 	})
 	versions(t, ranking, settings{"format.type": "tsv", "format.columns": "item,type"}, [][3]string{
-		{pack, "number of cells", packed}, {"\xe9\te\nb\te", ") (,b,", ") (,b,"},
+		{pack, "number of cells", packed}, {"\xe9\te\nb\te", ") (,b,", ") (,b,"}, {"\xc9lise\nb\te", "(,b,", "(,b,"},
 	})
 }
 

@@ -11,18 +11,24 @@ type tidying uint8
 
 const (
 	tidied   tidying = iota // by spelling.Tidy
-	composed                // and no more, as an expression may go by spaces and letter case
+	composed                // and no more, or a computed id would get a spelling that its old one does not lead to
 	asSent
 )
+
+func (t tidying) apply(dst, text []byte) []byte {
+	switch t {
+	case tidied:
+		return spelling.AppendTidy(dst, text)
+	case composed:
+		return spelling.AppendComposed(dst, text)
+	}
+	return append(dst, text...)
+}
 
 // tidy takes text that is not plain.
 func (d *reader) tidy(f *field, text []byte) []byte {
 	start := len(d.scratch)
-	if f.tidying == composed {
-		d.scratch = spelling.AppendComposed(d.scratch, text)
-	} else {
-		d.scratch = spelling.AppendTidy(d.scratch, text)
-	}
+	d.scratch = f.tidying.apply(d.scratch, text)
 	if !bytes.Equal(d.scratch[start:], text) {
 		d.keepText(&text)
 		d.asSent = append(d.asSent, text)

@@ -3,6 +3,7 @@ package decode
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/headcount/headcount/internal/format"
@@ -54,7 +55,7 @@ func (b *body) addLevel(text []byte, depth int, outer *wrapper) (found bool, _ e
 		w := newWrapper(values, outer)
 		found, err := b.addItems(w.cutOut(text, held), l.ways[way], w)
 		switch leadsNowhere := errors.Is(err, errNoEvents); {
-		case leadsNowhere && l.ways[way] == len(b.eventsAt):
+		case leadsNowhere && (l.ways[way] == len(b.eventsAt) || depth > 0):
 			return true, b.add(piece{text: text, err: err, within: outer})
 		case !leadsNowhere && (err != nil || found || len(b.pieces) > first):
 			return found, err
@@ -155,6 +156,17 @@ func (b *body) inherit(w *wrapper) {
 		if inherits(v, w.values[i]) {
 			*v = w.values[i]
 			b.inherited = append(b.inherited, v)
+		}
+	}
+}
+
+// around gives what the event's wrappers have in the place of one of its values, the nearest first.
+func (b *body) around(v *format.Value) iter.Seq[*format.Value] {
+	return func(yield func(*format.Value) bool) {
+		for w := b.within; w != nil; w = w.outer {
+			if place := slices.Index(b.values, v); place < 0 || !yield(&w.values[place]) {
+				return
+			}
 		}
 	}
 }

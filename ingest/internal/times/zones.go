@@ -13,8 +13,15 @@ var ErrOwnZone = errors.New("is not a time zone, such as Asia/Tokyo or +09:00")
 // mostZones is several times as many as there are. Only names that are none bring more.
 const mostZones = 4096
 
+// unknownZone is what browsers and Android say if they cannot tell.
+const unknownZone = "Etc/Unknown"
+
 // In returns the parser whose days are those of a zone that an event names. It reads times as p does otherwise.
+// It is nil for a name that says that the zone is not known.
 func (p *Parser) In(name []byte) (*Parser, error) {
+	if string(name) == unknownZone {
+		return nil, nil
+	}
 	there, known := p.own[string(name)]
 	if !known {
 		if p.own == nil || len(p.own) >= mostZones {
@@ -32,7 +39,7 @@ func (p *Parser) In(name []byte) (*Parser, error) {
 }
 
 var (
-	offsetShape = regexp.MustCompile(`^(?i:(?:UTC|GMT) ?([+-][\d:]+)|([+-]\d\d:?\d\d|Z))$`) // a bare number could be hours or minutes
+	offsetShape = regexp.MustCompile(`^(?i:(?:UTC|GMT) ?([+-][\d:]+)|([+-]\d\d:?\d\d|[+-]0\d|\+1\d|Z))$`) // no bare number, as it may be minutes
 	// ianaShape leaves out the files such as localtime, which some hosts keep among their zones.
 	ianaShape = regexp.MustCompile(`^[A-Z][\w+-]{1,20}(/[A-Z][\w+-]{0,30}){0,2}$`)
 	word      = regexp.MustCompile(`[a-z]+`)

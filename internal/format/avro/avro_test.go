@@ -101,6 +101,8 @@ func TestMeanings(t *testing.T) {
 		{marked("string", "date"), wire("x"), `"x"`},
 		{`{"type":"int","connect.name":"io.debezium.time.Date"}`, wire(19789), `"2024-03-07"`},
 		{`{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}`, wire(1), `"1970-01-01T00:00:00.000001"`},
+		{`{"type":"record","name":"VariableScaleDecimal","namespace":"io.debezium.data",
+			"fields":[{"name":"scale","type":"int"},{"name":"value","type":"bytes"}]}`, wire(2, "0."), `{"scale":2,"value":"MC4="}`},
 		{price, wire("\xfb"), `-0.05`},
 		{price, wire("\x04\xb0"), `12`},
 		{price, wire("\x01\x00\x00\x00\x00\x00\x00\x00\x01"), `184467440737095516.17`},

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"encoding/base64"
 	"encoding/hex"
 	"math/big"
 	"strconv"
@@ -102,6 +103,9 @@ func (n *node) parseBytes(text string) ([]byte, bool) {
 		}
 		b, digits, ok := input.Decimal(x, n.scale, n.size)
 		return b, ok && digits <= n.precision && len(b) <= maxDecimalBytes
+	case n.meaning == asBase64:
+		b, err := base64.StdEncoding.DecodeString(text)
+		return b, err == nil
 	case n.meaning == asUUID:
 		id, err := uuid.Parse(text)
 		return id[:], err == nil

@@ -51,6 +51,7 @@ const (
 	asItself meaning = iota
 	asDecimal
 	asUUID
+	asBase64
 	asTimestamp
 	asLocalTimestamp
 	asDate
@@ -142,6 +143,7 @@ func (b *builder) build(from *avro.SchemaNode, namespace string) *node {
 			n.fields = append(n.fields, field{node: b.build(&f.Type, namespace), key: f.Name, hasDefault: hasDefault, tags: tags})
 			b.longestName = max(b.longestName, len(f.Name))
 		}
+		b.markUnscaled(n)
 	case kindEnum:
 		for _, symbol := range from.Symbols {
 			n.symbols = append(n.symbols, []byte(symbol))
@@ -149,6 +151,18 @@ func (b *builder) build(from *avro.SchemaNode, namespace string) *node {
 		}
 	}
 	return n
+}
+
+// markUnscaled has the bytes of Debezium's decimal that carries its scale spelled as they are in its JSON, for the function decimal.
+func (b *builder) markUnscaled(record *node) {
+	if record.name != "io.debezium.data.VariableScaleDecimal" || b.edition == format.Former {
+		return
+	}
+	for _, f := range record.fields {
+		if f.node != nil && f.kind == kindBytes {
+			f.meaning = asBase64
+		}
+	}
 }
 
 func (b *builder) find(name, namespace string) *node {

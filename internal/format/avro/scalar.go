@@ -2,6 +2,7 @@ package avro
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
 	"math"
@@ -58,6 +59,8 @@ func (s *speller) bytes(n *node, b []byte) format.Value {
 	switch {
 	case n.meaning == asDecimal:
 		return s.keep(format.AppendDecimal(s.buffer[:0], b, n.scale))
+	case n.meaning == asBase64:
+		return s.keep(base64.StdEncoding.AppendEncode(s.buffer[:0], b), format.String)
 	case n.meaning == asUUID && n.kind == kindFixed && len(b) == len(uuid.Nil):
 		return s.keep(appendUUID(s.buffer[:0], uuid.UUID(b)), format.String)
 	case n.meaning == asUUID && len(b) == uuidLength && bytes.ContainsAny(b, "ABCDEF"):

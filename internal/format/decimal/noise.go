@@ -22,6 +22,9 @@ func ParseNoisy(text []byte, scale int) (int64, error) {
 	if n, err = Parse(strconv.AppendFloat(space[:0], x, 'e', soundDigits-1, 64), scale); !errors.Is(err, ErrScale) {
 		return n, err
 	}
+	if float64(float32(x)) == x { // a float of 32 bits that was widened, as 19.99 is to 19.989999771118164
+		return Parse(strconv.AppendFloat(space[:0], x, 'e', -1, 32), scale)
+	}
 	// A difference keeps the noise of its larger terms, as 100.1 - 100 = 0.09999999999999432 does.
 	const mostNoise = 1e-6 // of the smallest unit
 	units := float64(x * float64(Unit(scale)))

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,12 @@ const (
 	mostDecimalScale = 300
 )
 
-var errDecimal = errors.New("decimal takes a number's bytes in base64, as Kafka Connect writes them")
+var (
+	errDecimal = errors.New("decimal takes a number's bytes in base64, as Kafka Connect writes them")
+	errEither  = errors.New("decimal got text that is both a plain number and base64; if your numbers are plain, read them without decimal")
+
+	plainNumber = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][+-]\d+)?$`)
+)
 
 // connectDecimal takes two's complement in base64, and its scale. It passes on a number that Connect was told to write plainly.
 func connectDecimal(args ...any) (any, error) {
@@ -24,8 +30,6 @@ func connectDecimal(args ...any) (any, error) {
 	switch {
 	case args[0] == nil || args[0] == "":
 		return nil, nil
-	case isText && strings.Contains(encoded, "."): // which base64 never has
-		return number(strings.TrimSpace(encoded))
 	case !isText:
 		return number(fmt.Sprint(args[0]))
 	}
@@ -33,8 +37,14 @@ func connectDecimal(args ...any) (any, error) {
 	if err != nil || max(scale, -scale) > mostDecimalScale {
 		return nil, fmt.Errorf("decimal takes a whole scale within %d of zero", mostDecimalScale)
 	}
-	unscaled, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
-	if err != nil || len(unscaled) > mostDecimalBytes {
+	encoded = strings.TrimSpace(encoded)
+	unscaled, err := base64.StdEncoding.DecodeString(encoded)
+	switch isPlain := plainNumber.MatchString(encoded); {
+	case isPlain && err != nil:
+		return number(encoded)
+	case isPlain && scale <= 0: // at any other scale, Connect's plain numbers have a point
+		return nil, errEither
+	case err != nil || len(unscaled) > mostDecimalBytes:
 		return nil, errDecimal
 	}
 	text, _ := format.AppendDecimal(nil, unscaled, scale)

@@ -45,11 +45,17 @@ type Language int
 const (
 	Latest Language = iota
 	// Former is that of the readers before version 3. There a step into what a function gave needs the exact name, and fails on nil.
+	// Text in quotes stays as it was written.
 	Former
 )
 
 // Condition compiles an expression that is true or false.
-func (l Language) Condition(text string) (*Expression, error) { return l.compile(text, expr.AsBool()) }
+func (l Language) Condition(text string) (*Expression, error) {
+	if l == Former {
+		return l.compile(text, expr.AsBool())
+	}
+	return l.compile(text, expr.AsBool(), expr.Patch(comparedTidier{}))
+}
 
 // Compile says where in the text a mistake is.
 func (l Language) Compile(text string) (*Expression, error) { return l.compile(text) }
@@ -58,6 +64,9 @@ func (l Language) compile(text string, options ...expr.Option) (*Expression, err
 	joiner := &pathJoiner{callees: map[ast.Node]bool{}, queried: map[ast.Node]bool{}}
 	binder := &nameBinder{joiner: joiner, language: l, patterns: map[string]*regexp.Regexp{}}
 	options = append(options, expr.Env(environment{}), expr.Patch(joiner), expr.Patch(binder), expr.Function(stepName, step))
+	if l == Latest {
+		options = append(options, expr.Patch(composer{}))
+	}
 	binder.functions = functions(text, binder.patterns)
 	options = slices.AppendSeq(options, maps.Values(binder.functions))
 	for _, name := range unsteady {

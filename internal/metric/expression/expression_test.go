@@ -78,7 +78,16 @@ func TestFunctions(t *testing.T) {
 		want string
 	}{
 		{`param(x, "c")`, "https://a.example/?b=1&c=%C3%A9t%C3%A9+50%&c=2#c=3", "été 50%"},
-		{`param(x, "c")`, "https://a.example/?cc=1#?c=3", "<nil>"},
+		{`param(x, "c")`, "https://a.example/?cc=1#top", "<nil>"},
+		{`param(x, "c")`, "https://a.example/?cc=1#/route?c=3", "3"},
+		{`param(x, "c")`, "/a;jsessionid=1?b=1&amp;c=2", "2"},
+		{`param(x, "c")`, "r=/b?c=inner&c=what?", "what?"},
+		{`address(x)`, []any{"2001:db8::5", "10.0.0.1"}, "2001:db8::5"},
+		{`address(x)`, 167772161, "10.0.0.1"},
+		{`address(x)`, nil, "<nil>"},
+		{`decimal(x, 0)`, "120", "120"},
+		{`decimal(x, 0)`, "1200", "both a plain number and base64"},
+		{`decimal(x, 2)`, "1200", "-26590.2"},
 		{`param(x, "a[]")`, "a%5B%5D=1=2", "1=2"},
 		{`param(x, "c")`, nil, "<nil>"},
 		{`param(x, "c")`, true, "param takes text"},

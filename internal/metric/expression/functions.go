@@ -34,7 +34,7 @@ func functions(text string, patterns map[string]*regexp.Regexp) map[string]expr.
 		domainName:       ofText(domainName, domain, new(func(any) any)),
 		replaceRegexName: ofText(replaceRegexName, replaceRegex, new(func(any, string, string) any)),
 		paramName:        ofText(paramName, param, new(func(any, string) any)),
-		addressName:      ofText(addressName, address, new(func(any) any)),
+		addressName:      expr.Function(addressName, address, new(func(any) any)),
 		decimalName:      expr.Function(decimalName, connectDecimal, new(func(any, any) any)),
 	}
 	maps.DeleteFunc(all, func(name string, _ expr.Option) bool {
@@ -84,15 +84,25 @@ func domain(address string, _ []any) (any, error) {
 }
 
 // param takes an address, or its query alone. It gives the first value of a name, decoded, or nil.
+// After the query it tries that of the fragment, in which a single-page app keeps its route.
 func param(address string, args []any) (any, error) {
-	query, _, _ := strings.Cut(strings.TrimSpace(address), "#")
-	query = query[strings.IndexByte(query, '?')+1:]
-	for pair := range strings.SplitSeq(query, "&") {
-		if name, value, _ := strings.Cut(pair, "="); unescape(name) == args[0] {
-			return unescape(value), nil
+	for part := range strings.SplitSeq(strings.TrimSpace(address), "#") {
+		for pair := range strings.SplitSeq(queryOf(part), "&") {
+			pair = strings.TrimPrefix(pair, "amp;") // of a link that was copied out of HTML
+			if name, value, _ := strings.Cut(pair, "="); unescape(name) == args[0] {
+				return unescape(value), nil
+			}
 		}
 	}
 	return nil, nil
+}
+
+func queryOf(address string) string {
+	if first := strings.IndexAny(address, "=?/"); first >= 0 && address[first] == '=' { // it is one already
+		return address
+	}
+	_, query, _ := strings.Cut(address, "?")
+	return query
 }
 
 var escape = regexp.MustCompile(`\+|%[0-9a-fA-F]{2}`)
@@ -105,9 +115,9 @@ func unescape(text string) string {
 	return escape.ReplaceAllStringFunc(text, unescape)
 }
 
-// address gives nil for a list that has none.
-func address(list string, _ []any) (any, error) {
-	if first, found := spelling.Address(list); found {
+// address takes a list as text or as an array. It gives nil for one that has no address.
+func address(args ...any) (any, error) {
+	if first, found := spelling.Address(fmt.Sprint(args[0])); found {
 		return first.String(), nil
 	}
 	return nil, nil
