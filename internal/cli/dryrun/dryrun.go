@@ -32,7 +32,7 @@ const (
 type Run struct {
 	Counted, Ignored, Rejected int
 	Repeats                    int // of the ignored events
-	// Events has a row for each event and metric, if New was asked to list them.
+	// Events has a row for each event, metric and key, if New was asked to list them.
 	Events table.Table
 	// Rejections has the first few records of each reason.
 	Rejections table.Table
@@ -102,14 +102,16 @@ func (r *Run) count(m *metric.Definition, e metric.Event) {
 	if k := kinds.Named(m.Kind); k.Has("amount") && !k.Measured {
 		t.score += e.Amount
 	}
-	if len(e.Key) > 0 {
-		t.keys.Add(e.Key)
-	}
 	if len(e.Member) > 0 {
 		t.members.Add(e.Member)
 	}
-	if r.Events.Columns != nil {
-		r.list(m, e)
+	for _, e.Key = range append([][]byte{e.Key}, e.MoreKeys...) {
+		if len(e.Key) > 0 {
+			t.keys.Add(e.Key)
+		}
+		if r.Events.Columns != nil {
+			r.list(m, e)
+		}
 	}
 }
 

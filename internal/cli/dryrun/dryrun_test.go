@@ -62,6 +62,12 @@ func TestDaysAndEvents(t *testing.T) {
 	equal(t, run.ByMetric(), map[string]int{"attendance": 1, "likes": 2})
 }
 
+func TestAnEventWithSeveralKeysShowsUnderEach(t *testing.T) {
+	run := check(t, nil, `{"type":"like","item":["a","b"],"ts":"2024-03-07"}`)
+	shows(t, run.Days(), "[likes  2024-03-07 1 2 0 1]")
+	shows(t, run.Events, "[likes  2024-03-07T00:00:00Z a  1]", "[likes  2024-03-07T00:00:00Z b  1]")
+}
+
 func TestIgnoredEventsGoByType(t *testing.T) {
 	run := check(t, nil, `{"type":"buy"}`, `{"type":"buy"}`, `[{"type":"buy"},{"type":"like","item":1}]`)
 	shows(t, run.Types(), "[(in a record of several) 1]", "[buy 2]")
