@@ -178,6 +178,9 @@ func (d *document) field(name string, used map[string]bool) metric.Field {
 	return d.withComputed(metric.Field{Name: name, Paths: d.pathsOf(name, used, nil), URL: d.URLs.rulesFor(name)}, used, nil)
 }
 
+// NoPath is the path that turns a field off, as no event has it.
+func NoPath(field string) string { return "no_" + field }
+
 // expand returns what an alias stands for. Any other name stands for itself.
 func expand(aliases map[string][]string, name string, used map[string]bool) []string {
 	key := strings.ToLower(name) // viper folds keys

@@ -27,7 +27,7 @@ var (
 
 	noValue  = []string{"NULL", "null", `\N`, "NaN", "N/A", "<NA>"}
 	noNumber = []string{"nan", "None", "NA"}
-	numeric  = []string{"user", "target", "id", "count"}
+	truths   = []string{"TRUE", "True", "FALSE", "False"}
 )
 
 // cleaner undoes that where it can, and refuses the rest.
@@ -37,41 +37,48 @@ type cleaner struct {
 }
 
 // clean's error completes a sentence about the cell.
-func (c *cleaner) clean(field, cell string) (string, error) {
-	if field == "" || field == "text" {
+func (c *cleaner) clean(of column, cell string) (_ string, err error) {
+	if of.field == "" || of.field == "text" {
 		return cell, nil
 	}
-	number := slices.Contains(numeric, field)
-	if narrow := width.Narrow.String(cell); field == "ts" || number && strings.Trim(narrow, "0123456789 ") == "" {
+	if narrow := width.Narrow.String(cell); of.field == "ts" || of.isWhole && strings.Trim(narrow, "0123456789 ") == "" {
 		cell = narrow // East Asian keyboards have full-width digits
 	}
 	cell = keptAsText.ReplaceAllString(strings.TrimSpace(cell), "$1")
+	if of.isWhole && grouped.MatchString(cell) {
+		return "", errors.New("has a thousands separator; format the column without one, and save it again")
+	}
+	if cell, err = withoutExponent(cell); err != nil {
+		return "", err
+	}
 	switch {
-	case slices.Contains(noValue, cell), number && slices.Contains(noNumber, cell):
+	case slices.Contains(noValue, cell), of.isWhole && slices.Contains(noNumber, cell):
 		return "", nil
 	case fault.MatchString(cell):
 		return "", errors.New("is a spreadsheet's error; correct or empty the cell")
-	case exponent.MatchString(cell):
-		return withoutExponent(cell)
-	case field == "ts":
+	case of.field == "ts":
 		return c.time(cell)
-	case number && grouped.MatchString(cell):
-		return "", errors.New("has a thousands separator; format the column without one, and save it again")
-	case field == "page":
+	case of.field == "page":
 		return cell, nil
+	case slices.Contains(truths, cell) && !of.isKey && !of.isWhole: // a key or an id may be that word
+		return strings.ToLower(cell), nil
 	}
 	return asFloat.ReplaceAllString(cell, "$1"), nil
 }
 
-// withoutExponent takes a whole number only if all its digits are there.
+// withoutExponent takes a number that has one only if all its digits before the point are there.
 func withoutExponent(cell string) (string, error) {
 	parts := exponent.FindStringSubmatch(cell)
+	if parts == nil {
+		return cell, nil
+	}
 	first, rest := parts[1], parts[2]
 	places, err := strconv.Atoi(parts[3])
-	if err != nil || places > len(rest) || len(rest) >= floatDigits || strings.Trim(rest[places:], "0") != "" {
+	if err != nil || places > len(rest) || places >= floatDigits {
 		return "", errors.New("was rounded by a spreadsheet; format the column as text, and save it again")
 	}
-	return first + rest[:places], nil
+	fraction := strings.TrimRight(rest[places:], "0")
+	return strings.TrimSuffix(first+rest[:places]+"."+fraction, "."), nil
 }
 
 // floatDigits is how many a spreadsheet keeps.

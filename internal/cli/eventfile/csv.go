@@ -62,7 +62,7 @@ func (c *cleaner) event(all []column, cells []string) ([]byte, error) {
 	}
 	event := map[string]any{}
 	for i, cell := range cells[:min(len(cells), len(all))] {
-		text, err := c.clean(all[i].field, cell)
+		text, err := c.clean(all[i], cell)
 		if err != nil {
 			return nil, fmt.Errorf("%s %q %w", all[i].field, cell, err)
 		}

@@ -20,6 +20,8 @@ const maxLineBytes = 16 << 20
 type Reader struct {
 	// Config gives the names of a CSV file's columns, and date_order.
 	Config *config.Config
+	// Path is the file's, if it has one. Its folders may give a Parquet file more columns, as in site=shop/part-0.parquet.
+	Path string
 	// Warn hears of what may not be meant.
 	Warn func(message string)
 	// Each takes a record's value, which is reused. In a file that has no lines, line is the event's number.
@@ -32,6 +34,8 @@ type File struct {
 	Rows int64
 	// Repeatable says that it can be read more than once.
 	Repeatable bool
+
+	takesFolders bool
 
 	read  func(Reader) error
 	close func()
@@ -89,6 +93,9 @@ func (f Reader) ReadFile(file *File) error {
 			warned = true
 		}
 		return each(line, value)
+	}
+	if !file.takesFolders {
+		f.warnOfFolders()
 	}
 	err := file.read(f)
 	if err == nil && events == 0 {

@@ -65,11 +65,21 @@ func TestColumnsFollowTheFields(t *testing.T) {
 
 func TestCellsAndRowsAsProgramsWriteThem(t *testing.T) {
 	plain, tabbed := load(t, nil), tabbedTopic(t, "type,ts,a.b")
+	shop := load(t, map[string]any{
+		"fields.user": "userId,user_id", "fields.visitor": "device,userId", "erase.fields": "user,visitor", "fields.count": "no_count",
+		"fields.ts": "when", "metrics.visitors.member": "visitor", "metrics.views.by": "paid", "metrics.views.where": "when != nil",
+		"ignore.bots.field": "user_agent", "ignore.bots.contains": "bot",
+	})
 	for _, c := range []struct {
 		cfg           *config.Config
 		content, want string
 	}{
 		{plain, "type,count\nlike,1.250E+03", `{"count":"1250","type":"like"}`},
+		{plain, "type,count\nlike,1.2507500E+03\nlike,7.000000000000000000e+00", `{"count":"1250.75","type":"like"}|{"count":"7","type":"like"}`},
+		{shop, "type,userId,user_id,device\nx,nan,7,None", `{"type":"x","user_id":"7"}`},
+		{shop, "type,item,count\nlike,a,9000", `{"count":"9000","item":"a","type":"like"}`},
+		{shop, "item,paid,User Agent\nTrue,TRUE,x", `{"item":"True","paid":"true","user_agent":"x"}`},
+		{shop, "type,when\nx,13/03/2024", `{"type":"x","when":"2024-03-13"}`},
 		{plain, "item,text\n\"[\"\"a\"\", 7]\",[1]", `{"item":["a","7"],"text":"[1]"}`},
 		{plain, `type;item` + "\n" + `x;['it\'s','\\']` + "\nx;[draft]", `{"item":["it's","\\"],"type":"x"}|{"item":"[draft]","type":"x"}`},
 		{plain, "type,page,page.title\nx,/a,A", `{"page":"/a","page.title":"A","type":"x"}`},
@@ -85,12 +95,14 @@ func TestCellsAndRowsAsProgramsWriteThem(t *testing.T) {
 }
 
 func TestDoubtfulFilesNameTheCause(t *testing.T) {
-	cfg := load(t, nil)
+	cfg := load(t, map[string]any{"metrics.likes.amount": "claps"})
 	for content, cause := range map[string]string{
 		"title\ntype,ts\nlike,03/04/2024": `line 3: ts "03/04/2024" could have the day or the month first; ` +
 			"set date_order",
 		"type,ts\nlike,45358.5":                                    "format the column as a date",
 		"type,user\nlike,1.23457E+15":                              "rounded",
+		"type,ts\nlike,4.53585E+04":                                "format the column as a date",
+		"type;claps\nlike;1.000":                                   "thousands",
 		"type,user\nlike,#REF!":                                    "error",
 		"type,ts\nlike,03072024":                                   "too small",
 		"type,ts\nlike,13/03/2024\nlike,03/14/2024":                "another order",

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"io"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -81,24 +80,5 @@ func TestAnObjectOverSeveralLinesIsOneRecord(t *testing.T) {
 	got, err := read(load(t, nil), "{\"batch\": [\n"+like+",\n"+like+"\n]}\n")
 	if want := `{"batch":[` + like + "," + like + "]}"; err != nil || !slices.Equal(got, []string{want}) {
 		t.Errorf("got %q, %v", got, err)
-	}
-}
-
-func TestParquetFromAFileAStreamOrGzip(t *testing.T) {
-	content, err := os.ReadFile("../parquetfile/testdata/clickhouse_24.parquet")
-	if err != nil {
-		t.Fatal(err)
-	}
-	temporary := t.TempDir()
-	t.Setenv("TMPDIR", temporary)
-	for _, r := range []io.Reader{bytes.NewReader(content), bytes.NewBuffer(content), strings.NewReader(zipped(string(content)))} {
-		var got string
-		err := Reader{Config: load(t, nil), Each: func(_ int, value []byte) error { got += string(value); return nil }}.Read(r)
-		if err != nil || !strings.HasPrefix(got, `{"at":1709805600,"ts":"2024-03-07",`) {
-			t.Errorf("%T gives %s, %v", r, got, err)
-		}
-	}
-	if left, _ := os.ReadDir(temporary); len(left) > 0 {
-		t.Errorf("%v is left behind", left)
 	}
 }

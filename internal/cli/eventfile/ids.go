@@ -40,7 +40,7 @@ func ReadIDs(r io.Reader, userPaths []string, warn func(message string)) (ids []
 		if len(cells) < h.columns {
 			return fmt.Errorf("line %d: it has fewer cells than the header", line)
 		}
-		id, err := new(cleaner).clean("user", cells[h.column])
+		id, err := new(cleaner).clean(column{field: "user", isWhole: true}, cells[h.column])
 		if err != nil {
 			return fmt.Errorf("line %d: the id %w", line, err)
 		}

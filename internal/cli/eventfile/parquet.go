@@ -2,6 +2,7 @@ package eventfile
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/headcount/headcount/config"
@@ -17,7 +18,7 @@ type sized interface {
 
 // openParquet takes a file, and all of its content. Parquet is read from its end, so a stream is first copied to a temporary file.
 func openParquet(cfg *config.Config, r, content io.Reader) (_ *File, err error) {
-	file := &File{Repeatable: true}
+	file := &File{Repeatable: true, takesFolders: true}
 	defer func() {
 		if err != nil {
 			file.Close()
@@ -35,12 +36,60 @@ func openParquet(cfg *config.Config, r, content io.Reader) (_ *File, err error) 
 		}
 	}
 	known := knownColumns(cfg)
-	isTime := func(path []string) bool { return known[fold(strings.Join(path, "."))].field == "ts" }
+	isTime := func(path []string) bool { return known.find(strings.Join(path, ".")).field == "ts" }
 	rows, err := parquetfile.Open(whole, whole.Size(), isTime)
 	if err != nil {
 		return nil, err
 	}
 	file.Rows = rows.Rows()
-	file.read = func(f Reader) error { return rows.Read(f.Each) }
+	file.read = func(f Reader) error { return f.readParquet(rows, known) }
 	return file, nil
+}
+
+func (f Reader) readParquet(rows *parquetfile.File, known columns) error {
+	names := rows.Names()
+	own := len(names)
+	folders := slices.DeleteFunc(foldersOf(f.Path, known), func(one folder) bool { return anyGives(names, one.name) })
+	for _, one := range folders {
+		names = append(names, one.name)
+	}
+	f.rename(names, known)
+	rows.Rename(names[:own])
+	isGiven := func(path string) bool { return anyGives(names, path) || known.find(asHeader(path)).field == "" } // as a computed one is
+	if rows.Rows() > 0 && f.Config.Input.EventsAt == "" && !slices.ContainsFunc(f.Config.Fields["ts"], isGiven) {
+		f.Warn(noTime)
+	}
+	if len(folders) == 0 {
+		return rows.Read(f.Each)
+	}
+	for i := range folders {
+		folders[i].name = names[own+i]
+	}
+	return rows.Read(withFolders(folders, f.Each))
+}
+
+// rename reads the names of columns as a CSV file's header is read, but only where the rows would otherwise lack a value.
+// So a table that has the shape of the topic's events is sent as it stands.
+func (f Reader) rename(names []string, known columns) {
+	read := []string{f.Config.Input.EventsAt}
+	for _, c := range known {
+		read = append(read, c.dotted())
+	}
+	for i, name := range names {
+		meant := known.find(name)
+		isRead := slices.ContainsFunc(read, func(path string) bool { return gives(name, path) })
+		rivals := append([]string{meant.dotted()}, f.Config.Fields[strings.ToLower(name)]...)
+		if meant.field != "" && !isRead && !slices.ContainsFunc(rivals, func(path string) bool { return anyGives(names, path) }) {
+			names[i] = meant.dotted()
+		}
+	}
+}
+
+// gives reports whether a path leads to a column, or into it.
+func gives(name, path string) bool {
+	return strings.HasPrefix(asHeader(path)+".", strings.ToLower(name)+".")
+}
+
+func anyGives(names []string, path string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return gives(name, path) })
 }

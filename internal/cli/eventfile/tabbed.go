@@ -67,7 +67,7 @@ func (f Reader) readTabbed(r io.Reader, header int) error {
 	columns, known := f.Config.Format.Columns, knownColumns(f.Config)
 	all := make([]column, len(columns))
 	for i, name := range columns {
-		all[i] = known[fold(name)]
+		all[i] = known.find(name)
 	}
 	return eachLine(r, func(line int, text []byte) error {
 		cells := strings.Split(string(text), "\t")

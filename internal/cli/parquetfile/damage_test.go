@@ -23,6 +23,7 @@ func TestFilesThatCannotBeReadNameTheCause(t *testing.T) {
 	}{
 		{nested[:len(nested)-1], "cut off"},
 		{nested[:5], "cut off"},
+		{bytes.Repeat(nested, 2), "several files joined"},
 		{withFooter(nested, []byte("\x29\xfc\xff\xff\xff\xff\x07")), "damaged"}, // a schema of two billion columns
 		{badLZ4, `column "lz4": it is damaged`},
 		{bytes.Replace(fixture(t, "codecs_v2"), []byte("value 3"), []byte("value 9"), 1), "checksum"},

@@ -18,6 +18,7 @@ const (
 // node is a place in a row. Each column below it has at least one value for it, whose levels say what the place holds.
 type node struct {
 	shape    shape
+	name     string // in the file
 	key      []byte // its name in JSON, with the colon
 	children []*node
 	columns  []*column
@@ -26,6 +27,8 @@ type node struct {
 	filled  int // the definition level below which a list or a dictionary is empty
 	repeats int // the repetition level of their items after the first
 }
+
+func keyOf(name string) []byte { return append(format.AppendString(nil, []byte(name)), ':') }
 
 var null = []byte("null")
 

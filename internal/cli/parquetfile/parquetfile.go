@@ -5,13 +5,10 @@
 package parquetfile
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 )
 
 // Magic begins and ends a Parquet file.
@@ -28,12 +25,20 @@ type File struct {
 // Open takes a test for the paths at which an event's time is expected.
 func Open(r io.ReaderAt, size int64, isTime func(path []string) bool) (_ *File, err error) {
 	defer explain(&err, func() string { return "the Parquet file cannot be read" })
-	if err := checkFooter(r, size); err != nil {
+	footer, err := findFooter(r, size)
+	if err != nil {
 		return nil, err
 	}
 	f := &File{budget: pageBudget}
 	if f.file, err = parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
 		return nil, damaged(err)
+	}
+	if err := checkAlone(r, f.file.Metadata(), footer); err != nil {
+		return nil, err
+	}
+	if f.Rows() == 0 && len(f.file.Root().Columns()) == 0 { // as an empty data frame is written
+		f.root = new(node)
+		return f, nil
 	}
 	schema := planner{elements: f.file.Metadata().Schema, isTime: isTime}
 	f.root, err = schema.root(f.file.Root())
@@ -41,26 +46,23 @@ func Open(r io.ReaderAt, size int64, isTime func(path []string) bool) (_ *File, 
 	return f, err
 }
 
-// checkFooter passes over the footer once, as the library would allocate whatever length a damaged list claims.
-func checkFooter(r io.ReaderAt, size int64) error {
-	var tail [4 + len(Magic)]byte
-	end := size - int64(len(tail))
-	if _, err := r.ReadAt(tail[:], max(0, end)); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	length := int64(binary.LittleEndian.Uint32(tail[:]))
-	if string(tail[4:]) != Magic || length > end {
-		return errors.New("its end is missing; was it cut off, or is it still being written?")
-	}
-	footer := make([]byte, length)
-	if _, err := r.ReadAt(footer, end-length); err != nil {
-		return err
-	}
-	return damaged(thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(new(struct{})))
-}
-
 // Rows is the number of rows that the footer gives.
 func (f *File) Rows() int64 { return f.file.NumRows() }
+
+// Names has those of the outermost columns, as the file has them.
+func (f *File) Names() (names []string) {
+	for _, child := range f.root.children {
+		names = append(names, child.name)
+	}
+	return names
+}
+
+// Rename takes what the events should have in place of each of Names.
+func (f *File) Rename(names []string) {
+	for i, child := range f.root.children {
+		child.key = keyOf(names[i])
+	}
+}
 
 // Read calls each with every row, and returns its first error as it is. The event is valid only during the call.
 func (f *File) Read(each func(row int, event []byte) error) error {
@@ -121,6 +123,9 @@ func (r *rowReader) openGroup(group parquet.RowGroup) error {
 	r.left = group.NumRows()
 	if r.left == 0 {
 		return nil
+	}
+	if len(r.columns) == 0 {
+		return errMisaligned
 	}
 	room := r.budget
 	chunks := r.file.Metadata().RowGroups[len(r.file.RowGroups())-len(r.groups)].Columns

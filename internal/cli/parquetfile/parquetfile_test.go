@@ -165,3 +165,10 @@ func TestTheErrorOfEachIsReturnedAsItIs(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAnEmptyDataFrameHasNoRows(t *testing.T) {
+	wantRows(t, edited(t, fixture(t, "nested"), func(m *metadata.FileMetaData) {
+		m.Schema, m.RowGroups, m.ColumnOrders, m.NumRows = m.Schema[:1], nil, nil, 0
+		m.Schema[0].NumChildren = thrift.New[int32](0)
+	}))
+}

@@ -8,8 +8,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	metadata "github.com/parquet-go/parquet-go/format"
-
-	"github.com/headcount/headcount/internal/format"
 )
 
 // planner makes nodes of a file's schema, by the rules of Parquet's LogicalTypes.md.
@@ -38,7 +36,7 @@ func (p *planner) field(c *parquet.Column) (*node, error) {
 	} else {
 		n.present = c.MaxDefinitionLevel()
 	}
-	n.key = append(format.AppendString(nil, []byte(c.Name())), ':')
+	n.name, n.key = c.Name(), keyOf(c.Name())
 	return n, nil
 }
 

@@ -2,7 +2,6 @@ package parquetfile
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +22,7 @@ func survey(file io.ReaderAt, chunk *metadata.ColumnChunk, codec compress.Codec)
 		return 0, err
 	}
 	var dictionary, largest int64
-	at := cmp.Or(about.DictionaryPageOffset, about.DataPageOffset)
-	end := at + about.TotalCompressedSize
+	at, end := pagesOf(about)
 	buffered := bufio.NewReaderSize(nil, 512)
 	for at < end {
 		rest := &io.LimitedReader{R: io.NewSectionReader(file, at, end-at), N: end - at}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/internal/format"
 )
 
@@ -21,7 +22,7 @@ func (g *guesser) guessSite() {
 	case len(cells) > 0 && areIDs(cells):
 		g.out.guess("fields.site", []string{"site"}, "each site has figures of its own, which `headcount query --site` asks for.")
 	default:
-		g.out.guess("fields.site", []string{"no_site"},
+		g.out.guess("fields.site", []string{config.NoPath("site")},
 			"the events' field site is no name, and would have them rejected or set apart. No event has this one.")
 	}
 }
@@ -39,16 +40,17 @@ func (g *guesser) guessCount() {
 	if !g.example.isWhole() && !slices.ContainsFunc(paths, isCaught) || paths == nil {
 		paths = []string{"count"}
 	}
+	off := []string{config.NoPath("count")}
 	const instead = " So each like adds 1, as no event has this one."
 	switch cells := g.cellsAt(likes, paths); {
 	case !slices.ContainsFunc(paths, isCaught):
 	case len(cells) == 0 || !areNumbers(cells):
-		g.out.guess(key, []string{"no_count"}, "the likes' count is no number, and would have them rejected."+instead)
+		g.out.guess(key, off, "the likes' count is no number, and would have them rejected."+instead)
 	case g.areRunningTotals(cells):
-		g.out.guess(key, []string{"no_count"}, "the likes' count looks like the item's total so far, which must not be added up."+
+		g.out.guess(key, off, "the likes' count looks like the item's total so far, which must not be added up."+
 			instead+" If it is what a like adds, write "+flow(paths)+".")
 	default:
 		g.out.guess(key, paths, "each like adds this number to its item's score, in place of 1. "+
-			"If it is something else, such as the total so far, write [no_count].")
+			"If it is something else, such as the total so far, write "+flow(off)+".")
 	}
 }
