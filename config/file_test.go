@@ -40,6 +40,7 @@ func TestAnEmptyOrAmbiguousValueIsNamedByItsKey(t *testing.T) {
 		"site_timezones: [{site: a, timezone: }]":       "site_timezones.1.timezone: it has no value",
 		"kafka:\n  topics:\n  - a\n  -":                 "kafka.topics: entry 2 is empty",
 		"types: {like: [a, '']}":                        "types.like: entry 2 is empty",
+		"types: {like: []}":                             "types.like: it is empty",
 		"missing:\n- a\n-":                              "missing: entry 2 is empty",
 		"missing:\n- -":                                 "missing: entry 1 is a list",
 		"ignore: {a: {field: x, prefix: [a: b]}}":       "ignore.a.prefix: entry 1 has a colon",

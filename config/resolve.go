@@ -77,6 +77,9 @@ func (d *document) resolveMetrics() error {
 		d.noteRetention(&p, name, spec)
 		if spec.enabled() {
 			p.unless(err == nil, "metrics.%s.where: %v", name, err)
+			for _, alias := range spec.Types {
+				p.unless(len(m.Types) > 0, "types.%s: it is empty, so the metric %s would read no events", alias, name)
+			}
 			spec.check(&p, m)
 			d.warnOfStrayOptional(spec, m)
 			d.Metrics = append(d.Metrics, m)

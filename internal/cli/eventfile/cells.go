@@ -38,7 +38,7 @@ type cleaner struct {
 
 // clean's error completes a sentence about the cell.
 func (c *cleaner) clean(of column, cell string) (_ string, err error) {
-	if of.field == "" || of.field == "text" {
+	if of.field == "" || of.isText {
 		return cell, nil
 	}
 	if narrow := width.Narrow.String(cell); of.field == "ts" || of.isWhole && strings.Trim(narrow, "0123456789 ") == "" {

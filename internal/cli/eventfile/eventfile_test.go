@@ -57,7 +57,8 @@ func TestOrdinarySavesGiveTheSameEvents(t *testing.T) {
 }
 
 func TestColumnsFollowTheFields(t *testing.T) {
-	got, err := read(load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"}), "Event Name,user,geo.city\nx,7,y")
+	cfg := load(t, map[string]any{"fields.user": "kafka:key,actor.userId", "fields.type": "eventName"})
+	got, err := read(cfg, "Event Name,user,geo.city\nx,7,y")
 	if want := `[{"actor":{"userId":"7"},"eventName":"x","geo":{"city":"y"}}]`; err != nil || fmt.Sprint(got) != want {
 		t.Error(got, err)
 	}
@@ -68,17 +69,19 @@ func TestCellsAndRowsAsProgramsWriteThem(t *testing.T) {
 	shop := load(t, map[string]any{
 		"fields.user": "userId,user_id", "fields.visitor": "device,userId", "erase.fields": "user,visitor", "fields.count": "no_count",
 		"fields.ts": "when", "metrics.visitors.member": "visitor", "metrics.views.by": "paid", "metrics.views.where": "when != nil",
-		"ignore.bots.field": "user_agent", "ignore.bots.contains": "bot",
+		"ignore.bots.field": "user_agent", "ignore.bots.contains": "bot", "metrics.comments.text": "body",
 	})
 	for _, c := range []struct {
 		cfg           *config.Config
 		content, want string
 	}{
 		{plain, "type,count\nlike,1.250E+03", `{"count":"1250","type":"like"}`},
-		{plain, "type,count\nlike,1.2507500E+03\nlike,7.000000000000000000e+00", `{"count":"1250.75","type":"like"}|{"count":"7","type":"like"}`},
+		{plain, "type,count\nlike,1.2507500E+03", `{"count":"1250.75","type":"like"}`},
+		{plain, "type,count\nlike,7.000000000000000000e+00", `{"count":"7","type":"like"}`},
 		{shop, "type,userId,user_id,device\nx,nan,7,None", `{"type":"x","user_id":"7"}`},
 		{shop, "type,item,count\nlike,a,9000", `{"count":"9000","item":"a","type":"like"}`},
 		{shop, "item,paid,User Agent\nTrue,TRUE,x", `{"item":"True","paid":"true","user_agent":"x"}`},
+		{shop, "type,body\nx,N/A", `{"body":"N/A","type":"x"}`},
 		{shop, "type,when\nx,13/03/2024", `{"type":"x","when":"2024-03-13"}`},
 		{plain, "item,text\n\"[\"\"a\"\", 7]\",[1]", `{"item":["a","7"],"text":"[1]"}`},
 		{plain, `type;item` + "\n" + `x;['it\'s','\\']` + "\nx;[draft]", `{"item":["it's","\\"],"type":"x"}|{"item":"[draft]","type":"x"}`},

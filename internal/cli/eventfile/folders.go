@@ -57,6 +57,6 @@ func withFolders(folders []folder, each func(int, []byte) error) func(int, []byt
 // warnOfFolders is for the formats whose events are sent as they stand.
 func (f Reader) warnOfFolders() {
 	for _, one := range foldersOf(f.Path, knownColumns(f.Config)) {
-		f.Warn(fmt.Sprintf("the folder's %s is not read, as only Parquet takes columns from folders; do the events have their own?", one.name))
+		f.Warn(fmt.Sprintf("the folder's %s is not read, as only Parquet takes columns from folders; do the events have it?", one.name))
 	}
 }

@@ -31,8 +31,9 @@ func TestFilesOfOtherSortsAreRefused(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(junk)
 	prose := strings.Repeat("Nothing in this sentence is an event.\n", 10)
 	for content, cause := range map[string]string{
-		string(junk): "binary data", "\x00": "binary data", "{\x00\"\x00a\x00": "not in UTF-8", "\x01\x02\ntype,user\nlike,1\n": "binary data",
-		archive.String(): "tar archive", zipped(archive.String()): "tar archive", zipped(zipped(lines)): "gzip twice",
+		string(junk): "binary data", "\x00": "binary data", "{\x00\"\x00a\x00": "not in UTF-8",
+		"\x01\x02\ntype,user\nlike,1\n": "binary data",
+		archive.String():                "tar archive", zipped(archive.String()): "tar archive", zipped(zipped(lines)): "gzip twice",
 		string(encoder.EncodeAll([]byte(lines), nil)): "zstd", "BZh91AY&SY\x01": "bzip2", "\xfd7zXZ\x00": "xz",
 		"PK\x03\x04\n" + lines: "zip archive", "ORC\x11\x00": "ORC", "ARROW1\x00\x00": "Arrow", "PARE\x15": "encrypted",
 		"PAR1\x15\x04" + lines: "cut off", "\x89PNG\r\n\x1a\n\x00": "image/png", "%PDF-1.7\n1 0 obj\n": "PDF",

@@ -15,6 +15,7 @@ type column struct {
 	field   string
 	path    []string
 	isKey   bool // of some metric, so it may have several values
+	isText  bool // of a list's items, which is kept as it is
 	isWhole bool // it holds ids or whole amounts
 }
 
@@ -36,13 +37,14 @@ func fold(header string) string {
 }
 
 // ownRules are the fields whose cells are cleaned in a way of their own. One of them names a column that several fields share.
-var ownRules = []string{"ts", "text", "page"}
+var ownRules = []string{"ts", "page"}
 
 // knownColumns lets a header give a field's name, or any of its paths.
 func knownColumns(cfg *config.Config) columns {
-	keys, whole := map[string]bool{}, map[string]bool{"user": true, "target": true, "id": true, "count": true}
+	keys, texts := map[string]bool{}, map[string]bool{"text": true}
+	whole := map[string]bool{"user": true, "target": true, "id": true, "count": true}
 	for _, m := range cfg.Metrics {
-		keys[m.Key.Name] = true
+		keys[m.Key.Name], texts[m.Text.Name] = true, true
 		if m.Scale == 0 && !kinds.Named(m.Kind).Measured {
 			whole[m.Amount.Name] = true
 		}
@@ -56,6 +58,7 @@ func knownColumns(cfg *config.Config) columns {
 				c.field, c.path = name, spelling.Path(path)
 			}
 			c.isKey = c.isKey || keys[name]
+			c.isText = c.isText || texts[name]
 			c.isWhole = c.isWhole || whole[name] || slices.Contains(cfg.Erasable.Users, path)
 			byPath[asHeader(path)] = c
 		}

@@ -77,7 +77,8 @@ func TestParquetColumnsAndFoldersFollowTheFields(t *testing.T) {
 			t.Errorf("%s with %s gives %s and %q", c.path, c.columns, got, warning)
 		}
 	}
-	if got, warning := readAt(t, cfg, "site=a/0.json", []byte(like)); got != like || !strings.Contains(warning, "folder's site is not read") {
+	got, warning := readAt(t, cfg, "site=a/0.json", []byte(like))
+	if got != like || !strings.Contains(warning, "folder's site is not read") {
 		t.Errorf("got %s and %q", got, warning)
 	}
 }

@@ -30,7 +30,7 @@ func eventsAt(from nesting, steps []string) (events []nesting, found bool) {
 	return events, found
 }
 
-var batchLabel = endsIn("batch|events|records|messages|hits|data|payload|logs|entries|(page )?views")
+var batchLabel = endsIn("batch|events|records|messages|hits|data|payload|logs|spans|entries|(page )?views")
 
 // findBatch returns the path of the arrays that hold the events, or "" if each object is one. An order's items are no events.
 // It looks from the outside in, and takes the first whose objects have known types, or else the first that are like events at all.

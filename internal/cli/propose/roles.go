@@ -46,7 +46,8 @@ var userRole = role{
 		{label: endsIn("(user|who)( name| login| handle)?|login"), fits: areIDs},
 		{label: anonymousLabel, fits: areIDs, spare: true},
 		{label: deviceLabel, fits: areVariedIDs},
-		{label: endsIn("(account|acct)( " + anID + ")?"), fits: areVariedIDs}, // last, as several people may share one
+		{label: endsIn("(employee|emp|staff|student|attendee|badge) " + anID), fits: areVariedIDs}, // who may only serve a customer
+		{label: endsIn("(account|acct)( " + anID + ")?"), fits: areVariedIDs},                      // last, as several people may share one
 		{label: endsIn("session( id)?|sid|e mail|ip( address)?|remote addr|cookie|kafka key"), fits: areVariedIDs, weak: true},
 		{label: endsIn(anID), fits: areVariedIDs, weak: true},
 		{fits: both(areIDs, recur), weak: true},

@@ -14,6 +14,10 @@ func TestATopicWithNoTypeGetsAConstant(t *testing.T) {
 		{"events", `{"time":"$iso","user_id":$user,"state":0}`, "check_in", "attendance 120"},
 		{"events", `{"time":"$iso","member":$user,"gym":"north"}`, "check_in", "attendance 120"},
 		{"events", `{"time":"$iso","customer_id":$user,"sku":"a$n","price":2.5}`, "check_in", "attendance 120"},
+		{"events", `{"punched_at":"$iso","employee_id":$user,"terminal":"door 1"}`, "check_in", "attendance 120"},
+		{"events", `{"resourceSpans":[{"scopeSpans":[{"spans":[{"startTimeUnixNano":"$ms000000","name":"GET","attributes":[` +
+			`{"key":"url.path","value":{"stringValue":"$page"}},{"key":"user.id","value":{"intValue":"$user"}}]}]}]}]}`,
+			"page_view", "views 120, visitors 120"},
 		{"events", `{"user_id":$user,"post_id":$n}`, "like", "likes 120"},
 		{"events", `{"follower_id":$user,"followee_id":$n}`, "follow", "followers 120"},
 		{"events", `{"comment_id":$n,"post_id":1,"user":$user,"body":"hi"}`, "comment", "comments 120"},
