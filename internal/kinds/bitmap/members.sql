@@ -28,13 +28,13 @@ The names of a respelled revision come tidy, and so may turn into UUIDs or integ
 {{define "rows from"}}
 {{$place := or .Place "site, day, key"}}
 {{$packs := from (or .Packed "packs")}}
+WITH text != stored_name AND toString(toUInt64OrZero(text)) = text AS is_number
 SELECT {{$place}}, if(uuid = {{template "no uuid"}} AND NOT is_number, text, '') AS name, {{template "uuid of" "text"}} AS uuid,
     if(is_number, intDiv(toUInt64OrZero(text), 64), stored_word) AS word,
     if(is_number, bitShiftLeft(toUInt64(1), toUInt64OrZero(text) % 64), stored_bits) AS bits
 FROM (
-    SELECT {{$place}}, stored_word, stored_bits,
-        {{if .AsStored}}stored_name{{else}}{{template "member as it is read" "stored_name"}}{{end}} AS text,
-        text != stored_name AND toString(toUInt64OrZero(text)) = text AS is_number
+    SELECT {{$place}}, stored_name, stored_word, stored_bits,
+        {{if .AsStored}}stored_name{{else}}{{template "member as it is read" "stored_name"}}{{end}} AS text
     FROM (
         SELECT metric_id, {{$place}}, name AS stored_name, word AS stored_word, bits AS stored_bits
         FROM {{from (or .Bitmaps "bitmaps")}} WHERE {{.Words}}
@@ -55,27 +55,32 @@ SELECT {{$place}}, '', arrayJoin(uuids), toUInt64(0), toUInt64(1) FROM {{$packs}
 {{template "rows from" dict "Words" (where . "word may hold the member") "Packs" (where . "pack may hold the member")}}
 {{end}}
 
-{{/* A table of the spellings under which the member is looked for, in the column sent. It may have others' too. */}}
-{{define "spellings of the member" -}}
-(SELECT arrayJoin([{member:String}, tidy, upper(tidy)]) AS sent FROM (SELECT {{template "respelled" "{member:String}"}} AS tidy))
-{{- end}}
+{{/*
+These two look for the parameter member as it is given, tidy, and as a UUID in capitals. Constants cost far less than subqueries would,
+and ClickHouse drops the comparisons that they rule out.
+*/}}
+{{define "word has a spelling"}}
+word IN (0, intDiv(toUInt64OrZero({{template "respelled" "{member:String}"}} AS tidy), 64))
+AND name IN ('', {member:String}, tidy, upper(tidy))
+{{end}}
+
+{{define "pack has a spelling"}}
+bucket IN (1024, CRC32({{template "respelled" "{member:String}"}} AS tidy) % 1024, CRC32({member:String}) % 1024,
+    CRC32(upper(tidy)) % 1024, {{template "crc of uuid" "toUUIDOrZero(tidy)"}} % 1024)
+AND (has(names, tidy) OR {member:String} != tidy AND has(names, {member:String})
+    OR length(tidy) = 36 AND (has(uuids, toUUIDOrZero(tidy)) OR has(names, upper(tidy))))
+{{end}}
 
 {{/* Then any name may be the member's. */}}
 {{define "revision has untidy members"}}metric_id IN {{template "ids with untidy members"}}{{end}}
 
 {{define "word may hold the member"}}
-{{$spellings := include "spellings of the member" .}}
-(NOT ({{template "a member is asked"}}) OR {{template "revision has untidy members"}} AND name != ''
-    OR name IN (SELECT arrayJoin(['', sent]) FROM {{$spellings}})
-    AND word IN (SELECT arrayJoin([0, intDiv(toUInt64OrZero(sent), 64)]) FROM {{$spellings}}))
+(NOT ({{template "a member is asked"}}) OR {{template "revision has untidy members"}} AND name != '' OR {{template "word has a spelling"}})
 {{end}}
 
 {{define "pack may hold the member"}}
-{{$spellings := include "spellings of the member" .}}
-{{$uuid := include "uuid of" "sent"}}
 (NOT ({{template "a member is asked"}}) OR {{template "revision has untidy members"}} AND notEmpty(names)
-    OR bucket IN (SELECT toUInt16(arrayJoin([1024, CRC32(sent) % 1024, {{template "crc of uuid" $uuid}} % 1024])) FROM {{$spellings}})
-    AND (arrayExists(u -> u IN (SELECT {{$uuid}} FROM {{$spellings}}), uuids) OR arrayExists(n -> n IN {{$spellings}}, names)))
+    OR {{template "pack has a spelling"}})
 {{end}}
 
 {{/* The member that a bit of a row stands for. */}}

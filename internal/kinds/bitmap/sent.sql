@@ -2,7 +2,17 @@
 
 {{define "sent: a member is asked"}}assumeNotNull((SELECT countIf(sent != '') FROM {member:Sent})) > 0{{end}}
 {{define "sent: is the asked member"}}{{.}} IN {member:Sent}{{end}}
-{{define "sent: spellings of the member"}}{member:Sent}{{end}}
+
+{{define "sent: word has a spelling"}}
+name IN (SELECT arrayJoin(['', sent]) FROM {member:Sent})
+AND word IN (SELECT arrayJoin([0, intDiv(toUInt64OrZero(sent), 64)]) FROM {member:Sent})
+{{end}}
+
+{{define "sent: pack has a spelling"}}
+{{$uuid := include "uuid of" "sent"}}
+bucket IN (SELECT toUInt16(arrayJoin([1024, CRC32(sent) % 1024, {{template "crc of uuid" $uuid}} % 1024])) FROM {member:Sent})
+AND (arrayExists(u -> u IN (SELECT {{$uuid}} FROM {member:Sent}), uuids) OR arrayExists(n -> n IN {member:Sent}, names))
+{{end}}
 
 {{define "sent: operands"}}arrayZip({days:Array(Date)}, groupArray(sent)){{end}}
 {{define "day and key are among" -}}
