@@ -13,7 +13,7 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
-// inBinary passes on each id that bytes which are no text may have, as Avro or Protobuf would write it.
+// inBinary passes on each id that bytes which are no text may have, as Avro, Protobuf or MessagePack would write it.
 // Such a record could not be parsed, so every place in it is tried, and a short id is often found by chance.
 func (s *Set) inBinary(record []byte, each func(id []byte)) {
 	if utf8.Valid(record) && !bytes.ContainsFunc(record, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }) {
@@ -35,6 +35,9 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 		try(text)
 	}
 	for ; len(record) > 0; record = record[1:] {
+		if n, is := messagePackInteger(record); is {
+			tryNumber(n)
+		}
 		n, size := binary.Uvarint(record)
 		if size <= 0 {
 			continue
@@ -57,4 +60,20 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 			try([]byte(uuid.UUID(record).String()))
 		}
 	}
+}
+
+// messagePackInteger reads one that is too large for a single byte. It takes none for negative, as hardly an id is.
+func messagePackInteger(record []byte) (n int64, is bool) {
+	const first, last = 0xcc, 0xd3
+	if record[0] < first || record[0] > last {
+		return 0, false
+	}
+	width := 1 << ((record[0] - first) % 4)
+	if width >= len(record) {
+		return 0, false
+	}
+	for _, b := range record[1 : 1+width] {
+		n = n<<8 | int64(b)
+	}
+	return n, true
 }

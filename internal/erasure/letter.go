@@ -54,6 +54,9 @@ type Mention struct {
 // A letter that parses must be of the erasure's sites, and must have a short id in a user's field.
 func (s *Set) Mentions(l Letter) (found []Mention) {
 	for _, each := range l.events() {
+		if text := unpack(each.value); len(text) > 0 {
+			each.value = text
+		}
 		found = append(found, s.mentionsIn(each, l.Place)...)
 	}
 	return found
@@ -119,7 +122,7 @@ func (s *Set) judge(parsed *record, id string, e *Erasure) (_ Mention, mentioned
 }
 
 func (s *Set) hasWord(text, id string) (has bool) {
-	s.words([]byte(text), func(word []byte) { has = has || len(word) == len(id) && spelling.Respell(string(word)) == id })
+	s.inText([]byte(text), func(word []byte) { has = has || len(word) == len(id) && spelling.Respell(string(word)) == id })
 	return has
 }
 

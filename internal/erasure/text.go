@@ -3,6 +3,7 @@ package erasure
 import (
 	"bytes"
 	"encoding/json"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,11 +12,11 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
-// jsonEscapes is a run of them, so that a pair of surrogates stays together.
-var jsonEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+// escapes is a run of JSON's, so that a pair of surrogates stays together, or one of an address's.
+var escapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+|%[0-9a-fA-F]{2}`)
 
 // inText passes on each piece of a record's text that could be an erased id as a word of its own, so 7 is not found in 17.
-// The text need not parse. It may spell the id decomposed, as a float, or with JSON's escapes, even those of JSON inside a string.
+// The text need not parse. It may spell the id decomposed, as a float, or with escapes, even those of JSON inside a string.
 func (s *Set) inText(text []byte, each func(id []byte)) {
 	for _, found := range floats.FindAllSubmatchIndex(text, -1) {
 		if n, whole := decimal.Whole(text[found[2]:found[3]]); whole && endOfValue.Match(text[found[1]:]) {
@@ -28,7 +29,7 @@ func (s *Set) inText(text []byte, each func(id []byte)) {
 		if composed := spelling.AppendComposed(nil, text); !bytes.Equal(composed, text) {
 			s.words(composed, each)
 		}
-		unescaped := jsonEscapes.ReplaceAllFunc(text, unescape)
+		unescaped := escapes.ReplaceAllFunc(text, unescape)
 		if len(unescaped) == len(text) {
 			return
 		}
@@ -42,9 +43,14 @@ var (
 	endOfValue = regexp.MustCompile(`^\s*[,}\]]`)
 )
 
-func unescape(escapes []byte) []byte {
+// unescape takes a match of escapes, which allows nothing that could fail.
+func unescape(escaped []byte) []byte {
 	var text string
-	_ = json.Unmarshal([]byte(`"`+string(escapes)+`"`), &text) // the pattern allows nothing that could fail
+	if escaped[0] == '%' {
+		text, _ = url.PathUnescape(string(escaped))
+	} else {
+		_ = json.Unmarshal([]byte(`"`+string(escaped)+`"`), &text)
+	}
 	return []byte(text)
 }
 

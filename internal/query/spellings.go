@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/spelling"
 	"github.com/headcount/headcount/sinks"
@@ -15,7 +14,7 @@ import (
 // spellings is how the asked metric spells its names. The zero value takes each name as it is, as the first two readers did.
 type spellings struct {
 	tidies bool
-	// before ends the days of the revisions that are respelled. It is 0 if none has any.
+	// before ends the days of the revisions that have names as they were sent. It is 0 if none has any, or none tidies.
 	before calendar.Day
 	// search is costly, as no index finds a name by its tidy spelling.
 	search untidy
@@ -37,14 +36,15 @@ func (u untidy) with(sorts ...string) untidy {
 // settleSpellings puts the names that were given into the metric's spelling. It sets the value spellings, for the user.
 func (a *asked) settleSpellings() {
 	s := &a.spellings
-	for _, r := range a.stored.revisions {
-		isShown := r.Metric == a.metric() || a.question.Optional && r.Metric == "views" // see uv
-		if !isShown {
-			continue
-		}
-		s.tidies = s.tidies || !r.Reader.Before(metric.Reader3)
-		if r.Respelled && r.From < r.Until {
-			s.before, s.search = max(s.before, calendar.Day(r.Until)), s.search.with(r.Untidy...)
+	shown := a.revisions()
+	if a.question.Optional && a.metric() == a.question.Metric { // see uv; either metric may have been updated alone
+		shown = append(shown, a.stored.revisionsOf("views")...)
+	}
+	s.tidies = slices.ContainsFunc(shown, revision.tidies)
+	for _, r := range shown {
+		if s.tidies && !r.tidies() && r.From < r.Until {
+			s.before = max(s.before, calendar.Day(min(r.Until, uint32(calendar.Last))))
+			s.search = s.search.with(r.Untidy...)
 		}
 	}
 	typedUser, _ := a.values["user"].(string)

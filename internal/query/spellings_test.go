@@ -3,6 +3,7 @@ package query_test
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/table"
+	"github.com/headcount/headcount/internal/update"
 	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
@@ -162,4 +164,19 @@ func TestASpellingThatNoUpdateSawIsFound(t *testing.T) {
 	checkIn("8", 3)
 	s.Drain()
 	check("after a late event", map[string]string{" 8": "2 [[2]]"})
+}
+
+func TestAPageIsFoundWhileOnlySomeMetricsAreUpdated(t *testing.T) {
+	s := inprocess.New(t).WithFile("metrics: {readers: {kind: hll, types: [page_view], key: page, member: user}}").DefineAsReleased()
+	asSent.send(s, 1, 2)
+	s.Drain()
+	_, err := update.Updater(s.Planner()).Update(t.Context(), update.Options{Names: []string{"views"}, From: "2024-03-02"})
+	s.Must(err)
+	s.Drain()
+	for _, name := range []string{"visitors", "readers"} {
+		got := asker(s)(inquiry{"uv", query.Values{"metric": name, "site": asSent.site, "page": []string{asSent.key}}})
+		if !regexp.MustCompile(`\[2024-03-02 ` + asSent.key + ` \S+ 5\]`).MatchString(got) {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
 }

@@ -38,6 +38,8 @@ type revision struct {
 
 var noRevision = revision{Definition: new(metric.Definition)}
 
+func (r revision) tidies() bool { return !r.Reader.Before(metric.Reader3) }
+
 func (r revision) endsBefore(day calendar.Day) bool { return r.Until <= uint32(day) }
 
 func (r revision) overlaps(days calendar.Span) bool {
@@ -167,9 +169,11 @@ func (s Stored) checkMetric(name string, kinds ...string) error {
 }
 
 // revisions returns those of the asked metric, or none if the question is unchecked.
-func (a *asked) revisions() (all []revision) {
-	for _, r := range a.stored.revisions {
-		if r.Metric == a.metric() {
+func (a *asked) revisions() []revision { return a.stored.revisionsOf(a.metric()) }
+
+func (s Stored) revisionsOf(metric string) (all []revision) {
+	for _, r := range s.revisions {
+		if r.Metric == metric {
 			all = append(all, r)
 		}
 	}

@@ -20,8 +20,9 @@ func TestLongReplayAgreesWithAReleasedDatabase(t *testing.T) {
 		s := f.site()
 		s.run("migrate")
 		figures := only(f.answers(), ofTheState)
-		// To a replay, the events of sealed days are late.
-		const letters = "SELECT partition, offset, event, reason, arraySort(metrics) FROM dead_letters WHERE reason NOT LIKE '%retention%'"
+		// To a replay, the events of sealed days are late. A reason now goes on to say if its record is no text.
+		const letters = "SELECT partition, offset, event, splitByString('; the record is not text', reason)[1], arraySort(metrics) " +
+			"FROM dead_letters WHERE reason NOT LIKE '%retention%'"
 		figures[letters] = s.inquire(letters)
 		hasNoTrace := func() {
 			t.Helper()

@@ -5,35 +5,95 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/test/testrig"
 	"github.com/headcount/headcount/test/testrig/inprocess"
+	"github.com/headcount/headcount/test/testrig/older"
 )
 
-func TestAUserIsFoundAndErasedOnBothSidesOfANewReader(t *testing.T) {
-	t.Parallel()
+// changeSpellings takes a migrated database across an update to the third reader. The records of the first day have left Kafka by then.
+func (s *site) changeSpellings(released *inprocess.Site) {
 	const capitals = "3F2B8C1E-7A4D-4E9B-B5C6-0D1E2F3A4B5C"
-	lower, s := strings.ToLower(capitals), newSite(t, 1)
-	inprocess.On(t, s.dsn).DefineAsReleased()
-	for _, typ := range []string{"check_in", "page_view", "follow"} {
-		for i, user := range []string{capitals, "        8", capitals, lower, "undefined"} {
-			s.send(fmt.Sprintf(`{"type":%q,"user":%q,"page":"/","target":"a","ts":"2024-03-0%d"}`, typ, user, 1+min(i/2, 1)))
+	const settings = "metrics: {attendance: {by: [town]}}\nflush: {interval: 100ms}\n"
+	lower, t := strings.ToLower(capitals), s.t
+	s.configure(settings)
+	released.WithFile(settings).DefineAsReleased()
+	sendAll := func(day int, users ...string) {
+		const shape = `{"type":%q,"user":%q,"ts":"2024-03-0%d","page":"/","target":"a ","item":"a ","id":%[2]q,"town":"ko\u0308ln"}`
+		for _, typ := range []string{"check_in", "page_view", "follow", "comment", "like"} {
+			for _, user := range users {
+				s.send(fmt.Sprintf(shape, typ, user, day))
+			}
 		}
 	}
+	sendAll(1, capitals, "   880011", "zoe\u0301")
+	sendAll(2, capitals, lower, "undefined")
 	const figures = "SELECT (SELECT groupArray(uv) FROM (SELECT uv FROM uv_daily WHERE page = '' ORDER BY day)), (SELECT count() FROM followers)"
 	s.drain()
 	s.replay()
-	s.want(figures, "[2 3]|4")
+	s.run("rollup")
+	s.want(figures, "[3 3]|5")
 
-	contains(t, s.run("metric", "update", "--from", "2024-03-02"), "for 2 ids", "a UUID in lower case")
+	s.expire(5 * 3)
+	contains(t, s.run("metric", "update", "--from", "2024-03-02"), "for 3 ids", "a UUID in lower case")
+	s.send(`{"type":"unfollow","user":"zoé","target":"a","ts":"2024-03-02"}`)
 	s.drain()
-	s.want(figures, "[2 1]|3")
-	contains(t, s.run("query", "streaks", capitals, "--format", "csv"), lower+",2,2,2024-03-01,2024-03-02,2")
+	s.want(figures, "[3 1]|3")
+	s.want("SELECT item, user FROM comments ORDER BY user", "a|"+lower, "a|880011", "a|undefined", "a|zoé")
+	for _, user := range []string{capitals, lower} {
+		contains(t, s.printed("streaks", user), lower+",2,2,2024-03-01,2024-03-02,2")
+		contains(t, s.printed("is-member", "a ", user), "true")
+		s.want("SELECT count() FROM member_days(metric = 'attendance', site = '', key = '', member = '"+user+"')", "2")
+	}
+	contains(t, s.printed("calendar", "880011"), "2024-03-01,true")
+	contains(t, s.printed("rank", "a"), "1,a,6")
+	contains(t, s.printed("breakdown", "--metric=attendance", "--by=town", "--filter=town=köln"), "köln,3")
+	contains(t, s.printed("intersect", "--metric=attendance", "2024-03-01", "2024-03-02"), lower)
 
-	contains(t, s.run("erase", lower, "8"), "The figures had 2 of them")
+	contains(t, s.run("erase", lower, "880011", "zoé"), "The figures had 3 of them")
 	s.replay()
 	s.want("SELECT user FROM attendance_month(site = '', month = '2024-03-01')")
-	if found := testrig.Traces(t, s.dsn, lower, capitals, "        8"); found != nil {
+	if found := testrig.Traces(t, s.dsn, lower, capitals, "880011", "zoé", "zoe\u0301"); found != nil {
 		t.Errorf("%q", found)
+	}
+}
+
+func TestAUserIsFoundAndErasedInEitherSpelling(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.changeSpellings(inprocess.On(t, s.dsn))
+}
+
+// A name's new spelling may belong on another shard.
+func TestLongSpellingsChangeOnTwoShards(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	nodes := startShards(t)
+	s := bareSite(t, 1).through(nodes[0], nodes[1])
+	s.run("migrate")
+	s.changeSpellings(inprocess.On(t, s.dsn, "clickhouse.cluster=pair"))
+}
+
+func TestLongSpellingsChangeUnderLeastGrants(t *testing.T) {
+	testrig.Long(t)
+	t.Parallel()
+	s := bareSite(t, 1).at(startWithGrants(t, stack.ClickHouseOptions{}, "grants.sql"), "headcount")
+	s.as("headcount_migrator").run("migrate")
+	s.as("headcount_worker").changeSpellings(inprocess.On(t, s.dsn))
+}
+
+func TestSpellingsChangeOnOlderServers(t *testing.T) {
+	if !*olderServers {
+		t.Skip("it runs only with -older")
+	}
+	t.Parallel()
+	for release := range older.Releases {
+		t.Run(release, func(t *testing.T) {
+			t.Parallel()
+			s := siteAt(t, older.Start(t, release).URL+"/headcount", 1)
+			s.run("migrate")
+			s.changeSpellings(inprocess.On(t, s.dsn))
+		})
 	}
 }
 

@@ -139,7 +139,7 @@ func (s *site) countsOn(log []logged, more []string) {
 	want := recount.New()
 	for _, record := range log {
 		if !strings.Contains(record.Text, archiveMark) {
-			want.Add([]byte(record.Text))
+			want.Add(asSent(record.Text))
 		}
 	}
 	// The recount knows nothing of retention or purchases. The stored letters were held against the release's answers.
@@ -147,9 +147,12 @@ func (s *site) countsOn(log []logged, more []string) {
 	want.Rejected, err = strconv.Atoi(s.cell("SELECT count() FROM dead_letters"))
 	noError(s.t, err)
 
-	s.produce(recount.NewEvents(12, 6, 90, 8).Take(3000, want))
+	events := recount.NewEvents(12, 6, 90, 8)
+	for range 3000 {
+		more = append(more, string(events.Next()))
+	}
 	for _, event := range more {
-		want.Add([]byte(event))
+		want.Add(asSent(event))
 	}
 	s.send(more...)
 	s.drain()
@@ -167,6 +170,9 @@ func (s *site) countsOn(log []logged, more []string) {
 		recount.Same(s.t, s.dsn, testrig.Query(s.t, s.dsn, "SELECT * FROM "+pair[1]), "SELECT * FROM "+pair[0])
 	}
 }
+
+// asSent has a recount keep the letter case of a record's UUID, as a released metric does. It knows none that has an escape.
+func asSent(record string) []byte { return []byte(strings.ReplaceAll(record, "-4000-", `\u002d4000-`)) }
 
 // countsPurchasesOn sends the stored purchases again, which are repeats, and then new ones.
 func (s *site) countsPurchasesOn(log []logged, released map[string][]string) {
