@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -70,7 +68,6 @@ func withoutLogTimes(output string) string {
 	return logTime.ReplaceAllString(strings.TrimSpace(output), "")
 }
 
-// TestWalkthrough runs each command of the page's console blocks, and holds its output against the page. A YAML block is headcount.yaml.
 func TestWalkthrough(t *testing.T) {
 	t.Parallel()
 	s, dir := bareSite(t, 1), t.TempDir()
@@ -82,29 +79,7 @@ func TestWalkthrough(t *testing.T) {
 	}
 	page := strings.NewReplacer("127.0.0.1:9092", s.kafka.Brokers[0], "clickhouse://127.0.0.1:9000/shop", s.dsn).
 		Replace(read(t, "docs/walkthrough.md"))
-	commands := 0
-	for _, block := range fenced.FindAllStringSubmatch(page, -1) {
-		if block[1] == "yaml" {
-			settings := fmt.Appendf(nil, "%shttp: {addr: \"off\"}\n", block[2])
-			if err := os.WriteFile(filepath.Join(dir, "headcount.yaml"), settings, 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if block[1] != "console" {
-			continue
-		}
-		for _, step := range strings.Split("\n"+block[2], "\n$ ")[1:] {
-			line, want, _ := strings.Cut(step, "\n")
-			cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
-			cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATH="+filepath.Dir(testrig.Binary(t))+":"+os.Getenv("PATH"))
-			got, err := cmd.CombinedOutput()
-			if err != nil || withoutLogTimes(string(got)) != withoutLogTimes(want) {
-				t.Fatalf("%s: %v\n%s\nThe page says:\n%s", line, err, got, want)
-			}
-			commands++
-		}
-	}
-	if commands < 8 {
+	if commands := follow(t, dir, page, nil); commands < 8 {
 		t.Errorf("only %d commands were found", commands)
 	}
 }
