@@ -31,7 +31,8 @@ func TestSQLRespellsAsGoDoes(t *testing.T) {
 		}
 		names = append(names, fmt.Sprintf("'%x'", name))
 	}
-	sql := "SELECT hex(name), hex(" + sinks.Respelled("name") + ") FROM (SELECT unhex(arrayJoin([" + strings.Join(names, ",") + "])) AS name)"
+	sql := "SELECT hex(name), hex(" + sinks.Respelled("name") + ") FROM (SELECT unhex(arrayJoin([" +
+		strings.Join(names, ",") + "])) AS name)"
 	changed := 0
 	for _, row := range testrig.Query(t, testrig.ClickHouse(t), sql) {
 		name, _ := hex.DecodeString(row[0])

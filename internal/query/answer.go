@@ -62,7 +62,11 @@ func (db *DB) newAsked(q *Question, r Request) *asked {
 
 func value[T any](a *asked, name string) T { return a.values[name].(T) }
 
-func (a *asked) metric() string { return value[string](a, "metric") }
+// metric is empty if the question is of no metric.
+func (a *asked) metric() string {
+	name, _ := a.values["metric"].(string)
+	return name
+}
 
 func (a *asked) site() string { return value[string](a, "site") }
 

@@ -46,7 +46,8 @@ var uvRange = &Question{
 	Example: "uv-range --month 2024-03 --page / --page /pricing",
 	Kinds:   []string{"hll"}, Metric: "visitors", Days: MergedDays,
 	Params: []Param{
-		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated", names: registry.Keys},
+		{Name: "page", Default: []string(nil), Help: "a page or other key, instead of the whole site; may be repeated",
+			names: registry.Keys},
 		filter, last,
 	},
 	SQL:     `SELECT sum(value) AS uv FROM ` + brokenDown,

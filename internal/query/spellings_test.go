@@ -38,7 +38,8 @@ func (n names) send(s *inprocess.Site, days ...int) {
 		for i, user := range []string{n.uuid, n.number, n.name, "08", "ZOÉ"}[:min(5, 7-day)] {
 			for _, typ := range []string{"check_in", "page_view", "like", "follow", "online", "comment"} {
 				events = append(events, fmt.Sprintf(`{"type":%q,"ts":"2024-03-0%d","site":%q,"user":%q,`+
-					`"place":%[5]q,"page":%[5]q,"item":%[5]q,"target":%[5]q,"town":%q,"id":%d}`, typ, day, n.site, user, n.key, n.town, 10*day+i))
+					`"place":%[5]q,"page":%[5]q,"item":%[5]q,"target":%[5]q,"town":%q,"id":%d}`,
+					typ, day, n.site, user, n.key, n.town, 10*day+i))
 			}
 		}
 	}

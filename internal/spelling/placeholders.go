@@ -8,8 +8,8 @@ import (
 // What programs, databases and logs print where there is no value. Words such as guest or anonymous are a person's choice,
 // and so are left to the setting missing.
 var (
-	placeholders = []string{"undefined", "<undefined>", `"undefined"`, "null", "(null)", "<null>", `"null"`, `""`, "none", "(none)", "<none>",
-		"<nil>", "<no value>", "(not set)", "n/a", "#n/a", "<na>", "-", "[object object]",
+	placeholders = []string{"undefined", "<undefined>", `"undefined"`, "null", "(null)", "<null>", `"null"`, `""`,
+		"none", "(none)", "<none>", "<nil>", "<no value>", "(not set)", "n/a", "#n/a", "<na>", "-", "[object object]",
 		nilUUID, "{" + nilUUID + "}", strings.ReplaceAll(nilUUID, "-", "")}
 	// exactPlaceholders are names of people in another letter case.
 	exactPlaceholders = []string{"NaN", "nan", "nil", `\N`}

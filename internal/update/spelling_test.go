@@ -79,7 +79,8 @@ func TestACopyBringsNoErasedUserBack(t *testing.T) {
 	s.Must(err)
 	s.Expect("SELECT user FROM followers", "[[8]]")
 	id, version, _ := strings.Cut(strings.Trim(row, "[]"), ",")
-	s.Exec("INSERT INTO memberships (metric_id, key, member, version) SELECT " + id + ", 'ann ', '" + capitals + "', toUInt128('" + version + "')")
+	s.Exec("INSERT INTO memberships (metric_id, key, member, version) SELECT " + id + ", 'ann ', '" + capitals +
+		"', toUInt128('" + version + "')")
 	s.Update("")
 	s.Expect("SELECT user FROM followers", "[[8]]")
 }

@@ -52,7 +52,8 @@ func (w *world) padUsers(random *rand.Rand) {
 	for _, log := range w.logs {
 		for i := range log {
 			for user, padded := range paddedUsers[:random.IntN(2)*len(paddedUsers)] {
-				log[i].value = bytes.ReplaceAll(log[i].value, fmt.Appendf(nil, `"user":%q`, erasedUsers[user]), fmt.Appendf(nil, `"user":%q`, padded))
+				log[i].value = bytes.ReplaceAll(log[i].value,
+					fmt.Appendf(nil, `"user":%q`, erasedUsers[user]), fmt.Appendf(nil, `"user":%q`, padded))
 			}
 		}
 	}

@@ -20,14 +20,14 @@ func TestCorrectedLettersAreCountedOnce(t *testing.T) {
 			Headers: []kgo.RecordHeader{{Key: "site", Value: []byte("shop")}, {Key: "trace", Value: []byte("\x00\xfe")}}}
 	}
 	testrig.ProduceRecords(t, s.kafka.Brokers,
-		sent(`{"type":"page_view","page":"/<a>","user":1,"country":["BAD"]}`), // views and visitors count it
+		sent(`{"type":"page_view","page":"/<a>","user":1,"country":{"BAD":1}}`), // views and visitors count it
 		sent(`{"type":"like","item":"a","ts":"BAD DAY"}`), sent(`{"type":"like","item":"b"BAD`), sent("\xff\xfe"))
 	s.drain()
 	s.want("SELECT DISTINCT record_time, position(headers, 'shop') > 0 FROM dead_letters", "2024-03-07 12:00:00|1")
 
 	s.refused([]string{"send", s.corrected(`"BAD DAY"`, `oops`)}, "no longer a JSON object", "nothing was sent")
 	// The like that is still wrong becomes a dead letter again, and keeps its day.
-	corrected := s.corrected(`["BAD"]`, `"cz"`, `BAD DAY`, `2024-03-01`)
+	corrected := s.corrected(`{"BAD":1}`, `"cz"`, `BAD DAY`, `2024-03-01`)
 	contains(t, s.run("check", corrected, "--format=csv"), "by_country,shop,2024-03-07")
 	s.run("send", corrected)
 	s.drain()

@@ -28,7 +28,8 @@ func (s *site) changeSpellings(released *inprocess.Site) {
 	}
 	sendAll(1, capitals, "   880011", "zoe\u0301")
 	sendAll(2, capitals, lower, "undefined")
-	const figures = "SELECT (SELECT groupArray(uv) FROM (SELECT uv FROM uv_daily WHERE page = '' ORDER BY day)), (SELECT count() FROM followers)"
+	const figures = "SELECT (SELECT groupArray(uv) FROM (SELECT uv FROM uv_daily WHERE page = '' ORDER BY day)), " +
+		"(SELECT count() FROM followers)"
 	s.drain()
 	s.replay()
 	s.run("rollup")
@@ -112,6 +113,7 @@ func TestAnImportTakesTheSpellingOfEachDaysRevision(t *testing.T) {
 	r.do("SETBIT sign:zoe\u0301:202403 2 1")
 	s.run("redis", "import", "likes", "likes:{day}")
 	s.run("redis", "import", "attendance", "sign:{member}:{month}")
-	s.want("SELECT day, item, score FROM likes_daily ORDER BY day, item", "2024-03-01|cafe\u0301|2", "2024-03-01|café|1", "2024-03-02|café|3")
+	s.want("SELECT day, item, score FROM likes_daily ORDER BY day, item",
+		"2024-03-01|cafe\u0301|2", "2024-03-01|café|1", "2024-03-02|café|3")
 	s.want("SELECT DISTINCT day, arrayJoin(names) FROM packs ORDER BY day", "2024-03-01|zoe\u0301", "2024-03-02|zoé")
 }

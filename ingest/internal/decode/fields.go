@@ -189,7 +189,10 @@ func (d *reader) interpret(f *field, v *format.Value) *format.Value {
 		f.respelled = format.Value{Text: d.tidy(f, v.Text), Type: format.String}
 		v = &f.respelled
 	}
-	if v.Type == format.Absent || len(v.Text) == 0 || f.missing != nil && f.isMissing(v.Text) || f.placeholders && spelling.IsPlaceholder(v.Text) {
+	if v.Type == format.Absent || len(v.Text) == 0 {
+		return nil
+	}
+	if f.missing != nil && f.isMissing(v.Text) || f.placeholders && spelling.IsPlaceholder(v.Text) {
 		return nil
 	}
 	return v

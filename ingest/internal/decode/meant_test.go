@@ -107,7 +107,8 @@ func TestDimensionsAreTidyAndTextsAreNot(t *testing.T) {
 	must(t, err)
 	view := d.Decode(&Record{Time: recordTime, Value: []byte(`{"type":"page_view","page":"/","country":"DE "}`)})[0].Event
 	equal(t, fmt.Sprintf("%q %q", view.Cell.Values, view.AsSent), `["DE"] ["DE "]`)
-	comment := d.Decode(&Record{Time: recordTime, Value: []byte(`{"type":"comment","item":1,"id":2,"user":"null","text":" null\n"}`)})[0].Event
+	comment := d.Decode(&Record{Time: recordTime,
+		Value: []byte(`{"type":"comment","item":1,"id":2,"user":"null","text":" null\n"}`)})[0].Event
 	equal(t, fmt.Sprintf("%q %q %q", comment.Author, comment.Text, comment.AsSent), `"" " null\n" []`)
 }
 
@@ -217,7 +218,8 @@ func TestEventsUnderNestedArrays(t *testing.T) {
 	const untyped = "type is missing"
 	a, b := event(`"item":"a"`), event(`"item":"b"`)
 	versions(t, ranking, settings{"events_at": "x.y.z"}, [][3]string{
-		{`{"site":"s","x":[{"y":[{"z":[` + a + `]},{}]},{"site":"t","y":[{"z":[` + b + `]}]}]}`, untyped, "(s,a,,1,2024-07-03,false) (t,b,"},
+		{`{"site":"s","x":[{"y":[{"z":[` + a + `]},{}]},{"site":"t","y":[{"z":[` + b + `]}]}]}`,
+			untyped, "(s,a,,1,2024-07-03,false) (t,b,"},
 		{`{"site":"s","x":{"site":"t","y":{"z":[` + a + `]}}}`, "(s,a,", "(t,a,"},
 		{`{"x":{"y":{"z":[[` + a + `],[[` + b + `]]]}}}`, "not a JSON object", ") (,b,"},
 		{`{"x":{},"x.y":[{"z":` + a + `}]}`, untyped, "(,a,"},
@@ -228,7 +230,8 @@ func TestEventsUnderNestedArrays(t *testing.T) {
 		{`{"x":[` + strings.Repeat(`{"y":{"z":[{},{}]}},`, maxEvents/2) + `{"y":{"z":[{}]}}]}`, untyped, "over 32768 events"},
 	})
 	d := decoder(t, settings{"events_at": "x.y"})
-	read := d.Read(&Record{Time: recordTime, Value: []byte(`{"v":1,"x":[{"y":[]},{"user":2,"y":[[{"type":"like"}],[` + a + `]]}]}`)}, new(Hints))
+	read := d.Read(&Record{Time: recordTime, Value: []byte(`{"v":1,"x":[{"y":[]},{"user":2,"y":[[{"type":"like"}],[` + a + `]]}]}`)},
+		new(Hints))
 	alone, _, _ := read.Alone(&read.Readings[0])
 	equal(t, string(alone), `{"v":1,"x":[{"user":2,"y":[[{"type":"like"}]]}]}`)
 }
@@ -236,7 +239,8 @@ func TestEventsUnderNestedArrays(t *testing.T) {
 func TestAnEventThatHasNobodyTakesItsWrappersUser(t *testing.T) {
 	var cases [][3]string
 	for own, before := range map[string]string{`null`: "missing", `"undefined"`: "undefined", `" "`: ", ,"} {
-		cases = append(cases, [3]string{`{"user":7,"place":"p","batch":[` + event(`"place":"null","user":`+own) + `]}`, before, "(,null,7,"})
+		cases = append(cases, [3]string{`{"user":7,"place":"p","batch":[` + event(`"place":"null","user":`+own) + `]}`,
+			before, "(,null,7,"})
 	}
 	versions(t, members, settings{"events_at": "batch"}, cases)
 }
@@ -275,7 +279,8 @@ func TestArraysAsKeys(t *testing.T) {
 		{event(`"item":[` + strings.Repeat("1,", maxKeys) + `1]`), array, "over 32768 values"},
 	})
 	versions(t, ranking, settings{"computed.item": `map(items, .id)`}, [][3]string{
-		{event(`"items":[{"id":9007199254740993},{"id":123456789012345678901},{"id":-0}]`), array, ",0+123456789012345678901+9007199254740993,"},
+		{event(`"items":[{"id":9007199254740993},{"id":123456789012345678901},{"id":-0}]`), array,
+			",0+123456789012345678901+9007199254740993,"},
 	})
 	versions(t, ranking, settings{"format.type": "tsv", "format.columns": "type,item"}, [][3]string{
 		{"e\t[\"b\", \"a\"]", `["b"`, ",a+b,"}, {"e\tc\ne\t[\"b\"]", `["b"`, "(,b,"},
@@ -295,10 +300,12 @@ func TestAnyType(t *testing.T) {
 }
 
 func TestAnEventsOwnZoneDecidesItsDay(t *testing.T) {
-	d := decoder(t, settings{"metrics.attendance.day_zone": "tz", "timezone": "Europe/Prague", "types.like": "check_in", "fields.item": "user"})
+	d := decoder(t, settings{"metrics.attendance.day_zone": "tz", "timezone": "Europe/Prague",
+		"types.like": "check_in", "fields.item": "user"})
 	for fields, want := range map[string]string{
 		`"tz":"America/New_York"`: "03-06", `"tz":"america/new_york"`: "03-06", `"tz":"-05:00"`: "03-06", `"tz":"GMT-5"`: "03-06",
-		`"tz":"-05"`: "03-06", `"tz":"Etc/Unknown"`: "03-07", `"tz":"utc"`: "03-07", `"tz":"Z"`: "03-07", `"tz":"undefined"`: "03-07", `"n":1`: "03-07",
+		`"tz":"-05"`: "03-06", `"tz":"Etc/Unknown"`: "03-07", `"tz":"utc"`: "03-07", `"tz":"Z"`: "03-07",
+		`"tz":"undefined"`: "03-07", `"n":1`: "03-07",
 		`"tz":"Pacific/Kiritimati","ts":"2024-03-07 23:59"`: "03-07", `"tz":"+14:00","ts":"2024-03-07T10:00:00Z"`: "03-08",
 		`"tz":"Mars/Olympus"`: "not a time zone", `"tz":"Local"`: "not a time zone", `"tz":"localtime"`: "not a time zone",
 		`"tz":-300`: "not a time zone", `"tz":-5`: "not a time zone",
@@ -316,7 +323,8 @@ func TestRulesOnNetworksAndWithExceptions(t *testing.T) {
 	versions(t, ranking, settings{"ignore.office.field": "ip", "ignore.office.networks": "172.16.0.9/12,FC00::/7,::ffff:9.9.9.9",
 		"ignore.bots.field": "agent", "ignore.bots.contains": "bot", "ignore.bots.except": "CUBOT",
 		"ignore.us.field": "user", "ignore.us.equals": []any{"8", "e\u0301"}}, [][3]string{
-		{from("172.31.0.1:80, 8.8.8.8"), "", ""}, {from("::ffff:172.16.0.1"), "", ""}, {from("[FD00::1%eth0]:1"), "", ""}, {from("9.9.9.9"), "", ""},
+		{from("172.31.0.1:80, 8.8.8.8"), "", ""}, {from("::ffff:172.16.0.1"), "", ""}, {from("[FD00::1%eth0]:1"), "", ""},
+		{from("9.9.9.9"), "", ""},
 		{from("172.32.0.1"), counted, counted}, {from("8.8.8.8, 172.16.0.1"), counted, counted}, {from("none"), counted, counted},
 		{event(`"item":1,"agent":"Googlebot"`), "", ""}, {event(`"item":1,"agent":"Android; Cubot X30"`), counted, counted},
 		{event(`"item":1,"user":"  8"`), counted, ""}, {event(`"item":1,"user":"é"`), counted, ""},

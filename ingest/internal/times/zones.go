@@ -39,7 +39,8 @@ func (p *Parser) In(name []byte) (*Parser, error) {
 }
 
 var (
-	offsetShape = regexp.MustCompile(`^(?i:(?:UTC|GMT) ?([+-][\d:]+)|([+-]\d\d:?\d\d|[+-]0\d|\+1\d|Z))$`) // no bare number, as it may be minutes
+	// A bare number is none, as it may be minutes.
+	offsetShape = regexp.MustCompile(`^(?i:(?:UTC|GMT) ?([+-][\d:]+)|([+-]\d\d:?\d\d|[+-]0\d|\+1\d|Z))$`)
 	// ianaShape leaves out the files such as localtime, which some hosts keep among their zones.
 	ianaShape = regexp.MustCompile(`^[A-Z][\w+-]{1,20}(/[A-Z][\w+-]{0,30}){0,2}$`)
 	word      = regexp.MustCompile(`[a-z]+`)
