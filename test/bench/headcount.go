@@ -23,35 +23,44 @@ func (s *server) worker(ctx context.Context, t *topic, args []string, feed func(
 	if *profiles != "" {
 		args = append(args, "--cpu-profile", filepath.Join(*profiles, fmt.Sprint(time.Now().Unix(), ".pprof")))
 	}
-	var log bytes.Buffer
 	cmd := exec.CommandContext(ctx, *program, append([]string{"run", fmt.Sprint("--drain=", feed == nil)}, args...)...)
+	c, err = measure(ctx, cmd, func(running context.Context) error {
+		s.workerPID = cmd.Process.Pid
+		if feed == nil {
+			return nil
+		}
+		defer func() { _ = cmd.Process.Signal(syscall.SIGTERM) }()
+		return feed(running)
+	})
+	if err != nil {
+		return c, err
+	}
+	return c, s.end(ctx, &c)
+}
+
+// measure runs a command, and beside it a function whose context ends when the command does.
+func measure(ctx context.Context, cmd *exec.Cmd, beside func(context.Context) error) (c cost, err error) {
+	var log bytes.Buffer
 	cmd.Stderr = &log
 	started := time.Now()
 	if err := cmd.Start(); err != nil {
 		return c, err
 	}
-	s.workerPID = cmd.Process.Pid
 	running, exited := context.WithCancel(ctx)
-	fed := make(chan error, 1)
-	go func() {
-		defer close(fed)
-		if feed != nil {
-			fed <- feed(running)
-			_ = cmd.Process.Signal(syscall.SIGTERM)
-		}
-	}()
+	outcome := make(chan error, 1)
+	go func() { outcome <- beside(running) }()
 	peak := watchPeak(running, cmd.Process.Pid)
 	err = cmd.Wait()
 	exited()
 	if err != nil {
 		return c, fmt.Errorf("%w: %s", err, &log)
 	}
-	if err := <-fed; err != nil {
+	if err := <-outcome; err != nil {
 		return c, err
 	}
 	c.wall = time.Since(started)
 	c.worker = usage{(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), <-peak}
-	return c, s.end(ctx, &c)
+	return c, nil
 }
 
 // watchPeak reads the kernel's high-water mark, as a child's Maxrss starts from its parent's.

@@ -55,6 +55,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"erase":       erase,
 	"letters":     letters,
 	"followers":   followers,
+	"send":        sendFiles,
 }
 
 func main() {
