@@ -14,8 +14,8 @@ import (
 
 // Of 4,200 users who are not integers, some go into sorted packs.
 func lookedUpUsers() []string {
-	users := []string{"0", "007", "63", "64", "18446744073709551615", "18446744073709551616", "00000000-0000-0000-0000-000000000000",
-		"0BADCAFE-AAAA-4000-8000-00000000DEAD", `a'b"\ {x:String} @site ?`, "tab\tand\nline", "nul\x00", `\N`, "日本",
+	users := []string{"0", "007", "63", "64", "18446744073709551615", "18446744073709551616", "00000000-0000-0000-0000-000000000001",
+		"0BADCAFE-AAAA-4000-8000-00000000DEAD", `a'b"\ {x:String} @site ?`, "tab\tand\nline", "nul\x00", `\N\N`, "日本",
 		strings.Repeat(`\`, 8000)}
 	for i := range 2100 {
 		users = append(users, fmt.Sprint(100+i), fmt.Sprintf("%08x-aaaa-4000-8000-000000000000", i), fmt.Sprint("ann ", i))

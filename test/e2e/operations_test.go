@@ -103,7 +103,7 @@ func TestDeadLettersStayText(t *testing.T) {
 	s.drain()
 	contains(t, s.run("dead-letters"), `"\x1b[2J"`, "item is missing")
 	contains(t, s.run("dead-letters", "--format=csv"), ",'=1+1")
-	contains(t, s.run("dead-letters", "--summary", "--format=csv"), "the record is not a JSON object,2,")
+	contains(t, s.run("dead-letters", "--summary", "--format=csv"), "the record is not a JSON object,1,", "the record is not text,1,")
 	var letters []struct {
 		Offset  int
 		Payload string
