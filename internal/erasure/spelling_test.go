@@ -80,7 +80,9 @@ func TestALetterIsReadAsTheThirdReaderReadsRecords(t *testing.T) {
 		`{"logs":[{"site":"blog","scopes":[{"records":[{"user":7}]}]},{"user":8}]}`:    false,
 		`{"site":"blog","logs":[{"site":"café","scopes":[{"records":[{"item":7}]}]}]}`: false,
 		strconv.Quote(`{"user":8,"item":7}`):                                           false,
-		`{"who.idea":7}`:                                                               false, "                71\tx": false, `{"user":"ZOÉ"}`: false,
+		`{"who.idea":7}`:                                                               false,
+		"                71\tx":                                                        false,
+		`{"user":"ZOÉ"}`:                                                               false,
 	} {
 		if got := mentions(s, text); got != want {
 			t.Errorf("%s: %t", text, got)
