@@ -18,12 +18,12 @@ func TestLongTheFirstSoundCopyOfALetterWins(t *testing.T) {
 	s := newSite(t, 2)
 	s.configure(onlyLikes)
 	const scores = "SELECT item, score FROM likes_daily"
-	s.send(`{"type":"like","ts":"2024-03-07","sku":"#a"}`, `{"type":"like","ts":"2024-03-07","sku":["#b"]}`)
+	s.send(`{"type":"like","ts":"2024-03-07","sku":"#a"}`, `{"type":"like","ts":"2024-03-07","sku":{"of":"#b"}}`)
 	s.drain()
 
 	// The records have no key, and the second stays wrong.
 	first, other := s.corrected(`"sku"`, `"item"`), s.corrected(`"sku":"#a"`, `"item":"#other"`)
-	bothSound := s.corrected(`"sku"`, `"item"`, `["#b"]`, `"#b"`)
+	bothSound := s.corrected(`"sku"`, `"item"`, `{"of":"#b"}`, `"#b"`)
 	s.run("send", first, first)
 	s.drain()
 	s.run("send", other)
@@ -32,7 +32,7 @@ func TestLongTheFirstSoundCopyOfALetterWins(t *testing.T) {
 	s.want("SELECT DISTINCT partition FROM dead_letters WHERE payload LIKE '%#b%'", "1")
 
 	// Each wrong copy is a letter of its own.
-	contains(t, s.run("send", s.corrected(`"item":["#b"]`, `"item":"#b"`, `"sku":["#b"]`, `"item":"#b"`)), "Sent 3 events")
+	contains(t, s.run("send", s.corrected(`"item":{"of":"#b"}`, `"item":"#b"`, `"sku":{"of":"#b"}`, `"item":"#b"`)), "Sent 3 events")
 	s.drain()
 	s.want(scores, "#a|1", "#b|1")
 

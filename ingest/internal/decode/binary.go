@@ -20,7 +20,9 @@ var signatures = []struct{ start, name string }{
 // checkText follows split. It says if a record that should be text is none, unless its first event could be read even so.
 func (b *body) checkText(r *Record, splitErr error) error {
 	isBinaryFormat := b.fixed != nil && !b.lines
-	if isBinaryFormat || b.namesSchema() || schema.Header(r.Headers) != nil || startsAsText(r.Value) {
+	_, framed := schema.ID(r.Value)
+	hasSchemaID := framed && !b.lines || schema.Header(r.Headers) != nil // whether or not that schema can be had
+	if isBinaryFormat || hasSchemaID || startsAsText(r.Value) {
 		return nil
 	}
 	if splitErr == nil && (len(b.pieces) == 0 || b.load(&b.pieces[0]) == nil) {

@@ -357,6 +357,10 @@ func TestARecordThatIsNotText(t *testing.T) {
 	versions(t, ranking, settings{"format.type": "tsv", "format.columns": "item,type"}, [][3]string{
 		{pack, "number of cells", packed}, {"\xe9\te\nb\te", ") (,b,", ") (,b,"}, {"\xc9lise\nb\te", "(,b,", "(,b,"},
 	})
+	const unknown = "has no schema with the id 7"
+	versions(t, ranking, settings{"schema_registry.url": "http://registry.invalid"}, [][3]string{
+		{"\x00\x00\x00\x00\x07\x02a", unknown, unknown},
+	})
 }
 
 // FuzzNested checks that each event under events_at is JSON again when it is put back into its wrappers.

@@ -208,7 +208,7 @@ func (r *Recount) CheckRollups(t testing.TB, dsn string, top int) {
 	for k, users := range r.attendance {
 		attendance = append(attendance, row(k.site, k.day, k.key, len(users)))
 	}
-	for metric, all := range map[string]map[key]int64{"views": r.views, "likes": r.likes} {
+	for metric, all := range map[string]map[key]int64{"views": r.views, "likes": r.likes, "tags": r.tags} {
 		byDay := map[string]map[key]int64{}
 		for k, score := range all {
 			if byDay[k.day] == nil {
