@@ -90,7 +90,8 @@ func (s *Server) adoptSettings(r *http.Request) error {
 	statements := []string{"USE `" + cmp.Or(parameters.Get("database"), "default") + "`"}
 	for name := range parameters {
 		describesTable := strings.HasSuffix(name, "_format") || strings.HasSuffix(name, "_structure")
-		if !describesTable && !slices.Contains(notSettings, name) {
+		isDeadline := name == "max_execution_time" // the session would hold later statements to the few seconds of a dial
+		if !describesTable && !isDeadline && !slices.Contains(notSettings, name) {
 			statements = append(statements, fmt.Sprintf("SET %s = '%s'", name, parameters.Get(name)))
 		}
 	}
