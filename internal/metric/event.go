@@ -15,6 +15,8 @@ type Event struct {
 	Time     int64  // microseconds since 1970
 	Day      uint16 // days since 1970, in the configured zone
 	Remove   bool
+	// KeyOnly marks the event as a window is given it for one of MoreKeys. The total has it already.
+	KeyOnly bool
 	// Index is 0 for a record's only event, and else counts from 1. A record's events are added in order, with no snapshot between them.
 	Index        uint16
 	Site         []byte
@@ -25,8 +27,6 @@ type Event struct {
 
 	// MoreKeys has the other values of an array whose first is Key. All differ. The event counts under each, and once in the total.
 	MoreKeys [][]byte
-	// KeyOnly marks the event as a window is given it for one of MoreKeys. The total has it already.
-	KeyOnly bool
 	// AsSent has those of its texts that spelling.Tidy changed, as they were before. An erasure of 0.2.0 knows an id only so.
 	AsSent [][]byte
 

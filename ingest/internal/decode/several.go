@@ -34,12 +34,24 @@ func (d *reader) decodePieces(r *Record) {
 		return
 	}
 	for i := range b.pieces {
+		if i == sampledEvents {
+			d.reserveReadings()
+		}
 		first := len(d.readings)
 		d.index, d.scratch = uint16(i+1), d.scratch[:0]
 		d.asSent = d.asSent[len(d.asSent):]
 		d.decodePiece(r, &b.pieces[i])
 		d.keep(d.readings[first:])
 	}
+}
+
+// sampledEvents is how many of a record's events show how many readings the rest will have.
+const sampledEvents = 256
+
+// reserveReadings makes room at once. Grown step by step, a large record's readings would take twice their size, and leave garbage.
+func (d *reader) reserveReadings() {
+	expected := len(d.readings) * (len(d.body.pieces) - sampledEvents) / sampledEvents
+	d.readings = slices.Grow(d.readings, expected+len(d.metrics))
 }
 
 func (d *reader) decodePiece(r *Record, p *piece) {

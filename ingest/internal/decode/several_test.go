@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +36,19 @@ func TestSeveralEvents(t *testing.T) {
 		{"[" + strings.Repeat("{},", maxEvents) + "{}]", everyMetric, "over 32768 events"},
 		{strings.Repeat("{}\nx\n", maxEvents), everyMetric, "over 32768 events"},
 	})
+}
+
+func TestALargeRecordsReadingsAreAllocatedOnce(t *testing.T) {
+	d := decoder(t, nil)
+	record := Record{Time: recordTime, Value: []byte("[" + strings.Repeat("1,", maxEvents-1) + "1]")}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	readings := d.Decode(&record)
+	runtime.ReadMemStats(&after)
+	needed := uint64(len(readings)) * uint64(reflect.TypeFor[Reading]().Size())
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2*needed {
+		t.Errorf("%d readings need %d bytes, and took %d", len(readings), needed, allocated)
+	}
 }
 
 func TestEventsAt(t *testing.T) {
