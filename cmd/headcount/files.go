@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/headcount/headcount/internal/cli/eventfile"
@@ -22,6 +23,7 @@ type files struct {
 // input is a regular file, which is opened for each reading, or else a pipe, which is opened once.
 type input struct {
 	name string
+	path string // a regular file's, from the root, as its folders may give it columns
 	size int64
 	pipe *eventfile.File
 }
@@ -60,6 +62,9 @@ func (f *files) open(ctx context.Context, name string) (in input, err error) {
 		return in, err
 	}
 	in.size = info.Size()
+	if in.path, err = filepath.Abs(name); err != nil {
+		return in, err
+	}
 	return in, f.with(in, func(*eventfile.File, func(int) int64) error { return nil })
 }
 
@@ -139,7 +144,7 @@ func (f *files) read(ctx context.Context, doing string, each func(file string, l
 	for _, in := range f.all {
 		err := f.with(in, func(file *eventfile.File, reached func(int) int64) error {
 			return eventfile.Reader{
-				Config: f.cfg, Warn: func(message string) { log.Warn(message, "file", in.name) },
+				Config: f.cfg, Path: in.path, Warn: func(message string) { log.Warn(message, "file", in.name) },
 				Each: func(line int, value []byte) error {
 					if ctx.Err() != nil {
 						return context.Cause(ctx)

@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/headcount/headcount/test/testrig"
 )
@@ -39,6 +43,28 @@ func TestHistoryPage(t *testing.T) {
 	if commands := follow(t, t.TempDir(), page, s.env); commands < 6 {
 		t.Errorf("only %d commands were found", commands)
 	}
+}
+
+func TestSendTakesColumnsFromFolders(t *testing.T) {
+	t.Parallel()
+	type like struct {
+		TS   string `parquet:"ts"`
+		Item string `parquet:"item"`
+	}
+	s, table := newSite(t, 1), t.TempDir()+"/type=like"
+	for _, site := range []string{"blog", "shop"} {
+		folder := table + "/site=" + site
+		if err := errors.Join(os.MkdirAll(folder, 0o700), parquet.WriteFile(folder+"/0.parquet", []like{{"2024-03-07", "a"}})); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send := s.command("send", "0.parquet", "../site=shop/0.parquet")
+	send.Dir = table + "/site=blog"
+	if out, err := send.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	s.drain()
+	s.want("SELECT site, item, score FROM likes_daily ORDER BY site", "blog|a|1", "shop|a|1")
 }
 
 func TestSentEventsKeepTheirTimesUnderATolerance(t *testing.T) {

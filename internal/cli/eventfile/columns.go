@@ -53,14 +53,18 @@ func (f Reader) columnsOf(header []string, known columns) (all []column, _ error
 		}
 		all = append(all, c)
 	}
-	if unread = slices.DeleteFunc(unread, func(name string) bool { return fold(name) == "" }); len(unread) > 0 {
-		f.Warn(fmt.Sprintf("no field is read from the columns %q; if one should be, name it in a setting such as fields.user", unread))
-	}
+	f.warnOfUnread(unread)
 	if !slices.ContainsFunc(all, func(c column) bool { return c.field == "ts" }) {
 		f.Warn(noTime)
 	}
 	f.keepDots(all)
 	return all, nil
+}
+
+func (f Reader) warnOfUnread(names []string) {
+	if names = slices.DeleteFunc(names, func(name string) bool { return fold(name) == "" }); len(names) > 0 {
+		f.Warn(fmt.Sprintf("no field is read from the columns %q; if one should be, name it in a setting such as fields.user", names))
+	}
 }
 
 // keepDots leaves a name whole where it cannot be nested: in a tab-separated topic, or inside a value that another column gives.

@@ -53,7 +53,8 @@ func (f Reader) readParquet(rows *parquetfile.File, known columns) error {
 	for _, one := range folders {
 		names = append(names, one.name)
 	}
-	f.rename(names, known)
+	unread := f.rename(names, known)
+	f.warnOfUnread(unread)
 	rows.Rename(names[:own])
 	isGiven := func(path string) bool { return anyGives(names, path) || known.find(asHeader(path)).field == "" } // as a computed one is
 	if rows.Rows() > 0 && f.Config.Input.EventsAt == "" && !slices.ContainsFunc(f.Config.Fields["ts"], isGiven) {

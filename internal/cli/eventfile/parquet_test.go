@@ -22,7 +22,8 @@ func TestParquetFromAFileAStreamOrGzip(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	for _, r := range []io.Reader{bytes.NewReader(content), bytes.NewBuffer(content), strings.NewReader(zipped(string(content)))} {
 		var got string
-		err := Reader{Config: load(t, nil), Each: func(_ int, value []byte) error { got += string(value); return nil }}.Read(r)
+		err := Reader{Config: load(t, nil), Warn: func(string) {},
+			Each: func(_ int, value []byte) error { got += string(value); return nil }}.Read(r)
 		if err != nil || !strings.HasPrefix(got, `{"at":1709805600,"ts":"2024-03-07",`) {
 			t.Errorf("%T gives %s, %v", r, got, err)
 		}
@@ -62,15 +63,19 @@ func readAt(t *testing.T, cfg *config.Config, path string, content []byte) (even
 
 func TestParquetColumnsAndFoldersFollowTheFields(t *testing.T) {
 	cfg := load(t, map[string]any{"fields.user": "userId", "fields.page": "url,page.path", "fields.item": "sku,product", "fields.ts": "dt"})
+	unread := func(name string) string {
+		return `no field is read from the columns ["` + name + `"]; if one should be, name it in a setting such as fields.user`
+	}
 	for _, c := range []struct {
 		path, columns, want, warning string
 	}{
 		{"", "dt,user_id", `{"dt":"dt","userId":"user_id"}`, ""},
 		{"", "Type ,ts,user", `{"type":"Type ","dt":"ts","userId":"user"}`, ""},
-		{"", "DT,userId,user_id", `{"DT":"DT","userId":"userId","user_id":"user_id"}`, ""},
-		{"", "item,page,product", `{"item":"item","page":"page","product":"product"}`, noTime},
+		{"", "DT,userId,user_id", `{"DT":"DT","userId":"userId","user_id":"user_id"}`, unread("user_id")},
+		{"", "dt,visitor", `{"dt":"dt","visitor":"visitor"}`, unread("visitor")},
+		{"", "item,page,product", `{"item":"item","page":"page","product":"product"}`, unread("item") + noTime},
 		{"site/year=2024/site=a%2Fb/ts=2024-03-07/type=x", "type", `{"type":"type","site":"a/b","dt":"2024-03-07"}`, ""},
-		{"site=a/site=100%/dt=1/0.parquet", "null", `{"site":"100%","dt":"1"}`, ""},
+		{"site=a/site=100%/dt=1/0.parquet", "null", `{"site":"100%","dt":"1"}`, unread("null")},
 		{"site=__HIVE_DEFAULT_PARTITION__/dt=1/0.parquet", "dt", `{"dt":"dt"}`, ""},
 	} {
 		if got, warning := readAt(t, cfg, c.path, table(t, strings.Split(c.columns, ",")...)); got != c.want || warning != c.warning {

@@ -6,20 +6,25 @@ import (
 )
 
 // rename reads the names of columns as a CSV file's header is read, but only where the rows would otherwise lack a value.
-// So a table that has the shape of the topic's events is sent as it stands.
-func (f Reader) rename(names []string, known columns) {
+// So a table that has the shape of the topic's events is sent as it stands. It returns the names that no setting reads.
+func (f Reader) rename(names []string, known columns) (unread []string) {
 	read := []string{f.Config.Input.EventsAt}
 	for _, c := range known {
 		read = append(read, c.dotted())
 	}
 	for i, name := range names {
+		if slices.ContainsFunc(read, func(path string) bool { return gives(name, path) }) {
+			continue
+		}
 		meant := known.find(name)
-		isRead := slices.ContainsFunc(read, func(path string) bool { return gives(name, path) })
 		rivals := append([]string{meant.dotted()}, f.Config.Fields[strings.ToLower(name)]...)
-		if meant.field != "" && !isRead && !slices.ContainsFunc(rivals, func(path string) bool { return anyGives(names, path) }) {
+		if meant.field != "" && !slices.ContainsFunc(rivals, func(path string) bool { return anyGives(names, path) }) {
 			names[i] = meant.dotted()
+		} else {
+			unread = append(unread, name)
 		}
 	}
+	return unread
 }
 
 // gives reports whether a path leads to a column, or into it.
