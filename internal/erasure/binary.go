@@ -13,7 +13,7 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
-// inBinary passes on each id that bytes which are no text may have, as Avro, Protobuf or MessagePack would write it.
+// inBinary passes on each id that bytes which are no text may have, as Avro, Protobuf, MessagePack, CBOR or BSON would write it.
 // Such a record could not be parsed, so every place in it is tried, and a short id is often found by chance.
 func (s *Set) inBinary(record []byte, each func(id []byte)) {
 	if utf8.Valid(record) && !bytes.ContainsFunc(record, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }) {
@@ -35,8 +35,15 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 		try(text)
 	}
 	for ; len(record) > 0; record = record[1:] {
-		if n, is := messagePackInteger(record); is {
+		if n, is := taggedInteger(record); is {
 			tryNumber(n)
+		}
+		if len(record) >= 4 {
+			tryNumber(int64(binary.LittleEndian.Uint32(record)))
+		}
+		const emptyCBORText = 0x60 // to which its length is added, so it starts with a letter and is no word of its own
+		if length := int(record[0]) - emptyCBORText; length > 0 && length < len(record) {
+			try(record[1 : 1+length])
 		}
 		n, size := binary.Uvarint(record)
 		if size <= 0 {
@@ -62,13 +69,14 @@ func (s *Set) inBinary(record []byte, each func(id []byte)) {
 	}
 }
 
-// messagePackInteger reads one that is too large for a single byte. It takes none for negative, as hardly an id is.
-func messagePackInteger(record []byte) (n int64, is bool) {
-	const first, last = 0xcc, 0xd3
-	if record[0] < first || record[0] > last {
+// taggedInteger reads one that is too large for a single byte. It takes none for negative, as hardly an id is.
+func taggedInteger(record []byte) (n int64, is bool) {
+	tag := record[0]
+	inMessagePack, inCBOR := 0xcc <= tag && tag <= 0xd3, 0x18 <= tag && tag <= 0x1b
+	if !inMessagePack && !inCBOR {
 		return 0, false
 	}
-	width := 1 << ((record[0] - first) % 4)
+	width := 1 << (tag % 4)
 	if width >= len(record) {
 		return 0, false
 	}

@@ -43,14 +43,15 @@ func TestALetterIsSearchedInsideItsPacking(t *testing.T) {
 	}
 }
 
-func TestALetterIsSearchedInMessagePackAndInAddresses(t *testing.T) {
+func TestALetterIsSearchedInOtherFormatsAndInAddresses(t *testing.T) {
 	inAddress := Layout{Users: []string{"uid"}, Inputs: []string{"url"}}
 	s := NewSet(testKeys, append(setOf(&Scope{Short: true, Layout: inAddress}, "880011", "zoé").All(),
 		erasureOf(&Scope{Layout: inAddress}, "ann@example.com")))
 	for text, want := range map[string]bool{
 		"\x81\xa4user\xce\x00\x0d\x6d\x8b": true, "\x81\xa4user\xce\x00\x0d\x6d\x8c": false, "\x81\xa4user\xce\x00": false,
 		`{"url":"/?uid=ann%40example.com"}`: true, `{"url":"/?uid=zo%C3%A9"}`: true, `{"page":"/?uid=zo%C3%A9"}`: false,
-		"x marks 880011": true,
+		"x marks 880011": true, "\xa1duserf880011d": true, "\xa1duserg1880011d": false, "\xa1duser\x1a\x00\x0d\x6d\x8b": true,
+		"\x10user\x00\x8b\x6d\x0d\x00\x10n\x00\x01\x00\x00\x00\x00": true,
 	} {
 		if got := mentions(s, text); got != want {
 			t.Errorf("%q: %t", text, got)
