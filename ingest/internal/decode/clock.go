@@ -45,8 +45,9 @@ func (d *reader) readClock(c *clock, r *Record) {
 
 // zoneOfEvent goes by day_zone, and else by the site.
 func (d *reader) zoneOfEvent(c *clock) *times.Parser {
+	ofSite := cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
 	if name := d.id(&c.zone); name != nil {
-		own, err := c.usual.In(name)
+		own, err := ofSite.In(name)
 		if own != nil {
 			return own
 		}
@@ -54,7 +55,7 @@ func (d *reader) zoneOfEvent(c *clock) *times.Parser {
 			d.fail("%s %w", c.zone.label, err)
 		}
 	}
-	return cmp.Or(c.ofSites[string(d.id(&c.site))], c.usual)
+	return ofSite
 }
 
 // believes takes a record's own time.
@@ -130,7 +131,19 @@ func (d *reader) timeAt(c *clock, path int, v *format.Value) (micros int64, foun
 	if v.Type == format.Moment && c.ts.missing == nil && (v.Micros() > 0 || c.ts.isEarlierReader()) {
 		return v.Micros(), true, nil
 	}
-	if v = d.value(&c.ts, path); v == nil || v == &unset {
+	if micros, found, err = c.timeOf(d.value(&c.ts, path)); found || c.ts.isEarlierReader() {
+		return micros, found, err
+	}
+	for outer := range d.body.around(v) { // a time of 0 is as good as lacking
+		if micros, found, err = c.timeOf(d.interpret(&c.ts, outer)); found {
+			return micros, true, err
+		}
+	}
+	return 0, false, nil
+}
+
+func (c *clock) timeOf(v *format.Value) (micros int64, found bool, err error) {
+	if v == nil || v == &unset {
 		return 0, false, nil
 	}
 	micros, err = c.parse(v)

@@ -161,6 +161,15 @@ func TestATimeOfZeroIsNone(t *testing.T) {
 	versions(t, ranking, settings{"fields.ts": "ts,sent", "timezone": "Asia/Tokyo"}, cases)
 }
 
+func TestATimeOfZeroGivesWayToTheWrappers(t *testing.T) {
+	var cases [][3]string
+	for zero, before := range map[string]string{`0`: "1970-01-01", `"0001-01-01T00:00:00Z"`: "is outside"} {
+		cases = append(cases, [3]string{`{"ts":"2024-03-07","batch":[` + event(`"item":1,"ts":`+zero) + `]}`, before, "2024-03-07"},
+			[3]string{`{"ts":0,"batch":[` + event(`"item":1,"ts":`+zero) + `]}`, before, "2024-07-03"})
+	}
+	versions(t, ranking, settings{"events_at": "batch"}, cases)
+}
+
 func TestHistoryKeepsItsTimes(t *testing.T) {
 	s := settings{"metrics.mine.kind": "zset", "metrics.mine.types": "e", "ts_tolerance": "72h", "fields.ts": "ts,sent"}
 	for fields, want := range map[string][2]string{
@@ -266,6 +275,9 @@ func TestConditionsCompareTidyText(t *testing.T) {
 		{event(`"item":1,"tags":[" vip"]`), "", counted}, {event(`"item":1,"name":"é"`), "", counted},
 		{event(`"item":1,"note":"  "`), "", counted},
 	})
+	versions(t, settings{"kind": "zset", "key": "item", "where": `upper(id) == "` + upperUUID + `"`}, nil, [][3]string{
+		{event(`"item":1,"id":"` + upperUUID + `"`), counted, counted}, {event(`"item":1,"id":"` + lowerUUID + `"`), counted, counted},
+	})
 }
 
 func TestArraysAsKeys(t *testing.T) {
@@ -301,12 +313,14 @@ func TestAnyType(t *testing.T) {
 
 func TestAnEventsOwnZoneDecidesItsDay(t *testing.T) {
 	d := decoder(t, settings{"metrics.attendance.day_zone": "tz", "timezone": "Europe/Prague",
-		"types.like": "check_in", "fields.item": "user"})
+		"site_timezones": []any{map[string]any{"site": "jp", "timezone": "Asia/Tokyo"}}, "types.like": "check_in", "fields.item": "user"})
 	for fields, want := range map[string]string{
 		`"tz":"America/New_York"`: "03-06", `"tz":"america/new_york"`: "03-06", `"tz":"-05:00"`: "03-06", `"tz":"GMT-5"`: "03-06",
 		`"tz":"-05"`: "03-06", `"tz":"Etc/Unknown"`: "03-07", `"tz":"utc"`: "03-07", `"tz":"Z"`: "03-07",
 		`"tz":"undefined"`: "03-07", `"n":1`: "03-07",
-		`"tz":"Pacific/Kiritimati","ts":"2024-03-07 23:59"`: "03-07", `"tz":"+14:00","ts":"2024-03-07T10:00:00Z"`: "03-08",
+		`"tz":"Pacific/Kiritimati","ts":"2024-03-07 10:59"`: "03-07", `"tz":"+14:00","ts":"2024-03-07T10:00:00Z"`: "03-08",
+		`"tz":"Pacific/Kiritimati","ts":"2024-03-07 11:00"`: "03-08", `"tz":"-11:00","ts":"2024-03-07"`: "03-07",
+		`"tz":"+14:00","ts":"2024-03-07 18:59","site":"jp"`: "03-07", `"tz":"+14:00","ts":"2024-03-07 19:00","site":"jp"`: "03-08",
 		`"tz":"Mars/Olympus"`: "not a time zone", `"tz":"Local"`: "not a time zone", `"tz":"localtime"`: "not a time zone",
 		`"tz":-300`: "not a time zone", `"tz":-5`: "not a time zone",
 	} {

@@ -1,6 +1,7 @@
 package times
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -28,7 +29,7 @@ func (p *Parser) In(name []byte) (*Parser, error) {
 			p.own = map[string]*Parser{}
 		}
 		if zone := zoneOf(string(name)); zone != nil {
-			there = &Parser{zone: zone, zoneless: p.zoneless, order: p.order, starts: p.starts, unit: p.unit}
+			there = &Parser{zone: zone, zoneless: cmp.Or(p.zoneless, p), order: p.order, starts: p.starts, unit: p.unit}
 		}
 		p.own[string(name)] = there
 	}

@@ -26,6 +26,9 @@ func (comparedTidier) Visit(node *ast.Node) {
 	if !isBinary || !slices.Contains([]string{"==", "!=", "in"}, comparison.Operator) {
 		return
 	}
+	if ast.Find(comparison, isUpper) != nil { // its result is not tidy, if it is a UUID
+		return
+	}
 	sides := []ast.Node{comparison.Left, comparison.Right}
 	if list, isList := comparison.Right.(*ast.ArrayNode); isList {
 		sides = append(sides, list.Nodes...)
@@ -35,4 +38,9 @@ func (comparedTidier) Visit(node *ast.Node) {
 			text.Value = spelling.Tidy(text.Value)
 		}
 	}
+}
+
+func isUpper(node ast.Node) bool {
+	call, isBuiltin := node.(*ast.BuiltinNode)
+	return isBuiltin && call.Name == "upper"
 }
