@@ -3,6 +3,7 @@ package erasure
 import (
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/spelling"
 	"github.com/headcount/headcount/sinks"
 )
 
@@ -162,7 +164,8 @@ func FuzzMentions(f *testing.F) {
 		}
 		short := setOf(&Scope{Short: true, Layout: layout}, id)
 		other, _ := json.Marshal(text)
-		if own := `{"other":` + string(other) + `,"user":` + string(quoted) + `}`; id == strings.TrimSpace(id) && !mentions(short, own) {
+		isSomebody := spelling.Tidy(id) == string(spelling.AppendComposed(nil, []byte(id))) && !slices.Contains(layout.Missing, id)
+		if own := `{"other":` + string(other) + `,"user":` + string(quoted) + `}`; isSomebody && !mentions(short, own) {
 			t.Errorf("%q is not found in %q", id, own)
 		}
 		mentions(short, text) // which must not panic
