@@ -340,8 +340,8 @@ func TestOlderServersBackUpAndRestore(t *testing.T) {
 			t.Chdir(filepath.Dir(s.file("config.xml", "<clickhouse>"+backupConfig(t.TempDir())+"</clickhouse>"))) // the engine looks there
 			server := older.Start(t, release)
 			on := func(database string) *site {
-				c := s.with(t, "clickhouse.dsn="+server.URL+"/"+database)
-				c.dsn = server.URL + "/" + database
+				c := s.with(t, "clickhouse.dsn="+server.DSN(database))
+				c.dsn = server.DSN(database)
 				return c
 			}
 			s.configure(withUsersAsKeys)

@@ -108,7 +108,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 			t.Parallel()
 			server := older.Start(t, release)
 			on := func(database string, partitions int) *site {
-				s := &site{t: t, dsn: server.URL + "/" + database}
+				s := &site{t: t, dsn: server.DSN(database)}
 				s.use(testrig.Kafka(t, partitions))
 				s.set("clickhouse.dsn", s.dsn)
 				s.set("http.addr", "off")

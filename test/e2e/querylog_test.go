@@ -175,7 +175,7 @@ func TestOlderServersTakeWhatIsSentAlong(t *testing.T) {
 	for release := range older.Releases {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
-			s := siteAt(t, older.Start(t, release).URL+"/headcount", 1)
+			s := siteAt(t, older.Start(t, release).DSN("headcount"), 1)
 			s.countPrivateEvents()
 			s.askPrivately(s.serveAPI())
 		})

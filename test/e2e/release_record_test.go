@@ -95,11 +95,11 @@ func (f fixture) list(folder, ending string) (names []string) {
 // post runs a statement over HTTP, which can carry rows in ClickHouse's own formats.
 func (s *site) post(sql string, body []byte) []byte {
 	s.t.Helper()
-	server := strings.TrimSuffix(s.dsn, s.database())
-	if !strings.HasPrefix(server, "http://") {
-		server = "http://" + testrig.ClickHouseHTTP(s.t) + "/"
+	server := s.address()
+	if server.Scheme != "http" {
+		server.Host = testrig.ClickHouseHTTP(s.t)
 	}
-	address := server + "?" + url.Values{"database": {s.database()}, "query": {sql}}.Encode()
+	address := "http://" + server.Host + "/?" + url.Values{"database": {s.database()}, "query": {sql}}.Encode()
 	res, err := http.Post(address, "application/octet-stream", bytes.NewReader(body))
 	noError(s.t, err)
 	defer res.Body.Close()
@@ -110,11 +110,19 @@ func (s *site) post(sql string, body []byte) []byte {
 	return answer
 }
 
-func (s *site) database() string { return s.dsn[strings.LastIndexByte(s.dsn, '/')+1:] }
+func (s *site) address() *url.URL {
+	address, err := url.Parse(s.dsn)
+	noError(s.t, err)
+	return address
+}
+
+func (s *site) database() string { return strings.TrimPrefix(s.address().Path, "/") }
 
 // beside returns the DSN of another database on the same server.
 func (s *site) beside(database string) string {
-	return strings.TrimSuffix(s.dsn, s.database()) + database
+	other := s.address()
+	other.Path = "/" + database
+	return other.String()
 }
 
 // tables lists those that hold rows.

@@ -91,7 +91,7 @@ func TestSpellingsChangeOnOlderServers(t *testing.T) {
 	for release := range older.Releases {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
-			s := siteAt(t, older.Start(t, release).URL+"/headcount", 1)
+			s := siteAt(t, older.Start(t, release).DSN("headcount"), 1)
 			s.run("migrate")
 			s.changeSpellings(inprocess.On(t, s.dsn))
 		})

@@ -24,8 +24,7 @@ var notSettings = []string{"query", "database", "default_format", "client_protoc
 
 // Server is a release of ClickHouse behind as much of its HTTP interface as the driver uses.
 type Server struct {
-	// URL is a DSN, less the database.
-	URL string
+	url string
 
 	mu       sync.Mutex
 	engine   *engine
@@ -44,9 +43,12 @@ func Start(t testing.TB, release string) *Server {
 	}
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
-	s.URL = listener.URL
+	s.url = listener.URL
 	return s
 }
+
+// DSN gives a dial more time than usual, as here its greeting must wait for the statements before it.
+func (s *Server) DSN(database string) string { return s.url + "/" + database + "?dial_timeout=2m" }
 
 // Failures lists the statements that the engine refused, each with its reason.
 func (s *Server) Failures() []string {
@@ -90,7 +92,7 @@ func (s *Server) adoptSettings(r *http.Request) error {
 	statements := []string{"USE `" + cmp.Or(parameters.Get("database"), "default") + "`"}
 	for name := range parameters {
 		describesTable := strings.HasSuffix(name, "_format") || strings.HasSuffix(name, "_structure")
-		isDeadline := name == "max_execution_time" // the session would hold later statements to the few seconds of a dial
+		isDeadline := name == "max_execution_time" // the session would hold later statements to one request's
 		if !describesTable && !isDeadline && !slices.Contains(notSettings, name) {
 			statements = append(statements, fmt.Sprintf("SET %s = '%s'", name, parameters.Get(name)))
 		}
