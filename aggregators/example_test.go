@@ -9,7 +9,7 @@ import (
 	"github.com/headcount/headcount/config"
 )
 
-// Two days' sketches merge into one that counts a visitor of both days once. Redis's PFCOUNT gives the same estimates.
+// Two days' sketches merge into one that counts a visitor of both days once. Count is what Redis's PFCOUNT gives.
 func ExampleHLL() {
 	monday, _ := aggregators.NewHLL(14) // only a precision outside 14 to 18 is an error
 	tuesday, _ := aggregators.NewHLL(14)
@@ -25,6 +25,16 @@ func ExampleHLL() {
 	// Output:
 	// Monday, of 100,000: 99565
 	// Both days, of 150,000: 150048
+}
+
+// Estimate is what the views give by default. Its error is about three fifths of that of Count.
+func ExampleHLL_Estimate() {
+	visitors, _ := aggregators.NewHLL(14)
+	for user := range 100_000 {
+		visitors.Add([]byte(strconv.Itoa(user)))
+	}
+	fmt.Println(visitors.Estimate(), visitors.Count())
+	// Output: 99705 99565
 }
 
 // A ranking keeps a running total for each key, with the position of its last event. So an event that is read again adds nothing.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headcount/headcount/internal/kinds/hll"
 	"github.com/headcount/headcount/test/testrig"
 )
 
@@ -27,7 +28,7 @@ func TestHLLEqualsRedis(t *testing.T) {
 		want, err := server.Do(ctx, "PFDEBUG", "GETREG", key).Int64Slice()
 		must(t, err)
 		got := make([]int64, 1<<14)
-		for register, rank := range h.registers() {
+		for register, rank := range hll.Registers(&h.codes, 14) {
 			got[register] = int64(rank)
 		}
 		if h.Count() != count || !slices.Equal(got, want) {
@@ -51,9 +52,6 @@ func TestHLLEqualsRedis(t *testing.T) {
 			must(t, union.Merge(h))
 			compare(key, h)
 			compare(kind, union)
-			if dense := h.isDense; dense != (size > 1500) {
-				t.Errorf("%s: dense is %t", key, dense)
-			}
 		}
 	}
 }
@@ -61,23 +59,41 @@ func TestHLLEqualsRedis(t *testing.T) {
 func TestHLLErrorIsWithinTheory(t *testing.T) {
 	const trials = 16
 	for _, p := range []int{14, 18} {
-		standard := 1.04 / math.Sqrt(float64(int(1)<<p))
 		for _, size := range []int{2000, 40_000, 700_000} {
-			var sum, squares float64
+			sketches := make([]*HLL, trials)
 			var member []byte
-			for trial := range trials {
-				h, err := NewHLL(p)
-				must(t, err)
+			for trial := range sketches {
+				sketches[trial] = &HLL{p: uint8(p)}
 				for i := range size {
 					member = strconv.AppendInt(member[:0], int64(trial*size+i), 10)
-					h.Add(member)
+					sketches[trial].Add(member)
 				}
-				e := (float64(h.Count())/float64(size) - 1) / standard
-				sum, squares = sum+e, squares+e*e
 			}
-			// Four deviations of the mean, and the 99.99th percentile of chi-squared for 16 trials.
-			if math.Abs(sum) > 4*math.Sqrt(trials) || squares > 45.9 {
-				t.Errorf("p=%d, n=%d: bias %.2f and RMS %.2f standard errors", p, size, sum/trials, math.Sqrt(squares/trials))
+			for constant, count := range map[float64]func(*HLL) uint64{1.04: (*HLL).Count, 0.649: (*HLL).Estimate} {
+				var sum, squares float64
+				for _, h := range sketches {
+					e := (float64(count(h))/float64(size) - 1) * math.Sqrt(math.Exp2(float64(p))) / constant
+					sum, squares = sum+e, squares+e*e
+				}
+				// Four deviations of the mean, and the 99.99th percentile of chi-squared for 16 trials.
+				if math.Abs(sum) > 4*math.Sqrt(trials) || squares > 45.9 {
+					t.Errorf("p=%d, n=%d: bias %.2f and RMS %.2f times %v/sqrt(m)",
+						p, size, sum/trials, math.Sqrt(squares/trials), constant)
+				}
+			}
+		}
+	}
+}
+
+func TestSmallCountsAreExactUnlessMembersShareACode(t *testing.T) {
+	for p := uint8(14); p <= 18; p++ {
+		for trial := range 200 {
+			h := &HLL{p: p}
+			for i := range 21 {
+				if got, codes := h.Estimate(), h.codes.GetCardinality(); got != codes {
+					t.Fatalf("p=%d: %d members with %d codes are estimated as %d", p, i, codes, got)
+				}
+				h.Add(fmt.Append(nil, trial, " ", i))
 			}
 		}
 	}

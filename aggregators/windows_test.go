@@ -18,7 +18,8 @@ import (
 	"github.com/headcount/headcount/internal/metric"
 )
 
-var metrics = []metric.Definition{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}}}
+var metrics = []metric.Definition{{Kind: "zset"}, {Kind: "bitmap"}, {Kind: "hll", Precision: 14, AuditKeys: []string{"1"}},
+	{Kind: "hll", Precision: 14, Estimator: metric.Redis}}
 
 // longKey is the length past which a ranking holds a key by its hash.
 const longKey = 256
@@ -133,14 +134,24 @@ func plain(def *metric.Definition, events []Event) map[fact]int64 {
 				facts[fact{place: at, member: string(e.Member)}] = 1
 			}
 			if def.Kind == "hll" {
-				register, rank := hll.Locate(e.Member, 14)
-				for level := range uint32(rank) {
-					facts[fact{place: at, sketched: true, code: level<<14 | register}] = 1
+				for _, code := range storedCodes(def, e.Member) {
+					facts[fact{place: at, sketched: true, code: code}] = 1
 				}
 			}
 		}
 	}
 	return facts
+}
+
+func storedCodes(def *metric.Definition, member []byte) (codes []uint32) {
+	register, rank := hll.Split(hll.Code(member, 14), 14)
+	if def.Estimator != metric.Redis {
+		return []uint32{uint32(64+rank-1)<<14 | register}
+	}
+	for level := range uint32(rank) {
+		codes = append(codes, level<<14|register)
+	}
+	return codes
 }
 
 func TestWindowsAgainstPlainMaps(t *testing.T) {

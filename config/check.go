@@ -48,6 +48,7 @@ func (d *document) check() error {
 	checkLimit("window_cells", d.Limits.WindowCells)
 	checkLimit("combinations", d.Limits.Combinations)
 	p.unless(d.HLL.Precision >= 14 && d.HLL.Precision <= 18, "hll.precision: want 14 to 18, got %d", d.HLL.Precision)
+	checkEstimator(&p, "hll.estimator", d.HLL.Estimator)
 	p.unless(d.Audit.Sample >= 0 && d.Audit.Sample <= 1, "audit.sample: want 0 to 1, got %v", d.Audit.Sample)
 	p.unless(knownIDs(d.Audit.IDs), "audit.ids: want plain, hashed or none, got %q", d.Audit.IDs)
 	p.unless(d.Log.Format == "text" || d.Log.Format == "json", "log.format: want text or json, got %q", d.Log.Format)

@@ -57,7 +57,7 @@ func definition(t *testing.T, c *Config, name string) string {
 		return ""
 	}
 	m := c.Metrics[i]
-	m.Reader = metric.Reader1 // which leaves the text as the first release stored it
+	m.Inherit(&Metric{Input: metric.Input{Reader: metric.Reader1}, Estimator: metric.Redis}) // as the first release stored it
 	return m.Stored()
 }
 
@@ -133,6 +133,9 @@ func TestErrorsNameTheKey(t *testing.T) {
 		{"hll: {precision: 14.5}", "", "hll.precision:"},
 		{"", "HLL_PRECISION=high", "hll.precision:"},
 		{"", "HLL_PRECISION=19", "hll.precision:"},
+		{"", "HLL_ESTIMATOR=best", "hll.estimator: want likelihood or redis"},
+		{"metrics: {visitors: {estimator: pfcount}}", "", "metrics.visitors.estimator:"},
+		{"metrics: {views: {estimator: redis}}", "", "metrics.views.estimator:"},
 		{"", "AUDIT_SAMPLE=NaN", "audit.sample:"},
 		{"", "MEMORY_LIMIT=lots", "memory.limit:"},
 		{"", "LOG_LEVEL=loud", "log.level:"},

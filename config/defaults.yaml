@@ -52,7 +52,7 @@ flush: {interval: 5s}
 memory: {limit: 1GiB}
 startup: {timeout: 10s}
 limits: {window_keys: 5000000, window_cells: 1000000, combinations: 100000}
-hll: {precision: 14}
+hll: {precision: 14, estimator: ""}
 audit: {sample: 0.0625, pages: [], ids: plain}
 id_secret: ""
 id_secret_file: ""

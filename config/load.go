@@ -25,8 +25,11 @@ const envPrefix = "HEADCOUNT_"
 // document is the settings as written, before metrics are resolved.
 type document struct {
 	Config `mapstructure:",squash"`
-	HLL    struct{ Precision int }
-	Audit  struct {
+	HLL    struct {
+		Precision int
+		Estimator string
+	}
+	Audit struct {
 		Sample float64
 		Pages  []string
 		IDs    string

@@ -32,6 +32,7 @@ type metricSpec struct {
 	Every       any    // so that its message is its own
 	DayZone     string `mapstructure:"day_zone"`
 	Precision   int
+	Estimator   string
 	AuditSample *float64 `mapstructure:"audit_sample"`
 	AuditKeys   []string `mapstructure:"audit_keys"`
 	AuditIDs    string   `mapstructure:"audit_ids"`
@@ -45,6 +46,7 @@ func (s metricSpec) given() map[string]bool {
 		"author": s.Author != "", "text": s.Text != "",
 		"precision": s.Precision != 0, "audit_sample": s.AuditSample != nil, "audit_keys": len(s.AuditKeys) > 0,
 		"audit_ids": s.AuditIDs != "", "scale": s.Scale != 0, "by": len(s.By) > 0, "every": s.Every != nil,
+		"estimator": s.Estimator != "",
 	}
 }
 
@@ -138,6 +140,7 @@ func (d *document) resolve(name string, s metricSpec, usedFields, usedTypes map[
 	d.resolveCells(&m, s, usedFields)
 	if k.Has("precision") {
 		m.Precision = cmp.Or(s.Precision, d.HLL.Precision)
+		m.Estimator = estimatorNamed(cmp.Or(s.Estimator, d.HLL.Estimator))
 	}
 	if k.Has("audit_sample") {
 		m.AuditSample = *cmp.Or(s.AuditSample, &d.Audit.Sample)
@@ -228,6 +231,7 @@ func (s metricSpec) check(p *problems, m Metric) {
 	p.unless(s.Scale >= 0 && s.Scale <= decimal.MaxScale, "%s.scale: want 0 to %d, got %d", at, decimal.MaxScale, s.Scale)
 	p.unless(s.Scale == 0 || s.Amount != "", "%s.scale: it needs an amount", at)
 	p.unless(s.Precision == 0 || s.Precision >= 14 && s.Precision <= 18, "%s.precision: want 14 to 18, got %d", at, s.Precision)
+	checkEstimator(p, at+".estimator", s.Estimator)
 	p.unless(s.RetentionDays == nil || k.Daily(), "%s.retention_days: a %s metric has no days", at, m.Kind)
 	p.unless(s.AuditIDs == "" || knownIDs(s.AuditIDs), "%s.audit_ids: want plain, hashed or none, got %q", at, s.AuditIDs)
 	p.unless(s.AuditSample == nil || *s.AuditSample >= 0 && *s.AuditSample <= 1, "%s.audit_sample: want 0 to 1", at)
@@ -235,4 +239,11 @@ func (s metricSpec) check(p *problems, m Metric) {
 
 func knownIDs(ids string) bool {
 	return slices.Contains([]string{"plain", metric.HashedIDs, metric.NoIDs}, strings.ToLower(ids))
+}
+
+func estimatorNamed(name string) metric.Estimator { return metric.Estimator(strings.ToLower(name)) }
+
+func checkEstimator(p *problems, key, name string) {
+	known := slices.Contains([]metric.Estimator{"", metric.Likelihood, metric.Redis}, estimatorNamed(name))
+	p.unless(known, "%s: want likelihood or redis, got %q", key, name)
 }

@@ -65,7 +65,7 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 					h.Add(e.Member)
 					s.Must(w.Add(&e))
 				}
-				sketches[[2]int{day, page}], daily = h, append(daily, []any{page, h.Count()})
+				sketches[[2]int{day, page}], daily = h, append(daily, []any{page, h.Estimate()})
 			}
 			s.Store(s.Stream("visitors"), w.Snapshot())
 			s.Expect("SELECT page, uv FROM uv_daily WHERE page != '' ORDER BY day, page", fmt.Sprint(daily))
@@ -83,7 +83,7 @@ func TestSQLEstimatorEqualsGo(t *testing.T) {
 				}
 				s.Expect(fmt.Sprintf("SELECT uv FROM uv_range(site='', from='2024-02-%02d', to='2024-02-%02d', pages=[%s])", c.from+1,
 					c.to+1, c.pages),
-					fmt.Sprintf("[[%d]]", union.Count()))
+					fmt.Sprintf("[[%d]]", union.Estimate()))
 			}
 		})
 	}

@@ -28,7 +28,7 @@ The server is redis.url. Any node of a Redis Cluster stands for the whole cluste
 const skipsLogged = 100
 
 func redisCommand() *cobra.Command {
-	var in, out redismove.Options
+	in, out := redismove.Options{Importing: true}, redismove.Options{}
 	importing := moveCommand(&in, "import", "Merge Redis keys into a metric; it can be run twice", "visitors 'uv:{key}:{day}'", importKeys)
 	importing.Flags().StringVar(&in.Source, "source", "", "a name for this Redis, if another has sorted sets of the same names to be added")
 	importing.Flags().BoolVar(&in.Replace, "replace", false, "replace the scores of earlier imports, whichever server they came from")

@@ -43,7 +43,9 @@ type Definition struct {
 	WindowCells  int `json:"limits.window_cells,omitempty"`
 	Combinations int `json:"limits.combinations,omitempty"`
 
-	Precision   int      `json:"hll.precision,omitempty"`
+	Precision int       `json:"hll.precision,omitempty"`
+	Estimator Estimator `json:"hll.estimator,omitempty"`
+
 	AuditSample float64  `json:"audit.sample,omitempty"`
 	AuditKeys   []string `json:"audit.pages,omitempty"`
 	// AuditIDs is HashedIDs or NoIDs, or empty if the audit keeps ids as they are.
@@ -94,15 +96,28 @@ type stored struct {
 	*Definition
 	// Reader is left out for the first version.
 	Reader ReaderVersion `json:"reader,omitempty"`
+	// Estimator is left out for Redis's, which was the first.
+	Estimator Estimator `json:"hll.estimator,omitempty"`
 }
 
 // Stored returns the text that the registry has for the definition.
 func (m *Definition) Stored() string {
-	s := stored{m.Kind, m.Types, m.RemoveTypes, m.Type, m.Time, m.Site, m, m.Reader.OrLatest()}
+	s := stored{m.Kind, m.Types, m.RemoveTypes, m.Type, m.Time, m.Site, m, m.Reader.OrLatest(), ""}
 	if m.Reader == Reader1 {
 		s.Reader = 0
 	}
+	if m.hasSketches() && m.Estimator != Redis {
+		s.Estimator = Likelihood
+	}
 	return JSON(s)
+}
+
+func (m *Definition) hasSketches() bool { return m.Precision > 0 }
+
+// Inherit takes from a stored definition what the settings leave open, so that the two can be compared.
+func (m *Definition) Inherit(stored *Definition) {
+	m.Reader = stored.Reader
+	m.Estimator = cmp.Or(m.Estimator, stored.Estimator)
 }
 
 // Parse reads what Stored returned. Beside an error, what could not be read stays unset, and so differs from any settings.
@@ -111,6 +126,9 @@ func Parse(text string) (Definition, error) {
 	var version struct{ Reader ReaderVersion }
 	err := cmp.Or(json.Unmarshal([]byte(text), &m), json.Unmarshal([]byte(text), &version))
 	m.Reader = cmp.Or(version.Reader, Reader1)
+	if m.hasSketches() {
+		m.Estimator = cmp.Or(m.Estimator, Redis)
+	}
 	if err == nil && m.Reader > LatestReader {
 		err = fmt.Errorf("it has version %d of the reader, which came with a later release; run that release", m.Reader)
 	}

@@ -24,7 +24,7 @@ const (
 		`"dedupe":{"id":{"paths":["id"]},"window_ms":5,"max_ids":6},"timezone":"UTC","ts_timezone":"Asia/Tokyo","date_order":"dmy",` +
 		`"ts_unit":"ms","ts_tolerance_ms":7,"site_timezones":{"shop":"America/Lima"},"day_starts":"04:00",` +
 		`"limits.window_keys":8,"limits.window_cells":9,"limits.combinations":10,` +
-		`"hll.precision":14,"audit.sample":0.5,"audit.pages":["/"],"audit.ids":"hashed","reader":3}`
+		`"hll.precision":14,"audit.sample":0.5,"audit.pages":["/"],"audit.ids":"hashed","reader":3,"hll.estimator":"likelihood"}`
 )
 
 // whole has every field set.
@@ -45,7 +45,8 @@ func whole() Definition {
 			Timezone: "UTC", TSTimezone: "Asia/Tokyo", DateOrder: "dmy", TSUnit: "ms", TSToleranceMillis: 7,
 			SiteTimezones: map[string]string{"shop": "America/Lima"}, DayStarts: "04:00",
 		},
-		WindowKeys: 8, WindowCells: 9, Combinations: 10, Precision: 14, AuditSample: 0.5, AuditKeys: []string{"/"}, AuditIDs: HashedIDs,
+		WindowKeys: 8, WindowCells: 9, Combinations: 10,
+		Precision: 14, Estimator: Likelihood, AuditSample: 0.5, AuditKeys: []string{"/"}, AuditIDs: HashedIDs,
 	}
 }
 
@@ -74,5 +75,21 @@ func TestAStoredDefinitionKeepsItsReader(t *testing.T) {
 	}
 	if _, err := Parse(plainText + `,"reader":99}`); err == nil {
 		t.Error("a later release's definition was read by this release's rules")
+	}
+}
+
+func TestADefinitionWithNoEstimatorHasRediss(t *testing.T) {
+	const old = plainText + `,"hll.precision":14,"reader":2}`
+	stored, err := Parse(old)
+	if err != nil || stored.Estimator != Redis || stored.Stored() != old {
+		t.Errorf("it has the estimator %q, and is stored again as %s: %v", stored.Estimator, stored.Stored(), err)
+	}
+	for given, matches := range map[Estimator]bool{"": true, Redis: true, Likelihood: false} {
+		settings := stored
+		settings.Estimator = given
+		settings.Inherit(&stored)
+		if got := settings.Stored() == old; got != matches {
+			t.Errorf("settings with the estimator %q match: %t", given, got)
+		}
 	}
 }

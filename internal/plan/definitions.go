@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,16 +32,17 @@ func refuseChange(m metric.Definition, h *registry.History) error {
 	if FixedDifference(h, m) != "" {
 		remedy = ""
 	}
-	m.Reader = h.Latest().Definition.Reader // which is no setting
+	latest := h.Latest()
+	m.Inherit(&latest.Definition)
 	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+remedy+
 		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds",
-		m.Name, strings.Join(Differences(h.Latest().Text, m.Stored()), "; "))
+		m.Name, strings.Join(Differences(latest.Text, m.Stored()), "; "))
 }
 
 // Differences lists the settings in which two definitions differ.
 func Differences(stored, configured string) []string {
-	var was, is map[string]json.RawMessage
-	if json.Unmarshal([]byte(stored), &was) != nil || json.Unmarshal([]byte(configured), &is) != nil {
+	was, is := settingsOf(stored), settingsOf(configured)
+	if was == nil || is == nil {
 		return []string{stored}
 	}
 	keys := maps.Clone(was)
@@ -60,7 +60,7 @@ func Differences(stored, configured string) []string {
 		case show(was[key]) == show(is[key]):
 		case key == "reader":
 			lines = append(lines, fmt.Sprintf("it moves from version %s of the reader to version %s, which reads more spellings of events",
-				cmp.Or(string(was["reader"]), "1"), cmp.Or(string(is["reader"]), "1")))
+				was[key], is[key]))
 		case key == "format" && len(was[key])+len(is[key]) > longest:
 			lines = append(lines, "the format, its columns or its schema's text has changed")
 		default:
@@ -68,6 +68,19 @@ func Differences(stored, configured string) []string {
 		}
 	}
 	return lines
+}
+
+// settingsOf splits a definition's text, and adds the values that it has by leaving them out. It returns nil if that is not JSON.
+func settingsOf(text string) (settings map[string]json.RawMessage) {
+	if json.Unmarshal([]byte(text), &settings) != nil || settings == nil {
+		return nil
+	}
+	m, _ := metric.Parse(text) // what it cannot read is still compared as text
+	settings["reader"] = []byte(metric.JSON(m.Reader))
+	if m.Estimator != "" {
+		settings["hll.estimator"] = []byte(metric.JSON(m.Estimator))
+	}
+	return settings
 }
 
 // FixedDifference names what has changed that all of a metric's days must share.

@@ -92,7 +92,7 @@ func (r *Registry) AsCounted(h *History, of Revision, configured metric.Definiti
 		m.Name, m.Checked = configured.Name, slices.Clone(m.Checked)
 		nameFields(&m.Definition, configured)
 	}
-	m.Reader = of.Definition.Reader
+	m.Inherit(&of.Definition)
 	if rules := r.Entry("rules", of.Rules).Body; rules != "" && m.Later {
 		if err := json.Unmarshal([]byte(rules), &m.OwnIgnore); err != nil {
 			return m, err

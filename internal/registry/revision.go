@@ -45,9 +45,9 @@ func (r *Revision) parse() { r.Definition, r.Unreadable = metric.Parse(r.Text) }
 // IsGarbled reports whether not even the revision's kind could be read.
 func (r *Revision) IsGarbled() bool { return r.Unreadable != nil && r.Definition.Kind == "" }
 
-// Defines reports whether the revision has the definition of some settings, whichever reader it has.
+// Defines reports whether the revision has the definition of some settings, whatever it has for what they leave open.
 func (r *Revision) Defines(m metric.Definition) bool {
-	m.Reader = r.Definition.Reader
+	m.Inherit(&r.Definition)
 	return r.Text == m.Stored()
 }
 

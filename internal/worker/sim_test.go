@@ -19,6 +19,7 @@ import (
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/letters/resend"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
@@ -186,6 +187,9 @@ func newWorld(base *Worker, seed uint64) *world {
 			m.Types = slices.DeleteFunc(slices.Clone(m.Types), func(string) bool { return m.Name == "waits" })
 		}
 		m.WindowKeys = cfg.Limits.WindowKeys
+		if seed%13 < 4 {
+			m.Estimator = metric.Redis
+		}
 		if seed%2 == 0 && m.WindowCells > 0 && !w.erasing { // only running totals agree on what is past a limit
 			m.Combinations, m.WindowCells = 2, 3
 		}

@@ -14,7 +14,8 @@ A row that has a generation and no weight says that its key is gone.
 
 {{define "rollups"}}
 SELECT site, day, key, argMax({{alias}}.score, mass) AS score, argMax({{alias}}.members, mass) AS members,
-    argMax({{alias}}.uniques, mass) AS uniques, argMax(audited_precision, mass) AS sketch_precision
+    argMax({{alias}}.uniques, mass) AS uniques, argMax(audited_precision, mass) AS sketch_precision,
+    argMax({{alias}}.by_likelihood, mass) AS by_likelihood
 FROM {{from "rollups"}} AS {{alias}} WHERE {{.}}
 GROUP BY site, day, key
 HAVING {{template "weight" "max(mass)"}} > 0

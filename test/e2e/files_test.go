@@ -43,6 +43,7 @@ func sendFiles(s *site) *recount.Recount {
 func TestFilesEqualARecountAndRedis(t *testing.T) {
 	t.Parallel()
 	redis, s := testrig.Redis(t), newSite(t, 4)
+	s.set("hll.estimator", "redis")
 	want := sendFiles(s)
 	want.PFCount = func(members []string) uint64 {
 		pipe := redis.Pipeline()

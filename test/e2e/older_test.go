@@ -11,7 +11,9 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/test/testrig"
+	"github.com/headcount/headcount/test/testrig/inprocess"
 	"github.com/headcount/headcount/test/testrig/older"
+	"github.com/headcount/headcount/test/testrig/sketches"
 )
 
 var olderServers = flag.Bool("older", false, "test on older releases of ClickHouse too; pip fetches them once (320 MB)")
@@ -124,6 +126,9 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 				upgraded.stillAnswers(only(released.answers(), ofTheState)) // the tour asks the rest
 			}
 
+			estimates := inprocess.On(t, server.DSN("estimates")).Migrate()
+			sketches.CheckAgainstGo(estimates)
+			sketches.CheckMixedUnions(estimates)
 			on("repeats", 1).catchRepeats()
 			on("schemas", 1).keepSchemas()
 			s := on("headcount", scenarioPartitions)

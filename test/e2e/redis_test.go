@@ -94,6 +94,7 @@ func TestLongQueriesAgreeWithRedis(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 3)
+	s.set("hll.estimator", "redis")
 	r := s.redis()
 	operate(s, r)
 	column := func(i int, question string) (cells []string) {
@@ -165,6 +166,7 @@ func (p peer) visit(key string, from, to int) {
 func TestHyperLogLogsMoveBothWays(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
+	s.set("hll.estimator", "redis")
 	r := s.redis()
 	r.visit("page1:20230921", 0, 50_000)
 	r.visit("page2:2023-09-21", 49_900, 50_200)

@@ -32,9 +32,6 @@ var report string
 
 var comparedViews = []string{"uv_daily", "uv_error", "likes_daily", "attendance_daily", "dead_letters"}
 
-const standardError = "0.81% is one standard error, not a maximum: " +
-	"about 1 healthy count in 3 falls outside it, and 1 in 20 outside twice that."
-
 type demo struct {
 	cfg *config.Config
 	db  *query.DB
@@ -84,6 +81,9 @@ func Run(ctx context.Context, user *config.Config, log *slog.Logger, out io.Writ
 func settings(user *config.Config, brokers []string) (*config.Config, error) {
 	set := config.Defaults() // as overrides, so that the environment cannot point the demo at real topics
 	set["kafka.brokers"] = brokers
+	set["audit.sample"] = 1
+	set["metrics.visitors_by_redis"] = map[string]any{"kind": "hll", "estimator": "redis", "audit_ids": "none",
+		"types": "page_view", "key": "page", "member": "user", "optional": "user"}
 	if visitors, err := user.Metric("visitors"); err == nil {
 		set["hll.precision"] = visitors.Precision
 	}
@@ -137,11 +137,10 @@ func (d *demo) report(ctx context.Context) error {
 }
 
 func explainError(cfg *config.Config) string {
-	if m, _ := cfg.Metric("visitors"); m.Precision > 14 {
-		return fmt.Sprintf("At precision %d one standard error is %.2f%%: about 1 healthy count in 3 falls outside that.",
-			m.Precision, 104/math.Sqrt(float64(int(1)<<m.Precision)))
-	}
-	return standardError
+	m, _ := cfg.Metric("visitors")
+	root := math.Sqrt(math.Exp2(float64(m.Precision)))
+	return fmt.Sprintf("One standard error is at most %.2f%% here, and %.2f%% by Redis's estimator. That is no maximum: "+
+		"about 1 healthy large count in 3 is further off.", 64.9/root, 104/root)
 }
 
 func (d *demo) recount(ctx context.Context) error {

@@ -59,7 +59,15 @@ type day struct {
 type tally struct {
 	events, score int64
 	scale         int
+	estimator     metric.Estimator
 	keys, members *aggregators.HLL
+}
+
+func (t *tally) countMembers() uint64 {
+	if t.estimator == metric.Redis {
+		return t.members.Count()
+	}
+	return t.members.Estimate()
 }
 
 // New takes records as `headcount send` would publish them.
@@ -90,7 +98,7 @@ func (r *Run) count(m *metric.Definition, e metric.Event) {
 	at := day{m.Name, string(e.Site), calendar.Day(e.Day)}
 	t := r.days[at]
 	if t == nil {
-		t = &tally{scale: m.Scale}
+		t = &tally{scale: m.Scale, estimator: m.Estimator}
 		t.keys, _ = aggregators.NewHLL(16)
 		t.members, _ = aggregators.NewHLL(cmp.Or(m.Precision, 16))
 		r.days[at] = t
@@ -146,7 +154,7 @@ func (r *Run) Days() table.Table {
 		return cmp.Or(cmp.Compare(a.metric, b.metric), cmp.Compare(a.site, b.site), cmp.Compare(a.date, b.date))
 	}) {
 		t := r.days[at]
-		out.Rows = append(out.Rows, []any{at.metric, at.site, at.date.String(), t.events, t.keys.Count(), t.members.Count(),
+		out.Rows = append(out.Rows, []any{at.metric, at.site, at.date.String(), t.events, t.keys.Estimate(), t.countMembers(),
 			scaled(t.score, t.scale)})
 	}
 	return out

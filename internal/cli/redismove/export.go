@@ -119,7 +119,7 @@ func (out *exporter) take(ctx context.Context, row *row) error {
 		v.scores = append(v.scores, redis.Z{Member: row.Key, Score: float64(row.Score)})
 		out.held += len(row.Key) + 64
 	case out.kind == hll.Kind:
-		out.at(n).bytes = fromCodes(row.Codes).encode()
+		out.at(n).bytes = fromCodes(row.Codes, row.Precision).encode()
 	default:
 		out.addBits(n, row)
 	}

@@ -1,5 +1,5 @@
 {{define "read merged sketches"}}
-SELECT toUInt16(day) AS day_number, site, key, bitmapToArray(merged) AS codes
+SELECT toUInt16(day) AS day_number, site, key, bitmapToArray(merged) AS codes, p
 FROM ({{template "sketches" (include "between these days" .)}})
 {{end}}
 

@@ -3,6 +3,8 @@ package redismove
 import (
 	"errors"
 	"slices"
+
+	"github.com/headcount/headcount/internal/kinds/hll"
 )
 
 // Redis keeps a HyperLogLog as a string: "HYLL", the encoding, three spare bytes and a cached count,
@@ -98,23 +100,12 @@ func (r *registers) merge(other *registers) {
 	}
 }
 
-// appendCodes gives the form of hll.Row.
-func (r *registers) appendCodes(codes []uint32) []uint32 {
-	for level := range slices.Max(r[:]) {
-		for i, rank := range r {
-			if rank > level {
-				codes = append(codes, uint32(level)<<precision|uint32(i))
-			}
-		}
-	}
-	return codes
-}
-
-func fromCodes(codes []uint32) *registers {
+// fromCodes folds a sketch of any precision down to Redis's.
+func fromCodes(codes []uint32, p uint8) *registers {
 	r := new(registers)
 	for _, code := range codes {
-		i := code % uint32(len(r))
-		r[i] = max(r[i], uint8(code>>precision)+1)
+		i, rank := hll.Fold(code, p, precision)
+		r[i] = max(r[i], rank)
 	}
 	return r
 }

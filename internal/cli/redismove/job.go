@@ -21,8 +21,10 @@ import (
 
 // Options say which keys to move.
 type Options struct {
-	Metric  metric.Definition
-	Pattern string
+	// Importing is false for an export.
+	Importing bool
+	Metric    metric.Definition
+	Pattern   string
 	// Site and Days stand in for placeholders that the pattern lacks. Days outside Days are left out.
 	Site string
 	Days calendar.Span
@@ -70,7 +72,7 @@ func (j *Job) check() error {
 	switch {
 	case !slices.Contains([]*kind.Kind{hll.Kind, zset.Kind, bitmap.Kind}, j.kind):
 		return fmt.Errorf("metric %q is a %s; send those as events", m.Name, m.Kind)
-	case j.kind == hll.Kind && m.Precision != precision:
+	case j.kind == hll.Kind && m.Precision != precision && j.Importing:
 		return fmt.Errorf("metric %q has precision %d, and Redis's HyperLogLog has %d", m.Name, m.Precision, precision)
 	case j.kind == zset.Kind && p.has("key"):
 		return errors.New("a sorted set's members are its keys, so its pattern has no {key}")

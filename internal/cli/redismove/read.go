@@ -22,10 +22,11 @@ var sql = sinks.NewQueries(files)
 // row is a metric's rows of one day and place, merged as the views would. Its kind says which of the figures it has.
 type row struct {
 	place
-	Day   uint16
-	Score int64
-	Codes []uint32
-	Bits  uint64
+	Day       uint16
+	Score     int64
+	Codes     []uint32
+	Precision uint8
+	Bits      uint64
 }
 
 // place is a key. In a bitmap it is also a word of integers, or else a member.
@@ -46,7 +47,7 @@ func (j *Job) read(ctx context.Context, db *sinks.DB, seen *registry.Registry, d
 	name, fields := "read merged scores", []any{&r.Score}
 	switch j.kind {
 	case hll.Kind:
-		name, fields = "read merged sketches", []any{&r.Codes}
+		name, fields = "read merged sketches", []any{&r.Codes, &r.Precision}
 	case bitmap.Kind:
 		name, fields = "read merged bitmaps", []any{&r.Member, &r.Word, &r.Bits}
 	}

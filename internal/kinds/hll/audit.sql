@@ -3,8 +3,14 @@
 {{/* It chooses no rows for a metric of another kind, whose members would seem to have lost their sketches. */}}
 {{define "hll is asked"}}{{asked}} AND arrayElement({{template "kinds by metric"}}, {metric:String}) = 'hll'{{end}}
 
+{{/* The dot is true of an estimate by likelihood. An audited sketch has codes of one sort, as an import ends the audit. */}}
+{{define "estimator"}}if({{.}}, 'likelihood', 'redis'){{end}}
+
+{{/* That of a large count, from the columns estimator and precision. */}}
+{{define "standard error"}}if(estimator = 'redis', 1.04, 0.649) / sqrt(exp2(precision)){{end}}
+
 {{/*
-From the columns exact, approx and precision. 1.04/sqrt(m) is one standard error.
+From the columns exact, approx, precision and estimator.
 Chance never makes a side 0, so that is a loss and an alarm at any size. It counts as an error of 100%.
 The dot, if given, is by how much exact may be too high.
 */}}
@@ -13,7 +19,7 @@ The dot, if given, is by how much exact may be too high.
     toBool(abs(error) <= 0.0081) AS within_bound,
     toBool(sign(exact) != sign(approx)
         OR greatest(toInt64(approx) - toInt64(exact), toInt64(exact) - {{or . 0}} - toInt64(approx))
-            > greatest(4, exact * 4 * 1.04 / sqrt(exp2(precision)))) AS alarm
+            > greatest(4, exact * 4 * {{template "standard error"}})) AS alarm
 {{end}}
 
 {{/*
@@ -22,48 +28,54 @@ While an erasure runs, a member may be there beside its token.
 A UNION ALL lets a filter reach both tables' indexes, where a JOIN reads them whole.
 */}}
 {{define "errors"}}
-SELECT site, day, key, exact, approx, {{template "verdict" "toInt64(erased)"}}, precision
+SELECT site, day, key, exact, approx, {{template "verdict" "toInt64(erased)"}}, precision, estimator
 FROM (
     SELECT site, day, key, sum(counted) + erased AS exact, sum(gone) AS erased, sum(estimated) AS approx,
-        greatest(max(bits), 14) AS precision
+        greatest(max(bits), 14) AS precision, {{template "estimator" "max(likely)"}} AS estimator
     FROM (
-        SELECT site, day, key, members AS counted, toUInt64(0) AS gone, toUInt64(0) AS estimated, toUInt8(0) AS bits, 0 AS unaudited
+        SELECT site, day, key, members AS counted, toUInt64(0) AS gone, toUInt64(0) AS estimated, toUInt8(0) AS bits, 0 AS likely,
+            0 AS unaudited
         FROM ({{template "members" .}})
         UNION ALL
-        SELECT site, day, key, 0, members, 0, 0, 0 FROM ({{template "tokens" .}})
+        SELECT site, day, key, 0, members, 0, 0, 0, 0 FROM ({{template "tokens" .}})
         UNION ALL
-        SELECT site, day, key, 0, 0, uniques, precision, 0 FROM ({{template "uniques" .}}) WHERE audited
+        SELECT site, day, key, 0, 0, uniques, precision, by_likelihood, 0 FROM ({{template "uniques" .}}) WHERE audited
         UNION ALL
-        SELECT site, day, key, 0, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
+        SELECT site, day, key, 0, 0, 0, 0, 0, 1 FROM {{from "sketches"}} WHERE {{.}} AND NOT audited
     )
     GROUP BY site, day, key
     HAVING max(unaudited) = 0
 )
 {{end}}
 
-{{define "size"}}if(exact = 0, approx, exact){{end}}
-{{define "load"}}least({{template "size"}} / exp2(precision), 9){{end}}
-{{define "spread" -}}
-least(1.04, sqrt(exp({{template "load"}}) - {{template "load"}} - 1) / {{template "load"}}) / sqrt(exp2(precision))
-{{- end}}
-
 {{/*
-Aggregates over the rows of "errors". Theory's spread is that of linear counting while that is
-below 1.04/sqrt(m). The half in the share is because an estimate is a whole number.
+The standard error of a count of some size. Redis's is that of linear counting while that is below 1.04/sqrt(m).
+The likeliest count's rises from 0.408/sqrt(m) to 0.649/sqrt(m). The curve is fitted to its Cramér-Rao bound, and is within 1% of that.
 */}}
+{{define "spread"}}
+{{$load := "size / exp2(precision)"}}
+{{$low := printf "least(%s, 9)" $load}}
+if(estimator = 'redis', least(1.04, sqrt(exp({{$low}}) - {{$low}} - 1) / {{$low}}), 0.649 - 0.241 / (1 + pow({{$load}} / 6.4, 1.375)))
+    / sqrt(exp2(precision))
+{{end}}
+
+{{/* Aggregates over the rows of "errors", with their size and spread. The half in the share is because an estimate is a whole number. */}}
 {{define "accuracy"}}
     count() AS audited,
     sqrt(avg(error * error)) AS rms_error,
-    sqrt(avg(pow({{template "spread"}}, 2))) AS expected_rms,
+    sqrt(avg(spread * spread)) AS expected_rms,
     argMax(error, (abs(error), error)) AS worst_error,
     avg(within_bound) AS share_within_bound,
-    avg(erf((floor(0.0081 * {{template "size"}}) + 0.5)
-        / ({{template "spread"}} * {{template "size"}} * sqrt(2)))) AS expected_share,
+    avg(erf((floor(0.0081 * size) + 0.5) / (spread * size * sqrt(2)))) AS expected_share,
     countIf(alarm) AS alarms
 {{end}}
 
 {{/* From a query with the columns of "errors". */}}
-{{define "accuracy by day"}}SELECT site, day, {{template "accuracy"}} FROM ({{.}}) GROUP BY site, day{{end}}
+{{define "accuracy by day"}}
+SELECT site, day, {{template "accuracy"}}
+FROM (SELECT *, if(exact = 0, approx, exact) AS size, {{template "spread"}} AS spread FROM ({{.}}))
+GROUP BY site, day
+{{end}}
 
 {{/* The precision of an hll metric's rollup, or 0 if the key is not audited. Members with no sketch have lost it. */}}
 {{define "audit precision"}}if(uniques = 0 AND members > 0, 14, sketch_precision){{end}}
@@ -71,9 +83,10 @@ below 1.04/sqrt(m). The half in the share is because an estimate is a whole numb
 {{define "rollup is audited"}}({{alias}}.members > 0 OR audited_precision > 0){{end}}
 
 {{define "rollup errors"}}
-SELECT site, day, key, exact, approx, {{template "verdict"}}, precision
+SELECT site, day, key, exact, approx, {{template "verdict"}}, precision, estimator
 FROM (
-    SELECT site, day, key, members AS exact, uniques AS approx, {{template "audit precision"}} AS precision
+    SELECT site, day, key, members AS exact, uniques AS approx, {{template "audit precision"}} AS precision,
+        {{template "estimator" "by_likelihood"}} AS estimator
     FROM ({{template "rollups" (where . "rollup is audited")}})
 )
 WHERE precision > 0

@@ -1,15 +1,6 @@
 package hll
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
-// Locate returns the register that a member raises, and to which rank, as Redis does.
-func Locate(member []byte, p uint8) (register uint32, rank uint8) {
-	hash := murmur64A(member)
-	return uint32(hash & (1<<p - 1)), uint8(bits.TrailingZeros64(hash>>p|1<<(64-p)) + 1)
-}
+import "encoding/binary"
 
 // murmur64A uses Redis's seed. Stored sketches and the audit's choice of keys depend on every bit of it.
 func murmur64A(data []byte) uint64 {

@@ -12,36 +12,51 @@ import (
 // Row has what a key's sketch has gained. Rows merge by OR.
 type Row struct {
 	kind.Subject
-	// Codes holds (r-1)<<Precision | i for each rank r that register i newly reached.
+	// Codes are in ascending order.
 	Codes     []uint32
 	Precision uint8
 	Audited   bool
 }
 
-// sketchWindow notes which registers of each key's HLL were raised. It only saves writes, so it may start empty at any time.
-// Nearly every member of a quiet key raises a register, so only a busy key has registers to tell which do not.
+// sketchWindow notes the codes of each key's members. It only saves writes, so it may start empty at any time.
+// Nearly every member of a quiet key has a new code, so only a busy key has a filter to tell which do not.
 type sketchWindow struct {
 	keys     dict.Keys
-	queue    dict.Queue[uint32] // register<<6 | rank
-	sketches []int32            // by key: how many members a quiet one has had, or the complement of an index into busy
-	busy     [][]uint8
-	fresh    dict.Journal // register<<12 | old rank<<6 | new rank
+	queue    dict.Queue[uint32]
+	sketches []int32 // by key: how many members a quiet one has had, or the complement of an index into busy
+	busy     []filter
+	fresh    dict.Journal
 	p        uint8
+	fills    bool // a member also brings the codes of its register's lower ranks
 	audit    *audit
 }
 
-// registersPerMember makes a key busy once its entries in the journal have taken as many bytes as its registers would.
+// filter has a bit for each code of the first eight ranks. Only one member in 256 has a higher rank, and its code is written again.
+type filter []uint8
+
+// admit reports whether a code may be new, and notes it.
+func (f filter) admit(code uint32) bool {
+	at, bit := int(code/8), uint8(1)<<(code%8)
+	if at >= len(f) {
+		return true
+	}
+	isNew := f[at]&bit == 0
+	f[at] |= bit
+	return isNew
+}
+
+// registersPerMember makes a key busy once its entries in the journal have taken as many bytes as its filter would.
 const registersPerMember = 8
 
 func (w *sketchWindow) Add(e *metric.Event, _ uint64) error {
-	register, rank := Locate(e.Member, w.p)
+	code := Code(e.Member, w.p)
 	total := w.keys.Total(e.Site)
-	w.raise(total, register, rank)
+	w.note(total, code)
 	switch {
 	case len(e.Key) == 0:
 	case w.keys.Len() < dict.CachedKeys:
-		w.raise(w.keys.Intern(total+1, e.Key), register, rank)
-	case w.queue.Add(total+1, e.Key, register<<6|uint32(rank)):
+		w.note(w.keys.Intern(total+1, e.Key), code)
+	case w.queue.Add(total+1, e.Key, code):
 		w.settle()
 	}
 	return nil
@@ -53,12 +68,12 @@ func (w *sketchWindow) settle() {
 	w.extend()
 	for i := range items {
 		if sketch := w.sketches[items[i].ID]; sketch < 0 {
-			loaded += w.busy[^sketch][items[i].Value>>6]
+			loaded += w.busy[^sketch][min(items[i].Value/8, 1<<w.p-1)]
 		}
 	}
 	dict.Keep(loaded)
 	for i := range items {
-		w.raise(items[i].ID, items[i].Value>>6, uint8(items[i].Value&63))
+		w.note(items[i].ID, items[i].Value)
 	}
 }
 
@@ -68,23 +83,30 @@ func (w *sketchWindow) extend() {
 	}
 }
 
-func (w *sketchWindow) raise(id, register uint32, rank uint8) {
+func (w *sketchWindow) note(id, code uint32) {
+	known, oneRank := w.filterOf(id), uint32(1)<<w.p
+	for known.admit(code) {
+		w.fresh.Add(id, code)
+		if !w.fills || code < oneRank {
+			return
+		}
+		code -= oneRank
+	}
+}
+
+// filterOf counts a member of a key. A quiet key has no filter, and so admits every code.
+func (w *sketchWindow) filterOf(id uint32) filter {
 	w.extend()
-	sketch, old := &w.sketches[id], uint8(0)
-	switch {
+	switch sketch := &w.sketches[id]; {
 	case *sketch < 0:
-		at := &w.busy[^*sketch][register]
-		old = *at
-		*at = max(old, rank)
+		return w.busy[^*sketch]
 	case *sketch < 1<<w.p/registersPerMember:
 		*sketch++
 	default:
 		*sketch = ^int32(len(w.busy))
 		w.busy = append(w.busy, dict.Zeroed[uint8](1<<w.p))
 	}
-	if old < rank {
-		w.fresh.Add(id, register<<12|uint32(old)<<6|uint32(rank))
-	}
+	return nil
 }
 
 func (w *sketchWindow) Snapshot(day uint16) iter.Seq[*Row] {
@@ -92,13 +114,14 @@ func (w *sketchWindow) Snapshot(day uint16) iter.Seq[*Row] {
 	names, fresh := w.keys.Entries, w.fresh.Take()
 	return func(yield func(*Row) bool) {
 		row := Row{Subject: kind.Subject{Day: day}, Precision: w.p}
-		fresh.Sorted(12, func(raises []uint64) {
-			for more := true; more && len(raises) > 0; more = yield(&row) {
-				id, n := uint32(raises[0]>>32), 1
-				for n < len(raises) && uint32(raises[n]>>32) == id {
-					n++
+		fresh.Sorted(0, func(pairs []uint64) {
+			pairs = slices.Compact(pairs)
+			for more := true; more && len(pairs) > 0; more = yield(&row) {
+				id := uint32(pairs[0] >> 32)
+				row.Codes = row.Codes[:0]
+				for ; len(pairs) > 0 && uint32(pairs[0]>>32) == id; pairs = pairs[1:] {
+					row.Codes = append(row.Codes, w.stored(uint32(pairs[0])))
 				}
-				row.Codes, raises = w.codes(row.Codes, oncePerRegister(raises[:n])), raises[n:]
 				row.Site, row.Key = names.Name(id)
 				row.Audited = w.audit.covers([]byte(row.Key))
 			}
@@ -106,63 +129,13 @@ func (w *sketchWindow) Snapshot(day uint16) iter.Seq[*Row] {
 	}
 }
 
-// oncePerRegister joins the raises of each register, in place. They are in order of register.
-func oncePerRegister(raises []uint64) []uint64 {
-	joined := raises[:1]
-	for _, r := range raises[1:] {
-		if last := &joined[len(joined)-1]; *last>>12 == r>>12 {
-			*last = r&^(1<<12-1) | min(*last&(63<<6), r&(63<<6)) | max(*last&63, r&63)
-		} else {
-			joined = append(joined, r)
-		}
+func (w *sketchWindow) stored(code uint32) uint32 {
+	if w.fills {
+		return code
 	}
-	return joined
-}
-
-// codes gives one code for each rank that a register newly reached, in ascending order.
-// That makes OR over stored bitmaps the same as max over registers.
-func (w *sketchWindow) codes(buf []uint32, raises []uint64) []uint32 {
-	var next [64]int32 // first as the change in the number of codes from one rank to the next
-	var top uint64
-	for _, r := range raises {
-		next[r>>6&63]++
-		next[r&63]--
-		top = max(top, r&63)
-	}
-	var count, sum int32
-	for level := range top {
-		count += next[level]
-		next[level], sum = sum, sum+count
-	}
-	buf = slices.Grow(buf[:0], int(sum))[:sum]
-	for _, r := range raises {
-		for level := uint32(r >> 6 & 63); level < uint32(r&63); level++ {
-			buf[next[level]] = level<<(w.p&31) | uint32(r)>>12
-			next[level]++
-		}
-	}
-	return buf
+	return Seen(code, w.p)
 }
 
 func (w *sketchWindow) Size() int {
 	return w.keys.Size() + w.queue.Size() + 4*cap(w.sketches) + len(w.busy)<<w.p + w.fresh.Size()
-}
-
-// audit chooses the keys that are also counted exactly. Every worker makes the same choice.
-type audit struct {
-	below  uint64 // of 2^32
-	pinned map[string]bool
-	off    bool
-}
-
-func newAudit(def *metric.Definition) *audit {
-	a := &audit{below: uint64(def.AuditSample * (1 << 32)), pinned: map[string]bool{}, off: def.AuditIDs == metric.NoIDs}
-	for _, key := range def.AuditKeys {
-		a.pinned[def.Reader.Spell(key)] = true
-	}
-	return a
-}
-
-func (a *audit) covers(key []byte) bool {
-	return !a.off && (len(key) == 0 || murmur64A(key)>>32 < a.below || len(a.pinned) > 0 && a.pinned[string(key)])
 }

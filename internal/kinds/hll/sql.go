@@ -5,9 +5,9 @@ import "github.com/headcount/headcount/internal/kinds/kind"
 // A sketch only gains codes, and can only stop being audited.
 const sketchFigures kind.SQL = `
 WITH {{template "estimate"}}
-SELECT site, day, key, estimate AS uniques, if(is_audited, p, 0) AS audited_precision,
+SELECT site, day, key, estimate AS uniques, if(is_audited, p, 0) AS audited_precision, toBool(NOT is_filled) AS by_likelihood,
     toUInt128(bitmapCardinality(merged) + toUInt8(NOT is_audited)) AS weight
-FROM ({{template "sketches" .}})`
+FROM ({{template "ranks" (include "sketches" .)}})`
 
 // So in a rollup, an hll metric's members are its exact count, erased members included.
 const tokenFigures kind.SQL = `{{template "figures of members" (include "tokens" .)}}`
@@ -15,13 +15,14 @@ const tokenFigures kind.SQL = `{{template "figures of members" (include "tokens"
 // A key that has lost one side is lighter than its last rollup, though its other side may have grown since.
 // That rollup would stay, too low and with no alarm. So before the state goes, the larger of each side is stored.
 const sealSides kind.SQL = `
-INSERT INTO {{name "rollups"}} (metric_id, day, site, key, uniques, members, audited_precision, mass)
-SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), {{template "generation" .}} + max(total_weight) + 1
+INSERT INTO {{name "rollups"}} (metric_id, day, site, key, uniques, members, audited_precision, by_likelihood, mass)
+SELECT {{.Metric}}, day, site, key, max(approx), max(exact), max(bits), max(likely), {{template "generation" .}} + max(total_weight) + 1
 FROM (
-    SELECT day, site, key, sum(uniques) AS approx, sum(members) AS exact, max(audited_precision) AS bits, sum(weight) AS total_weight
+    SELECT day, site, key, sum(uniques) AS approx, sum(members) AS exact, max(audited_precision) AS bits,
+        max(by_likelihood) AS likely, sum(weight) AS total_weight
     FROM ({{template "figures" .}}) GROUP BY day, site, key
     UNION ALL
-    SELECT day, site, key, uniques, members, audited_precision, {{template "weight" "mass"}}
+    SELECT day, site, key, uniques, members, audited_precision, by_likelihood, {{template "weight" "mass"}}
     FROM {{from "rollups"}} WHERE metric_id = {{.Metric}} AND day IN {{list .Days}} AND mass >= {{template "generation" .}}
 )
 GROUP BY day, site, key

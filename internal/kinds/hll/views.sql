@@ -2,7 +2,7 @@
 {{$errors := include "errors" (where (include "hll is asked" .) "day is kept")}}
 {{$rollupErrors := include "rollup errors" (include "hll is asked" .)}}
 {{$dailyErrors := include "live or rolled up" (dict
-    "Columns" "key, exact, approx, error, within_bound, alarm, precision" "Live" $errors "RolledUp" $rollupErrors)}}
+    "Columns" "key, exact, approx, error, within_bound, alarm, precision, estimator" "Live" $errors "RolledUp" $rollupErrors)}}
 
 {{define "key is among keys"}}key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)}){{end}}
 {{define "key is among pages"}}key IN if(empty({pages:Array(String)}), [''], {pages:Array(String)}){{end}}
@@ -30,33 +30,33 @@ CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
 
 CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day" $dailyErrors}};
 
+{{define "sketches of groups"}}
+SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, max(precision) AS p
+FROM ({{template "in groups" dict "Rows" (include "sketches to break down" .) "Columns" "precision, codes"}})
+GROUP BY {{template "group"}}
+{{end}}
+
 CREATE OR REPLACE VIEW {{name "breakdown_uniques"}} AS
 SELECT {{template "group's labels"}}, value
 FROM (
-    SELECT {{template "group"}}, value
-    FROM (
-        WITH {{template "estimate"}}
-        SELECT {{template "group"}}, estimate AS value
-        FROM (
-            SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, max(precision) AS p
-            FROM ({{template "in groups" dict "Rows" (include "sketches to break down" .) "Columns" "precision, codes"}})
-            GROUP BY {{template "group"}}
-        )
-    )
+    WITH {{template "estimate"}}
+    SELECT {{template "group"}}, estimate AS value
+    FROM ({{template "ranks" (include "sketches of groups" .)}})
     UNION ALL
     {{template "in groups" dict "Rows" (include "estimates to break down" .) "Columns" "uniques"}}
 )
 WHERE {{template "sealed days can answer" (include "sealed uniques can answer" .)}};
 
-{{/* Inside an if, the estimate would be worked out again for each use of its parts. */}}
+{{define "sketches of windows"}}
+SELECT last_day, width, groupBitmapOrState(sketch) AS merged, max(bits) AS p, max(is_lost) AS unknown
+FROM ({{template "in each window" (include "sketches by day" .)}})
+GROUP BY last_day, width
+{{end}}
+
 CREATE OR REPLACE VIEW {{name "active_uniques"}} AS
 WITH {{template "estimate"}}
 SELECT toDate(toUInt16(last_day)) AS day, width AS days, estimate + if(unknown, NULL, 0) AS active
-FROM (
-    SELECT last_day, width, groupBitmapOrState(sketch) AS merged, max(bits) AS p, max(is_lost) AS unknown
-    FROM ({{template "in each window" (include "sketches by day" .)}})
-    GROUP BY last_day, width
-);
+FROM ({{template "ranks" (include "sketches of windows" .)}});
 
 {{/* The rest are for the default metric visitors, some with the default metric views beside it. */}}
 {{$visitors := where (metric "visitors") "day is kept"}}
@@ -94,15 +94,16 @@ CREATE OR REPLACE VIEW {{name "uv_accuracy"}} AS {{template "accuracy by day" (i
 CREATE OR REPLACE VIEW {{name "rollup_accuracy"}} AS {{template "accuracy by day" (include "rollup errors" (metric "visitors"))}};
 
 CREATE OR REPLACE VIEW {{name "rollup_uv"}} AS
-SELECT * EXCEPT (approx, precision)
+SELECT * EXCEPT (approx, precision, estimator)
 FROM (
     SELECT site, day, key AS page, toUInt64(sum(views)) AS pv, sum(visitors) AS uv, if(max(bits) > 0, sum(audit), NULL) AS exact,
-        uv AS approx, max(bits) AS precision, {{template "verdict"}}
+        uv AS approx, max(bits) AS precision, {{template "estimator" "max(likely)"}} AS estimator, {{template "verdict"}}
     FROM (
-        SELECT site, day, key, score AS views, toUInt64(0) AS visitors, toUInt64(0) AS audit, toUInt8(0) AS bits
+        SELECT site, day, key, score AS views, toUInt64(0) AS visitors, toUInt64(0) AS audit, toUInt8(0) AS bits, false AS likely
         FROM ({{template "rollups" (metric "views")}})
         UNION ALL
-        SELECT site, day, key, 0, uniques, members, {{template "audit precision"}} FROM ({{template "rollups" (metric "visitors")}})
+        SELECT site, day, key, 0, uniques, members, {{template "audit precision"}}, by_likelihood
+        FROM ({{template "rollups" (metric "visitors")}})
     )
     GROUP BY site, day, key
 );

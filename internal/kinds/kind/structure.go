@@ -40,7 +40,7 @@ type Cost int
 const (
 	Idle     Cost = iota // none, as it holds nothing or was not used lately
 	Resend               // members are written again
-	Resketch             // registers are written again, several codes each
+	Resketch             // codes are written again
 	Reload               // its rows are read back
 	Thrash               // the next event will read its rows back
 )

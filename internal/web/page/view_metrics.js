@@ -156,9 +156,10 @@ function accuracy(scope, askQuietly) {
       /** @type {(column: string) => string} */
       const rms = column => percent(Math.sqrt(sum(days, row => row[column] ** 2 * row.audited) / sum(days, row => row.audited)));
       const line = { label: "Error", color: "main", spell: percent, values: valuesAt(points, totals, "day", "error", null) };
+      const within = totals.filter(row => Math.abs(row.error) <= BOUND).length;
       return [
         errorChart(points, line, BOUND),
-        legend({ color: "second", shape: "band", text: "±0.81%, for about 2 days in 3" },
+        legend({ color: "second", shape: "band", text: `±0.81%: ${within} of ${counted(totals.length, "day")}` },
           { text: `RMS error of ${counted(sum(days, row => row.audited), "count")}: ${rms("rms_error")}; theory ${rms("expected_rms")}` }),
         rolled_at && aside(`Here, days that have ended are as of their rollups, last written ${spellTime(rolled_at)}.`),
       ];

@@ -15,10 +15,10 @@ FROM ({{template "current"}})
 CREATE OR REPLACE VIEW {{name "revisions"}} AS
 WITH arraySlice(history, place + 1) AS newer
 SELECT metric, history[place].2 AS metric_id, history[place].3 AS definition, toDate(toUInt16(history[place].4)) AS first_day,
-    if(empty(newer), NULL, toDate(toUInt16(arrayMin(arrayMap(r -> r.4, newer))))) AS next_day, detail_from,
+    if(empty(newer), NULL, toDate(toUInt16(arrayMin(newer.4)))) AS next_day, detail_from,
     if(empty(newer), 0, newer[1].2) AS next_id,
     toBool(NOT {{template "reader tidies" "definition"}} AND arrayExists(r -> {{template "reader tidies" "r.3"}}, newer)) AS respelled,
-    if(respelled, arrayDistinct(arrayFlatten(arrayMap(r -> r.7, newer))), []) AS untidy
+    if(respelled, arrayDistinct(arrayFlatten(newer.7)), []) AS untidy
 FROM (
     WITH (toUInt64(0), stored.2, stored.3, toUInt64(0), toUInt8(0), stored.2, emptyArrayString()) AS first
     SELECT stored.1 AS metric,
@@ -29,7 +29,7 @@ FROM (
     ARRAY JOIN all_metrics AS stored
 )
 ARRAY JOIN arrayEnumerate(history) AS place
-WHERE NOT arrayExists(r -> r.5, newer);
+WHERE NOT has(newer.5, 1);
 
 CREATE OR REPLACE VIEW {{name "metrics"}} AS
 SELECT metric, JSONExtractString(definition, 'kind') AS kind, definition, metric_id, detail_from

@@ -159,7 +159,7 @@ func (r *Recount) CheckCells(t testing.TB, dsn string) (compared int) {
 			Same(t, dsn, want, "SELECT labels[1], labels[2], toInt64(value) "+from)
 		}
 		same("page_view", from("scores", "views", ""), func(g Group) any { return g.Sum() })
-		same("page_view", from("uniques", "visitors", ""), func(g Group) any { return r.PFCount(g.Members()) })
+		same("page_view", from("uniques", "visitors", ""), func(g Group) any { return r.estimate(g.Members()) })
 		if by[0] == "time" {
 			continue
 		}

@@ -16,15 +16,31 @@ import (
 	"github.com/headcount/headcount/test/testrig"
 )
 
-func estimate(members []string) uint64 {
+// Sketch returns that of some members.
+func Sketch(members []string) *aggregators.HLL {
 	h, _ := aggregators.NewHLL(14)
 	for _, member := range members {
 		h.Add([]byte(member))
 	}
-	return h.Count()
+	return h
 }
 
-func (r *Recount) uv(set members) uint64 { return r.PFCount(slices.Collect(maps.Keys(set))) }
+func (r *Recount) estimate(members []string) uint64 {
+	if r.PFCount != nil {
+		return r.PFCount(members)
+	}
+	return Sketch(members).Estimate()
+}
+
+func (r *Recount) uv(set members) uint64 { return r.estimate(slices.Collect(maps.Keys(set))) }
+
+// alarmingError is four standard errors.
+func (r *Recount) alarmingError() float64 {
+	if r.PFCount != nil {
+		return 4 * 1.04 / 128
+	}
+	return 4 * 0.649 / 128
+}
 
 func row(cells ...any) []string {
 	out := make([]string, len(cells))
@@ -77,7 +93,7 @@ func (r *Recount) Check(t testing.TB, dsn string) map[string]int {
 			off := float64(uv) - float64(exact)
 			share := off / float64(exact)
 			audited = append(audited, row(k.site, k.day, k.key, exact, uv, int64(off),
-				math.Abs(share) <= 0.0081, math.Abs(share) > 0.0325 && math.Abs(off) > 4))
+				math.Abs(share) <= 0.0081, math.Abs(share) > r.alarmingError() && math.Abs(off) > 4))
 		}
 	}
 	for k, score := range r.likes {

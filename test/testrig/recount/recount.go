@@ -16,7 +16,7 @@ type members map[string]struct{}
 // Recount is the figures of the records added so far.
 type Recount struct {
 	Counted, Ignored, Rejected int
-	// PFCount estimates a set's size. It starts as the Go HLL; a test may put Redis in its place.
+	// PFCount, unless nil, says that visitors has the estimator redis, and gives its estimate of a set's size.
 	PFCount func(members []string) uint64
 
 	views, likes, tags          map[key]int64
@@ -46,7 +46,7 @@ func note(all map[member]*history, m member, at time.Time, e event) {
 
 // New returns an empty recount.
 func New() *Recount {
-	return &Recount{PFCount: estimate, views: map[key]int64{}, likes: map[key]int64{}, tags: map[key]int64{},
+	return &Recount{views: map[key]int64{}, likes: map[key]int64{}, tags: map[key]int64{},
 		visitors: map[key]members{}, attendance: map[key]members{},
 		followers: map[member]*history{}, online: map[member]*history{}, comments: map[member]*history{},
 		facts: map[text][]Fact{}}
