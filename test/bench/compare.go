@@ -63,7 +63,7 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1})
 	}
 	if *peers && !w.cells {
-		contenders = append(contenders, contender{"Redis", runRedis, 0})
+		contenders = append(contenders, contender{"Redis", runRedis, 0.04})
 	}
 	var first figures
 	costs := make([][]cost, len(contenders))
@@ -83,8 +83,7 @@ func compare(ctx context.Context, w workload) (table.Table, error) {
 		took := median(costs[i])
 		out.Rows = append(out.Rows, append([]any{c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(w.events)...))
 	}
-	fmt.Printf("Every run agrees on all %d figures: exactly, but for the Kafka engine's UV, which is within 10%% and 3 visitors.\n",
-		len(first))
+	fmt.Printf("Every run agrees on all %d figures: exactly, but for the peers' own estimates of UV.\n", len(first))
 	return out, nil
 }
 

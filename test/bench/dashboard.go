@@ -97,23 +97,3 @@ func dashboard(ctx context.Context) (table.Table, error) {
 	})
 	return out, err
 }
-
-// accuracy audits every page of the standard workload, at both ends of the range of precisions.
-func accuracy(ctx context.Context) (out table.Table, err error) {
-	w := standard(integers)
-	for _, p := range []string{"14", "18"} {
-		err = counted(ctx, w.source(), w.events, []string{"--audit.sample=1", "--hll.precision=" + p}, func(_ *topic, s *server) error {
-			t, err := s.Select(ctx, `SELECT any(precision) AS bits, count() AS counts_of_1000_or_more, countIf(NOT within_bound) AS outside,
-				round(100 * sqrt(avg(error * error)), 3) AS rms_percent, round(100 * max(abs(error)), 3) AS worst_percent,
-					countIf(alarm) AS alarms,
-				(SELECT sum(alarms) FROM uv_accuracy) AS alarms_of_any_size
-				FROM metric_error(metric = 'visitors') WHERE exact >= 1000`)
-			out.Columns, out.Rows = t.Columns, append(out.Rows, t.Rows...)
-			return err
-		})
-		if err != nil {
-			break
-		}
-	}
-	return out, err
-}

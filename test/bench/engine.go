@@ -6,8 +6,6 @@ import (
 	"strings"
 	"text/template"
 	"time"
-
-	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
 //go:embed engine.sql
@@ -28,16 +26,11 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 	if err != nil {
 		return c, nil, err
 	}
-	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{s.Native}})
-	if err != nil {
-		return c, nil, err
-	}
-	defer conn.Close()
 	for statement := range strings.SplitSeq(script.String(), ";\n") {
 		if err := s.begin(); err != nil {
 			return c, nil, err
 		}
-		if err := conn.Exec(ctx, statement); err != nil {
+		if err := s.exec(ctx, statement); err != nil {
 			return c, nil, err
 		}
 	}

@@ -103,7 +103,7 @@ func runHeadcount(ctx context.Context, t *topic, w workload, args ...string) (co
 }
 
 // stream runs a worker until it has counted all that feed sends. The caller closes the server.
-func stream(ctx context.Context, l layout, feed func(context.Context, *topic, *server) error) (*server, cost, error) {
+func stream(ctx context.Context, l layout, args []string, feed func(context.Context, *topic, *server) error) (*server, cost, error) {
 	t, err := newTopic(l)
 	if err != nil {
 		return nil, cost{}, err
@@ -113,7 +113,7 @@ func stream(ctx context.Context, l layout, feed func(context.Context, *topic, *s
 	if err != nil {
 		return nil, cost{}, err
 	}
-	c, err := s.worker(ctx, t, nil, func(ctx context.Context) error {
+	c, err := s.worker(ctx, t, args, func(ctx context.Context) error {
 		if err := feed(ctx, t, s); err != nil {
 			return err
 		}

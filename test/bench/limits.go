@@ -117,7 +117,7 @@ func (s strain) run(ctx context.Context) (cost, error) {
 func idle(ctx context.Context) (table.Table, error) {
 	const watch = 30 * time.Second
 	out := table.Table{Columns: []string{"worker, % of a core", "server, % of a core", "open files"}}
-	s, _, err := stream(ctx, layout{partitions: 1000}, func(ctx context.Context, t *topic, s *server) error {
+	s, _, err := stream(ctx, layout{partitions: 1000}, nil, func(ctx context.Context, t *topic, s *server) error {
 		if err := t.send(ctx, standard(integers).source(), 100_000); err != nil {
 			return err
 		}

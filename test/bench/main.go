@@ -26,6 +26,7 @@ var (
 	duration = flag.Duration("duration", 10*time.Minute, "length of the steady scenario")
 	profiles = flag.String("profiles", "", "directory for a CPU profile of each run of the worker")
 	program  = flag.String("program", "", "headcount program to measure; by default it is built")
+	plot     = flag.String("plot", "", "SVG file for the scenario accuracy to plot error against count in")
 	only     = flag.String("only", "", "of a scenario with several loads, run those whose names contain this")
 )
 

@@ -16,33 +16,41 @@ import (
 	"github.com/headcount/headcount/internal/retry"
 )
 
-// runRedis counts the topic with pipelined commands. Only the server's CPU is counted, and it saves nothing.
-func runRedis(ctx context.Context, t *topic, w workload) (c cost, _ figures, err error) {
+// withRedis lends use a server that saves nothing.
+func withRedis(ctx context.Context, use func(client *redis.Client, pid int) error) error {
 	dir, err := os.MkdirTemp("", "bench")
 	if err != nil {
-		return c, nil, err
+		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	socket := filepath.Join(dir, "redis")
 	cmd := exec.CommandContext(ctx, "redis-server", "--port", "0", "--unixsocket", socket, "--save", "")
 	if err := cmd.Start(); err != nil {
-		return c, nil, fmt.Errorf("%w; install it, or pass -peers=false", err)
+		return fmt.Errorf("%w; install it, or pass -peers=false to a scenario that can do without", err)
 	}
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
 	if err := retry.Within(ctx, time.Minute, func(context.Context) error { _, err := os.Stat(socket); return err }); err != nil {
-		return c, nil, err
+		return err
 	}
 	client := redis.NewClient(&redis.Options{Network: "unix", Addr: socket, ReadTimeout: time.Minute, MaxRetries: -1})
 	defer client.Close()
-	started := time.Now()
-	if err := feedRedis(ctx, t, w, client.Pipeline()); err != nil {
-		return c, nil, err
-	}
-	c.wall = time.Since(started)
-	if c.server, err = usageOf(cmd.Process.Pid); err != nil {
-		return c, nil, err
-	}
-	f, err := redisFigures(ctx, client)
+	return use(client, cmd.Process.Pid)
+}
+
+// runRedis counts the topic with pipelined commands. Only the server's CPU is counted.
+func runRedis(ctx context.Context, t *topic, w workload) (c cost, f figures, err error) {
+	err = withRedis(ctx, func(client *redis.Client, pid int) (err error) {
+		started := time.Now()
+		if err := feedRedis(ctx, t, w, client.Pipeline()); err != nil {
+			return err
+		}
+		c.wall = time.Since(started)
+		if c.server, err = usageOf(pid); err != nil {
+			return err
+		}
+		f, err = redisFigures(ctx, client)
+		return err
+	})
 	return c, f, err
 }
 

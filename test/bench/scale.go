@@ -47,7 +47,7 @@ var scaleQueries = []string{
 func scale(ctx context.Context, ids style) (table.Table, error) {
 	const step, backlog = 1_000_000, 20_000_000
 	users, out := scaled(100_000_000), table.Table{Columns: []string{"query", "answer", "seconds"}}
-	s, c, err := stream(ctx, layout{}, func(ctx context.Context, t *topic, _ *server) error {
+	s, c, err := stream(ctx, layout{}, nil, func(ctx context.Context, t *topic, _ *server) error {
 		for next := everyone(ids, users); t.sent < 2*users; {
 			if err := t.send(ctx, next, min(step, 2*users-t.sent)); err != nil {
 				return err

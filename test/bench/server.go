@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/prometheus/procfs"
 
 	"github.com/headcount/headcount/config"
@@ -83,6 +84,15 @@ func (s *server) close() {
 func (s *server) begin() (err error) {
 	s.before, err = usageOf(s.PID())
 	return err
+}
+
+func (s *server) exec(ctx context.Context, statement string) error {
+	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{s.Native}})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Exec(ctx, statement)
 }
 
 func (s *server) number(ctx context.Context, sql string) (uint64, error) {

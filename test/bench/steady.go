@@ -23,7 +23,7 @@ func steady(ctx context.Context) (table.Table, error) {
 	const step, perMinute = rate * int(tick) / int(time.Second), int(time.Minute / tick)
 	ticks, out := int(*duration/tick), table.Table{Columns: []string{"minute", "median delay s", "worst delay s", "parts"}}
 	w := workload{events: ticks * step, users: 1_000_000, keys: 20_000, days: 1}
-	s, c, err := stream(ctx, layout{}, func(ctx context.Context, t *topic, s *server) error {
+	s, c, err := stream(ctx, layout{}, nil, func(ctx context.Context, t *topic, s *server) error {
 		sentAt := make(chan time.Time, ticks)
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error {
