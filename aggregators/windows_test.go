@@ -146,7 +146,7 @@ func plain(def *metric.Definition, events []Event) map[fact]int64 {
 func storedCodes(def *metric.Definition, member []byte) (codes []uint32) {
 	register, rank := hll.Split(hll.Code(member, 14), 14)
 	if def.Estimator != metric.Redis {
-		return []uint32{uint32(64+rank-1)<<14 | register}
+		return []uint32{1<<24 | uint32(rank-1)<<14 | register}
 	}
 	for level := range uint32(rank) {
 		codes = append(codes, level<<14|register)

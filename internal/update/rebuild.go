@@ -46,6 +46,9 @@ func (u Updater) Rebuild(ctx context.Context, name string, force bool) error {
 	if err != nil {
 		return err
 	}
+	if differences := changesSince(h.Latest(), m); len(differences) > 0 {
+		u.Log.Info("the rebuild changes the definition", "metric", name, "changes", strings.Join(differences, "; "))
+	}
 	if stuck { // so no worker could count the old revisions while the new one catches up
 		return u.startAfresh(ctx, seen, m)
 	}

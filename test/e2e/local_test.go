@@ -10,7 +10,8 @@ import (
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	contains(t, (&site{t: t}).run("demo"), "within 0.81%", "standard error", "Attendance", "article:100", "rejected 1", "No figure changed")
+	contains(t, (&site{t: t}).run("demo"), "within 0.81%", "standard error", "Error against count", "█",
+		"Attendance", "article:100", "rejected 1", "No figure changed")
 }
 
 func TestDemoOnAnExistingServerLeavesItAsItWas(t *testing.T) {

@@ -128,6 +128,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 
 			estimates := inprocess.On(t, server.DSN("estimates")).Migrate()
 			sketches.CheckAgainstGo(estimates)
+			sketches.CheckMixedAgainstGo(estimates)
 			sketches.CheckMixedUnions(estimates)
 			on("repeats", 1).catchRepeats()
 			on("schemas", 1).keepSchemas()

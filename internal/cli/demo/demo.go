@@ -82,7 +82,7 @@ func settings(user *config.Config, brokers []string) (*config.Config, error) {
 	set := config.Defaults() // as overrides, so that the environment cannot point the demo at real topics
 	set["kafka.brokers"] = brokers
 	set["audit.sample"] = 1
-	set["metrics.visitors_by_redis"] = map[string]any{"kind": "hll", "estimator": "redis", "audit_ids": "none",
+	set["metrics.visitors_by_redis"] = map[string]any{"kind": "hll", "estimator": "redis", "precision": 14, "audit_ids": "none",
 		"types": "page_view", "key": "page", "member": "user", "optional": "user"}
 	if visitors, err := user.Metric("visitors"); err == nil {
 		set["hll.precision"] = visitors.Precision
@@ -138,9 +138,8 @@ func (d *demo) report(ctx context.Context) error {
 
 func explainError(cfg *config.Config) string {
 	m, _ := cfg.Metric("visitors")
-	root := math.Sqrt(math.Exp2(float64(m.Precision)))
-	return fmt.Sprintf("One standard error is at most %.2f%% here, and %.2f%% by Redis's estimator. That is no maximum: "+
-		"about 1 healthy large count in 3 is further off.", 64.9/root, 104/root)
+	return fmt.Sprintf("One standard error is at most %.2f%% here, and 0.81%% in Redis. That is no maximum: "+
+		"about 1 healthy large count in 3 is further off.", 64.9/math.Sqrt(math.Exp2(float64(m.Precision))))
 }
 
 func (d *demo) recount(ctx context.Context) error {

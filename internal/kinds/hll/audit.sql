@@ -3,8 +3,11 @@
 {{/* It chooses no rows for a metric of another kind, whose members would seem to have lost their sketches. */}}
 {{define "hll is asked"}}{{asked}} AND arrayElement({{template "kinds by metric"}}, {metric:String}) = 'hll'{{end}}
 
-{{/* The dot is true of an estimate by likelihood. An audited sketch has codes of one sort, as an import ends the audit. */}}
-{{define "estimator"}}if({{.}}, 'likelihood', 'redis'){{end}}
+{{/*
+The dot is true of an estimate by likelihood. An audited sketch has codes of one sort, as an import ends the audit.
+If the column approx is 0, the sketch is lost, and nothing tells.
+*/}}
+{{define "estimator"}}multiIf(approx = 0, '', {{.}}, 'likelihood', 'redis'){{end}}
 
 {{/* That of a large count, from the columns estimator and precision. */}}
 {{define "standard error"}}if(estimator = 'redis', 1.04, 0.649) / sqrt(exp2(precision)){{end}}

@@ -7,8 +7,9 @@ import (
 
 // A code stands for a register at a rank: it is (rank-1)<<p | register, where p is the precision.
 
-// seenLevel is added to rank-1 in a stored code that was seen, and not filled in. The file estimate.sql has it too.
-const seenLevel = 64
+// Seen is set in a stored code that was seen, and not filled in. It is above the codes of every precision.
+// The file estimate.sql has it too.
+const Seen = 1 << 24
 
 // Code returns a member's. Its register and rank are those of Redis.
 func Code(member []byte, p uint8) uint32 {
@@ -16,12 +17,9 @@ func Code(member []byte, p uint8) uint32 {
 	return uint32(bits.TrailingZeros64(hash>>p|1<<(64-p)))<<p | uint32(hash&(1<<p-1))
 }
 
-// Seen returns a code as it is stored when no lower rank is filled in.
-func Seen(code uint32, p uint8) uint32 { return seenLevel<<p | code }
-
 // Split takes a code apart, whether it was seen or filled in.
 func Split(code uint32, p uint8) (register uint32, rank uint8) {
-	return code & (1<<p - 1), uint8(code>>p%seenLevel) + 1
+	return code & (1<<p - 1), uint8(code&^Seen>>p) + 1
 }
 
 // Fold returns the register and the rank that a code's member has at a lower precision.

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 
 func TestSQLEqualsGo(t *testing.T) { sketches.CheckAgainstGo(inprocess.New(t)) }
 
+func TestAMixedUnionGivesTheLikeliestCount(t *testing.T) { sketches.CheckMixedAgainstGo(inprocess.New(t)) }
+
 func TestMixedUnionsHaveNoBias(t *testing.T) { sketches.CheckMixedUnions(inprocess.New(t)) }
 
 func TestNoOtherCountIsLikelier(t *testing.T) {
@@ -49,7 +51,7 @@ func TestFoldingGivesTheRegistersOfALowerPrecision(t *testing.T) {
 		for i := range 20_000 {
 			member := []byte(strconv.Itoa(i))
 			wantRegister, wantRank := hll.Split(hll.Code(member, 14), 14)
-			if register, rank := hll.Fold(hll.Seen(hll.Code(member, p), p), p, 14); register != wantRegister || rank != wantRank {
+			if register, rank := hll.Fold(hll.Seen|hll.Code(member, p), p, 14); register != wantRegister || rank != wantRank {
 				t.Fatalf("%s from precision %d: register %d at rank %d, want %d at %d", member, p, register, rank, wantRegister, wantRank)
 			}
 		}

@@ -133,7 +133,7 @@ func (w *sketchWindow) stored(code uint32) uint32 {
 	if w.fills {
 		return code
 	}
-	return Seen(code, w.p)
+	return Seen | code
 }
 
 func (w *sketchWindow) Size() int {

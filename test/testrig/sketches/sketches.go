@@ -4,7 +4,6 @@ package sketches
 import (
 	"fmt"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"strconv"
 
@@ -34,7 +33,7 @@ func Draw(random *rand.Rand, n float64, p uint8) *roaring.Bitmap {
 
 // Seen gives the row that the estimator likelihood stores.
 func Seen(about kind.Subject, codes *roaring.Bitmap, p uint8) *hll.Row {
-	return &hll.Row{Subject: about, Precision: p, Codes: roaring.AddOffset(codes, hll.Seen(0, p)).ToArray()}
+	return &hll.Row{Subject: about, Precision: p, Codes: roaring.AddOffset(codes, hll.Seen).ToArray()}
 }
 
 // Filled gives the row that the estimator redis stores, or an import.
@@ -78,40 +77,6 @@ func CheckAgainstGo(s *inprocess.Site) {
 		for key, estimate := range want {
 			if math.Abs(got[key]-float64(estimate)) > 1e-10*float64(estimate) {
 				s.T.Errorf("precision %d, %s: ClickHouse estimates %.0f, and Go %d", p, key, got[key], estimate)
-			}
-		}
-	}
-}
-
-// CheckMixedUnions joins a day of filled codes with a day of seen ones. Half of the first day's members come back on the second.
-func CheckMixedUnions(s *inprocess.Site) {
-	s.T.Helper()
-	const p = 14
-	random, percents := rand.New(rand.NewPCG(3, 4)), []int{1, 10, 50, 90, 99}
-	for _, c := range []struct{ size, trials int }{{1000, 100}, {30_000, 50}, {300_000, 25}} {
-		var rows []kind.Row
-		members := make([]uint32, c.size)
-		for trial := range c.trials {
-			for i := range members {
-				members[i] = uint32(bits.TrailingZeros64(random.Uint64()|1<<(64-p)))<<p | random.Uint32N(1<<p)
-			}
-			for _, percent := range percents {
-				key, old := fmt.Sprint(percent, trial), c.size*percent/100
-				rows = append(rows, Filled(kind.Subject{Day: inprocess.Feb1, Key: key}, roaring.BitmapOf(members[:old]...), p),
-					Seen(kind.Subject{Day: inprocess.Feb1 + 1, Key: key}, roaring.BitmapOf(members[old/2:]...), p))
-			}
-		}
-		estimates := byKey(s, fmt.Sprint("mixed_", c.size), rows)
-		for _, percent := range percents {
-			var sum, squares float64
-			for trial := range c.trials {
-				off := estimates[fmt.Sprint(percent, trial)]/float64(c.size) - 1
-				sum, squares = sum+off, squares+off*off
-			}
-			bias, rms := sum/float64(c.trials), math.Sqrt(squares/float64(c.trials))
-			s.T.Logf("%d members, %d%% filled: bias %.3f%%, RMS error %.3f%%", c.size, percent, 100*bias, 100*rms)
-			if math.Abs(bias) > 3*rms/math.Sqrt(float64(c.trials)) || rms > 0.01 {
-				s.T.Error("that is more than chance gives")
 			}
 		}
 	}
