@@ -100,6 +100,18 @@ func (r *registers) merge(other *registers) {
 	}
 }
 
+// codes fills in each register's lower ranks, as nothing tells which of them were seen.
+func (r *registers) codes() []uint32 {
+	var highest []uint32
+	for i, rank := range r {
+		if rank > 0 {
+			highest = append(highest, uint32(rank-1)<<precision|uint32(i))
+		}
+	}
+	slices.Sort(highest)
+	return hll.Fill(nil, highest, precision)
+}
+
 // fromCodes folds a sketch of any precision down to Redis's.
 func fromCodes(codes []uint32, p uint8) *registers {
 	r := new(registers)

@@ -295,7 +295,7 @@ func (in *importer) flush(ctx context.Context) error {
 	for n, r := range in.sketches {
 		// With no exact members beside it, the day of this key is no longer audited.
 		all := func(yield func(kind.Row) bool) {
-			if codes := hll.Fill(r[:]); len(codes) > 0 {
+			if codes := r.codes(); len(codes) > 0 {
 				yield(&hll.Row{Subject: kind.Subject{Day: uint16(n.day), Site: n.site, Key: n.key}, Codes: codes, Precision: precision})
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/headcount/headcount/internal/calendar"
-	"github.com/headcount/headcount/internal/kinds/hll"
 )
 
 func FuzzHLL(f *testing.F) {
@@ -28,7 +27,7 @@ func FuzzHLL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		if r, err := decodeHLL(value); err == nil {
-			if again, err := decodeHLL(string(fromCodes(hll.Fill(r[:]), precision).encode())); err != nil || *again != *r {
+			if again, err := decodeHLL(string(fromCodes(r.codes(), precision).encode())); err != nil || *again != *r {
 				t.Errorf("the registers changed: %v", err)
 			}
 		}

@@ -32,14 +32,29 @@ func Fold(code uint32, p, lower uint8) (register uint32, rank uint8) {
 	return register, rank + p - lower
 }
 
-// Fill returns the codes of some registers at their own and all lower ranks, in ascending order.
-func Fill(registers []uint8) (codes []uint32) {
-	for level := range int(slices.Max(registers)) {
-		for register, rank := range registers {
-			if int(rank) > level {
-				codes = append(codes, uint32(level*len(registers)+register))
-			}
+// Fill returns some codes with those of their registers' lower ranks. Both lists are in ascending order. It may use the buffer.
+func Fill(buffer, codes []uint32, p uint8) []uint32 {
+	// From the highest code down, this merges the codes with its own result, lowered by a rank.
+	filled, lowered := buffer[:0], 0
+	for {
+		given, implied := -1, -1
+		if len(codes) > 0 {
+			given = int(codes[len(codes)-1])
 		}
+		if lowered < len(filled) {
+			implied = int(filled[lowered]) - 1<<p
+		}
+		next := max(given, implied)
+		if next < 0 {
+			slices.Reverse(filled)
+			return filled
+		}
+		if next == given {
+			codes = codes[:len(codes)-1]
+		}
+		if next == implied {
+			lowered++
+		}
+		filled = append(filled, uint32(next))
 	}
-	return codes
 }

@@ -21,7 +21,9 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 
 func TestSQLEqualsGo(t *testing.T) { sketches.CheckAgainstGo(inprocess.New(t)) }
 
-func TestAMixedUnionGivesTheLikeliestCount(t *testing.T) { sketches.CheckMixedAgainstGo(inprocess.New(t)) }
+func TestAMixedUnionGivesTheLikeliestCount(t *testing.T) {
+	sketches.CheckMixedAgainstGo(inprocess.New(t))
+}
 
 func TestMixedUnionsHaveNoBias(t *testing.T) { sketches.CheckMixedUnions(inprocess.New(t)) }
 

@@ -42,7 +42,7 @@ var Kind = &kind.Kind{
 var sketch = kind.Structure[*Row]{Cost: kind.Resketch, Open: func(def *metric.Definition) func() kind.WindowOf[*Row] {
 	audit := newAudit(def)
 	return func() kind.WindowOf[*Row] {
-		return &sketchWindow{p: uint8(def.Precision), fills: def.Estimator == metric.Redis, audit: audit}
+		return &sketchWindow{p: uint8(def.Precision), estimator: def.Estimator, audit: audit}
 	}
 }}
 

@@ -21,14 +21,14 @@ type Row struct {
 // sketchWindow notes the codes of each key's members. It only saves writes, so it may start empty at any time.
 // Nearly every member of a quiet key has a new code, so only a busy key has a filter to tell which do not.
 type sketchWindow struct {
-	keys     dict.Keys
-	queue    dict.Queue[uint32]
-	sketches []int32 // by key: how many members a quiet one has had, or the complement of an index into busy
-	busy     []filter
-	fresh    dict.Journal
-	p        uint8
-	fills    bool // a member also brings the codes of its register's lower ranks
-	audit    *audit
+	keys      dict.Keys
+	queue     dict.Queue[uint32]
+	sketches  []int32 // by key: how many members a quiet one has had, or the complement of an index into busy
+	busy      []filter
+	fresh     dict.Journal
+	p         uint8
+	estimator metric.Estimator
+	audit     *audit
 }
 
 // filter has a bit for each code of the first eight ranks. Only one member in 256 has a higher rank, and its code is written again.
@@ -84,13 +84,8 @@ func (w *sketchWindow) extend() {
 }
 
 func (w *sketchWindow) note(id, code uint32) {
-	known, oneRank := w.filterOf(id), uint32(1)<<w.p
-	for known.admit(code) {
+	if w.filterOf(id).admit(code) {
 		w.fresh.Add(id, code)
-		if !w.fills || code < oneRank {
-			return
-		}
-		code -= oneRank
 	}
 }
 
@@ -115,13 +110,15 @@ func (w *sketchWindow) Snapshot(day uint16) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		row := Row{Subject: kind.Subject{Day: day}, Precision: w.p}
 		fresh.Sorted(0, func(pairs []uint64) {
+			var codes []uint32
 			pairs = slices.Compact(pairs)
 			for more := true; more && len(pairs) > 0; more = yield(&row) {
 				id := uint32(pairs[0] >> 32)
-				row.Codes = row.Codes[:0]
+				codes = codes[:0]
 				for ; len(pairs) > 0 && uint32(pairs[0]>>32) == id; pairs = pairs[1:] {
-					row.Codes = append(row.Codes, w.stored(uint32(pairs[0])))
+					codes = append(codes, uint32(pairs[0]))
 				}
+				row.Codes = w.stored(row.Codes, codes)
 				row.Site, row.Key = names.Name(id)
 				row.Audited = w.audit.covers([]byte(row.Key))
 			}
@@ -129,11 +126,16 @@ func (w *sketchWindow) Snapshot(day uint16) iter.Seq[*Row] {
 	}
 }
 
-func (w *sketchWindow) stored(code uint32) uint32 {
-	if w.fills {
-		return code
+// stored gives codes the form of the metric's estimator.
+func (w *sketchWindow) stored(buffer, codes []uint32) []uint32 {
+	if w.estimator == metric.Redis {
+		return Fill(buffer, codes, w.p)
 	}
-	return Seen | code
+	buffer = buffer[:0]
+	for _, code := range codes {
+		buffer = append(buffer, Seen|code)
+	}
+	return buffer
 }
 
 func (w *sketchWindow) Size() int {

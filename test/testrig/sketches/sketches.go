@@ -38,7 +38,7 @@ func Seen(about kind.Subject, codes *roaring.Bitmap, p uint8) *hll.Row {
 
 // Filled gives the row that the estimator redis stores, or an import.
 func Filled(about kind.Subject, codes *roaring.Bitmap, p uint8) *hll.Row {
-	return &hll.Row{Subject: about, Precision: p, Codes: hll.Fill(hll.Registers(codes, p))}
+	return &hll.Row{Subject: about, Precision: p, Codes: hll.Fill(nil, codes.ToArray(), p)}
 }
 
 // byKey stores rows under a metric of their own, and returns each key's estimate over February.
