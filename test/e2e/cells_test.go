@@ -35,12 +35,11 @@ const (
 // story is a site with seeded events over a day of 23 hours, one of 25, and those beside them.
 type story struct {
 	*site
-	redis peer
 	facts map[string][]recount.Fact // by metric
 }
 
 func (s *site) newStory(events int) *story {
-	st := &story{s, s.redis(), map[string][]recount.Fact{}}
+	st := &story{s, map[string][]recount.Fact{}}
 	s.configure(cellSettings)
 	zone, _ := time.LoadLocation("America/New_York")
 	random := rand.New(rand.NewPCG(14, 14))
@@ -83,20 +82,10 @@ func (s *site) newStory(events int) *story {
 
 func money(cents int64) string { return big.NewRat(cents, 100).FloatString(2) }
 
-func (st *story) pfcount(members []string) int64 {
-	ctx, pipe := st.t.Context(), st.redis.Pipeline()
-	pipe.Del(ctx, "group")
-	pipe.PFAdd(ctx, "group", members)
-	count := pipe.PFCount(ctx, "group")
-	_, err := pipe.Exec(ctx)
-	noError(st.t, err)
-	return count.Val()
-}
-
 func (st *story) value(metric string, g recount.Group) string {
 	switch metric {
 	case "audience":
-		return fmt.Sprint(st.pfcount(g.Members()))
+		return fmt.Sprint(recount.Sketch(g.Members()).Estimate())
 	case "badges":
 		return fmt.Sprint(len(g.Members()))
 	case "revenue":
@@ -190,7 +179,7 @@ func (st *story) tell() {
 	st.want("SELECT count() FROM overflows(metric = 'traffic')", "0")
 }
 
-func TestLongBreakdownsEqualARecountAndRedis(t *testing.T) {
+func TestLongBreakdownsEqualARecount(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	st := newSite(t, 3).newStory(12_000)
