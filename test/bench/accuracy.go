@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 
@@ -22,6 +21,9 @@ metrics:
   finer: {kind: hll, types: [page_view], key: page, member: user, audit_ids: none, precision: 17}
   by_redis: {kind: hll, types: [page_view], key: page, member: user, audit_ids: none, estimator: redis}
 `
+
+// accuracySettingsFile holds accuracySettings while the benchmark runs.
+var accuracySettingsFile string
 
 // audience is a page, and the ids of its visitors. No two share one, so that their errors are independent.
 type audience struct {
@@ -107,16 +109,7 @@ func accuracy(ctx context.Context) (table.Table, error) {
 
 func countAudiences(ctx context.Context, pages []audience) (*server, error) {
 	const backlog = 5_000_000
-	settings, err := os.CreateTemp("", "bench*.yaml")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.Remove(settings.Name()) }()
-	_, err = settings.WriteString(accuracySettings)
-	if err := errors.Join(err, settings.Close()); err != nil {
-		return nil, err
-	}
-	s, _, err := stream(ctx, layout{}, []string{"--config=" + settings.Name()}, func(ctx context.Context, t *topic, _ *server) error {
+	s, _, err := stream(ctx, layout{}, []string{"--config=" + accuracySettingsFile}, func(ctx context.Context, t *topic, _ *server) error {
 		for _, a := range pages {
 			if err := errors.Join(t.send(ctx, a.source(), a.size), t.trim(ctx, backlog)); err != nil {
 				return err

@@ -81,8 +81,11 @@ func run(ctx context.Context, names []string) error {
 	}
 	defer func() { _ = dir.Remove() }()
 	cellSettingsFile = filepath.Join(dir.Path, "cells.yaml")
-	if err := os.WriteFile(cellSettingsFile, []byte(cellSettings), 0o600); err != nil {
-		return err
+	accuracySettingsFile = filepath.Join(dir.Path, "accuracy.yaml")
+	for file, text := range map[string]string{cellSettingsFile: cellSettings, accuracySettingsFile: accuracySettings} {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			return err
+		}
 	}
 	if *program == "" {
 		*program = filepath.Join(dir.Path, "headcount")
