@@ -22,9 +22,6 @@ metrics:
   by_redis: {kind: hll, types: [page_view], key: page, member: user, audit_ids: none, estimator: redis}
 `
 
-// accuracySettingsFile holds accuracySettings while the benchmark runs.
-var accuracySettingsFile string
-
 // audience is a page, and the ids of its visitors. No two share one, so that their errors are independent.
 type audience struct {
 	page        string
@@ -109,7 +106,7 @@ func accuracy(ctx context.Context) (table.Table, error) {
 
 func countAudiences(ctx context.Context, pages []audience) (*server, error) {
 	const backlog = 5_000_000
-	s, _, err := stream(ctx, layout{}, []string{"--config=" + accuracySettingsFile}, func(ctx context.Context, t *topic, _ *server) error {
+	s, _, err := stream(ctx, layout{}, []string{settingsFile(accuracySettings)}, func(ctx context.Context, t *topic, _ *server) error {
 		for _, a := range pages {
 			if err := errors.Join(t.send(ctx, a.source(), a.size), t.trim(ctx, backlog)); err != nil {
 				return err

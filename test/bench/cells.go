@@ -13,7 +13,8 @@ const cellSettings = `metrics:
   visitors: {by: [country, device], every: 1h}
 `
 
-var cellSettingsFile string
+// pageInCells is the page whose figures are compared for each country.
+const pageInCells = "/articles/1"
 
 // appendDimensions gives each user one of 50 countries and one of 3 devices. They are equally likely, which makes the most cells.
 func appendDimensions(b []byte, user uint64) []byte {
@@ -30,7 +31,8 @@ func cellFigures() (sql string) {
 		FROM breakdown_%s, site = '', from = '2024-01-01', to = '2024-12-31', by = %s, filter = %s)`
 	for figure, view := range map[string]string{"pv": "scores(metric = 'views'", "uv": "uniques(metric = 'visitors'"} {
 		for by, filter := range map[string]string{
-			"['day', 'country', 'device']": "[]", "['day', 'time']": "[]", "['day', 'key', 'country']": "['key=/articles/1']",
+			"['day', 'country', 'device']": "[]", "['day', 'time']": "[]",
+			"['day', 'key', 'country']": "['key=" + pageInCells + "']",
 		} {
 			sql += fmt.Sprintf(query, figure, view, by, filter)
 		}

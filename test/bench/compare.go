@@ -49,42 +49,91 @@ func filled(ctx context.Context, w workload) (*topic, error) {
 	return t, nil
 }
 
-// compare has each contender in turn count the same topic.
-func compare(ctx context.Context, w workload) (table.Table, error) {
-	out := table.Table{Columns: append([]string{"", "CPU ratio"}, costColumns...)}
-	t, err := filled(ctx, w)
+// webEvents has each SDK's events counted by day, and by hour and three dimensions too.
+func webEvents(ctx context.Context) (table.Table, error) {
+	var loads []load
+	for _, s := range []style{segment, postHog} {
+		loads = append(loads,
+			load{name: s.sdk().name + ", by day", workload: web(s)}, load{name: s.sdk().name + ", in cells", workload: inCells(web(s))})
+	}
+	return compare(ctx, loads...)
+}
+
+func smallEvents(ctx context.Context) (table.Table, error) { return compare(ctx, smallLoads()...) }
+
+// smallLoads has events of four fields, with either sort of id, and dealt either way.
+func smallLoads() (loads []load) {
+	for ids, name := range []string{integers: "integers", uuids: "UUIDs"} {
+		keyed := standard(style(ids))
+		dealt := keyed
+		dealt.roundRobin = true
+		loads = append(loads, load{name: name + ", by user", workload: keyed}, load{name: name + ", round robin", workload: dealt})
+	}
+	return loads
+}
+
+func manyCells(ctx context.Context) (table.Table, error) {
+	return compare(ctx, load{name: "equally likely cells", workload: inCells(standard(integers))})
+}
+
+// chosen applies the flag -only.
+func chosen(loads []load) []load {
+	return slices.DeleteFunc(loads, func(l load) bool { return !strings.Contains(l.name, *only) })
+}
+
+func compare(ctx context.Context, loads ...load) (table.Table, error) {
+	out := table.Table{Columns: append([]string{"", "counted by", "CPU ratio"}, costColumns...)}
+	for _, l := range chosen(loads) {
+		rows, err := compareOn(ctx, l)
+		if err != nil {
+			return out, fmt.Errorf("%s: %w", l.name, err)
+		}
+		out.Rows = append(out.Rows, rows...)
+	}
+	return out, nil
+}
+
+// compareOn has each contender in turn count the same topic.
+func compareOn(ctx context.Context, l load) (rows [][]any, err error) {
+	t, err := filled(ctx, l.workload)
 	if err != nil {
-		return out, err
+		return nil, err
 	}
 	defer t.close()
-	ours := func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }
-	contenders := []contender{{"headcount", ours, 0}}
-	if *peers {
-		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1})
-	}
-	if *peers && !w.cells {
-		contenders = append(contenders, contender{"Redis", runRedis, 0.04})
-	}
+	contenders := contendersFor(l.workload)
 	var first figures
 	costs := make([][]cost, len(contenders))
 	for range *rounds {
 		for i, c := range contenders {
-			took, answers, err := c.run(ctx, t, w)
+			took, answers, err := c.run(ctx, t, l.workload)
 			if first == nil {
 				first = answers
 			}
 			if err := cmp.Or(err, first.agree(answers, c.uvShare)); err != nil {
-				return out, fmt.Errorf("%s: %w", c.name, err)
+				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
 			costs[i] = append(costs[i], took)
 		}
 	}
 	for i, c := range contenders {
 		took := median(costs[i])
-		out.Rows = append(out.Rows, append([]any{c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(w.events)...))
+		rows = append(rows, append([]any{l.name, c.name, fmt.Sprintf("%.1f", took.cpu()/median(costs[0]).cpu())}, took.cells(l.events)...))
 	}
-	fmt.Printf("Every run agrees on all %d figures: exactly, but for the peers' own estimates of UV.\n", len(first))
-	return out, nil
+	fmt.Printf("%s: every run agrees on all %d figures; exactly, but for the peers' own estimates of UV.\n", l.name, len(first))
+	return rows, nil
+}
+
+func contendersFor(w workload) []contender {
+	ours := func(ctx context.Context, t *topic, w workload) (cost, figures, error) { return runHeadcount(ctx, t, w) }
+	contenders := []contender{{"headcount", ours, 0}}
+	if *peers {
+		contenders = append(contenders, contender{"Kafka engine", runEngine, 0.1})
+	}
+	// Redis is fed commands, so it costs the same however the events looked or were dealt.
+	if *peers && w.style.sdk() == nil && !w.cells && !w.roundRobin {
+		contenders = append(contenders, contender{"Redis", runRedis, 0.04})
+	}
+	return contenders
 }
 
 type contender struct {

@@ -20,10 +20,14 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 	defer s.close()
 	var script strings.Builder
 	group := "engine " + s.Native // a group that has read nothing
-	err = template.Must(template.New("").Parse(engineSQL)).Execute(&script, map[string]any{
-		"Group": group, "Broker": t.kafka.Brokers[0], "Cells": w.cells, "Nested": w.style == nested,
-		"User": map[bool]string{true: "String", false: "UInt64"}[w.style == uuids]})
-	if err != nil {
+	data := map[string]any{"Group": group, "Broker": t.kafka.Brokers[0], "Cells": w.cells, "Page": pageInCells, "SDK": "", "User": "UUID"}
+	if w.style == integers {
+		data["User"] = "UInt64"
+	}
+	if s := w.style.sdk(); s != nil {
+		data["SDK"] = s.name
+	}
+	if err := template.Must(template.New("").Parse(engineSQL)).Execute(&script, data); err != nil {
 		return c, nil, err
 	}
 	for statement := range strings.SplitSeq(script.String(), ";\n") {
@@ -43,5 +47,8 @@ func runEngine(ctx context.Context, t *topic, w workload) (c cost, _ figures, er
 		return c, nil, err
 	}
 	f, err := s.figures(ctx, "SELECT * FROM figures")
+	for name, added := range w.repeats() {
+		f[name] -= added
+	}
 	return c, f, err
 }

@@ -1,4 +1,4 @@
--- ClickHouse's Kafka engine at its cheapest: one parse, totals left to read time, and no audit.
+-- ClickHouse's Kafka engine at its cheapest: one parse, totals left to read time, no audit, and no search for repeats.
 CREATE TABLE queue (raw String) ENGINE = Kafka
 SETTINGS kafka_broker_list = '{{.Broker}}', kafka_topic_list = 'events', kafka_group_name = '{{.Group}}', kafka_format = 'RawBLOB';
 
@@ -6,6 +6,10 @@ SETTINGS kafka_broker_list = '{{.Broker}}', kafka_topic_list = 'events', kafka_g
 {{if .Cells}}
 {{$place = "day, page, hour, country, device"}}
 {{$cell = ", hour DateTime('UTC'), country LowCardinality(String), device LowCardinality(String)"}}
+{{end}}
+{{if and .Cells .SDK}}
+{{$place = print $place ", source"}}
+{{$cell = print $cell ", source LowCardinality(String)"}}
 {{end}}
 CREATE TABLE events (type LowCardinality(String), day Date, user {{.User}}, page String, item String{{$cell}}) ENGINE = Null;
 
@@ -33,7 +37,7 @@ FROM (
     SELECT day, arrayJoin([concat(country, ' ', device), formatDateTime(hour, '%FT%TZ')]) AS part, sum(pv), uniqCombined64Merge(14)(uv)
     FROM pages GROUP BY day, part
     UNION ALL
-    SELECT day, concat(page, ' ', country), sum(pv), uniqCombined64Merge(14)(uv) FROM pages WHERE page = '/articles/1' GROUP BY 1, 2
+    SELECT day, concat(page, ' ', country), sum(pv), uniqCombined64Merge(14)(uv) FROM pages WHERE page = '{{.Page}}' GROUP BY 1, 2
     {{end}}
 )
 ARRAY JOIN [('pv', toInt64(views)), ('uv', toInt64(visitors))] AS f
@@ -42,16 +46,41 @@ UNION ALL SELECT 'attendance', day, '', toInt64(uniqExact(user)) FROM attendance
 
 -- This one starts the consumer.
 CREATE MATERIALIZED VIEW to_events TO events AS
-SELECT e.1 AS type, toDate(toDateTime(intDiv(e.2, 1000), 'UTC')) AS day,
-{{if .Nested}}
-    (e.3).1 AS user, (e.4).1 AS page, (e.4).2 AS item
-FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, actor Tuple(id UInt64), properties Tuple(page String, item String))')
-    AS e FROM queue)
-{{else if .Cells}}
-    e.3 AS user, e.4 AS page, e.5 AS item, toStartOfHour(toDateTime(intDiv(e.2, 1000), 'UTC')) AS hour, e.6 AS country, e.7 AS device
-FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, user UInt64, page String, item String, country String, device String)')
-    AS e FROM queue)
+{{if eq .SDK "Segment"}}
+SELECT transform(if(e.event = '', e.type, e.event), ['page', 'Product Liked', 'Checked In'], ['page_view', 'like', 'check_in']) AS type,
+    toDate(toDateTime(substring(e.timestamp, 1, 19), 'UTC') AS ts) AS day, toUUID(e.anonymousId) AS user,
+    path(e.context.page.url) AS page, e.properties.product_id AS item
+    {{if .Cells}}
+    , toStartOfHour(ts) AS hour, e.context.location.country AS country, e.context.device.type AS device, e.context.campaign.source AS source
+    {{end}}
+FROM (
+    SELECT JSONExtract(raw, 'Tuple(anonymousId String, context Tuple(page Tuple(url String), userAgent String
+        {{if .Cells}}, campaign Tuple(source String), device Tuple(type String), location Tuple(country String){{end}}),
+        properties Tuple(product_id String), timestamp String, type String, event String)') AS e
+    FROM queue
+)
+WHERE NOT multiSearchAnyCaseInsensitive(e.context.userAgent, ['bot/', 'crawler', 'spider', 'headless'])
+{{else if eq .SDK "PostHog"}}
+SELECT transform(e.event, ['$pageview', 'post_liked', 'checked_in'], ['page_view', 'like', 'check_in']) AS type,
+    toDate(toDateTime(substring(e.timestamp, 1, 19), 'UTC') AS ts) AS day, toUUID(e.distinct_id) AS user,
+    trimRight(path(e.properties.`$current_url`), '/') AS page, e.properties.post AS item
+    {{if .Cells}}
+    , toStartOfHour(ts) AS hour, e.properties.`$geoip_country_code` AS country, e.properties.`$device_type` AS device,
+    e.properties.utm_source AS source
+    {{end}}
+FROM (
+    SELECT JSONExtract(raw, 'Tuple(event String, distinct_id String, timestamp String,
+        properties Tuple(`$current_url` String, `$raw_user_agent` String, post String
+        {{if .Cells}}, `$geoip_country_code` String, `$device_type` String, utm_source String{{end}}))') AS e
+    FROM queue
+)
+WHERE NOT multiSearchAnyCaseInsensitive(e.properties.`$raw_user_agent`, ['bot/', 'crawler', 'spider', 'headless'])
 {{else}}
-    e.3 AS user, e.4 AS page, e.5 AS item
-FROM (SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, user {{.User}}, page String, item String)') AS e FROM queue)
+SELECT e.type AS type, toDate(toDateTime(intDiv(e.ts, 1000), 'UTC') AS ts) AS day, e.user AS user, e.page AS page, e.item AS item
+    {{if .Cells}}, toStartOfHour(ts) AS hour, e.country AS country, e.device AS device{{end}}
+FROM (
+    SELECT JSONExtract(raw, 'Tuple(type String, ts UInt64, user {{.User}}, page String, item String
+        {{if .Cells}}, country String, device String{{end}})') AS e
+    FROM queue
+)
 {{end}}

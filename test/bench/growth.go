@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -23,7 +21,7 @@ type load struct {
 // contrast counts the loads in turn, so that the machine's drift reaches all alike. Those with the same events must agree.
 func contrast(ctx context.Context, loads ...load) (table.Table, error) {
 	out := table.Table{Columns: append([]string{"", "CPU ratio"}, costColumns...)}
-	loads = slices.DeleteFunc(loads, func(l load) bool { return !strings.Contains(l.name, *only) })
+	loads = chosen(loads)
 	topics := make([]*topic, len(loads))
 	for i, l := range loads {
 		t, err := filled(ctx, l.workload)

@@ -31,10 +31,9 @@ var (
 )
 
 var scenarios = map[string]func(context.Context) (table.Table, error){
-	"integers":    func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(integers)) },
-	"uuids":       func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(uuids)) },
-	"nested":      func(ctx context.Context) (table.Table, error) { return compare(ctx, standard(nested)) },
-	"cells":       func(ctx context.Context) (table.Table, error) { return compare(ctx, inCells(standard(integers))) },
+	"web":         webEvents,
+	"small":       smallEvents,
+	"cells":       manyCells,
 	"breakdowns":  breakdowns,
 	"formats":     formats,
 	"dedupe":      repeats,
@@ -73,20 +72,14 @@ func main() {
 
 func run(ctx context.Context, names []string) error {
 	if len(names) == 0 {
-		names = []string{"integers", "uuids", "nested"}
+		names = []string{"web", "small"}
 	}
 	dir, err := stack.NewTempDir()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = dir.Remove() }()
-	cellSettingsFile = filepath.Join(dir.Path, "cells.yaml")
-	accuracySettingsFile = filepath.Join(dir.Path, "accuracy.yaml")
-	for file, text := range map[string]string{cellSettingsFile: cellSettings, accuracySettingsFile: accuracySettings} {
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			return err
-		}
-	}
+	scratch = dir.Path
 	if *program == "" {
 		*program = filepath.Join(dir.Path, "headcount")
 		build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", *program, "github.com/headcount/headcount/cmd/headcount")

@@ -69,12 +69,11 @@ func feedRedis(ctx context.Context, t *topic, w workload, pipe redis.Pipeliner) 
 			var e struct {
 				Type, Page, Item string
 				TS               int64
-				Properties       struct{ Page, Item string }
 			}
 			if err := json.Unmarshal(r.Value, &e); err != nil {
 				return err
 			}
-			day, user, key := time.UnixMilli(e.TS).UTC().Format(time.DateOnly), r.Key, e.Page+e.Item+e.Properties.Page+e.Properties.Item
+			day, user, key := time.UnixMilli(e.TS).UTC().Format(time.DateOnly), r.Key, e.Page+e.Item
 			read++
 			switch {
 			case e.Type == "page_view":

@@ -15,14 +15,16 @@ import (
 	"github.com/headcount/headcount/internal/servers/stack"
 )
 
-// layout is how a topic is written. The zero value is four partitions, and lz4 batches of up to 256 KiB.
+// layout is how a topic is written. The zero value is four partitions, keyed by user, and lz4 batches of up to 256 KiB.
 type layout struct {
 	partitions, batchBytes int
 	codec                  *kgo.CompressionCodec
+	roundRobin             bool // records have no key, and go to each partition in turn
 }
 
-// topic is "events", keyed by user. The broker's CPU counts for nobody.
+// topic is "events". The broker's CPU counts for nobody.
 type topic struct {
+	layout
 	kafka  *stack.Kafka
 	client *kgo.Client
 	admin  *kadm.Client
@@ -36,7 +38,11 @@ func newTopic(l layout) (*topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.DefaultProduceTopic("events"),
+	partitioner := kgo.StickyKeyPartitioner(nil)
+	if l.roundRobin {
+		partitioner = kgo.RoundRobinPartitioner()
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Brokers...), kgo.DefaultProduceTopic("events"), kgo.RecordPartitioner(partitioner),
 		kgo.ProducerBatchCompression(*cmp.Or(l.codec, new(kgo.Lz4Compression()))),
 		kgo.ProducerBatchMaxBytes(int32(cmp.Or(l.batchBytes, 256<<10))), kgo.BrokerMaxWriteBytes(1<<30),
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32))
@@ -44,7 +50,7 @@ func newTopic(l layout) (*topic, error) {
 		kafka.Close()
 		return nil, err
 	}
-	return &topic{kafka: kafka, client: client, admin: kadm.NewClient(client), burst: max(100_000, l.batchBytes/16)}, nil
+	return &topic{layout: l, kafka: kafka, client: client, admin: kadm.NewClient(client), burst: max(100_000, l.batchBytes/16)}, nil
 }
 
 func (t *topic) close() {
@@ -71,12 +77,16 @@ func (t *topic) sendBurst(ctx context.Context, next source, n int) error {
 	}
 	var b []byte
 	for range n {
-		if cap(b)-len(b) < 1024 {
+		if cap(b)-len(b) < 2048 {
 			b = make([]byte, 0, 64<<10)
 		}
 		start, keyBytes := len(b), 0
 		b, keyBytes = next(b)
-		t.client.Produce(ctx, &kgo.Record{Key: b[start : start+keyBytes], Value: b[start+keyBytes:]}, done)
+		r := &kgo.Record{Value: b[start+keyBytes:]}
+		if !t.roundRobin {
+			r.Key = b[start : start+keyBytes]
+		}
+		t.client.Produce(ctx, r, done)
 	}
 	t.sent += n
 	err := t.client.Flush(ctx)

@@ -15,6 +15,8 @@ const (
 	integers style = iota
 	uuids
 	nested // about 600 bytes, with integer ids
+	segment
+	postHog
 )
 
 // workload is 80% page views, 15% likes and 5% check-ins.
@@ -39,16 +41,21 @@ type source func(b []byte) (_ []byte, keyBytes int)
 
 // settings are what headcount needs beyond its defaults.
 func (w workload) settings() []string {
-	if w.cells {
-		return []string{"--config=" + cellSettingsFile}
+	switch {
+	case w.style.sdk() != nil:
+		return []string{w.style.sdk().settingsFile(w.cells)}
+	case w.cells:
+		return []string{settingsFile(cellSettings)}
+	case w.style == nested:
+		return []string{"--fields.user=actor.id", "--fields.page=properties.page", "--fields.item=properties.item"}
 	}
-	if w.style != nested {
-		return nil
-	}
-	return []string{"--fields.user=actor.id", "--fields.page=properties.page", "--fields.item=properties.item"}
+	return nil
 }
 
 func (w workload) source() source {
+	if s := w.style.sdk(); s != nil {
+		return s.source(w.hits())
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	popular, i := rand.NewZipf(random, 1.1, 1, uint64(w.keys-1)), 0
 	return func(b []byte) ([]byte, int) {
@@ -59,11 +66,12 @@ func (w workload) source() source {
 		}
 		b = w.style.appendUser(b, id)
 		user := b[start:]
-		kind, field := "page_view", `"page":"/articles/`
-		if roll := random.IntN(100); roll >= 95 {
-			kind, field = "check_in", `"via":"door-`
-		} else if roll >= 80 {
-			kind, field = "like", `"item":"post:`
+		kind, field := kindOf(random), `"page":"/articles/`
+		switch kind {
+		case "check_in":
+			field = `"via":"door-`
+		case "like":
+			field = `"item":"post:`
 		}
 		b = append(append(append(b, `{"type":"`...), kind...), `","ts":`...)
 		nth := i
