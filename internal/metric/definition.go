@@ -7,6 +7,7 @@ package metric
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/headcount/headcount/internal/calendar"
@@ -120,12 +121,23 @@ func (m *Definition) Inherit(stored *Definition) {
 	m.Estimator = cmp.Or(m.Estimator, stored.Estimator)
 }
 
+// ErrNoZones says that a definition names a Zones that is not stored.
+var ErrNoZones = errors.New("the registry has lost its site_timezones")
+
 // Parse reads what Stored returned. Beside an error, what could not be read stays unset, and so differs from any settings.
-func Parse(text string) (Definition, error) {
+func Parse(text string, zones StoredZones) (Definition, error) {
 	var m Definition
-	var version struct{ Reader ReaderVersion }
-	err := cmp.Or(json.Unmarshal([]byte(text), &m), json.Unmarshal([]byte(text), &version))
-	m.Reader = cmp.Or(version.Reader, Reader1)
+	var more struct {
+		Reader ReaderVersion
+		Zones  any `json:"site_timezones"`
+	}
+	err := cmp.Or(json.Unmarshal([]byte(text), &m), json.Unmarshal([]byte(text), &more))
+	if name, named := more.Zones.(string); named {
+		if m.SiteTimezones = zones.named(name); m.SiteTimezones == nil {
+			err = cmp.Or(err, ErrNoZones)
+		}
+	}
+	m.Reader = cmp.Or(more.Reader, Reader1)
 	if m.hasSketches() {
 		m.Estimator = cmp.Or(m.Estimator, Redis)
 	}

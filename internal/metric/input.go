@@ -32,8 +32,8 @@ type Input struct {
 	TSUnit            string `json:"ts_unit,omitempty"`
 	TSToleranceMillis int64  `json:"ts_tolerance_ms,omitempty"`
 
-	SiteTimezones map[string]string `json:"site_timezones,omitempty"`
-	DayStarts     string            `json:"day_starts,omitempty"`
+	SiteTimezones Zones  `json:"site_timezones,omitempty"`
+	DayStarts     string `json:"day_starts,omitempty"`
 }
 
 // Dedupe says which events are repeats.

@@ -3,6 +3,7 @@ package metric
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/headcount/headcount/internal/format/schema"
@@ -52,12 +53,13 @@ func whole() Definition {
 
 func TestTheStoredBytesStayTheSame(t *testing.T) {
 	m := whole()
-	if read, err := Parse(wholeText); err != nil || !reflect.DeepEqual(read, m) {
+	if read, err := Parse(wholeText, StoredZones{}); err != nil || !reflect.DeepEqual(read, m) {
 		t.Errorf("it is read as %+v: %v", read, err)
 	}
 	m.Name, m.Key.Name, m.Ignore = "visitors", "page", []Filter{{Equals: []string{"bot"}}} // none of which is stored
-	if got := m.Stored(); got != wholeText {
-		t.Errorf("got  %s\nwant %s", got, wholeText)
+	named := strings.Replace(wholeText, `{"shop":"America/Lima"}`, `"1557324775562282918"`, 1)
+	if got := m.Stored(); got != named || m.SiteTimezones.NameIn(wholeText) != named {
+		t.Errorf("got  %s\nwant %s", got, named)
 	}
 }
 
@@ -65,7 +67,7 @@ func TestAStoredDefinitionKeepsItsReader(t *testing.T) {
 	for stored, want := range map[string]ReaderVersion{
 		plainText + `}`: Reader1, plainText + `,"reader":2}`: Reader2, plainText + `,"reader":3}`: Reader3,
 	} {
-		if m, err := Parse(stored); err != nil || m.Reader != want || m.Stored() != stored {
+		if m, err := Parse(stored, StoredZones{}); err != nil || m.Reader != want || m.Stored() != stored {
 			t.Errorf("%s is read as version %d, and stored again as %s: %v", stored, m.Reader, m.Stored(), err)
 		}
 	}
@@ -73,14 +75,14 @@ func TestAStoredDefinitionKeepsItsReader(t *testing.T) {
 	if got := settings.Stored(); got != fmt.Sprintf(`%s,"reader":%d}`, plainText, LatestReader) {
 		t.Errorf("settings are stored as %s", got)
 	}
-	if _, err := Parse(plainText + `,"reader":99}`); err == nil {
+	if _, err := Parse(plainText+`,"reader":99}`, StoredZones{}); err == nil {
 		t.Error("a later release's definition was read by this release's rules")
 	}
 }
 
 func TestADefinitionWithNoEstimatorHasRediss(t *testing.T) {
 	const old = plainText + `,"hll.precision":14,"reader":2}`
-	stored, err := Parse(old)
+	stored, err := Parse(old, StoredZones{})
 	if err != nil || stored.Estimator != Redis || stored.Stored() != old {
 		t.Errorf("it has the estimator %q, and is stored again as %s: %v", stored.Estimator, stored.Stored(), err)
 	}

@@ -36,14 +36,14 @@ func refuseChange(m metric.Definition, h *registry.History) error {
 	m.Inherit(&latest.Definition)
 	return retry.Refuse("metric %q was counted with other settings (%s); restore them, or run "+remedy+
 		"`headcount metric rebuild %[1]s` to count it again from what Kafka still holds",
-		m.Name, strings.Join(Differences(latest.Text, m.Stored()), "; "))
+		m.Name, strings.Join(Differences(latest, registry.RevisionOf(m)), "; "))
 }
 
-// Differences lists the settings in which two definitions differ.
-func Differences(stored, configured string) []string {
-	was, is := settingsOf(stored), settingsOf(configured)
+// Differences lists the settings in which the definitions of two revisions differ.
+func Differences(earlier, later registry.Revision) []string {
+	was, is := settingsOf(earlier.Text), settingsOf(later.Text)
 	if was == nil || is == nil {
-		return []string{stored}
+		return []string{earlier.Text}
 	}
 	keys := maps.Clone(was)
 	maps.Copy(keys, is)
@@ -63,6 +63,8 @@ func Differences(stored, configured string) []string {
 				was[key], is[key]))
 		case key == "format" && len(was[key])+len(is[key]) > longest:
 			lines = append(lines, "the format, its columns or its schema's text has changed")
+		case key == "site_timezones":
+			lines = append(lines, describeZones(earlier.Definition.SiteTimezones, later.Definition.SiteTimezones))
 		default:
 			lines = append(lines, fmt.Sprintf("%s was %s and is now %s", key, show(was[key]), show(is[key])))
 		}
@@ -70,12 +72,36 @@ func Differences(stored, configured string) []string {
 	return lines
 }
 
+func describeZones(was, is metric.Zones) string {
+	var changes []string
+	for _, site := range slices.Sorted(maps.Keys(is.ChangesSince(was))) {
+		switch {
+		case was[site] == "":
+			changes = append(changes, fmt.Sprintf("adds %q in %s", site, is[site]))
+		case is[site] == "":
+			changes = append(changes, fmt.Sprintf("drops %q", site))
+		default:
+			changes = append(changes, fmt.Sprintf("moves %q from %s to %s", site, was[site], is[site]))
+		}
+	}
+	return "site_timezones " + ListSites(changes)
+}
+
+// ListSites joins what is said of each site. It gives only the first few, as there may be thousands.
+func ListSites(said []string) string {
+	const most = 10
+	if len(said) > most {
+		said = append(said[:most:most], fmt.Sprint(len(said)-most, " more sites"))
+	}
+	return strings.Join(said, ", and ")
+}
+
 // settingsOf splits a definition's text, and adds the values that it has by leaving them out. It returns nil if that is not JSON.
 func settingsOf(text string) (settings map[string]json.RawMessage) {
 	if json.Unmarshal([]byte(text), &settings) != nil || settings == nil {
 		return nil
 	}
-	m, _ := metric.Parse(text) // what it cannot read is still compared as text
+	m, _ := metric.Parse(text, metric.StoredZones{}) // what it cannot read is still compared as text
 	settings["reader"] = []byte(metric.JSON(m.Reader))
 	if m.Estimator != "" {
 		settings["hll.estimator"] = []byte(metric.JSON(m.Estimator))

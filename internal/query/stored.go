@@ -86,11 +86,26 @@ func (db *DB) readStored(ctx context.Context) (s Stored, _ error) {
 	row := rows[0]
 	s.Span, s.DetailFrom = calendar.Span{From: calendar.Day(row.First), To: calendar.Day(row.Last)}, calendar.Day(row.DetailFrom)
 	s.Now, s.readAt = time.Unix(row.Now, 0), time.Now()
+	zones, err := db.zonesOf(ctx, s.revisions)
 	for i, r := range s.revisions {
-		defined, _ := metric.Parse(r.Body) // one that cannot be read whole is still listed
+		defined, _ := metric.Parse(r.Body, zones) // one that cannot be read whole is still listed
 		s.revisions[i].Definition = &defined
 	}
-	return s, nil
+	return s, err
+}
+
+// zonesOf reads nothing unless a revision has site_timezones.
+func (db *DB) zonesOf(ctx context.Context, revisions []revision) (metric.StoredZones, error) {
+	if !slices.ContainsFunc(revisions, func(r revision) bool { return strings.Contains(r.Body, `"site_timezones"`) }) {
+		return metric.StoredZones{}, nil
+	}
+	var rows []struct{ Name, Body string }
+	err := db.scan(ctx, &rows, "SELECT name AS Name, readable_body AS Body FROM registry WHERE kind = 'zones'", nil)
+	texts := map[string]string{}
+	for _, row := range rows {
+		texts[row.Name] = row.Body
+	}
+	return metric.NewStoredZones(texts), err
 }
 
 // of fills in what depends on the metric, or on the time.

@@ -33,6 +33,9 @@ func firstMaxIDsName(metric uint64) string { return fmt.Sprint("first max ids of
 // They decide outcomes, so they are stored first.
 func Define(ctx context.Context, db *sinks.DB, seen *Registry, m metric.Definition,
 	maxIDs map[uint64]int, starts map[uint64][]int64) error {
+	if err := storeZones(ctx, db, seen, m.SiteTimezones); err != nil {
+		return err
+	}
 	first := seen.Next("metric", m.Name, m.Stored())
 	asRow := func(source uint64) []any { return []any{first.ID, source, starts[source]} }
 	err := sinks.Insert(ctx, db, "revision_places", "metric_id, source_id, starts", slices.Collect(maps.Keys(starts)), asRow)
@@ -77,6 +80,11 @@ func Revise(ctx context.Context, db *sinks.DB, seen *Registry, rules []metric.Fi
 		}
 	}
 	// What a revision refers to comes first.
+	for _, d := range drafts {
+		if err := storeZones(ctx, db, seen, d.Definition.SiteTimezones); err != nil {
+			return err
+		}
+	}
 	if len(rules) > 0 {
 		if err := Write(ctx, db, NewEntry("rules", RulesName(rules), 1, metric.JSON(rules))); err != nil {
 			return err

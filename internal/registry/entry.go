@@ -13,7 +13,7 @@ import (
 const Bookkeeping = "bookkeeping"
 
 // erasuresAndUpdates are the classes of the entries that those write.
-var erasuresAndUpdates = []string{"erasures", "revision", "rules", "live", "failure"}
+var erasuresAndUpdates = []string{"erasures", "revision", "rules", zonesClass, "live", "failure"}
 
 var columns = sinks.Columns{"kind String", "name String", "epoch UInt64", "id UInt64", "body String", "schema_version UInt32"}
 

@@ -10,6 +10,7 @@ import (
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
 )
 
 // Claim is a revision that is pending or has days.
@@ -27,7 +28,7 @@ func (c Claim) Has(day uint16) bool {
 
 // gatherHistories puts together what several classes of entries say about each metric.
 func (r *Registry) gatherHistories() error {
-	byID := map[uint64]*History{}
+	byID, zones := map[uint64]*History{}, r.storedZones()
 	for _, e := range r.entries {
 		if e.Class != "metric" {
 			continue
@@ -36,7 +37,7 @@ func (r *Registry) gatherHistories() error {
 			r.Dropped[e.Name] = true
 			continue
 		}
-		first, err := r.firstRevision(e)
+		first, err := r.firstRevision(e, zones)
 		if err != nil {
 			return err
 		}
@@ -44,7 +45,7 @@ func (r *Registry) gatherHistories() error {
 			Closed: calendar.Day(r.Closed.Of(e.ID)), Sealed: calendar.Day(r.Sealed.Of(e.ID))}
 		r.Histories[e.Name], byID[e.ID] = h, h
 	}
-	later, err := r.laterRevisions()
+	later, err := r.laterRevisions(zones)
 	if err != nil {
 		return err
 	}
@@ -62,16 +63,16 @@ func (r *Registry) gatherHistories() error {
 	return nil
 }
 
-func (r *Registry) firstRevision(e Entry) (Revision, error) {
+func (r *Registry) firstRevision(e Entry, zones metric.StoredZones) (Revision, error) {
 	first := Revision{ID: e.ID, History: e.ID, Text: e.Body, Rules: r.Entry(Bookkeeping, firstRulesName(e.ID)).Body, Live: true}
-	first.parse()
+	first.parse(zones)
 	if err := json.Unmarshal([]byte(cmp.Or(r.Entry(Bookkeeping, firstMaxIDsName(e.ID)).Body, "null")), &first.MaxIDs); err != nil {
 		return first, fmt.Errorf("the stored max_ids of metric %q: %w", e.Name, err)
 	}
 	return first, nil
 }
 
-func (r *Registry) laterRevisions() (all []Revision, _ error) {
+func (r *Registry) laterRevisions(zones metric.StoredZones) (all []Revision, _ error) {
 	live := map[string]bool{}
 	for _, e := range r.entries {
 		if e.Class != "live" {
@@ -90,7 +91,7 @@ func (r *Registry) laterRevisions() (all []Revision, _ error) {
 		if err := json.Unmarshal([]byte(e.Body), &found); err != nil {
 			return nil, fmt.Errorf("the stored revision %s: %w", id, err)
 		}
-		found.parse()
+		found.parse(zones)
 		all = append(all, found)
 	}
 	return all, nil

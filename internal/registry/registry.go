@@ -1,7 +1,7 @@
 // Package registry reads and writes the stored state that decides how a record counts: the metrics' revisions, and the sources.
 // Other features keep their own entries in it.
 //
-// A worker reads the registry before its rows, and again before its checkpoints. If it has changed, the worker writes no checkpoint.
+// A worker reads the registry's stamp before its rows, and again before its checkpoints. If it has changed, the worker writes no checkpoint.
 //
 // # Revisions
 //
@@ -50,11 +50,7 @@ type Registry struct {
 	// Closed and Sealed are the first days that retention has not closed, and not sealed.
 	Closed, Sealed Days
 
-	// Version differs between any two states, unless they differ only in bookkeeping.
-	Version uint64
-	// Barrier is Version without the erasures and updates. Records that came before one of those may be checkpointed by a writer
-	// that has not heard of it. No other change allows that.
-	Barrier uint64
+	Stamp
 
 	entries map[[2]string]Entry // the current ones, by class and name
 }
@@ -88,6 +84,14 @@ func Open(ctx context.Context, db *sinks.DB) (*Registry, error) {
 
 // Read returns the current state. It fails if the schema is no longer this release's.
 func Read(ctx context.Context, db *sinks.DB) (*Registry, error) {
+	r, err := readOnce(ctx, db)
+	if err == nil && r.lacksZones() { // shards are read at different moments, so one may show a revision before another shows its zones
+		return readOnce(ctx, db)
+	}
+	return r, err
+}
+
+func readOnce(ctx context.Context, db *sinks.DB) (*Registry, error) {
 	if err := db.CheckVersion(ctx); err != nil {
 		return nil, err
 	}

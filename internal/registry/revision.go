@@ -15,7 +15,7 @@ type Revision struct {
 	History uint64 `json:"history"`
 	// Update orders revisions. Those that share a number go live together, so that a view of two metrics changes at once.
 	Update uint64       `json:"update"`
-	Text   string       `json:"definition"` // the Definition, as it is stored
+	Text   string       `json:"definition"` // the Definition, as this release stores it
 	From   calendar.Day `json:"from"`       // always 0 for a kind with no days
 	// Rebuild says that it replaces the earlier revisions. Otherwise a kind with no days adds to them.
 	Rebuild bool `json:"rebuild"`
@@ -40,7 +40,13 @@ type Revision struct {
 	Failure string `json:"-"`
 }
 
-func (r *Revision) parse() { r.Definition, r.Unreadable = metric.Parse(r.Text) }
+// RevisionOf returns one that has only a definition.
+func RevisionOf(m metric.Definition) Revision { return Revision{Text: m.Stored(), Definition: m} }
+
+func (r *Revision) parse(zones metric.StoredZones) {
+	r.Definition, r.Unreadable = metric.Parse(r.Text, zones)
+	r.Text = r.Definition.SiteTimezones.NameIn(r.Text)
+}
 
 // IsGarbled reports whether not even the revision's kind could be read.
 func (r *Revision) IsGarbled() bool { return r.Unreadable != nil && r.Definition.Kind == "" }

@@ -12,6 +12,7 @@ import (
 	"github.com/headcount/headcount/internal/format"
 	"github.com/headcount/headcount/internal/format/schema"
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
 )
 
@@ -75,7 +76,7 @@ func describeSeam(h *registry.History, m metric.Definition, from calendar.Day) s
 	if shifts == nil {
 		return ""
 	}
-	return "days now begin at another hour, so " + strings.Join(shifts, ", and ")
+	return "days now begin at another hour, so " + plan.ListSites(shifts)
 }
 
 func describeShift(site string, was, is time.Time) string {

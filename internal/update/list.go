@@ -62,7 +62,7 @@ func describeState(h *registry.History, r registry.Revision, catchup *catchup) (
 }
 
 func describeRevision(before, r registry.Revision) string {
-	changes := plan.Differences(before.Text, r.Text)
+	changes := plan.Differences(before, r)
 	if before.Rules != r.Rules {
 		changes = append(changes, rulesChanged)
 	}

@@ -130,7 +130,8 @@ func (u Updater) chosenDay(typed string) (*calendar.Day, error) {
 }
 
 func newRevision(h *registry.History, m metric.Definition, from calendar.Day) registry.Revision {
-	r := registry.Revision{History: h.ID(), Text: m.Stored(), From: from, Closed: h.Closed}
+	r := registry.RevisionOf(m)
+	r.History, r.From, r.Closed = h.ID(), from, h.Closed
 	if !kinds.Named(m.Kind).Daily() { // so it loses nothing to retention, nor by an update to a gap
 		r.Closed, r.Forced = calendar.Last, true
 	}
@@ -178,7 +179,7 @@ func (u Updater) toUpdate(seen *registry.Registry, outgrown map[uint64][]uint64,
 const rulesChanged = "the ignore rules have changed"
 
 func changesSince(r registry.Revision, m metric.Definition) []string {
-	changes := plan.Differences(r.Text, m.Stored())
+	changes := plan.Differences(r, registry.RevisionOf(m))
 	if r.Rules != registry.RulesName(m.Ignore) {
 		changes = append(changes, rulesChanged)
 	}

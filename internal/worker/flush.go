@@ -150,7 +150,7 @@ func (s *session) write(ctx context.Context, snap *snapshot) error {
 
 // checkRegistry returns errReopen if the registry has changed in a way that stops the session's checkpoints.
 func (s *session) checkRegistry(ctx context.Context) (unchanged bool, _ error) {
-	seen, err := s.worker.store.Registry(ctx)
+	seen, err := s.worker.store.Stamp(ctx)
 	switch {
 	case err != nil:
 		return false, err

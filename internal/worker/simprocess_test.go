@@ -79,6 +79,11 @@ func (p *process) Registry(ctx context.Context) (*registry.Registry, error) {
 	return p.simStore.Registry(ctx)
 }
 
+func (p *process) Stamp(ctx context.Context) (registry.Stamp, error) {
+	defer p.enter()()
+	return p.simStore.Stamp(ctx)
+}
+
 func (p *process) Checkpoints(ctx context.Context) (map[sinks.Stream]sinks.Checkpoint, error) {
 	defer p.enter()()
 	return p.simStore.Checkpoints(ctx)

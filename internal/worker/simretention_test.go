@@ -58,6 +58,14 @@ func (s *simStore) Registry(context.Context) (*registry.Registry, error) {
 	return seen, nil
 }
 
+func (s *simStore) Stamp(ctx context.Context) (registry.Stamp, error) {
+	seen, err := s.Registry(ctx)
+	if err != nil {
+		return registry.Stamp{}, err
+	}
+	return seen.Stamp, nil
+}
+
 // WriteLogEnds writes each report whole or not at all, as it is one row. Its version has a byte for each partition.
 func (s *simStore) WriteLogEnds(_ context.Context, closing uint64, all []retention.LogEnds) error {
 	var rows []fact

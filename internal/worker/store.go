@@ -20,6 +20,7 @@ import (
 // store is what a worker's sessions need of ClickHouse. The simulation puts a faulty one in its place.
 type store interface {
 	Registry(context.Context) (*registry.Registry, error)
+	Stamp(context.Context) (registry.Stamp, error)
 	Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error)
 	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
 	ReadTotals(ctx context.Context, table *kind.Table, revision, source uint64, days map[int32][]uint16,
@@ -58,6 +59,10 @@ type database struct {
 
 func (d database) Registry(ctx context.Context) (*registry.Registry, error) {
 	return registry.Read(ctx, d.DB)
+}
+
+func (d database) Stamp(ctx context.Context) (registry.Stamp, error) {
+	return registry.ReadStamp(ctx, d.DB)
 }
 
 func (d database) ReadStretches(ctx context.Context, t dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error {

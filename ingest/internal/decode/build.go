@@ -172,6 +172,9 @@ func (c *clock) setZones(in metric.Input) error {
 	}
 	byZone := map[string]*times.Parser{}
 	for _, zone := range slices.AppendSeq([]string{in.Timezone}, maps.Values(in.SiteTimezones)) {
+		if byZone[zone] != nil {
+			continue
+		}
 		if byZone[zone], err = times.New(zone, in.TSTimezone, in.DateOrder); err != nil {
 			return err
 		}
