@@ -9,12 +9,15 @@ import (
 	"unicode/utf8"
 )
 
+// escapedLetters may follow a backslash, and so may a u with four hex digits.
+const escapedLetters = `/"\bfnrt`
+
 // readEscape reads the escape at the start of b. Size is 0 when it is not valid.
 func readEscape(b []byte) (r rune, size int) {
 	if len(b) < 2 || b[0] != '\\' {
 		return 0, 0
 	}
-	if i := strings.IndexByte(`/"\bfnrt`, b[1]); i >= 0 {
+	if i := strings.IndexByte(escapedLetters, b[1]); i >= 0 {
 		return rune("/\"\\\b\f\n\r\t"[i]), 2
 	}
 	var unit [2]byte
@@ -40,6 +43,18 @@ func (s *scanner) unescape(b []byte) []byte {
 
 func appendUnescaped(dst, b []byte) []byte {
 	for len(b) > 0 {
+		if len(b) >= 8 {
+			word := le.Uint64(b)
+			plain := plainBytes(word)
+			dst, b = le.AppendUint64(dst, word)[:len(dst)+plain], b[plain:]
+			if plain == 8 {
+				continue
+			}
+		}
+		if len(b) >= 2 && b[0] == '\\' && (b[1] == '"' || b[1] == '/') { // by far the most common
+			dst, b = append(dst, b[1]), b[2:]
+			continue
+		}
 		r, size := readEscape(b)
 		if size == 0 {
 			r, size = utf8.DecodeRune(b)

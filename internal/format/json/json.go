@@ -33,9 +33,9 @@ func (s *scanner) Bind(paths []format.Path) []*format.Value {
 	nodes := make([]*node, len(paths))
 	for i, path := range paths {
 		nodes[i] = s.root.add(path)
+		nodes[i].bound = true
 	}
-	s.slots = make([]slot, s.root.number(0))
-	s.start.next, s.last = &s.start, &s.start
+	s.slots, s.learnt = make([]slot, s.root.number(0)), memory{}
 	values := make([]*format.Value, len(paths))
 	for i, n := range nodes {
 		values[i] = &s.slots[n.index].Value
@@ -51,5 +51,8 @@ func (s *scanner) Finish(v *format.Value) {
 // Reset makes every value absent.
 func (s *scanner) Reset() {
 	clear(s.slots)
-	s.scratch, s.last = s.scratch[:0], &s.start
+	s.scratch = s.scratch[:0]
+	if s.learnt.count >= mostSteps { // so that names which are no longer sent make room
+		s.learnt = memory{}
+	}
 }

@@ -22,8 +22,8 @@ func mayBeDeep(text []byte) bool {
 	return bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) >= format.MaxDepth
 }
 
-// member finds a name by encoding/json. The exact case wins, and else the last.
-func member(object []byte, name string) (found json.RawMessage) {
+// memberOf finds a name by encoding/json. The exact case wins, and else the last.
+func memberOf(object []byte, name string) (found json.RawMessage) {
 	tokens, exact := json.NewDecoder(bytes.NewReader(object)), false
 	_, _ = tokens.Token()
 	for tokens.More() {
@@ -43,7 +43,7 @@ func oracle(value []byte, path format.Path) string {
 	isString := len(value) > 0 && value[0] == '"' && json.Unmarshal(value, &text) == nil
 	switch {
 	case len(path) > 0 && isObject(value):
-		return oracle(member(value, path[0]), path[1:])
+		return oracle(memberOf(value, path[0]), path[1:])
 	case len(path) > 0 && isObject([]byte(text)):
 		return oracle([]byte(text), path)
 	case len(path) > 0 || value == nil || value[0] == 'n':

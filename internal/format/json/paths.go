@@ -17,7 +17,11 @@ type node struct {
 	buckets [32]*node
 	// The node's value is at index, and its descendants' follow it up to last.
 	index, last int
+	bound       bool // a path ends here
 }
+
+// isSole reports whether a member's name is the node's own, and stands for no other.
+func (n *node) isSole(name []byte) bool { return n.twin == nil && n.name == string(name) }
 
 // add returns the node for a path below n, making it if need be.
 func (n *node) add(steps []string) *node {

@@ -26,9 +26,7 @@ type scanner struct {
 	slots   []slot // by node
 	scratch []byte
 	tooDeep bool
-	guesses guesses
-	start   guess  // stands before a record's first member
-	last    *guess // the latest that fitted
+	learnt  memory
 }
 
 // scan checks a whole JSON object and stores the values that are bound.
@@ -38,7 +36,10 @@ func (s *scanner) scan(b []byte) error {
 	if i == len(b) || b[i] != '{' {
 		return ErrNotObject
 	}
-	if i = s.object(b, i, &s.root, 1); i >= 0 {
+	if s.learnt.root == nil {
+		s.learnt.root = s.learnt.enter(entry{node: &s.root, depth: 1})
+	}
+	if i = s.walk(s.learnt.root, b, i+1); i >= 0 {
 		if i = skipSpace(b, i); i == len(b) {
 			return nil
 		}
@@ -62,54 +63,7 @@ func skipSpace(b []byte, i int) int {
 
 // object stores the members that n has children for. n may be nil.
 func (s *scanner) object(b []byte, i int, n *node, depth int) int {
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == '}' {
-		return i + 1
-	}
-	for {
-		begins, guessed := s.plainMembers(b, i, n)
-		if b[begins-1] == '}' { // it took the last member
-			return begins
-		}
-		if begins = skipSpace(b, begins); begins >= len(b) || b[begins] != '"' {
-			return ^begins
-		}
-		end, typ := scanString(b, begins)
-		if end < 0 {
-			return end
-		}
-		var child *node
-		name := b[begins+1 : end-1]
-		if n != nil {
-			if typ == format.Raw {
-				name = s.unescape(name)
-			}
-			child = n.child(name)
-		}
-		if i = skipSpace(b, end); i >= len(b) || b[i] != ':' {
-			return ^i
-		}
-		if i = skipSpace(b, i+1); !guessed {
-			s.learn(b[begins:i], name, n, child)
-		}
-		if child != nil {
-			i = s.member(b, i, name, child, depth)
-		} else {
-			i, _ = s.value(b, i, nil, depth)
-		}
-		if i < 0 {
-			return i
-		}
-		if i = skipSpace(b, i); i >= len(b) {
-			return ^i
-		}
-		if b[i] != ',' {
-			if b[i] == '}' {
-				return i + 1
-			}
-			return ^i
-		}
-		i++
-	}
+	return s.walk(s.learnt.enter(entry{node: n, depth: depth}), b, i+1)
 }
 
 func (v *slot) set(token []byte, typ format.Type, exact bool) {
@@ -172,7 +126,7 @@ func (s *scanner) value(b []byte, i int, n *node, depth int) (int, format.Type) 
 		if b[i] == '{' {
 			return s.object(b, i, n, depth+1), format.Object
 		}
-		return s.array(b, i, depth+1), format.Array
+		return s.walk(s.learnt.enter(entry{depth: depth + 1, isArray: true}), b, i+1), format.Array
 	case 't':
 		return scanWord(b, i, "true"), format.Boolean
 	case 'f':
@@ -181,22 +135,4 @@ func (s *scanner) value(b []byte, i int, n *node, depth int) (int, format.Type) 
 		return scanWord(b, i, "null"), format.Absent
 	}
 	return scanNumber(b, i)
-}
-
-func (s *scanner) array(b []byte, i, depth int) int {
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == ']' {
-		return i + 1
-	}
-	for {
-		if i, _ = s.value(b, i, nil, depth); i < 0 {
-			return i
-		}
-		if i = skipSpace(b, i); i < len(b) && b[i] == ']' {
-			return i + 1
-		}
-		if i >= len(b) || b[i] != ',' {
-			return ^i
-		}
-		i = skipSpace(b, i+1)
-	}
 }

@@ -1,0 +1,9 @@
+//go:build !amd64
+
+package json
+
+var hasVectors = false
+
+func run(at *step, b []byte, i int, finds []find) (_ *step, end, found int) {
+	return runPortably(at, b, i, finds)
+}
