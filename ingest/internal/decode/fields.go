@@ -21,7 +21,7 @@ type field struct {
 	values   []*format.Value // by path
 	computed []*computation  // by path; nil for those in the record
 	required bool
-	url      *metric.URLRules
+	url      *addresses
 	limit    int // in bytes
 	manner
 
@@ -64,7 +64,8 @@ const updateHint = ", as an earlier release read it (run `headcount metric updat
 
 // want adds a field to those that bind will bind. Its text will be tidy.
 func (b builder) want(into *field, f metric.Field) {
-	*into = field{label: f.Name, manner: b.manner, required: len(f.Paths) > 0 && !f.Optional, limit: metric.MaxKeyBytes, url: f.URL}
+	*into = field{label: f.Name, manner: b.manner, required: len(f.Paths) > 0 && !f.Optional, limit: metric.MaxKeyBytes}
+	into.url = b.addressesOf(f.URL)
 	if !slices.Equal(f.Paths, []string{f.Name}) {
 		into.label = fmt.Sprintf("%s (%s)", f.Name, strings.Join(f.Paths, " or "))
 	}

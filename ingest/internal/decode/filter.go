@@ -12,7 +12,9 @@ import (
 
 type filter struct {
 	metric.Filter
-	field field
+	field    field
+	verdicts verdicts
+	lower    []byte // room for a value in lower case
 }
 
 // rules is a metric's ignore rules, with their last verdict. Metrics may share them.
@@ -37,21 +39,22 @@ func (d *reader) chooses(filters []filter) bool {
 		if v == nil || v.Type > format.Boolean {
 			continue
 		}
-		normalised := d.normalise(&f.field, v.Text)
-		start := len(d.scratch)
-		d.scratch = appendLower(d.scratch, normalised)
-		text := asString(d.scratch[start:])
-		some := func(values []string, test func(string, string) bool) bool {
-			return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })
-		}
-		passes := slices.Contains(f.Equals, text) || some(f.Contains, strings.Contains) || some(f.Prefix, strings.HasPrefix) ||
-			some(f.Suffix, strings.HasSuffix) || f.Matches != nil && f.Matches.MatchString(text) || f.hasInNetworks(text)
-		if passes && !some(f.Except, strings.Contains) {
+		if f.verdicts.of(d.normalise(&f.field, v.Text), f.passes) {
 			return true
 		}
-		d.scratch = d.scratch[:start]
 	}
 	return false
+}
+
+func (f *filter) passes(value []byte) bool {
+	f.lower = appendLower(f.lower[:0], value)
+	text := asString(f.lower)
+	some := func(values []string, test func(string, string) bool) bool {
+		return slices.ContainsFunc(values, func(value string) bool { return test(text, value) })
+	}
+	fits := slices.Contains(f.Equals, text) || some(f.Contains, strings.Contains) || some(f.Prefix, strings.HasPrefix) ||
+		some(f.Suffix, strings.HasSuffix) || f.Matches != nil && f.Matches.MatchString(text) || f.hasInNetworks(text)
+	return fits && !some(f.Except, strings.Contains)
 }
 
 func (f *filter) hasInNetworks(text string) bool {

@@ -41,9 +41,7 @@ func (d *reader) normalise(f *field, text []byte) []byte {
 	if f.url == nil {
 		return text
 	}
-	start := len(d.scratch)
-	d.scratch = appendURL(d.scratch, text, f.url, f.isFirstReader())
-	if text = d.scratch[start:]; f.tidying != asSent && !spelling.IsPlain(text) {
+	if text = d.address(f, text); f.tidying != asSent && !spelling.IsPlain(text) {
 		return d.tidy(f, text)
 	}
 	return text

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"strings"
 	"unicode"
@@ -11,14 +12,39 @@ import (
 	"github.com/headcount/headcount/internal/spelling"
 )
 
+// addresses is some rules for addresses, with the last that they were applied to. Fields with the same rules share it.
+type addresses struct {
+	*metric.URLRules
+	turn         uint64
+	sent, normal []byte
+}
+
+func (b builder) addressesOf(rules *metric.URLRules) *addresses {
+	if rules == nil {
+		return nil
+	}
+	return share(b, rules, func(a *addresses) { a.URLRules = rules })
+}
+
+// address returns text that lasts as long as the event's.
+func (d *reader) address(f *field, sent []byte) []byte {
+	a := f.url
+	if a.turn != d.turn || !bytes.Equal(a.sent, sent) {
+		start := len(d.scratch)
+		d.scratch = appendURL(d.scratch, sent, a.URLRules, f.isFirstReader())
+		a.turn, a.sent, a.normal = d.turn, sent, d.scratch[start:]
+	}
+	return a.normal
+}
+
 // appendURL appends the parts of an address that the rules keep. Unlike net/url it refuses
 // nothing, as browsers report addresses that are not valid, and it does not allocate.
 func appendURL(dst, address []byte, rules *metric.URLRules, firstReader bool) []byte {
-	address, fragment, _ := bytes.Cut(bytes.TrimSpace(address), []byte("#"))
-	path, query, _ := bytes.Cut(address, []byte("?"))
-	scheme, rest, absolute := bytes.Cut(path, []byte("://"))
-	if absolute && (bytes.EqualFold(scheme, []byte("https")) || bytes.EqualFold(scheme, []byte("http"))) {
-		host, _, _ := bytes.Cut(rest, []byte("/"))
+	address, fragment := cutAt(bytes.TrimSpace(address), '#')
+	path, query := cutAt(address, '?')
+	scheme, rest := cutAt(path, ':')
+	if rest, absolute := bytes.CutPrefix(rest, []byte("//")); absolute && isOfTheWeb(scheme) {
+		host, _ := cutAt(rest, '/')
 		path = rest[len(host):]
 		if rules.KeepHost {
 			dst = appendAuthority(dst, host, firstReader)
@@ -44,6 +70,18 @@ func appendURL(dst, address []byte, rules *metric.URLRules, firstReader bool) []
 		dst = append(append(dst, '#'), fragment...)
 	}
 	return dst
+}
+
+// cutAt is bytes.Cut for one byte, at half its cost.
+func cutAt(text []byte, separator byte) (before, after []byte) {
+	if i := bytes.IndexByte(text, separator); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, nil
+}
+
+func isOfTheWeb(scheme []byte) bool {
+	return string(scheme) == "https" || bytes.EqualFold(scheme, []byte("http")) || bytes.EqualFold(scheme, []byte("https"))
 }
 
 func appendAuthority(dst, authority []byte, firstReader bool) []byte {
@@ -80,7 +118,14 @@ func appendUnescaped(dst, path []byte) []byte {
 }
 
 func appendLower(dst, text []byte) []byte {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for len(text) > 0 {
+		if len(text) >= 8 && binary.LittleEndian.Uint64(text)&highs == 0 { // eight letters of ASCII at once
+			word := binary.LittleEndian.Uint64(text)
+			capitals := (word + (0x80-'A')*ones) &^ (word + (0x7f-'Z')*ones) & highs
+			dst, text = binary.LittleEndian.AppendUint64(dst, word|capitals>>2), text[8:]
+			continue
+		}
 		r, size := utf8.DecodeRune(text)
 		dst, text = utf8.AppendRune(dst, unicode.ToLower(r)), text[size:]
 	}

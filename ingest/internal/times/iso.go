@@ -6,6 +6,9 @@ import (
 
 // parseDate reads ISO 8601, extended or basic, with the liberties that databases and languages take.
 func (p *Parser) parseDate(b []byte) (int64, error) {
+	if len(b) > dateBytes && p.lastDate.known && [dateBytes]byte(b) == p.lastDate.text {
+		return p.onDate(&scanner{b, dateBytes}, p.lastDate.midnight)
+	}
 	t := scanner{b: b}
 	year, digits := t.number(4)
 	if digits != 4 {
@@ -20,15 +23,44 @@ func (p *Parser) parseDate(b []byte) (int64, error) {
 	if monthDigits == 0 || dayDigits == 0 || !extended && dayDigits < 2 {
 		return 0, errTime
 	}
-	return p.finish(&t, int(year), int(month), int(day))
+	midnight, err := midnightOf(int(year), int(month), int(day))
+	if err != nil {
+		return 0, err
+	}
+	if t.i == dateBytes {
+		p.lastDate = date{[dateBytes]byte(b), midnight, true}
+	}
+	return p.onDate(&t, midnight)
 }
 
-// finish reads the time of day and the zone that follow a date.
-func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
+const dateBytes = len("2024-03-07")
+
+// date is one in ISO 8601, which most events share with the one before.
+type date struct {
+	text     [dateBytes]byte
+	midnight int64
+	known    bool
+}
+
+// midnightOf returns the microsecond at which a date begins in UTC.
+func midnightOf(year, month, day int) (int64, error) {
 	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
 		return 0, errTime
 	}
+	return midnight.UnixMicro(), nil
+}
+
+// finish reads the time of day and the zone that follow a date.
+func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
+	midnight, err := midnightOf(year, month, day)
+	if err != nil {
+		return 0, err
+	}
+	return p.onDate(t, midnight)
+}
+
+func (p *Parser) onDate(t *scanner, midnight int64) (int64, error) {
 	dateOnly := t.i == len(t.b)
 	micros, ok := t.timeOfDay()
 	if !ok {
@@ -37,7 +69,7 @@ func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
 	if dateOnly {
 		micros = p.starts * 1e6
 	}
-	wall := midnight.UnixMicro() + micros
+	wall := midnight + micros
 	if t.i == len(t.b) {
 		if p.zoneless != nil && !dateOnly {
 			p = p.zoneless

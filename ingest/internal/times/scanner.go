@@ -1,7 +1,5 @@
 package times
 
-import "github.com/headcount/headcount/internal/format/digits"
-
 // scanner walks the text of a time.
 type scanner struct {
 	b []byte
@@ -18,17 +16,23 @@ func (t *scanner) accept(c byte) bool {
 
 // number reads up to limit digits.
 func (t *scanner) number(limit int) (n uint64, length int) {
-	n, length = digits.Parse(t.b[t.i:min(t.i+limit, len(t.b))])
+	for _, c := range t.b[t.i:] {
+		if length == limit || c-'0' > 9 {
+			break
+		}
+		n = n*10 + uint64(c-'0')
+		length++
+	}
 	t.i += length
 	return n, length
 }
+
+// billionths has the worth of the last digit after a decimal point, by how many there are.
+var billionths = [...]uint64{0, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // nanos reads the digits after a decimal point as billionths.
 func (t *scanner) nanos() uint64 {
 	n, length := t.number(9)
 	t.number(maxTimeBytes) // finer digits are dropped
-	for range 9 - length {
-		n *= 10
-	}
-	return n
+	return n * billionths[length]
 }

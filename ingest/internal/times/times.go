@@ -34,6 +34,7 @@ type Parser struct {
 
 	// The zone is offset seconds ahead of UTC from one second up to another.
 	from, to, offset int64
+	lastDate         date
 }
 
 // New takes the settings timezone, ts_timezone and date_order. The last two may be empty.

@@ -1,0 +1,26 @@
+package decode
+
+import "hash/maphash"
+
+// verdicts remembers what a filter made of some texts, as agents and addresses repeat. A text takes the place of any with the same hash.
+type verdicts [1 << 12]struct {
+	text   []byte
+	passes bool
+}
+
+// longestRemembered is past any browser's agent. It bounds the memory.
+const longestRemembered = 512
+
+var verdictSeed = maphash.MakeSeed()
+
+// of asks test only about a text that it does not remember.
+func (all *verdicts) of(text []byte, test func(text []byte) bool) bool {
+	if len(text) == 0 || len(text) > longestRemembered {
+		return test(text)
+	}
+	v := &all[maphash.Bytes(verdictSeed, text)%uint64(len(all))]
+	if string(v.text) != string(text) {
+		v.text, v.passes = append(v.text[:0], text...), test(text)
+	}
+	return v.passes
+}
