@@ -25,6 +25,8 @@ var required = clickhouse.Settings{
 	"async_insert": 0, "distributed_foreground_insert": 1, "parallel_distributed_insert_select": 0,
 	// Rows are merged when parts are, and views group them anyway.
 	"optimize_on_insert": 0,
+	// Events of any day count, so an insert may reach any number of months.
+	"max_partitions_per_insert_block": 0,
 	// A read must be whole and current, or fail.
 	"use_query_cache": 0, "skip_unavailable_shards": 0, "timeout_overflow_mode": "throw",
 	"read_overflow_mode": "throw", "result_overflow_mode": "throw", "group_by_overflow_mode": "throw",
@@ -38,6 +40,8 @@ type DB struct {
 	Delay func(context.Context)
 	// PassesFence is for a restore, whose fence keeps all others out.
 	PassesFence bool
+	// repartitions passes the fence of a repartition.
+	repartitions bool
 
 	conn      *chconn.Conn
 	layout    layout

@@ -12,16 +12,17 @@ const BlockBytes = blockBytes
 // Conn is for what no template asks.
 func (db *DB) Conn() driver.Conn { return db.conn }
 
-// MakeSchema3 runs the released migrations alone, and stores a metric as that release did.
-func (db *DB) MakeSchema3(ctx context.Context) error {
-	err := db.EachSchema(ctx, "make schema 3", func(found *Schema) error {
-		script := statements(render(found.sql, "start", nil))[0] + ";\n"
-		for _, file := range migrations[:3] {
-			script += render(found.sql, file, nil)
-		}
-		return errors.Join(found.CreateDatabase(ctx), execAll(ctx, found.conn, script), found.RecordVersion(ctx, 3))
+// MakeSchema runs a release's migrations alone.
+func (db *DB) MakeSchema(ctx context.Context, version int) error {
+	return db.EachSchema(ctx, "make a released schema", func(found *Schema) error {
+		err := errors.Join(found.CreateDatabase(ctx), found.Exec(ctx, shared.Of("make schema_versions", nil)))
+		return errors.Join(err, found.runMigrations(ctx, migrations[:version]), found.RecordVersion(ctx, version))
 	})
-	if err != nil {
+}
+
+// MakeSchema3 also stores a metric as that release did.
+func (db *DB) MakeSchema3(ctx context.Context) error {
+	if err := db.MakeSchema(ctx, 3); err != nil {
 		return err
 	}
 	return db.conn.Exec(ctx, `INSERT INTO registry (kind, name, epoch, id, value) SELECT 'metric', 'old', 1, 7, '{"kind":"zset"}'`)

@@ -8,6 +8,9 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/headcount/headcount/config"
+	"github.com/headcount/headcount/internal/kinds"
+	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/servers/chconn"
 )
 
 // Migrate creates or upgrades the schema. Every statement can be repeated, so any number of
@@ -50,7 +53,20 @@ func (s *Schema) migrate(ctx context.Context, after int) error {
 	if err := s.CreateDatabase(ctx); err != nil {
 		return err
 	}
-	for _, file := range slices.Concat([]string{"start"}, migrations[after:]) {
+	if err := s.start(ctx); err != nil {
+		return err
+	}
+	if err := s.runMigrations(ctx, migrations[after:]); err != nil {
+		return err
+	}
+	if err := s.updateViews(ctx); err != nil {
+		return err
+	}
+	return s.RecordVersion(ctx, len(migrations))
+}
+
+func (s *Schema) runMigrations(ctx context.Context, files []string) error {
+	for _, file := range files {
 		state, err := s.describe(ctx)
 		if err != nil {
 			return err
@@ -59,10 +75,32 @@ func (s *Schema) migrate(ctx context.Context, after int) error {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	if err := s.updateViews(ctx); err != nil {
-		return err
+	return nil
+}
+
+// start makes in today's shape the tables that the migrations would make in an earlier one.
+func (s *Schema) start(ctx context.Context) error {
+	if err := execAll(ctx, s.conn, render(s.sql, "start", nil)); err != nil {
+		return fmt.Errorf("start: %w", err)
 	}
-	return s.RecordVersion(ctx, len(migrations))
+	for _, t := range kinds.Tables((*kind.Table).Daily) {
+		err := s.makeDaily(ctx, t.Name, s.localName(t.Name), unlessScattered)
+		if chconn.Is(err, chconn.UnlikeReplicas) { // a new replica must have the partition key of those that it joins
+			err = s.makeDaily(ctx, t.Name, s.localName(t.Name), byMonth)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+// The templates of the partition keys that a table with days may have.
+const byMonth, unlessScattered = "by month", "by month unless scattered"
+
+// makeDaily makes a table, under a name, in the shape of one that has days.
+func (s *Schema) makeDaily(ctx context.Context, table, name, partitioning string) error {
+	return s.Exec(ctx, shared.Of("make a daily table", dict("Table", table, "Name", name, "Partitioning", partitioning)))
 }
 
 // VersionRecord is a row of the table schema_versions.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,8 +23,6 @@ type Change struct {
 const (
 	// blockBytes is how much of an insert is encoded at once. It bounds the client's memory.
 	blockBytes = 512 << 10
-	// daysPerInsert keeps an insert within the 100 monthly partitions that ClickHouse allows it.
-	daysPerInsert = 3000
 	// insertsAtOnce lets the server store one table's rows while the next table's are encoded.
 	insertsAtOnce = 3
 )
@@ -49,9 +46,10 @@ func (db *DB) WriteRows(ctx context.Context, p *Pending) error {
 
 // run is the rows that could go into one insert, if there were no bound on its size.
 type run struct {
-	table   *kind.Table
-	windows []windowRows
-	stored  int // so many of the first rows are acknowledged
+	table     *kind.Table
+	windows   []windowRows
+	scattered bool
+	stored    int // so many of the first rows are acknowledged
 }
 
 type windowRows struct {
@@ -59,26 +57,25 @@ type windowRows struct {
 	aggregators.Rows
 }
 
-func runsOf(changes []Change) []*run {
-	type runName struct {
-		table  *kind.Table
-		period uint16
-	}
-	runs := map[runName]*run{}
+func runsOf(changes []Change) (all []*run) {
+	runs := map[*kind.Table]*run{}
 	for _, change := range changes {
 		for _, rows := range change.Rows {
-			name := runName{rows.Table, rows.Day / daysPerInsert}
-			if runs[name] == nil {
-				runs[name] = &run{table: rows.Table}
+			if runs[rows.Table] == nil {
+				runs[rows.Table] = &run{table: rows.Table}
 			}
-			runs[name].windows = append(runs[name].windows, windowRows{change.Stream, rows})
+			runs[rows.Table].windows = append(runs[rows.Table].windows, windowRows{change.Stream, rows})
 		}
 	}
 	for _, r := range runs {
 		// Then an insert touches few months, and makes few parts.
 		slices.SortStableFunc(r.windows, func(a, b windowRows) int { return cmp.Compare(a.Day, b.Day) })
+		all = append(all, r)
+		if few := r.scatter(); few != nil {
+			all = append(all, few)
+		}
 	}
-	return slices.Collect(maps.Values(runs))
+	return all
 }
 
 // filling is how much a block holds.
@@ -118,13 +115,13 @@ func (db *DB) writeRun(ctx context.Context, r *run) error {
 	defer stop()
 	for held, more := next(); more; {
 		var sent filling
-		err := db.withBatch(ctx, r.table.Name, strings.Join(r.table.Columns(), ", "), func(batch driver.Batch) error {
+		err := db.withBatch(ctx, r.table.Name, strings.Join(r.columns(), ", "), func(batch driver.Batch) error {
 			for limit := size.limit(); more && sent.bytes < limit; held, more = next() {
 				if err := batch.Flush(); err != nil {
 					return err
 				}
 				sent = filling{sent.rows + held.rows, sent.bytes + held.bytes}
-				if err := b.MoveTo(batch); err != nil {
+				if err := cmp.Or(b.MoveTo(batch), r.mark(batch, held.rows)); err != nil {
 					return err
 				}
 			}

@@ -164,8 +164,11 @@ func (db *DB) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 	var version uint32
 	var made string
 	passOver := 0
-	if db.PassesFence {
+	switch {
+	case db.PassesFence:
 		passOver = FenceVersion
+	case db.repartitions:
+		passOver = repartitionFence
 	}
 	err := conn.QueryRow(ctx, db.templates.render(shared.Of("read the schema version", passOver))).Scan(&version, &made)
 	switch {
@@ -175,6 +178,8 @@ func (db *DB) version(ctx context.Context, conn *chconn.Conn) (int, error) {
 		return 0, err
 	case version == FenceVersion:
 		return 0, ErrFenced
+	case version == repartitionFence:
+		return 0, errRepartitioning
 	case int(version) > len(migrations):
 		return 0, retry.Refuse("database %q is at schema version %d, and this release knows %d; upgrade headcount",
 			db.layout.database, version, len(migrations))

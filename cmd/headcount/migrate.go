@@ -17,6 +17,8 @@ func migrateCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	force := cmd.Flags().Bool("force", false, "make any table that is missing again, empty")
+	repartition := cmd.Flags().Bool("repartition", false,
+		"copy the tables of release 0.2.0 into today's partitions, while workers wait and questions fail")
 	cmd.RunE = withDatabase(func(ctx context.Context, e *env) error {
 		if *force {
 			remade, err := e.db.ForceMigrate(ctx)
@@ -27,6 +29,11 @@ func migrateCommand() *cobra.Command {
 					strings.Join(remade, ", "))
 			}
 			if err != nil {
+				return err
+			}
+		}
+		if *repartition {
+			if err := e.db.Repartition(ctx, e.log); err != nil {
 				return err
 			}
 		}

@@ -26,13 +26,6 @@ DROP TABLE IF EXISTS {{name .}} SETTINGS max_table_size_to_drop = 0;
 {{/* A part's name has a fifth piece once it has been mutated. */}}
 {{define "count mutated rows"}}SELECT count() FROM {{name .}} WHERE length(splitByChar('_', _part)) > 4{{end}}
 
-{{define "attach table"}}ATTACH TABLE {{name .}}{{end}}
-
-{{define "reload table"}}
-DETACH TABLE {{name .}} SYNC;
-{{template "attach table" .}};
-{{end}}
-
 {{define "count rows"}}SELECT count() FROM {{name .}}{{end}}
 
 {{/* The dot of these two is a fence. It takes the place of an earlier restore's, which can then no longer open the database. */}}
@@ -44,10 +37,6 @@ ALTER TABLE {{name "schema_versions"}} DELETE WHERE layout != {{text .Layout}} S
 
 {{define "lift the fence"}}
 ALTER TABLE {{name "schema_versions"}} DELETE WHERE layout = {{text .Layout}} SETTINGS mutations_sync = 1;
-{{end}}
-
-{{/* Restored parts have new names, which could by chance be those that a mark has for other rows. */}}
-{{define "forget the marks' parts"}}ALTER TABLE {{local "rolled"}} UPDATE parts = 0 WHERE 1 SETTINGS mutations_sync = 1;
 {{end}}
 
 {{/* The dot has the first day that is not sealed, by revision. */}}

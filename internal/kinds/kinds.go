@@ -7,6 +7,7 @@
 // The folder's SQL files are templates:
 //
 //   - NNN_NAME.sql is the migration that makes its tables, with the next free number. It also adds its own columns to rollups.
+//   - tables.sql has today's shape of each of its tables with days, as daily.sql of the package sinks asks for it.
 //   - views.sql has its views. The file conditions.sql of the package sinks explains how they choose a metric's rows.
 //   - Any other has named formulas for those views, and for the SQL in its Go files.
 package kinds

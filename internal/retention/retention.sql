@@ -12,10 +12,12 @@ day < {{template "stored seal" $.All}}
 {{range .Own}} OR has({{list .Revisions}}::Array(UInt64), metric_id) AND day < {{template "stored seal" .}}{{end}}
 {{end}}
 
+{{/* The partition of scattered rows passes for a month that is never sealed whole. */}}
 {{define "list months with sealed rows"}}
-SELECT DISTINCT toYYYYMM(day) AS month, toBool(month < toYYYYMM(assumeNotNull({{template "stored seal" $.All}}))) AS whole
+SELECT DISTINCT month,
+    toBool(month != {{template "partition of scattered rows"}} AND month < toYYYYMM(assumeNotNull({{template "stored seal" $.All}}))) AS whole
 FROM ({{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
-    SELECT DISTINCT day FROM {{from $table}} WHERE {{template "row is sealed" $}}
+    SELECT DISTINCT toUInt32(_partition_id) AS month FROM {{from $table}} WHERE {{template "row is sealed" $}}
 {{end}})
 {{end}}
 

@@ -1,4 +1,4 @@
-{{/* What runs before the migrations. */}}
+{{/* What runs before the migrations. The tables with days are made then too, by daily.sql. */}}
 {{define "start"}}
 {{template "make schema_versions"}};
 
@@ -86,27 +86,4 @@ CREATE TABLE IF NOT EXISTS {{local "labels"}} (
 PRIMARY KEY (metric_id, day, combination)
 ORDER BY (metric_id, day, combination, erased_texts)
 SETTINGS {{durable}};
-
-{{range $table := words "scores score_cells histograms histogram_cells"}}
-{{$key := include (print "key of " $table) nil}}
-{{$ofIntervals := has (words "histograms histogram_cells") $table}}
-CREATE TABLE IF NOT EXISTS {{local $table}} (
-    metric_id UInt64,
-    day Date,
-    site String,
-    key String,
-    {{if has cellTables $table}}period Int32, combination UInt64,{{end}}
-    {{if $ofIntervals}}piece Int32,{{end}}
-    source_id UInt64,
-    partition Int32,
-    score Int64,
-    {{if $ofIntervals}}sum Float64,{{end}}
-    as_of Int64,
-    since Int64
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY toYYYYMM(day)
-PRIMARY KEY ({{$key}})
-ORDER BY ({{$key}}, since)
-SETTINGS {{durable}}, index_granularity = 2048;
-{{end}}
 {{end}}

@@ -77,8 +77,8 @@ func TestLongRollupsOutliveRetention(t *testing.T) {
 	})
 	worker.stop()
 	// A frozen worker's rows may land at any time.
-	testrig.Exec(t, s.dsn, "INSERT INTO scores SELECT metric_id, '2024-02-01', '', '1', 1, 0, 9999, 99999999, 0 FROM metrics WHERE "+
-		"metric = 'likes'")
+	testrig.Exec(t, s.dsn, "INSERT INTO scores SELECT metric_id, '2024-02-01', '', '1', 1, 0, 9999, 99999999, 0, false FROM metrics "+
+		"WHERE metric = 'likes'")
 	s.want("SELECT min(day) FROM likes_daily", from)
 	contains(t, s.run("rollup"), "No day")
 	for i, q := range questions {

@@ -43,11 +43,9 @@ GROUP BY day, site, combination`
 
 // A sketch still counts an erased member, so the audit keeps a token in its place. A worker that meets the member's events
 // writes the same token: the function AppendToken, less the six bits that would choose a bit of a word.
-// A user's days may span more months than one insert may by default.
 const storeTokens kind.SQL = `
 INSERT INTO {{name "tokens"}} (metric_id, day, site, key, token)
 SELECT DISTINCT metric_id, day, site, key,
     bitShiftRight(bitOr({{template "keyed hash" "concat(toString(toUInt16(day)), ' ', id)"}}, 9223372036854775808), 6)
 FROM ({{expand .Search.Table.IDs.Members .Search}})
-WHERE {{template "members are covered" .Deletion}} AND id IN sent_ids
-SETTINGS max_partitions_per_insert_block = 0`
+WHERE {{template "members are covered" .Deletion}} AND id IN sent_ids`

@@ -26,6 +26,7 @@ const (
 	UnknownTable     = 60
 	UnknownDatabase  = 81
 	BadConfiguration = 318
+	UnlikeReplicas   = 342
 	NothingToAttach  = 390
 	ThrowIf          = 395
 	BackupExists     = 598

@@ -1,17 +1,17 @@
-{{/* ClickHouse knows the first and last day of each month without reading its rows, unless there is a condition. */}}
-{{define "months"}}
+{{/* ClickHouse knows the first and last day of each partition without reading its rows, unless there is a condition. */}}
+{{define "partitions"}}
 {{range $i, $table := wholeDayTables}}{{if $i}} UNION ALL {{end}}
-SELECT min(day) AS low, max(day) AS high FROM {{from $table}} {{with $}}WHERE {{.}}{{end}} GROUP BY toYYYYMM(day)
+SELECT _partition_id AS id, min(day) AS low, max(day) AS high FROM {{from $table}} {{with $}}WHERE {{.}}{{end}} GROUP BY _partition_id
 {{end}}
 {{end}}
 
 {{/* The last day that has begun somewhere on Earth. */}}
 {{define "begun"}}toDate(now() + INTERVAL 14 HOUR, 'UTC'){{end}}
 
-{{/* So rows are read only when this month has both days that have begun and days that have not. */}}
-{{define "day has begun in a mixed month"}}
-(SELECT count() FROM ({{template "months" ""}}) WHERE low <= {{template "begun"}} AND high > {{template "begun"}}) > 0
-AND day BETWEEN toStartOfMonth({{template "begun"}}) AND {{template "begun"}}
+{{/* So rows are read only from a partition that has both days that have begun and days that have not. */}}
+{{define "day has begun in a mixed partition"}}
+has((SELECT groupArray(id) FROM ({{template "partitions" ""}}) WHERE low <= {{template "begun"}} AND high > {{template "begun"}}), _partition_id)
+AND day <= {{template "begun"}}
 {{end}}
 
 {{/* A producer with a wrong clock can fill a day years ahead, so last_day is one that has begun, if any has. */}}
@@ -19,9 +19,9 @@ CREATE OR REPLACE VIEW {{name "stored_days"}} AS
 SELECT min(low) AS first_day, if(first_day > {{template "begun"}}, max(high), maxIf(high, high <= {{template "begun"}})) AS last_day,
     assumeNotNull((SELECT max(detail_from) FROM {{name "metrics"}})) AS detail_from
 FROM (
-    {{template "months" ""}}
+    SELECT low, high FROM ({{template "partitions" ""}})
     UNION ALL
-    {{template "months" (include "day has begun in a mixed month" .)}}
+    SELECT low, high FROM ({{template "partitions" (include "day has begun in a mixed partition" .)}})
     UNION ALL
     SELECT day AS low, day AS high FROM {{from "rolled"}}
 );
