@@ -3,6 +3,8 @@ package aggregators
 import (
 	"encoding/binary"
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
@@ -26,6 +28,7 @@ type cellWindow struct {
 
 	keysAtMost int  // a bound on the keys' cells, which is made exact only when it reaches the limit
 	full       bool // they have reached it
+	shedKeys   int  // the keys' cells that are only stored
 }
 
 type period struct {
@@ -93,25 +96,56 @@ func (w *cellWindow) touch(p *period) {
 	}
 }
 
-// hasRoom applies limits.window_cells, which only a structure that must be held whole has.
+// hasRoom applies limits.window_cells, which only running totals have.
 // The first cells in the log get the room, so a restored window goes on as the last one would have.
 func (w *cellWindow) hasRoom(p *period, e *Event) bool {
 	limit := w.def.WindowCells
 	if limit == 0 {
 		return true
 	}
-	if w.keysAtMost >= limit && !w.full {
-		w.keysAtMost = 0
-		for _, each := range w.periods {
-			w.keysAtMost += each.Window.(kind.Totals).KeyCount()
+	if !w.full && w.fits(1) {
+		w.keysAtMost++
+		return true
+	}
+	w.full = true
+	return p.Window.(kind.Totals).Absent(e, e.Key) == 0
+}
+
+// fits reports whether limits.window_cells has room for so many more.
+func (w *cellWindow) fits(cells int) bool {
+	limit := w.def.WindowCells
+	if limit == 0 || w.keysAtMost+cells <= limit {
+		return true
+	}
+	w.keysAtMost = w.shedKeys + w.keyCount()
+	return w.keysAtMost+cells <= limit
+}
+
+// keyCount is how many places under limits.window_cells the cells in memory take.
+func (w *cellWindow) keyCount() (keys int) {
+	for _, p := range w.periods {
+		keys += p.Window.(kind.Totals).KeyCount()
+	}
+	return keys
+}
+
+// takesCell reports whether a stored row has a place under limits.window_cells.
+func takesCell(about *kind.Subject) bool {
+	return about.Key != "" && about.Cell.Period != cell.AllPeriods && about.Cell.Combination != cell.KeyCells.Reserved(about.Day)
+}
+
+// setShed says how many of the keys' cells are only stored.
+func (w *cellWindow) setShed(keys int) {
+	w.shedKeys, w.keysAtMost, w.full = keys, keys+w.keyCount(), false
+}
+
+// totals yields the inner windows.
+func (w *cellWindow) totals(yield func(kind.Totals) bool) {
+	for _, p := range slices.AppendSeq([]*period{w.summary, w.excess}, maps.Values(w.periods)) {
+		if !yield(p.Window.(kind.Totals)) {
+			return
 		}
-		w.full = w.keysAtMost >= limit
 	}
-	if w.full {
-		return p.Window.(kind.Totals).Holds(e)
-	}
-	w.keysAtMost++
-	return true
 }
 
 func (w *cellWindow) Restore(row kind.Row) {
@@ -132,14 +166,6 @@ func (w *cellWindow) Restore(row kind.Row) {
 	w.touch(into)
 	into.Window.(kind.Totals).Restore(row)
 	about.Site = site
-}
-
-func (w *cellWindow) Rows() int {
-	rows := w.summary.Window.(kind.Totals).Rows() + w.excess.Window.(kind.Totals).Rows()
-	for _, p := range w.periods {
-		rows += p.Window.(kind.Totals).Rows()
-	}
-	return rows
 }
 
 // dropIdle forgets the periods that have had no event since the last snapshot, if their windows only save writes.

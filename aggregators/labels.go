@@ -90,11 +90,11 @@ func (l *labels) noteValues(values [][]byte) {
 	}
 }
 
-// Overflow says that a day's cells have reached a limit.
+// Overflow says that a day has reached a limit.
 type Overflow struct {
 	Day   uint16
 	Limit string // the setting
-	// Dimension is the one with the most values, or empty if the metric has none.
+	// Dimension is the one with the most values, or empty if the metric has none or the limit is KeyLimit.
 	Dimension string
 }
 

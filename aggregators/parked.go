@@ -5,20 +5,23 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric/cell"
 )
 
 // mostParked bounds a day's parked events. Each may become a key, which takes several times the bytes, and all do so at once.
 const mostParked = 1 << 15
 
-// parked is the events of a day that is Missing, in order. They cost far less to hold than the day's rows do to read,
+// parked is a day's events, in order, from the first whose key has to be restored. They cost far less to hold than the day's rows do to read,
 // so a caller that meets many days at random can restore each once for many events.
 type parked struct {
-	events   []byte // of each: the step in position, the index with KeyOnly, the amounts, the site, the key and any cell
+	packed   []byte // of each: the step in position, the index with KeyOnly, the amounts, the site, the key and any cell
 	count    int
 	position int64          // of the last
 	cell     *cell.Labelled // room to read one back into, if the metric has cells
+
+	from     int64                  // the position of the first that was expected
+	expected map[[2]string]struct{} // sites and keys of a record that cannot be parked, and waits for the restore
+	coming   int                    // the events of that record
 }
 
 func (p *parked) add(e *Event) {
@@ -48,16 +51,17 @@ func (p *parked) add(e *Event) {
 	}
 }
 
-func (p *parked) number(n int64) { p.events = binary.AppendVarint(p.events, n) }
+func (p *parked) number(n int64) { p.packed = binary.AppendVarint(p.packed, n) }
 
 func (p *parked) text(text []byte) {
 	p.number(int64(len(text)))
-	p.events = append(p.events, text...)
+	p.packed = append(p.packed, text...)
 }
 
-func (p *parked) addTo(day uint16, windows []kind.Window) error {
-	e := Event{Day: day, Cell: p.cell}
-	b := p.events
+// all yields the events with no Day. It reuses the event.
+func (p *parked) all(yield func(*Event) bool) {
+	e := Event{Cell: p.cell}
+	b := p.packed
 	number := func() int64 {
 		n, size := binary.Varint(b)
 		b = b[size:]
@@ -83,49 +87,111 @@ func (p *parked) addTo(day uint16, windows []kind.Window) error {
 				e.Cell.Values[i] = text()
 			}
 		}
-		for _, w := range windows {
-			if err := w.Add(&e, 0); err != nil {
-				return err
-			}
+		if !yield(&e) {
+			return
 		}
 	}
+}
+
+// waitFor makes an event's day park it, and all after it. That keeps the log's order, which decides who gets the last place under a limit.
+func (w *Windows) waitFor(e *Event) *parked {
+	p := w.parked[e.Day]
+	if p == nil {
+		p = &parked{from: e.Position}
+		w.parked[e.Day] = p
+	}
+	return p
+}
+
+func (w *Windows) park(e *Event) {
+	p := w.waitFor(e)
+	if w.hasCells && p.cell == nil {
+		p.cell = &cell.Labelled{Values: make([][]byte, len(e.Cell.Values))}
+	}
+	before := cap(p.packed)
+	p.add(e)
+	w.parkedBytes += cap(p.packed) - before
+}
+
+// Expect takes each event of a record before any is added, so that a day parks all of them or none. It is told how many the record has,
+// each of their MoreKeys being one more. It reports whether the day has to be restored first, and the record expected again.
+// That is so when many are parked, and near a limit that refuses events, as the stored keys decide which.
+func (w *Windows) Expect(e *Event, events int) (mustRestore bool) {
+	if len(w.stored) == 0 || e.Day < w.closed {
+		return false
+	}
+	d, p := w.runningDay(e.Day), w.parked[e.Day]
+	if p == nil {
+		if d == nil && w.stored[e.Day] == 0 || d != nil && d.canCount(e, events) {
+			return false
+		}
+		p = w.waitFor(e)
+	}
+	if all := p.count + events; all <= mostParked && !w.mayRefuse(e.Day, all) {
+		return false
+	}
+	p.expect(e)
+	p.coming = events
+	return true
+}
+
+func (p *parked) expect(e *Event) {
+	if p.expected == nil {
+		p.expected = map[[2]string]struct{}{}
+	}
+	for key := range e.Keys {
+		p.expected[[2]string{string(e.Site), string(key)}] = struct{}{}
+	}
+}
+
+// events is how many the day must be ready for after its restore.
+func (p *parked) events() int { return p.count + p.coming }
+
+// keys yields the site and each key, the total's too, of those events. They are valid until the next is parked.
+func (p *parked) keys(yield func(site, key string) bool) {
+	for e := range p.all {
+		if site := borrow(e.Site); !yield(site, "") || !yield(site, borrow(e.Key)) {
+			return
+		}
+	}
+	for name := range p.expected {
+		if !yield(name[0], "") || !yield(name[0], name[1]) {
+			return
+		}
+	}
+}
+
+// addParked ends a day's wait.
+func (w *Windows) addParked(d *runningDay, p *parked) error {
+	for e := range p.all {
+		e.Day = d.day
+		if err := w.addTo(d, e); err != nil {
+			return err
+		}
+	}
+	delete(w.parked, d.day)
+	w.parkedBytes -= cap(p.packed)
 	return nil
 }
 
-func (w *Windows) park(day uint16, e *Event) {
-	p := w.parked[day]
-	if p == nil {
-		p = new(parked)
-		if w.hasCells {
-			p.cell = &cell.Labelled{Values: make([][]byte, len(e.Cell.Values))}
-		}
-		w.parked[day] = p
-	}
-	before := cap(p.events)
-	p.add(e)
-	w.parkedBytes += cap(p.events) - before
-}
-
-// MustRestore reports whether a day has to be restored before a record of so many events is added, each of their MoreKeys
-// being one more. That is so when many are parked, and near the limit on a day's keys, where the stored ones decide
-// whether an event is refused.
-func (w *Windows) MustRestore(day uint16, events int) bool {
-	rows := w.Missing(day)
-	if rows == 0 {
+// mayRefuse reports whether so many events could take a day past a limit that refuses them.
+func (w *Windows) mayRefuse(day uint16, events int) bool {
+	if !w.limit.refuses {
 		return false
 	}
-	const keysPerEvent = 2
-	if p := w.parked[day]; p != nil {
-		events += p.count
+	if d := w.runningDay(day); d != nil {
+		return !d.fits(rowsPerEvent * events)
 	}
-	return events > mostParked || rows+keysPerEvent*events > w.maxKeys
+	return w.stored[day]+rowsPerEvent*events > w.limit.most
 }
 
 // Parked returns how many events of each day wait for a restore. No snapshot has them, so no checkpoint may pass them.
 func (w *Windows) Parked() map[uint16]int {
 	events := make(map[uint16]int, len(w.parked))
 	for day, p := range w.parked {
-		events[day] = p.count
+		if p.count > 0 {
+			events[day] = p.count
+		}
 	}
 	return events
 }

@@ -4,6 +4,12 @@
 // What a window counts in is up to the metric's kind. This package opens a window for each day, restores and drops it,
 // and divides it into cells.
 //
+// # Days that do not fit
+//
+// A running total must start from the stored one. A day that is short of memory sheds its keys, once their rows are stored, into a filter
+// of under three bytes for each. A key that the filter lacks is new. Any other is read back by its name, while the day parks its events.
+// The day also counts the keys that it has shed, since limits.window_keys and limits.window_cells must decide as if it held them all.
+//
 // # Cells
 //
 // A metric with dimensions or periods writes the same rows as any other, and besides them rows for its cells, in tables of their own.

@@ -16,6 +16,12 @@ type Spare struct {
 	Age  int // snapshots since it was used
 	Size int
 	Drop func()
+	// Awaited says that it was restored for a record that has not been added yet.
+	Awaited bool
+	// Shed is nil but for running totals. It frees their keys, and returns the bytes that stay. The keys then come back one by one,
+	// where after Drop the whole day is read. HasShed says that it was called before.
+	Shed    func() (left int)
+	HasShed bool
 }
 
 // Spares lists the windows whose rows are all acknowledged. Any other must stay, as a restore would lack its last events.
@@ -47,25 +53,31 @@ func (w *Windows) spare(group []*series, day uint16) (_ Spare, stored bool) {
 			spare.Size += at.counted
 		}
 	}
+	if d := w.running[day]; d != nil {
+		if d.restoring {
+			return Spare{}, false
+		}
+		spare.Shed, spare.HasShed, spare.Awaited = func() int { return w.shed(d) }, d.shed != nil, d.awaited && spare.Age <= idleAfter
+	}
 	if spare.Age > idleAfter {
 		spare.Cost = kind.Idle
-	} else if first.awaited || spare.Cost == kind.Reload && day == w.latest {
+	} else if spare.Awaited || spare.Cost == kind.Reload && day == w.latest {
 		spare.Cost = kind.Thrash
 	}
 	return spare, true
 }
 
 func (w *Windows) drop(group []*series, day uint16) {
-	rows := 0
+	if d := w.running[day]; d != nil {
+		// The day may not have been listed, but it has rows now, so it must be restored too.
+		w.stored[day] = d.counts().rows
+		delete(w.running, day)
+		w.lastRunning = nil
+	}
 	for _, s := range group {
 		at := s.days[day]
 		if at == nil {
 			continue
-		}
-		if w.restored {
-			rows += at.Window.(restorable).Rows()
-			// The day may not have been listed, but it has rows now, so it must be restored too.
-			w.stored[day] = rows
 		}
 		delete(s.days, day)
 		if s.last == at {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/headcount/headcount/internal/kinds"
@@ -29,9 +28,9 @@ type slot struct {
 	usedAt   int // in snapshots
 	changed  bool
 	unacked  bool
-	awaited  bool // restored for an event that has not been added yet
-	lentSize int  // bytes that snapshots took out of the window, and hold until Ack
-	counted  int  // bytes, as last added to Windows.size
+	shed     *shed // nil unless it is the first slot of a day that has shed its keys
+	lentSize int   // bytes that snapshots took out of the window, and hold until Ack
+	counted  int   // bytes, as last added to Windows.size
 }
 
 const slotOverhead = 384
@@ -51,7 +50,12 @@ type Windows struct {
 	snapshots int
 	size      int
 
-	maxKeys     int
+	// Blur is for a simulation. It is cleared from the hashes that filters take, which then err often.
+	Blur uint64
+
+	limit       keyLimit
+	running     map[uint16]*runningDay
+	lastRunning *runningDay
 	parked      map[uint16]*parked
 	parkedBytes int
 }
@@ -61,7 +65,8 @@ type Windows struct {
 // has no event before the checkpoint.
 func NewWindows(def *metric.Definition, maxKeys int, stored map[uint16]int) *Windows {
 	k := kinds.Named(def.Kind)
-	w := &Windows{stored: map[uint16]int{}, daily: k.Daily(), maxKeys: maxKeys, parked: map[uint16]*parked{},
+	w := &Windows{stored: map[uint16]int{}, daily: k.Daily(), parked: map[uint16]*parked{}, running: map[uint16]*runningDay{},
+		limit:    keyLimit{most: maxKeys, refuses: def.Reader.Before(metric.Reader3)},
 		restored: k.KeepsTotals(), hasCells: def.HasCells(), maxText: dict.MaxTextBytes}
 	maps.Copy(w.stored, stored)
 	if w.hasCells || k.Measured {
@@ -69,12 +74,12 @@ func NewWindows(def *metric.Definition, maxKeys int, stored map[uint16]int) *Win
 	}
 	for _, s := range k.Series {
 		if def.AuditIDs != metric.NoIDs || s.Takes == kind.EveryMember {
-			w.addSeries(s, s.Open(def, maxKeys))
+			w.addSeries(s, s.Open(def))
 		}
 	}
 	if w.hasCells {
 		for _, s := range k.Cells {
-			w.addSeries(s, inCells(def, s.Open(def, math.MaxInt)))
+			w.addSeries(s, inCells(def, s.Open(def)))
 		}
 	}
 	return w
@@ -103,8 +108,8 @@ func (w *Windows) errTooLong() error {
 }
 
 // Add counts an event. An error says why it was refused.
-// A running total must start from the stored one, so no window takes an event before it is restored.
-// The event of a day that is Missing is parked until then, which MustRestore must have allowed.
+// A running total must start from the stored one, so no window takes an event before its keys are restored.
+// Until then the event is parked. If any day is stored or dropped, Expect must have allowed that.
 func (w *Windows) Add(e *Event) error {
 	if len(e.MoreKeys) == 0 {
 		return w.addUnderKey(e)
@@ -134,12 +139,11 @@ func (w *Windows) addUnderKey(e *Event) error {
 		return w.errTooLong()
 	case w.hasCells && e.Cell == nil:
 		return errNoCell
-	case w.Missing(day) > 0:
-		w.latest = day
-		w.park(day, e)
-		return nil
 	}
 	w.latest = day
+	if w.restored {
+		return w.addRunning(e)
+	}
 	number, sort := sortOfMember(e)
 	for _, s := range w.series {
 		if s.Takes != kind.EveryMember && s.Takes != sort {
@@ -177,7 +181,7 @@ func sortOfMember(e *Event) (uint64, kind.Takes) {
 }
 
 func (w *Windows) touch(at *slot) {
-	at.changed, at.awaited, at.usedAt = true, false, w.snapshots
+	at.changed, at.usedAt = true, w.snapshots
 	w.touched = append(w.touched, at)
 }
 
@@ -205,6 +209,8 @@ func (w *Windows) Overflows() (all []Overflow) {
 	for _, at := range w.touched {
 		if cells, ok := at.Window.(*cellWindow); ok {
 			all = append(all, cells.labels.overflows(at.day)...)
+		} else if d := w.running[at.day]; d != nil && d.overflowed {
+			all, d.overflowed = append(all, Overflow{Day: at.day, Limit: KeyLimit}), false
 		}
 	}
 	return all
@@ -228,7 +234,7 @@ func (w *Windows) Size() int {
 }
 
 func (w *Windows) measure(at *slot) {
-	size := at.Size() + at.lentSize + slotOverhead
+	size := at.Size() + at.lentSize + at.shed.size() + slotOverhead
 	w.size += size - at.counted
 	at.counted = size
 }

@@ -90,7 +90,7 @@ func (s *store) totals() (rows []Row) {
 }
 
 func restore(w *Windows, day uint16, rows ...Row) error {
-	r := w.BeginRestore([]uint16{day})
+	r := w.BeginRestore(Whole, []uint16{day})
 	for _, row := range rows {
 		r.Add(Scores, &row)
 	}
@@ -237,8 +237,31 @@ func TestSnapshotsAreReadWhileCounting(t *testing.T) {
 	}
 }
 
-func TestKeyLimit(t *testing.T) {
-	w, s := NewWindows(&metrics[0], 4, nil), newStore()
+func TestKeysPastTheLimitCountUnderOther(t *testing.T) {
+	w, s := NewWindows(&metrics[0], 2, nil), newStore()
+	for i, text := range []string{"/(other)", "/a", "/b c", "/c d", "x/a", "/a", "/", "/(other) e"} {
+		site, keys, _ := strings.Cut(text, "/")
+		e := Event{Position: int64(i), Index: 2, Site: []byte(site), Amount: 1}
+		e.SetKeys(bytes.Fields([]byte(keys)))
+		must(t, w.Add(&e))
+	}
+	if got := w.Overflows(); !slices.Equal(got, []Overflow{{Limit: KeyLimit}}) {
+		t.Errorf("overflows: %v", got)
+	}
+	s.write(w.Snapshot())
+	got := map[string]int64{}
+	for f, score := range s.facts {
+		got[f.site+"/"+f.key] = score
+	}
+	if want := map[string]int64{"/": 7, "/a": 2, "/b": 1, "/(other)": 4, "x/": 1, "x/(other)": 1}; !maps.Equal(got, want) {
+		t.Errorf("stored %v, want %v", got, want)
+	}
+}
+
+func TestAnEarlierReaderRefusesKeysPastTheLimit(t *testing.T) {
+	def := &metric.Definition{Kind: "zset"}
+	def.Reader = metric.Reader2
+	w, s := NewWindows(def, 4, nil), newStore()
 	for i, c := range []struct {
 		site, key string
 		taken     bool
@@ -257,7 +280,7 @@ func TestKeyLimit(t *testing.T) {
 
 func TestRestore(t *testing.T) {
 	w, s := NewWindows(&metrics[0], 9, map[uint16]int{0: 1}), newStore()
-	w.BeginRestore([]uint16{0}).Add(Scores, &Row{Score: 7, Position: 9})
+	w.BeginRestore(Whole, []uint16{0}).Add(Scores, &Row{Score: 7, Position: 9})
 	if w.Missing(0) != 1 {
 		t.Fatalf("after a restore that was never finished, %d rows are missing", w.Missing(0))
 	}

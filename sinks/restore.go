@@ -1,9 +1,11 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
@@ -37,9 +39,37 @@ func (db *DB) StoredDays(ctx context.Context, streams []Stream) (map[Stream]map[
 	return all, nil
 }
 
-// ReadTotals passes on each stored row of some partitions' days, at most 10,000 of those. It reuses the row.
-func (db *DB) ReadTotals(ctx context.Context, table *kind.Table, revision, source uint64, days map[int32][]uint16,
-	each func(partition int32, row kind.TotalRow)) error {
+// Totals names stored rows of one revision and source.
+type Totals struct {
+	Table            *kind.Table
+	Revision, Source uint64
+	// Days has those of each partition, at most 10,000 in all.
+	Days map[int32][]uint16
+	// Keys, unless nil, are the only ones that are wanted of those days.
+	Keys []TotalKey
+	// InOrder puts the copies of each row side by side.
+	InOrder bool
+}
+
+// TotalKey is a key of one day and partition.
+type TotalKey struct {
+	Partition int32
+	Day       uint16
+	Site, Key string
+}
+
+// sentKeys keeps them out of the query's text, which is logged, as a key may be an id that is later erased.
+func sentKeys(keys []TotalKey) Sent {
+	sent := Sent{Name: "wanted_keys", Columns: Columns{"wanted_partition Int32", "wanted_day UInt16", "wanted_site String", "wanted_key String"}}
+	for _, k := range keys {
+		sent.Rows = append(sent.Rows, []any{k.Partition, k.Day, k.Site, k.Key})
+	}
+	return sent
+}
+
+// ReadTotals passes on each of those rows, and reuses the row. A day may be of any size, so clickhouse.timeout bounds only a pause.
+func (db *DB) ReadTotals(ctx context.Context, wanted Totals, each func(partition int32, row kind.TotalRow)) error {
+	table, days := wanted.Table, wanted.Days
 	allDays := slices.Concat(slices.Collect(maps.Values(days))...)
 	slices.Sort(allDays)
 	row, columns := table.NewTotal()
@@ -48,14 +78,32 @@ func (db *DB) ReadTotals(ctx context.Context, table *kind.Table, revision, sourc
 	for _, c := range columns {
 		fields = append(fields, c.Field)
 	}
-	wanted := map[string]any{
-		"Table": table, "Columns": columns, "Metric": revision, "Source": source, "ByPartition": days, "Days": slices.Compact(allDays),
+	statement := shared.Of("restore totals", map[string]any{"Wanted": wanted, "Columns": columns, "Days": slices.Compact(allDays)})
+	if wanted.Keys != nil {
+		statement = statement.With(sentKeys(wanted.Keys))
 	}
-	return db.Query(ctx, shared.Of("restore totals", wanted), func(rows driver.Rows) error {
+	return db.stream(ctx, statement, func(rows driver.Rows) error {
 		err := rows.Scan(fields...)
 		if err == nil {
 			each(partition, row)
 		}
 		return err
 	})
+}
+
+// stream is Query for an answer that may take any time, as long as its rows keep coming.
+func (db *DB) stream(ctx context.Context, s Statement, scan func(driver.Rows) error) error {
+	const rowsPerTimeout = 1024
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.AfterFunc(db.timeout, func() { cancel(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	read := 0
+	err := db.query(ctx, db.conn, s, func(rows driver.Rows) error {
+		if read++; read%rowsPerTimeout == 0 {
+			timeout.Reset(db.timeout)
+		}
+		return scan(rows)
+	})
+	return db.explain(s.name, cmp.Or(context.Cause(ctx), err))
 }

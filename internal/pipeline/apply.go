@@ -72,9 +72,8 @@ func (l *Lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Re
 			l.reach(reading.Event.Day, position)
 		}
 		reading.Event.Position = position
-		readable := reading.Err == nil
 		switch {
-		case !readable:
+		case reading.Err != nil:
 		case to.hashed || position < l.erasedBefore:
 			reading.Err = l.addMasked(to, reading.Event)
 		default:
@@ -89,9 +88,6 @@ func (l *Lane) applyEvent(r *ingest.Record, position int64, readings []ingest.Re
 			to.tally.Rejected++
 			to.days.of(reading.Event.Day, r.Time).Rejected++
 			worst = Rejected
-			if readable {
-				l.markRefusal(to, r, reading)
-			}
 		}
 	}
 	return worst

@@ -2,10 +2,8 @@ package pipeline
 
 import (
 	"encoding/json"
-	"errors"
 	"slices"
 
-	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/letters"
@@ -17,7 +15,6 @@ import (
 
 // A revision counts a rejected event once, however often it is corrected. It ignores a copy if it can count the original,
 // which the copy carries, or if an earlier copy in the partition was sound. Its marks tell of those copies.
-// A window's limit does not show in an event, so an event that one refuses leaves a mark too.
 // A mark counts only if its position is before the copy's, so a crashed flush cannot make a copy lose to itself.
 // No release that had an earlier reader sent such a copy, so its revisions can let the first one win too, and still agree with their rows.
 
@@ -43,7 +40,7 @@ type eventOf struct {
 	index  uint16
 }
 
-// judgesOriginals is false for an earlier reader, which left no mark where a window refused an event that it could read.
+// judgesOriginals is false for an earlier reader, whose limit on keys may have refused an event that it could read.
 func (s *Stream) judgesOriginals() bool { return !s.Metric.Reader.Before(metric.Reader3) }
 
 // hasRead reports whether a record was still in Kafka when the stream's revision was made.
@@ -70,8 +67,7 @@ func (l *Lane) judgeCopy(r *ingest.Record, readings []ingest.Reading) (_ []inges
 	isOutdone := func(reading ingest.Reading) bool {
 		s := l.Streams[reading.Metric]
 		won, marked := marks[markName{s.Metric.ID, o.PartOf(reading.Event.Index)}]
-		_, refused := marks[markName{s.Metric.ID, resend.Refused}]
-		return marked && won < position || s.judgesOriginals() && slices.Contains(counting, s) && !refused
+		return marked && won < position || s.judgesOriginals() && slices.Contains(counting, s)
 	}
 	for _, reading := range l.spans[0].judge().Read(r, &ingest.Hints{Schema: l.hints.Schema, UnknownTo: l.hints.UnknownTo}).Readings {
 		if reading.Err == nil && !isOutdone(reading) {
@@ -143,16 +139,6 @@ func (l *Lane) canJudge(o *resend.Original) bool {
 	}
 	hasFormat := slices.ContainsFunc(l.Streams, func(s *Stream) bool { return s.Metric.Format != nil })
 	return o.Transcribed || !hasFormat || !json.Valid(o.Value)
-}
-
-// markRefusal notes an event that a stream could read and a window would not take, as the event alone does not show that.
-// One that is past retention is never sent again.
-func (l *Lane) markRefusal(s *Stream, r *ingest.Record, reading *ingest.Reading) {
-	if s.judgesOriginals() && !errors.Is(reading.Err, aggregators.ErrClosed) {
-		position := l.Source.Position(l.At.Index, r.Offset)
-		l.mark(s, r, resend.Letter{Source: l.Source.ID, Partition: l.At.Index, Position: position, Event: reading.Event.Index},
-			resend.Refused)
-	}
 }
 
 func (l *Lane) mark(s *Stream, r *ingest.Record, original resend.Letter, part string) {

@@ -66,7 +66,9 @@ func TestWhichCopiesCount(t *testing.T) {
 
 func TestTheCopyOfAnEventThatAWindowRefusedCounts(t *testing.T) {
 	const first, refused = `{"type":"like","item":"a","ts":"1999-08-02"}`, `{"type":"like","item":"b","ts":"1999-08-02"}`
-	r := newRig(t, Setup{}, revisions(t, settings{"limits.window_keys": 2}, "likes")...)
+	likes := revisions(t, settings{"limits.window_keys": 2}, "likes")[0]
+	likes.Reader = metric.Reader2
+	r := newRig(t, Setup{}, likes)
 	equal(t, r.count(records(first, refused)...), sinks.Tally{Counted: 1, Rejected: 1})
 	corrected := copyOf(resend.Original{Letter: resend.Letter{Position: 1}, Time: -1, Value: []byte(refused)}, first)
 	equal(t, r.count(corrected, corrected), sinks.Tally{Counted: 2, Ignored: 1, Rejected: 1})

@@ -87,14 +87,20 @@ func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
 			return nil
 		}
 	}
-	events := read.Most + read.MoreKeys
+	events, position := read.Most+read.MoreKeys, l.Source.Position(l.At.Index, r.Offset)
 	for i := range read.Readings {
 		reading := &read.Readings[i]
-		to, day := l.Streams[reading.Metric], reading.Event.Day
-		if to.restored && reading.Err == nil && r.Offset >= to.From.Offset && to.State.Windows.MustRestore(day, events) {
-			needed.Window, needed.Day = to.State, day
-			return nil
+		to := l.Streams[reading.Metric]
+		if !to.restored || reading.Err != nil || r.Offset < to.From.Offset {
+			continue
 		}
+		reading.Event.Position = position
+		if to.State.Windows.Expect(&reading.Event, events) {
+			needed.Window, needed.Day = to.State, reading.Event.Day
+		}
+	}
+	if needed.Window != nil {
+		return nil
 	}
 	return read
 }
@@ -108,6 +114,18 @@ func (l *Lane) SkipTo(next ingest.Place) {
 // HasParked reports whether any of its events wait for a restore.
 func (l *Lane) HasParked() bool {
 	return slices.ContainsFunc(l.Streams, func(s *Stream) bool { return s.State.Windows.ParkedSize() > 0 })
+}
+
+// LacksDays reports whether any of those events is of a day that is not in memory at all.
+func (l *Lane) LacksDays() bool {
+	for _, s := range l.Streams {
+		for day := range s.State.Windows.Parked() {
+			if s.State.Windows.Missing(day) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Fetched is what a lane needs of the ingest.Fetch that it is reading.

@@ -1,13 +1,13 @@
 package pipeline
 
 import (
+	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/config"
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/dedupe"
 	"github.com/headcount/headcount/internal/erasure"
 	"github.com/headcount/headcount/internal/format/schema"
-	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/letters/resend"
 	"github.com/headcount/headcount/internal/plan"
 	"github.com/headcount/headcount/internal/registry"
@@ -23,7 +23,7 @@ type Trial struct {
 	events   []Event
 }
 
-// Event is one of a record's that some metric reads. A reading's Err may also be its window's refusal.
+// Event is one of a record's that some metric reads.
 type Event struct {
 	Outcome  Outcome
 	Readings []ingest.Reading
@@ -75,25 +75,16 @@ func (t *Trial) Count(r ingest.Record, named *schema.Registered) (events []Event
 // dropRows keeps only what decides a later record's outcome.
 func (t *Trial) dropRows() {
 	for _, m := range t.pipeline.Outcomes.Marks {
-		if m.Part != resend.Refused { // no copy names a record of the trial
-			t.marks[m.Letter] = append(t.marks[m.Letter], m)
-		}
+		t.marks[m.Letter] = append(t.marks[m.Letter], m)
 	}
 	t.pipeline.Outcomes.Rows = Rows{}
 }
 
-// dropWindows keeps the running totals, whose keys decide what the limits refuse.
+// dropWindows makes room. No window decides an outcome for the latest reader, so what they held is of no further use.
 func (t *Trial) dropWindows() {
 	t.lane.CutTrails()
 	for _, state := range t.pipeline.States {
-		state.Windows.Snapshot()
-		state.Windows.Ack()
-		if kinds.Named(state.Metric.Kind).KeepsTotals() {
-			continue
-		}
-		for _, window := range state.Windows.Spares() {
-			window.Drop()
-		}
+		state.Windows = aggregators.NewWindows(&state.Metric.Definition, state.Metric.WindowKeys, nil)
 	}
 }
 

@@ -32,15 +32,13 @@ func TestATrialGivesEachEventsOutcome(t *testing.T) {
 	equal(t, trial.SawIDs(), true)
 }
 
-func TestATrialRemembersKeysAndIDsPastItsSnapshots(t *testing.T) {
-	s := deduped(0)
-	s["limits.window_keys"] = 2
-	trial := newTrial(t, s)
+func TestATrialRemembersIDsPastItsSnapshots(t *testing.T) {
+	trial := newTrial(t, deduped(0))
 	equal(t, outcomesOf(trial, records(like(1))[0]), []Outcome{Counted})
 	for range 25_000 {
 		trial.Count(records(`{"type":"online","user":1}`)[0], nil)
 	}
-	equal(t, outcomesOf(trial, records(like(1) + `{"type":"like","item":"b"}` + like(2))[0]), []Outcome{Repeated, Rejected, Counted})
+	equal(t, outcomesOf(trial, records(like(1) + like(2))[0]), []Outcome{Repeated, Counted})
 }
 
 func TestATrialCountsOneCopyOfALetter(t *testing.T) {

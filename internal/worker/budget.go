@@ -22,12 +22,14 @@ import (
 // A record's outcome must not depend on the limit. So what cannot fit is never a dead letter: the worker refuses to go on.
 type budget struct {
 	limit     int
+	large     int // the size from which a day is too dear to read back whole for a few events
 	flushSoon func()
 
 	mu      sync.Mutex
 	changed *sync.Cond
 	windows int
-	pinned  int // of those, the bytes that cannot be dropped
+	pinned  int // of those, the bytes that stay after a flush has made room
+	reading int // of whole days that are being restored
 	parked  int // events that wait for a restore
 	ids     int // that dedupe remembers
 	buffers int
@@ -35,7 +37,7 @@ type budget struct {
 }
 
 func newBudget(limit int, flushSoon func()) *budget {
-	b := &budget{limit: limit, flushSoon: flushSoon}
+	b := &budget{limit: limit, large: limit / 32, flushSoon: flushSoon}
 	b.changed = sync.NewCond(&b.mu)
 	return b
 }
@@ -47,8 +49,15 @@ func (b *budget) update(change func()) {
 	b.changed.Broadcast()
 }
 
-// mostPinned is the most that windows may take when none can be dropped.
-func (b *budget) mostPinned() int { return max(0, b.limit*3/4-b.usage().ids) }
+// hasRoomFor reports whether a day of running totals may be restored whole.
+func (b *budget) hasRoomFor(bytes int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return bytes <= max(b.large, b.lockedUsage().room-b.windows-b.reading)
+}
+
+// mostPinned is the most that days may keep of the keys that they have shed.
+func (b *budget) mostPinned() int { return max(b.limit/16, b.limit*3/8-b.usage().ids) }
 
 // mostIDs leaves the windows their least room.
 func (b *budget) mostIDs() int { return dedupe.MostBytes(b.limit) }
@@ -58,6 +67,7 @@ func (b *budget) mostParked() int { return b.limit / 5 }
 
 func (b *budget) addWindows(bytes int) { b.update(func() { b.windows += bytes }) }
 func (b *budget) addParked(bytes int)  { b.update(func() { b.parked += bytes }) }
+func (b *budget) addReading(bytes int) { b.update(func() { b.reading += bytes }) }
 func (b *budget) addIDs(bytes int)     { b.update(func() { b.ids += bytes }) }
 func (b *budget) addBuffers(bytes int) { b.update(func() { b.buffers += bytes }) }
 func (b *budget) pin(bytes int)        { b.update(func() { b.pinned = bytes }) }
@@ -154,7 +164,7 @@ func (p *bufferShare) Take(ctx context.Context, bytes int) error {
 	}
 	if u := p.budget.usage(); u.pinned+u.ids+bytes > p.budget.limit*7/8 {
 		p.Give(bytes)
-		return retry.Refuse("%w, which does not fit beside the day's zset keys; raise memory.limit", ingest.TooLarge{Bytes: bytes})
+		return retry.Refuse("%w, which does not fit beside what the worker must hold; raise memory.limit", ingest.TooLarge{Bytes: bytes})
 	}
 	debug.FreeOSMemory() // the collector would free the dropped windows, and the last such buffer, only after this one is made
 	return nil

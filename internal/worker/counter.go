@@ -41,23 +41,21 @@ type lane struct {
 	trailBytes int   // as the budget knows them
 }
 
-// count takes records of one lane, and returns those that it has not come to. It reads from a server once at most,
+// count takes records of one lane, and returns those that it has not come to. It fetches one thing at most,
 // so that the caller can heed the budget in between.
 func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (rest []ingest.Record, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.Outcomes.Bytes
-	rest, needed := l.Count(records)
-	c.budget.addWindows(c.Outcomes.Bytes - before)
-	for _, s := range l.Streams {
-		c.budget.weigh(s.State)
-	}
-	if err := c.budget.weighTrails(l); err != nil {
-		return rest, err
-	}
+	rest, needed, err := c.countWhatIsKnown(l, records)
 	switch {
+	case err != nil:
 	case needed.Window != nil:
-		err = c.restore(ctx, []missing{{of: needed.Window, day: needed.Day}})
+		if err = c.restore(ctx, []missing{missingOf(needed.Window, needed.Day)}); err == nil {
+			// At once, since a window that a record waits for cannot make room.
+			var left []ingest.Record
+			left, _, err = c.countWhatIsKnown(l, rest[:1])
+			rest = rest[1-len(left):]
+		}
 	case needed.Marks:
 		err = c.readMarks(ctx, l, rest)
 	case needed.Schemas != nil:
@@ -66,6 +64,16 @@ func (c *counter) count(ctx context.Context, l *lane, records []ingest.Record) (
 		c.mu.Lock()
 	}
 	return rest, err
+}
+
+func (c *counter) countWhatIsKnown(l *lane, records []ingest.Record) (rest []ingest.Record, _ pipeline.Need, _ error) {
+	before := c.Outcomes.Bytes
+	rest, needed := l.Count(records)
+	c.budget.addWindows(c.Outcomes.Bytes - before)
+	for _, s := range l.Streams {
+		c.budget.weigh(s.State)
+	}
+	return rest, needed, c.budget.weighTrails(l)
 }
 
 // readMarks finds the marks for all the copies in a chunk. It lets go of the counter's lock while it waits for the database.

@@ -64,7 +64,7 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 	overdue := time.NewTicker(patience)
 	defer overdue.Stop()
 	for err == nil {
-		if !slices.ContainsFunc(c.lanes, s.isBehind) {
+		if !slices.ContainsFunc(c.lanes, s.isBehind) && slices.ContainsFunc(c.lanes, s.cannotWait) {
 			if err := s.restoreParked(ctx, c); err != nil {
 				return err
 			}
@@ -85,6 +85,11 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 }
 
 func (s *session) isBehind(l *lane) bool { return l.Next.Offset < l.End && !s.reachedEnd(l) }
+
+// cannotWait is false for a lane that only lacks shed keys. It may do so after every fetch, and a query for each would keep ClickHouse busy.
+func (s *session) cannotWait(l *lane) bool {
+	return l.HasParked() && (s.reachedEnd(l) || l.LacksDays())
+}
 
 func (s *session) countDelivery(ctx context.Context, c *counter, d *ingest.Delivery) error {
 	for _, part := range d.Parts {

@@ -7,7 +7,6 @@ import (
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/pipeline"
-	"github.com/headcount/headcount/internal/retry"
 )
 
 // spare is a window whose rows are all stored.
@@ -39,56 +38,67 @@ func (s *session) drop(window spare) {
 	s.budget.weigh(window.of)
 }
 
+func (s *session) shed(window *spare) {
+	window.Size = window.Shed()
+	s.budget.weigh(window.of)
+}
+
+// filterAge is for how many flushes an unused day keeps the filter of its keys, when room is short.
+const filterAge = 100
+
+// shedsKeys reports whether a window had better shed its keys than be dropped and read back whole. One in use would be read for every fetch.
+func (s *session) shedsKeys(window spare) bool {
+	if window.Shed == nil || window.Age > filterAge {
+		return false
+	}
+	return window.HasShed || window.Size > s.budget.large || window.Cost == kind.Thrash && window.Size > s.budget.large/16
+}
+
 // makeRoom follows a flush. Only one that began with the counters stopped leaves every window free to go.
-func (s *session) makeRoom(countersStopped bool) (err error) {
+func (s *session) makeRoom(countersStopped bool) {
 	if u := s.budget.usage(); u.windows <= u.room*3/4 {
 		s.budget.pin(0)
-		return nil
+		return
 	}
 	s.withSpares(func(spares []spare) {
-		var inUse []spare
+		var kept []spare
 		for _, window := range spares {
-			if u := s.budget.usage(); window.Cost == kind.Thrash {
-				inUse = append(inUse, window)
-			} else if u.windows > u.room/2 {
+			u := s.budget.usage()
+			isShort := u.windows > u.room/2
+			if window.Cost == kind.Thrash { // which goes only if running totals alone fill the room
+				isShort = countersStopped && !window.Awaited && u.windows > u.room*3/4
+			}
+			switch {
+			case window.Awaited:
+				kept = append(kept, window)
+			case !isShort:
+			case s.shedsKeys(window):
+				s.shed(&window)
+				kept = append(kept, window)
+			default:
 				s.drop(window)
 			}
 		}
 		if countersStopped {
-			err = s.squeeze(inUse)
+			s.pin(kept)
 		}
 	})
-	return err
 }
 
-// squeeze deals with the zset windows that are in use, if they alone fill the room. Small ones take turns, at the cost of
-// reading them back. A large one would be read back for every fetch, so it stays, for as long as the process can hold it.
-func (s *session) squeeze(inUse []spare) error {
-	var pinned int
-	var largest spare
-	for _, window := range inUse {
-		u := s.budget.usage()
-		if u.windows > u.room*3/4 {
-			s.worker.log.Sometimes("memory", "the day's zset keys do not fit; raise memory.limit or add workers", "held_mib", u.windows>>20)
-		}
-		switch {
-		case window.Size > s.budget.limit/32:
-			pinned += window.Size
-			if window.Size > largest.Size {
-				largest = window
-			}
-		case u.windows > u.room*3/4:
+// pin lets the counters go on beside the filters of shed keys, and the days that they wait for. If the filters are too large even for that,
+// the least used go, and their days must be read in full again.
+func (s *session) pin(kept []spare) {
+	pinned := 0
+	for _, window := range kept {
+		pinned += window.Size
+	}
+	for _, window := range kept {
+		if pinned > s.budget.mostPinned() && !window.Awaited {
+			s.worker.log.Sometimes("memory", "even the filters of the days' keys do not fit, so counting is slow; "+
+				"raise memory.limit or add workers", "metric", window.of.Metric.Name, "held_mib", pinned>>20)
 			s.drop(window)
+			pinned -= window.Size
 		}
 	}
 	s.budget.pin(pinned)
-	if pinned > s.budget.mostPinned() {
-		return refuseTotals(largest.of)
-	}
-	return nil
-}
-
-func refuseTotals(state *pipeline.State) error {
-	return retry.Refuse("the day's zset keys take over three quarters of memory.limit, and metric %q has the most, in %v; "+
-		"raise memory.limit or add workers", state.Metric.Name, state.At)
 }

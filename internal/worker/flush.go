@@ -91,7 +91,7 @@ func (s *session) flush(ctx context.Context) error {
 	return nil
 }
 
-// overflow is a limit that a metric's cells have reached.
+// overflow is a limit that a metric's day has reached.
 type overflow struct {
 	metric string
 	aggregators.Overflow
@@ -100,7 +100,13 @@ type overflow struct {
 func (s *session) warnOfOverflows(snap *snapshot) {
 	const message = "a day has too many cells, so breakdowns show the rest as " + cell.Other + ", and totals stay right; " +
 		"take the dimension out of by, or raise the limit, and run `headcount metric update`"
+	const ofKeys = "a day has too many keys, so the events of further ones count under " + cell.Other + ", and totals stay right; " +
+		"make the keys fewer, or raise the limit, and run `headcount metric update`"
 	for _, o := range snap.overflows {
+		if o.Limit == aggregators.KeyLimit {
+			s.worker.log.Sometimes(o.Limit+o.metric, ofKeys, "metric", o.metric, "day", calendar.Day(o.Day).String(), "limit", o.Limit)
+			continue
+		}
 		s.worker.log.Sometimes(o.Limit+o.metric, message,
 			"metric", o.metric, "day", calendar.Day(o.Day).String(), "limit", o.Limit, "dimension", o.Dimension)
 	}

@@ -29,9 +29,7 @@ func (s *session) flushLoop(ctx context.Context, member ingest.Membership, stopp
 			return err
 		}
 		s.commit(member, committed)
-		if err := s.makeRoom(full); err != nil {
-			return err
-		}
+		s.makeRoom(full)
 		s.worker.Monitor.heldBytes.Set(float64(s.budget.usage().windows))
 		if s.worker.drain != nil {
 			s.worker.drain.look.send()

@@ -3,27 +3,36 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/headcount/headcount/aggregators"
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/pipeline"
 	"github.com/headcount/headcount/internal/retry"
+	"github.com/headcount/headcount/sinks"
 )
 
 const (
 	// limitPerRow is how many bytes of memory.limit allow one more row to be restored at once.
 	limitPerRow = 2048
 	// maxRestored keeps a query's text under ClickHouse's max_query_size.
-	maxRestored = 5000
-	weighEvery  = 8192 // rows
+	maxRestored   = 5000
+	weighEvery    = 8192 // rows
+	leastRowBytes = 48
 )
 
 // missing is a window that must be read back.
 type missing struct {
 	of   *pipeline.State
 	day  uint16
+	way  aggregators.Way
 	rows int // that it may then hold
+}
+
+func missingOf(state *pipeline.State, day uint16) missing {
+	way, rows := state.Windows.WayFor(day)
+	return missing{state, day, way, rows}
 }
 
 // Real streams are far from ordered, so there is no watermark: any day opens at any time. An event for a window that must be restored
@@ -44,16 +53,24 @@ func (c *counter) restoreSome(ctx context.Context) (done bool, err error) {
 	return true, nil
 }
 
-// nextToRestore chooses windows of one metric and source. It goes by day, which is how their rows lie.
+// nextToRestore chooses windows of one metric and source, which are restored in one way. It goes by day, which is how their rows lie.
 func (c *counter) nextToRestore() (wanted []missing) {
 	for _, state := range c.States {
 		if len(wanted) == 0 || state.Stream.Metric == wanted[0].of.Stream.Metric && state.Stream.Source == wanted[0].of.Stream.Source {
-			for day, events := range state.Windows.Parked() {
-				wanted = append(wanted, missing{state, day, state.Windows.Missing(day) + events})
+			for day := range state.Windows.Parked() {
+				wanted = append(wanted, missingOf(state, day))
 			}
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b missing) int { return cmp.Compare(a.day, b.day) })
+	if len(wanted) == 0 {
+		return nil
+	}
+	way := wanted[0].way
+	if way == aggregators.Census {
+		return wanted[:1]
+	}
+	wanted = slices.DeleteFunc(wanted, func(m missing) bool { return m.way != way })
 	rows := 0
 	for i, m := range wanted {
 		rows += m.rows
@@ -64,29 +81,57 @@ func (c *counter) nextToRestore() (wanted []missing) {
 	return wanted
 }
 
-// restore takes windows of one metric and source. The caller holds the lock.
+// errTooLarge ends the reading of a whole day.
+var errTooLarge = errors.New("the day does not fit in memory")
+
+// restore takes windows of one metric, source and way. The caller holds the lock.
+// Only a window that comes alone was chosen whatever its size, and it gets a census if it does not fit.
 func (c *counter) restore(ctx context.Context, wanted []missing) error {
-	days, restorations := map[int32][]uint16{}, map[int32]*aggregators.Restoration{}
+	first := wanted[0]
+	if first.way != aggregators.Whole || len(wanted) > 1 {
+		return c.restoreIn(ctx, first.way, wanted)
+	}
+	if c.budget.hasRoomFor(leastRowBytes * first.rows) {
+		if err := c.restoreIn(ctx, aggregators.Whole, wanted); !errors.Is(err, errTooLarge) {
+			return err
+		}
+	}
+	return c.restoreIn(ctx, aggregators.Census, wanted)
+}
+
+func (c *counter) restoreIn(ctx context.Context, way aggregators.Way, wanted []missing) error {
+	first := wanted[0].of
+	totals := sinks.Totals{Revision: first.Stream.Metric, Source: first.Stream.Source, Days: map[int32][]uint16{},
+		InOrder: way == aggregators.Census}
 	var states []*pipeline.State
 	for _, m := range wanted {
-		if days[m.of.Stream.Partition] == nil {
+		partition := m.of.Stream.Partition
+		if totals.Days[partition] == nil {
 			states = append(states, m.of)
 		}
-		days[m.of.Stream.Partition] = append(days[m.of.Stream.Partition], m.day)
+		totals.Days[partition] = append(totals.Days[partition], m.day)
+	}
+	restorations := map[int32]*aggregators.Restoration{}
+	for _, state := range states {
+		partition := state.Stream.Partition
+		restorations[partition] = state.Windows.BeginRestore(way, totals.Days[partition])
+		for _, k := range restorations[partition].Keys {
+			totals.Keys = append(totals.Keys, sinks.TotalKey{Partition: partition, Day: k.Day, Site: k.Site, Key: k.Key})
+		}
+	}
+	defer func() {
+		for _, state := range states {
+			restorations[state.Stream.Partition].Close()
+			c.budget.weigh(state)
+		}
+	}()
+	if way != aggregators.ByKey || len(totals.Keys) > 0 {
+		if err := c.read(ctx, first, totals, restorations, way == aggregators.Whole && len(wanted) == 1); err != nil {
+			return err
+		}
 	}
 	for _, state := range states {
-		restorations[state.Stream.Partition] = state.Windows.BeginRestore(days[state.Stream.Partition])
-	}
-	c.mu.Unlock() // a flush need not wait for the read
-	err := c.read(ctx, states[0], days, restorations)
-	c.mu.Lock()
-	if err != nil {
-		return err
-	}
-	for _, state := range states {
-		err := restorations[state.Stream.Partition].Finish()
-		c.budget.weigh(state)
-		if err != nil { // the same rows would fail again
+		if err := restorations[state.Stream.Partition].Finish(); err != nil { // the same rows would fail again
 			return retry.Refuse("metric %q has other rows in %v than were listed: %w; start the worker again",
 				state.Metric.Name, state.At, err)
 		}
@@ -94,24 +139,35 @@ func (c *counter) restore(ctx context.Context, wanted []missing) error {
 	return nil
 }
 
-// read gives up on a window that cannot fit. Only the first was asked for whatever its size.
-func (c *counter) read(ctx context.Context, first *pipeline.State, days map[int32][]uint16, into map[int32]*aggregators.Restoration) error {
+// read holds the counter's lock only while it adds a row, so that a flush need not wait for it.
+func (c *counter) read(ctx context.Context, first *pipeline.State, totals sinks.Totals, into map[int32]*aggregators.Restoration,
+	mayGiveUp bool) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	rows, tooLarge := 0, false
-	for _, table := range first.Windows.Tables() {
-		from := first.Stream
-		err := c.store.ReadTotals(ctx, table, from.Metric, from.Source, days, func(partition int32, row kind.TotalRow) {
-			rows++
-			if rows%weighEvery == 0 && into[first.Stream.Partition].Size() > c.budget.mostPinned() {
-				tooLarge = true
-				giveUp(refuseTotals(first))
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	from, rows, reserved := first.Stream, 0, 0
+	defer func() { c.budget.addReading(-reserved) }()
+	add := func(partition int32, row kind.TotalRow) {
+		from.Partition = partition
+		if ctx.Err() != nil || c.erased != nil && c.erased.TakesTotal(&first.Metric.Definition, from, row.Running()) {
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		into[partition].Add(totals.Table, row)
+		if rows++; mayGiveUp && rows%weighEvery == 0 {
+			size := into[partition].Size()
+			c.budget.addReading(-reserved)
+			if !c.budget.hasRoomFor(size) {
+				giveUp(errTooLarge)
 			}
-			from.Partition = partition
-			if erased := c.erased != nil && c.erased.TakesTotal(&first.Metric.Definition, from, row.Running()); !tooLarge && !erased {
-				into[partition].Add(table, row)
-			}
-		})
+			c.budget.addReading(size)
+			reserved = size
+		}
+	}
+	for _, totals.Table = range first.Windows.Tables() {
+		err := c.store.ReadTotals(ctx, totals, add)
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return err
 		}

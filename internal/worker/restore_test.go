@@ -20,7 +20,7 @@ const (
 // storedDays is a store in which each of some days has the same rows.
 type storedDays struct {
 	store
-	days, rows, reads int
+	days, rows, digits, reads int
 }
 
 func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[sinks.Stream]map[uint16]int, error) {
@@ -31,12 +31,14 @@ func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[
 	return map[sinks.Stream]map[uint16]int{streams[0]: days}, nil
 }
 
-func (s *storedDays) ReadTotals(_ context.Context, _ *kind.Table, _, _ uint64, days map[int32][]uint16,
-	each func(int32, kind.TotalRow)) error {
+func (s *storedDays) ReadTotals(_ context.Context, wanted sinks.Totals, each func(int32, kind.TotalRow)) error {
+	if wanted.Keys != nil { // of which none is stored
+		return nil
+	}
 	s.reads++
-	for _, day := range days[0] {
+	for _, day := range wanted.Days[0] {
 		for i := range s.rows {
-			each(0, &kind.Total{Subject: kind.Subject{Day: day, Key: fmt.Sprint("/old/", i)}, Score: 1})
+			each(0, &kind.Total{Subject: kind.Subject{Day: day, Key: fmt.Sprintf("/old/%0*d", s.digits, i)}, Score: 1})
 		}
 	}
 	return nil
@@ -70,18 +72,16 @@ func like(t *testing.T, c *counter, offset, day int) {
 }
 
 // flushIfFull does what a flush does to the windows.
-func flushIfFull(t *testing.T, s *session) {
+func flushIfFull(s *session) {
 	if s.budget.usage().full {
 		s.takeSnapshot()
 		s.counters[0].ack()
-		if err := s.makeRoom(true); err != nil {
-			t.Fatal(err)
-		}
+		s.makeRoom(true)
 	}
 }
 
 func restoreAll(t *testing.T, s *session, c *counter) (peak int) {
-	for done := false; !done; flushIfFull(t, s) {
+	for done := false; !done; flushIfFull(s) {
 		var err error
 		if done, err = c.restoreSome(t.Context()); err != nil {
 			t.Fatal(err)
@@ -91,15 +91,24 @@ func restoreAll(t *testing.T, s *session, c *counter) (peak int) {
 	return peak
 }
 
-func TestALargeWindowIsRestoredOnce(t *testing.T) {
-	stored := &storedDays{days: 1, rows: 600_000}
-	s, c := restarted(t, stored)
-	for offset := range 3 {
-		like(t, c, offset+1, 0)
-		restoreAll(t, s, c)
-	}
-	if pinned := s.budget.usage().pinned; stored.reads != 1 || pinned < smallLimit/2 {
-		t.Errorf("%d reads, and %d bytes pinned", stored.reads, pinned)
+func TestALargeDayIsReadOnceAndNeedNotFit(t *testing.T) {
+	for name, c := range map[string]struct {
+		stored           storedDays
+		reads, mostBytes int
+	}{
+		"it fits":                 {storedDays{days: 1, rows: 200_000}, 1, smallLimit / 2},
+		"it has too many rows":    {storedDays{days: 1, rows: 800_000}, 1, 3 * 800_000},
+		"its keys prove too long": {storedDays{days: 1, rows: 200_000, digits: 240}, 2, 3 * 200_000},
+	} {
+		s, counter := restarted(t, &c.stored)
+		peak := 0
+		for offset := range 3 {
+			like(t, counter, offset+1, 0)
+			peak = max(peak, restoreAll(t, s, counter))
+		}
+		if c.stored.reads != c.reads || peak > c.mostBytes {
+			t.Errorf("%s: %d reads, and %d bytes", name, c.stored.reads, peak)
+		}
 	}
 }
 
@@ -108,7 +117,7 @@ func TestParkedEventsBecomeKeysWithinTheLimit(t *testing.T) {
 	for offset := 1; s.budget.usage().parked < s.budget.mostParked(); offset++ {
 		like(t, c, offset, offset%100)
 	}
-	if peak := restoreAll(t, s, c); peak > s.budget.mostPinned() {
+	if peak := restoreAll(t, s, c); peak > smallLimit*3/4 {
 		t.Errorf("the windows took %d MiB", peak>>20)
 	}
 }
@@ -121,14 +130,5 @@ func TestOneDayParksOnlySoManyEvents(t *testing.T) {
 	}
 	if parked := s.budget.usage().parked; stored.reads != 1 || parked > 0 {
 		t.Errorf("%d reads, and %d bytes parked", stored.reads, parked)
-	}
-}
-
-// A counter refuses to go on with so many ids. The last flush, which follows, must not blame a window when none is pinned.
-func TestIDsThatFillTheLimitBlameNoWindow(t *testing.T) {
-	s, _ := restarted(t, new(storedDays))
-	s.budget.addIDs(smallLimit)
-	if err := s.squeeze(nil); err != nil {
-		t.Error(err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -51,7 +52,7 @@ func TestSimulation(t *testing.T) {
 	base := simBase(t)
 	synctest.Test(t, func(t *testing.T) { // so that backoff takes no time
 		var sealed, jointRestores, live, failed, lateErased, returned, overflowed uint64
-		var copied, holed uint64
+		var copied, holed, byKey, counted, others uint64
 		for seed := first; seed <= last; seed++ {
 			w, err := simulate(base, seed)
 			if err != nil {
@@ -63,6 +64,10 @@ func TestSimulation(t *testing.T) {
 			jointRestores += uint64(min(w.store.jointRestores, 1))
 			if slices.ContainsFunc(w.written, func(f fact) bool { return f.key.cell.Combination == cell.KeyCells.Reserved(f.key.day) }) {
 				overflowed++
+			}
+			byKey, counted = byKey+uint64(min(w.store.restoresByKey, 1)), counted+uint64(min(w.store.censuses, 1))
+			if slices.ContainsFunc(w.written, func(f fact) bool { return f.key.key == cell.Other }) {
+				others++
 			}
 			lateErased += uint64(min(w.lateErased, 1))
 			if w.wroteTo("copy_marks") {
@@ -83,7 +88,8 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%d updates went live and %d failed; in %d schedules an id was stored after its erasure", live, failed, lateErased)
 		t.Logf("%d had corrected copies, and %d had holes", copied, holed)
 		t.Logf("in %d schedules an erased key's total began again", returned)
-		common, rare := min(sealed, jointRestores, live, returned, overflowed, copied, holed), min(failed, lateErased)
+		t.Logf("%d restored shed keys, %d took a census, and %d had too many keys", byKey, counted, others)
+		common, rare := min(byKey, counted, others, sealed, jointRestores, live, returned, overflowed, copied, holed), min(failed, lateErased)
 		if common < (last-first)/20 || rare < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}
@@ -171,7 +177,7 @@ func newWorld(base *Worker, seed uint64) *world {
 	cfg := *base.cfg
 	w := &world{base: &Worker{Monitor: base.Monitor, cfg: &cfg, log: base.log, join: base.join}, random: rand.New(rand.NewPCG(seed, 0))}
 	if seed%5 == 0 {
-		cfg.Limits.WindowKeys = 3 // the total and two keys, so the third is rejected
+		cfg.Limits.WindowKeys = 2 + int(seed/5%3) // of three keys, or five with arrays
 	}
 	// Neither comes beside retention, a loss or a limit on keys, whose outcomes they would change.
 	if seed%3 != 0 && seed%4 != 0 && seed%5 != 0 {
@@ -187,6 +193,9 @@ func newWorld(base *Worker, seed uint64) *world {
 			m.Types = slices.DeleteFunc(slices.Clone(m.Types), func(string) bool { return m.Name == "waits" })
 		}
 		m.WindowKeys = cfg.Limits.WindowKeys
+		if seed%25 < 6 && seed%5 == 0 && seed%13 >= 5 && seed%17 >= 6 {
+			m.Reader = metric.Reader2 // whose limit rejects
+		}
 		if seed%13 < 4 {
 			m.Estimator = metric.Redis
 		}
@@ -262,16 +271,23 @@ func (w *world) checkRow(f fact) {
 	}
 	var sum int64
 	var admitted []string
+	room, refuses := w.base.cfg.Limits.WindowKeys, w.plan.Metrics[f.key.Metric].Reader.Before(metric.Reader3)
+	if refuses {
+		room-- // for the total
+	}
 	for _, e := range w.logs[f.key.Partition][f.key.since : f.version+1] {
 		if e.metric != w.plan.Metrics[f.key.Metric].Name || e.day != f.key.day {
 			continue
 		}
-		keys := append([]string{e.key}, e.moreKeys...)
-		with := slices.Compact(slices.Sorted(slices.Values(slices.Concat(admitted, keys))))
-		if len(with) >= w.base.cfg.Limits.WindowKeys { // of which the total is one
-			continue
+		keys := append([]string{e.key}, e.moreKeys...) // in the decoder's order
+		for i, key := range keys {
+			if !slices.Contains(admitted, key) && len(admitted) < room {
+				admitted = append(admitted, key)
+			} else if !slices.Contains(admitted, key) {
+				keys[i] = cell.Other
+			}
 		}
-		if admitted = with; f.key.key == "" || slices.Contains(keys, f.key.key) {
+		if rejected := refuses && slices.Contains(keys, cell.Other); !rejected && (f.key.key == "" || slices.Contains(keys, f.key.key)) {
 			sum += e.amount
 		}
 	}
@@ -333,7 +349,25 @@ func (w *world) open(worker *Worker) (*session, error) {
 	p := *w.plan
 	p.Registry, p.Metrics = seen, w.counted(seen)
 	worker.counters = 1 + w.random.IntN(2) // so a partition's windows have other company in each session
-	return worker.begin(ctx, &p, partitions, bounds)
+	s, err := worker.begin(ctx, &p, partitions, bounds)
+	if err == nil {
+		w.pressOn(s)
+	}
+	return s, err
+}
+
+// pressOn gives some sessions filters that err often or always, and some too little memory to restore any day whole.
+func (w *world) pressOn(s *session) {
+	blur := []uint64{0, math.MaxUint64 >> 2, math.MaxUint64}[w.random.IntN(3)]
+	for _, c := range s.counters {
+		for _, state := range c.States {
+			state.Windows.Blur = blur
+		}
+	}
+	if w.running != nil && w.random.IntN(3) == 0 {
+		s.budget.reading = math.MaxInt32
+		s.budget.large = 0
+	}
 }
 
 func (w *world) assign(owner *writer) {

@@ -58,14 +58,13 @@ func (p *process) StoredDays(ctx context.Context, streams []sinks.Stream) (map[s
 	return p.simStore.StoredDays(ctx, streams)
 }
 
-func (p *process) ReadTotals(ctx context.Context, table *kind.Table, revision, source uint64, days map[int32][]uint16,
-	each func(int32, kind.TotalRow)) error {
+func (p *process) ReadTotals(ctx context.Context, wanted sinks.Totals, each func(int32, kind.TotalRow)) error {
 	defer p.enter()()
-	if err := p.simStore.ReadTotals(ctx, table, revision, source, days, each); err != nil {
+	if err := p.simStore.ReadTotals(ctx, wanted, each); err != nil {
 		return err
 	}
-	for partition, wanted := range days {
-		window := factKey{table: table.Name, Stream: sinks.Stream{Metric: revision, Partition: partition}, day: wanted[0]}
+	for partition, days := range wanted.Days {
+		window := factKey{table: wanted.Table.Name, Stream: sinks.Stream{Metric: wanted.Revision, Partition: partition}, day: days[0]}
 		if p.restored[window] {
 			p.cluster.evictions++
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/internal/metric"
+	"github.com/headcount/headcount/internal/metric/cell"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/internal/retention"
 	"github.com/headcount/headcount/sinks"
@@ -226,6 +227,9 @@ func (w *world) checkFinalRollups(stored map[factKey]fact) error {
 			}
 			stream := sinks.Stream{Metric: w.plan.Metrics[i].ID, Partition: int32(partition)}
 			rolled, found := stored[factKey{table: "rollups", Stream: stream, day: e.day, key: e.key}]
+			if !found { // as it was past the limit on keys
+				rolled, found = stored[factKey{table: "rollups", Stream: stream, day: e.day, key: cell.Other}]
+			}
 			_, late := stored[factKey{table: lateLetters, Stream: stream, number: uint64(offset)}]
 			_, rejected := stored[factKey{table: "letters", Stream: stream, number: uint64(offset)}]
 			inRollup := found && rolled.version >= int64(offset)

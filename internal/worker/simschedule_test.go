@@ -86,7 +86,11 @@ func (w *world) step(owner *writer) {
 func (w *world) evict(s *session) {
 	s.withSpares(func(spares []spare) {
 		for _, window := range spares {
-			if w.random.IntN(3) > 0 {
+			switch roll := w.random.IntN(6); {
+			case roll < 2:
+			case roll < 5 && window.Shed != nil:
+				s.shed(&window)
+			default:
 				s.drop(window)
 			}
 		}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,8 @@ type simStore struct {
 	erasures []*erasure.Erasure
 	planned  [][]int64 // the ends of the erasures to come
 
-	jointRestores int // reads that served several partitions
+	jointRestores           int // reads that served several partitions
+	restoresByKey, censuses int
 }
 
 // statement is an insert. One that has a ticket stores nothing unless that holds as it lands.
@@ -228,15 +230,33 @@ func (s *simStore) StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream
 	})
 }
 
-func (s *simStore) ReadTotals(_ context.Context, table *kind.Table, revision, _ uint64, days map[int32][]uint16,
-	each func(int32, kind.TotalRow)) error {
-	if len(days) > 1 {
+func (s *simStore) ReadTotals(_ context.Context, wanted sinks.Totals, each func(int32, kind.TotalRow)) error {
+	switch {
+	case wanted.InOrder:
+		s.censuses++
+	case wanted.Keys != nil:
+		s.restoresByKey++
+	case len(wanted.Days) > 1:
 		s.jointRestores++
 	}
-	row, _ := table.NewTotal()
-	return s.read(table.Name, func(f fact) {
-		if f.key.Metric != revision || !slices.Contains(days[f.key.Partition], f.key.day) {
-			return
+	var found []fact
+	err := s.read(wanted.Table.Name, func(f fact) {
+		k := f.key
+		if k.Metric == wanted.Revision && slices.Contains(wanted.Days[k.Partition], k.day) &&
+			(wanted.Keys == nil || slices.Contains(wanted.Keys, sinks.TotalKey{Partition: k.Partition, Day: k.day, Site: k.site, Key: k.key})) {
+			found = append(found, f)
+		}
+	})
+	if wanted.InOrder {
+		slices.SortStableFunc(found, func(a, b fact) int {
+			return cmp.Or(cmp.Compare(a.key.key, b.key.key), cmp.Compare(a.key.cell.Period, b.key.cell.Period),
+				cmp.Compare(a.key.cell.Combination, b.key.cell.Combination), cmp.Compare(a.key.interval, b.key.interval))
+		})
+	}
+	row, _ := wanted.Table.NewTotal()
+	for _, f := range found {
+		if s.faulty && s.random.IntN(100) == 0 {
+			return errTimeout
 		}
 		*row.Running() = kind.Total{Subject: kind.Subject{Day: f.key.day, Site: f.key.site, Key: f.key.key, Cell: f.key.cell},
 			Score: f.score, Position: f.version, Since: f.key.since}
@@ -244,7 +264,8 @@ func (s *simStore) ReadTotals(_ context.Context, table *kind.Table, revision, _ 
 			h.Interval, h.Sum = f.key.interval, f.sum
 		}
 		each(f.key.Partition, row)
-	})
+	}
+	return err
 }
 
 // WritePending makes one insert a table, and does not send again what was acknowledged, as the real one does.

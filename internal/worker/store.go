@@ -23,8 +23,7 @@ type store interface {
 	Stamp(context.Context) (registry.Stamp, error)
 	Checkpoints(context.Context) (map[sinks.Stream]sinks.Checkpoint, error)
 	StoredDays(context.Context, []sinks.Stream) (map[sinks.Stream]map[uint16]int, error)
-	ReadTotals(ctx context.Context, table *kind.Table, revision, source uint64, days map[int32][]uint16,
-		each func(int32, kind.TotalRow)) error
+	ReadTotals(ctx context.Context, wanted sinks.Totals, each func(int32, kind.TotalRow)) error
 	ReadStretches(ctx context.Context, trail dedupe.Trail, before int64, add func(dedupe.Stretch) (bool, error)) error
 	Marks(ctx context.Context, source uint64, partition int32, originals []resend.Letter) ([]resend.Mark, error)
 	pipeline.AnswerStore

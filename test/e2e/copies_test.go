@@ -79,20 +79,18 @@ func TestLongACopyIsJudgedByItsOriginalAsKafkaHadIt(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	s := newSite(t, 1)
-	const settings = onlyLikes + "format: {type: tsv, columns: [type, ts, item, sku]}\ndedupe: {id: ts}\nlimits: {window_keys: 5}\n"
+	const settings = onlyLikes + "format: {type: tsv, columns: [type, ts, item, sku]}\ndedupe: {id: ts}\n"
 	s.configure(settings)
 	s.send("like\t2024-03-07 01:00\t\ta\nlike\t2024-03-07 02:00\tb\t", // an update will read the first of these
-		`{"type":"like","ts":"2024-03-07 03:00","item":"json"}`, // and no update this, though its letter looks alike
-		"like\t2024-03-08 01:00\t1\t", "like\t2024-03-08 02:00\t2\t", "like\t2024-03-08 03:00\t3\t", "like\t2024-03-08 04:00\t4\t",
-		"like\t2024-03-08 05:00\tone too many\t")
+		`{"type":"like","ts":"2024-03-07 03:00","item":"json"}`) // and no update this, though its letter looks alike
 	s.drain()
-	s.run("send", s.corrected(`"sku":"a"`, `"item":"a"`, `"item":"",`, "", `"item":null,`, "", "one too many", "4"))
+	s.run("send", s.corrected(`"sku":"a"`, `"item":"a"`, `"item":"",`, "", `"item":null,`, ""))
 	for _, update := range []bool{false, true} {
 		if update {
 			s.configure(settings + "fields: {item: [item, sku]}")
 			s.run("metric", "update")
 		}
 		s.drain()
-		s.want("SELECT item, score FROM likes_daily", "a|1", "b|1", "json|1", "1|1", "2|1", "3|1", "4|2")
+		s.want("SELECT item, score FROM likes_daily", "a|1", "b|1", "json|1")
 	}
 }

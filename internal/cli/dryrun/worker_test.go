@@ -70,9 +70,8 @@ func TestCheckReportsWhatTheWorkerDoes(t *testing.T) {
 	}
 	equal(t, run.ByMetric(), byMetric)
 
-	refused := reasons["the day already has 20 keys in this partition (limits.window_keys)"]
 	t.Logf("%+v, with %d repeats, and the reasons %v", total, run.Repeats, reasons)
-	if min(refused, run.Repeats, run.Counted, run.Ignored-run.Repeats) < 100 || len(reasons) < 5 {
+	if min(run.Repeats, run.Counted, run.Ignored-run.Repeats) < 100 || len(reasons) < 4 {
 		t.Error("the stream is too tidy to show much")
 	}
 }

@@ -69,7 +69,8 @@ func (in *importer) readStored(ctx context.Context, set sortedSet) (storedSet, e
 	for _, partition := range append(in.signer.partitions(), 0) {
 		days[partition] = []uint16{uint16(set.day)}
 	}
-	err := in.db.ReadTotals(ctx, zset.Scores.Table, set.stream.Metric, set.stream.Source, days, func(partition int32, total kind.TotalRow) {
+	wanted := sinks.Totals{Table: zset.Scores.Table, Revision: set.stream.Metric, Source: set.stream.Source, Days: days}
+	err := in.db.ReadTotals(ctx, wanted, func(partition int32, total kind.TotalRow) {
 		row := total.Running()
 		switch {
 		case partition != 0:

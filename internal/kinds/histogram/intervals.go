@@ -28,6 +28,9 @@ type Row struct {
 	Sum      float64
 }
 
+// Piece is the interval.
+func (r *Row) Piece() int32 { return r.Interval }
+
 // window counts amounts in a zset's window, to which each interval of a site is a site of its own. So a replay doubles none.
 type window struct {
 	counts *zset.Window
@@ -35,7 +38,7 @@ type window struct {
 	site   []byte
 }
 
-func newWindow(maxKeys int) *window { return &window{counts: zset.NewWindow(maxKeys)} }
+func newWindow() *window { return &window{counts: zset.NewWindow()} }
 
 const intervalBytes = 4
 
@@ -46,16 +49,19 @@ func (w *window) siteOf(interval int32, site []byte) []byte {
 
 func (w *window) KeyCount() int { return w.counts.KeyCount() }
 
-func (w *window) Holds(e *metric.Event) bool {
-	return w.counts.Absent(w.siteOf(intervalOf(e.Measure), e.Site), e.Key) == 0
+func (w *window) Absent(e *metric.Event, key []byte) int {
+	return w.counts.AbsentAt(w.siteOf(intervalOf(e.Measure), e.Site), key)
+}
+
+func (w *window) Names(yield func(kind.Name) bool) {
+	w.counts.Names(func(name kind.Name) bool {
+		name.Site = name.Site[intervalBytes:]
+		return yield(name)
+	})
 }
 
 func (w *window) Add(e *metric.Event, _ uint64) error {
-	site := w.siteOf(intervalOf(e.Measure), e.Site)
-	if err := w.counts.CheckLimit(site, e); err != nil {
-		return err
-	}
-	total := w.counts.Total(site)
+	total := w.counts.Total(w.siteOf(intervalOf(e.Measure), e.Site))
 	if !e.KeyOnly {
 		w.count(total, e)
 	}

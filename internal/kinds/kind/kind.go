@@ -44,7 +44,7 @@ func (k *Kind) Has(setting string) bool {
 // Daily reports whether its rows have a day. Only such kinds have rollups and retention.
 func (k *Kind) Daily() bool { return k.Known() && k.Series[0].Table.Daily() }
 
-// KeepsTotals reports whether its windows are right only once their stored rows are read back into them. So a day must fit in memory.
+// KeepsTotals reports whether its windows are right only once their stored rows are read back into them.
 func (k *Kind) KeepsTotals() bool { return k.Known() && k.Series[0].Table.HasTotals() }
 
 // Pooled reports whether its rows do not say which partition they came from, so that one window can take the events of many.

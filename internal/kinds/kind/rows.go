@@ -37,7 +37,12 @@ type Total struct {
 type TotalRow interface {
 	Row
 	Running() *Total
+	// Piece tells apart the rows of one Subject.
+	Piece() int32
 }
+
+// Piece is 0, as a Subject has one Total.
+func (*Total) Piece() int32 { return 0 }
 
 // Running makes a TotalRow of whatever embeds a Total.
 func (t *Total) Running() *Total { return t }

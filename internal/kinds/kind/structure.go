@@ -16,15 +16,24 @@ type WindowOf[R Row] interface {
 	Size() int
 }
 
-// TotalsOf is a window that is only right once its stored rows are in it.
+// TotalsOf is a window that counts a key right only once the key's stored rows are in it.
 type TotalsOf[R Row] interface {
 	WindowOf[R]
 	Restore(row R)
 	// Rows is how many it would store, and KeyCount how many of those are no site's total.
 	Rows() int
 	KeyCount() int
-	// Holds reports whether it has the event's key already.
-	Holds(e *metric.Event) bool
+	// Absent says how many rows the event would add under a key, its site's total included. KeyCount must have been called since the last
+	// new one.
+	Absent(e *metric.Event, key []byte) int
+	// Names yields what each row is about.
+	Names(yield func(Name) bool)
+}
+
+// Name is a site's key as a window holds it. The site's total has none.
+type Name struct {
+	Site, Key string
+	Digest    bool // the key is too long to hold, so this is its hash
 }
 
 // These are windows whose type of row is no longer told.
@@ -69,22 +78,22 @@ type Series struct {
 	Table *Table
 	Cost  Cost
 	Takes Takes
-	// Open returns what makes a metric's empty windows. They are Totals if the table has totals, and then hold at most so many keys.
-	Open func(def *metric.Definition, maxKeys int) func() Window
+	// Open returns what makes a metric's empty windows. They are Totals if the table has totals.
+	Open func(*metric.Definition) func() Window
 }
 
 // Into sends the structure's rows to a table.
 func (s Structure[R]) Into(table TableOf[R]) Series {
-	return Series{table.Table, s.Cost, s.Takes, func(def *metric.Definition, _ int) func() Window {
+	return Series{table.Table, s.Cost, s.Takes, func(def *metric.Definition) func() Window {
 		open := s.Open(def)
 		return func() Window { return window[R]{open()} }
 	}}
 }
 
 // Running is Into for running totals.
-func Running[R TotalRow, W TotalsOf[R]](open func(maxKeys int) W, table TotalsTable[R]) Series {
-	return Series{table.Table, Reload, EveryMember, func(_ *metric.Definition, maxKeys int) func() Window {
-		return func() Window { return totals[R]{open(maxKeys)} }
+func Running[R TotalRow, W TotalsOf[R]](open func() W, table TotalsTable[R]) Series {
+	return Series{table.Table, Reload, EveryMember, func(*metric.Definition) func() Window {
+		return func() Window { return totals[R]{open()} }
 	}}
 }
 

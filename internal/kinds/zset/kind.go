@@ -2,7 +2,7 @@
 //
 // A replay would double a sum, as adding twice is not adding once. So each partition keeps a running total for the day, with the position
 // of its last event. That row depends on the log alone, so all writers agree on it. Readers take the highest position of each partition,
-// and add those up. A total must start from the stored one, so a window is restored before it counts.
+// and add those up. A total must start from the stored one, so a key is restored before it counts.
 // Every key is kept and ranked in ClickHouse, because the partitions' top lists would not merge exactly.
 package zset
 

@@ -2,8 +2,8 @@ package zset
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"iter"
+	"unsafe"
 
 	"github.com/headcount/headcount/internal/kinds/dict"
 	"github.com/headcount/headcount/internal/kinds/kind"
@@ -11,20 +11,19 @@ import (
 )
 
 // Window holds one partition's running totals for a day. A total with the position of its
-// last event depends on the log alone, so every writer agrees on it. The window must be held whole.
+// last event depends on the log alone, so every writer agrees on it.
 type Window struct {
 	keys    dict.Keys
 	queue   dict.Queue[increment]
 	scores  []score
 	changed []uint32
-	maxKeys int
 
 	longKeys  map[uint32]string // the text of those that changed
 	longBytes int
 }
 
-// NewWindow refuses an event that would bring it over so many keys.
-func NewWindow(maxKeys int) *Window { return &Window{maxKeys: maxKeys} }
+// NewWindow returns an empty one.
+func NewWindow() *Window { return new(Window) }
 
 // A key of over longKey bytes is known by its SHA-256, and its text is held only until the next snapshot.
 const (
@@ -41,8 +40,30 @@ func entryOf(total uint32, key []byte) (group uint32, text []byte) {
 	return (total + 1) | dict.DigestGroup, digest[:]
 }
 
-// Absent says how many entries counting this key would add.
-func (w *Window) Absent(site, key []byte) int {
+// NameOf returns a key as Names would yield it.
+func NameOf(site, key string) kind.Name {
+	if len(key) <= longKey {
+		return kind.Name{Site: site, Key: key}
+	}
+	digest := sha256.Sum256(unsafe.Slice(unsafe.StringData(key), len(key)))
+	return kind.Name{Site: site, Key: string(digest[:]), Digest: true}
+}
+
+func (w *Window) Names(yield func(kind.Name) bool) {
+	w.settle()
+	for id := range uint32(w.keys.Len()) {
+		group, _ := w.keys.At(id)
+		site, key := w.keys.Name(id)
+		if !yield(kind.Name{Site: site, Key: key, Digest: group&dict.DigestGroup != 0}) {
+			return
+		}
+	}
+}
+
+func (w *Window) Absent(e *metric.Event, key []byte) int { return w.AbsentAt(e.Site, key) }
+
+// AbsentAt says how many entries counting this key would add.
+func (w *Window) AbsentAt(site, key []byte) int {
 	keyed := min(len(key), 1)
 	total, found := w.keys.Find(0, site)
 	if !found {
@@ -73,34 +94,12 @@ const (
 
 func (s score) asOf() int64 { return s.mark >> flagBits }
 
-// CheckLimit refuses an event unless there is room for all its keys, so that it never counts under only some.
-func (w *Window) CheckLimit(site []byte, e *metric.Event) error {
-	if w.keys.Len()+dict.QueueLength+2+len(e.MoreKeys) <= w.maxKeys {
-		return nil
-	}
-	w.settle()
-	total := w.Absent(site, nil)
-	added := total
-	for key := range e.Keys {
-		added += w.Absent(site, key) - total
-	}
-	if added > 0 && w.keys.Len()+added > w.maxKeys {
-		return fmt.Errorf("the day already has %d keys in this partition (limits.window_keys)", w.maxKeys)
-	}
-	return nil
-}
-
 func (w *Window) KeyCount() int {
 	w.settle()
 	return w.keys.Len() - w.keys.Totals
 }
 
-func (w *Window) Holds(e *metric.Event) bool { return w.Absent(e.Site, e.Key) == 0 }
-
 func (w *Window) Add(e *metric.Event, _ uint64) error {
-	if err := w.CheckLimit(e.Site, e); err != nil {
-		return err
-	}
 	by := increment{e.Amount, e.Position, e.Follows()}
 	if e.Remove {
 		by.amount = -by.amount
