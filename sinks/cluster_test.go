@@ -64,5 +64,6 @@ func TestTwoShards(t *testing.T) {
 	s.Must(letters.Write(t.Context(), s.DB, &[]letters.Letter{rejected}))
 	s.Expect("SELECT metric, events FROM rejection_index("+likes+")", "[[likes 1]]")
 	scoresRoundTrip(s)
+	totalsByKeyAndInOrder(s)
 	progressRoundTrip(s)
 }

@@ -85,6 +85,7 @@ func TestProtocols(t *testing.T) {
 			inprocess.On(t, dsn).Migrate().DefineDefaults()
 			for name, test := range map[string]func(*inprocess.Site){
 				"scores": scoresRoundTrip, "blocks": manyBlocks, "months": manyMonths, "progress": progressRoundTrip,
+				"totals": totalsByKeyAndInOrder,
 			} {
 				t.Run(name, func(t *testing.T) { test(inprocess.On(t, dsn)) })
 			}

@@ -44,6 +44,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"year":        year,
 	"memory":      memory,
 	"limits":      limits,
+	"urls":        urls,
 	"questions":   questions,
 	"scale":       func(ctx context.Context) (table.Table, error) { return scale(ctx, integers) },
 	"scale-uuids": func(ctx context.Context) (table.Table, error) { return scale(ctx, uuids) },
