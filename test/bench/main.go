@@ -52,6 +52,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"dashboard":   dashboard,
 	"lookups":     lookups,
 	"accuracy":    accuracy,
+	"age":         age,
 	"revisions":   revisions,
 	"erase":       erase,
 	"letters":     letters,
