@@ -88,6 +88,7 @@ func (l layout) bind(unbound *template.Template, from func(table string) string)
 		// The kinds' tables, by name, and their columns in the rollups.
 		"undatedTables": tableNames((*kind.Table).Undated), "dailyTables": tableNames((*kind.Table).Daily),
 		"wholeDayTables": tableNames((*kind.Table).WholeDays), "cellTables": tableNames((*kind.Table).HasCells),
+		"memberTables":   tableNames(holdsMembers),
 		"rolledUpTables": rolledUpTables, "figures": func() []kind.Figure { return kind.FiguresOf(rolledUpTables()) },
 		// Conditions. See sql/conditions.sql.
 		"asked":       func() string { return render(t, "metric is", "{metric:String}") },
@@ -127,6 +128,9 @@ func tableNames(wanted func(*kind.Table) bool) func() []string {
 }
 
 func rolledUpTables() []*kind.Table { return kinds.Tables((*kind.Table).WholeDays) }
+
+// holdsMembers reports whether a table has the members of whole days, or their sketches.
+func holdsMembers(t *kind.Table) bool { return t.WholeDays() && !t.HasTotals() }
 
 func sqlText(text string) string { return Quote(text, "'") }
 

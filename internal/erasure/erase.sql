@@ -55,10 +55,11 @@ WHERE {{template "respelled" "found.2"}} != found.2
 GROUP BY sort
 {{end}}
 
+{{/* Ids that are known need no hashing, and reach the primary keys. */}}
 {{define "find erased ids"}}
 SELECT id, owner, role, row_site, row_combination, row_source, row_partition, groupUniqArray(row_day), min(row_position), min(row_micros)
 FROM ({{template "stored names" .}})
-WHERE {{template "keyed hash" "id"}} IN sent_hashes
+WHERE {{if .Hint}}id IN sent_names{{else}}{{template "keyed hash" "id"}} IN sent_hashes{{end}}
 {{with .Untidy}}OR owner IN {{list .}}::Array(UInt64) AND {{template "keyed hash" (include "respelled" "id")}} IN sent_hashes{{end}}
 GROUP BY id, owner, role, row_site, row_combination, row_source, row_partition
 {{end}}
@@ -100,10 +101,12 @@ sipHash64Keyed(
 day <= {{date .LastDay}}{{range .Returned}} AND NOT (metric_id = {{.Metric}} AND day = {{date .Day}}){{end}}
 {{- end}}
 
-{{define "row is covered"}}{{template "site is covered" .}} AND {{template "day is covered" .}}{{end}}
+{{define "day has an id"}}day IN {{list .Days}}{{end}}
+
+{{define "row is covered"}}{{template "day has an id" .}} AND {{template "site is covered" .}} AND {{template "day is covered" .}}{{end}}
 
 {{define "total is covered"}}
-{{template "site is covered" .}} AND multiIf(0, 0,
+{{template "day has an id" .}} AND {{template "site is covered" .}} AND multiIf(0, 0,
     {{range $source, $ends := .TotalsEnds}}
     source_id = {{$source}}, {{if $ends}}since < arrayElement({{list $ends}}::Array(Int64), partition + 1){{else}}1{{end}},
     {{end}}

@@ -41,10 +41,10 @@ type sweep struct {
 	days   []uint16 // of the state to look at; nil is all, and all dead letters too
 	ids    []string // if they are known, which saves reading what cannot hold them
 
-	seen         *registry.Registry
-	fields       map[uint64][]*StoredField // by revision and role
-	key          *sweepKey                 // nil until the first deletion
-	deletedState bool
+	seen    *registry.Registry
+	fields  map[uint64][]*StoredField // by revision and role
+	key     *sweepKey                 // nil until the first deletion
+	deleted rollup.Deletion
 }
 
 // runSweep has connections of its own, as one statement may rewrite a whole table.
@@ -88,7 +88,7 @@ func eraseStored(ctx context.Context, db *sinks.DB, keys *Keys, erasures []*Eras
 			return err
 		}
 		// A worker that has stored one of the users again meanwhile remembers that, and would not store them a second time.
-		if w.deletedState {
+		if w.deleted.Begun() {
 			if err := announceErasures(ctx, db); err != nil {
 				return err
 			}
@@ -147,8 +147,8 @@ func (w *sweep) run(ctx context.Context) error {
 	if err := w.clear(ctx, stateTables); err != nil {
 		return err
 	}
-	if w.deletedState || cutShort {
-		if err := rollup.SetDeleting(ctx, w.db, false); err != nil {
+	if w.deleted.Begun() || cutShort {
+		if err := w.deleted.End(ctx, w.db); err != nil {
 			return err
 		}
 	}
@@ -168,14 +168,12 @@ func (w *sweep) clear(ctx context.Context, tables []*kind.Table) error {
 		if err != nil {
 			return err
 		}
-		// It makes days lighter, so it needs a generation of its own.
-		if len(found) > 0 && !w.deletedState && table.Daily() {
-			if err := rollup.SetDeleting(ctx, w.db, true); err != nil {
-				return err
-			}
-			w.deletedState = true
-		}
 		for _, f := range found {
+			if table.Daily() { // it makes those days lighter
+				if err := w.deleted.Extend(ctx, w.db, f.allRevisions(), f.allDays()); err != nil {
+					return err
+				}
+			}
 			if err := w.delete(ctx, f); err != nil {
 				return err
 			}

@@ -19,6 +19,8 @@ type deletion struct {
 	Table    *kind.Table
 	Sites    []string // nil is all
 	Returned []Return
+	// Days are those on which the ids were found. It takes nothing from others, whose rollups are not outdated.
+	Days []uint16
 
 	// These are hashes under the sweep's key: of the ids, and of the numbers of their words, buckets and combinations.
 	KeyID                             uint64
@@ -55,7 +57,7 @@ func (w *sweep) delete(ctx context.Context, f *finding) error {
 
 func (w *sweep) deletionOf(f *finding, ids []string) deletion {
 	as := func(role metric.Role) []uint64 { return slices.Collect(maps.Keys(f.revisions[role])) }
-	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Sites: f.sites, Returned: f.returned, KeyID: w.key.id,
+	d := deletion{Bounds: w.bounds[f.erasure], Table: f.table, Sites: f.sites, Returned: f.returned, Days: f.allDays(), KeyID: w.key.id,
 		Keys: as(metric.AsKey), Members: as(metric.AsMember), Items: as(metric.AsItem), Authors: as(metric.AsAuthor),
 		Dimensions: map[int][]uint64{}}
 	for role := range f.revisions {
@@ -93,7 +95,7 @@ func (w *sweep) beforeErasing(ctx context.Context, d deletion, ids []string) err
 	for k, revisions := range byKind {
 		d.Members = revisions
 		sent := append(hints(ids), sentKey(w.keys.Token), sinks.SentList("sent_ids", "String", ids))
-		data := map[string]any{"SQL": k.BeforeErasing, "Deletion": d, "Search": search{Table: d.Table, AllDays: true, Hint: true}}
+		data := map[string]any{"SQL": k.BeforeErasing, "Deletion": d, "Search": search{Table: d.Table, Days: d.Days, Hint: true}}
 		if err := w.db.ExecEverywhere(ctx, sql.Of("note what is erased", data).With(sent...)); err != nil {
 			return err
 		}

@@ -39,7 +39,9 @@ func (w *sweep) search(ctx context.Context, table *kind.Table) (hits []hit, _ er
 	for _, e := range w.set.All() {
 		hashes = append(hashes, e.Hashes...)
 	}
-	sent := append(hints(w.withAliases()), sentKey(w.keys.Erased), sinks.SentList("sent_hashes", "UInt64", hashes))
+	names := w.withAliases()
+	sent := append(hints(names), sentKey(w.keys.Erased), sinks.SentList("sent_hashes", "UInt64", hashes),
+		sinks.SentList("sent_names", "String", names))
 	asked := search{Table: table, Days: w.days, AllDays: w.days == nil, Hint: w.ids != nil}
 	for _, r := range untidyRevisions(w.seen) {
 		asked.Untidy = append(asked.Untidy, r.ID)

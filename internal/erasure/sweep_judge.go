@@ -15,6 +15,7 @@ type finding struct {
 	findingName
 	ids          map[string]bool
 	revisions    map[metric.Role]map[uint64]bool
+	days         map[uint16]bool
 	sites        []string // as they are stored; nil is all
 	combinations []uint64
 	returned     []Return
@@ -58,7 +59,7 @@ func (w *sweep) find(ctx context.Context, table *kind.Table) ([]*finding, error)
 			}
 			if found[name] == nil {
 				found[name] = &finding{findingName: name, returned: returned,
-					ids: map[string]bool{}, revisions: map[metric.Role]map[uint64]bool{}}
+					ids: map[string]bool{}, days: map[uint16]bool{}, revisions: map[metric.Role]map[uint64]bool{}}
 			}
 			found[name].add(h)
 		}
@@ -72,6 +73,9 @@ func (f *finding) add(h hit) {
 		f.revisions[h.role] = map[uint64]bool{}
 	}
 	f.revisions[h.role][h.Metric] = true
+	for _, day := range h.days {
+		f.days[day] = true
+	}
 	for _, site := range h.sites {
 		if f.erasure.Sites() != nil && f.erasure.TakesSite(site) && !slices.Contains(f.sites, site) {
 			f.sites = append(f.sites, site)
@@ -80,6 +84,15 @@ func (f *finding) add(h hit) {
 	if h.combination != 0 {
 		f.combinations = append(f.combinations, h.combination)
 	}
+}
+
+func (f *finding) allDays() []uint16 { return slices.Sorted(maps.Keys(f.days)) }
+
+func (f *finding) allRevisions() (all []uint64) {
+	for _, inRole := range f.revisions {
+		all = slices.AppendSeq(all, maps.Keys(inRole))
+	}
+	return all
 }
 
 // judge reports whether an erasure takes any of a hit's rows, and notes the occurrences.

@@ -134,7 +134,8 @@ func (g *Gauges) readProblems(ctx context.Context) (values []prometheus.Metric, 
 // readRollup gives nothing if there has never been a rollup. The views have only rolled_at, which stands still
 // when new rows change no figure, as those of a returning visitor may not.
 func (g *Gauges) readRollup(ctx context.Context) ([]prometheus.Metric, error) {
-	seconds, err := scanValue[uint32](ctx, g.db, "SELECT toUnixTimestamp(max(checked_at)) AS Value FROM rolled", nil)
+	seconds, err := scanValue[uint32](ctx, g.db, `
+		SELECT toUnixTimestamp(max(checked_at)) AS Value FROM rolled WHERE toUnixTimestamp(rolled_at) > 0`, nil)
 	if err != nil || seconds == 0 {
 		return nil, err
 	}

@@ -27,18 +27,15 @@ func (j *Job) reportLosses(ctx context.Context) error {
 	if len(j.lighter) == 0 {
 		return nil
 	}
-	lighter, generation := j.lighter, generationOf(j.Registry)
+	lighter, generation := j.lighter, latestGeneration(j.Registry)
 	j.lighter = nil
 	if err := j.ReadRegistry(ctx); err != nil {
 		return err
 	}
-	if IsDeleting(j.Registry) || generationOf(j.Registry) != generation {
+	if IsDeleting(j.Registry) || latestGeneration(j.Registry) != generation {
 		return nil
 	}
-	lost := slices.DeleteFunc(lighter, func(at metricDay) bool {
-		claim := j.Registry.Claims[at.metric]
-		return !claim.Has(at.day) || at.day < uint16(claim.Of.Sealed)
-	})
+	lost := slices.DeleteFunc(lighter, func(at metricDay) bool { return !isKept(j.Registry, at) })
 	j.warnOfLosses(lost)
 	return noteDays(ctx, j.DB, j.Ticket, j.Registry, lostDays, lost)
 }

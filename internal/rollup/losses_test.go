@@ -18,12 +18,13 @@ func TestTheViewLossesHasWhatARollupSawAndIsGone(t *testing.T) {
 	s.Expect(losses, "[]")
 
 	// An erasure may take a day's last members, and that is no loss while it runs, after it, or after its rollup.
-	s.Must(rollup.SetDeleting(t.Context(), s.DB, true))
+	var erasure rollup.Deletion
+	s.Must(erasure.Extend(t.Context(), s.DB, []uint64{s.Stream("attendance").Metric, s.Stream("visitors").Metric}, []uint16{feb1 + 4}))
 	s.RollUp(0)
 	s.Lose("bitmaps", "day = '2024-02-05'")
 	s.Lose("packs", "day = '2024-02-05'")
 	s.Expect(losses, "[]")
-	s.Must(rollup.SetDeleting(t.Context(), s.DB, false))
+	s.Must(erasure.End(t.Context(), s.DB))
 	s.Expect(losses, "[]")
 	s.RollUp(0)
 	s.Expect(losses, "[]")

@@ -3,7 +3,6 @@ package rollup
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math/big"
 	"slices"
 	"time"
@@ -26,19 +25,32 @@ type metricDay struct {
 }
 
 var markColumns = sinks.Columns{
-	"metric_id UInt64", "day Date", "mass UInt128", "parts UInt64", "top UInt32", "ended Bool", "rolled_at DateTime64(3, 'UTC')",
+	"metric_id UInt64", "day Date", "mass UInt128", "parts UInt64", "member_parts UInt64", "top UInt32", "ended Bool",
+	"rolled_at DateTime64(3, 'UTC')",
 }
 
 // mark is a row of the table rolled.
 type mark struct {
 	metricDay
+	fingerprint
 	weight   big.Int
-	parts    uint64
 	top      uint32
 	ended    bool
 	rolledAt time.Time
-	backed   bool   // the rows that it speaks for are there
-	rows     uint64 // of state, if it was just listed
+
+	// These are of the rows that it speaks for: whether they are there, and their generation, which is later if a job was cut short.
+	backed            bool
+	figuresGeneration uint64
+}
+
+func (m *mark) values() []any {
+	return []any{m.metric, sinks.Date(m.day), &m.weight, m.parts, m.memberParts, m.top, m.ended, m.rolledAt}
+}
+
+// isKept reports whether a day is its revision's, and is not sealed.
+func isKept(seen *registry.Registry, at metricDay) bool {
+	claim := seen.Claims[at.metric]
+	return claim.Has(at.day) && at.day >= uint16(claim.Of.Sealed)
 }
 
 // Scope is some days to roll up. A final rollup trusts no earlier one, as the state is about to be deleted.
@@ -53,54 +65,78 @@ func (j *Job) covers(days Scope, at metricDay) bool {
 	return days.From <= at.day && at.day <= days.To && claim.Has(at.day) && days.Has(claim, at.day)
 }
 
-func (j *Job) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
+func readMarks(ctx context.Context, db *sinks.DB) (map[metricDay]*mark, error) {
 	last := map[metricDay]*mark{}
-	return last, j.DB.Query(ctx, sql.Of("list rollups", j.Registry.Sealed[registry.All]), func(rows driver.Rows) error {
+	return last, db.Query(ctx, sql.Of("list marks", nil), func(rows driver.Rows) error {
 		m := new(mark)
-		err := rows.Scan(&m.metric, &m.day, &m.weight, &m.parts, &m.top, &m.ended, &m.rolledAt, &m.backed)
+		err := rows.Scan(&m.metric, &m.day, &m.weight, &m.parts, &m.top, &m.ended, &m.rolledAt)
 		last[m.metricDay] = m
 		return err
 	})
 }
 
-// listParts returns a mark, with only its parts and rows, for each day that has state.
-func listParts(ctx context.Context, db *sinks.DB, from, to uint16) (map[metricDay]*mark, error) {
-	listed := map[metricDay]*mark{}
-	return listed, db.Query(ctx, sql.Of("list parts", Scope{From: from, To: to}), func(rows driver.Rows) error {
-		m := new(mark)
-		err := rows.Scan(&m.metric, &m.day, &m.parts, &m.rows)
-		listed[m.metricDay] = m
+// lastMarks also looks for the rows that they speak for.
+func (j *Job) lastMarks(ctx context.Context) (map[metricDay]*mark, error) {
+	last, err := readMarks(ctx, j.DB)
+	if err != nil {
+		return nil, err
+	}
+	return last, j.DB.Query(ctx, sql.Of("list rollups", j.Registry.Sealed[registry.All]), func(rows driver.Rows) error {
+		var at metricDay
+		var generation uint64
+		var ranked bool
+		err := rows.Scan(&at.metric, &at.day, &generation, &ranked)
+		if m := last[at]; m != nil {
+			m.backed, m.figuresGeneration = ranked || m.top == 0, generation
+		}
 		return err
 	})
 }
 
+// newMark has no fingerprint or weight yet.
+func (j *Job) newMark(at metricDay) *mark {
+	m := &mark{metricDay: at, ended: at.day < j.Today}
+	if j.Registry.Claims[at.metric].Kind.Ranked {
+		m.top = j.Top
+	}
+	return m
+}
+
+// isOutdated reports whether an erasure has come since a mark.
+func (j *Job) isOutdated(old *mark) bool { return old.generation() < j.generationAfter(old) }
+
+// holds reports whether a mark would do for a day whose state is as it was.
+func (j *Job) holds(old *mark) bool {
+	wanted := j.newMark(old.metricDay)
+	return !j.isOutdated(old) && (old.backed && old.top == wanted.top && old.ended == wanted.ended || old.empty())
+}
+
 // findChanged returns a new mark, without its weight, for each day that may have changed.
 func (j *Job) findChanged(ctx context.Context, days Scope, last map[metricDay]*mark) (changed []*mark, _ error) {
-	listed, err := listParts(ctx, j.DB, days.From, days.To)
+	var trusted map[metricDay]uint64
+	if !days.Final {
+		trusted = j.trust(last, func(old *mark) bool { return !j.covers(days, old.metricDay) || j.holds(old) })
+	}
+	listed, err := listParts(ctx, j.DB, days.From, days.To, trusted)
 	if err != nil {
 		return nil, err
 	}
 	for at, old := range last {
-		switch {
-		case listed[at] != nil || old.empty() || !j.covers(days, at):
-		case old.generation() < generationOf(j.Registry): // an erasure may have emptied it
-			listed[at] = &mark{metricDay: at}
-		default:
+		switch _, hasState := listed[at]; {
+		case hasState || !j.covers(days, at):
+		case j.isOutdated(old): // an erasure may have emptied it
+			changed = append(changed, j.newMark(at))
+		case !old.empty():
 			j.lighter = append(j.lighter, at)
 		}
 	}
-	for m := range maps.Values(listed) {
-		if !j.covers(days, m.metricDay) { // as the rows of a revision that has no claim, and waits to be purged
+	for at, now := range listed {
+		if !j.covers(days, at) { // as the rows of a revision that has no claim, and waits to be purged
 			continue
 		}
-		m.ended = m.day < j.Today
-		if j.Registry.Claims[m.metric].Kind.Ranked {
-			m.top = j.Top
-		}
-		old := last[m.metricDay]
-		unchanged := old != nil && old.backed && old.generation() >= generationOf(j.Registry) &&
-			old.parts == m.parts && old.top == m.top && old.ended == m.ended
-		if days.Final || !unchanged {
+		if old := last[at]; days.Final || old == nil || !j.holds(old) || old.parts != now.parts {
+			m := j.newMark(at)
+			m.fingerprint = now
 			changed = append(changed, m)
 		}
 	}
@@ -124,38 +160,3 @@ func inSteps(marks []*mark) (steps [][]*mark) {
 	}
 	return steps
 }
-
-// The heaviest rollup wins, but an erasure makes figures lighter. So the top of a weight is a generation, which a rollup
-// reads before the state and a sweep raises after it has deleted. It is odd while a deletion is under way, or was cut short.
-const weightBits = 96
-
-func generationOf(seen *registry.Registry) uint64 {
-	return seen.Entry(registry.Bookkeeping, "generation").Version
-}
-
-// IsDeleting reports whether a deletion of state is under way, or was cut short.
-func IsDeleting(seen *registry.Registry) bool { return generationOf(seen)%2 == 1 }
-
-// SetDeleting moves on to the next generation that says so.
-func SetDeleting(ctx context.Context, db *sinks.DB, deleting bool) error {
-	seen, err := registry.Read(ctx, db)
-	if err != nil {
-		return err
-	}
-	next := generationOf(seen) + 1
-	if IsDeleting(seen) == deleting {
-		next++
-	}
-	return registry.Write(ctx, db, registry.NewEntry(registry.Bookkeeping, "generation", next, ""))
-}
-
-func inGeneration(generation uint64, weight *big.Int) big.Int {
-	var sum big.Int
-	sum.Lsh(sum.SetUint64(generation), weightBits)
-	return *sum.Add(&sum, weight)
-}
-
-func (m *mark) generation() uint64 { return new(big.Int).Rsh(&m.weight, weightBits).Uint64() }
-
-// empty reports whether the day had no state left.
-func (m *mark) empty() bool { return m.weight.TrailingZeroBits() >= weightBits }

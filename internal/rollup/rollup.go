@@ -5,14 +5,15 @@
 // A rollup's row carries that in the column mass. The heaviest row wins, so rivals need no lock or clock. A day's ranking is one row.
 //
 // A day's weight is the sum of its figures'. A day is rolled up again when that differs from the weight that was read before
-// its last rollup. Timestamps would miss late inserts. Days whose rows are still in the same ClickHouse parts are not weighed.
+// its last rollup. Timestamps would miss late inserts. Days whose rows are still in the same ClickHouse parts are not weighed,
+// and the rows of a partition whose parts are the same are not even read. A large day's mark also lets the views see for themselves
+// that it has not changed, and take its figures from the rollup.
 package rollup
 
 import (
 	"context"
 	"embed"
 	"log/slog"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -114,39 +115,22 @@ func Refresh(ctx context.Context, db *sinks.DB, today uint16, wanted func(regist
 	if err != nil {
 		return err
 	}
-	last, err := j.lastMarks(ctx)
-	if err != nil || len(last) == 0 {
+	last, err := readMarks(ctx, db)
+	if err != nil {
 		return err
 	}
 	ends := map[uint64]int{} // by metric, the day after the last that is rolled up
 	for at, m := range last {
-		if claim := j.Registry.Claims[at.metric]; claim.Has(at.day) {
+		if claim := j.Registry.Claims[at.metric]; claim.Has(at.day) && m.rolledAt.After(neverRolled) {
 			ends[claim.History] = max(ends[claim.History], int(at.day)+1)
 			j.Top = max(j.Top, m.top)
 		}
+	}
+	if len(ends) == 0 {
+		return nil
 	}
 	rolledBefore := func(claim registry.Claim, day uint16) bool {
 		return wanted(claim) && day >= uint16(claim.Of.Sealed) && int(day) < ends[claim.History]
 	}
 	return j.RollUp(ctx, Scope{To: math.MaxUint16, Has: rolledBefore})
-}
-
-// ChangedDays lists the days whose state may have changed since their last rollup.
-func ChangedDays(ctx context.Context, db *sinks.DB) ([]uint16, error) {
-	j := &Job{DB: db}
-	if err := j.ReadRegistry(ctx); err != nil {
-		return nil, err
-	}
-	last, err := j.lastMarks(ctx)
-	if err != nil {
-		return nil, err
-	}
-	listed, err := listParts(ctx, db, 0, math.MaxUint16)
-	days := map[uint16]bool{}
-	for at, m := range listed {
-		if old := last[at]; old == nil || old.parts != m.parts {
-			days[at.day] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(days)), err
 }

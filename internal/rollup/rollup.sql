@@ -1,22 +1,49 @@
-{{/* A day whose rows are in the same parts as before has not changed. Finding that out reads no figure. */}}
+{{/* A day whose rows are in the same parts as before has not changed. Finding that out reads no figure. The dot is a listing. */}}
 {{define "list parts"}}
-SELECT metric_id, toUInt16(day), sum(hash), sum(size)
+SELECT metric_id, toUInt16(day), sum(parts), sumIf(parts, is_of_members), sum(size), sumIf(size, is_packs)
 FROM (
     {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
-    SELECT metric_id, day, cityHash64('{{$table}}', hostName(), _part, count()) AS hash, count() AS size
-    FROM {{from $table}} WHERE day BETWEEN {{date $.From}} AND {{date $.To}} GROUP BY metric_id, day, hostName(), _part
+    SELECT *, {{has memberTables $table}} AS is_of_members, {{eq $table "packs"}} AS is_packs
+    FROM ({{template "fingerprints" dict "Table" $table "Rows" (include "day is listed" $)}})
     {{end}}
 )
 GROUP BY metric_id, day
 {{end}}
 
+{{define "day is listed"}}
+day BETWEEN {{date .From}} AND {{date .To}}
+{{with .Partitions}}
+AND (_partition_id NOT IN ({{range $i, $id := .}}{{if $i}}, {{end}}{{text $id}}{{end}}){{with $.Days}} OR day IN {{list .}}{{end}})
+{{end}}
+{{end}}
+
+{{/*
+The fingerprints of one server's partitions, from its index. The dot is the database. A DELETE FROM only hides its rows,
+which the index still has. So any difference from their count spoils the sum.
+*/}}
+{{define "list partitions"}}
+SELECT id, sum(parts)
+FROM (
+    {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
+    SELECT splitByChar('_', part_name)[1] AS id,
+        toUInt64({{template "hash of a part" dict "Table" $table "Part" "part_name"}} - 1) * sum(rows_in_granule) AS parts
+    FROM mergeTreeIndex({{text $.Name}}, {{text ($.LocalName $table)}}) GROUP BY part_name
+    UNION ALL
+    SELECT _partition_id, count() FROM {{local $table}} GROUP BY _partition_id
+    {{end}}
+)
+GROUP BY id
+{{end}}
+
+{{define "list marks"}}
+SELECT metric_id, toUInt16(day), last_weight, last_parts, last_top, last_ended, last_rolled_at FROM ({{template "rolled"}})
+{{end}}
+
+{{/* The days from the dot on that have figures, with their generation, and whether they have a ranking. */}}
 {{define "list rollups"}}
-SELECT metric_id, toUInt16(day), last_weight, last_parts, last_top, last_ended, last_rolled_at,
-    toBool(
-        (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rollups"}} WHERE day >= {{date .}} AND key = '')
-        AND (last_top = 0 OR (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rankings"}}))
-    )
-FROM ({{template "rolled"}})
+SELECT metric_id, toUInt16(day), toUInt64(bitShiftRight(max(mass), 96)),
+    toBool((metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{from "rankings"}} WHERE day >= {{date .}}))
+FROM {{from "rollups"}} WHERE day >= {{date .}} AND key = '' GROUP BY metric_id, day
 {{end}}
 
 {{/* The figures of any kind of metric. The dot is a batch. A table's rows have defaults in the columns that only others fill. */}}
@@ -38,7 +65,7 @@ SELECT {{.Metric}}, day, site, key, {{range .Figures}}{{.Merge}}, {{end}}
     {{template "generation" .}} + sum(weight)
 FROM (
     {{template "figures" .}}
-    {{if .Generation}}{{/* An erasure may have taken the last member of a key, whose row must not stay. */}}
+    {{if .IsErased}}{{/* An erasure may have taken the last member of a key, whose row must not stay. */}}
     UNION ALL
     SELECT site, day, key, {{range .Figures}}{{template "no figure" .}}, {{end}}0 FROM {{from "rollups"}}
     WHERE metric_id = {{.Metric}} AND day IN {{list .Days}} AND {{template "day is kept"}} AND mass < {{template "generation" .}}

@@ -12,18 +12,27 @@ import (
 
 	"github.com/headcount/headcount/internal/kinds"
 	"github.com/headcount/headcount/internal/kinds/kind"
-	"github.com/headcount/headcount/sinks"
+	"github.com/headcount/headcount/internal/metric/ids"
 )
 
 // batch is some days of one revision, as the SQL takes them.
 type batch struct {
-	Metric     uint64
-	Tables     []*kind.Table // that have its figures
-	Figures    []kind.Figure // that those fill
-	Days       []uint16
-	Top        uint32
-	Generation uint64
+	Metric      uint64
+	Tables      []*kind.Table // that have its figures
+	Figures     []kind.Figure // that those fill
+	Days        []uint16
+	Top         uint32
+	Generations []uint64 // of each of the days
 }
+
+// A view checks a day's fingerprint, to take it from its rollup, only if its members are so many that counting them costs more.
+const (
+	largeDayWeight = 100_000
+	largeDayPacks  = ids.AnyBucket // a key that is sorted into buckets has so many
+)
+
+// IsErased reports whether an erasure may have come before the rollup of any of its days.
+func (b batch) IsErased() bool { return slices.Max(b.Generations) > 0 }
 
 // newBatch has no days yet. The rows of a kind that is not known may be in any table.
 func (j *Job) newBatch(revision uint64) batch {
@@ -31,7 +40,7 @@ func (j *Job) newBatch(revision uint64) batch {
 	if k := j.Registry.Claims[revision].Kind; k.Daily() {
 		tables = k.Tables()
 	}
-	return batch{Metric: revision, Tables: tables, Figures: kind.FiguresOf(tables), Generation: generationOf(j.Registry)}
+	return batch{Metric: revision, Tables: tables, Figures: kind.FiguresOf(tables)}
 }
 
 // weigh fills in the marks of one revision's days, and returns the batch of those that must be written again.
@@ -49,15 +58,18 @@ func (j *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, 
 		if weights[day] == nil && m.rows > 0 { // a rival has sealed the day
 			continue
 		}
-		m.weight, m.rolledAt = inGeneration(stale.Generation, cmp.Or(weights[day], new(big.Int))), time.Now()
-		old := last[m.metricDay]
+		old, weight := last[m.metricDay], cmp.Or(weights[day], new(big.Int))
+		m.weight, m.rolledAt = inGeneration(j.generationAfter(old), weight), time.Now()
+		if m.packs < largeDayPacks || weight.Cmp(big.NewInt(largeDayWeight)) < 0 {
+			m.memberParts = 0
+		}
 		if old != nil && old.weight.Cmp(&m.weight) > 0 {
 			j.lighter = append(j.lighter, m.metricDay)
 		}
 		if !final && old != nil && old.backed && old.weight.Cmp(&m.weight) >= 0 && old.top == m.top {
 			m.rolledAt = old.rolledAt
 		} else {
-			stale.Days = append(stale.Days, day)
+			stale.Days, stale.Generations = append(stale.Days, day), append(stale.Generations, m.generation())
 			stale.Top = m.top
 		}
 	}
@@ -115,7 +127,7 @@ func (j *Job) rollStep(ctx context.Context, marks []*mark, last map[metricDay]*m
 	var rows [][]any
 	for _, m := range marks {
 		if !m.rolledAt.IsZero() { // else it was not weighed
-			rows = append(rows, []any{m.metric, sinks.Date(m.day), &m.weight, m.parts, m.top, m.ended, m.rolledAt})
+			rows = append(rows, m.values())
 		}
 	}
 	if err := j.DB.InsertUnder(ctx, j.Ticket, "rolled", markColumns, rows); err != nil {

@@ -10,7 +10,21 @@ The column mass is a row's weight, with its generation in the top 32 bits. See t
 A row that has a generation and no weight says that its key is gone.
 */}}
 {{define "weight"}}bitAnd({{.}}, bitShiftLeft(toUInt128(1), 96) - 1){{end}}
-{{define "generation"}}bitShiftLeft(toUInt128({{.Generation}}), 96){{end}}
+{{define "generation" -}}
+bitShiftLeft(toUInt128(transform(toUInt16(day), {{list .Days}}::Array(UInt16), {{list .Generations}}::Array(UInt64), toUInt64(0))), 96)
+{{- end}}
+
+{{/*
+Of a Part of a Table. A mutation gives every part a fifth number, even if it changes no row, so that is left out.
+One that deletes rows changes their count, and an erasure outdates the marks of its days itself.
+*/}}
+{{define "hash of a part"}}cityHash64('{{.Table}}', hostName(), arraySlice(splitByChar('_', {{.Part}}), 1, 4)){{end}}
+
+{{/* Of some Rows of a Table. A day's fingerprint is the sum of its parts here; see the package rollup. */}}
+{{define "fingerprints"}}
+SELECT metric_id, day, {{template "hash of a part" dict "Table" .Table "Part" "_part"}} * count() AS parts, count() AS size
+FROM {{from .Table}} WHERE {{.Rows}} GROUP BY metric_id, day, _part, hostName()
+{{end}}
 
 {{define "rollups"}}
 SELECT site, day, key, argMax({{alias}}.score, mass) AS score, argMax({{alias}}.members, mass) AS members,
@@ -23,9 +37,9 @@ HAVING {{template "weight" "max(mass)"}} > 0
 
 {{define "rolled"}}
 SELECT metric_id, day, latest.1 AS last_weight, latest.3 AS last_parts, latest.4 AS last_top, latest.5 AS last_ended,
-    latest.6 AS last_rolled_at
+    latest.6 AS last_rolled_at, latest.7 AS last_member_parts
 FROM (
-    SELECT metric_id, day, max((mass, checked_at, parts, top, ended, rolled_at)) AS latest
+    SELECT metric_id, day, max((mass, checked_at, parts, top, ended, rolled_at, member_parts)) AS latest
     FROM {{from "rolled"}} GROUP BY metric_id, day
 )
 {{end}}

@@ -25,6 +25,20 @@ CREATE TABLE IF NOT EXISTS {{local "rollups"}} (
 ORDER BY (metric_id, day, site, key)
 SETTINGS {{durable}}, index_granularity = 2048;
 
+CREATE TABLE IF NOT EXISTS {{local "rolled"}} (
+    metric_id UInt64,
+    day Date,
+    mass UInt128,
+    parts UInt64,
+    top UInt32,
+    ended Bool,
+    rolled_at DateTime64(3, 'UTC'),
+    checked_at DateTime64(3, 'UTC') DEFAULT now64(),
+    member_parts UInt64
+) ENGINE = {{engine "ReplacingMergeTree" "mass"}}
+ORDER BY (metric_id, day)
+SETTINGS {{durable}};
+
 CREATE TABLE IF NOT EXISTS {{local "rejections"}} (
     source_id UInt64,
     partition Int32,

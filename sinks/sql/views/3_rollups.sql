@@ -1,7 +1,7 @@
 CREATE OR REPLACE VIEW {{name "rollup_days"}} AS
 SELECT metric, day, last_rolled_at AS rolled_at, last_ended AS ended, toBool(day < detail_from) AS final
 FROM ({{template "rolled"}}) AS {{alias}} JOIN {{name "revisions"}} USING metric_id
-WHERE ifNull(day < next_day, 1);
+WHERE ifNull(day < next_day, 1) AND toUnixTimestamp(last_rolled_at) > 0;
 
 CREATE OR REPLACE VIEW {{name "metric_rollup"}} AS SELECT site, day, key, score, uniques, members FROM ({{template "rollups" asked}});
 

@@ -15,20 +15,28 @@ FROM ({{template "current"}}) WHERE kind = 'bookkeeping' AND startsWith(name, '{
 
 {{/*
 A row for each figure that a rollup saw in a total. An erasure may take a total's last member, so members are
-expected only by a rollup that was made after the latest deletion had ended.
+expected only by a rollup that was made after the latest deletion from its day had ended.
 */}}
 {{define "figures of rolled-up totals"}}
-WITH assumeNotNull((SELECT max(epoch) FROM {{from "registry"}} WHERE kind = 'bookkeeping' AND name = 'generation')) AS generation,
+WITH assumeNotNull((SELECT max(epoch) FROM {{from "registry"}} WHERE kind = 'bookkeeping' AND name = 'generation')) AS first_generation,
+    bitShiftRight(mass, 96) AS generation,
     0{{range figures}}{{if .Positive}} + {{.Name}}{{end}}{{end}} = 0 AND {{template "weight" "mass"}} > 0 AS has_amount,
     {{range figures}}{{if .Positive}}
-    {{.Name}} > 0{{if .Erasable}} AND bitShiftRight(mass, 96) = generation AND generation % 2 = 0{{end}} AS has_{{.Name}},
+    {{.Name}} > 0{{if .Erasable}} AND generation >= greatest(first_generation, ifNull(marked_in, 0)) AND generation % 2 = 0{{end}}
+        AS has_{{.Name}},
     {{end}}{{end}}
     (has_amount{{range figures}}{{if .Positive}} OR has_{{.Name}}{{end}}{{end}}) AND {{template "revision has cells"}} AS has_cells
 SELECT metric_id, day, cityHash64(site) AS site_hash, arrayJoin(arrayFilter((name, expected) -> expected,
     ['amount', 'cells'{{range figures}}{{if .Positive}}, '{{.Name}}'{{end}}{{end}}]::Array({{template "figure's type"}}),
     [has_amount, has_cells{{range figures}}{{if .Positive}}, has_{{.Name}}{{end}}{{end}}]
 )) AS figure
-FROM {{from "rollups"}} WHERE {{.}} AND {{template "key is the total"}} AND {{template "day is kept"}}
+FROM (
+    SELECT metric_id, day, site, mass{{range figures}}{{if .Positive}}, {{.Name}}{{end}}{{end}}
+    FROM {{from "rollups"}} WHERE {{.}} AND {{template "key is the total"}} AND {{template "day is kept"}}
+) AS {{alias}}
+LEFT JOIN (
+    SELECT metric_id, day, bitShiftRight(max(mass), 96) AS marked_in FROM {{from "rolled"}} WHERE {{.}} GROUP BY metric_id, day
+) AS {{alias "_marks"}} USING (metric_id, day)
 {{end}}
 
 {{/*
