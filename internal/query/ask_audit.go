@@ -15,8 +15,9 @@ import (
 
 const (
 	anySite       = "{{if .given.site}}" + onTheSite + " AND {{end}}day BETWEEN @from AND @to"
-	accuracyRows  = "SELECT * FROM daily_accuracy(metric = @metric, quick = @quick) WHERE " + anySite
-	auditedCounts = "SELECT site, day, key, exact, approx, error FROM daily_error(metric = @metric, quick = @quick) WHERE " + anySite
+	ofTheAudit    = "(metric = @metric, quick = @quick, unchanged = @unchanged) WHERE " + anySite
+	accuracyRows  = "SELECT * FROM accuracy_index" + ofTheAudit
+	auditedCounts = "SELECT site, day, key, exact, approx, error FROM error_index" + ofTheAudit
 )
 
 var quick = Param{Name: "quick", Default: false, Help: "take a day that has ended from its rollup, which may lack its late events"}
@@ -57,7 +58,7 @@ func auditWhatIsLeft(ctx context.Context, a *asked) error {
 	if value[bool](a, "quick") && len(a.losses(ctx)) > 0 {
 		a.values["quick"] = false
 	}
-	return nil
+	return findUnchangedDays(ctx, a)
 }
 
 func (a *asked) losses(ctx context.Context) []health.Problem {

@@ -36,10 +36,12 @@ var attendance = &Question{
 	Kinds:   []string{"bitmap"}, Metric: "attendance", Days: AnyDay,
 	Params: []Param{place, {Name: "all-places", Default: false, Help: "one row for each place and day"}},
 	SQL: `
-		SELECT day, {{if .all_places}}key AS place,{{end}} members AS users FROM daily_members` + everyDay + `
+		SELECT day, {{if .all_places}}key AS place,{{end}} members AS users
+		FROM member_count_index(metric = @metric, unchanged = @unchanged)
 		WHERE ` + inScope + ` AND {{if .all_places}}key != ''{{else}}{{passes "key" "key" "IN @place"}}{{end}}
 		ORDER BY day, key`,
 	Columns: []Column{dayColumn, {"place", Text}, {"users", Integer}},
+	prepare: findUnchangedDays,
 }
 
 var userCalendar = &Question{

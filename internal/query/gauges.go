@@ -48,13 +48,17 @@ const (
 	gaugeLife = 5 * time.Minute
 	// A scrape waits no longer for them, as the other series matter most when ClickHouse is down.
 	gaugeWait = 2 * time.Second
+	// The audit of a large day that is still changing takes many seconds, so it gets only a hundredth of the time.
+	auditRestFactor = 100
 )
 
 // NewGauges reads nothing until it is scraped.
 func NewGauges(db *DB, log *slog.Logger) *Gauges {
 	g := &Gauges{db: db}
+	audit := newGaugeReading("the audit", log, g.readAudit)
+	audit.restFactor = auditRestFactor
 	g.readings = []*gaugeReading{
-		newGaugeReading("the audit", log, g.readAudit),
+		audit,
 		newGaugeReading("the last rollup's time", log, g.readRollup),
 		newGaugeReading("the problems", log, g.readProblems),
 	}
@@ -152,7 +156,12 @@ func (g *Gauges) readAudit(ctx context.Context) (values []prometheus.Metric, err
 		if err != nil {
 			return nil, err
 		}
-		t, err := g.db.unchecked(accuracyOverSites, Values{"metric": metric}, days).table(ctx)
+		a := g.db.unchecked(accuracyOverSites, Values{"metric": metric}, days)
+		a.stored = stored
+		if err := findUnchangedDays(ctx, a); err != nil {
+			return nil, err
+		}
+		t, err := a.table(ctx)
 		if err != nil {
 			return nil, err
 		}

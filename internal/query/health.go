@@ -34,6 +34,7 @@ func (db *DB) isEmpty(ctx context.Context, table string) (bool, error) {
 const (
 	// Health is read at most so often for the API, however many ask.
 	shortestLife, longestLife = time.Second, 5 * time.Second
+	checkRestFactor           = 10
 	// lookupWait is the most that a lookup, which is to be quick, waits to learn whether a worker is counting.
 	lookupWait = 2 * time.Second
 )
@@ -68,7 +69,7 @@ func newWatch(db *DB, life time.Duration, of subject) *Watch {
 	}
 	for _, c := range checks {
 		find := func(ctx context.Context) ([]health.Problem, error) { return c.find(db, ctx, of) }
-		w.findings = append(w.findings, &finding{read: find, rests: true})
+		w.findings = append(w.findings, &finding{read: find, restFactor: checkRestFactor})
 	}
 	return w
 }

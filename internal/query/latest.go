@@ -7,16 +7,16 @@ import (
 )
 
 const (
-	// A reading that rests and has taken over slowReading is kept for restFactor times as long, so it never keeps ClickHouse busy.
+	// A reading that has taken over slowReading is kept for its restFactor times as long, so it never keeps ClickHouse busy.
 	// That holds for a failure too, which may come of its size.
 	slowReading = time.Second
-	restFactor  = 10
+	longestRest = time.Hour
 )
 
 // latest holds the last result of a reading, which runs on the side, and once for all who ask meanwhile.
 type latest[T any] struct {
-	read  func(context.Context) (T, error)
-	rests bool
+	read       func(context.Context) (T, error)
+	restFactor time.Duration
 
 	mu      sync.Mutex
 	value   T
@@ -51,8 +51,8 @@ func (l *latest[T]) renew(life time.Duration) (began bool) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.value, l.err, l.endedAt, l.rest = value, err, time.Now(), 0
-		if took := time.Since(start); l.rests && took > slowReading {
-			l.rest = restFactor * took
+		if took := time.Since(start); took > slowReading {
+			l.rest = min(l.restFactor*took, longestRest)
 		}
 		close(l.reading)
 		l.reading = nil

@@ -38,14 +38,14 @@ func TestSteadyRequestsShareReadingsAndWaitForNone(t *testing.T) {
 
 func TestASlowFailureRestsToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := &latest[int]{rests: true, read: func(ctx context.Context) (int, error) {
+		l := &latest[int]{restFactor: checkRestFactor, read: func(ctx context.Context) (int, error) {
 			<-ctx.Done()
 			return 0, ctx.Err()
 		}}
 		if _, err := l.fresh(t.Context()); err == nil {
 			t.Fatal("the reading did not fail")
 		}
-		time.Sleep(restFactor*timeout - time.Second)
+		time.Sleep(checkRestFactor*timeout - time.Second)
 		if l.renew(0) {
 			t.Error("it was tried again before its rest was over")
 		}

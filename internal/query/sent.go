@@ -17,7 +17,7 @@ import (
 )
 
 // plainTexts names the only texts that a statement may hold.
-var plainTexts = []string{"metric", "site", "kind", "from", "to", "since", "days", "latest", "groups", "outline"}
+var plainTexts = []string{"metric", "site", "kind", "from", "to", "since", "days", "latest", "groups", "outline", "unchanged"}
 
 // sentList is a value that goes along with a statement, as a table with the one column sent.
 type sentList struct {

@@ -47,12 +47,20 @@ FROM (
 {{/*
 The one place that decides between a day's state and its rollup. Each day comes from the query Live or from the query
 RolledUp, never both. Metric and Quick, if given, replace the view's parameters. Metrics lists all that are shown together.
+Unchanged, if given, is true of further days whose rollups serve; see views/3_rollups_unchanged.sql.
 */}}
 {{define "live or rolled up"}}
+{{$rolledUp := include "day is read from its rollup" .}}
+{{with .Unchanged}}{{$rolledUp = printf "%s OR %s" $rolledUp .}}{{end}}
+{{template "from either" dict "Columns" .Columns "Live" .Live "RolledUp" .RolledUp "Unchanged" $rolledUp}}
+{{end}}
+
+{{/* The same for a view that leaves sealed days out, and so takes only the Unchanged from their rollups. */}}
+{{define "from either"}}
 SELECT * FROM (
-    SELECT site, day, {{.Columns}} FROM ({{.Live}}) WHERE NOT ({{template "day is read from its rollup" .}})
+    SELECT site, day, {{.Columns}} FROM ({{.Live}}) WHERE NOT ({{.Unchanged}})
     UNION ALL
-    SELECT site, day, {{.Columns}} FROM ({{.RolledUp}}) WHERE {{template "day is read from its rollup" .}}
+    SELECT site, day, {{.Columns}} FROM ({{.RolledUp}}) WHERE {{.Unchanged}}
 )
 {{end}}
 

@@ -1,9 +1,23 @@
 {{$kept := where asked "day is kept"}}
 
-CREATE OR REPLACE VIEW {{name "metric_members"}} AS {{template "members" $kept}};
+{{/* The rollup of an hll metric counts its erased members too. */}}
+{{define "bitmap's day is unchanged"}}
+arrayElement({{template "kinds by metric"}}, {metric:String}) = 'bitmap' AND {{template "day is unchanged for" "{metric:String}"}}
+{{end}}
+
+{{$members := include "members" $kept}}
+{{$unchanged := include "bitmap's day is unchanged" .}}
+
+CREATE OR REPLACE VIEW {{name "metric_members"}} AS
+{{template "from either" dict "Columns" "key, members" "Live" $members "RolledUp" (include "rollups" $kept) "Unchanged" $unchanged}};
 
 CREATE OR REPLACE VIEW {{name "daily_members"}} AS
-{{template "live or rolled up" dict "Columns" "key, members" "Live" (include "members" $kept) "RolledUp" (include "rollups" asked)}};
+{{template "live or rolled up" dict "Columns" "key, members" "Live" $members "RolledUp" (include "rollups" asked) "Unchanged" $unchanged}};
+
+{{/* It is daily_members for the questions, which find the unchanged days themselves. */}}
+CREATE OR REPLACE VIEW {{name "member_count_index"}} AS
+{{template "live or rolled up" dict "Columns" "key, members" "Live" $members "RolledUp" (include "rollups" asked)
+    "Quick" "false" "Unchanged" (include "day is given as unchanged" .)}};
 
 CREATE OR REPLACE VIEW {{name "metric_month"}} AS {{template "month" dict "Rows" (where asked "key is asked")}};
 
@@ -109,7 +123,9 @@ WHERE {{template "ids can be matched" dict "Rows" (where (include "total is in a
 {{$attendance := where (metric "attendance") "day is kept"}}
 
 CREATE OR REPLACE VIEW {{name "attendance_daily"}} AS
-SELECT site, day, key AS place, members AS users FROM ({{template "members" $attendance}});
+SELECT site, day, key AS place, members AS users
+FROM ({{template "from either" dict "Columns" "key, members" "Live" (include "members" $attendance)
+    "RolledUp" (include "rollups" $attendance) "Unchanged" (include "day is unchanged for" "'attendance'")}});
 
 CREATE OR REPLACE VIEW {{name "attendance_month"}} AS
 SELECT member AS user, days, first_day, longest_streak, full_month

@@ -85,12 +85,20 @@ GROUP BY site, day
 
 {{define "rollup is audited"}}({{alias}}.members > 0 OR audited_precision > 0){{end}}
 
+{{/* A day has its tokens until it is sealed. */}}
 {{define "rollup errors"}}
-SELECT site, day, key, exact, approx, {{template "verdict"}}, precision, estimator
+SELECT site, day, key, exact, approx, {{template "verdict" "toInt64(erased)"}}, precision, estimator
 FROM (
-    SELECT site, day, key, members AS exact, uniques AS approx, {{template "audit precision"}} AS precision,
-        {{template "estimator" "by_likelihood"}} AS estimator
-    FROM ({{template "rollups" (where . "rollup is audited")}})
+    SELECT site, day, key, sum(counted) AS exact, sum(gone) AS erased, sum(estimated) AS approx, max(bits) AS precision,
+        {{template "estimator" "max(likely)"}} AS estimator
+    FROM (
+        SELECT site, day, key, members AS counted, toUInt64(0) AS gone, uniques AS estimated, {{template "audit precision"}} AS bits,
+            by_likelihood AS likely
+        FROM ({{template "rollups" (where . "rollup is audited")}})
+        UNION ALL
+        SELECT site, day, key, 0, members, 0, 0, false FROM ({{template "tokens" .}})
+    )
+    GROUP BY site, day, key
 )
 WHERE precision > 0
 {{end}}

@@ -1,8 +1,23 @@
 {{$kept := where asked "day is kept"}}
-{{$errors := include "errors" (where (include "hll is asked" .) "day is kept")}}
-{{$rollupErrors := include "rollup errors" (include "hll is asked" .)}}
-{{$dailyErrors := include "live or rolled up" (dict
-    "Columns" "key, exact, approx, error, within_bound, alarm, precision, estimator" "Live" $errors "RolledUp" $rollupErrors)}}
+{{$hll := include "hll is asked" .}}
+{{$unchanged := include "day is unchanged for" "{metric:String}"}}
+{{$errors := include "errors of kept days" (dict "Rows" (where $hll "day is kept") "Unchanged" $unchanged)}}
+{{$rollupErrors := include "rollup errors" $hll}}
+{{$dailyErrors := include "errors of all days" $unchanged}}
+
+{{define "columns of errors"}}key, exact, approx, error, within_bound, alarm, precision, estimator{{end}}
+
+{{define "errors of kept days"}}
+{{template "from either" dict "Columns" (include "columns of errors" .) "Unchanged" .Unchanged
+    "Live" (include "errors" .Rows) "RolledUp" (include "rollup errors" .Rows)}}
+{{end}}
+
+{{/* The dot is true of an unchanged day. */}}
+{{define "errors of all days"}}
+{{$hll := include "hll is asked" .}}
+{{template "live or rolled up" dict "Columns" (include "columns of errors" .) "Unchanged" .
+    "Live" (include "errors" (where $hll "day is kept")) "RolledUp" (include "rollup errors" $hll)}}
+{{end}}
 
 {{define "key is among keys"}}key IN if(empty({keys:Array(String)}), [''], {keys:Array(String)}){{end}}
 {{define "key is among pages"}}key IN if(empty({pages:Array(String)}), [''], {pages:Array(String)}){{end}}
@@ -29,6 +44,13 @@ CREATE OR REPLACE VIEW {{name "daily_uniques"}} AS
 CREATE OR REPLACE VIEW {{name "daily_error"}} AS {{$dailyErrors}};
 
 CREATE OR REPLACE VIEW {{name "daily_accuracy"}} AS {{template "accuracy by day" $dailyErrors}};
+
+{{/* These two are for the questions, which find the unchanged days themselves. */}}
+{{$askedErrors := include "errors of all days" (include "day is given as unchanged" .)}}
+
+CREATE OR REPLACE VIEW {{name "error_index"}} AS {{$askedErrors}};
+
+CREATE OR REPLACE VIEW {{name "accuracy_index"}} AS {{template "accuracy by day" $askedErrors}};
 
 {{define "sketches of groups"}}
 SELECT {{template "group"}}, groupBitmapOrState(codes) AS merged, max(precision) AS p
@@ -59,7 +81,8 @@ SELECT toDate(toUInt16(last_day)) AS day, width AS days, estimate + if(unknown, 
 FROM ({{template "ranks" (include "sketches of windows" .)}});
 
 {{/* The rest are for the default metric visitors, some with the default metric views beside it. */}}
-{{$visitors := where (metric "visitors") "day is kept"}}
+{{$visitorErrors := include "errors of kept days" (dict
+    "Rows" (where (metric "visitors") "day is kept") "Unchanged" (include "day is unchanged for" "'visitors'"))}}
 
 {{/* Views and Visitors are queries of scores and of uniques. */}}
 {{define "views beside visitors"}}
@@ -87,9 +110,9 @@ SELECT uniques AS uv
 FROM ({{template "union" dict "Metric" "'visitors'" "Rows" (where (metric "visitors") "site is asked" "day is asked" "key is among pages")}});
 
 CREATE OR REPLACE VIEW {{name "uv_error"}} AS
-SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{template "errors" $visitors}});
+SELECT site, day, key AS page, exact, approx, error, within_bound, alarm FROM ({{$visitorErrors}});
 
-CREATE OR REPLACE VIEW {{name "uv_accuracy"}} AS {{template "accuracy by day" (include "errors" $visitors)}};
+CREATE OR REPLACE VIEW {{name "uv_accuracy"}} AS {{template "accuracy by day" $visitorErrors}};
 
 CREATE OR REPLACE VIEW {{name "rollup_accuracy"}} AS {{template "accuracy by day" (include "rollup errors" (metric "visitors"))}};
 
