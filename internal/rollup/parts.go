@@ -20,68 +20,84 @@ type fingerprint struct {
 	rows, packs uint64 // how many it has, if it was just listed
 }
 
-// listing is the dot of "list parts". It leaves out some partitions, but for some days.
+func (f fingerprint) plus(other fingerprint) fingerprint {
+	return fingerprint{f.parts + other.parts, f.memberParts + other.memberParts, f.rows + other.rows, f.packs + other.packs}
+}
+
+// listing is the dot of "list parts". It has only some partitions, or all others.
 type listing struct {
 	From, To   uint16
 	Partitions []string
-	Days       []uint16
+	Others     bool
 }
 
-// listParts returns the fingerprint of each day that has state. Trusted has those of earlier rollups, or 0 for a day that must be
-// listed. A partition whose fingerprint is the sum of those of a run of days has not changed, and its rows are not read.
-func listParts(ctx context.Context, db *sinks.DB, from, to uint16, trusted map[metricDay]uint64) (map[metricDay]fingerprint, error) {
-	partitions, settled, err := findUnchanged(ctx, db, trusted)
-	if err != nil {
-		return nil, err
+// addTo adds the fingerprints of its rows.
+func (l listing) addTo(ctx context.Context, db *sinks.DB, listed map[metricDay]fingerprint) error {
+	if len(l.Partitions) == 0 && !l.Others {
+		return nil
 	}
-	asked := listing{From: from, To: to, Partitions: partitions}
-	listed, err := asked.read(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	for at := range listed {
-		if settled[at.day] { // it has rows in another partition too
-			delete(settled, at.day)
-			asked.Days = append(asked.Days, at.day)
-		}
-	}
-	if asked.Days != nil {
-		if listed, err = asked.read(ctx, db); err != nil {
-			return nil, err
-		}
-	}
-	for at, parts := range trusted {
-		if _, found := listed[at]; !found && settled[at.day] {
-			listed[at] = fingerprint{parts: parts}
-		}
-	}
-	return listed, nil
-}
-
-func (l listing) read(ctx context.Context, db *sinks.DB) (map[metricDay]fingerprint, error) {
-	listed := map[metricDay]fingerprint{}
-	return listed, db.Query(ctx, sql.Of("list parts", l), func(rows driver.Rows) error {
+	return db.Query(ctx, sql.Of("list parts", l), func(rows driver.Rows) error {
 		var at metricDay
 		var f fingerprint
 		err := rows.Scan(&at.metric, &at.day, &f.parts, &f.memberParts, &f.rows, &f.packs)
-		listed[at] = f
+		listed[at] = listed[at].plus(f)
 		return err
 	})
 }
 
-// findUnchanged returns the partitions that are as some marks saw them, and their days.
-func findUnchanged(ctx context.Context, db *sinks.DB, trusted map[metricDay]uint64) (ids []string, settled map[uint16]bool, _ error) {
+// listParts returns the fingerprint of each day that has state, from one to another at least.
+// Trusted has those of earlier rollups, or 0 for a day that must be listed. It spares reading the partitions that have not changed.
+func listParts(ctx context.Context, db *sinks.DB, from, to uint16, trusted map[metricDay]uint64) (map[metricDay]fingerprint, error) {
+	listed := map[metricDay]fingerprint{}
 	if len(trusted) == 0 {
-		return nil, nil, nil
+		return listed, listing{From: from, To: to, Others: true}.addTo(ctx, db, listed)
 	}
-	partitions, err := readPartitions(ctx, db)
+	narrow, wide, err := readPartitions(ctx, db)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	if err := (listing{To: math.MaxUint16, Partitions: wide}).addTo(ctx, db, listed); err != nil {
+		return nil, err
+	}
+	unchanged, settled := findUnchanged(narrow, trusted, listed)
+	for at, parts := range trusted {
+		if settled[at.day] {
+			listed[at] = fingerprint{parts: parts}
+		}
+	}
+	return listed, listing{From: from, To: to, Partitions: slices.Concat(wide, unchanged), Others: true}.addTo(ctx, db, listed)
+}
+
+// readPartitions returns the fingerprints of those that are within a month, over all tables and servers.
+// It only names the wide ones, which have a few rows of the others' days.
+func readPartitions(ctx context.Context, db *sinks.DB) (narrow map[string]uint64, wide []string, _ error) {
+	narrow = map[string]uint64{}
+	err := db.QueryEverywhere(ctx, sql.Of("list partitions", db), func(rows driver.Rows) error {
+		var id string
+		var parts uint64
+		var isWide bool
+		err := rows.Scan(&id, &parts, &isWide)
+		narrow[id] += parts
+		if isWide {
+			wide = append(wide, id)
+		}
+		return err
+	})
+	maps.DeleteFunc(narrow, func(id string, _ uint64) bool { return slices.Contains(wide, id) })
+	return narrow, wide, err
+}
+
+// findUnchanged returns the partitions whose fingerprint is that of a run of trusted days, less what those have elsewhere.
+// It returns those days too.
+func findUnchanged(partitions map[string]uint64, trusted map[metricDay]uint64,
+	elsewhere map[metricDay]fingerprint) (ids []string, settled map[uint16]bool) {
 	byDay, doubted := map[uint16]uint64{}, map[uint16]bool{}
 	for at, parts := range trusted {
 		byDay[at.day] += parts
 		doubted[at.day] = doubted[at.day] || parts == 0
+	}
+	for at, f := range elsewhere {
+		byDay[at.day] -= f.parts
 	}
 	days := slices.Sorted(maps.Keys(byDay))
 	starts := map[uint64]int{0: 0} // of runs, by the sum of the days before them
@@ -93,9 +109,8 @@ func findUnchanged(ctx context.Context, db *sinks.DB, trusted map[metricDay]uint
 			clear(starts)
 		}
 		for id, parts := range partitions {
-			if start, found := starts[sum-parts]; found {
+			if start, found := starts[sum-parts]; found && !slices.Contains(ids, id) {
 				ids = append(ids, id)
-				delete(partitions, id)
 				for _, each := range days[start : i+1] {
 					settled[each] = true
 				}
@@ -103,19 +118,7 @@ func findUnchanged(ctx context.Context, db *sinks.DB, trusted map[metricDay]uint
 		}
 		starts[sum] = i + 1
 	}
-	return ids, settled, nil
-}
-
-// readPartitions returns their fingerprints, over all tables and servers.
-func readPartitions(ctx context.Context, db *sinks.DB) (map[string]uint64, error) {
-	partitions := map[string]uint64{}
-	return partitions, db.QueryEverywhere(ctx, sql.Of("list partitions", db), func(rows driver.Rows) error {
-		var id string
-		var parts uint64
-		err := rows.Scan(&id, &parts)
-		partitions[id] += parts
-		return err
-	})
+	return ids, settled
 }
 
 // ChangedDays lists the days whose state may have changed since their last rollup.

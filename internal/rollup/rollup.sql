@@ -13,23 +13,24 @@ GROUP BY metric_id, day
 {{define "day is listed"}}
 day BETWEEN {{date .From}} AND {{date .To}}
 {{with .Partitions}}
-AND (_partition_id NOT IN ({{range $i, $id := .}}{{if $i}}, {{end}}{{text $id}}{{end}}){{with $.Days}} OR day IN {{list .}}{{end}})
+AND _partition_id {{if $.Others}}NOT {{end}}IN ({{range $i, $id := .}}{{if $i}}, {{end}}{{text $id}}{{end}})
 {{end}}
 {{end}}
 
 {{/*
-The fingerprints of one server's partitions, from its index. The dot is the database. A DELETE FROM only hides its rows,
-which the index still has. So any difference from their count spoils the sum.
+The fingerprints of one server's partitions, from its index, and whether each is wide. The dot is the database.
+A DELETE FROM only hides its rows, which the index still has. So any difference from their count spoils the sum.
 */}}
 {{define "list partitions"}}
-SELECT id, sum(parts)
+SELECT id, sum(parts), toBool(toStartOfMonth(minIf(low, has_days)) != toStartOfMonth(maxIf(high, has_days)))
 FROM (
     {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
     SELECT splitByChar('_', part_name)[1] AS id,
-        toUInt64({{template "hash of a part" dict "Table" $table "Part" "part_name"}} - 1) * sum(rows_in_granule) AS parts
+        toUInt64({{template "hash of a part" dict "Table" $table "Part" "part_name"}} - 1) * sum(rows_in_granule) AS parts,
+        false AS has_days, toDate(0) AS low, toDate(0) AS high
     FROM mergeTreeIndex({{text $.Name}}, {{text ($.LocalName $table)}}) GROUP BY part_name
     UNION ALL
-    SELECT _partition_id, count() FROM {{local $table}} GROUP BY _partition_id
+    SELECT _partition_id, count(), true, min(day), max(day) FROM {{local $table}} GROUP BY _partition_id
     {{end}}
 )
 GROUP BY id

@@ -36,16 +36,26 @@ CREATE OR REPLACE VIEW {{name "unchanged_day_index"}} AS
 {{define "day is given as unchanged"}}has({unchanged:Array(Date)}, day){{end}}
 
 {{/* A view cannot know which days its reader wants. So it checks only each revision's latest, and only those that are very large. */}}
+{{define "is very large"}}{{.}} >= 1000000{{end}}
+
 CREATE OR REPLACE VIEW {{name "latest_large_index"}} AS
 SELECT arrayPushFront(groupArray((metric_id, day)), (0, toDate(0))) AS days
-FROM (SELECT metric_id, day FROM ({{template "marks of large days"}}) WHERE day_weight >= 1000000 ORDER BY day DESC LIMIT 35 BY metric_id);
+FROM (
+    SELECT metric_id, day FROM ({{template "marks of large days"}}) WHERE {{template "is very large" "day_weight"}}
+    ORDER BY day DESC LIMIT 35 BY metric_id
+);
 
 {{define "day is among the latest large"}}(metric_id, day) IN assumeNotNull((SELECT days FROM {{name "latest_large_index"}})){{end}}
 
-CREATE OR REPLACE VIEW {{name "latest_unchanged_index"}} AS
-SELECT groupArray(({{template "name of the revision's metric"}}, day)) AS days
-FROM ({{template "unchanged days" (include "day is among the latest large" .)}})
+CREATE OR REPLACE VIEW {{name "latest_checked_index"}} AS
+SELECT metric_id, day FROM ({{template "unchanged days" (include "day is among the latest large" .)}})
 WHERE {{template "revision has the day"}};
+
+{{/* It is one value, so a query's branches agree. ClickHouse does not even plan the check unless the count before it is above 0. */}}
+CREATE OR REPLACE VIEW {{name "latest_unchanged_index"}} AS
+SELECT groupArray(({{template "name of the revision's metric"}}, day)) AS days FROM {{from "rolled"}}
+WHERE assumeNotNull((SELECT count() FROM {{from "rolled"}} WHERE member_parts != 0 AND {{template "is very large" (include "weight" "mass")}})) > 0
+    AND (metric_id, day) GLOBAL IN (SELECT metric_id, day FROM {{name "latest_checked_index"}});
 
 {{/* The dot is a metric's name. */}}
 {{define "day is unchanged for" -}}
