@@ -3,12 +3,12 @@ package query_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/headcount/headcount/internal/calendar"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/query"
 	"github.com/headcount/headcount/internal/rollup"
-	"github.com/headcount/headcount/internal/table"
 	"github.com/headcount/headcount/test/testrig/inprocess"
 )
 
@@ -43,8 +43,9 @@ func TestOnlyAnUnchangedLargeDayComesFromItsRollup(t *testing.T) {
 		if !asked {
 			continue
 		}
-		var answer table.Table
-		s.Must(db.AnswerAndWarn(t.Context(), q, query.Request{Days: calendar.Choice{Month: "2024-02"}, Config: s.Config(), Log: s.Log}, &answer))
+		request := query.Request{Days: calendar.Choice{Month: "2024-02"}, Config: s.Config()}
+		answer, err := query.NewService(db, time.Second, 1<<20).Ask(t.Context(), q, request, "")
+		s.Must(err)
 		var got [][]any
 		for _, cell := range answer.Column(want[0]) {
 			got = append(got, []any{cell})
