@@ -25,8 +25,17 @@ func Insert[T any](ctx context.Context, db *DB, table, columns string, rows []T,
 		return nil
 	}
 	return db.withBatch(ctx, table, columns, func(batch driver.Batch) error {
+		held := 0
 		for _, row := range rows {
-			if err := batch.Append(values(row)...); err != nil {
+			if held >= blockBytes { // then the driver uses its buffers again, and need not grow them
+				if err := batch.Flush(); err != nil {
+					return err
+				}
+				held = 0
+			}
+			columns := values(row)
+			held += bytesOf(columns)
+			if err := batch.Append(columns...); err != nil {
 				return err
 			}
 		}

@@ -151,6 +151,9 @@ func (d *reader) value(f *field, path int) *format.Value {
 	if v.Type == format.Absent && len(v.Text) == 0 {
 		return nil
 	}
+	if f.missing == nil && f.tidying != asSent && isUsual(v) {
+		return v
+	}
 	if meant := d.interpret(f, v); meant != nil || f.own || f.isEarlierReader() {
 		return meant
 	}

@@ -107,19 +107,19 @@ plain:
 	JNE      raw
 
 closed:
-	INCQ END
+	LEAQ 1(END), AX
 
-take:
-	CMPQ  END, LIMIT
+take: // AX is the index after the value
+	CMPQ  AX, LIMIT
 	JA    another
 	MOVQ  NEXT, AT
 	MOVQ  INDEX, CX
-	MOVQ  END, INDEX
-	MOVL  step_number(AT), AX
+	MOVQ  AX, INDEX
+	MOVL  step_target(AT), AX
 	TESTL AX, AX
 	JZ    successor
 	ADDL  step_start(AT), CX
-	MOVL  AX, find_step(FIND)
+	MOVL  AX, find_target(FIND)
 	MOVL  CX, find_start(FIND)
 	MOVL  END, find_end(FIND)
 	MOVB  TYPE, find_typ(FIND)
@@ -188,6 +188,7 @@ unplain:
 	JMP      unplain
 
 noString:
+	MOVQ END, AX
 	CMPL TYPE, $const_typeInteger
 	JNE  take
 	CMPQ END, LIMIT
@@ -212,8 +213,9 @@ fraction:
 	DIGITS
 
 exponent:
-	MOVBLZX (BYTES)(END*1), AX
-	ORL     $0x20, AX
-	CMPL    AX, $0x65 // e
+	MOVQ    END, AX
+	MOVBLZX (BYTES)(END*1), CX
+	ORL     $0x20, CX
+	CMPL    CX, $0x65 // e
 	JNE     take
 	JMP     another

@@ -29,20 +29,26 @@ type step struct {
 	text   [stepBytes]byte
 	next   [choices]*step // nil from the first that is not known yet
 	length uint32
-	start  uint32      // where the value begins in the text
-	number uint32      // its place in scanner.wanted, or 0 if no path leads to its value
+	start  uint32      // where the value's text begins in it
+	target uint32      // its place among the targets, or 0 if no path leads to the value
 	typ    format.Type // String and Integer say that a string or a number follows the text
 
 	linked uint8 // how many steps have been put into next
 	opens  bool
 	in     *container // after it; nil after the outermost one's end
-	node   *node
+}
+
+// target is where a step's value goes.
+type target struct {
+	*slot
+	inner *node // the slot's, if paths lead on from it
+	depth int
 }
 
 // find is a value that a run has passed, and that a path leads to. The assembly takes it to have 16 bytes.
 type find struct {
-	step       uint32 // its number
-	start, end uint32
+	target     uint32
+	start, end uint32 // a string's quotes are left out
 	typ        format.Type
 }
 
@@ -50,7 +56,7 @@ type find struct {
 type memory struct {
 	entries map[entry]*step
 	root    *step // the entry of a record, which spares it the map
-	wanted  []*step
+	targets []target
 	count   int
 	finds   [64]find
 	held    int // so many finds are still being stored, as one of them may be a string with JSON in it
@@ -65,7 +71,7 @@ type entry struct {
 
 func (m *memory) enter(at entry) *step {
 	if m.entries == nil {
-		m.entries, m.wanted = map[entry]*step{}, []*step{nil}
+		m.entries, m.targets = map[entry]*step{}, make([]target, 1)
 	}
 	if m.entries[at] == nil {
 		m.entries[at] = &step{opens: true, in: newContainer(at, nil)}
@@ -96,10 +102,6 @@ func (m *memory) follow(from *step, text []byte, meaning func() *step) *step {
 
 func (m *memory) add(c *container, text []byte, added *step) *step {
 	added.length = uint32(copy(added.text[:], text))
-	if added.node != nil {
-		added.number = uint32(len(m.wanted))
-		m.wanted = append(m.wanted, added)
-	}
 	c.steps[string(text)] = added
 	m.count++
 	return added
@@ -122,8 +124,11 @@ func runPortably(at *step, b []byte, i int, finds []find) (_ *step, end, found i
 		if next == nil {
 			break
 		}
-		if next.number > 0 {
-			finds[found] = find{next.number, uint32(i) + next.start, uint32(end), typ}
+		if next.target > 0 {
+			finds[found] = find{next.target, uint32(i) + next.start, uint32(end), typ}
+			if next.typ == format.String {
+				finds[found].end--
+			}
 			found++
 		}
 		at, i = next, end

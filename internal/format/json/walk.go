@@ -22,18 +22,38 @@ func (s *scanner) storeAll(b []byte, finds []find) {
 	s.learnt.held += len(finds)
 	for i := range finds {
 		f := &finds[i]
-		by := s.learnt.wanted[f.step]
-		n := by.node
-		v := &s.slots[n.index]
-		if n.last > n.index && (v.exact || v.Type != format.Absent) { // the name has come before
-			clear(s.slots[n.index+1 : n.last+1])
-		}
-		v.set(b[f.start:f.end], f.typ, true)
-		if n.last > n.index && f.typ == format.Raw {
-			s.embedded(s.unescape(v.Text), n, by.in.depth)
+		if into := &s.learnt.targets[f.target]; into.inner == nil {
+			into.Text, into.Type, into.exact = b[f.start:f.end], f.typ, true
+		} else {
+			s.storeInner(into, b[f.start:f.end], f.typ)
 		}
 	}
 	s.learnt.held -= len(finds)
+}
+
+// storeInner stores a value that paths lead on from.
+func (s *scanner) storeInner(into *target, text []byte, typ format.Type) {
+	n := into.inner
+	if into.exact || into.Type != format.Absent { // the name has come before
+		clear(s.slots[n.index+1 : n.last+1])
+	}
+	into.Text, into.Type, into.exact = text, typ, true
+	if typ == format.Raw {
+		s.embedded(s.unescape(text), n, into.depth)
+	}
+}
+
+// aim returns the number of a target for a member's value, or 0 if no path leads to it.
+func (s *scanner) aim(m member, within *container) uint32 {
+	if m.node == nil {
+		return 0
+	}
+	added := target{slot: &s.slots[m.node.index], depth: within.depth}
+	if m.node.last > m.node.index {
+		added.inner = m.node
+	}
+	s.learnt.targets = append(s.learnt.targets, added)
+	return uint32(len(s.learnt.targets) - 1)
 }
 
 // advance reads by the grammar what a step would cover, and remembers it if it can.
@@ -147,20 +167,20 @@ func (s *scanner) open(at *step, b []byte, m member) *step {
 			inner.node, inner.isArray = nil, true
 		}
 		// No path ends at it, so its slot only has to say that it came.
-		return &step{opens: true, in: newContainer(inner, at.in), node: m.node, typ: format.Object, start: uint32(m.value - m.from)}
+		return &step{opens: true, in: newContainer(inner, at.in), target: s.aim(m, at.in), typ: format.Object}
 	})
 	if next != nil && m.node != nil {
-		s.storeAll(b, []find{{step: next.number, typ: next.typ}})
+		s.storeAll(b, []find{{target: next.target, typ: next.typ}})
 	}
 	return next
 }
 
 // pass returns the step over a member whose value is a sound scalar, if there is room for one.
 func (s *scanner) pass(at *step, b []byte, m member, end int) *step {
-	typ := format.Boolean
+	typ, start := format.Boolean, m.value
 	switch b[m.value] {
 	case '"':
-		typ, end = format.String, m.value+1
+		typ, start, end = format.String, m.value+1, m.value+1
 	case 'n':
 		typ = format.Absent
 	case 't', 'f':
@@ -168,6 +188,6 @@ func (s *scanner) pass(at *step, b []byte, m member, end int) *step {
 		typ, end = format.Integer, m.value
 	}
 	return s.learnt.follow(at, b[m.from:end], func() *step {
-		return &step{in: at.in, node: m.node, typ: typ, start: uint32(m.value - m.from)}
+		return &step{in: at.in, target: s.aim(m, at.in), typ: typ, start: uint32(start - m.from)}
 	})
 }
