@@ -42,6 +42,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"idle":        idle,
 	"batches":     batches,
 	"year":        year,
+	"months":      months,
 	"memory":      memory,
 	"limits":      limits,
 	"urls":        urls,
