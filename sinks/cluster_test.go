@@ -47,6 +47,8 @@ func TestTwoShards(t *testing.T) {
 		}
 		s.Store(s.Stream(def.Name), w.Snapshot())
 	}
+	s.Must(s.DB.Repartition(t.Context(), s.Log))
+	s.Expect("SELECT first_day, last_day FROM stored_days", "[[2024-02-01 2024-02-01]]")
 	s.Expect("SELECT count() BETWEEN 1 AND 20 FROM sketches_local", "[[1]]")
 	s.Expect("SELECT sum(pv), sum(uv) FROM uv_daily", "[[40 40]]")
 	s.Expect("SELECT exact, approx FROM uv_error WHERE page = ''", "[[20 20]]")

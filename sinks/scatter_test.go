@@ -3,6 +3,7 @@ package sinks_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -70,7 +71,17 @@ func TestRepartitioningKeepsEveryRow(t *testing.T) {
 	shape = strings.NewReplacer(".scores", ".scores_repartitioned", "toYYYYMM(day)", "if(scattered, 1, toYYYYMM(day))").Replace(shape)
 	s.Exec(shape)
 	s.Exec("ALTER TABLE scores_repartitioned ADD CONSTRAINT fault CHECK day != '2010-03-15'")
+	// And a row comes that was sent before the table was taken away.
+	var late sync.WaitGroup
+	late.Go(func() {
+		s.Exec("INSERT INTO scores (day, key) SELECT '2001-01-01', toString(sleep(1)) SETTINGS log_comment = 'late'")
+	})
+	const underWay = "SELECT count() FROM system.processes WHERE Settings['log_comment'] = 'late' AND elapsed > 0.1"
+	for s.Ask(underWay) == "[[0]]" && s.Ask("SELECT count() FROM scores WHERE day = '2001-01-01'") == "[[0]]" {
+		time.Sleep(10 * time.Millisecond)
+	}
 	s.Refused(s.DB.Repartition(ctx, s.Log), "fault", "run this again")
+	late.Wait()
 	_, err := s.DB.ForceMigrate(ctx)
 	s.Refused(err, "migrate --repartition")
 	s.Exec("ALTER TABLE scores_repartitioned DROP CONSTRAINT fault")
@@ -82,7 +93,7 @@ func TestRepartitioningKeepsEveryRow(t *testing.T) {
 	s.Expect(byMonth, "[]")
 	likeInMonths(s, 2010, 6)
 	s.Drain()
-	s.Expect(partitionsOfScores, "[[1] [201001]]")
+	s.Expect(partitionsOfScores, "[[1] [200101] [201001]]")
 	s.Expect(inprocess.TotalLikes, "[[9]]")
 }
 

@@ -24,7 +24,7 @@ GRANT SELECT ON headcount.schema_versions TO headcount_backup;
 GRANT SELECT ON headcount.registry TO headcount_backup;
 GRANT SELECT, INSERT ON headcount.tickets TO headcount_backup;
 
--- headcount restore, which also migrates and erases.
+-- headcount restore, which also migrates and erases, and headcount migrate --repartition.
 CREATE ROLE IF NOT EXISTS headcount_restore;
 GRANT headcount_migrator, headcount_worker TO headcount_restore;
 GRANT TRUNCATE ON headcount.* TO headcount_restore;

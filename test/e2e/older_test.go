@@ -122,7 +122,7 @@ func TestOlderServersGiveTheSameAnswers(t *testing.T) {
 			for _, name := range []string{"schema3", "schema9"} {
 				released := fixture{t, filepath.Join(releasesDir, name)}
 				upgraded := released.load(on(name, scenarioPartitions), "CREATE TABLE")
-				upgraded.run("migrate")
+				upgraded.run("migrate", fmt.Sprint("--repartition=", name == "schema9"))
 				upgraded.stillAnswers(only(released.answers(), ofTheState)) // the tour asks the rest
 			}
 

@@ -109,15 +109,23 @@ func TestLongReleasedDatabaseOpensWhole(t *testing.T) {
 		for _, table := range s.tables() {
 			rows[table] = s.cell("SELECT count() FROM " + table + " FINAL")
 		}
+		hasEveryRow := func() {
+			for table, before := range rows {
+				s.want(fmt.Sprintf("SELECT count() >= %s FROM %s FINAL", before, table), "1")
+			}
+		}
 
 		s.as("headcount_migrator").run("migrate")
-		for table, before := range rows {
-			s.want(fmt.Sprintf("SELECT count() >= %s FROM %s FINAL", before, table), "1")
-		}
+		hasEveryRow()
 		reader := s.as("headcount_reader")
 		reader.dsn = s.dsnOf("headcount_reader")
 		reader.stillAnswers(released)
 		reader.inBatch(func() { reader.serveScenario(*reader.batch) })
+
+		s.as("headcount_migrator").refused([]string{"migrate", "--repartition"}, "docs/grants.md")
+		reader.run("metric", "list")
+		s.as("headcount_restore").run("migrate", "--repartition")
+		hasEveryRow()
 
 		log := f.log()
 		// A worker that ignored the checkpoints, or the stored ids of events, would now lose what came before.
