@@ -51,16 +51,16 @@ func (f fixture) answers() (released map[string][]string) {
 	noError(f.t, json.Unmarshal(f.read("answers.json.gz"), &released))
 	for _, lines := range released {
 		for i, line := range lines {
-			lines[i] = wholeTallies.Replace(line)
+			lines[i] = changedAnswers.Replace(line)
 		}
 	}
 	return released
 }
 
-// wholeTallies has the answers that differ on purpose. After an update from a later day, 0.2.0 tallied only the newest revision's events.
-// Its checkpoints have no tallies by day, so today's are estimates: views has 505 events.
-var wholeTallies = func() *strings.Replacer {
-	var pairs []string
+// changedAnswers has the answers that differ on purpose. After an update from a later day, 0.2.0 tallied only the newest revision's events.
+// Its checkpoints have no tallies by day, so today's are estimates: views has 505 events. It also printed site_timezones whole.
+var changedAnswers = func() *strings.Replacer {
+	pairs := []string{`site_timezones was unset and is now {""club"":""Asia/Shanghai""}`, `site_timezones adds ""club"" in Asia/Shanghai`}
 	for _, t := range []struct {
 		metrics       string
 		was, is, read int
