@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/headcount/headcount/internal/metric/cell"
 )
@@ -11,9 +12,14 @@ import (
 // mostParked bounds a day's parked events. Each may become a key, which takes several times the bytes, and all do so at once.
 const mostParked = 1 << 15
 
+// mostParkedBytes bounds them too, as their keys may be sent to the server, in several copies.
+const mostParkedBytes = 8 << 20
+
 // parked is a day's events, in order, from the first whose key has to be restored. They cost far less to hold than the day's rows do to read,
 // so a caller that meets many days at random can restore each once for many events.
 type parked struct {
+	pages    [][]byte // that are full
+	bytes    int
 	packed   []byte // of each: the step in position, the index with KeyOnly, the amounts, the site, the key and any cell
 	count    int
 	position int64          // of the last
@@ -24,7 +30,27 @@ type parked struct {
 	coming   int                    // the events of that record
 }
 
+// makeRoom starts a page if the last is too full. To let one grow would copy each event five times.
+func (p *parked) makeRoom(e *Event) {
+	const numbers, mostPage = 8 * binary.MaxVarintLen64, 64 << 10
+	need := numbers + len(e.Site) + len(e.Key)
+	if p.cell != nil {
+		for _, value := range e.Cell.Values {
+			need += binary.MaxVarintLen16 + len(value)
+		}
+	}
+	if cap(p.packed)-len(p.packed) >= need {
+		return
+	}
+	if len(p.packed) > 0 {
+		p.pages = append(p.pages, p.packed)
+	}
+	p.packed = make([]byte, 0, max(need, min(p.bytes, mostPage)))
+	p.bytes += cap(p.packed)
+}
+
 func (p *parked) add(e *Event) {
+	p.makeRoom(e)
 	amount := e.Amount
 	if e.Remove {
 		amount = -amount
@@ -61,7 +87,7 @@ func (p *parked) text(text []byte) {
 // all yields the events with no Day. It reuses the event.
 func (p *parked) all(yield func(*Event) bool) {
 	e := Event{Cell: p.cell}
-	b := p.packed
+	var b []byte
 	number := func() int64 {
 		n, size := binary.Varint(b)
 		b = b[size:]
@@ -72,23 +98,25 @@ func (p *parked) all(yield func(*Event) bool) {
 		text, b = b[:length], b[length:]
 		return text
 	}
-	for len(b) > 0 {
-		e.Position += number()
-		index := number()
-		e.Index, e.KeyOnly = uint16(index>>1), index&1 == 1
-		e.Amount = number()
-		e.Measure = math.Float64frombits(bits.ReverseBytes64(uint64(number())))
-		e.Site = text()
-		e.Key = text()
-		if e.Cell != nil {
-			e.Cell.Period = int32(number())
-			e.Cell.Combination = uint64(number())
-			for i := range e.Cell.Values {
-				e.Cell.Values[i] = text()
+	for _, b = range append(slices.Clip(p.pages), p.packed) {
+		for len(b) > 0 {
+			e.Position += number()
+			index := number()
+			e.Index, e.KeyOnly = uint16(index>>1), index&1 == 1
+			e.Amount = number()
+			e.Measure = math.Float64frombits(bits.ReverseBytes64(uint64(number())))
+			e.Site = text()
+			e.Key = text()
+			if e.Cell != nil {
+				e.Cell.Period = int32(number())
+				e.Cell.Combination = uint64(number())
+				for i := range e.Cell.Values {
+					e.Cell.Values[i] = text()
+				}
 			}
-		}
-		if !yield(&e) {
-			return
+			if !yield(&e) {
+				return
+			}
 		}
 	}
 }
@@ -108,9 +136,9 @@ func (w *Windows) park(e *Event) {
 	if w.hasCells && p.cell == nil {
 		p.cell = &cell.Labelled{Values: make([][]byte, len(e.Cell.Values))}
 	}
-	before := cap(p.packed)
+	before := p.bytes
 	p.add(e)
-	w.parkedBytes += cap(p.packed) - before
+	w.parkedBytes += p.bytes - before
 }
 
 // Expect takes each event of a record before any is added, so that a day parks all of them or none. It is told how many the record has,
@@ -127,12 +155,19 @@ func (w *Windows) Expect(e *Event, events int) (mustRestore bool) {
 		}
 		p = w.waitFor(e)
 	}
-	if all := p.count + events; all <= mostParked && !w.mayRefuse(e.Day, all) {
+	if all := p.count + events; all <= mostParked && p.bytes <= mostParkedBytes && !w.mayRefuse(e.Day, all) {
 		return false
 	}
 	p.expect(e)
 	p.coming = events
 	return true
+}
+
+// Foresee has the restore that Expect asked for bring the keys of a later event too.
+func (w *Windows) Foresee(e *Event) {
+	if p := w.parked[e.Day]; p != nil {
+		p.expect(e)
+	}
 }
 
 func (p *parked) expect(e *Event) {
@@ -170,7 +205,7 @@ func (w *Windows) addParked(d *runningDay, p *parked) error {
 		}
 	}
 	delete(w.parked, d.day)
-	w.parkedBytes -= cap(p.packed)
+	w.parkedBytes -= p.bytes
 	return nil
 }
 

@@ -47,7 +47,8 @@ func (w *Windows) WayFor(day uint16) (_ Way, rows int) {
 	case (d.shed.inDoubt || d.horizon >= p.from) && d.nearLimit(p.events()):
 		return Census, w.stored[day]
 	}
-	return ByKey, d.shed.lastRows + p.count
+	const bytesPerRow = 64 // so that long keys weigh more
+	return ByKey, d.shed.lastRows + max(p.count, p.bytes/bytesPerRow)
 }
 
 // Key is one whose rows a restore needs.

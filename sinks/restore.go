@@ -60,7 +60,8 @@ type TotalKey struct {
 
 // sentKeys keeps them out of the query's text, which is logged, as a key may be an id that is later erased.
 func sentKeys(keys []TotalKey) Sent {
-	sent := Sent{Name: "wanted_keys", Columns: Columns{"wanted_partition Int32", "wanted_day UInt16", "wanted_site String", "wanted_key String"}}
+	sent := Sent{Name: "wanted_keys",
+		Columns: Columns{"wanted_partition Int32", "wanted_day UInt16", "wanted_site String", "wanted_key String"}}
 	for _, k := range keys {
 		sent.Rows = append(sent.Rows, []any{k.Partition, k.Day, k.Site, k.Key})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/sources"
 	"github.com/headcount/headcount/sinks"
 )
@@ -99,10 +100,31 @@ func (l *Lane) read(records []ingest.Record, needed *Need) *ingest.Result {
 			needed.Window, needed.Day = to.State, reading.Event.Day
 		}
 	}
-	if needed.Window != nil {
-		return nil
+	if needed.Window == nil {
+		return read
 	}
-	return read
+	if needed.Window.Metric.Reader.Before(metric.Reader3) {
+		l.foresee(needed.Window, records[1:])
+	}
+	return nil
+}
+
+// foresee tells a window of the keys that are to come. Near the limit on keys an earlier reader can park no event,
+// and each key that its day has shed would otherwise cost a query.
+func (l *Lane) foresee(to *State, records []ingest.Record) {
+	var hints hints
+	for i := range records[:min(len(records), eventsAtOnce)] {
+		r := &records[i]
+		if r.Offset >= l.spans[0].until || l.library != nil && !l.findSchema(r, &hints) {
+			return
+		}
+		readings := l.spans[0].decoder.Read(r, &hints.Hints).Readings
+		for j := range readings {
+			if reading := &readings[j]; reading.Err == nil && l.Streams[reading.Metric].State == to {
+				to.Windows.Foresee(&reading.Event)
+			}
+		}
+	}
 }
 
 // SkipTo moves the lane past what follows the last record of a fetch: aborted records, transaction markers and holes.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/headcount/headcount/ingest"
 	"github.com/headcount/headcount/internal/kinds/kind"
+	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/registry"
 	"github.com/headcount/headcount/sinks"
 )
@@ -20,7 +21,7 @@ const (
 // storedDays is a store in which each of some days has the same rows.
 type storedDays struct {
 	store
-	days, rows, digits, reads int
+	days, rows, digits, reads, readsByKey int
 }
 
 func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[sinks.Stream]map[uint16]int, error) {
@@ -33,6 +34,7 @@ func (s *storedDays) StoredDays(_ context.Context, streams []sinks.Stream) (map[
 
 func (s *storedDays) ReadTotals(_ context.Context, wanted sinks.Totals, each func(int32, kind.TotalRow)) error {
 	if wanted.Keys != nil { // of which none is stored
+		s.readsByKey++
 		return nil
 	}
 	s.reads++
@@ -45,11 +47,14 @@ func (s *storedDays) ReadTotals(_ context.Context, wanted sinks.Totals, each fun
 }
 
 // restarted opens a session that counts likes in one partition.
-func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
+func restarted(t *testing.T, stored *storedDays, change ...func(*registry.Counted)) (*session, *counter) {
 	w := newWorld(baseWith(t, nil), 1)
 	w.store.pause = func() bool { return true }
 	w.base.cfg.Memory.Limit = smallLimit
 	w.plan.Metrics = slices.DeleteFunc(slices.Clone(w.plan.Metrics), func(m registry.Counted) bool { return m.Name != "likes" })
+	for _, apply := range change {
+		apply(&w.plan.Metrics[0])
+	}
 	w.starts, w.ends = w.starts[:1], w.ends[:1]
 	writer := w.newWriter().Worker
 	stored.store, writer.store = writer.store, stored
@@ -63,7 +68,11 @@ func restarted(t *testing.T, stored *storedDays) (*session, *counter) {
 
 func like(t *testing.T, c *counter, offset, day int) {
 	value := fmt.Appendf(nil, `{"type":"like","ts":%d,"user":1,"item":"%d"}`, (firstStoredDay+day)*86400, offset)
-	for records := []ingest.Record{{Offset: int64(offset), Time: -1, Value: value}}; len(records) > 0; {
+	countAll(t, c, []ingest.Record{{Offset: int64(offset), Time: -1, Value: value}})
+}
+
+func countAll(t *testing.T, c *counter, records []ingest.Record) {
+	for len(records) > 0 {
 		var err error
 		if records, err = c.count(t.Context(), c.lanes[0], records); err != nil {
 			t.Fatal(err)
@@ -109,6 +118,24 @@ func TestALargeDayIsReadOnceAndNeedNotFit(t *testing.T) {
 		if c.stored.reads != c.reads || peak > c.mostBytes {
 			t.Errorf("%s: %d reads, and %d bytes", name, c.stored.reads, peak)
 		}
+	}
+}
+
+func TestAnEarlierReaderAtItsLimitRestoresManyKeysAtOnce(t *testing.T) {
+	stored := &storedDays{days: 1, rows: 1000}
+	s, c := restarted(t, stored, func(m *registry.Counted) { m.Reader, m.WindowKeys = metric.Reader2, stored.rows })
+	like(t, c, 1, 0)
+	s.takeSnapshot()
+	c.ack()
+	s.withSpares(func(spares []spare) { s.shed(&spares[0]) })
+	var records []ingest.Record
+	for i := range stored.rows {
+		value := fmt.Appendf(nil, `{"type":"like","ts":%d,"user":1,"item":"/old/%d"}`, firstStoredDay*86400, i)
+		records = append(records, ingest.Record{Offset: int64(2 + i), Time: -1, Value: value})
+	}
+	countAll(t, c, records)
+	if stored.readsByKey != 1 {
+		t.Errorf("%d reads by key", stored.readsByKey)
 	}
 }
 
