@@ -15,8 +15,8 @@ const mostParked = 1 << 15
 // mostParkedBytes bounds them too, as their keys may be sent to the server, in several copies.
 const mostParkedBytes = 8 << 20
 
-// parked is a day's events, in order, from the first whose key has to be restored. They cost far less to hold than the day's rows do to read,
-// so a caller that meets many days at random can restore each once for many events.
+// parked is a day's events, in order, from the first whose key has to be restored. They cost far less to hold
+// than the day's rows do to read, so a caller that meets many days at random can restore each once for many events.
 type parked struct {
 	pages    [][]byte // that are full
 	bytes    int

@@ -34,7 +34,8 @@ func totalsByKeyAndInOrder(s *inprocess.Site) {
 		}
 		got := read(sinks.Totals{Keys: []sinks.TotalKey{
 			{Partition: 2, Day: feb1, Site: "s"}, {Partition: 2, Day: feb1, Site: "s", Key: keys[1]},
-			{Partition: 3, Day: feb1, Site: "s", Key: "a"}, {Partition: 2, Day: feb1 + 1, Site: "s", Key: "b"}, {Partition: 2, Day: feb1, Key: "c"},
+			{Partition: 3, Day: feb1, Site: "s", Key: "a"}, {Partition: 2, Day: feb1 + 1, Site: "s", Key: "b"},
+			{Partition: 2, Day: feb1, Key: "c"},
 		}})
 		if slices.Sort(got); !slices.Equal(slices.Compact(got), keys[:2]) {
 			s.T.Errorf("%s, by key: %q", table, got)

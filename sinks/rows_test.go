@@ -116,7 +116,8 @@ func scoresRoundTrip(s *inprocess.Site) {
 	s.Write(stream, aggregators.Scores, want...)
 	s.Write(sinks.Stream{Metric: stream.Metric, Source: stream.Source, Partition: 4}, aggregators.Scores, want[0])
 	read := func(windows map[int32][]uint16, each func(partition int32, row kind.TotalRow)) {
-		s.Must(s.DB.ReadTotals(ctx, sinks.Totals{Table: aggregators.Scores, Revision: stream.Metric, Source: stream.Source, Days: windows}, each))
+		wanted := sinks.Totals{Table: aggregators.Scores, Revision: stream.Metric, Source: stream.Source, Days: windows}
+		s.Must(s.DB.ReadTotals(ctx, wanted, each))
 	}
 
 	// Neither query may outgrow max_query_size, with as many streams as a worker asks for, and ids of the greatest length.

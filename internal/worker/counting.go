@@ -86,7 +86,8 @@ func (s *session) countLoop(ctx context.Context, c *counter, deliveries <-chan *
 
 func (s *session) isBehind(l *lane) bool { return l.Next.Offset < l.End && !s.reachedEnd(l) }
 
-// cannotWait is false for a lane that only lacks shed keys. It may do so after every fetch, and a query for each would keep ClickHouse busy.
+// cannotWait is false for a lane that only lacks shed keys. It may do so after every fetch,
+// and a query for each would keep ClickHouse busy.
 func (s *session) cannotWait(l *lane) bool {
 	return l.HasParked() && (s.reachedEnd(l) || l.LacksDays())
 }

@@ -46,7 +46,8 @@ func (s *session) shed(window *spare) {
 // filterAge is for how many flushes an unused day keeps the filter of its keys, when room is short.
 const filterAge = 100
 
-// shedsKeys reports whether a window had better shed its keys than be dropped and read back whole. One in use would be read for every fetch.
+// shedsKeys reports whether a window had better shed its keys than be dropped and read back whole.
+// One in use would be read for every fetch.
 func (s *session) shedsKeys(window spare) bool {
 	if window.Shed == nil || window.Age > filterAge {
 		return false

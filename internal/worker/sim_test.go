@@ -89,7 +89,8 @@ func TestSimulation(t *testing.T) {
 		t.Logf("%d had corrected copies, and %d had holes", copied, holed)
 		t.Logf("in %d schedules an erased key's total began again", returned)
 		t.Logf("%d restored shed keys, %d took a census, and %d had too many keys", byKey, counted, others)
-		common, rare := min(byKey, counted, others, sealed, jointRestores, live, returned, overflowed, copied, holed), min(failed, lateErased)
+		common := min(byKey, counted, others, sealed, jointRestores, live, returned, overflowed, copied, holed)
+		rare := min(failed, lateErased)
 		if common < (last-first)/20 || rare < (last-first)/200 {
 			t.Error("that is too few to test them")
 		}

@@ -242,8 +242,9 @@ func (s *simStore) ReadTotals(_ context.Context, wanted sinks.Totals, each func(
 	var found []fact
 	err := s.read(wanted.Table.Name, func(f fact) {
 		k := f.key
+		key := sinks.TotalKey{Partition: k.Partition, Day: k.day, Site: k.site, Key: k.key}
 		if k.Metric == wanted.Revision && slices.Contains(wanted.Days[k.Partition], k.day) &&
-			(wanted.Keys == nil || slices.Contains(wanted.Keys, sinks.TotalKey{Partition: k.Partition, Day: k.day, Site: k.site, Key: k.key})) {
+			(wanted.Keys == nil || slices.Contains(wanted.Keys, key)) {
 			found = append(found, f)
 		}
 	})

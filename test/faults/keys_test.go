@@ -60,7 +60,8 @@ func TestLongKeysThatDoNotFit(t *testing.T) {
 	produce, finish := r.franzClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	u := &runaway{random: rand.New(rand.NewPCG(1, 0)), produce: produce, admitted: [...]map[string]bool{{}, {}}, views: map[string]int64{}}
 	hire := func(group string) *worker {
-		w, err := r.startWorker("--kafka.group", group, "--kafka.session_timeout", "5s", "--flush.interval", "400ms", "--memory.limit", "32MiB")
+		w, err := r.startWorker("--kafka.group", group, "--kafka.session_timeout", "5s", "--flush.interval", "400ms",
+			"--memory.limit", "32MiB")
 		r.must(err)
 		return w
 	}
