@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/headcount/headcount/internal/kinds/dict"
 	"github.com/headcount/headcount/internal/kinds/kind"
 	"github.com/headcount/headcount/internal/metric"
 	"github.com/headcount/headcount/internal/metric/cell"
@@ -25,6 +26,8 @@ type cellWindow struct {
 	bytes   int
 	labels  labels
 	site    []byte
+	sites   dict.Keys // only numbers them
+	opened  uint32    // periods so far
 
 	keysAtMost int  // a bound on the keys' cells, which is made exact only when it reaches the limit
 	full       bool // they have reached it
@@ -34,6 +37,7 @@ type cellWindow struct {
 type period struct {
 	kind.Window
 	start   int32
+	serial  uint32 // differs when it is dropped and opened again
 	changed bool
 	bytes   int // as last added to those of the cellWindow
 }
@@ -42,9 +46,9 @@ type period struct {
 const cellBytes = 8
 
 // inCells makes cellWindows of a structure's windows.
-func inCells(def *metric.Definition, open func() kind.Window) func() kind.Window {
+func inCells(def *metric.Definition, shared *sharedLabels, open func() kind.Window) func() kind.Window {
 	return func() kind.Window {
-		return &cellWindow{def: def, open: open, labels: newLabels(def), periods: map[int32]*period{},
+		return &cellWindow{def: def, open: open, labels: newLabels(def, shared), periods: map[int32]*period{},
 			summary: &period{Window: open(), start: cell.AllPeriods}, excess: &period{Window: open(), start: cell.NoPeriod}}
 	}
 }
@@ -52,7 +56,8 @@ func inCells(def *metric.Definition, open func() kind.Window) func() kind.Window
 func (w *cellWindow) period(start int32) *period {
 	if w.last == nil || w.last.start != start {
 		if w.periods[start] == nil {
-			w.periods[start] = &period{Window: w.open(), start: start}
+			w.opened++
+			w.periods[start] = &period{Window: w.open(), start: start, serial: w.opened}
 		}
 		w.last = w.periods[start]
 	}
@@ -68,19 +73,21 @@ func (w *cellWindow) siteOf(combination uint64, site []byte) []byte {
 func (w *cellWindow) Add(e *Event, number uint64) error {
 	site, key := e.Site, e.Key
 	p := w.period(e.Cell.Period)
-	combination := w.labels.admit(e.Day, e.Cell)
-	e.Site = w.siteOf(combination, site)
-	if len(key) > 0 && !w.hasRoom(p, e) {
-		e.Site = w.siteOf(w.labels.overflow(e.Day, cell.KeyCells), site)
+	c := w.labels.admit(e.Day, e.Cell)
+	e.Site = w.siteOf(c.number, site)
+	if admitted := c.number; len(key) > 0 && !w.hasRoom(p, e) {
+		e.Site = w.siteOf(w.labels.overflow(e.Day, cell.KeyCells).number, site)
 		w.addTo(w.excess, e, number)
-		e.Site, e.Key = w.siteOf(combination, site), nil
+		c, e.Site, e.Key = w.labels.known.place(admitted), w.siteOf(admitted, site), nil
 	}
+	c.totals.heed(w.sites.Total(site), p.serial)
+	e.TotalNote = &c.totals.inPeriod
 	w.addTo(p, e, number)
 	if p.start != cell.NoPeriod {
-		e.Key = nil
+		e.Key, e.TotalNote = nil, &c.totals.inSummary
 		w.addTo(w.summary, e, number)
 	}
-	e.Site, e.Key = site, key
+	e.Site, e.Key, e.TotalNote = site, key, nil
 	return nil
 }
 
@@ -217,5 +224,5 @@ func (w *cellWindow) measure() {
 
 func (w *cellWindow) Size() int {
 	w.measure()
-	return w.bytes + w.labels.size()
+	return w.bytes + w.labels.size() + w.sites.Size()
 }

@@ -14,11 +14,39 @@ import (
 // The first ones in the log are admitted, so a restored window goes on as the last one would have.
 type labels struct {
 	def      *metric.Definition
-	labelled map[uint64]bool // a restored one is not, as its row of labels may not be durable yet
+	known    combinations
 	admitted int
 	values   []map[uint64]struct{} // their hashes, by dimension, to tell which has the most
 	fresh    []label
 	bytes    int // of those
+	shared   *sharedLabels
+}
+
+// SentLabels remembers most of the labels that some Windows have put into snapshots, as each partition would send the same ones.
+// All of those Windows must be in each snapshot together, and it must be stored before any later one.
+type SentLabels [1 << 17]uint64
+
+// sharedLabels is one revision's use of a SentLabels.
+type sharedLabels struct {
+	sent     *SentLabels // or nil
+	revision uint64
+}
+
+// ShareLabels takes the id of the metric's revision.
+func (w *Windows) ShareLabels(sent *SentLabels, revision uint64) {
+	w.labels = sharedLabels{sent, revision}
+}
+
+// claim reports whether a label is still to be sent. One with an erased value always is, as it overrules the other.
+func (s *sharedLabels) claim(c *cell.Labelled) bool {
+	if s.sent == nil || slices.ContainsFunc(c.Values, func(value []byte) bool { return string(value) == cell.Erased }) {
+		return true
+	}
+	mark := c.Combination ^ s.revision
+	place := &s.sent[mark%uint64(len(s.sent))]
+	unsent := *place != mark
+	*place = mark
+	return unsent
 }
 
 var valueSeed = maphash.MakeSeed()
@@ -28,53 +56,64 @@ type label struct {
 	values      []string
 }
 
-func newLabels(def *metric.Definition) labels {
-	l := labels{def: def, labelled: map[uint64]bool{}}
+func newLabels(def *metric.Definition, shared *sharedLabels) labels {
+	l := labels{def: def, shared: shared}
 	for range def.By {
 		l.values = append(l.values, map[uint64]struct{}{})
 	}
 	return l
 }
 
-// admit returns the combination under which an event is counted.
-func (l *labels) admit(day uint16, c *cell.Labelled) uint64 {
-	labelled, known := l.labelled[c.Combination]
-	if labelled {
-		return c.Combination
+// valuesNotedFrom is how many combinations before the limit their values start to be noted, for the warning.
+const valuesNotedFrom = 4096
+
+// admit returns the combination under which an event is counted. It is valid until another is added.
+func (l *labels) admit(day uint16, c *cell.Labelled) *combination {
+	found := l.known.place(c.Combination)
+	if found.labelled {
+		return found
 	}
-	l.noteValues(c.Values)
-	if !known && l.admitted >= max(1, l.def.Combinations) {
+	if l.admitted+valuesNotedFrom >= l.def.Combinations {
+		l.noteValues(c.Values)
+	}
+	if found.number == 0 && l.admitted >= max(1, l.def.Combinations) {
 		return l.overflow(day, cell.Combinations)
 	}
-	l.enrol(c.Combination)
-	values := make([]string, len(c.Values))
-	for i, value := range c.Values {
-		values[i] = string(value)
+	found = l.enrol(c.Combination)
+	found.labelled = true
+	if l.shared.claim(c) {
+		values := make([]string, len(c.Values))
+		for i, value := range c.Values {
+			values[i] = string(value)
+		}
+		l.add(label{c.Combination, values})
 	}
-	l.add(label{c.Combination, values})
-	return c.Combination
+	return found
 }
 
 // overflow returns the combination that takes what is past a limit.
-func (l *labels) overflow(day uint16, past cell.Limit) uint64 {
-	reserved := past.Reserved(day)
-	if !l.labelled[reserved] {
-		l.add(label{reserved, slices.Repeat([]string{cell.Other}, len(l.def.By))})
+func (l *labels) overflow(day uint16, past cell.Limit) *combination {
+	reserved := l.enrol(past.Reserved(day))
+	if !reserved.labelled {
+		reserved.labelled = true
+		l.add(label{reserved.number, slices.Repeat([]string{cell.Other}, len(l.def.By))})
 	}
 	return reserved
 }
 
-// enrol gives a combination its place under the limit, whether it is new or restored.
-func (l *labels) enrol(combination uint64) {
-	if _, known := l.labelled[combination]; !known && !cell.IsReserved(combination) {
-		l.labelled[combination] = false
+// enrol gives a combination its place under the limit, whether it is new or restored. A reserved one needs none.
+func (l *labels) enrol(number uint64) *combination {
+	if found := l.known.place(number); found.number == number {
+		return found
+	}
+	if !cell.IsReserved(number) {
 		l.admitted++
 	}
+	return l.known.add(number)
 }
 
 func (l *labels) add(fresh label) {
 	const overhead = 48
-	l.labelled[fresh.combination] = true
 	l.fresh = append(l.fresh, fresh)
 	l.bytes += overhead
 	for _, value := range fresh.values {
@@ -137,9 +176,9 @@ func (l *labels) snapshot(day uint16) iter.Seq[kind.Row] {
 
 func (l *labels) size() int {
 	const perEntry = 32
-	entries := len(l.labelled)
+	entries := 0
 	for _, values := range l.values {
 		entries += len(values)
 	}
-	return perEntry*entries + l.bytes
+	return l.known.size() + perEntry*entries + l.bytes
 }

@@ -68,6 +68,7 @@ func (w *Windows) empty(d *runningDay) {
 		cells := d.slots[1].Window.(*cellWindow)
 		if d.cells != nil {
 			cells.labels = d.cells.labels
+			cells.labels.known.forgetTotals()
 		}
 		d.cells = cells
 	}

@@ -49,6 +49,7 @@ type Windows struct {
 	latest    uint16 // the day of the last event
 	snapshots int
 	size      int
+	labels    sharedLabels
 
 	// Blur is for a simulation. It is cleared from the hashes that filters take, which then err often.
 	Blur uint64
@@ -79,7 +80,7 @@ func NewWindows(def *metric.Definition, maxKeys int, stored map[uint16]int) *Win
 	}
 	if w.hasCells {
 		for _, s := range k.Cells {
-			w.addSeries(s, inCells(def, s.Open(def)))
+			w.addSeries(s, inCells(def, &w.labels, s.Open(def)))
 		}
 	}
 	return w

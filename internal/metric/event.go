@@ -32,6 +32,8 @@ type Event struct {
 
 	Measure float64        // a histogram's amount
 	Cell    *cell.Labelled // nil unless the metric has dimensions or periods
+	// TotalNote, unless nil, is where a window may note how it finds the total of Site. It is 0 until that window has done so.
+	TotalNote *uint32
 
 	// Alias, unless nil, is stored in place of Member wherever members are kept. A sketch still takes Member.
 	Alias []byte

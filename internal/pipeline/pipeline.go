@@ -44,6 +44,7 @@ type Pipeline struct {
 	pooled   map[uint64]*State   // by revision
 	decoders map[string]decoders // by their revisions, rules and max_ids
 	library  *library
+	labels   *aggregators.SentLabels // nil unless a metric has cells
 }
 
 // New has no lanes yet.
@@ -100,6 +101,12 @@ func (p *Pipeline) stateFor(at ingest.Partition, s *Stream) *State {
 	state := &State{Stream: s.Stored.Stream, Metric: s.Metric, At: at}
 	state.Windows = aggregators.NewWindows(&s.Metric.Definition, s.Metric.WindowKeys, p.setup.StoredDays[state.Stream])
 	state.Windows.Close(s.Metric.Closed)
+	if s.Metric.HasCells() {
+		if p.labels == nil {
+			p.labels = new(aggregators.SentLabels)
+		}
+		state.Windows.ShareLabels(p.labels, s.Metric.ID)
+	}
 	if kinds.Named(s.Metric.Kind).Pooled() {
 		state.Stream = sinks.Stream{Metric: s.Metric.ID}
 		p.pooled[s.Metric.ID] = state

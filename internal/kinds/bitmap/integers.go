@@ -30,8 +30,8 @@ type integerWindow struct {
 	keys  dict.Keys
 	keeps func(key []byte) bool // nil keeps every key
 
-	small   []*idSet    // by key
-	waiting [][2]uint32 // key and id
+	small   []*idSet // by key
+	waiting []uint64 // key<<32 | id
 	held    int
 	fresh   dict.Journal
 
@@ -42,7 +42,7 @@ type integerWindow struct {
 }
 
 func (w *integerWindow) Add(e *metric.Event, n uint64) error {
-	total, small := w.keys.Total(e.Site), n <= math.MaxUint32
+	total, small := w.keys.TotalOf(e), n <= math.MaxUint32
 	w.insert(total, small, uint32(n), e.StoredMember())
 	if len(e.Key) > 0 && (w.keeps == nil || w.keeps(e.Key)) {
 		w.insert(w.keys.Key(total, e.Key), small, uint32(n), e.StoredMember())
@@ -57,7 +57,7 @@ func (w *integerWindow) insert(id uint32, small bool, n uint32, member []byte) {
 		}
 		return
 	}
-	w.waiting = append(w.waiting, [2]uint32{id, n})
+	w.waiting = append(w.waiting, uint64(id)<<32|uint64(n))
 	if len(w.waiting) >= dict.QueueLength {
 		w.settle()
 	}
@@ -66,7 +66,7 @@ func (w *integerWindow) insert(id uint32, small bool, n uint32, member []byte) {
 // settle adds the waiting ids in one tight loop, so that their cache misses overlap.
 func (w *integerWindow) settle() {
 	for _, pair := range w.waiting {
-		if id, n := pair[0], pair[1]; int(id) >= len(w.small) || w.small[id] == nil || !w.small[id].addFlat(n) {
+		if id, n := uint32(pair>>32), uint32(pair); int(id) >= len(w.small) || w.small[id] == nil || !w.small[id].addFlat(n) {
 			w.addSparse(id, n)
 		}
 	}

@@ -55,7 +55,7 @@ func (w *packWindow) Add(e *metric.Event, _ uint64) error {
 	if ids.UUID(&id, member) {
 		member, form = id[:], 1
 	}
-	total := w.keys.Total(e.Site)
+	total := w.keys.TotalOf(e)
 	w.insert(total, form, member)
 	if len(e.Key) > 0 && (w.keeps == nil || w.keeps(e.Key)) {
 		w.insert(w.keys.Key(total, e.Key), form, member)

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"unsafe"
+
+	"github.com/headcount/headcount/internal/metric"
 )
 
 const (
@@ -162,6 +164,17 @@ func (k *Keys) Total(site []byte) uint32 {
 		_, k.lastSite = k.At(k.lastTotal)
 	}
 	return k.lastTotal
+}
+
+// TotalOf is Total for an event's site, which it need not search for twice.
+func (k *Keys) TotalOf(e *metric.Event) uint32 {
+	if e.TotalNote == nil {
+		return k.Total(e.Site)
+	}
+	if *e.TotalNote == 0 {
+		*e.TotalNote = k.Total(e.Site) + 1
+	}
+	return *e.TotalNote - 1
 }
 
 // Key returns total itself for the empty key.

@@ -27,7 +27,9 @@ type Queued[T any] struct {
 // Add reports whether the queue is full.
 func (q *Queue[T]) Add(group uint32, text []byte, value T) bool {
 	q.text = append(q.text, text...)
-	q.items = append(q.items, Queued[T]{hash: hashOf(group, text), group: group, end: uint32(len(q.text)), Value: value})
+	q.items = append(q.items, Queued[T]{})
+	item := &q.items[len(q.items)-1] // filled in place, as copying fields that were just written stalls the CPU
+	item.hash, item.group, item.end, item.Value = hashOf(group, text), group, uint32(len(q.text)), value
 	return len(q.items) == QueueLength || len(q.text) > queueBytes
 }
 

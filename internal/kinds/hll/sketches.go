@@ -50,7 +50,7 @@ const registersPerMember = 8
 
 func (w *sketchWindow) Add(e *metric.Event, _ uint64) error {
 	code := Code(e.Member, w.p)
-	total := w.keys.Total(e.Site)
+	total := w.keys.TotalOf(e)
 	w.note(total, code)
 	switch {
 	case len(e.Key) == 0:

@@ -104,7 +104,7 @@ func (w *Window) Add(e *metric.Event, _ uint64) error {
 	if e.Remove {
 		by.amount = -by.amount
 	}
-	total := w.keys.Total(e.Site)
+	total := w.keys.TotalOf(e)
 	if !e.KeyOnly {
 		w.increment(total, by)
 	}
