@@ -60,21 +60,22 @@ func TestRepartitioningKeepsEveryRow(t *testing.T) {
 	s.Must(s.DB.MakeSchema(ctx, 9))
 	s.Migrate()
 	likeInMonths(s, 2010, 3)
-	s.Send(`{"type":"page_view","page":"/","user":7,"ts":"2024-03-07T10:00:00Z"}`, `{"type":"check_in","user":7,"ts":"2024-03-07T10:00:00Z"}`)
+	s.Send(`{"type":"page_view","page":"/","user":7,"ts":"2024-03-07T10:00:00Z"}`,
+		`{"type":"check_in","user":7,"ts":"2024-03-07"}`, `{"type":"check_in","user":7,"ts":"2024-04-07"}`)
 	s.Drain()
 	s.Expect(partitionsOfScores, "[[201001] [201002] [201003] [202403]]")
 	const figures = "SELECT (SELECT sum(score) FROM likes_daily), (SELECT sum(uv) FROM uv_daily), (SELECT sum(users) FROM attendance_daily)"
 	before := s.Ask(figures)
 
 	// This table refuses a month, and so cuts the first call short.
-	shape := testrig.Query(t, s.DSN, "SHOW CREATE TABLE scores")[0][0]
-	shape = strings.NewReplacer(".scores", ".scores_repartitioned", "toYYYYMM(day)", "if(scattered, 1, toYYYYMM(day))").Replace(shape)
+	shape := testrig.Query(t, s.DSN, "SHOW CREATE TABLE bitmaps")[0][0]
+	shape = strings.NewReplacer(".bitmaps", ".bitmaps_repartitioned", "toYYYYMM(day)", "if(scattered, 1, toYYYYMM(day))").Replace(shape)
 	s.Exec(shape)
-	s.Exec("ALTER TABLE scores_repartitioned ADD CONSTRAINT fault CHECK day != '2010-03-15'")
-	// And a row comes that was sent before the table was taken away.
+	s.Exec("ALTER TABLE bitmaps_repartitioned ADD CONSTRAINT fault CHECK day != '2024-04-07'")
+	// And this row is still on its way when its table is taken away.
 	var late sync.WaitGroup
 	late.Go(func() {
-		s.Exec("INSERT INTO scores (day, key) SELECT '2001-01-01', toString(sleep(1)) SETTINGS log_comment = 'late'")
+		s.Exec("INSERT INTO scores (day, key) SELECT '2001-01-01', toString(sleep(2)) SETTINGS log_comment = 'late'")
 	})
 	const underWay = "SELECT count() FROM system.processes WHERE Settings['log_comment'] = 'late' AND elapsed > 0.1"
 	for s.Ask(underWay) == "[[0]]" && s.Ask("SELECT count() FROM scores WHERE day = '2001-01-01'") == "[[0]]" {
@@ -84,8 +85,8 @@ func TestRepartitioningKeepsEveryRow(t *testing.T) {
 	late.Wait()
 	_, err := s.DB.ForceMigrate(ctx)
 	s.Refused(err, "migrate --repartition")
-	s.Exec("ALTER TABLE scores_repartitioned DROP CONSTRAINT fault")
-	s.Exec("DETACH TABLE scores_by_month")
+	s.Exec("ALTER TABLE bitmaps_repartitioned DROP CONSTRAINT fault")
+	s.Exec("DETACH TABLE bitmaps_by_month")
 
 	s.Must(s.DB.Repartition(ctx, s.Log))
 	s.Expect(figures, before)
