@@ -34,7 +34,7 @@ func (s *session) flushLoop(ctx context.Context, member ingest.Membership, stopp
 		if s.worker.drain != nil {
 			s.worker.drain.look.send()
 		}
-		if s.lanesMet() || s.limited && (atEnd || s.hasMadeProgress()) {
+		if !last && s.heedBacklog() || s.lanesMet() || s.limited && (atEnd || s.hasMadeProgress()) {
 			return errReopen
 		}
 	}

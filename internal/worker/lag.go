@@ -77,6 +77,16 @@ func (l *lags) sawHalfway(at ingest.Partition, offset int64) {
 	l.of[at].halfway = offset
 }
 
+// total counts the records that are known to lie past the checkpoints.
+func (l *lags) total() (records int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, offsets := range l.of {
+		records += max(0, offsets.end-offsets.checkpoint)
+	}
+	return records
+}
+
 func (l *lags) partitions() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/headcount/headcount/ingest"
@@ -13,13 +12,6 @@ import (
 // joinDistance is how far apart, in offsets, metrics may be and still share a lane.
 // One that is further behind fills itself in on a lane of its own, so that the rest need not wait.
 const joinDistance = 100_000
-
-// countersFor leaves half of the cores to fetching, flushing and the garbage collector.
-// Each counter has its own sketches, members and connections, so more of them cost more for the same events.
-func countersFor(memoryLimit int) int {
-	const most, limitForEach = 4, 64 << 20
-	return max(1, min(runtime.GOMAXPROCS(0)/2, most, memoryLimit/limitForEach))
-}
 
 func (s *session) addCounter(setup pipeline.Setup) {
 	s.counters = append(s.counters, &counter{store: s.worker.store, budget: s.budget, erased: s.erased,
@@ -47,6 +39,7 @@ func (s *session) addLanes(c *counter, at ingest.Partition, streams []*pipeline.
 		}
 		l := &lane{Lane: added, starts: starts, ahead: ahead, limit: noLimit, gatheredAt: added.Next.Offset}
 		c.lanes, s.lanes = append(c.lanes, l), append(s.lanes, l)
+		s.milepost.offsets += l.Next.Offset
 		ahead, streams, refillBelow = l, streams[n:], min(refillBelow, l.Next.Offset)
 	}
 	return nil

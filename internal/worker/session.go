@@ -32,6 +32,7 @@ type session struct {
 	lanes    []*lane     // of all the counters
 	gaps     []sinks.Gap // not written yet
 	opened   time.Time
+	milepost milepost     // of the last flush
 	limited  bool         // see limit.go
 	erased   *erasure.Set // nil unless an erasure is recent, or ahead of a lane
 
@@ -55,6 +56,7 @@ func (s *session) run(ctx context.Context, member ingest.Membership, partitions 
 	defer stop()
 	s.worker.Monitor.assigned(partitions, s.lanes)
 	s.short.Store(int64(len(s.lanes)))
+	s.milepost.at = time.Now()
 	group, counting := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.watchTopics(counting) })
 	// Beside the counters, so that a partition with no leader holds up only these.

@@ -139,7 +139,7 @@ func (c *cluster) start(group string) {
 	consume := func() error {
 		w := New(&cfg, slog.New(slog.DiscardHandler), Servers{Kafka: kafka, Schemas: p}, Options{})
 		w.store, w.planner, w.tender = p, p, p
-		w.join, w.counters = c.base.join, counters
+		w.join, w.counters, w.pace = c.base.join, counters, pace{counters, counters}
 		return w.consume(ctx)
 	}
 	c.live, c.started = append(c.live, p), c.started+1

@@ -66,7 +66,7 @@ type Worker struct {
 	tender    tender
 	retention *retention.Reporter
 	join      int64 // joinDistance, but for the simulation
-	counters  int   // in a session, at most
+	pace      pace
 
 	drain          *drain                    // nil unless draining
 	held           held                      // the metrics that must not go on
@@ -77,6 +77,7 @@ type Worker struct {
 
 	// These belong to the goroutine that opens sessions, and then to their flushes.
 	keys     *erasure.Keys // nil unless the plan needs them
+	counters int           // in the next session, at most
 	metadata metadata
 	ticket   sinks.Ticket
 	renewals uint64 // tried, whether or not they were acknowledged
@@ -88,12 +89,13 @@ func New(cfg *config.Config, logger *slog.Logger, servers Servers, options Optio
 	log := warn.New(logger)
 	planner := plan.Planner{Config: cfg, DB: servers.DB, Kafka: servers.Kafka, Log: log}
 	sweeper := erasure.Sweeper{DB: servers.DB, Secret: cfg.IDSecret, Log: logger}
+	pace := paceFor(int(cfg.Memory.Limit))
 	return &Worker{
 		Monitor: newMonitor(log), cfg: cfg, log: log, options: options, servers: servers,
 		store:   database{servers.DB, pipeline.StoredAnswers{DB: servers.DB}, sweeper},
 		planner: planner, retention: &retention.Reporter{Planner: planner},
 		tender: &upkeep.Tender{Planner: planner},
-		join:   joinDistance, counters: countersFor(int(cfg.Memory.Limit)),
+		join:   joinDistance, pace: pace, counters: pace.usual,
 		sweeps: newSignal(), purges: newSignal(),
 	}
 }
