@@ -84,9 +84,9 @@ func (s *Schema) start(ctx context.Context) error {
 		return fmt.Errorf("start: %w", err)
 	}
 	for _, t := range kinds.Tables((*kind.Table).Daily) {
-		err := s.makeDaily(ctx, t.Name, s.localName(t.Name), unlessScattered)
-		if chconn.Is(err, chconn.UnlikeReplicas) { // a new replica must have the partition key of those that it joins
-			err = s.makeDaily(ctx, t.Name, s.localName(t.Name), byMonth)
+		err := s.makeDaily(ctx, t.Name, s.localName(t.Name), latestLayout)
+		if chconn.Is(err, chconn.UnlikeReplicas) { // a new replica must have the layout of those that it joins
+			err = s.makeDaily(ctx, t.Name, s.localName(t.Name), formerLayout)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.Name, err)
@@ -95,12 +95,12 @@ func (s *Schema) start(ctx context.Context) error {
 	return nil
 }
 
-// The templates of the partition keys that a table with days may have.
-const byMonth, unlessScattered = "by month", "by month unless scattered"
+// The layouts that a table with days may have; see daily.sql.
+const formerLayout, latestLayout = true, false
 
 // makeDaily makes a table, under a name, in the shape of one that has days.
-func (s *Schema) makeDaily(ctx context.Context, table, name, partitioning string) error {
-	return s.Exec(ctx, shared.Of("make a daily table", dict("Table", table, "Name", name, "Partitioning", partitioning)))
+func (s *Schema) makeDaily(ctx context.Context, table, name string, former bool) error {
+	return s.Exec(ctx, shared.Of("make a daily table", dict("Table", table, "Name", name, "Former", former)))
 }
 
 // VersionRecord is a row of the table schema_versions.

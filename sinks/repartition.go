@@ -113,7 +113,7 @@ func (s *Schema) move(ctx context.Context, m move) error {
 	if err := s.Exec(ctx, shared.Of("wait for the table's writers", m)); err != nil {
 		return err
 	}
-	if err := s.makeDaily(ctx, m.Table, m.New, unlessScattered); err != nil {
+	if err := s.makeDaily(ctx, m.Table, m.New, latestLayout); err != nil {
 		return err
 	}
 	var partitions []string

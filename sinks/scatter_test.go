@@ -98,9 +98,10 @@ func TestRepartitioningKeepsEveryRow(t *testing.T) {
 	s.Expect(inprocess.TotalLikes, "[[9]]")
 }
 
+// They differ on purpose in their partition keys and codecs.
 func TestTodaysShapesAreWhatTheMigrationsLeave(t *testing.T) {
-	const shapes = `SELECT name, replaceOne(substring(create_table_query, position(create_table_query, '(')),
-		'if(scattered, 1, toYYYYMM(day))', 'toYYYYMM(day)') FROM system.tables
+	const shapes = `SELECT name, replaceRegexpAll(replaceOne(substring(create_table_query, position(create_table_query, '(')),
+		'if(scattered, 1, toYYYYMM(day))', 'toYYYYMM(day)'), ' (CODEC|SETTINGS )[(]([^()]|[(][^()]*[)])*[)]', '') FROM system.tables
 		WHERE database = currentDatabase() AND partition_key LIKE '%toYYYYMM(day)%' ORDER BY name`
 	migrated := inprocess.On(t, testrig.ClickHouse(t))
 	migrated.Must(migrated.DB.MakeSchema(t.Context(), 9))

@@ -1,6 +1,6 @@
 {{/* The dot has a trail, and the position before which its entries are wanted. The reader stops when it has enough. */}}
 {{define "read event ids"}}
-SELECT first_position, last_position, packed FROM {{from "event_ids"}}
+SELECT first_position, last_position, packed, steps FROM {{from "event_ids"}}
 WHERE method_id = {{.Method}} AND source_id = {{.Source}} AND partition = {{.Partition}} AND first_position < {{.Before}}
 ORDER BY last_position DESC
 SETTINGS max_block_size = 64, max_threads = 1

@@ -119,12 +119,22 @@ func TestAShortenedWindowIsNoticed(t *testing.T) {
 	}
 }
 
+func TestAStretchOfAnEarlierReleaseIsRead(t *testing.T) {
+	stored := Stretch{First: 5, Hashes: []byte("\x07\x00\x00\x00\x00\x00\x00\x00\x00\x04\x09\x00\x00\x00\x00\x00\x00\x00\x02\x06")}
+	var got []Entry
+	err := stored.each(math.MaxInt64, func(e Entry) { got = append(got, e) })
+	if want := []Entry{{7, 5, 2}, {9, 6, 5}}; err != nil || !slices.Equal(got, want) {
+		t.Fatal(got, err)
+	}
+}
+
 func FuzzStretch(f *testing.F) {
-	f.Add([]byte("12345678\x02\x04"))
-	f.Fuzz(func(t *testing.T, packed []byte) {
+	f.Add([]byte("12345678\x02\x04"), []byte{})
+	f.Add([]byte("12345678"), []byte{2, 4})
+	f.Fuzz(func(t *testing.T, hashes, steps []byte) {
 		var entries, again []Entry
 		var repacked Stretch
-		_ = (&Stretch{Packed: packed}).each(math.MaxInt64, func(e Entry) {
+		_ = (&Stretch{Hashes: hashes, Steps: steps}).each(math.MaxInt64, func(e Entry) {
 			entries = append(entries, e)
 			repacked.Add(e)
 		})

@@ -25,9 +25,9 @@ var sql = sinks.NewQueries(files)
 
 // WriteStretches takes out of the list those that are durable.
 func WriteStretches(ctx context.Context, db *sinks.DB, stretches *[]Stretch) error {
-	const columns = "method_id, source_id, partition, first_position, last_position, entries, packed"
+	const columns = "method_id, source_id, partition, first_position, last_position, entries, packed, steps"
 	return sinks.InsertMany(ctx, db, "event_ids", columns, stretches, func(row Stretch) []any {
-		return []any{row.Method, row.Source, row.Partition, row.First, row.Last, uint32(row.Count), row.Packed}
+		return []any{row.Method, row.Source, row.Partition, row.First, row.Last, uint32(row.Count), row.Hashes, row.Steps}
 	})
 }
 
@@ -40,7 +40,7 @@ func ReadStretches(ctx context.Context, db *sinks.DB, trail Trail, before int64,
 	data := map[string]any{"Method": trail.Method, "Source": trail.Source, "Partition": trail.Partition, "Before": before}
 	err := db.Query(ctx, sql.Of("read event ids", data), func(rows driver.Rows) error {
 		row := Stretch{Trail: trail}
-		if err := rows.Scan(&row.First, &row.Last, &row.Packed); err != nil {
+		if err := rows.Scan(&row.First, &row.Last, &row.Hashes, &row.Steps); err != nil {
 			return err
 		}
 		more, err := add(row)

@@ -17,8 +17,9 @@ type Stretch struct {
 	Trail
 	First, Last int64
 	Count       int
-	// Packed has for each entry its hash, and then the steps in position and in time as varints.
-	Packed []byte
+	// Hashes has each entry's, and Steps its steps in position and in time as varints. They lie apart as only the steps compress.
+	// A row of release 0.2.0 has no Steps, and each entry's follow its hash.
+	Hashes, Steps []byte
 
 	time int64 // of the last entry
 }
@@ -28,11 +29,16 @@ func (s *Stretch) Add(e Entry) {
 	if s.Count == 0 {
 		s.First, s.Last = e.Position, e.Position
 	}
-	s.Packed = binary.LittleEndian.AppendUint64(s.Packed, e.Hash)
-	s.Packed = binary.AppendVarint(s.Packed, e.Position-s.Last)
-	s.Packed = binary.AppendVarint(s.Packed, e.Time-s.time)
+	s.Hashes = binary.LittleEndian.AppendUint64(s.Hashes, e.Hash)
+	s.Steps = binary.AppendVarint(s.Steps, e.Position-s.Last)
+	s.Steps = binary.AppendVarint(s.Steps, e.Time-s.time)
 	s.Last, s.time = e.Position, e.Time
 	s.Count++
+}
+
+// Next returns an empty stretch of the same trail. It has room for as many entries, as growing would copy it many times.
+func (s *Stretch) Next() Stretch {
+	return Stretch{Trail: s.Trail, Hashes: make([]byte, 0, len(s.Hashes)*9/8), Steps: make([]byte, 0, len(s.Steps)*9/8)}
 }
 
 var errPacked = errors.New("a stored row of event ids is malformed")
@@ -40,17 +46,21 @@ var errPacked = errors.New("a stored row of event ids is malformed")
 // each passes on the entries before a position.
 func (s *Stretch) each(before int64, use func(Entry)) error {
 	e := Entry{Position: s.First}
-	for b := s.Packed; len(b) > 0; {
-		if len(b) < 8 {
+	hashes, steps := s.Hashes, new(s.Steps)
+	if len(s.Steps) == 0 {
+		steps = &hashes
+	}
+	for len(hashes) > 0 {
+		if len(hashes) < 8 {
 			return errPacked
 		}
-		e.Hash, b = binary.LittleEndian.Uint64(b), b[8:]
+		e.Hash, hashes = binary.LittleEndian.Uint64(hashes), hashes[8:]
 		for _, number := range [...]*int64{&e.Position, &e.Time} {
-			step, size := binary.Varint(b)
+			step, size := binary.Varint(*steps)
 			if size <= 0 {
 				return errPacked
 			}
-			*number, b = *number+step, b[size:]
+			*number, *steps = *number+step, (*steps)[size:]
 		}
 		if e.Position >= before {
 			break
@@ -94,7 +104,7 @@ func (r *Restoration) Finish() {
 	r.into.Forgotten = 0
 }
 
-// Spent finds the stretches that no reader needs any more. They come without Packed, in falling order of Last.
+// Spent finds the stretches that no reader needs any more. They come without their entries, in falling order of Last.
 type Spent struct {
 	// Start is the position of the log's first record. So many entries before it are kept as a reader that starts there wants.
 	Start  int64

@@ -91,9 +91,7 @@ func (l *Lane) sight(r *ingest.Record, position int64, read *ingest.Result) {
 	for _, t := range l.trails {
 		t.repeats = t.repeats[:0]
 		if t.stretch.Count >= stretchEntries {
-			room := len(t.stretch.Packed) * 9 / 8 // the next will be as long, and growing it would copy it many times
 			t.cut(l.out)
-			t.stretch.Packed = make([]byte, 0, room)
 		}
 	}
 	for _, seen := range read.Sightings {
@@ -116,8 +114,8 @@ func (t *trail) isRepeat(index uint16) bool {
 func (t *trail) cut(into *Outcomes) {
 	if t.stretch.Count > 0 {
 		into.Stretches = append(into.Stretches, t.stretch)
-		t.stretch = dedupe.Stretch{Trail: t.stretch.Trail}
 	}
+	t.stretch = t.stretch.Next()
 }
 
 // shortfalls reports the ids that a trail has forgotten too soon since the last call. It returns a row for each stream whose max_ids

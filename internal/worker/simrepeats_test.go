@@ -62,7 +62,7 @@ func (s *simStore) writeStretches(stretches []dedupe.Stretch) error {
 	var rows []fact
 	for _, row := range stretches {
 		key := factKey{table: "event_ids", Stream: sinks.Stream{Partition: row.Partition},
-			number: uint64(row.First), member: string(row.Packed)}
+			number: uint64(row.First), member: string(row.Hashes) + string(row.Steps)}
 		rows = append(rows, fact{key: key, version: row.Last, score: int64(row.Count)})
 	}
 	return s.insert(rows)
@@ -71,7 +71,8 @@ func (s *simStore) writeStretches(stretches []dedupe.Stretch) error {
 func lastFirst(facts []fact, partition int32) (all []dedupe.Stretch) {
 	for _, f := range facts {
 		if f.key.table == "event_ids" && f.key.Partition == partition {
-			row := dedupe.Stretch{First: int64(f.key.number), Last: f.version, Count: int(f.score), Packed: []byte(f.key.member)}
+			row := dedupe.Stretch{First: int64(f.key.number), Last: f.version, Count: int(f.score)}
+			row.Hashes, row.Steps = []byte(f.key.member[:8*row.Count]), []byte(f.key.member[8*row.Count:])
 			all = append(all, row)
 		}
 	}

@@ -1,7 +1,8 @@
 {{/*
 A table with days has a partition for each month, so that retention can drop one whole. Each partition that an insert reaches costs
 a part, so the few rows that a flush has for each of many months go into one more partition. They have scattered set; see scatter.go.
-A row means the same wherever it is. A table that release 0.2.0 made has only the months, until `migrate --repartition`.
+A row means the same wherever it is. A table that release 0.2.0 made has only the months, and no codecs,
+until `migrate --repartition`.
 */}}
 {{define "column scattered"}}scattered Bool{{end}}
 
@@ -9,9 +10,11 @@ A row means the same wherever it is. A table that release 0.2.0 made has only th
 {{define "partition of scattered rows"}}1{{end}}
 
 {{define "by month"}}toYYYYMM(day){{end}}
-{{define "by month unless scattered"}}if(scattered, {{template "partition of scattered rows"}}, {{template "by month"}}){{end}}
+{{define "partition key" -}}
+{{if .Former}}{{template "by month"}}{{else}}if(scattered, {{template "partition of scattered rows"}}, {{template "by month"}}){{end}}
+{{- end}}
 
-{{/* The table's kind has its shape, in tables.sql. The dot of a shape is a partition key. */}}
+{{/* The table's kind has its shape, in tables.sql. A shape's dot has Former, which asks for the layout of release 0.2.0. */}}
 {{define "make a daily table"}}
-CREATE TABLE IF NOT EXISTS {{name .Name}} {{include (print "shape of " .Table) (include .Partitioning nil)}}
+CREATE TABLE IF NOT EXISTS {{name .Name}} {{include (print "shape of " .Table) .}}
 {{end}}

@@ -76,6 +76,21 @@ CREATE TABLE IF NOT EXISTS {{local "checkpoints"}} (
 ORDER BY (metric_id, source_id, partition)
 SETTINGS {{durable}};
 
+CREATE TABLE IF NOT EXISTS {{local "event_ids"}} (
+    method_id UInt64,
+    source_id UInt64,
+    partition Int32,
+    first_position Int64,
+    last_position Int64,
+    entries UInt32,
+    packed String CODEC(NONE),
+    written_at DateTime('UTC') DEFAULT now(),
+    {{template "column steps"}}
+) ENGINE = {{engine "ReplacingMergeTree"}}
+PARTITION BY toMonday(written_at)
+ORDER BY (method_id, source_id, partition, last_position, first_position)
+SETTINGS {{durable}}, index_granularity = 256, index_granularity_bytes = 1048576;
+
 CREATE TABLE IF NOT EXISTS {{local "erasures"}} (
     id UInt64,
     hashes Array(UInt64),

@@ -4,17 +4,17 @@
     name String, word UInt64, bits SimpleAggregateFunction(groupBitOr, UInt64),
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, key, name, word)
 SETTINGS {{durable}}
 {{- end}}
 
 {{define "shape of bitmap_cells"}}(
-    metric_id UInt64, day Date, site String, key String, period Int32, combination UInt64,
+    {{template "columns of a cell" .}},
     name String, word UInt64, bits SimpleAggregateFunction(groupBitOr, UInt64),
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key, name, word)
 SETTINGS {{durable}}
 {{- end}}
@@ -24,17 +24,17 @@ SETTINGS {{durable}}
     {{template "columns of a pack"}},
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, key, bucket)
 SETTINGS {{durable}}, index_granularity = 256, index_granularity_bytes = 262144
 {{- end}}
 
 {{define "shape of pack_cells"}}(
-    metric_id UInt64, day Date, site String, key String, period Int32, combination UInt64,
+    {{template "columns of a cell" .}},
     {{template "columns of a pack"}},
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key, bucket)
 SETTINGS {{durable}}, index_granularity = 256, index_granularity_bytes = 262144
 {{- end}}

@@ -1,23 +1,23 @@
 {{/* Today's shapes of the tables. The file daily.sql of the package sinks says how they are used. */}}
 {{define "shape of sketches"}}(
-    metric_id UInt64, day Date, site String, key String,
+    metric_id UInt64, day Date, site String, key String{{template "zstd" .}},
     precision SimpleAggregateFunction(max, UInt8),
     audited SimpleAggregateFunction(min, Bool),
     {{template "columns of codes"}},
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, key)
 SETTINGS {{durable}}, index_granularity = 256
 {{- end}}
 
 {{define "shape of sketch_cells"}}(
-    metric_id UInt64, day Date, site String, key String, period Int32, combination UInt64,
+    {{template "columns of a cell" .}},
     precision SimpleAggregateFunction(max, UInt8),
-    {{template "columns of codes"}},
+    {{template "columns of codes"}}{{template "zstd" .}},
     {{template "column scattered"}}
 ) ENGINE = {{engine "AggregatingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, cityHash64(key), period, combination, key)
 SETTINGS {{durable}}, index_granularity = 1024
 {{- end}}
@@ -32,7 +32,7 @@ codes AggregateFunction(groupBitmap, UInt32) DEFAULT CAST(state, 'AggregateFunct
     metric_id UInt64, day Date, site String, key String, token UInt64,
     {{template "column scattered"}}
 ) ENGINE = {{engine "ReplacingMergeTree"}}
-PARTITION BY {{.}}
+PARTITION BY {{template "partition key" .}}
 ORDER BY (metric_id, day, site, key, token)
 SETTINGS {{durable}}
 {{- end}}
