@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,19 +21,19 @@ var outline = &Question{
 			return err
 		}
 		site := a.site()
-		history, err := a.db.histories(ctx, site)
+		history, err := a.db.histories(ctx, stored, site)
 		if err != nil {
 			return err
 		}
 		t := table.Table{Columns: []string{"metric", "kind", "first_day", "types", "key", "dimensions", "every", "scale", "audited",
-			"timezone", "day_starts", "today", "now", "site_from", "stored_days"}}
+			"timezone", "day_starts", "today", "now", "site_from", "has_days"}}
 		for _, r := range stored.revisions {
 			rule := r.Rule()
 			starts, _ := calendar.ParseStart(rule.Starts)
 			t.Rows = append(t.Rows, []any{r.Metric, r.Kind, calendar.Day(r.From).String(), r.Types, keyName(r.Definition), r.dimensions(),
 				r.Every, r.Scale, r.Kind == "hll" && r.AuditIDs != metric.NoIDs, rule.Zone(site), starts.Minutes(),
 				rule.Day(stored.Now, site).String(), stored.Now.UnixMilli(),
-				calendar.Day(history[r.Metric].SiteFrom).String(), history[r.Metric].Days})
+				history[r.Metric].siteFrom.String(), history[r.Metric].hasDays})
 		}
 		return t.Copy(out)
 	},
@@ -40,19 +41,43 @@ var outline = &Question{
 
 // history says how far back a metric's figures go.
 type history struct {
-	Metric   string `ch:"metric"`
-	SiteFrom uint16 `ch:"site_from"` // the first day of one site, or 0 if it has none
-	Days     uint64 `ch:"days"`      // of all sites
+	siteFrom calendar.Day // the first day of one site, or 0 if it has none
+	hasDays  bool         // on any site
 }
 
-func (db *DB) histories(ctx context.Context, site string) (map[string]history, error) {
-	var rows []history
-	err := db.scan(ctx, &rows, "SELECT * FROM history_index(site = @site)", Values{"site": site})
-	byMetric := map[string]history{}
-	for _, row := range rows {
-		byMetric[row.Metric] = row
+// histories reads only the database's first days for the metrics that the site has had from the start, as most are.
+func (db *DB) histories(ctx context.Context, stored Stored, site string) (map[string]history, error) {
+	byMetric, open := map[string]history{}, slices.Clone(stored.revisions)
+	for _, to := range []calendar.Day{stored.From.Plus(2), calendar.Last} {
+		var ids []uint64
+		for _, r := range open {
+			ids = append(ids, r.ID)
+		}
+		var rows []struct {
+			ID       uint64 `ch:"metric_id"`
+			SiteFrom uint16 `ch:"site_from"`
+			AnyFrom  uint16 `ch:"any_from"`
+		}
+		values := Values{"ids": ids, "site": site, "to": to.String()}
+		if err := db.scan(ctx, &rows, "SELECT * FROM history_index(ids = @ids, site = @site, to = @to)", values); err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			r := open[slices.Index(ids, row.ID)]
+			byMetric[r.Metric] = byMetric[r.Metric].with(r, calendar.Day(row.SiteFrom), calendar.Day(row.AnyFrom))
+		}
+		open = slices.DeleteFunc(open, func(r revision) bool { return byMetric[r.Metric].siteFrom > 0 })
 	}
-	return byMetric, err
+	return byMetric, nil
+}
+
+// with adds a revision's first days, unless a newer one has taken them.
+func (h history) with(r revision, siteFrom, anyFrom calendar.Day) history {
+	h.hasDays = h.hasDays || !r.endsBefore(anyFrom)
+	if siteFrom > 0 && !r.endsBefore(siteFrom) {
+		h.siteFrom = min(cmp.Or(h.siteFrom, siteFrom), siteFrom)
+	}
+	return h
 }
 
 // keyName is the key's first path, as a definition has no field's name.

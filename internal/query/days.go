@@ -27,7 +27,7 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		a.span, err = a.Days.Span(a.today, calendar.Span{From: a.stored.From, To: calendar.Last})
 		return blameDays(err)
 	}
-	days, err := a.keptDays(ctx, "metric_days(metric = @metric)", Values{"metric": a.metric()})
+	days, err := a.daysToSettle(ctx, reach)
 	if err != nil {
 		return err
 	}
@@ -65,6 +65,20 @@ func (a *asked) settleDays(ctx context.Context, reach Reach) (err error) {
 		a.settleSince()
 	}
 	return nil
+}
+
+// daysToSettle lists the days for which the metric has state. A question whose start does not depend on the first needs only the latest.
+func (a *asked) daysToSettle(ctx context.Context, reach Reach) (dayList, error) {
+	from := func(first calendar.Day) (dayList, error) {
+		return a.keptDays(ctx, "metric_days(metric = @metric) WHERE day >= @from", Values{"metric": a.metric(), "from": first.String()})
+	}
+	if a.Days.GivesStart() || reach == KeptMonth && !a.Days.Given() {
+		latest, err := from(min(a.stored.To, a.stored.Today).Plus(-7))
+		if err != nil || len(latest) > 0 && latest[0] <= a.stored.Today {
+			return latest, err
+		}
+	}
+	return from(0)
 }
 
 func blameDays(err error) error {

@@ -35,8 +35,12 @@ func (a *asked) warnOfImports(ctx context.Context, days ...calendar.Span) error 
 	if a.newest().Kind != "hll" {
 		return nil
 	}
-	withoutIDs, err := a.keptDays(ctx, "days_without_ids(metric = @metric) WHERE site = @site AND key = ''",
-		Values{"metric": a.metric(), "site": a.site()})
+	all := calendar.Span{From: calendar.Last}
+	for _, span := range days {
+		all = calendar.Span{From: min(all.From, span.From), To: max(all.To, span.To)}
+	}
+	withoutIDs, err := a.keptDays(ctx, "days_without_ids(metric = @metric) WHERE site = @site AND key = '' AND day BETWEEN @from AND @to",
+		Values{"metric": a.metric(), "site": a.site(), "from": all.From.String(), "to": all.To.String()})
 	var imported []calendar.Day
 	for _, day := range withoutIDs {
 		hasDay := func(span calendar.Span) bool { return span.From <= day && day <= span.To }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/headcount/headcount/internal/spelling"
 )
 
@@ -66,37 +68,58 @@ const fromOpenLetters = `
 	FROM ` + withReason + ` AND payload_bytes > 0 AND notEmpty(metrics)
 		AND NOT arrayAll(part -> position(part, 'past retention.days') > 0, splitByString('; ', reason))`
 
-// exportBytes is about how much memory a page of exported letters takes, here and in ClickHouse.
-const exportBytes = 32 << 20
+// exportBytes is about how much memory a page of exported letters takes here. In ClickHouse it takes some times more,
+// and a page that goes through temporary files there costs three times as much.
+const exportBytes = 14 << 20
 
 // OpenLetters passes on the dead letters that a corrected copy could still mend: not those that have one, or are past retention.
-// They come in order of partition and offset.
+// They come in order of partition and offset. It reads the next page meanwhile.
 func (db *DB) OpenLetters(ctx context.Context, reason string, each func(*Letter) error) error {
 	starts, err := db.letterPages(ctx, reason)
 	if err != nil {
 		return err
 	}
-	for i, start := range starts {
-		end := Letter{Partition: math.MaxInt32}
-		if i+1 < len(starts) {
-			end = starts[i+1]
+	starts = append(starts, Letter{Partition: math.MaxInt32})
+	pages := make(chan []Letter)
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		defer close(pages)
+		for i, end := range starts[1:] {
+			page, err := db.readLetters(ctx, reason, starts[i], end)
+			if err != nil {
+				return err
+			}
+			select {
+			case pages <- page:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
-		var page []Letter
-		err := db.scan(ctx, &page, `
-			SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, transcribed, metrics,
-				rejected_at, record_time`+fromOpenLetters+`
-				AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
-			ORDER BY partition, offset, event`,
-			Values{"reason": reason, "first_partition": start.Partition, "first_offset": start.Offset,
-				"end_partition": end.Partition, "end_offset": end.Offset})
-		for i := 0; i < len(page) && err == nil; i++ {
-			err = each(&page[i])
+		return nil
+	})
+	both.Go(func() error {
+		for page := range pages {
+			for i := range page {
+				if err := each(&page[i]); err != nil {
+					return err
+				}
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
+	return both.Wait()
+}
+
+// readLetters names the partitions apart, as only that reaches the primary key.
+func (db *DB) readLetters(ctx context.Context, reason string, first, end Letter) (page []Letter, _ error) {
+	err := db.scan(ctx, &page, `
+		SELECT letter, topic, partition, offset, reason, key, payload, headers, frame, transcribed, metrics,
+			rejected_at, record_time`+fromOpenLetters+` AND partition BETWEEN @first_partition AND @end_partition
+			AND (partition, offset) >= (@first_partition, @first_offset) AND (partition, offset) < (@end_partition, @end_offset)
+		ORDER BY partition, offset, event`,
+		Values{"reason": reason, "first_partition": first.Partition, "first_offset": first.Offset,
+			"end_partition": end.Partition, "end_offset": end.Offset})
+	return page, err
 }
 
 // letterPages returns the partition and the offset at which each page starts.

@@ -88,6 +88,7 @@ func (h history) install(ctx context.Context, use func(*installation) error) err
 	return counted(ctx, h.source(), h.events(), []string{"--config=" + settings}, func(t *topic, s *server) error {
 		return use(&installation{server: s, history: h, dir: dir.Path, flags: []string{
 			"--config=" + settings, "--kafka.brokers=" + t.kafka.Brokers[0], "--clickhouse.dsn=" + s.DSN("default"),
+			"--clickhouse.delete_delay=0s",
 		}})
 	})
 }

@@ -65,7 +65,9 @@ type server struct {
 }
 
 func newServer(ctx context.Context) (*server, error) {
-	ch, err := stack.StartClickHouse(ctx, stack.ClickHouseOptions{})
+	ch, err := stack.StartClickHouse(ctx, stack.ClickHouseOptions{
+		Config: "<backups><allowed_path>" + os.TempDir() + "</allowed_path></backups>",
+	})
 	if err != nil {
 		return nil, err
 	}

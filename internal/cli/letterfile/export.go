@@ -19,7 +19,7 @@ type Exported struct {
 
 // Export writes the dead letters that can still be counted, and whose reason contains some text.
 func Export(ctx context.Context, db *query.DB, reason string, to io.Writer) (n Exported, _ error) {
-	out := bufio.NewWriter(to)
+	out := bufio.NewWriterSize(to, 256<<10)
 	err := db.OpenLetters(ctx, reason, func(l *query.Letter) error {
 		n.Letters++
 		if l.RecordTime == nil {

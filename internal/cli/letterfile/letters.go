@@ -82,11 +82,22 @@ func line(from origin, payload string) ([]byte, error) {
 		from.Text = new(blob(payload))
 		event = *bytes.NewBufferString("{}")
 	}
-	text, err := marshal(map[string]origin{originField: from})
-	if event.String() == "{}" || err != nil {
-		return text, err
+	original := from.Original
+	from.Original = nil
+	fields, err := marshal(&from)
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Appendf(text[:len(text)-1], ",%s", event.Bytes()[1:]), nil
+	text := append(make([]byte, 0, len(fields)+3*len(payload)+200), `{"`+originField+`":`...)
+	text = append(text, fields[:len(fields)-1]...)
+	if original != nil { // it is most of the line, and base64 needs no search for what to escape
+		text = append(original.appendText(append(text, `,"original":"`...)), '"')
+	}
+	text = append(text, '}')
+	if event.Len() > len("{}") {
+		text = append(text, ',')
+	}
+	return append(text, event.Bytes()[1:]...), nil
 }
 
 // isLetter first looks for the bare name, as a search that begins with a quote stops at every string of every event.

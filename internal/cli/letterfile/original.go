@@ -36,12 +36,12 @@ type sealed resend.Original
 
 var errSeal = errors.New("original must stay as the export gave it")
 
-func (s *sealed) MarshalText() ([]byte, error) {
-	var headers []byte
+func (s *sealed) appendText(text []byte) []byte {
+	headers := make([]byte, 0, len(s.Value)+256)
 	for _, f := range (*resend.Original)(s).Fields() {
 		headers = wire.AppendHeader(headers, f.Name, f.Content)
 	}
-	return base64.StdEncoding.AppendEncode(nil, binary.BigEndian.AppendUint32(headers, crc32.ChecksumIEEE(headers))), nil
+	return base64.StdEncoding.AppendEncode(text, binary.BigEndian.AppendUint32(headers, crc32.ChecksumIEEE(headers)))
 }
 
 func (s *sealed) UnmarshalText(text []byte) error {

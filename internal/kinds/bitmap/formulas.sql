@@ -28,9 +28,15 @@ which explain the other names that the dot may have.
 */}}
 {{define "members are whole"}}{{template "no sealed day is left out" .}} AND {{template "ids can be matched" .}}{{end}}
 
-{{/* Bit d-1 of a member's mask is day d of the month. Rows chooses a key, and Metric, if given, replaces the view's parameter. */}}
+{{define "bit of the day"}}bitShiftLeft(toUInt32(1), toDayOfMonth({{.}}) - 1){{end}}
+
+{{/*
+Bit d-1 of a member's mask is day d of the month. Rows chooses a key, and Metric, if given, replaces the view's parameter.
+A UUID needs no list of days, and is grouped far faster on its own.
+*/}}
 {{define "month"}}
 {{$rows := where .Rows "site is asked" "day is in the month"}}
+{{$members := include "member rows" (where $rows "day is kept")}}
 SELECT
     {{template "member"}} AS member,
     bitCount(mask) AS days,
@@ -38,8 +44,15 @@ SELECT
     toUInt8(arrayMax(arrayMap(run -> length(run), splitByChar('0', bin(mask))))) AS longest_streak,
     toBool(days = toDayOfMonth(toLastDayOfMonth({month:Date}))) AS full_month
 FROM (
-    SELECT name, uuid, word, bit, toUInt32(arraySum(arrayMap(d -> bitShiftLeft(toUInt32(1), toDayOfMonth(d) - 1), present))) AS mask
-    FROM ({{template "days of each member" (include "member rows" (where $rows "day is kept"))}})
+    SELECT name, uuid, word, bit, toUInt32(arraySum(arrayMap(d -> {{template "bit of the day" "d"}}, present))) AS mask
+    FROM ({{template "days of each member" (printf "SELECT * FROM (%s) WHERE uuid = %s" $members (include "no uuid" .))}})
+    UNION ALL
+    SELECT '', uuid, 0, 0, mask
+    FROM (
+        SELECT uuid, groupBitOr({{template "bit of the day" "day"}}) AS mask
+        FROM ({{$members}}) WHERE uuid != {{template "no uuid"}} GROUP BY uuid
+        {{template "in bounded memory"}}
+    )
 )
 WHERE {{template "members are whole" dict "Rows" $rows "Metric" .Metric
     "Remedy" "ask for a later month, or give the view member_streaks the days that are whole"}}

@@ -62,7 +62,7 @@ function ofProgress({ view, metric }, rows) {
   if (rows.length === 0) {
     return [notice("info", "No metric is stored yet. A worker stores its metrics once it reaches Kafka and ClickHouse.")];
   }
-  if (rows.every(row => row.counted + row.ignored + row.rejected === 0) && metric.revisions.length < 2 && !metric.stored_days) {
+  if (rows.every(row => row.counted + row.ignored + row.rejected === 0) && metric.revisions.length < 2 && !metric.has_days) {
     const lag = lagOf(rows), isEmpty = rows.every(row => row.lag === 0);
     return [notice("info", "Nothing has been counted yet. ",
       lag > 0 && `Kafka has ${counted(lag, "record")} waiting for a worker's next flush.`,
@@ -73,11 +73,11 @@ function ofProgress({ view, metric }, rows) {
 }
 
 /** @type {(metric: Row, own: Row) => Child} */
-function ofMetric({ metric, types, revisions, stored_days }, own) {
+function ofMetric({ metric, types, revisions, has_days }, own) {
   const until = own.checkpointed_at ? `Its figures end at ${spellTime(own.checkpointed_at)}.` : "It has no figures.";
   if (!own.enabled) return notice("warn", `The metric ${metric} is switched off in this worker's settings, or retired. ${until}`);
   // An import, or an earlier revision, may have left figures that no tally has.
-  const hasNothing = own.counted + own.rejected === 0 && !stored_days && revisions.length === 1;
+  const hasNothing = own.counted + own.rejected === 0 && !has_days && revisions.length === 1;
   const takes = types?.includes("*") ? "events of any type" : `the types: ${types?.join(", ")}`;
   return hasNothing && notice("info", `No event has been counted for ${metric}, on any site. It takes ${takes}.`);
 }

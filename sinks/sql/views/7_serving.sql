@@ -30,21 +30,17 @@ FROM (
 )
 GROUP BY site;
 
-{{/* For each metric that has days: the first of one site, and how many all sites have. */}}
+{{/* For each of some revisions that has days up to one: the first of one site, or 0. Each site's day has a total. */}}
+{{define "total is early"}}metric_id IN {ids:Array(UInt64)} AND day <= {to:Date} AND {{template "key is the total"}}{{end}}
+
 CREATE OR REPLACE VIEW {{name "history_index"}} AS
-SELECT metric, toUInt16(minIf(day, of_site)) AS site_from, uniqExact(day) AS days
+SELECT metric_id, toUInt16(minIf(day, of_site)) AS site_from, toUInt16(min(day)) AS any_from
 FROM (
-    SELECT * FROM (
-        {{range wholeDayTables}}
-        SELECT metric_id, day, max({{template "site is asked"}}) AS of_site FROM {{from .}} GROUP BY metric_id, day
-        UNION ALL
-        {{end}}
-        SELECT metric_id, day, max({{template "site is asked"}}) FROM {{from "rollups"}} GROUP BY metric_id, day
-    )
-    WHERE {{template "revision has the day"}}
-) AS {{alias}}
-JOIN (SELECT metric, metric_id FROM {{name "revisions"}}) AS {{alias "_live"}} USING metric_id
-GROUP BY metric;
+    {{range $i, $table := concat wholeDayTables (words "rollups")}}{{if $i}} UNION ALL {{end}}
+    SELECT DISTINCT metric_id, day, {{template "site is asked"}} AS of_site FROM {{from $table}} WHERE {{template "total is early"}}
+    {{end}}
+)
+GROUP BY metric_id;
 
 {{/* The metrics that nobody counts any more. */}}
 CREATE OR REPLACE VIEW {{name "retired_index"}} AS
