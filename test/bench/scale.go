@@ -46,7 +46,7 @@ var scaleQueries = []string{
 // scale streams 100 million users through the default memory limit.
 func scale(ctx context.Context, ids style) (table.Table, error) {
 	const step, backlog = 1_000_000, 20_000_000
-	users, out := scaled(100_000_000), table.Table{Columns: []string{"query", "answer", "seconds"}}
+	users, out := scaled(100_000_000), table.Table{Columns: []string{"query", "answer", "seconds", "answer after a rollup", "seconds"}}
 	s, c, err := stream(ctx, layout{}, nil, func(ctx context.Context, t *topic, _ *server) error {
 		for next := everyone(ids, users); t.sent < 2*users; {
 			if err := t.send(ctx, next, min(step, 2*users-t.sent)); err != nil {
@@ -64,12 +64,22 @@ func scale(ctx context.Context, ids style) (table.Table, error) {
 	defer s.close()
 	show(c, 2*users)
 	for _, sql := range scaleQueries {
-		started := time.Now()
-		t, err := s.Select(ctx, sql)
-		if err != nil {
-			return out, err
+		out.Rows = append(out.Rows, []any{sql})
+	}
+	for range 2 {
+		for i, sql := range scaleQueries {
+			started := time.Now()
+			t, err := s.Select(ctx, sql)
+			if err != nil {
+				return table.Table{}, err
+			}
+			out.Rows[i] = append(out.Rows[i], t.Rows[0][0], seconds(time.Since(started)))
 		}
-		out.Rows = append(out.Rows, []any{sql, t.Rows[0][0], seconds(time.Since(started))})
+		said, took, err := s.command(ctx, "rollup")
+		fmt.Print(took, " s: ", said)
+		if err != nil {
+			return table.Table{}, err
+		}
 	}
 	if out.Rows[0][1] != uint64(users) || out.Rows[1][1] != uint64(users) {
 		return out, fmt.Errorf("the exact counts are not %d", users)

@@ -58,15 +58,25 @@ WHERE {{template "members are whole" dict "Rows" $rows "Metric" .Metric
     "Remedy" "ask for a later month, or give the view member_streaks the days that are whole"}}
 {{end}}
 
-{{/* For each name, UUID or word, three lists: its days in order, each day's bits, and those of them that no earlier day has. */}}
+{{/*
+For each name, UUID or word, three lists: its days in order, each day's bits, and those of them that no earlier day has.
+The lists start at the parameter from. Of the days before it only the union matters, which takes far less.
+*/}}
 {{define "arrivals"}}
 WITH
     arraySort(arrayMap(d -> toInt32(d), row_days)) AS sorted_days,
     arraySplit((b, step) -> step != 0, arraySort((b, d) -> d, row_bits, row_days), arrayDifference(sorted_days)) AS bits_by_day,
     arrayReduceInRanges('groupBitOr', arrayMap(i -> (1, toUInt32(i - 1)), arrayEnumerate(all_seen)), all_seen) AS earlier
 SELECT arrayCompact(sorted_days) AS all_days, arrayMap(run -> arrayReduce('groupBitOr', run), bits_by_day) AS all_seen,
-    arrayMap((now, before) -> bitAnd(now, bitNot(before)), all_seen, earlier) AS all_first_seen
-FROM ({{template "gathered" (include "member rows" .)}})
+    arrayMap((now, before) -> bitAnd(now, bitNot(bitOr(before, known))), all_seen, earlier) AS all_first_seen
+FROM (
+    SELECT groupArrayIf(day, day >= {from:Date}) AS row_days, groupArrayIf(bits, day >= {from:Date}) AS row_bits,
+        groupBitOrIf(bits, day < {from:Date}) AS known
+    FROM ({{template "member rows" .}})
+    GROUP BY name, uuid, word
+    HAVING notEmpty(row_days)
+    {{template "in bounded memory"}}
+)
 {{end}}
 
 {{define "day is not before since"}}day >= {since:Date}{{end}}
