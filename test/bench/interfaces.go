@@ -41,11 +41,12 @@ var (
 		"version", "config", "migrate", "status", "metric list", "metric update --dry-run", "init", "rollup", "dead-letters export",
 		"check DIR/events.jsonl", "erase passer-by-0 --dry-run",
 	}
-	// These change what is stored, so each runs once, and in this order.
+	// These change what is stored, so each runs once, and in this order. Only the file of settings has the metric load_time.
 	changingCommands = []string{
 		"backup File('DIR/backup')", "restore File('DIR/backup') --forget-erasures --clickhouse.dsn=RESTORED", "erase passer-by-0",
 		"redis export likes likes:{day} --redis.url=REDIS", "redis import likes likes:{day} --redis.url=REDIS",
-		"send DIR/events.jsonl", "metric rebuild online", "metric retire comments", "metric drop load_time", "source retire events",
+		"send DIR/events.jsonl", "metric rebuild online", "metric retire load_time --config=", "metric drop load_time --config=",
+		"source retire events --kafka.topics=other",
 	}
 )
 
