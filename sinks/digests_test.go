@@ -7,7 +7,7 @@ import (
 
 // With any change to the views, raise viewsVersion or add a migration. Then put the new digest here.
 func TestViewsVersionFollowsTheViews(t *testing.T) {
-	digests := map[[2]int]uint64{{15, 4}: 3295406926477800080}
+	digests := map[[2]int]uint64{{16, 4}: 14968020938387772022}
 	l := layout{database: "headcount"}
 	views := &Schema{layout: l, sql: l.bind(parsed(), l.name)}
 	if got := Digest(strings.Fields(views.viewScript())...); got != digests[[2]int{len(migrations), viewsVersion}] {
