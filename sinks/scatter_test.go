@@ -17,7 +17,8 @@ import (
 func likeInMonths(s *inprocess.Site, year, months int) {
 	var likes []string
 	for i := range months {
-		likes = append(likes, inprocess.Vote("like", time.Date(year, time.Month(1+i), 15, 0, 0, 0, 0, time.UTC).Format(time.DateOnly), "a", 1))
+		day := time.Date(year, time.Month(1+i), 15, 0, 0, 0, 0, time.UTC)
+		likes = append(likes, inprocess.Vote("like", day.Format(time.DateOnly), "a", 1))
 	}
 	s.Send(likes...)
 }

@@ -1,7 +1,7 @@
 // Package registry reads and writes the stored state that decides how a record counts: the metrics' revisions, and the sources.
 // Other features keep their own entries in it.
 //
-// A worker reads the registry's stamp before its rows, and again before its checkpoints. If it has changed, the worker writes no checkpoint.
+// A worker reads the registry's stamp before its rows, and again before its checkpoints. If it has changed, no checkpoint is written.
 //
 // # Revisions
 //

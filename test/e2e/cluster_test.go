@@ -178,7 +178,8 @@ func TestTheReplicatedSchema(t *testing.T) {
 		scattered Bool) ENGINE = ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/{database}/{table}', '{replica}')
 		PARTITION BY toYYYYMM(day) ORDER BY (metric_id, day, site, key, token)`)
 	s.run("migrate")
-	s.want("SELECT name FROM clusterAllReplicas('pair', system.tables) WHERE partition_key = 'toYYYYMM(day)'", "tokens_local", "tokens_local")
+	s.want("SELECT name FROM clusterAllReplicas('pair', system.tables) WHERE partition_key = 'toYYYYMM(day)'",
+		"tokens_local", "tokens_local")
 	s.refused([]string{"migrate", "--repartition"}, "cannot repartition tokens_local")
 	s.want("SELECT DISTINCT startsWith(engine, 'Replicated') FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')", "1")
 	s.want("SELECT zookeeper_path, replica_name FROM clusterAllReplicas('pair', system.replicas) WHERE table = 'scores_local'",
