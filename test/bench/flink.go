@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/headcount/headcount/internal/servers/stack"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -23,33 +22,41 @@ var flinkFlags = []string{
 	"-cp", "target/classes:target/dependency/*", "Tuned",
 }
 
+// The sizes between which the cost of a further event is taken, as multiples of the standard load.
+var flinkSizes = [2]int{2, 6}
+
 // againstFlink compares the CPU of each further event, as the JVM's start and warm-up take many seconds.
+// It prints the seconds behind each figure, with their spread over the rounds.
 func againstFlink(ctx context.Context) (table.Table, error) {
-	out := table.Table{Columns: []string{"ids", "headcount, ns an event", "Flink", "ratio"}}
-	temp, err := stack.NewTempDir()
+	out := table.Table{Columns: []string{"", "counted by", "s, smaller", "s, larger", "ns a further event", "headcount ÷ this"}}
+	dir, err := buildFlink(ctx, scratch)
 	if err != nil {
 		return out, err
 	}
-	defer func() { _ = temp.Remove() }()
-	dir, err := buildFlink(ctx, temp.Path)
-	if err != nil {
-		return out, err
-	}
-	for ids, name := range []string{integers: "integer", uuids: "uuid"} {
-		if !strings.Contains(name, *only) {
-			continue
+	for _, l := range chosen(smallLoads()) {
+		var costs [2][][]cost // by size, contender and round
+		for i, size := range flinkSizes {
+			w := l.workload
+			w.events *= size
+			if costs[i], err = raceFlink(ctx, w, dir); err != nil {
+				return out, fmt.Errorf("%s: %w", l.name, err)
+			}
 		}
-		ours, theirs, err := furtherEvents(ctx, style(ids), func(t *topic) *exec.Cmd {
-			cmd := exec.CommandContext(ctx, "java", slices.Concat(flinkFlags, []string{t.kafka.Brokers[0], name})...)
-			cmd.Dir = dir
-			return cmd
-		})
-		if err != nil {
-			return out, err
+		further := func(contender int) float64 {
+			seconds := median(costs[1][contender]).cpu() - median(costs[0][contender]).cpu()
+			return seconds * 1e9 / float64(l.events*(flinkSizes[1]-flinkSizes[0]))
 		}
-		out.Rows = append(out.Rows, []any{name, int(ours), int(theirs), fmt.Sprintf("%.2f", ours/theirs)})
+		for i, name := range []string{"headcount", "Flink, one slot", "Flink, two slots"} {
+			out.Rows = append(out.Rows, []any{l.name, name, spread(costs[0][i]), spread(costs[1][i]), int(further(i)),
+				fmt.Sprintf("%.2f", further(0)/further(i))})
+		}
 	}
 	return out, nil
+}
+
+func spread(costs []cost) string {
+	middle := median(costs) // which sorts them
+	return fmt.Sprintf("%.1f (%.1f to %.1f)", middle.cpu(), costs[0].cpu(), costs[len(costs)-1].cpu())
 }
 
 func buildFlink(ctx context.Context, under string) (dir string, err error) {
@@ -64,35 +71,31 @@ func buildFlink(ctx context.Context, under string) (dir string, err error) {
 	return build.Dir, nil
 }
 
-// furtherEvents returns the nanoseconds an event by which three times the standard load costs more than that load.
-func furtherEvents(ctx context.Context, ids style, flink func(*topic) *exec.Cmd) (ours, theirs float64, err error) {
-	loads := []workload{standard(ids), standard(ids)}
-	loads[1].events *= 3
-	var topics [2]*topic
-	for i, w := range loads {
-		if topics[i], err = filled(ctx, w); err != nil {
-			return 0, 0, err
-		}
-		defer topics[i].close()
+// raceFlink returns the costs in each round of headcount, and of Flink with one slot and with two.
+func raceFlink(ctx context.Context, w workload, dir string) ([][]cost, error) {
+	t, err := filled(ctx, w)
+	if err != nil {
+		return nil, err
 	}
-	var ourCosts, theirCosts [2][]cost
+	defer t.close()
+	ids := map[style]string{integers: "integer", uuids: "uuid"}[w.style]
+	costs := make([][]cost, 3)
 	for range *rounds {
-		for i, w := range loads {
-			took, answers, err := runHeadcount(ctx, topics[i], w)
-			if err != nil {
-				return 0, 0, err
+		took, answers, err := runHeadcount(ctx, t, w)
+		if err != nil {
+			return nil, err
+		}
+		costs[0] = append(costs[0], took)
+		for slots := 1; slots < len(costs); slots++ {
+			job := exec.CommandContext(ctx, "java", slices.Concat(flinkFlags, []string{t.kafka.Brokers[0], ids, strconv.Itoa(slots)})...)
+			job.Dir = dir
+			if took, err = runFlink(job, answers); err != nil {
+				return nil, err
 			}
-			ourCosts[i] = append(ourCosts[i], took)
-			if took, err = runFlink(flink(topics[i]), answers); err != nil {
-				return 0, 0, err
-			}
-			theirCosts[i] = append(theirCosts[i], took)
+			costs[slots] = append(costs[slots], took)
 		}
 	}
-	further := func(costs [2][]cost) float64 {
-		return (median(costs[1]).cpu() - median(costs[0]).cpu()) * 1e9 / float64(loads[1].events-loads[0].events)
-	}
-	return further(ourCosts), further(theirCosts), nil
+	return costs, nil
 }
 
 // runFlink holds the job's sums against ours. It prints no single figure.

@@ -36,6 +36,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"cells":       manyCells,
 	"breakdowns":  breakdowns,
 	"formats":     formats,
+	"expressions": expressions,
 	"dedupe":      repeats,
 	"flink":       againstFlink,
 	"partitions":  partitions,

@@ -3,15 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
+	"slices"
 	"strings"
 
-	"github.com/headcount/headcount/internal/format"
-	"github.com/headcount/headcount/internal/format/schema"
 	"github.com/headcount/headcount/internal/table"
 )
 
@@ -20,11 +16,23 @@ type variant struct {
 	name   string
 	source source
 	args   []string
+	// batched says that a record has eventsInBatch.
+	batched bool
+}
+
+const eventsInBatch = 50
+
+func (v variant) records(events int) int {
+	if v.batched {
+		return events / eventsInBatch
+	}
+	return events
 }
 
 // compareVariants has headcount count each in turn. They must all give the first one's figures.
 func compareVariants(ctx context.Context, w workload, variants ...variant) (table.Table, error) {
 	out := table.Table{Columns: append([]string{"", "CPU ratio"}, costColumns...)}
+	variants = slices.DeleteFunc(variants, func(v variant) bool { return !strings.Contains(v.name, *only) })
 	topics := make([]*topic, len(variants))
 	for i, v := range variants {
 		t, err := newTopic(w.layout)
@@ -32,7 +40,7 @@ func compareVariants(ctx context.Context, w workload, variants ...variant) (tabl
 			return out, err
 		}
 		defer t.close()
-		if err := t.send(ctx, v.source, w.events); err != nil {
+		if err := t.send(ctx, v.source, v.records(w.events)); err != nil {
 			return out, err
 		}
 		topics[i] = t
@@ -59,54 +67,21 @@ func compareVariants(ctx context.Context, w workload, variants ...variant) (tabl
 	return out, nil
 }
 
-var benchSchemas = []schema.Text{
-	{Type: schema.Avro, Source: `{"type":"record","name":"Event","fields":[
-		{"name":"type","type":"string"}, {"name":"ts","type":{"type":"long","logicalType":"timestamp-millis"}},
-		{"name":"user","type":["null","long"],"default":null}, {"name":"page","type":["null","string"],"default":null},
-		{"name":"item","type":["null","string"],"default":null}, {"name":"via","type":["null","string"],"default":null}]}`},
-	{Type: schema.Protobuf, Source: `syntax = "proto3"; import "google/protobuf/timestamp.proto";
-		message Event { string type = 1; google.protobuf.Timestamp ts = 2; optional int64 user = 3;
-			string page = 4; string item = 5; string via = 6; }`},
-}
-
-// formats uses the leanest JSON, which is the hardest to beat. A worker asks for a schema once, so a stand-in answers that.
-func formats(ctx context.Context) (table.Table, error) {
+// expressions has settings that cost work and change no figure.
+func expressions(ctx context.Context) (table.Table, error) {
 	w := standard(integers)
-	variants := []variant{{"JSON", w.source(), nil}}
-	for _, text := range benchSchemas {
-		registry := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/contexts" {
-				_ = json.NewEncoder(out).Encode([]string{schema.DefaultContext})
-				return
-			}
-			_ = json.NewEncoder(out).Encode(map[string]string{"schemaType": strings.ToUpper(text.Type), "schema": text.Source})
-		}))
-		defer registry.Close()
-		encoded, err := encodedAs(&text, w.source())
-		if err != nil {
-			return table.Table{}, err
-		}
-		variants = append(variants, variant{text.Type, encoded, []string{"--schema_registry.url=" + registry.URL}})
-	}
-	return compareVariants(ctx, w, variants...)
-}
-
-func encodedAs(text *schema.Text, next source) (source, error) {
-	registered := schema.Compile(schema.Name{ID: 1}, text, format.Latest)
-	frame, err := registered.Frame("")
-	if err != nil {
-		return nil, err
-	}
-	s, _, err := registered.Open(frame, nil)
-	return func(b []byte) ([]byte, int) {
-		start := len(b)
-		b, keyBytes := next(b)
-		record, err := s.Encode(b[start+keyBytes:])
-		if err != nil {
-			panic(err) // the schemas are made for these events
-		}
-		return append(append(b[:start+keyBytes], frame...), record...), keyBytes
-	}, err
+	const where = `
+metrics:
+  views: {where: 'user >= 0 and not (page startsWith "/admin")'}
+  visitors: {where: 'user >= 0 and not (page startsWith "/admin")'}
+`
+	const computed = `
+computed: {path: 'lower(page)'}
+fields: {page: path}
+`
+	return compareVariants(ctx, w, variant{name: "no expression", source: w.source()},
+		variant{name: "where", source: w.source(), args: []string{settingsFile(where)}},
+		variant{name: "computed", source: w.source(), args: []string{settingsFile(computed)}})
 }
 
 // repeats gives every event a UUID, and sends 2% of them twice. Without dedupe the copies get a type that nothing counts,
@@ -114,8 +89,8 @@ func encodedAs(text *schema.Text, next source) (source, error) {
 func repeats(ctx context.Context) (table.Table, error) {
 	w := standard(integers)
 	return compareVariants(ctx, w,
-		variant{"without dedupe", sentTwice(w.source(), true), nil},
-		variant{"with dedupe", sentTwice(w.source(), false), []string{"--dedupe.id=message_id"}})
+		variant{name: "without dedupe", source: sentTwice(w.source(), true)},
+		variant{name: "with dedupe", source: sentTwice(w.source(), false), args: []string{"--dedupe.id=message_id"}})
 }
 
 func sentTwice(next source, spoilCopies bool) source {

@@ -39,8 +39,8 @@ import org.apache.kafka.common.message.ApiMessageType;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * Tuned BROKERS integer|uuid: the daily figures as an expert would make them with the DataStream API.
- * It prints sums. It writes no checkpoint and no row, which favours it.
+ * Tuned BROKERS integer|uuid SLOTS: the daily figures as an expert would make them with the DataStream API.
+ * It prints sums. It writes no checkpoint and no row, and checks no batch's CRC, which favours it.
  */
 public class Tuned {
     static final int LG_K = 14, FLUSH_MS = 5000; // headcount's defaults
@@ -48,7 +48,7 @@ public class Tuned {
     static final String[] NAMES = {"pages", "likes", "check_ins", "site"};
     static final Map<String, String> CONSUMER = Map.of(
         "max.poll.records", "5000", "receive.buffer.bytes", "-1", "enable.metrics.push", "false",
-        "register.consumer.metrics", "false");
+        "register.consumer.metrics", "false", "check.crcs", "false");
 
     public static void main(String[] args) throws Exception {
         boolean uuid = args[1].equals("uuid");
@@ -59,7 +59,7 @@ public class Tuned {
             .setValueOnlyDeserializer(new Parse(uuid));
         CONSUMER.forEach(source::setProperty);
 
-        var env = StreamExecutionEnvironment.createLocalEnvironment(2, config);
+        var env = StreamExecutionEnvironment.createLocalEnvironment(Integer.parseInt(args[2]), config);
         DataStream<Event> events = env.fromSource(source.build(), WatermarkStrategy.noWatermarks(), "events");
         events.transform("combine", TypeInformation.of(Cell.class), new Combine(uuid))
             .keyBy(cell -> cell.name).process(new Merge());
