@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -34,10 +35,21 @@ func MayHoldObject(text []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(text, " \t\r\n"), []byte("{"))
 }
 
+// needsNoEscape marks the bytes of ASCII that stand for themselves in a JSON string.
+var needsNoEscape = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
 // AppendString appends text as a JSON string.
 func AppendString(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
+	if !slices.ContainsFunc(text, func(c byte) bool { return !needsNoEscape[c] }) {
+		return append(append(dst, text...), '"')
+	}
 	for _, c := range Valid(text) {
 		switch {
 		case c == '"' || c == '\\':

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/headcount/headcount/ingest"
@@ -60,7 +61,9 @@ func findSameDays(a, b metric.Definition) bool {
 // addStrays takes the events that were left to earlier revisions, each as its rejection, and adds those that are strays.
 func (l *Lane) addStrays(r *ingest.Record, readings, left []ingest.Reading) []ingest.Reading {
 	all := &l.predecessors
-	left = slices.DeleteFunc(left, func(reading ingest.Reading) bool { return !all.doubted[reading.Metric] })
+	left = slices.DeleteFunc(left, func(reading ingest.Reading) bool {
+		return !all.doubted[reading.Metric] || l.isTaken(&reading, readings)
+	})
 	if len(left) == 0 {
 		return readings
 	}
@@ -73,6 +76,18 @@ func (l *Lane) addStrays(r *ingest.Record, readings, left []ingest.Reading) []in
 	}
 	slices.SortStableFunc(readings, func(a, b ingest.Reading) int { return cmp.Compare(a.Event.Index, b.Event.Index) })
 	return readings
+}
+
+// isTaken reports whether the revision to which an event was left is on the lane, and has found the same day for it.
+func (l *Lane) isTaken(left *ingest.Reading, readings []ingest.Reading) bool {
+	name := l.Streams[left.Metric].Metric.Name
+	first := sort.Search(len(readings), func(i int) bool { return readings[i].Event.Index >= left.Event.Index })
+	for i := first; i < len(readings) && readings[i].Event.Index == left.Event.Index; i++ {
+		if r := &readings[i]; r.Err == nil && r.Event.Day == left.Event.Day && l.Streams[r.Metric].Metric.Name == name {
+			return true
+		}
+	}
+	return false
 }
 
 // undatedByPredecessors returns the events that each of them rejects with no day.
