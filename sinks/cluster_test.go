@@ -65,6 +65,15 @@ func TestTwoShards(t *testing.T) {
 	rejected := letters.Letter{Source: 1, Topic: "events", Metrics: []uint64{s.Stream("likes").Metric}}
 	s.Must(letters.Write(t.Context(), s.DB, &[]letters.Letter{rejected}))
 	s.Expect("SELECT metric, events FROM rejection_index("+likes+")", "[[likes 1]]")
+
+	// A large day comes from its rollup, which is changed by hand to show that.
+	s.Exec(fmt.Sprintf(`INSERT INTO packs (metric_id, day, bucket, names) SELECT %d, '2024-03-01', number, range(100) FROM numbers(1024)
+		SETTINGS distributed_foreground_insert = 1`, s.Stream("attendance").Metric))
+	s.RollUp(0)
+	const ofMarch = " WHERE day = '2024-03-01' SETTINGS distributed_foreground_insert = 1, parallel_distributed_insert_select = 0"
+	s.Exec("INSERT INTO rollups SELECT * REPLACE (1000000 AS members, 1000000 AS mass) FROM rollups" + ofMarch)
+	s.Exec("INSERT INTO rolled SELECT * REPLACE (1000000 AS mass) FROM rolled" + ofMarch)
+	s.Expect("SELECT users FROM attendance_daily WHERE place = '' ORDER BY day", "[[20] [1000000]]")
 	scoresRoundTrip(s)
 	totalsByKeyAndInOrder(s)
 	progressRoundTrip(s)
