@@ -27,6 +27,9 @@ type loss struct {
 
 // lostRows finds the days for which ClickHouse has lost rows that a rollup saw.
 func (db *DB) lostRows(ctx context.Context, of subject) (problems []health.Problem, _ error) {
+	if of.undated { // it has no rollups
+		return nil, nil
+	}
 	first, err := db.readLosses(ctx, of)
 	if err != nil || len(first) == 0 {
 		return nil, err

@@ -18,6 +18,7 @@ type subject struct {
 	metrics   []string
 	revisions []uint64 // the ids of the metrics' live ones
 	days      calendar.Span
+	undated   bool // it is a set or a list
 }
 
 // everything is the subject of a check of all metrics and days. It alone names no metric.
@@ -39,6 +40,7 @@ func (a *asked) subject() (s subject) {
 		s.metrics = append(s.metrics, "views")
 	}
 	s.revisions = a.stored.ids(s.metrics...)
+	s.undated = slices.Contains(a.stored.metrics("set", "list"), a.metric())
 	s.days, _ = a.Days.Span(a.today, calendar.Always) // the check has read them
 	if slices.Contains(readEarlierDays, a.question.Name) {
 		s.days.From = 0
