@@ -55,6 +55,7 @@ var scenarios = map[string]func(context.Context) (table.Table, error){
 	"lookups":     lookups,
 	"accuracy":    accuracy,
 	"age":         age,
+	"interfaces":  interfaces,
 	"revisions":   revisions,
 	"erase":       erase,
 	"letters":     letters,
