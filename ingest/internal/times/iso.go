@@ -1,6 +1,7 @@
 package times
 
 import (
+	"encoding/binary"
 	"time"
 )
 
@@ -85,32 +86,54 @@ func (t *scanner) timeOfDay() (micros int64, ok bool) {
 		return 0, true
 	}
 	apart := t.accept('T') || t.accept(' ') || t.accept('t')
-	hour, digits := t.number(2)
-	if digits == 1 && !apart {
-		return 0, false // a digit too many in the day
-	}
-	if digits == 0 {
-		return 0, true // a date with a zone
-	}
-	var parts [2]uint64
-	read := 0
-	for ; read < len(parts); read++ {
-		colon := t.accept(':')
-		parts[read], digits = t.number(2)
-		if digits == 0 && !colon {
-			break
-		} else if digits != 2 {
+	var hour, minute, second, nanos uint64
+	hasSecond := t.usualClock(&hour, &minute, &second)
+	if !hasSecond {
+		if hasSecond, ok = t.anyClock(&hour, &minute, &second, apart); !ok {
 			return 0, false
 		}
 	}
-	var nanos uint64
-	if read == len(parts) && (t.accept('.') || t.accept(',')) {
+	if hasSecond && (t.accept('.') || t.accept(',')) {
 		nanos = t.nanos()
 	}
-	minute, second := parts[0], parts[1]
 	// A leap second stays in its minute, and 24:00 is the next midnight.
 	ok = minute < 60 && second <= 60 && (hour < 24 || hour == 24 && minute+second+nanos == 0)
 	return int64((hour*3600+minute*60+min(second, 59))*1e6 + nanos/1e3), ok
+}
+
+// usualClock reads HH:MM:SS at once, and else nothing.
+func (t *scanner) usualClock(hour, minute, second *uint64) bool {
+	const zeros, colons = 0x30303a30303a3030, 0x0000ff0000ff0000 // 00:00:00
+	if len(t.b)-t.i < 8 {
+		return false
+	}
+	word := binary.LittleEndian.Uint64(t.b[t.i:]) ^ zeros
+	if word&colons != 0 || (word|(word+0x0606060606060606))&0xf0f0f0f0f0f0f0f0 != 0 {
+		return false
+	}
+	pairs := word*10 + word>>8
+	*hour, *minute, *second = pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
+	t.i += 8
+	return true
+}
+
+// anyClock reads as much of an hour, a minute and a second as there is, with colons or without.
+func (t *scanner) anyClock(hour, minute, second *uint64, apart bool) (hasSecond, ok bool) {
+	var digits int
+	*hour, digits = t.number(2)
+	if digits == 1 && !apart {
+		return false, false // a digit too many in the day
+	}
+	if digits == 0 {
+		return false, true // a date with a zone
+	}
+	for _, part := range [...]*uint64{minute, second} {
+		colon := t.accept(':')
+		if *part, digits = t.number(2); digits != 2 {
+			return false, digits == 0 && !colon
+		}
+	}
+	return true, true
 }
 
 // zone reads the rest of the text as seconds ahead of UTC.
