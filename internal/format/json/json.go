@@ -1,8 +1,8 @@
 // Package json is the format of records that are JSON objects. It also reads the JSON that a Schema makes of other records.
 //
-// Its scanner checks a whole text and picks out the wanted values in one pass, with no allocation. It is written by hand because
-// parsing is the largest cost that an event has, and general decoders take three times as long. It accepts the objects that
-// encoding/json does, up to format.MaxDepth, and the tests hold it to that.
+// Its scanner checks a whole text and picks out the wanted values in one pass, and allocates only for names that are new to it.
+// It is written by hand because parsing is the largest cost that an event has, and a general decoder cannot use what earlier records
+// have shown; see steps.go. It accepts the objects that encoding/json does, up to format.MaxDepth, and the tests hold it to that.
 //
 // A name matches in any letter case. One in the case of the path beats any other, and else the last wins.
 package json
