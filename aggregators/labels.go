@@ -3,6 +3,7 @@ package aggregators
 import (
 	"hash/maphash"
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/headcount/headcount/internal/kinds/kind"
@@ -16,7 +17,7 @@ type labels struct {
 	def      *metric.Definition
 	known    combinations
 	admitted int
-	values   []map[uint64]struct{} // their hashes, by dimension, to tell which has the most
+	values   []valueBits // by dimension, to tell which has the most
 	fresh    []label
 	bytes    int // of those
 	shared   *sharedLabels
@@ -49,6 +50,16 @@ func (s *sharedLabels) claim(c *cell.Labelled) bool {
 	return unsent
 }
 
+// valueBits has a bit for the hash of each value. Two dimensions that fill it both have far too many.
+type valueBits [64]uint64
+
+func (v *valueBits) count() (set int) {
+	for _, word := range v {
+		set += bits.OnesCount64(word)
+	}
+	return set
+}
+
 var valueSeed = maphash.MakeSeed()
 
 type label struct {
@@ -57,15 +68,8 @@ type label struct {
 }
 
 func newLabels(def *metric.Definition, shared *sharedLabels) labels {
-	l := labels{def: def, shared: shared}
-	for range def.By {
-		l.values = append(l.values, map[uint64]struct{}{})
-	}
-	return l
+	return labels{def: def, shared: shared, values: make([]valueBits, len(def.By))}
 }
-
-// valuesNotedFrom is how many combinations before the limit their values start to be noted, for the warning.
-const valuesNotedFrom = 4096
 
 // admit returns the combination under which an event is counted. It is valid until another is added.
 func (l *labels) admit(day uint16, c *cell.Labelled) *combination {
@@ -73,9 +77,7 @@ func (l *labels) admit(day uint16, c *cell.Labelled) *combination {
 	if found.labelled {
 		return found
 	}
-	if l.admitted+valuesNotedFrom >= l.def.Combinations {
-		l.noteValues(c.Values)
-	}
+	l.noteValues(c.Values)
 	if found.number == 0 && l.admitted >= max(1, l.def.Combinations) {
 		return l.overflow(day, cell.Combinations)
 	}
@@ -123,9 +125,8 @@ func (l *labels) add(fresh label) {
 
 func (l *labels) noteValues(values [][]byte) {
 	for i, value := range values {
-		if len(l.values[i]) <= l.def.Combinations {
-			l.values[i][maphash.Bytes(valueSeed, value)] = struct{}{}
-		}
+		hash, noted := maphash.Bytes(valueSeed, value), &l.values[i]
+		noted[hash/64%uint64(len(noted))] |= 1 << (hash % 64)
 	}
 }
 
@@ -149,9 +150,9 @@ func (l *labels) overflows(day uint16) (all []Overflow) {
 
 func (l *labels) widest() (name string) {
 	most := 0
-	for i, values := range l.values {
-		if len(values) > most {
-			name, most = l.def.By[i].Name, len(values)
+	for i := range l.values {
+		if values := l.values[i].count(); values > most {
+			name, most = l.def.By[i].Name, values
 		}
 	}
 	return name
@@ -174,11 +175,4 @@ func (l *labels) snapshot(day uint16) iter.Seq[kind.Row] {
 	}
 }
 
-func (l *labels) size() int {
-	const perEntry = 32
-	entries := 0
-	for _, values := range l.values {
-		entries += len(values)
-	}
-	return l.known.size() + perEntry*entries + l.bytes
-}
+func (l *labels) size() int { return l.known.size() + 8*len(valueBits{})*len(l.values) + l.bytes }

@@ -6,7 +6,8 @@ import (
 )
 
 // Each counter has its own sketches, members and connections, so more of them cost more for the same events: two about a sixth more
-// than one. So a worker that keeps up has few, and one with a long backlog opens a session with one for each core.
+// than one. So a worker starts with few, and with a long backlog opens a session with one for each core.
+// It keeps those until that session ends, or a stream that needs them would fall behind again and again.
 
 const (
 	longBacklog = 10 * time.Second
@@ -19,8 +20,8 @@ const (
 type pace struct{ usual, most int }
 
 func paceFor(memoryLimit int) pace {
-	const usualAtMost = 4
-	most := max(1, min(runtime.GOMAXPROCS(0), memoryLimit/limitForEach))
+	const usualAtMost, restoresAtOnce = 4, 24 // the second leaves a flush some of the connections to ClickHouse
+	most := max(1, min(runtime.GOMAXPROCS(0), memoryLimit/limitForEach, restoresAtOnce))
 	return pace{usual: max(1, min(runtime.GOMAXPROCS(0)/2, usualAtMost, most)), most: most}
 }
 

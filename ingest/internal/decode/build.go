@@ -200,6 +200,9 @@ func (b builder) rulesOf(def metric.Definition) *rules {
 		for i, f := range def.Ignore {
 			r.filters[i].Filter = b.tidyFilter(f)
 			b.want(&r.filters[i].field, f.Field)
+			if r.filters[i].searches() {
+				r.filters[i].verdicts = new(verdicts)
+			}
 		}
 	})
 }

@@ -73,9 +73,10 @@ func (d *reader) compute(c *computation) {
 	if !d.prepare(&c.formula) {
 		return
 	}
+	c.value = format.Value{Text: c.value.Text[:0]} // only the room stays, and no note on the last value
 	result, err := c.Value()
 	if err == nil {
-		c.value.Text, c.value.Type, err = appendResult(c.value.Text[:0], result)
+		c.value.Text, c.value.Type, err = appendResult(c.value.Text, result)
 	}
 	if err != nil {
 		c.value = format.Value{Text: fmt.Appendf(nil, "computed.%s failed: %v", c.name, err), Type: format.Failed}

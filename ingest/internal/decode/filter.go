@@ -13,8 +13,8 @@ import (
 type filter struct {
 	metric.Filter
 	field    field
-	verdicts verdicts
-	lower    []byte // room for a value in lower case
+	verdicts *verdicts // nil if its tests cost less than a hash
+	lower    []byte    // room for a value in lower case
 }
 
 // rules is a metric's ignore rules, with their last verdict. Metrics may share them.
@@ -45,6 +45,9 @@ func (d *reader) chooses(filters []filter) bool {
 	}
 	return false
 }
+
+// searches reports whether it has a test that goes through the whole of a value.
+func (f *filter) searches() bool { return len(f.Contains) > 0 || f.Matches != nil || f.Networks != nil }
 
 func (f *filter) passes(value []byte) bool {
 	f.lower = appendLower(f.lower[:0], value)

@@ -8,14 +8,14 @@ type verdicts [1 << 12]struct {
 	passes bool
 }
 
-// longestRemembered is past any browser's agent. It bounds the memory.
-const longestRemembered = 512
+// longestRemembered is past nearly every browser's agent. It keeps a filter's memory to about a megabyte.
+const longestRemembered = 256
 
 var verdictSeed = maphash.MakeSeed()
 
-// of asks test only about a text that it does not remember.
+// of asks test only about a text that it does not remember. If it is nil, that is every text.
 func (all *verdicts) of(text []byte, test func(text []byte) bool) bool {
-	if len(text) == 0 || len(text) > longestRemembered {
+	if all == nil || len(text) == 0 || len(text) > longestRemembered {
 		return test(text)
 	}
 	v := &all[maphash.Bytes(verdictSeed, text)%uint64(len(all))]
