@@ -143,11 +143,10 @@ func (w *sweep) run(ctx context.Context) error {
 	if err := w.readRegistry(ctx); err != nil {
 		return err
 	}
-	cutShort := rollup.IsDeleting(w.seen)
 	if err := w.clear(ctx, stateTables); err != nil {
 		return err
 	}
-	if w.deleted.Begun() || cutShort {
+	if w.deleted.MustEnd(w.seen) {
 		if err := w.deleted.End(ctx, w.db); err != nil {
 			return err
 		}

@@ -67,6 +67,9 @@ func (db *DB) histories(ctx context.Context, stored Stored, site string) (map[st
 			byMetric[r.Metric] = byMetric[r.Metric].with(r, calendar.Day(row.SiteFrom), calendar.Day(row.AnyFrom))
 		}
 		open = slices.DeleteFunc(open, func(r revision) bool { return byMetric[r.Metric].siteFrom > 0 })
+		if len(open) == 0 {
+			break
+		}
 	}
 	return byMetric, nil
 }

@@ -43,38 +43,6 @@ func (j *Job) generationAfter(last *mark) uint64 {
 	return own
 }
 
-// Deletion takes state out of some days. Its zero value has none yet.
-type Deletion struct{ days map[metricDay]bool }
-
-// Begun reports whether it has any days.
-func (d *Deletion) Begun() bool { return len(d.days) > 0 }
-
-// Extend must come before anything is deleted from some days of some revisions.
-func (d *Deletion) Extend(ctx context.Context, db *sinks.DB, revisions []uint64, days []uint16) error {
-	if d.days == nil {
-		d.days = map[metricDay]bool{}
-	}
-	added := map[metricDay]bool{}
-	for _, revision := range revisions {
-		for _, day := range days {
-			if at := (metricDay{revision, day}); !d.days[at] {
-				d.days[at], added[at] = true, true
-			}
-		}
-	}
-	return outdate(ctx, db, added)
-}
-
-// End lets rollups trust the state again. It also ends any deletion that was cut short.
-func (d *Deletion) End(ctx context.Context, db *sinks.DB) error {
-	// A rival's end may have let a rollup take these days in the middle of this deletion.
-	if err := outdate(ctx, db, d.days); err != nil {
-		return err
-	}
-	_, _, err := nextGeneration(ctx, db, false)
-	return err
-}
-
 // nextGeneration moves on to one that says whether a deletion is under way.
 func nextGeneration(ctx context.Context, db *sinks.DB, deleting bool) (seen *registry.Registry, next uint64, err error) {
 	if seen, err = registry.Read(ctx, db); err != nil {

@@ -37,7 +37,7 @@ func TestADeletionConcernsOnlyItsDays(t *testing.T) {
 	s.Must(slow.End(t.Context(), s.DB))
 	rolls(s, everyDay, "2024-02-01")
 
-	// One that was cut short is ended by the next, which knows nothing of its days. A loss on another day stays one.
+	// One that was cut short is ended by the next. A loss on another day stays one.
 	beginDeletion(s, feb1+2)
 	loseAnn(s, 3)
 	loseAnn(s, 4)
@@ -45,6 +45,35 @@ func TestADeletionConcernsOnlyItsDays(t *testing.T) {
 	rolls(s, everyDay, "2024-02-03")
 	s.Expect(attendance, "[[1] [1] [1] [2]]")
 	s.Expect("SELECT metric, toDayOfMonth(day) FROM losses", "[[attendance 4]]")
+}
+
+func TestADeletionThatOutlivesItsProcessIsRolledUp(t *testing.T) {
+	s := inprocess.New(t).DefineDefaults()
+	s.FillDays(2)
+	s.RunJob(everyDay)
+	endAny := func() {
+		seen, err := registry.Read(t.Context(), s.DB)
+		s.Must(err)
+		if sweep := new(rollup.Deletion); sweep.MustEnd(seen) {
+			s.Must(sweep.End(t.Context(), s.DB))
+		}
+	}
+	beginDeletion(s, feb1)
+	endAny()
+	rolls(s, everyDay, "2024-02-01")
+	loseAnn(s, 1)
+	endAny()
+	rolls(s, everyDay, "2024-02-01")
+	s.Expect(attendance, "[[1] [2]]")
+	s.Expect("SELECT count() FROM losses", "[[0]]")
+}
+
+func TestADeletionInventsNoDay(t *testing.T) {
+	s := inprocess.New(t).DefineDefaults()
+	s.FillDays(1)
+	s.Must(beginDeletion(s, feb1+5).End(t.Context(), s.DB))
+	s.RunJob(everyDay)
+	s.Expect("SELECT DISTINCT toString(day) FROM rollup_days", "[[2024-02-01]]")
 }
 
 func TestADeletionOfAnEarlierReleaseConcernsEveryDay(t *testing.T) {

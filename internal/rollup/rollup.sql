@@ -22,15 +22,14 @@ The fingerprints of one server's partitions, from its index, and whether each is
 A DELETE FROM only hides its rows, which the index still has. So any difference from their count spoils the sum.
 */}}
 {{define "list partitions"}}
-SELECT id, sum(parts), toBool(toStartOfMonth(minIf(low, has_days)) != toStartOfMonth(maxIf(high, has_days)))
+SELECT id, sum(parts), toBool(id = '{{template "partition of scattered rows"}}')
 FROM (
     {{range $i, $table := dailyTables}}{{if $i}} UNION ALL {{end}}
     SELECT splitByChar('_', part_name)[1] AS id,
-        toUInt64({{template "hash of a part" dict "Table" $table "Part" "part_name"}} - 1) * sum(rows_in_granule) AS parts,
-        false AS has_days, toDate(0) AS low, toDate(0) AS high
+        toUInt64({{template "hash of a part" dict "Table" $table "Part" "part_name"}} - 1) * sum(rows_in_granule) AS parts
     FROM mergeTreeIndex({{text $.Name}}, {{text ($.LocalName $table)}}) GROUP BY part_name
     UNION ALL
-    SELECT _partition_id, count(), true, min(day), max(day) FROM {{local $table}} GROUP BY _partition_id
+    SELECT _partition_id, count() FROM {{local $table}} GROUP BY _partition_id
     {{end}}
 )
 GROUP BY id

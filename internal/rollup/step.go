@@ -72,6 +72,9 @@ func (j *Job) weigh(ctx context.Context, metric uint64, marks map[uint16]*mark, 
 			stale.Days, stale.Generations = append(stale.Days, day), append(stale.Generations, m.generation())
 			stale.Top = m.top
 		}
+		if old != nil && !old.rolledAt.After(neverRolled) && m.empty() { // only a deletion's mark tells of this day
+			m.rolledAt = neverRolled
+		}
 	}
 	return stale, err
 }

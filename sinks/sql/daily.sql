@@ -4,7 +4,8 @@ a part, so the few rows that a flush has for each of many months go into one mor
 A row means the same wherever it is. A table that release 0.2.0 made has only the months, and no codecs,
 until `migrate --repartition`.
 */}}
-{{define "column scattered"}}scattered Bool{{end}}
+{{/* An AggregatingMergeTree wants each column to be in a key or to have a function, and in the former layout this is in no key. */}}
+{{define "column scattered"}}scattered SimpleAggregateFunction(max, Bool){{end}}
 
 {{/* It is not 0, which retention drops when it means to drop nothing. */}}
 {{define "partition of scattered rows"}}1{{end}}

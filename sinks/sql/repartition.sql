@@ -25,8 +25,9 @@ ALTER TABLE {{name .Old}} DELETE WHERE 0 SETTINGS mutations_sync = 1;
 
 {{define "list the partitions to move"}}SELECT DISTINCT _partition_id FROM {{name .Old}}{{end}}
 
+{{/* The settings overrule a profile's, by which fewer rows would be copied than are dropped. */}}
 {{define "move a partition"}}
-INSERT INTO {{name .New}} SELECT * FROM {{name .Old}} WHERE _partition_id = {{text .Partition}};
+INSERT INTO {{name .New}} SELECT * FROM {{name .Old}} WHERE _partition_id = {{text .Partition}} SETTINGS limit = 0, offset = 0;
 ALTER TABLE {{name .Old}} DROP PARTITION ID {{text .Partition}} SETTINGS max_partition_size_to_drop = 0;
 {{end}}
 

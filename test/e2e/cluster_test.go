@@ -172,15 +172,20 @@ func TestTheReplicatedSchema(t *testing.T) {
 			"<macros><shard>1</shard><replica>r%d</replica></macros>", keeper, node)
 	})
 	s := bareSite(t, 1).with(t, "clickhouse.replicated=true").through(nodes[1], nodes[0])
-	// One replica has this table as a release made it, and the other must join it.
+	// One replica has these tables as a release made them, and the other must join them.
 	testrig.Exec(t, nodes[0].DSN("default"), "CREATE DATABASE db")
 	testrig.Exec(t, nodes[0].DSN("db"), `CREATE TABLE tokens_local (metric_id UInt64, day Date, site String, key String, token UInt64,
-		scattered Bool) ENGINE = ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/{database}/{table}', '{replica}')
+		scattered SimpleAggregateFunction(max, Bool))
+		ENGINE = ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/{database}/{table}', '{replica}')
 		PARTITION BY toYYYYMM(day) ORDER BY (metric_id, day, site, key, token)`)
+	testrig.Exec(t, nodes[0].DSN("db"), `CREATE TABLE bitmaps_local (metric_id UInt64, day Date, site String, key String,
+		name String, word UInt64, bits SimpleAggregateFunction(groupBitOr, UInt64), scattered SimpleAggregateFunction(max, Bool))
+		ENGINE = ReplicatedAggregatingMergeTree('/clickhouse/tables/{shard}/{database}/{table}', '{replica}')
+		PARTITION BY toYYYYMM(day) ORDER BY (metric_id, day, site, key, name, word)`)
 	s.run("migrate")
-	s.want("SELECT name FROM clusterAllReplicas('pair', system.tables) WHERE partition_key = 'toYYYYMM(day)'",
-		"tokens_local", "tokens_local")
-	s.refused([]string{"migrate", "--repartition"}, "cannot repartition tokens_local")
+	s.want("SELECT name FROM clusterAllReplicas('pair', system.tables) WHERE partition_key = 'toYYYYMM(day)' ORDER BY name",
+		"bitmaps_local", "bitmaps_local", "tokens_local", "tokens_local")
+	s.refused([]string{"migrate", "--repartition"}, "cannot repartition bitmaps_local")
 	s.want("SELECT DISTINCT startsWith(engine, 'Replicated') FROM system.tables WHERE database = 'db' AND endsWith(name, '_local')", "1")
 	s.want("SELECT zookeeper_path, replica_name FROM clusterAllReplicas('pair', system.replicas) WHERE table = 'scores_local'",
 		"/clickhouse/tables/1/db/scores_local|r0", "/clickhouse/tables/1/db/scores_local|r1")
