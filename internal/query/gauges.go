@@ -110,6 +110,7 @@ func scrape(reading *gaugeReading) []prometheus.Metric {
 		life = gaugeLife / 5
 	} else if len(values) == 0 {
 		life = 0
+		reading.endRest() // if it was slow, then the server was busy with something else
 	}
 	if reading.renew(life) {
 		ctx, cancel := context.WithTimeout(context.Background(), gaugeWait)

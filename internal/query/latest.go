@@ -60,6 +60,12 @@ func (l *latest[T]) renew(life time.Duration) (began bool) {
 	return true
 }
 
+func (l *latest[T]) endRest() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.rest = 0
+}
+
 // await waits for the reading that is under way, unless the last is still usable.
 func (l *latest[T]) await(ctx context.Context, usable time.Duration) (none T, _ error) {
 	l.mu.Lock()

@@ -76,7 +76,7 @@ func TestLookupsFollowAnUpdateAtOnce(t *testing.T) {
 	a.says(days+"1", "present", "true true")
 	a.says("is-member?key=a&user=1", "present", "true")
 	// This is how schema version 3 stored a member that is not an integer.
-	testrig.Exec(t, s.dsn, `INSERT INTO bitmaps
+	testrig.Exec(t, s.dsn, `INSERT INTO bitmaps (metric_id, day, site, key, name, word, bits)
 		SELECT metric_id, '2024-03-02', '', '', 'ann', 0, 1 FROM metrics WHERE metric = 'attendance'`)
 	a.says(days+"ann", "present", "false true")
 
