@@ -52,15 +52,7 @@ func midnightOf(year, month, day int) (int64, error) {
 	return midnight.UnixMicro(), nil
 }
 
-// finish reads the time of day and the zone that follow a date.
-func (p *Parser) finish(t *scanner, year, month, day int) (int64, error) {
-	midnight, err := midnightOf(year, month, day)
-	if err != nil {
-		return 0, err
-	}
-	return p.onDate(t, midnight)
-}
-
+// onDate reads the time of day and the zone that follow a date.
 func (p *Parser) onDate(t *scanner, midnight int64) (int64, error) {
 	dateOnly := t.i == len(t.b)
 	micros, ok := t.timeOfDay()

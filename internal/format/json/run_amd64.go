@@ -32,6 +32,8 @@ func run(at *step, b []byte, i int, finds []find) (_ *step, end, found int) {
 func runAVX2(at *step, b []byte, i int, finds []find) (last *step, end, found int)
 
 // escapes tells the assembly, for the byte after a backslash, the length of the escape, or 0. Its top bit marks a hex digit.
+//
+//nolint:unused // the assembly reads it
 var escapes = func() (table [256]byte) {
 	for _, c := range escapedLetters {
 		table[c] = 2
@@ -44,6 +46,8 @@ var escapes = func() (table [256]byte) {
 }()
 
 // The assembly can name only this package's constants.
+//
+//nolint:unused // the assembly reads them
 const (
 	typeString   = format.String
 	typeRaw      = format.Raw
