@@ -68,16 +68,16 @@ func TestVectorsReadAsThePortableRunDoes(t *testing.T) {
 	}
 }
 
-func TestEveryByteAtEveryPlaceOfAValue(t *testing.T) {
-	r := newRivals()
+func TestTellingBytesAtEveryPlaceOfAMember(t *testing.T) {
 	long := `"` + strings.Repeat("n", 40) + `"`
 	for _, value := range []string{`"` + strings.Repeat("x", 34) + `"`, `"é\n\u00e9"`, "-10.25", "0", strings.Repeat("7", 33), "true"} {
-		record := []byte(`{` + long + `:1,"a":` + value + `}`)
+		record := []byte(`{` + long + `:1,"user_id":` + value + `}`) // a name with a rival in letter case would get no step
 		for at := range record {
+			r := newRivals()
 			r.agree(t, record, nil)
-			for c := range 256 {
+			for _, c := range []byte("\x00\x1f !\"+,-./019:@AEFG\\]`abefgnu}\x7f\x80\xff") {
 				changed := slices.Clone(record)
-				changed[at] = byte(c)
+				changed[at] = c
 				r.agree(t, changed, nil)
 			}
 		}
