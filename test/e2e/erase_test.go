@@ -204,10 +204,10 @@ func TestLongFrozenWorkersRowsAreSwept(t *testing.T) {
 	}
 }
 
-// rollUpPausingAfterItsSweep relies on the job listing the tables' parts twice: for its sweep, and then for its rollups.
+// rollUpPausingAfterItsSweep relies on the job listing the tables' partitions twice: for its sweep, and then for its rollups.
 func (s *site) rollUpPausingAfterItsSweep(pause func()) {
 	listings := 0
-	out, err := s.stepping(testrig.ClickHouseHTTP(s.t), "hostName(), _part", func(string) bool {
+	out, err := s.stepping(testrig.ClickHouseHTTP(s.t), "mergeTreeIndex", func(string) bool {
 		listings++
 		if listings == 2 {
 			pause()

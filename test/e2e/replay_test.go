@@ -103,26 +103,16 @@ metrics:
 	s.want("SELECT reason FROM dead_letters", "only for by_country: country (geo.country) is missing or empty")
 }
 
-func TestLongWindowLargerThanTheBudgetCountsUntilTheLimit(t *testing.T) {
+func TestLongDayLargerThanTheBudgetIsCountedThroughRestarts(t *testing.T) {
 	testrig.Long(t)
 	t.Parallel()
 	s, likes := newSite(t, 1), make([]string, 100_000)
 	for i := range likes {
 		likes[i] = fmt.Sprintf(`{"type":"like","ts":"2024-03-07","item":"%0250d"}`, i)
 	}
-	for _, batch := range [][]string{likes[:60_000], likes[:1]} {
+	for _, batch := range [][]string{likes[:60_000], likes[:1], likes[60_000:], likes[:1]} {
 		s.send(batch...)
-		contains(t, s.told("run", "--drain", "--memory.limit=32MiB"), "keys do not fit")
+		s.run("run", "--drain", "--memory.limit=32MiB")
 	}
-	s.want("SELECT count(), sum(score) FROM likes_daily", "60000|60001")
-
-	s.send(likes[60_000:]...)
-	s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, `metric "likes"`, "events/0", "raise memory.limit")
-	s.drain()
-	s.want("SELECT count(), sum(score) FROM likes_daily", "100000|100001")
-
-	// Now it is refused while it is read back, before any record is counted.
-	s.send(likes[0])
-	s.refused([]string{"run", "--drain", "--memory.limit=32MiB"}, `metric "likes"`)
-	s.want("SELECT sum(score) FROM likes_daily", "100001")
+	s.want("SELECT count(), sum(score), max(score) FROM likes_daily", "100000|100002|3")
 }
