@@ -15,6 +15,15 @@ until `migrate --repartition`.
 {{if .Former}}{{template "by month"}}{{else}}if(scattered, {{template "partition of scattered rows"}}, {{template "by month"}}){{end}}
 {{- end}}
 
+{{/* What follows the columns in the shape of a table of running totals. */}}
+{{define "engine of running totals" -}}
+ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
+PARTITION BY {{template "partition key" .}}
+PRIMARY KEY ({{include (print "key of " .Table) .}})
+ORDER BY ({{include (print "key of " .Table) .}}, since)
+SETTINGS {{durable}}, index_granularity = 2048
+{{- end}}
+
 {{/* The table's kind has its shape, in tables.sql. A shape's dot has Former, which asks for the layout of release 0.2.0. */}}
 {{define "make a daily table"}}
 CREATE TABLE IF NOT EXISTS {{name .Name}} {{include (print "shape of " .Table) .}}

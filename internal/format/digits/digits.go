@@ -15,8 +15,8 @@ var (
 	powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 )
 
-// Leading counts the digits at the start of eight bytes.
-func Leading(w uint64) int {
+// leading counts the digits at the start of eight bytes.
+func leading(w uint64) int {
 	return bits.TrailingZeros64(((w-'0'*ones)|(w+(0x7f-'9')*ones)|w)&highs) / 8
 }
 
@@ -31,7 +31,7 @@ func eight(n uint64) uint64 {
 func Skip(b []byte, start int) int {
 	i := start
 	for ; i+8 <= len(b); i += 8 {
-		if n := Leading(le.Uint64(b[i:])); n < 8 {
+		if n := leading(le.Uint64(b[i:])); n < 8 {
 			if i+n == start {
 				return ^start
 			}
@@ -49,10 +49,10 @@ func Skip(b []byte, start int) int {
 
 // Parse returns the number that the digits at the start of b make, and how many they are.
 func Parse(b []byte) (n uint64, count int) {
-	if len(b) >= 8 && Leading(le.Uint64(b)) == 8 {
+	if len(b) >= 8 && leading(le.Uint64(b)) == 8 {
 		n, count = eight(le.Uint64(b)-'0'*ones), 8
 		// The last eight overlap the first, which are masked out.
-		if extra := uint(len(b) - 8); extra <= 8 && Leading(le.Uint64(b[extra:])) == 8 {
+		if extra := uint(len(b) - 8); extra <= 8 && leading(le.Uint64(b[extra:])) == 8 {
 			return n*powersOfTen[extra] + eight((le.Uint64(b[extra:])-'0'*ones)&^(^uint64(0)>>(8*extra))), len(b)
 		}
 		b = b[8:]

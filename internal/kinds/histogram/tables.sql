@@ -3,20 +3,12 @@
     metric_id UInt64, day Date, site String, key String{{template "zstd" .}},
     piece Int32, source_id UInt64, partition Int32, {{template "column score" .}}, sum Float64, {{template "column as_of" .}}, since Int64,
     {{template "column scattered"}}
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY {{template "partition key" .}}
-PRIMARY KEY ({{template "key of histograms"}})
-ORDER BY ({{template "key of histograms"}}, since)
-SETTINGS {{durable}}, index_granularity = 2048
+) {{template "engine of running totals" .}}
 {{- end}}
 
 {{define "shape of histogram_cells"}}(
     {{template "columns of a cell" .}},
     piece Int32, source_id UInt64, partition Int32, {{template "column score" .}}, sum Float64, {{template "column as_of" .}}, since Int64,
     {{template "column scattered"}}
-) ENGINE = {{engine "ReplacingMergeTree" "as_of"}}
-PARTITION BY {{template "partition key" .}}
-PRIMARY KEY ({{template "key of histogram_cells"}})
-ORDER BY ({{template "key of histogram_cells"}}, since)
-SETTINGS {{durable}}, index_granularity = 2048
+) {{template "engine of running totals" .}}
 {{- end}}
